@@ -1,0 +1,1 @@
+"""The verbs. Each returns `Rows`; `Database` offers them with pandas frames."""

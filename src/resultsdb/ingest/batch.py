@@ -1,0 +1,88 @@
+"""What one call read, as arrays: the meeting point of reading and loading."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resultsdb.measures import MeasureSpec
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A text column: row `i` reads `names[codes[i]]`.
+
+    Names are cleaned, differ by `name_key`, are all in use, and have their first spelling.
+    """
+
+    names: list[str]
+    codes: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file or frame, for the ingest log."""
+
+    name: str
+    checksum: str
+    rows: int
+    layout: str
+    notes: tuple[str, ...] = ()
+    """What was made of it: the columns used and ignored, and anything skipped."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One row a score. No (learner, dataset, case, measure) repeats."""
+
+    learner: Labels
+    dataset: Labels
+    case: Labels
+    """The empty label where the run has a single score."""
+    measure: Labels
+    value: NDArray[np.float64]
+    """NaN is a failed score."""
+    source: NDArray[np.int32]
+    """Positions in `Batch.sources`."""
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One row a numeric prediction. No (learner, dataset, split, instance) repeats."""
+
+    learner: Labels
+    dataset: Labels
+    split: Labels
+    """The empty label where there are no splits."""
+    instance: Labels
+    actual: NDArray[np.float64]
+    """Always finite."""
+    predicted: NDArray[np.float64]
+    """NaN is a failed prediction."""
+    source: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class ClassPredictions:
+    """One row a predicted class, keyed like `Predictions`. Their measures arrive as `Scores`."""
+
+    learner: Labels
+    dataset: Labels
+    split: Labels
+    instance: Labels
+    actual: Labels
+    predicted: Labels
+    """The empty label is a failed prediction."""
+    source: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Batch:
+    sources: list[Source]
+    scores: Scores | None = None
+    predictions: Predictions | None = None
+    class_predictions: ClassPredictions | None = None
+    measures: dict[str, MeasureSpec] = field(default_factory=dict)
+    """By `name_key`, where a file knows better than the catalogue. Used for new measures only."""
+    tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By learner name."""

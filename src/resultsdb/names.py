@@ -1,0 +1,36 @@
+"""How names are spelled, matched and mentioned."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?\d+)\.0+")
+
+
+def clean_name(text: str) -> str:
+    """The spelling that is stored."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name have in common."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def clean_case_label(text: str) -> str:
+    """Like `clean_name`, but fold `3.0` is fold `3`: pandas writes one for the other."""
+    label = clean_name(text)
+    whole = label.endswith("0") and _WHOLE_NUMBER_WITH_POINT.fullmatch(label)
+    return whole[1] if whole else label
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 learner`, `1,200 learners`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], most: int = 6) -> str:
+    """`a, b and c`, cut short with a count when there are many."""
+    every = list(names)
+    shown = every if len(every) <= most else [*every[: most - 1], f"{len(every) - most + 1:,} more"]
+    return " and ".join([", ".join(shown[:-1]), shown[-1]] if len(shown) > 1 else shown)

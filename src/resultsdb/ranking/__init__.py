@@ -1,0 +1,1 @@
+"""From stored scores to verdicts and a leaderboard, with their cache."""

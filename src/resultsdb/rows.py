@@ -1,0 +1,21 @@
+"""What every verb returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Format = Literal["table", "csv", "json", "markdown", "latex"]
+
+
+@dataclass
+class Rows:
+    """A table of plain Python values (None for a gap), and what to say around it."""
+
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[Any]] = ()
+    warnings: list[str] = field(default_factory=list)
+    """To be read before the rows."""
+    notes: list[str] = field(default_factory=list)
+    """To be read after the rows."""
+    details: Sequence[str] = ()
+    """Columns that a narrow terminal may leave out, the least needed first."""

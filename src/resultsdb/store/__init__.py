@@ -1,0 +1,1 @@
+"""Tables, views, and the only code that knows which engine it is on."""
