@@ -1,0 +1,214 @@
+"""The all-pairs tests against slow, literal readings of their definitions."""
+
+import itertools
+import math
+from collections import Counter
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from resultsdb.stats import differences
+from resultsdb.stats.pairs import compare_pairs, enough_cases, least_p_value
+from resultsdb.stats.settings import PairTest
+
+INF, NAN = math.inf, math.nan
+
+
+def one_pair(a, b, **settings):
+    results = compare_pairs(np.array([a, b], dtype=float), [0], [1], PairTest(**settings))
+    return tuple(column[0] for column in results)
+
+
+def literal_ranks(values, tolerance):
+    ordered = sorted(values)
+    groups = []
+    for place, value in enumerate(ordered):
+        if place == 0 or not math.isclose(value, ordered[place - 1], rel_tol=tolerance):
+            groups.append([])
+        groups[-1].append(place)
+    rank = {ordered[place]: (group[0] + group[-1]) / 2 + 1 for group in groups for place in group}
+    return [rank[value] for value in values]
+
+
+def literal_signed_rank(a, b, test):
+    shared = [(x, y) for x, y in zip(a, b, strict=True) if x == x and y == y]
+    gaps = [
+        (x - y) / (abs(x) + abs(y)) if test.relative and math.isfinite(x - y) else x - y
+        for x, y in shared
+        if not math.isclose(x, y, rel_tol=test.tolerance)
+    ]
+    zeros = 0 if test.zeros == "drop" else len(shared) - len(gaps)
+    ranks = [zeros + rank for rank in literal_ranks([abs(gap) for gap in gaps], test.tolerance)]
+    plus = sum(rank for rank, gap in zip(ranks, gaps, strict=True) if gap > 0)
+    minus = sum(ranks) - plus
+    split = [(zeros + 1) / 2] * zeros if test.zeros == "split" else []
+    if len(gaps) > 50:
+        deviation = math.sqrt(sum(rank**2 for rank in ranks + split))
+        p = math.erfc(abs(plus - minus) / deviation / math.sqrt(2))
+    else:
+        if len(gaps) <= 10:
+            sums = Counter(map(sum, itertools.product(*[(0, rank) for rank in ranks])))
+        else:
+            sums = Counter([0])
+            for rank in ranks:
+                sums += Counter({total + rank: count for total, count in sums.items()})
+        tail = sum(count for total, count in sums.items() if total <= min(plus, minus))
+        p = min(1, float(Fraction(2 * tail, 2 ** len(gaps))))
+    return len(shared), len(gaps), plus + sum(split) / 2, minus + sum(split) / 2, p
+
+
+def awkward_values(seed, learners, cases):
+    """Scores with, depending on the seed, ties, round-off, gaps and infinities."""
+    rng = np.random.default_rng(seed)
+    shape = (learners, cases)
+    values = rng.normal(size=shape) + rng.normal(size=(learners, 1))
+    if seed % 4:
+        values = values.round(seed % 4 - 1) * 0.1 + 0.3
+    if seed % 3 == 0:
+        values *= 1 + rng.choice([0, 0, 4e-8, -9e-8], shape)
+    for special in (NAN, INF, -INF):
+        if rng.random() < 0.4:
+            values[rng.random(shape) < 0.15] = special
+    return values
+
+
+def all_pairs(learners):
+    return np.divmod(np.arange(learners**2), learners)
+
+
+@pytest.mark.parametrize("zeros", ["drop", "pratt", "split"])
+@pytest.mark.parametrize("cases", [1, 2, 5, 10, 31, 52, 70])
+def test_signed_rank_equals_enumeration(cases, zeros):
+    first, second = np.tril_indices(4)
+    for seed in range(24 if cases <= 10 else 6):
+        values = awkward_values(seed, 4, cases)
+        tolerance = (1e-7, 1e-7, 0.0, 0.05, 0.7)[seed % 5]
+        test = PairTest(zeros=zeros, tolerance=tolerance, relative=seed % 7 == 1)
+        results = compare_pairs(values, first, second, test)
+        for i, j, *found in zip(first, second, *results, strict=True):
+            expected = literal_signed_rank(values[i].tolist(), values[j].tolist(), test)
+            assert tuple(found[:4]) == expected[:4]
+            assert found[4] == pytest.approx(expected[4], rel=1e-12, abs=0)
+
+
+def test_pratt_stays_exact_with_thousands_of_zeros():
+    gaps = [1, 2, 2, -3, 4, 5, -6, 7, 8, 9] + [0] * 5000
+    expected = literal_signed_rank(gaps, [0] * len(gaps), PairTest(zeros="pratt"))
+    assert one_pair(gaps, [0] * len(gaps), zeros="pratt") == expected
+
+
+@pytest.mark.parametrize("name", ["signed-rank"])
+@pytest.mark.parametrize("cases", [7, 24, 40, 90])
+def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkeypatch):
+    test = PairTest(name)
+    first, second = all_pairs(6)
+    for seed in range(8):
+        values = awkward_values(seed, 6, cases)
+        whole = compare_pairs(values, first, second, test)
+        padded = np.hstack([values, np.full((6, 13), NAN)])
+        shuffled = np.random.default_rng(seed).permutation(padded, axis=1)
+        with monkeypatch.context() as patch:
+            patch.setattr(differences, "BLOCK_VALUES", 200)
+            swapped = compare_pairs(shuffled, second, first, test)
+        unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
+        np.testing.assert_array_equal(whole, unswapped)
+        alone = compare_pairs(values, first[9:10], second[9:10], test)
+        np.testing.assert_array_equal(alone, np.array(whole)[:, 9:10])
+
+
+def test_a_large_call_gives_the_bits_of_small_ones():
+    values = np.random.default_rng(0).normal(size=(190, 60))
+    first, second = all_pairs(190)
+    whole = np.array(compare_pairs(values, first, second, PairTest()))
+    some = compare_pairs(values, first[::97], second[::97], PairTest())
+    np.testing.assert_array_equal(some, whole[:, ::97])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        pytest.param(
+            [0.81, 0.43, 0.15, 0.20, 0.21, 0.13, 0.68, 0.10],
+            [0.80, 0.42, 0.14, 0.19, 0.20, 0.12, 0.67, 0.11],
+            (8, 8, 31.5, 4.5, 0.0703125),
+            id="round-off breaks no tie",
+        ),
+        pytest.param([0.1 + 0.2] * 6, [0.3] * 6, (6, 0, 0, 0, 1), id="round-off is no difference"),
+        pytest.param(
+            [141 / 150] * 10, [np.float32(141 / 150)] * 10, (10, 0, 0, 0, 1), id="float32 copy"
+        ),
+        pytest.param([1] * 4 + [0] * 10, [0] * 14, (14, 4, 10, 0, 0.125), id="zeros stay exact"),
+        pytest.param([1] * 11 + [-1] * 3, [0] * 14, (14, 14, 82.5, 22.5, 470 / 8192), id="tied"),
+        pytest.param([0] * 5 + [INF], [1, 2, 3, 4, 5, 6], (6, 6, 6, 15, 0.4375), id="a failure"),
+        pytest.param(range(1, 51), [0] * 50, (50, 50, 1275, 0, 2.0**-49), id="tiny p"),
+        pytest.param(
+            [*range(1, 12), -100], [0] * 12, (12, 12, 66, 12, 70 / 2048), id="one large loss"
+        ),
+        pytest.param([INF, 1, NAN], [INF, NAN, 1], (1, 0, 0, 0, 1), id="both failed"),
+        pytest.param([], [], (0, 0, 0, 0, 1), id="no cases"),
+        pytest.param([0.0, -0.0], [-0.0, 0.0], (2, 0, 0, 0, 1), id="signed zeros"),
+        pytest.param(
+            [1e308, -1.5e308, INF, 5e-324],
+            [-1e308, 1.5e308, 0, 0],
+            (4, 4, 7, 3, 0.625),
+            id="overflowing differences keep their order",
+        ),
+    ],
+)
+def test_known_traps_give_the_right_answer(a, b, expected):
+    assert one_pair(a, b) == expected
+
+
+@pytest.mark.parametrize("n", [1, 10, 14, 60])
+def test_identical_learners_have_p_of_one(n):
+    assert one_pair(range(n), range(n)) == (n, 0, 0, 0, 1)
+
+
+def test_tiny_p_survives_the_normal_approximation():
+    # R: wilcox.test(1:60, exact = FALSE, correct = FALSE)$p.value
+    assert one_pair(range(1, 61), [0] * 60)[4] == pytest.approx(1.6295558e-11, rel=1e-6, abs=0)
+
+
+def test_relative_differences_of_huge_values_do_not_overflow():
+    found = one_pair([1.5e308, 1, -1e308], [1e308, 1.1, 1e308], relative=True)
+    assert found[2:4] == (2, 4)
+
+
+def test_two_million_cases_do_not_overflow_the_sums():
+    n = 2_200_000
+    gaps = np.where(np.arange(n) < n // 2 + 1000, 1.0, -1.0)
+    found = one_pair(gaps, np.zeros(n))
+    assert found[2] == (n // 2 + 1000) * (n + 1) / 2
+    assert found[4] == pytest.approx(math.erfc(2000 / math.sqrt(2 * n)), rel=1e-9)
+
+
+def test_no_pairs_give_empty_results():
+    assert compare_pairs(np.ones((2, 3)), [], [], PairTest()).p_value.shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("name", "correction", "comparisons", "expected"),
+    [
+        ("signed-rank", "none", 28, 6),
+        ("signed-rank", "holm", 28, 11),
+        ("signed-rank", "bonferroni", 28, 11),
+        ("signed-rank", "bh", 28, 6),
+        ("rank-sum", "none", 28, 4),
+        ("corrected-t", "holm", 28, 2),
+    ],
+)
+def test_enough_cases_follows_test_and_correction(name, correction, comparisons, expected):
+    assert enough_cases(PairTest(name), 0.05, correction, comparisons) == expected
+
+
+def test_holm_cannot_reject_with_ten_folds_and_eight_learners():
+    assert least_p_value(PairTest(), 10) * 28 == pytest.approx(0.0547, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"name": "sign"}, {"zeros": "keep"}, {"tolerance": 1}, {"test_train_ratio": -1}]
+)
+def test_impossible_settings_are_refused(settings):
+    with pytest.raises(ValueError, match=str(*settings.values())):
+        PairTest(**settings)
