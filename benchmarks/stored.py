@@ -1,0 +1,96 @@
+"""Work on a study that is already stored and ranked."""
+
+import shutil
+from collections.abc import Iterator
+from dataclasses import replace
+
+from benchmarks import studies
+from benchmarks.agreement import leaderboard_csv, same_leaderboard
+from benchmarks.findings import Finding, costs
+from benchmarks.studies import Study, learner_name
+from benchmarks.timing import Run, best, best_seconds, python, resultsdb
+from benchmarks.whole_job import EFFORT
+from benchmarks.workspace import Engine, Workspace
+
+_QUERIES = {
+    "leaderboard": "select * from leaderboard",
+    "dataset_losses": "select * from dataset_losses",
+    "comparisons for one pair": "select * from comparisons "
+    f"where learner = '{learner_name(1)}' and opponent = '{learner_name(2)}'",
+}
+
+
+def cached(space: Workspace) -> Iterator[Finding]:
+    """A cached leaderboard, against importing duckdb_sqlalchemy and typer."""
+    yield from _cached_studies(space, studies.TINY, studies.THREE_HUNDRED)
+    yield _cached("effort", space.ingested(space.real(EFFORT)).db)
+
+
+def cached_large(space: Workspace) -> Iterator[Finding]:
+    """A cached leaderboard of 1,000 learners, and of 20 million predictions."""
+    return _cached_studies(space, studies.THOUSAND, studies.PREDICTIONS)
+
+
+def one_more(space: Workspace) -> Iterator[Finding]:
+    """Ingesting one more learner into 1,000, against a full ranking."""
+    study = studies.THOUSAND.scaled(space.scale)
+    full = space.refreshed(study)
+    newcomer = space.file(replace(study, learners=1, first_learner=study.learners))
+    copy = space.new_db()
+
+    def add() -> Run:
+        shutil.copyfile(full.db, copy)
+        return resultsdb("ingest", newcomer, "--db", copy)
+
+    yield costs(str(study), best(add).seconds, full.run.seconds, at_most=0.05)
+    fresh = leaderboard_csv(space.file(study), newcomer)
+    yield same_leaderboard("answers and fresh ones", leaderboard_csv("--db", copy), fresh)
+
+
+def other_settings(space: Workspace) -> Iterator[Finding]:
+    """Another alpha or a subset of 1,000 learners, against a full ranking."""
+    study = studies.THOUSAND.scaled(space.scale)
+    full = space.refreshed(study)
+
+    def rerank(name: str, option: str) -> Iterator[Finding]:
+        run = best(lambda: resultsdb("leaderboard", option, "--format=csv", "--db", full.db))
+        yield costs(name, run.seconds, full.run.seconds, at_most=0.25)
+        fresh = leaderboard_csv(space.file(study), option)
+        yield same_leaderboard("answers and fresh ones", run.stdout, fresh)
+
+    yield Finding("study", str(study))
+    yield from rerank("alpha 0.01", "--alpha=0.01")
+    yield from rerank("half of the learners", "--learner=*[02468]")
+    yield from rerank("half of the datasets", "--dataset=*[02468]")
+
+
+def views(space: Workspace) -> Iterator[Finding]:
+    """The SQL views at 1,000 learners against 100, on each engine, opening it included."""
+    yield from _views(space, "DuckDB")
+    yield from _views(space, "PostgreSQL")
+
+
+def _views(space: Workspace, engine: Engine) -> Iterator[Finding]:
+    from resultsdb import connect
+
+    def seconds(study: Study, query: str) -> float:
+        results = connect(space.ingested(space.file(study.scaled(space.scale)), engine=engine).db)
+        if len(results.sql(query)) == 0:
+            raise RuntimeError(f"No rows for: {query}")
+        return best_seconds(lambda: results.sql(query))
+
+    for name, query in _QUERIES.items():
+        large, small = seconds(studies.THOUSAND, query), seconds(studies.HUNDRED, query)
+        yield costs(f"{name} on {engine}", large, small, at_most=3)
+
+
+def _cached_studies(space: Workspace, *chosen: Study) -> Iterator[Finding]:
+    for study in chosen:
+        scaled = study.scaled(space.scale)
+        yield _cached(str(scaled), space.ingested(space.file(scaled)).db)
+
+
+def _cached(name: str, db: str) -> Finding:
+    ours = best(lambda: resultsdb("leaderboard", "--db", db))
+    imports = best(lambda: python("-c", "import duckdb_sqlalchemy, typer"))
+    return costs(name, ours.seconds, imports.seconds, at_most=1.3)

@@ -1,0 +1,63 @@
+"""Wall time and peak memory."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+CORES = os.cpu_count() or 1
+MOST_RUNS = 5
+PATIENCE_SECONDS = 10
+
+# A child's peak memory starts from its parent's, so the parent has to be a small process.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss}", end="", file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+_RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float = 0
+    stdout: str = ""
+    stderr: str = ""
+
+
+def python(*arguments: object) -> Run:
+    """Run a whole Python process once."""
+    command = [sys.executable, "-I", "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    stderr, _, usage = done.stderr.rpartition("\n")
+    if done.returncode:
+        raise RuntimeError(f"A benchmarked process failed:\n{stderr}")
+    seconds, peak = map(float, usage.split())
+    return Run(seconds, peak * _RSS_UNIT_BYTES / 1e6, done.stdout, stderr)
+
+
+def resultsdb(*arguments: object) -> Run:
+    return python("-m", "resultsdb", *arguments)
+
+
+def best(run: Callable[[], Run]) -> Run:
+    """The quickest of a few runs, with the most memory that any took. Long work runs once."""
+    runs = [run()]
+    while len(runs) < MOST_RUNS and sum(each.seconds for each in runs) < PATIENCE_SECONDS:
+        runs.append(run())
+    return min(runs)._replace(megabytes=max(each.megabytes for each in runs))
+
+
+def best_seconds(call: Callable[[], object]) -> float:
+    """Like `best`, for a call inside this process."""
+
+    def once() -> Run:
+        started = time.perf_counter()
+        call()
+        return Run(time.perf_counter() - started)
+
+    return best(once).seconds

@@ -1,0 +1,212 @@
+"""From a file to a stored ranking, each side timed as a whole process."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import studies
+from benchmarks.agreement import (
+    LARGEST_EXACT_TEST,
+    against_script,
+    leaderboard_csv,
+    same_leaderboard,
+    same_p_values,
+)
+from benchmarks.findings import Finding, UnavailableError, check, costs, faster, memory
+from benchmarks.peers import vectorised
+from benchmarks.peers.per_pair import PER_PAIR_PEERS, scipy_loop
+from benchmarks.studies import Study
+from benchmarks.timing import CORES, Run, best, python, resultsdb
+from benchmarks.workspace import Stored, Workspace
+from resultsdb.stats.pairs import PairResults, compare_pairs
+from resultsdb.stats.settings import PairTest
+
+EFFORT = "effort/predictions.csv"
+_SAMPLED_LEARNERS = 12
+_SAMPLED_DATASETS = 4
+
+_API_JOB = """
+import sys, resultsdb
+results = resultsdb.connect(sys.argv[1])
+results.ingest(sys.argv[2])
+print(results.leaderboard().to_csv(index=False))
+"""
+_BARE_LOAD = """
+import sys, duckdb
+with duckdb.connect(sys.argv[1]) as connection:
+    connection.read_csv(sys.argv[2]).create("results")
+    print(connection.sql("select count(*) from results").fetchone()[0])
+"""
+
+
+def effort(space: Workspace) -> Iterator[Finding]:
+    """Real predictions of 96 learners on 20 datasets, by the CLI and by the API."""
+    path = space.real(EFFORT)
+    stored = space.ingested(path)
+    script = yield from _race(stored, path, at_least=3, megabytes=500)
+    board = leaderboard_csv("--db", stored.db)
+    yield against_script(board, script.stdout, same_method=False)
+    yield from _against_expected(space, "effort", board)
+
+    api = best(lambda: python("-c", _API_JOB, space.new_db(), path))
+    yield faster("the Python API against the vectorised script", api.seconds, script.seconds)
+    yield same_leaderboard("the API's answers and the CLI's", api.stdout, board)
+
+
+def per_pair(space: Workspace) -> Iterator[Finding]:
+    """The same job against peers that test one pair at a time, timed on a sample."""
+    path = space.real(EFFORT)
+    ours = space.ingested(path).run
+    table = vectorised.read(path)
+    count = len(table["learner"].cat.categories)
+    size = min(count, max(3, round(_SAMPLED_LEARNERS * space.scale)))
+    random = np.random.default_rng(studies.SEED)
+    with np.errstate(all="ignore"):
+        cells = [cell for rows in vectorised.datasets(table) for cell in vectorised.cells(rows)]
+    # The peers cannot subtract two infinities, and this ranks the same.
+    sample = [np.minimum(random.choice(cell.values, size, replace=False), 1e300) for cell in cells]
+    first, second = np.triu_indices(size, 1)
+    by_cell = [compare_pairs(values, first, second, PairTest(tolerance=0)) for values in sample]
+    our_tests = PairResults(*map(np.concatenate, zip(*by_cell, strict=True)))
+
+    sampled, total = len(cells) * len(first), len(cells) * count * (count - 1) // 2
+    yield Finding("sample", f"{sampled:,} of {total:,} tests, scaled up; peers' start-up is free")
+    for name, peer in PER_PAIR_PEERS.items():
+        try:
+            seconds, p_values = peer(sample)
+        except UnavailableError as reason:
+            yield Finding(name, f"skipped: {reason}")
+            continue
+        target = 100 if peer is scipy_loop else None
+        yield faster(f"against {name}", ours.seconds, seconds * total / sampled, target)
+        yield same_p_values("answers", our_tests, p_values)
+
+
+def tsml(space: Workspace) -> Iterator[Finding]:
+    """Real accuracies of 40 learners: our exact p-values under ties against an approximation."""
+    path = space.real("tsml/univariate")
+    stored = space.ingested(path, "--path-pattern", "{learner}_{measure}.csv")
+    script = yield from _race(stored, path, at_least=1)
+    board = leaderboard_csv("--db", stored.db)
+    yield against_script(board, script.stdout, same_method=False)
+    yield from _against_expected(space, "tsml_univariate", board)
+
+
+def shapes(space: Workspace) -> Iterator[Finding]:
+    """Generated studies: tiny, with ties, ragged, and with failed scores."""
+    for name, study in [
+        ("tiny", studies.TINY),
+        ("ties", studies.TIES),
+        ("ragged", studies.RAGGED),
+        ("failures", studies.FAILURES),
+    ]:
+        yield from _generated(space, study, name)
+
+
+def three_hundred(space: Workspace) -> Iterator[Finding]:
+    """300 learners × 20 datasets × 200 cases."""
+    return _generated(space, studies.THREE_HUNDRED, at_least=6)
+
+
+def predictions(space: Workspace) -> Iterator[Finding]:
+    """20 learners × 1 million predictions each."""
+    return _generated(space, studies.PREDICTIONS, at_least=6, megabytes=2000)
+
+
+def thousand(space: Workspace) -> Iterator[Finding]:
+    """1,000 learners × 100 datasets × 100 cases, with the script timed on a sample."""
+    study = studies.THOUSAND.scaled(space.scale)
+    sampled = min(_SAMPLED_DATASETS, study.datasets)
+    path = space.file(study)
+    stored = space.ingested(path)
+    yield Finding("study", f"{study}; the script tests {sampled} datasets, scaled up")
+    script = yield from _race(stored, path, 8, 2000, sample=(sampled, study.datasets))
+    subset = [f"--dataset={studies.dataset_name(number)}" for number in range(sampled)]
+    yield against_script(leaderboard_csv("--db", stored.db, *subset), script.stdout, True)
+
+    half = replace(study, learners=study.learners // 2)
+    yield costs(
+        f"one test, against one at {half.learners:,} learners (linear, give or take a tenth)",
+        stored.run.seconds / study.pair_tests,
+        space.ingested(space.file(half)).run.seconds / half.pair_tests,
+        at_most=1.1,
+    )
+
+
+def postgres(space: Workspace) -> Iterator[Finding]:
+    """Ingest and rank on PostgreSQL, against the same on DuckDB."""
+    yield Finding("server", f"fsync is {space.on_server('show fsync')}")
+    study = studies.THREE_HUNDRED.scaled(space.scale)
+    yield from _on_both_engines(space, str(study), space.file(study))
+    yield from _on_both_engines(space, "effort", space.real(EFFORT))
+
+
+def load(space: Workspace) -> Iterator[Finding]:
+    """Storing 5 million long rows with --no-refresh, against DuckDB's bare CSV load."""
+    study = studies.FIVE_MILLION_ROWS.scaled(space.scale)
+    path = space.file(study)
+    db, ours = space.ingested(path, "--no-refresh")
+    bare = best(lambda: python("-c", _BARE_LOAD, space.new_db(), path))
+    yield costs(f"{study}, against the bare load", ours.seconds, bare.seconds)
+    yield memory(ours.megabytes, bare.megabytes)
+    counted = resultsdb("sql", "select count(*) from results", "--format=csv", "--db", db)
+    kept, loaded = int(counted.stdout.split()[-1]), int(bare.stdout.split()[-1])
+    yield check("rows stored", f"{kept:,} and {loaded:,}", kept == loaded)
+
+
+def _generated(
+    space: Workspace,
+    study: Study,
+    name: str = "study",
+    at_least: float | None = None,
+    megabytes: float | None = None,
+) -> Iterator[Finding]:
+    study = study.scaled(space.scale)
+    path = space.file(study)
+    stored = space.ingested(path)
+    yield Finding(name, str(study))
+    script = yield from _race(stored, path, at_least, megabytes)
+    same_method = study.cases > LARGEST_EXACT_TEST
+    yield against_script(leaderboard_csv("--db", stored.db), script.stdout, same_method)
+
+
+def _race(
+    stored: Stored,
+    path: Path,
+    at_least: float | None,
+    megabytes: float | None = None,
+    sample: tuple[int, int] | None = None,
+) -> Generator[Finding, None, Run]:
+    """Set our ingest against the script, and return the script's run.
+
+    With a `sample` of (datasets tested, all datasets), the script's testing time is scaled up.
+    """
+
+    def script(*options: object) -> Run:
+        if sample is None:
+            return best(lambda: python(vectorised.__file__, path, *options))
+        tested, total = sample
+        run = best(lambda: python(vectorised.__file__, path, "--datasets", tested, *options))
+        testing = float(run.stderr.split()[-1])
+        return run._replace(seconds=run.seconds + testing * (total / tested - 1))
+
+    ours, plain, threaded = stored.run, script(), script("--threads", CORES)
+    yield faster("against the vectorised script", ours.seconds, plain.seconds, at_least)
+    yield faster(f"against it with a dataset a thread, on {CORES}", ours.seconds, threaded.seconds)
+    yield memory(ours.megabytes, plain.megabytes, megabytes)
+    return plain
+
+
+def _against_expected(space: Workspace, name: str, board: str) -> Iterator[Finding]:
+    """Known leaderboards may lie in a folder `expected` beside the real files' folder."""
+    if space.data and (known := space.data.parent / "expected" / f"{name}.csv").exists():
+        yield same_leaderboard("our answers and the expected ones", board, known.read_text())
+
+
+def _on_both_engines(space: Workspace, name: str, path: Path) -> Iterator[Finding]:
+    server, file = space.ingested(path, engine="PostgreSQL"), space.ingested(path)
+    yield costs(name, server.run.seconds, file.run.seconds, at_most=3)
+    boards = (leaderboard_csv("--db", stored.db) for stored in (server, file))
+    yield same_leaderboard("answers", *boards)
