@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+import scipy.stats
 
 from resultsdb.stats import differences
 from resultsdb.stats.pairs import compare_pairs, enough_cases, least_p_value
@@ -73,6 +74,11 @@ def awkward_values(seed, learners, cases):
     return values
 
 
+def assert_same(found, expected):
+    assert tuple(found[:4]) == expected[:4]
+    assert found[4] == pytest.approx(expected[4], rel=1e-12, abs=0)
+
+
 def all_pairs(learners):
     return np.divmod(np.arange(learners**2), learners)
 
@@ -88,8 +94,90 @@ def test_signed_rank_equals_enumeration(cases, zeros):
         results = compare_pairs(values, first, second, test)
         for i, j, *found in zip(first, second, *results, strict=True):
             expected = literal_signed_rank(values[i].tolist(), values[j].tolist(), test)
-            assert tuple(found[:4]) == expected[:4]
-            assert found[4] == pytest.approx(expected[4], rel=1e-12, abs=0)
+            assert_same(found, expected)
+
+
+def literal_rank_sum(a, b, tolerance):
+    a, b = [x for x in a if x == x], [y for y in b if y == y]
+    ranks = literal_ranks(a + b, tolerance)
+    m, n, total = len(a), len(b), len(ranks)
+    w = sum(ranks[:m])
+    u = w - m * (m + 1) / 2
+    if not m * n or len(set(ranks)) == 1:
+        return min(m, n), 0, u, m * n - u, 1
+    if max(m, n) > 25:
+        spread = sum((rank - (total + 1) / 2) ** 2 for rank in ranks)
+        variance = m * n * spread / (total * (total - 1))
+        return (
+            min(m, n),
+            min(m, n),
+            u,
+            m * n - u,
+            math.erfc(abs(u - m * n / 2) / (2 * variance) ** 0.5),
+        )
+    if total <= 14:
+        sums = Counter(map(sum, itertools.combinations(ranks, m)))
+    else:
+        ways = np.zeros((m + 1, total * (total + 1) + 1), dtype=np.int64)
+        ways[0, 0] = 1
+        for rank in ranks:
+            ways[1:] += np.roll(ways[:-1], int(2 * rank), axis=1)
+        sums = dict(zip(np.arange(ways.shape[1]) / 2, ways[m].tolist(), strict=True))
+    tail = min(sum(c for s, c in sums.items() if s <= w), sum(c for s, c in sums.items() if s >= w))
+    return min(m, n), min(m, n), u, m * n - u, min(1, 2 * tail / math.comb(total, m))
+
+
+@pytest.mark.parametrize("cases", [1, 2, 4, 7, 16, 25, 29, 60])
+def test_rank_sum_equals_enumeration(cases):
+    first, second = np.tril_indices(4)
+    for seed in range(24 if cases < 10 else 10):
+        values = awkward_values(seed, 4, cases)
+        test = PairTest("rank-sum", tolerance=(1e-7, 1e-7, 0.0, 0.05, 0.7)[seed % 5])
+        results = compare_pairs(values, first, second, test)
+        for i, j, *found in zip(first, second, *results, strict=True):
+            assert_same(
+                found, literal_rank_sum(values[i].tolist(), values[j].tolist(), test.tolerance)
+            )
+
+
+def test_corrected_t_equals_a_rescaled_paired_t_and_keeps_the_rank_sums():
+    values = np.random.default_rng(0).normal(size=(5, 20))
+    values[0, :4] = NAN
+    first, second = np.tril_indices(5, -1)
+    found = compare_pairs(values, first, second, PairTest("corrected-t", test_train_ratio=0.25))
+    plain = scipy.stats.ttest_rel(values[first], values[second], axis=1, nan_policy="omit")
+    t = plain.statistic / np.sqrt(1 + 0.25 * (plain.df + 1))
+    np.testing.assert_allclose(found.p_value, 2 * scipy.stats.t.sf(abs(t), plain.df))
+    np.testing.assert_array_equal(found[:4], compare_pairs(values, first, second, PairTest())[:4])
+
+
+@pytest.mark.parametrize(
+    ("gaps", "same_as"),
+    [
+        ([1, 2, 3, 2, INF], [1, 2, 3, 2, 3]),
+        ([1, 2, 3, 2, -INF], [1, 2, 3, 2, -3]),
+        ([0, 0, INF, INF, INF], [0, 0, 1, 1, 1]),
+        ([1e308, -1.5e308, 1.7e308], [1, -1.5, 1.7]),
+    ],
+)
+def test_corrected_t_counts_a_failure_as_the_largest_difference(gaps, same_as):
+    found, expected = (one_pair(d, [0] * len(d), name="corrected-t")[4] for d in (gaps, same_as))
+    assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "p"),
+    [
+        pytest.param([0.75] * 5, [0.875] * 5, NAN, id="constant difference"),
+        pytest.param([0.3, 0.4, 0.8], [0.2, 0.3, 0.7], NAN, id="constant but for round-off"),
+        pytest.param([1], [2], NAN, id="one case"),
+        pytest.param([1, 2], [1, 2], 1, id="identical"),
+        pytest.param([1, NAN], [NAN, 2], 1, id="nothing shared"),
+        pytest.param([INF] * 6, range(6), 2**-5, id="all failed"),
+    ],
+)
+def test_corrected_t_without_variance_claims_nothing_from_t(a, b, p):
+    np.testing.assert_equal(one_pair(a, b, name="corrected-t")[4], p)
 
 
 def test_pratt_stays_exact_with_thousands_of_zeros():
@@ -98,7 +186,7 @@ def test_pratt_stays_exact_with_thousands_of_zeros():
     assert one_pair(gaps, [0] * len(gaps), zeros="pratt") == expected
 
 
-@pytest.mark.parametrize("name", ["signed-rank"])
+@pytest.mark.parametrize("name", ["signed-rank", "rank-sum", "corrected-t"])
 @pytest.mark.parametrize("cases", [7, 24, 40, 90])
 def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkeypatch):
     test = PairTest(name)
@@ -183,8 +271,9 @@ def test_two_million_cases_do_not_overflow_the_sums():
     assert found[4] == pytest.approx(math.erfc(2000 / math.sqrt(2 * n)), rel=1e-9)
 
 
-def test_no_pairs_give_empty_results():
-    assert compare_pairs(np.ones((2, 3)), [], [], PairTest()).p_value.shape == (0,)
+@pytest.mark.parametrize("name", ["signed-rank", "rank-sum", "corrected-t"])
+def test_no_pairs_give_empty_results(name):
+    assert compare_pairs(np.ones((2, 3)), [], [], PairTest(name)).p_value.shape == (0,)
 
 
 @pytest.mark.parametrize(

@@ -5,30 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.stats.arrays import ONE_PAIR, Bools, Floats, Ints
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import PairTest
 
 # Few enough to stay in cache, and enough that threads seldom wait for the interpreter lock.
-BLOCK_VALUES = 1 << 16
+BLOCK_VALUES = 1 << 17
 
 
 class Differences(NamedTuple):
     """One block. Its arrays are the reader's to change, and are reused for the next block."""
 
     pairs: slice
-    size: Floats  # [pairs, cases] |first − second|; 0 where they are equal or either is absent
-    negative: Bools  # [pairs, cases]
+    gaps: Floats  # [pairs, cases] first − second; +0 where they are equal or either is absent
     absent: Bools | None  # [pairs, cases]; None when nothing is
     has_zeros: bool
     scratch: Floats  # [pairs, cases] of no meaning
 
-    def signed(self) -> Floats:
-        """The differences with their signs, and NaN where absent."""
-        signed = np.where(self.negative, -self.size, self.size)
-        if self.absent is not None:
-            signed[self.absent] = np.nan
-        return signed
+    def with_nan(self) -> Floats:
+        """A copy of the differences, with NaN where absent."""
+        return self.gaps.copy() if self.absent is None else np.where(self.absent, np.nan, self.gaps)
+
+
+def row_blocks(pairs: int, width: int) -> Iterator[slice]:
+    """Split `pairs` rows of `width` values into blocks; the first is as long as any."""
+    step = max(1, BLOCK_VALUES // width)
+    return (slice(start, min(start + step, pairs)) for start in range(0, pairs, step))
 
 
 def difference_blocks(
@@ -39,38 +41,41 @@ def difference_blocks(
     All the differences of a pair are halved if one of them would overflow.
     """
     cases = values.shape[1]
-    step = max(1, BLOCK_VALUES // cases)
-    buffers = np.empty((3, min(step, len(first)), cases))
-    for start in range(0, len(first), step):
-        pairs = slice(start, start + step)
-        x, y, size = buffers[:, : len(first[pairs])]
+    for pairs in row_blocks(len(first), cases):
+        if pairs.start == 0:
+            buffers = np.empty((4, pairs.stop, cases))
+        x, y, gaps, size = buffers[:, : pairs.stop - pairs.start]
         # Any mode but "raise" writes straight to `out`.
         values.take(first[pairs], axis=0, out=x, mode="clip")
         values.take(second[pairs], axis=0, out=y, mode="clip")
-        negative = x < y
-        overflowed = _absolute_difference(x, y, size)
-        unequal = _unequal(x, y, size, test.tolerance)
+        overflowed = _subtract(x, y, gaps)
+        unequal = _unequal(x, y, np.abs(gaps, out=size), test.tolerance)
         absent = None
-        if unequal is not None and np.isnan(size).any():
+        if unequal is not None and np.isnan(gaps).any():
             absent = np.isnan(x) | np.isnan(y)
         if test.relative:
-            _make_relative(x, y, size)
+            _make_relative(x, y, gaps)
         elif overflowed:
-            _halve_overflowed_rows(x, y, size)
+            _halve_overflowed_rows(x, y, gaps)
         if unequal is not None:
             # Multiplying the bits clears NaN too, and unlike a masked store does not branch.
-            bits = size.view(np.int64)
+            bits = gaps.view(np.int64)
             bits *= unequal
-            negative &= unequal
-        yield Differences(pairs, size, negative, absent, unequal is not None, x)
+        yield Differences(pairs, gaps, absent, unequal is not None, size)
 
 
-def _absolute_difference(x: Floats, y: Floats, out: Floats) -> bool:
-    """Write |x − y| to `out`, and say whether any overflowed."""
+def paired_differences(paired: Floats, test: PairTest) -> Floats:
+    """Row 0 minus row 1 of [2, cases]: 0 where they are equal, and NaN where either is."""
+    if not paired.size:
+        return np.empty(0)
+    return next(difference_blocks(paired, *ONE_PAIR, test)).with_nan().ravel()
+
+
+def _subtract(x: Floats, y: Floats, out: Floats) -> bool:
+    """Write x − y to `out`, and say whether any overflowed."""
     overflows: list[str] = []
     with np.errstate(invalid="ignore", over="call", call=lambda kind, _: overflows.append(kind)):
         np.subtract(x, y, out=out)
-    np.abs(out, out=out)
     return bool(overflows)
 
 
@@ -81,7 +86,7 @@ def _unequal(x: Floats, y: Floats, size: Floats, tolerance: float) -> Bools | No
     """
     bound = np.abs(x)
     with np.errstate(over="ignore", invalid="ignore"):
-        bound *= 4 * tolerance / (1 - tolerance)
+        bound *= 2 * tolerance / (1 - tolerance)
     unequal = size > bound
     if unequal.all():
         return None
@@ -90,18 +95,17 @@ def _unequal(x: Floats, y: Floats, size: Floats, tolerance: float) -> Bools | No
     return unequal
 
 
-def _make_relative(x: Floats, y: Floats, size: Floats) -> None:
+def _make_relative(x: Floats, y: Floats, gaps: Floats) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         total = np.abs(x) + np.abs(y)
-        size /= total
+        gaps /= total
         huge = np.isinf(total)
         x, y = x[huge] / 2, y[huge] / 2
-        gap = np.abs(x - y)
-        size[huge] = np.where(np.isinf(gap), gap, gap / (np.abs(x) + np.abs(y)))
+        gaps[huge] = np.where(np.isinf(x - y), x - y, (x - y) / (np.abs(x) + np.abs(y)))
 
 
-def _halve_overflowed_rows(x: Floats, y: Floats, size: Floats) -> None:
-    rows = (np.isinf(size) & np.isfinite(x) & np.isfinite(y)).any(axis=1)
+def _halve_overflowed_rows(x: Floats, y: Floats, gaps: Floats) -> None:
+    rows = (np.isinf(gaps) & np.isfinite(x) & np.isfinite(y)).any(axis=1)
     with np.errstate(invalid="ignore"):
-        halved = np.abs(x[rows] / 2 - y[rows] / 2)
-    size[rows] = np.where(halved > 0, halved, size[rows])
+        halved = x[rows] / 2 - y[rows] / 2
+    gaps[rows] = np.where(halved != 0, halved, gaps[rows])

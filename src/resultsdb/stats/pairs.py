@@ -6,17 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from resultsdb.stats import rank_sum_null, signed_rank_null
 from resultsdb.stats.arrays import Floats, Ints
-from resultsdb.stats.differences import difference_blocks
+from resultsdb.stats.pooled_ranks import PooledRanks
 from resultsdb.stats.settings import Correction, PairTest, check_alpha, check_choice
-from resultsdb.stats.signed_rank_null import two_sided_p
 from resultsdb.stats.signed_rank_sums import SignedRankSums
+from resultsdb.stats.t_tests import t_p_values, t_statistics
 
 _BATCH_PAIRS = 1 << 15
 
 
 class PairResults(NamedTuple):
-    """One entry a pair."""
+    """One entry a pair.
+
+    Attributes:
+        n: Cases that both have. For the rank-sum test, the size of the smaller sample.
+        n_nonzero: Those of them that differ. For the rank-sum test `n`, or 0 if all are equal.
+        w_plus: The sum of the ranks where the first is larger, or its Mann-Whitney U.
+        w_minus: The same for the second. (w_plus − w_minus) / (w_plus + w_minus) is the
+            rank-biserial correlation.
+        p_value: Two-sided. NaN only under the corrected t-test, where all the differences are
+            one finite, non-zero number and t is undefined.
+    """
 
     n: NDArray[np.int32]
     n_nonzero: NDArray[np.int32]
@@ -28,7 +39,12 @@ class PairResults(NamedTuple):
 def compare_pairs(
     values: Floats, first: ArrayLike, second: ArrayLike, test: PairTest
 ) -> PairResults:
-    """Test row `first[i]` of `values` [learners, cases] against row `second[i]`, for each i."""
+    """Test row `first[i]` of `values` [learners, cases] against row `second[i]`, for each i.
+
+    NaN means that a learner has no row for a case; pass a failed score as the worst infinity.
+    The function is pure and works in blocks, so calls may run in threads. A pair's result does
+    not depend on the other pairs or on the order of the columns, to the bit.
+    """
     values = np.ascontiguousarray(values, dtype=np.float64)
     if values.shape[1] == 0:
         values = np.full((len(values), 1), np.nan)
@@ -42,7 +58,7 @@ def compare_pairs(
         batch = slice(start, start + _BATCH_PAIRS)
         columns = _TESTS[test.name](values, first[batch], second[batch], test)
         for result, column in zip(results, columns, strict=True):
-            result[batch] = column
+            np.asarray(result)[batch] = column
     return results
 
 
@@ -72,13 +88,23 @@ def enough_cases(test: PairTest, alpha: float, correction: Correction, compariso
     return n
 
 
-def _signed_rank(
-    values: Floats, first: Ints, second: Ints, test: PairTest
-) -> tuple[Ints, Ints, Floats, Floats, Floats]:
-    sums = SignedRankSums.zeroed(len(first), test)
-    for block in difference_blocks(values, first, second, test):
-        sums.add(block)
-    return sums.n, sums.n_nonzero, *sums.totals(), two_sided_p(sums)
+_Columns = tuple[Ints, Ints, Floats, Floats, Floats]
 
 
-_TESTS = {"signed-rank": _signed_rank}
+def _signed_rank(values: Floats, first: Ints, second: Ints, test: PairTest) -> _Columns:
+    sums = SignedRankSums.of(values, first, second, test)
+    return sums.n, sums.count, *sums.totals(), signed_rank_null.two_sided_p(sums)
+
+
+def _rank_sum(values: Floats, first: Ints, second: Ints, test: PairTest) -> _Columns:
+    ranks = PooledRanks(values, first, second, test.tolerance)
+    n = np.minimum(*ranks.sizes())
+    return n, n * ranks.vary(), *ranks.u_statistics(), rank_sum_null.two_sided_p(ranks)
+
+
+def _corrected_t(values: Floats, first: Ints, second: Ints, test: PairTest) -> _Columns:
+    sums, t = t_statistics(values, first, second, test)
+    return sums.n, sums.count, *sums.totals(), t_p_values(sums, t)
+
+
+_TESTS = {"signed-rank": _signed_rank, "rank-sum": _rank_sum, "corrected-t": _corrected_t}

@@ -34,3 +34,11 @@ def doubled_ranks(starts: Bools) -> Ints:
     return np.repeat(2 * (first % max(starts.shape[-1], 1)) + sizes + 1, sizes).reshape(
         starts.shape
     )
+
+
+def concordance(ranks: Floats, tie_correction: bool = True) -> float:
+    """Kendall's W of the mid-ranks [judges, items]; 0 if every judge ties all the items."""
+    judges, items = ranks.shape
+    centred = ranks - (items + 1) / 2
+    spread = np.sum(centred**2) if tie_correction else judges * (items**3 - items) / 12
+    return float(np.sum(centred.sum(axis=0) ** 2) / (judges * spread)) if spread else 0.0

@@ -4,11 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.normal import normal_cdf
 from resultsdb.stats.sign_flips import tied_cdf, untied_cdf
-from resultsdb.stats.signed_rank_sums import EXACT_LIMIT, SignedRankSums
+from resultsdb.stats.signed_rank_sums import SignedRankSums
 
+EXACT_LIMIT = 50
 # With this many ranked zeros, a sum of more ranks is always the larger, so more change nothing.
 _DECISIVE_ZEROS = EXACT_LIMIT**2 // 4 + 1
 # Tabulating the normal tail pays when this many pairs share a size up to this.
@@ -21,10 +22,10 @@ def two_sided_p(sums: SignedRankSums) -> Floats:
     return np.minimum(2 * lower_tail(sums, plus < minus), 1.0)
 
 
-def lower_tail(sums: SignedRankSums, of_plus: np.ndarray) -> Floats:
+def lower_tail(sums: SignedRankSums, of_plus: Bools) -> Floats:
     """The chance of a sum no larger than W+ (where `of_plus`) or W− (elsewhere)."""
-    n, zeros = sums.n_nonzero, sums.ranked_zeros
-    rank_sum = np.where(of_plus, n * (n + 1) / 2 - sums.negative_ranks, sums.negative_ranks)
+    n, zeros = sums.count, sums.ranked_zeros
+    rank_sum = np.where(of_plus, n * (n + 1) / 2 - sums.flagged_sum, sums.flagged_sum)
     tail = np.ones(len(n))
     pending = n > 0
 
@@ -38,7 +39,7 @@ def lower_tail(sums: SignedRankSums, of_plus: np.ndarray) -> Floats:
     if not pending.any():
         return tail
 
-    count = np.where(of_plus, n - sums.n_negative, sums.n_negative)
+    count = np.where(of_plus, n - sums.flagged, sums.flagged)
     few = np.flatnonzero(pending & (n <= EXACT_LIMIT))
     if len(few):
         shift = np.minimum(zeros[few], _DECISIVE_ZEROS)

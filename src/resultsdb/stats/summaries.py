@@ -68,14 +68,23 @@ class SortedRows:
         return np.ldexp(self._mean_of(scaled, exponent), exponent) + 0.0
 
     def std(self) -> Floats:
+        _, deviation, exponent = self._scaled_moments()
+        return np.ldexp(deviation, exponent)
+
+    def mean_over_std(self) -> Floats:
+        mean, deviation, _ = self._scaled_moments()
+        return mean / deviation
+
+    def _scaled_moments(self) -> tuple[Floats, Floats, Ints]:
         scaled, exponent = self._scaled()
-        squares = scaled - self._mean_of(scaled, exponent)[:, None]
+        mean = self._mean_of(scaled, exponent)
+        squares = scaled - mean[:, None]
         squares *= squares
-        deviation = np.ldexp(np.sqrt(self._sums(squares) / (self.count - 1)), exponent)
-        return np.where(self.count > 1, deviation, np.nan)
+        deviation = np.sqrt(self._sums(squares) / (self.count - 1))
+        return mean, np.where(self.count > 1, deviation, np.nan), exponent
 
     def _at(self, places: Ints) -> Floats:
-        return self._sorted.ravel()[self._starts + np.maximum(places, 0)]
+        return np.asarray(self._sorted.take(self._starts + np.maximum(places, 0)))
 
     def _scaled(self) -> tuple[Floats, Ints]:
         """The rows, with extreme ones divided by a power of two, and that power."""

@@ -1,0 +1,54 @@
+"""What the exact distributions share: one count serves all the pairs that tie alike."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resultsdb.stats.arrays import Ints
+from resultsdb.stats.ranks import doubled_ranks
+
+
+class Batch(NamedTuple):
+    """Kinds of entry to count together, a row of the table each."""
+
+    examples: Ints  # an entry of each kind
+    limit: int  # the largest sum asked of any
+    entries: Ints  # all the entries of these kinds
+    rows: Ints  # the row of each
+
+
+def tie_pattern(n: Ints, ties: Ints) -> Ints:
+    """Bit i says that place i from the top starts a group, so the bit length is `n`."""
+    return ((1 << n) - 1) ^ ties
+
+
+def ranks_of(n: Ints, pattern: Ints) -> Ints:
+    """Doubled mid-ranks [patterns, largest n], ascending, with zeros as leading padding."""
+    width = int(n.max())
+    starts = (pattern[:, None] >> np.arange(width - 1, -1, -1)) & 1 == 1
+    starts[:, 0] = True
+    return (doubled_ranks(starts) - 2 * (width - n)[:, None]).clip(min=0)
+
+
+def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[Batch]:
+    """Batch the distinct `kinds` by the largest of their `sums`, so that little is wasted."""
+    _, examples, kind = np.unique(kinds, return_index=True, return_inverse=True)
+    limits = np.zeros(len(examples), dtype=np.int64)
+    np.maximum.at(limits, kind, sums)
+    by_limit = np.argsort(limits)
+    kind = np.argsort(by_limit)[kind]
+    stop = len(limits)
+    while stop:
+        limit = int(limits[by_limit[stop - 1]])
+        start = max(0, stop - max(1, table_entries // (limit + 64)))
+        entries = np.flatnonzero((kind >= start) & (kind < stop))
+        yield Batch(examples[by_limit[start:stop]], limit, entries, kind[entries] - start)
+        stop = start
+
+
+def windows(flat: NDArray[Any], length: int) -> NDArray[Any]:
+    """A view of every run of `length` items; `sliding_window_view` without its overhead."""
+    shape = (len(flat) - length + 1, length)
+    return np.ndarray(shape, flat.dtype, flat, strides=flat.strides * 2)
