@@ -1,6 +1,8 @@
 """What a measure's name says about it."""
 
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 Direction = Literal["higher", "lower"]
@@ -37,3 +39,107 @@ ERROR_MEASURES = {
     "mbre": ErrorMeasure(MeasureSpec("lower"), "mbre"),
     "mibre": ErrorMeasure(MeasureSpec("lower"), "mibre"),
 }
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The catalogue. Names are in lower case without separators, so `log_loss` is `LogLoss`.
+_SHARES_HIGHER = _words("""
+    accuracy acc balancedaccuracy balancedacc balacc bacc predictiveaccuracy percentcorrect
+    categoricalaccuracy binaryaccuracy sparsecategoricalaccuracy topkaccuracy top1 top5
+    auc auroc rocauc aucroc areaunderroc areaunderroccurve auprc aupr aucpr prauc areaunderprc
+    averageprecision meanaverageprecision map f1 f2 fbeta fmeasure precision recall irprecision
+    irrecall sensitivity specificity tpr tnr ppv npv truepositiverate truenegativerate gmean
+    jaccard iou miou dice ndcg mrr hitrate successrate passrate winrate exactmatch bleu chrf meteor
+    rouge rouge1 rouge2 rougel rougelsum ssim pred25 pred30 cindex
+""")
+_SHARES_LOWER = _words("""
+    errorrate misclassificationrate classificationerror percentincorrect zerooneloss hammingloss
+    fpr fnr falsepositiverate falsenegativerate falsealarmrate wer cer eer ece
+""")
+_HIGHER = _words("""
+    kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
+    rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
+    spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
+    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror
+""")
+_LOWER = _words("""
+    logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl
+    mape smape wape wmape mdape mase rmsse msis nrmse nmse nmae nd wql msle rmsle rae rrse fid lpips
+    meanabsolutepercentageerror meansquaredlogerror rootmeansquaredlogerror relativeabsoluteerror
+    rootrelativesquarederror meanweightedsumquantileloss mre mmre mdmre mmer mbre mibre
+""")
+_LOWER_WITH_UNITS = _words("""
+    error err loss metricerror mse rmse mae medae mdae mar crps meansquarederror meansquareerror
+    rootmeansquarederror rootmeansquareerror meanabsoluteerror medianabsoluteerror maxerror
+    absoluteerror abserror squarederror pinballloss quantileloss meanpoissondeviance
+    meangammadeviance regret
+""")
+_CATALOGUE = _SHARES_HIGHER | _SHARES_LOWER | _HIGHER | _LOWER | _LOWER_WITH_UNITS
+_COSTS = _words("""
+    time times runtime walltime cputime fittime traintime testtime duration elapsed latency seconds
+    secs memory mem ram flops gflops
+""")
+_SIZES = _words("modelsize serializedmodelsize nparams numparams nparameters numparameters")
+_SPREADS = _words("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
+_TRAINING = _words("train training")
+# Words that say where or how a measure was taken, and leave its direction alone.
+_QUALIFIERS = _TRAINING | _words("""
+    test testing val valid validation dev eval cv oof oob holdout metric metrics mean avg average
+    median macro micro weighted unweighted samples binary ovr ovo score best final pct percent
+""")
+_DETAIL = re.compile(r"\[.*?\]|\(.*?\)|@\s*\w+|(?<![a-z])top[ _-]?\d+(?=[ _-]?acc)", re.I)
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
+_MOST_WORDS = 12
+
+
+def name_words(name: str) -> list[str]:
+    """`testAUC` and `Test AUC` are both `["test", "auc"]`."""
+    return [word.casefold() for word in _WORD_BREAK.split(name.replace("²", "2")) if word]
+
+
+@lru_cache(maxsize=4096)
+def describe(name: str) -> MeasureSpec:
+    """What the catalogue knows of a name. An unknown one has no direction."""
+    words = name_words(_DETAIL.sub(" ", name))
+    if len(words) > 1 and _SPREADS & {words[0], words[-1]} and not _entry(words):
+        return MeasureSpec(kind="spread")
+    if name.casefold() in _SPREADS or re.search(r"\((std|sd|se)\.?\)", name, re.I):
+        return MeasureSpec(kind="spread")
+    if _COSTS.intersection(words) or "".join(words) in _SIZES:
+        is_rate = "per" in words
+        return MeasureSpec(None if is_rate else "lower", has_units=True, kind="cost")
+    is_training = _TRAINING.intersection(name_words(name)) or words == ["metric", "error", "val"]
+    kind: Kind = "training" if is_training else "quality"
+    entry = _entry(words)
+    negated = not entry and "neg" in words
+    if negated:
+        entry = _entry([word for word in words if word != "neg"])
+    if not entry:
+        return MeasureSpec(kind=kind)
+    higher = (entry in _HIGHER or entry in _SHARES_HIGHER) != negated
+    return MeasureSpec(
+        "higher" if higher else "lower", has_units=entry in _LOWER_WITH_UNITS, kind=kind
+    )
+
+
+def is_share(name: str) -> bool:
+    """Whether people write the measure both as a fraction and as a percentage."""
+    entry = _entry(name_words(_DETAIL.sub(" ", name)))
+    return entry in _SHARES_HIGHER or entry in _SHARES_LOWER
+
+
+def _entry(words: list[str]) -> str | None:
+    """The longest catalogue name that has only qualifiers around it."""
+    if len(words) > _MOST_WORDS:
+        return None
+    for length in range(len(words), 0, -1):
+        for start in range(len(words) - length + 1):
+            core = "".join(words[start : start + length])
+            if core in _CATALOGUE and _QUALIFIERS.issuperset(
+                words[:start] + words[start + length :]
+            ):
+                return core
+    return None

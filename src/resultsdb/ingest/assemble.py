@@ -1,0 +1,129 @@
+"""Join the blocks of every table in a call, so that no key repeats."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.blocks import Block, ScoreBlock
+from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
+from resultsdb.ingest.layouts.vocabulary import is_measure, looks_like_setting
+from resultsdb.ingest.table import Table
+from resultsdb.names import counted, listed
+
+B = TypeVar("B", bound=Block)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The way back to a table. It is read again only to explain an error, which saves memory."""
+
+    source: int
+    reopen: Callable[[], Table]
+    kept: Rows | None
+
+    def row(self, row: int) -> tuple[str, dict[str, str]]:
+        """The place of a row, and its cells by header."""
+        table = self.reopen()
+        row = row if self.kept is None else int(self.kept[row])
+        headers = [column.name for column in table.columns]
+        return table.place(row), dict(zip(headers, table.row(row), strict=True))
+
+
+class Stack(Generic[B]):
+    """Blocks of one kind, end to end."""
+
+    def __init__(self, blocks: Sequence[tuple[Origin, B]]) -> None:
+        self.origins = [origin for origin, _ in blocks]
+        self.blocks = [block for _, block in blocks]
+        self.starts = np.cumsum([0, *(len(block.learner.codes) for block in self.blocks)])
+        self.kept: Rows | None = None
+        masks = [b.present if isinstance(b, ScoreBlock) else None for b in self.blocks]
+        if any(mask is not None for mask in masks):
+            sized = zip(masks, np.diff(self.starts), strict=True)
+            whole = [np.ones(size, np.bool_) if mask is None else mask for mask, size in sized]
+            self.kept = np.flatnonzero(np.concatenate(whole))
+
+    def labels(self, field: str) -> Labels:
+        joined = concatenate([getattr(block, field) for block in self.blocks])
+        return joined if self.kept is None else take(joined, self.kept)
+
+    def floats(self, field: str) -> Floats:
+        arrays = [getattr(block, field) for block in self.blocks]
+        return self._kept(arrays[0] if len(arrays) == 1 else np.concatenate(arrays))
+
+    def sources(self) -> NDArray[np.int32]:
+        numbers = np.array([origin.source for origin in self.origins], np.int32)
+        if not numbers.any():
+            return self._kept(np.zeros(self.starts[-1], np.int32))
+        return self._kept(np.repeat(numbers, np.diff(self.starts)))
+
+    def row(self, entry: int) -> tuple[str, dict[str, str]]:
+        entry = entry if self.kept is None else int(self.kept[entry])
+        block = int(np.searchsorted(self.starts, entry, side="right")) - 1
+        place, cells = self.origins[block].row(entry - int(self.starts[block]))
+        column = self.blocks[block].column
+        cells.pop(column, None)
+        return f"{place}, column {column!r}", cells
+
+    def unique_keys(
+        self, fields: Sequence[str], values: Callable[[], list[Floats]]
+    ) -> dict[str, Labels]:
+        """The key columns, once repeats are dropped. Repeats whose `values` differ are refused."""
+        keys = {field: self.labels(field) for field in fields}
+        ordered = row_keys(list(keys.values()))
+        ordered.sort()
+        if not (ordered[1:] == ordered[:-1]).any():
+            return keys
+        compared = values()
+        numbers = row_keys(list(keys.values()))
+        order = np.lexsort((np.isnan(compared[0]), numbers))  # real values before failed ones
+        is_first: Mask = np.r_[True, ordered[1:] != ordered[:-1]]
+        firsts = order[is_first][np.cumsum(is_first) - 1]
+        differs = np.zeros(len(order), np.bool_)
+        for array in compared:
+            differs |= (array[order] != array[firsts]) & ~np.isnan(array[order])
+        if differs.any():
+            at = np.flatnonzero(differs)[np.argmin(order[differs])]
+            raise self._conflict(keys, int(firsts[at]), int(order[at]), int(differs.sum()))
+        rows = np.sort(order[is_first])
+        self.kept = rows if self.kept is None else self.kept[rows]
+        return {field: take(labels, rows) for field, labels in keys.items()}
+
+    def _kept(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array if self.kept is None else array[self.kept]
+
+    def _conflict(self, keys: dict[str, Labels], one: int, other: int, count: int) -> ResultsError:
+        (place, cells), (other_place, other_cells) = self.row(one), self.row(other)
+        named = ((role, name_at(labels, one)) for role, labels in keys.items())
+        key = ", ".join(f"{role} {name!r}" for role, name in named if name)
+        apart = [
+            header
+            for header, cell in cells.items()
+            if header and other_cells.get(header, cell) != cell and not is_measure(header)
+        ]
+        apart.sort(key=lambda header: not looks_like_setting(header))
+        if apart:
+            remedy = (
+                f"The rows differ in {listed(map(repr, apart))}. If that marks a fold or repeat, "
+                f"pass --case-column {apart[0]!r}; if a setting, name it and the learner's column "
+                "each with --learner-column."
+            )
+        elif self.sources()[one] != self.sources()[other]:
+            remedy = (
+                "No column tells them apart. If the file names do, pass --path-pattern with "
+                "{learner}, {dataset}, {measure} or {case}."
+            )
+        else:
+            remedy = (
+                "No column tells them apart. If the rows are folds or repeats, in the same order "
+                "for every learner, pass --case-by-order."
+            )
+        return ResultsError(
+            f"Duplicate key with different values: {key} is at {place} and at {other_place} "
+            f"({counted(count, 'conflict')} in all). {remedy}"
+        )

@@ -1,0 +1,50 @@
+"""What a layout makes of a table: blocks that have one entry for each of its rows."""
+
+from dataclasses import dataclass, field
+
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.labels import Floats, Mask
+from resultsdb.measures import MeasureSpec
+
+
+@dataclass(frozen=True)
+class Block:
+    column: str
+    """The header of the column that holds the values."""
+    learner: Labels
+    dataset: Labels
+
+
+@dataclass(frozen=True)
+class ScoreBlock(Block):
+    case: Labels
+    measure: Labels
+    value: Floats
+    present: Mask | None = None
+    """The rows that hold a score, failed or not, where not all do."""
+
+
+@dataclass(frozen=True)
+class NumberBlock(Block):
+    split: Labels
+    instance: Labels
+    actual: Floats
+    predicted: Floats
+
+
+@dataclass(frozen=True)
+class ClassBlock(Block):
+    split: Labels
+    instance: Labels
+    actual: Labels
+    predicted: Labels
+    probabilities: dict[str, Floats]
+    """By the `name_key` of the class."""
+
+
+@dataclass
+class Reading:
+    layout: str
+    blocks: list[Block]
+    measures: dict[str, MeasureSpec] = field(default_factory=dict)
+    tags: dict[str, dict[str, str]] = field(default_factory=dict)

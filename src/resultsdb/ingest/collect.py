@@ -1,0 +1,131 @@
+"""Gather what each table gave, and check what only the whole call can show."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.assemble import Origin, Stack
+from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores, Source
+from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
+from resultsdb.ingest.classification import check_actuals, class_scores
+from resultsdb.ingest.labels import Floats, where
+from resultsdb.ingest.layouts.roles import Roles
+from resultsdb.ingest.options import ReadOptions, matching
+from resultsdb.ingest.scales import check_scales
+from resultsdb.measures import ERROR_MEASURES, MeasureSpec
+from resultsdb.names import listed, name_key
+
+B = TypeVar("B", bound=Block)
+
+_PREDICTION_KEY = ("learner", "dataset", "split", "instance")
+
+
+class Collection:
+    def __init__(self, options: ReadOptions) -> None:
+        self.options = options
+        self.sources: list[Source] = []
+        self._blocks: list[tuple[Origin, Block]] = []
+        self._measures: dict[str, MeasureSpec] = {}
+        self._tags: dict[str, dict[str, str]] = {}
+        self._offered: list[str] = []
+        self._assumed: dict[str, tuple[Source, set[str]]] = {}
+        """Tables whose dataset is only their own name, with their learners."""
+
+    def add(self, source: Source, origin: Origin, reading: Reading, roles: Roles) -> None:
+        self.sources.append(source)
+        self._blocks += [(origin, block) for block in reading.blocks]
+        self._measures |= reading.measures
+        self._tags |= reading.tags
+        self._offered += roles.offered_measures
+        if roles.assumed_dataset:
+            learners = {name_key(name) for b in reading.blocks for name in b.learner.names}
+            other, _ = self._assumed.setdefault(name_key(roles.assumed_dataset), (source, learners))
+            if other.checksum != source.checksum:
+                raise _unnamed_datasets(other, source)
+
+    def batch(self) -> Batch:
+        self._check_assumed_datasets()
+        scored = self._of_kind(ScoreBlock)
+        predictions = class_predictions = None
+        if numeric := self._of_kind(NumberBlock):
+            predictions = _predictions(Stack(numeric))
+            self._offered += ERROR_MEASURES
+        if labelled := self._of_kind(ClassBlock):
+            stack = Stack(labelled)
+            class_predictions = _class_predictions(stack)
+            check_actuals(stack, class_predictions)
+            scored += class_scores(stack, class_predictions)
+        scores = _scores(Stack(scored)) if (scored := self._selected(scored)) else None
+        if scores and not self.options.trust_scales:
+            check_scales(scores)
+        if not (scores or predictions):
+            raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
+        return Batch(
+            self.sources, scores, predictions, class_predictions, self._measures, self._tags
+        )
+
+    def _of_kind(self, kind: type[B]) -> list[tuple[Origin, B]]:
+        return [(origin, block) for origin, block in self._blocks if isinstance(block, kind)]
+
+    def _selected(self, scored: list[tuple[Origin, ScoreBlock]]) -> list[tuple[Origin, ScoreBlock]]:
+        if patterns := self.options.measure:
+            found = [name for _, block in scored for name in block.measure.names]
+            names = list(dict.fromkeys(found + self._offered))
+            for pattern in patterns:
+                if not matching([pattern], names):
+                    raise ResultsError(
+                        f"--measure {pattern!r} matches none of the measures read: "
+                        f"{listed(names, 20)}."
+                    )
+            wanted = set(matching(patterns, names))
+            scored = [(origin, _keep(block, wanted)) for origin, block in scored]
+        return [(origin, b) for origin, b in scored if b.present is None or b.present.any()]
+
+    def _check_assumed_datasets(self) -> None:
+        """Files with no learner in common are more likely one a learner than one a dataset."""
+        tables = list(self._assumed.values())
+        learners = [name for _, names in tables for name in names]
+        if len(tables) > 1 and len(set(learners)) == len(learners):
+            raise _unnamed_datasets(tables[0][0], tables[1][0])
+
+
+def _unnamed_datasets(one: Source, other: Source) -> ResultsError:
+    return ResultsError(
+        f"{one.name} and {other.name} do not name their dataset. If they share one, pass "
+        "--as-dataset NAME; if not, --dataset-column, or --path-pattern with {dataset}."
+    )
+
+
+def _keep(block: ScoreBlock, measures: set[str]) -> ScoreBlock:
+    if measures.issuperset(block.measure.names):
+        return block
+    wanted = where(block.measure, measures.__contains__)
+    return replace(block, present=wanted if block.present is None else wanted & block.present)
+
+
+def _scores(stack: Stack[ScoreBlock]) -> Scores:
+    keys = stack.unique_keys(
+        ("learner", "dataset", "case", "measure"), lambda: [stack.floats("value")]
+    )
+    return Scores(**keys, value=stack.floats("value"), source=stack.sources())
+
+
+def _predictions(stack: Stack[NumberBlock]) -> Predictions:
+    def values() -> list[Floats]:
+        return [stack.floats("predicted"), stack.floats("actual")]
+
+    keys = stack.unique_keys(_PREDICTION_KEY, values)
+    predicted, actual = values()
+    return Predictions(**keys, actual=actual, predicted=predicted, source=stack.sources())
+
+
+def _class_predictions(stack: Stack[ClassBlock]) -> ClassPredictions:
+    def values() -> list[Floats]:
+        both = stack.labels("predicted"), stack.labels("actual")
+        return [np.where(where(labels, bool), labels.codes, np.nan) for labels in both]
+
+    keys = stack.unique_keys(_PREDICTION_KEY, values)
+    actual, predicted = stack.labels("actual"), stack.labels("predicted")
+    return ClassPredictions(**keys, actual=actual, predicted=predicted, source=stack.sources())

@@ -1,0 +1,93 @@
+"""A column of cells, whatever holds it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.labels import Floats, Rows, encode, take
+from resultsdb.ingest.numerals import is_failed, is_number
+
+_SAMPLE = 50
+
+
+class Column(ABC):
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @abstractmethod
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        """A few cells as typed; a gap is empty."""
+
+    @abstractmethod
+    def text(self) -> Labels:
+        """Every cell as typed, with names in order of first use."""
+
+    @abstractmethod
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        """Cells that are plain numbers with this decimal mark, else NaN; and the NaNs' text."""
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Some cells that are neither empty nor failed."""
+        filled = [cell for cell in self.cells(0, _SAMPLE) if not is_failed(cell)]
+        return filled or [cell for cell in self.text().names[:_SAMPLE] if not is_failed(cell)]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it is meant to hold numbers, though some cells may be wrong."""
+        return 0 < len(self.sample) <= 2 * sum(map(is_number, self.sample))
+
+
+class ListColumn(Column):
+    def __init__(self, name: str, cells: Sequence[str]) -> None:
+        super().__init__(name)
+        self._cells = cells
+
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        return self._cells[start:stop]
+
+    def text(self) -> Labels:
+        return encode(self._cells)
+
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        values = plain_floats(self._cells, mark)
+        return values, encode(self._cells[row] for row in np.flatnonzero(np.isnan(values)).tolist())
+
+
+class PickedColumn(Column):
+    """Some rows of another column."""
+
+    def __init__(self, whole: Column, rows: Rows) -> None:
+        super().__init__(whole.name)
+        self._whole, self._rows = whole, rows
+
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        rows: list[int] = self._rows[start:stop].tolist()
+        span = self._whole.cells(rows[0], rows[-1] + 1) if rows else []
+        return [span[row - rows[0]] for row in rows]
+
+    def text(self) -> Labels:
+        return take(self._whole.text(), self._rows)
+
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        values, odd = self._whole.floats(mark)
+        is_odd = np.isnan(values)
+        among_odd = np.cumsum(is_odd)[self._rows[is_odd[self._rows]]] - 1
+        return values[self._rows], take(odd, among_odd)
+
+
+def plain_floats(cells: Sequence[str], mark: str) -> Floats:
+    if mark == ",":
+        cells = ["" if "." in cell else cell.replace(",", ".") for cell in cells]
+    return np.array([_plain_float(cell) for cell in cells], np.float64)
+
+
+def _plain_float(cell: str) -> float:
+    try:
+        return math.nan if "_" in cell else float(cell)
+    except ValueError:
+        return math.nan

@@ -1,0 +1,1 @@
+"""Layouts turn a table into scores or predictions."""

@@ -1,0 +1,158 @@
+"""One row for each instance: with a predicted column, or a column for each learner."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading
+from resultsdb.ingest.columns import Column
+from resultsdb.ingest.labels import Floats, occurrence, where
+from resultsdb.ingest.layouts.cases import case_columns, case_label, case_parts, column_parts
+from resultsdb.ingest.layouts.classes import class_labels, predicted_labels, probabilities
+from resultsdb.ingest.layouts.roles import Roles
+from resultsdb.ingest.layouts.rows import partition
+from resultsdb.ingest.layouts.vocabulary import (
+    ROLES,
+    header_key,
+    is_measure,
+    is_size,
+    is_unnamed,
+)
+from resultsdb.names import name_key
+
+_FEW_CLASSES = 20
+_MOST_NUMBERED_CLASSES = 1_000
+_PREDICTED_BY = re.compile(
+    r"(?:y_?)?pred(?:icted|ictions?)?[ _.:-]+(.+)|(.+?)[ _.:-]+(?:y_?)?pred(?:icted|ictions?)?",
+    re.I,
+)
+
+
+def read_predictions(roles: Roles) -> Reading | None:
+    options = roles.options
+    actuals, predicted = roles.candidates("actual"), roles.candidates("predicted")
+    if options.value_column or options.measure_column:
+        return None
+    if not actuals:
+        if not options.predicted_column:
+            return None
+        raise ResultsError(
+            f"{roles.table.name} has predictions but no actual values. "
+            f"Name one of {roles.headers()} with --actual-column."
+        )
+    if predicted:
+        return prediction_reading(roles, options.task)
+    is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
+    has_measures = any(is_measure(column.name) for column in roles.free())
+    if roles.candidates("learner") and is_sure and not has_measures:
+        raise ResultsError(
+            f"{roles.table.name} has actual values but no predictions. "
+            f"Name one of {roles.headers()} with --predicted-column."
+        )
+    is_likely = is_sure or options.task or roles.candidates("instance")
+    if options.actual_column or (is_likely and not has_measures and not roles.has("learner")):
+        return prediction_reading(roles, options.task, by_order=True)
+    return None
+
+
+def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -> Reading:
+    """`by_order` says that row order identifies an instance where no column does."""
+    if part := partition(roles):
+        held_out = "test" if "test" in part.names else None
+        used = where(part, lambda name: name == held_out if held_out else "train" not in name)
+        roles.drop(~used, "predictions outside the test set")
+    actual = roles.find("actual")[0]
+    dataset = roles.labels("dataset")
+    if not roles.options.case_by_order or roles.options.instance_column:
+        roles.find("instance")
+    else:
+        roles.use("ignored", roles.candidates("instance"))
+    case_columns(roles)
+    split = case_label(roles, case_parts(roles, "split"))
+    is_long = bool(roles.find("predicted"))
+    if is_long:
+        learners = {roles.find("predicted")[0]: roles.labels("learner")}
+    else:
+        learners = _learner_columns(roles, actual)
+    instance = _instances(roles, [next(iter(learners.values())), dataset, split], by_order)
+
+    numbers: dict[Column, Floats] = {}
+    if task == "regression" or (task is None and actual.is_numeric):
+        numbers = {column: roles.numbers(column) for column in [actual, *learners]}
+        if not (finite := np.isfinite(numbers[actual])).all():
+            problem = "the actual value is missing or infinite. Fill it in, or remove the row."
+            raise roles.table.fault(int(np.argmin(finite)), actual, problem)
+        if task is None and _could_be_classes(numbers[actual], [numbers[c] for c in learners]):
+            if not (is_long and probabilities(roles, class_labels(roles, actual), None)):
+                raise ResultsError(
+                    f"{roles.table.name}: {actual.name!r} holds a few whole numbers, which could "
+                    "be class labels or quantities. Pass --task classification or "
+                    "--task regression."
+                )
+            numbers = {}
+    blocks: list[Block] = []
+    classes = None if numbers else class_labels(roles, actual)
+    for column, learner in learners.items():
+        key = column.name, learner, dataset, split, instance
+        if classes:
+            guessed = predicted_labels(roles, column, classes)
+            chances = probabilities(roles, classes, guessed) if is_long else {}
+            blocks.append(ClassBlock(*key, classes, guessed, chances))
+        else:
+            blocks.append(NumberBlock(*key, numbers[actual], numbers[column]))
+    layout = "class predictions" if classes else "predictions"
+    return Reading(layout if is_long else f"{layout}, a column for each learner", blocks)
+
+
+def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
+    if columns := roles.assigned("instance"):
+        return case_label(roles, column_parts(roles, columns))
+    if not (by_order or roles.options.case_by_order):
+        raise ResultsError(
+            f"{roles.table.name} does not say which instance each prediction is for. Pass "
+            "--instance-column, or --case-by-order if every learner lists the instances in the "
+            "same order."
+        )
+    roles.note("instances are numbered by row order")
+    return occurrence(run)
+
+
+def _learner_columns(roles: Roles, actual: Column) -> dict[Column, Labels]:
+    free = [c for c in roles.free() if not is_unnamed(c.name) and not is_size(c.name)]
+    marked = {c: match for c in free if (match := _PREDICTED_BY.fullmatch(c.name))}
+    names = {column: match[1] or match[2] for column, match in marked.items()}
+    if not names:
+        classes = set() if actual.is_numeric else set(map(name_key, actual.text().names))
+        names = {
+            column: column.name
+            for column in free
+            if not column.sample
+            or (classes & set(map(name_key, column.sample)) if classes else column.is_numeric)
+        }
+    if not names:
+        raise ResultsError(
+            f"{roles.table.name} has no predictions beside {actual.name!r}. "
+            f"Name one of {roles.headers()} with --predicted-column."
+        )
+    roles.use("learner", list(names))
+    return {column: roles.constant(roles.table.spelled(name)) for column, name in names.items()}
+
+
+def _could_be_classes(actual: Floats, predictions: list[Floats]) -> bool:
+    if not (_are_whole(actual[:1000]) and _are_whole(actual)):
+        return False
+    if actual.min() >= 0 and actual.max() <= 1:  # then fractions may be probabilities
+        return True
+    if not all(map(_are_whole, predictions)):
+        return False
+    used = np.unique(np.concatenate([np.unique(values) for values in [actual, *predictions]]))
+    used = used[~np.isnan(used)]
+    is_numbering = used[0] in (0, 1) and used[-1] <= min(len(used), _MOST_NUMBERED_CLASSES)
+    return len(used) <= _FEW_CLASSES or bool(is_numbering)
+
+
+def _are_whole(values: Floats) -> bool:
+    return not (np.floor(values) < values).any()

@@ -1,0 +1,185 @@
+"""What usual headers and cells mean."""
+
+import re
+from functools import lru_cache
+
+from resultsdb.measures import MeasureSpec, describe, name_words
+
+_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
+_UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")
+
+# For each role, groups of headers from the surest to the least sure.
+_ROLE_HEADERS = {
+    "learner": (
+        "learner learners learnername",
+        "algorithm algorithms algorithmname algo alg model models modelname method methods "
+        "methodname classifier classifiers classifiername estimator estimators estimatorname "
+        "regressor clf flowname",
+        "framework system approach technique scheme pipeline solver agent learnerid modelid "
+        "modeltype",
+    ),
+    "dataset": (
+        "dataset datasets datasetname dataname",
+        "data db database problem problemname task taskname benchmark corpus",
+        "datasetid dataid taskid project env environment",
+    ),
+    "measure": ("measure measurename", "metric metricname", "scorer function variable key"),
+    "value": ("value metricvalue measurevalue", "score", "result", "mean"),
+    "instance": (
+        "instance instanceid caselabel case",
+        "rowid rowids sampleid exampleid itemid questionid caseid inst",
+        "id",
+        "row index idx example item sample obs observation",
+    ),
+    "actual": (
+        "actual actuals actualvalue actualclass actuallabel",
+        "ytrue truth groundtruth true truelabel trueclass truevalue ytest observed gold",
+        "target label y",
+    ),
+    "predicted": (
+        "predicted prediction predictions predictedvalue predictedclass predictedlabel",
+        "ypred yhat pred preds predlabel predclass forecast estimate",
+        "response",
+    ),
+}
+ROLES = {role: [group.split() for group in groups] for role, groups in _ROLE_HEADERS.items()}
+
+_CASE_HEADERS = {
+    "case": "case caselabel",
+    "repeat": "repeat run repetition resample rep replicate replication repeatid resampleid "
+    "runnumber runno",
+    "seed": "seed randomseed randomstate",
+    "fold": "fold split cvfold foldid foldno foldnumber foldidx foldindex kfold splitid outerfold",
+    "instance": "instance instanceid sampleid exampleid itemid questionid caseid",
+    "iteration": "iteration iter",
+    "trial": "trial",
+}
+CASE_ROLES = {word: role for role, words in _CASE_HEADERS.items() for word in words.split()}
+
+PARTITION_HEADERS = ("split", "set", "subset", "partition", "phase", "stage")
+PARTITIONS = ("train", "training", "test", "testing", "val", "valid", "validation", "dev")
+
+_SIZE = re.compile(
+    r"(n|num|number|no)?(of)?(train(ing)?|test(ing)?)?"
+    r"(instances|samples|examples|rows|cases|features|attributes|classes|variates|size|length|"
+    r"folds|runs|support|count)|n|n(train|test)|id|index|idx|row|year|date|timestamp"
+)
+_SETTING_WORDS = frozenset(
+    [
+        "id",
+        "idx",
+        "index",
+        "n",
+        "num",
+        "number",
+        "count",
+        "size",
+        "seed",
+        "version",
+        "date",
+        "timestamp",
+        "utc",
+        "year",
+        "epoch",
+        "epochs",
+        "step",
+        "steps",
+        "lr",
+        "alpha",
+        "beta",
+        "gamma",
+        "lambda",
+        "depth",
+        "dropout",
+        "momentum",
+        "decay",
+        "batch",
+        "layers",
+        "units",
+        "neighbors",
+        "estimators",
+        "threshold",
+        "horizon",
+        "rank",
+        "param",
+        "params",
+        "config",
+        "start",
+        "end",
+        "created",
+        "updated",
+        "cores",
+        "jobs",
+        "support",
+        "uploader",
+    ]
+)
+_SETTINGS = frozenset(["c", "k", "learningrate", "eta", "tol", "maxiter", "temperature", "degree"])
+_GENERIC_MEASURES = ("score", "value", "result", "testscore", "performance")
+
+_AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
+_AVERAGES = re.compile(rf"{_AVERAGE}(score|value|all|total|overall|acc|accuracy|error|auc)?")
+_TALLIES = re.compile(
+    rf"{_AVERAGE}?(rank|ranks|ranking)|rank{_AVERAGE}|(grand)?totals?|sum|std|stdev|stddev|sd"
+    r"|standarddeviation|wins?|ties|losses|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?|pvalue"
+)
+
+
+@lru_cache(maxsize=4096)
+def header_key(header: str) -> str:
+    """`Data Set`, `data_set` and `params.dataset` are all `dataset`."""
+    key = "".join(name_words(_PREFIX.sub("", header)))
+    return "" if _UNNAMED.fullmatch(key) else key
+
+
+def is_unnamed(header: str) -> bool:
+    return not header or (not header_key(header) and header.lower().startswith("unnamed"))
+
+
+def is_measure(header: str) -> bool:
+    return describe(header) != MeasureSpec() or is_generic_measure(header)
+
+
+def is_generic_measure(header: str) -> bool:
+    return header_key(header) in _GENERIC_MEASURES
+
+
+def is_usual_header(header: str) -> bool:
+    key = header_key(header)
+    is_role = any(key in group for groups in ROLES.values() for group in groups)
+    return is_role or key in CASE_ROLES or is_measure(header)
+
+
+def is_size(header: str) -> bool:
+    """A fact about the dataset, as tables in papers put before the learners."""
+    return header.startswith("#") or bool(_SIZE.fullmatch(header_key(header)))
+
+
+def looks_like_setting(header: str) -> bool:
+    """An id, a size or a hyperparameter."""
+    words = name_words(header)
+    if describe(header).kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
+        return False
+    return (
+        header.startswith("_")
+        or bool(_PREFIX.match(header))
+        or is_size(header)
+        or header_key(header) in _SETTINGS
+        or (
+            (describe(header).direction is None or describe(header).kind == "cost")
+            and not _SETTING_WORDS.isdisjoint(words)
+        )
+    )
+
+
+def is_average(name: str) -> bool:
+    return name[:1].isalpha() and bool(_AVERAGES.fullmatch(_letters(name)))
+
+
+def is_summary(name: str) -> bool:
+    """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
+    return bool(_AVERAGES.fullmatch(letters := _letters(name)) or _TALLIES.fullmatch(letters))
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", name).casefold()

@@ -1,0 +1,169 @@
+"""CSV and TSV.
+
+Python's `csv` defines what a file means. A large file goes to DuckDB instead: as it is if DuckDB
+takes it in strict mode, and otherwise tidied by the same Python code.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.files import File
+from resultsdb.ingest.readers.engine import EngineTable, literal, path_literal
+from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
+from resultsdb.ingest.scratch import Scratch
+from resultsdb.ingest.table import Table
+
+LARGE_BYTES = 1 << 20
+HEAD_BYTES = 1 << 18
+_ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
+_LONGEST_CELL = 1 << 24
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    is_weka: bool = False
+    """Weka quotes with ' and escapes with a backslash."""
+
+    def lines(self, name: str, stream: Iterable[str], strict: bool = True) -> Iterator[Line]:
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+        reader = csv.reader(
+            stream,
+            delimiter=self.delimiter,
+            quotechar="'" if self.is_weka else '"',
+            escapechar="\\" if self.is_weka else None,
+            skipinitialspace=True,
+            strict=strict,
+        )
+        number = 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise ResultsError(
+                f"{name}, line {number}: the quotes do not pair up ({error}). Close the quote, "
+                'and write a quote inside a quoted cell as "".'
+            ) from None
+
+
+def read_delimited(file: File, text: str, scratch: Scratch) -> Table:
+    dialect = _dialect(text[:HEAD_BYTES])
+
+    def grid() -> Grid:
+        lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+        return Grid(file.name, dialect.lines(file.name, lines))
+
+    found = grid()
+    if len(text) < LARGE_BYTES or len(found.header) > _ENGINE_COLUMNS:
+        return replace(found.table(), guarded=True)
+    tidy = scratch.new_file()
+    with tidy.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(cells for _, cells in found.rows())
+    try:
+        held = _load(tidy, ",", 0, len(found.header), len(found.header), scratch)
+    except duckdb.Error:
+        return replace(grid().table(), guarded=True)
+    finally:
+        tidy.unlink()
+    return _table(found, held, grid)
+
+
+def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
+    """A large UTF-8 file straight into DuckDB; None if anything about it is irregular."""
+    dialect = _dialect(head)
+    if dialect.is_weka or dialect.delimiter == " " or re.search('[\0\ufffd]|[,;\t|] +"', head):
+        return None
+    lines = list(islice(dialect.lines(file.name, _stream(head), strict=False), 4 * SAMPLED_ROWS))
+    if len(lines) <= SAMPLED_ROWS:
+        return None
+    found = Grid(file.name, lines[:-1])
+    is_plain_top = lines[0][0] == found.header_line and lines[1][0] == 2
+    if not is_plain_top or found.typed_width > _ENGINE_COLUMNS:
+        return None
+    try:
+        held = _load(
+            file.content, dialect.delimiter, 1, found.typed_width, len(found.header), scratch
+        )
+    except (duckdb.Error, UnicodeError):
+        return None
+
+    def grid() -> Grid:
+        stream = scratch.enter_context(file.content.open(encoding="utf-8-sig", newline=""))
+        return Grid(file.name, dialect.lines(file.name, stream, strict=False))
+
+    return _table(found, held, grid)
+
+
+def _load(
+    path: Path, delimiter: str, skip: int, typed_width: int, width: int, scratch: Scratch
+) -> EngineTable:
+    fields = [f"c{number}" for number in range(typed_width)]
+    source = (
+        f"read_csv({path_literal(path)}, auto_detect = false, header = {bool(skip)}, "
+        f"""delim = {literal(delimiter)}, quote = '"', escape = '"', strict_mode = true, """
+        "compression = 'none', hive_partitioning = false, buffer_size = 8388608, "
+        f"columns = {{{', '.join(f'{field}: varchar' for field in fields)}}})"
+    )
+    # The first test is the cheap one, and settles nearly every row.
+    filled = (
+        f"case when c0 >= '!' then true else trim(concat({', '.join(fields)}), ' \t') <> '' end"
+    )
+    irregular = [f"{field} is not null" for field in fields[width:]]
+    if width > 1:  # a row of one cell may be a footnote
+        irregular.append(f"(c0 is not null and coalesce({', '.join(fields[1:])}) is null)")
+    if skip and irregular:
+        filled = f"case when {' or '.join(irregular)} then error('irregular') else {filled} end"
+    query = f"select {', '.join(fields[:width])} from {source} where {filled}"
+    return EngineTable(scratch, query, typed_width)
+
+
+def _table(found: Grid, held: EngineTable, grid: Callable[[], Grid]) -> Table:
+    def locate(row: int) -> str:
+        line = next(islice(grid().rows(), row, None), None)
+        return f"line {line[0]}" if line else f"row {row + 1}"
+
+    columns = held.columns(found.header)
+    return Table(found.name, columns, held.size, locate, found.notes, guarded=True)
+
+
+def _stream(text: str) -> io.StringIO:
+    return io.StringIO(text, newline="")
+
+
+def _dialect(head: str) -> Dialect:
+    if hint := _EXCEL_HINT.match(head):
+        return Dialect(hint[1] if hint[1] in ",;\t|" else ",")
+    is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
+
+    def regular_rows(delimiter: str) -> int:
+        if delimiter not in head:
+            return 0
+        lines = Dialect(delimiter, is_weka).lines("", _stream(head), strict=False)
+        widths = Counter(len(cells) for _, cells in islice(lines, SAMPLED_ROWS) if cells)
+        first = next(iter(widths), 1)
+        if delimiter == " ":
+            return len(widths) == 1 and first > 1
+        if widths[1] == 1 == first and delimiter == "," and _is_one_column(head):
+            return 0
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    # On a tie the comma loses: it also appears in numbers and names.
+    counts = {delimiter: regular_rows(delimiter) for delimiter in "\t;,|"}
+    best = max(counts, key=counts.__getitem__)
+    return Dialect(best if counts[best] else " " if regular_rows(" ") else "\t", is_weka)
+
+
+def _is_one_column(head: str) -> bool:
+    """A header over numbers with decimal commas."""
+    return all(re.fullmatch(r"-?\d+,\d+", line) for line in head.splitlines()[1:SAMPLED_ROWS])

@@ -1,0 +1,140 @@
+"""Find the table in rows of cells as people lay them out: titles, gaps, footnotes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.columns import ListColumn
+from resultsdb.ingest.layouts.vocabulary import is_usual_header
+from resultsdb.ingest.numerals import is_failed, is_number
+from resultsdb.ingest.table import Table, check_width, stacked_tables
+from resultsdb.names import counted
+
+Line = tuple[int, Sequence[str]]
+"""A row's number in the file, and its cells."""
+
+SAMPLED_ROWS = 60
+_FOOTNOTE = re.compile(r"[#*†]|(notes?|sources?|generated|exported|end of)\b|\(?\d+ rows", re.I)
+
+
+class Grid:
+    """Rows below their header. `unit` is what the file calls a row."""
+
+    def __init__(self, name: str, lines: Iterable[Line], unit: str = "line") -> None:
+        self.name, self.unit = name, unit
+        filled = (line for line in lines if any(map(str.strip, line[1])))
+        sample = list(islice(filled, SAMPLED_ROWS))
+        if not sample:
+            raise ResultsError(f"{name} is empty.")
+        start = _header_position([cells for _, cells in sample])
+        self.header_line, cells = sample[start]
+        check_width(name, _extent(cells))
+        self.header = [cell.strip() for cell in cells]
+        self.notes = [f"skipped {counted(start, unit)} above the header"] if start else []
+        body = [cells for _, cells in sample[start + 1 :]]
+        if _has_row_names(self.header, body):
+            self.header.insert(0, "")
+        # Unnamed trailing columns go, unless they hold something: then a row is too long.
+        self.typed_width = len(self.header)
+        del self.header[_extent(self.header) :]
+        self.header[0] = self.header[0].removeprefix("# ")
+        self._rest = chain(sample[start + 1 :], filled)
+
+    def rows(self) -> Iterator[Line]:
+        """Each data row, as wide as the header."""
+        width = len(self.header)
+        previous = self.header_line
+        lone: list[Line] = []  # rows of one cell: footnotes if nothing follows
+        for line in self._rest:
+            number, cells = line
+            if (width > 1 and (len(cells) == 1 or not cells[1]) and _extent(cells) == 1) and (
+                lone or number > previous + 1 or _FOOTNOTE.match(cells[0])
+            ):
+                lone.append(line)
+                continue
+            if lone:
+                self._refuse_header(line)
+                yield from (self._fitted(held) for held in lone if not held[1][0].startswith("#"))
+                lone.clear()
+            previous = number
+            yield line if len(cells) == width else self._fitted(line)
+        if lone:
+            self.notes.append(f"skipped the note at {self.unit} {lone[0][0]}")
+
+    def table(self) -> Table:
+        lines = list(self.rows())
+        numbers = [number for number, _ in lines]
+        cells = list(zip(*(cells for _, cells in lines), strict=True)) or [()] * len(self.header)
+        columns = [ListColumn(*named) for named in zip(self.header, cells, strict=True)]
+        return Table(
+            self.name, columns, len(lines), lambda row: f"{self.unit} {numbers[row]}", self.notes
+        )
+
+    def _fitted(self, line: Line) -> Line:
+        number, cells = line
+        width = len(self.header)
+        if len(cells) >= width >= _extent(cells):
+            return number, cells[:width]
+        self._refuse_header(line)
+        if len(cells) > width:
+            for later in islice(self._rest, 100_000):
+                self._refuse_header(later)
+        found = len(cells) if len(cells) < width else _extent(cells)
+        remedy = (
+            "Give every column a header, and quote cells that contain the separator."
+            if found > width
+            else "The row may be cut short: complete it, leaving failed scores empty, or remove it."
+        )
+        raise ResultsError(
+            f"{self.name}, {self.unit} {number}: a ragged row, with {counted(found, 'cell')} where "
+            f"the header has {width}. {remedy}"
+        )
+
+    def _refuse_header(self, line: Line) -> None:
+        if _is_header(line[1]) or (_extent(line[1]) > 1 and list(line[1]) == self.header):
+            raise stacked_tables(f"{self.name}, {self.unit} {line[0]}")
+
+
+def _extent(cells: Sequence[str]) -> int:
+    """The number of cells up to the last filled one."""
+    size = len(cells)
+    while size and not cells[size - 1].strip():
+        size -= 1
+    return size
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    return not any(map(is_number, cells)) and sum(map(is_usual_header, cells)) >= 2
+
+
+def _header_position(rows: list[Sequence[str]]) -> int:
+    """The first row that spans the table, unless that is data and the one above is a header."""
+    extents = [_extent(cells) for cells in rows]
+    counts = Counter(extent for extent in extents if extent > 1) or Counter(extents)
+    usual = max(counts, key=lambda extent: (counts[extent], extent))
+    for position, cells in enumerate(rows):
+        if cells[0].startswith("#") and any(map(_is_header, rows[position + 1 : position + 2])):
+            continue
+        if extents[position] >= usual or (position + 1 < len(rows) and _is_header(cells)):
+            if extents[position] < usual and any(map(_is_header, rows[position + 1 :][:3])):
+                continue
+            is_data = any(map(is_number, cells)) and not any(map(is_usual_header, cells))
+            has_short_header = position and extents[position - 1] == usual - 1 > 1
+            return position - 1 if is_data and has_short_header else position
+    return 0
+
+
+def _has_row_names(header: list[str], body: list[Sequence[str]]) -> bool:
+    """R's `write.table` gives the row names no header cell."""
+    if not body or any(len(cells) != len(header) + 1 or not cells[-1] for cells in body):
+        return False
+    if [cells[0] for cells in body] == [str(n + 1) for n in range(len(body))]:
+        return not header[0] or not is_number(body[0][-1]) or "." in body[0][-1]
+    scores = [cell for cells in body for cell in cells[1:]]
+    return (
+        not any(map(is_usual_header, header))
+        and all(is_number(cell) or is_failed(cell) for cell in scores)
+        and any("." in cell for cell in scores)
+    )

@@ -1,0 +1,48 @@
+"""Catch one learner's fractions among another's percentages."""
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Labels, Scores
+from resultsdb.ingest.labels import groups, name_at
+from resultsdb.measures import is_share
+
+# A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
+_SUSPECT_RATIO = 20
+_UNNAMED = ("score", "test_score", "value", "result")
+
+
+def check_scales(scores: Scores) -> None:
+    """Refuse a learner that is within 0 to 1 on most datasets where another is in percent."""
+    for code, measure in enumerate(scores.measure.names):
+        if not is_share(measure) and measure.casefold() not in _UNNAMED:
+            continue
+        is_positive = (scores.measure.codes == code) & (scores.value > 0)
+        above_one = scores.value > 1
+        if not (is_positive & above_one).any() or not (is_positive & ~above_one).any():
+            continue
+        learner, dataset = (
+            Labels(labels.names, labels.codes[is_positive])
+            for labels in (scores.learner, scores.dataset)
+        )
+        run, examples = groups([learner, dataset])
+        highest = np.zeros(len(examples))
+        np.maximum.at(highest, run, scores.value[is_positive])
+        if highest.max() > 100:
+            continue
+        who, on = learner.codes[examples], dataset.codes[examples]
+        best = np.zeros(len(dataset.names))
+        np.maximum.at(best, on, highest)
+        in_percent = best[on] > 1
+        suspect = in_percent & (highest <= 1) & (best[on] > _SUSPECT_RATIO * highest)
+        mostly = 2 * np.bincount(who, suspect) >= np.bincount(who, in_percent)
+        if (found := suspect & mostly[who]).any():
+            low = int(np.argmax(found))
+            high = int(np.argmax(np.where(on == on[low], highest, 0)))
+            raise ResultsError(
+                f"{measure!r} mixes fractions with percentages: on "
+                f"{name_at(dataset, examples[low])!r}, {name_at(learner, examples[low])!r} has "
+                f"{highest[low]:g} and {name_at(learner, examples[high])!r} has {highest[high]:g}. "
+                "Put them on one scale (91.2% is read as 0.912), or pass --trust-scales if they "
+                "already are."
+            )

@@ -1,0 +1,55 @@
+"""Temporary files and an in-memory engine, made only if a file needs them."""
+
+import os
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+# Past this the engine spills to the temporary folder, which leaves memory for the arrays.
+_ENGINE_MEGABYTES = 400
+_MEGABYTES_A_COLUMN = 4
+_MOST_THREADS = 4  # each needs its own buffers within that memory
+
+
+class Scratch(ExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self._numbers = count()
+        self._engine: duckdb.DuckDBPyConnection | None = None
+
+    @cached_property
+    def _folder(self) -> Path:
+        folder = Path(self.enter_context(TemporaryDirectory(prefix="resultsdb-")))
+        self.callback(self.drop_tables)  # the engine closes before its spill folder goes
+        return folder
+
+    def new_name(self) -> str:
+        return f"t{next(self._numbers)}"
+
+    def new_file(self) -> Path:
+        return self._folder / self.new_name()
+
+    def engine(self, columns: int = 0) -> duckdb.DuckDBPyConnection:
+        if self._engine is None:
+            self._engine = duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "autoload_known_extensions": False,
+                    "python_enable_replacements": False,
+                    "threads": min(os.cpu_count() or 1, _MOST_THREADS),
+                    "temp_directory": str(self.new_file()),
+                }
+            )
+            self._engine.execute("set enable_progress_bar = false")
+        megabytes = _ENGINE_MEGABYTES + _MEGABYTES_A_COLUMN * columns
+        self._engine.execute(f"set memory_limit = '{megabytes}MB'")
+        return self._engine
+
+    def drop_tables(self) -> None:
+        if self._engine is not None:
+            self._engine.close()
+            self._engine = None

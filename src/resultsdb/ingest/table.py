@@ -1,0 +1,157 @@
+"""What a reader makes of a file: named columns of text that know where their rows came from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest import limits
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.columns import Column, PickedColumn
+from resultsdb.ingest.labels import Floats, Mask, Rows, first_row, renamed
+from resultsdb.ingest.numerals import UnclearNumber, decimal_marks, is_number, parse_number
+from resultsdb.names import clean_name, name_key
+from resultsdb.spreadsheet import unguard_formula
+
+_ROWS_TO_NEXT_HEADER = 4
+
+
+@dataclass
+class Table:
+    name: str
+    columns: Sequence[Column]
+    size: int
+    locate: Callable[[int], str]
+    """Where a row of the file is, as `line 12`."""
+    notes: list[str] = field(default_factory=list)
+    says: Mapping[str, str] = field(default_factory=dict)
+    """What the file states outside its columns, such as its `learner` or its `sheet`."""
+    guarded: bool = False
+    """Whether names may have the apostrophe that keeps spreadsheets from running them."""
+    kept: Rows | None = None
+    """The rows of the file that are left, when some were dropped."""
+
+    def __post_init__(self) -> None:
+        check_width(self.name, len(self.columns))
+
+    def without(self, dropped: Mask) -> "Table":
+        rows = np.flatnonzero(~dropped)
+        return replace(
+            self,
+            columns=[PickedColumn(column, rows) for column in self.columns],
+            size=len(rows),
+            kept=rows if self.kept is None else self.kept[rows],
+        )
+
+    def row(self, row: int) -> list[str]:
+        return [column.cells(row, row + 1)[0] for column in self.columns]
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.locate(row if self.kept is None else int(self.kept[row]))}"
+
+    def fault(self, row: int, column: Column, problem: str) -> ResultsError:
+        """The error for a bad cell, unless the cause is a second table."""
+        for near in range(row, min(row + _ROWS_TO_NEXT_HEADER, self.size)):
+            self._refuse_header_at(near)
+        return ResultsError(f"{self.place(row)}, column {self.title(column)}: {problem}")
+
+    def title(self, column: Column) -> str:
+        return repr(column.name) if column.name else str(self.columns.index(column) + 1)
+
+    def spelled(self, text: str) -> str:
+        return clean_name(unguard_formula(text) if self.guarded else text)
+
+    def names(
+        self, column: Column, needed: str | None = None, clean: Callable[[str], str] | None = None
+    ) -> Labels:
+        """A column as stored names. `needed` says what an empty cell lacks."""
+        text = column.text()
+        if column.name in text.names:
+            self._refuse_header_at(first_row(text, column.name))
+        names = [self.spelled(name) for name in text.names]
+        if clean:
+            names = [clean(name) for name in names]
+        for typed, name in zip(text.names, names, strict=True):
+            if not name and needed:
+                problem = f"the {needed} is empty. Fill it in, or remove the row."
+                raise self.fault(first_row(text, typed), column, problem)
+            if unfit := name_problem(name):
+                raise self.fault(first_row(text, typed), column, unfit)
+        return renamed(text, names)
+
+    def numbers(self, column: Column, decimal: str | None) -> Floats:
+        """A column as scores, NaN where one failed."""
+        stated = {"point": ".", "comma": ","}.get(decimal or "")
+        marks = {stated} if stated else decimal_marks(column.sample)
+        values, odd = column.floats("," if "," in marks else ".")
+        if not stated and "," not in marks and "," in decimal_marks(odd.names):
+            marks.add(",")
+            values, odd = column.floats(",")
+        if not odd.names:
+            return values
+        if not stated:
+            marks |= decimal_marks(odd.names)
+        if not marks and any("," in cell for cell in odd.names):
+            marks = decimal_marks(cell for other in self.columns for cell in other.sample)
+        odd_rows = np.flatnonzero(np.isnan(values))
+        parsed = []
+        for cell in odd.names:
+            try:
+                parsed.append(parse_number(cell, stated or _mark_of(cell, marks)))
+            except ValueError as error:
+                row = int(odd_rows[first_row(odd, cell)])
+                raise self.fault(row, column, _number_problem(cell, error)) from None
+        values[odd_rows] = np.array(parsed)[odd.codes]
+        return values
+
+    def _refuse_header_at(self, row: int) -> None:
+        cells = self.row(row)
+        header = {name_key(column.name) for column in self.columns} - {""}
+        repeated = {name_key(cell) for cell in cells if not is_number(cell)} & header
+        if len(repeated) >= 2 and 2 * len(repeated) >= len(header):
+            raise stacked_tables(self.place(row))
+
+
+def stacked_tables(place: str) -> ResultsError:
+    return ResultsError(
+        f"{place}: a second header, so several tables are stacked here. Save each table as its "
+        "own file, or make them one table with a column that tells them apart."
+    )
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise ResultsError(
+            f"{name} has {columns:,} columns; the limit is {limits.COLUMNS:,}. "
+            "Write one row for each score."
+        )
+
+
+def name_problem(name: str) -> str | None:
+    """Why a name cannot be stored."""
+    if len(name) > limits.NAME_LENGTH:
+        return f"{name[:30]!r}... is longer than {limits.NAME_LENGTH:,} characters. Shorten it."
+    if "\0" in name:
+        return f"{name!r} has a NUL character, which a database cannot store. Remove it."
+    if not name.isascii() and any("\ud800" <= letter <= "\udfff" for letter in name):
+        return f"{name!r} is not valid Unicode. Rename it."
+    return None
+
+
+def _mark_of(cell: str, marks: set[str]) -> str | None:
+    """Among decimal commas `1.234` stays unclear: it may as well have been typed with a point."""
+    if not marks:
+        return None if "," in cell else "."
+    if marks == {","} and "." not in cell:
+        return ","
+    return "." if marks == {"."} else None
+
+
+def _number_problem(cell: str, error: ValueError) -> str:
+    if isinstance(error, UnclearNumber):
+        return (
+            f"the mark in {cell!r} may be decimal or may separate thousands. "
+            "Pass --decimal point or --decimal comma."
+        )
+    return f"{cell[:60]!r} is not a number. Correct it, or leave it empty if the run failed."
