@@ -19,3 +19,5 @@ class Rows:
     """To be read after the rows."""
     details: Sequence[str] = ()
     """Columns that a narrow terminal may leave out, the least needed first."""
+    account: list[str] = field(default_factory=list)
+    """What was read, where the rows come straight from files."""

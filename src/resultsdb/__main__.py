@@ -1,0 +1,3 @@
+from resultsdb.cli.main import run
+
+run()

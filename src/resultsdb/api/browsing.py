@@ -1,0 +1,117 @@
+"""The verbs `sql` and `list`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.names import listed
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Query, Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.schema import open_store
+
+
+def sql(target: Target, query: str) -> Rows:
+    """One statement that only reads. The views cover every study."""
+    with open_store(target.location, "read") as store:
+        behind = sa.text("select distinct study from analyses where not is_current order by study")
+        stale = store.execute(behind).scalars().all()
+        rows = store.query(query)
+    if stale:
+        rows.warnings.append(
+            f"The rankings of {listed(stale)} are older than the results. Run `resultsdb refresh`."
+        )
+    return rows
+
+
+def list_things(target: Target, what: str) -> Rows:
+    """The studies, or one study's learners, datasets, measures, ingests or analyses."""
+    if what == "studies":
+        with open_store(target.location, "read") as store:
+            return _studies(store)
+    if what not in _OF_A_STUDY:
+        raise ResultsError(f"Cannot list {what}. Choose from studies, {', '.join(_OF_A_STUDY)}.")
+    with target.open("read") as (store, study):
+        return _OF_A_STUDY[what](store, study)
+
+
+def measures(store: Store, study: Study) -> Rows:
+    columns = "measure direction statistic kind ranked_by_default"
+    return _from_view(store, study, "study_measures", columns)
+
+
+def _studies(store: Store) -> Rows:
+    parts = (tables.learners, tables.datasets, tables.measures, tables.ingests)
+    counts = (
+        sa.select(sa.func.count()).where(part.c.study_id == tables.studies.c.id).scalar_subquery()
+        for part in parts
+    )
+    rows = _sorted(store, sa.select(tables.studies.c.name, *counts))
+    return Rows(("study", *(part.name for part in parts)), rows)
+
+
+def _learners(store: Store, study: Study) -> Rows:
+    tags = catalogue.learner_tags(store, study)
+    rows = [
+        (*counts, ", ".join(map("=".join, sorted(tags.get(learner, {}).items()))))
+        for *counts, learner in _sorted(store, _counts(study, tables.learners, "learner_id"))
+    ]
+    return Rows(("learner", "datasets", "scores", "failed", "tags"), rows)
+
+
+def _datasets(store: Store, study: Study) -> Rows:
+    query = _counts(study, tables.datasets, "dataset_id")
+    query = query.add_columns(sa.func.max(tables.summaries.c.n))
+    rows = [(*counts, n_cases) for *counts, _, n_cases in _sorted(store, query)]
+    return Rows(("dataset", "learners", "scores", "failed", "cases"), rows)
+
+
+def _ingests(store: Store, study: Study) -> Rows:
+    rows = _from_view(store, study, "ingest_log", "ingest_id file layout rows time checksum")
+    rows.details = ("checksum", "layout")
+    return rows
+
+
+def _analyses(store: Store, study: Study) -> Rows:
+    columns = "analysis test alpha across is_current settings computed_at problem"
+    rows = _from_view(store, study, "analyses", columns)
+    rows.details = ("problem", "computed_at", "test")
+    return rows
+
+
+def _counts(study: Study, table: sa.Table, reference: str) -> Query:
+    """Each learner's or dataset's name, its runs, scores and failed scores, and its id."""
+    runs, summaries = tables.runs, tables.summaries
+    totals = (sa.cast(sa.func.sum(summaries.c[name]), sa.BigInteger) for name in ("n", "n_failed"))
+    return (
+        sa.select(table.c.name, sa.func.count(runs.c.id.distinct()), *totals, table.c.id)
+        .join_from(table, runs, runs.c[reference] == table.c.id)
+        .outerjoin(summaries, summaries.c.run_id == runs.c.id)
+        .where(table.c.study_id == study.id)
+        .group_by(table.c.id, table.c.name)
+    )
+
+
+def _from_view(store: Store, study: Study, view: str, columns: str) -> Rows:
+    names = columns.split()
+    query: Query = sa.select(*(sa.column(sa.quoted_name(name, True)) for name in names))
+    query = query.select_from(sa.table(view)).where(sa.column("study") == study.name)
+    return Rows(names, _sorted(store, query))
+
+
+def _sorted(store: Store, query: Query) -> list[tuple[Any, ...]]:
+    """By the first column, and here, since servers each have their own order for text."""
+    return sorted(map(tuple, store.rows(query)), key=lambda row: row[0])
+
+
+_OF_A_STUDY: dict[str, Callable[[Store, Study], Rows]] = {
+    "learners": _learners,
+    "datasets": _datasets,
+    "measures": measures,
+    "ingests": _ingests,
+    "analyses": _analyses,
+}

@@ -1,0 +1,92 @@
+"""The Python face of resultsdb: the command line's verbs, taking and returning frames."""
+
+import builtins
+import os
+from typing import Any, Self
+
+import pandas as pd
+
+from resultsdb.api import (
+    browsing,
+    comparing,
+    ingesting,
+    leaderboards,
+    measuring,
+    refreshing,
+    upkeep,
+)
+from resultsdb.api.frames import as_frame
+from resultsdb.api.target import Target
+
+
+class Database:
+    """Each method takes its command's options as keywords, with `_` for `-`.
+
+    A repeatable option takes one value or a list. `study=` overrides the connection's study.
+    """
+
+    def __init__(self, db: str | os.PathLike[str] | None = None, study: str | None = None) -> None:
+        self._db = db
+        self._study = study
+
+    def __repr__(self) -> str:
+        return f"<resultsdb at {self._target().location}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """There is nothing to release, since no connection outlives a call."""
+
+    def ingest(
+        self, *inputs: Any, study: str | None = None, no_refresh: bool = False, **options: Any
+    ) -> pd.DataFrame:
+        """Store files, folders or frames: all of them or none. Returns a row for each."""
+        options.setdefault("refresh", not no_refresh)
+        return as_frame(ingesting.ingest(self._target(study), _flat(inputs), **options))
+
+    def leaderboard(self, *files: Any, study: str | None = None, **options: Any) -> pd.DataFrame:
+        """Learners by their share of possible losses. Files or frames are ranked in memory."""
+        return as_frame(leaderboards.leaderboard(self._target(study), _flat(files), **options))
+
+    def compare(
+        self, a: str, b: str, /, *, study: str | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """The verdict for learner `a` against `b` in every cell, with its evidence."""
+        return as_frame(comparing.compare(self._target(study), a, b, **options))
+
+    def sql(self, query: str) -> pd.DataFrame:
+        """Run one statement that only reads."""
+        return as_frame(browsing.sql(self._target(), query))
+
+    def list(self, what: str, *, study: str | None = None) -> pd.DataFrame:
+        """The `studies`, `learners`, `datasets`, `measures`, `ingests` or `analyses`."""
+        return as_frame(browsing.list_things(self._target(study), what))
+
+    def measure(self, name: str, *, study: str | None = None, **options: Any) -> pd.DataFrame:
+        """Set `higher_is_better=True`, `lower_is_better=True` or `statistic=` for a measure."""
+        return as_frame(measuring.measure(self._target(study), name, **options))
+
+    def refresh(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
+        """Bring the study's rankings, and so the views, up to date."""
+        return as_frame(refreshing.refresh(self._target(study), **options))
+
+    def demo(self) -> pd.DataFrame:
+        """The leaderboard of the example. The database is left alone."""
+        return as_frame(leaderboards.demo(self._target()))
+
+    def upgrade(self) -> pd.DataFrame:
+        """Bring the database's schema up to this version's."""
+        return as_frame(upkeep.upgrade(self._target()))
+
+    def _target(self, study: str | None = None) -> Target:
+        return Target(self._db, self._study if study is None else study)
+
+
+def _flat(inputs: tuple[Any, ...]) -> builtins.list[Any]:
+    """Inputs may come one by one, or in a list or any other iterable."""
+    single = (str, os.PathLike, pd.DataFrame, dict)
+    return [each for given in inputs for each in ([given] if isinstance(given, single) else given)]

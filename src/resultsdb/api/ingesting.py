@@ -1,0 +1,100 @@
+"""The verb `ingest`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from resultsdb.api.refreshing import refresh_study
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.loading.account import account
+from resultsdb.ingest.loading.load import Loaded, load
+from resultsdb.ingest.loading.merge import Mode
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.read import read
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue
+from resultsdb.store.base import NoDatabaseError, Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.location import in_memory
+from resultsdb.store.schema import open_store
+
+
+def ingest(
+    target: Target,
+    inputs: Sequence[Any],
+    *,
+    replace: bool = False,
+    replace_runs: bool = False,
+    dry_run: bool = False,
+    refresh: bool = True,
+    **reading: Any,
+) -> Rows:
+    """Store all of the inputs or none of them, and then bring the rankings up to date."""
+    location, options = target.location, read_options(reading)
+    mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
+    batch = read(inputs, options, target.progress)
+    if dry_run:
+        return _try_out(target, batch, options, mode)
+    with target.open("create") as (store, study):
+        loaded = load(store, study, batch, options, mode, target.progress)
+        store.commit()
+        report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")
+        del batch  # ranking needs the memory
+        if refresh:
+            report.notes += refresh_study(store, study, target.progress)
+    return report
+
+
+@contextmanager
+def study_in_memory(
+    target: Target, inputs: Sequence[Any], reading: Mapping[str, Any]
+) -> Iterator[tuple[Store, Study, list[str]]]:
+    """A study of just these inputs that is gone afterwards, and an account of them."""
+    options = read_options(reading)
+    batch = read(inputs, options, target.progress)
+    with open_store(in_memory(), "create") as store:
+        study = catalogue.ensure_study(store, None)
+        lines = account(
+            batch, load(store, study, batch, options, "add", target.progress), "add", None
+        )
+        del batch
+        yield store, study, lines
+
+
+def read_options(given: Mapping[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in given.keys() - known:
+        raise ResultsError(f"There is no option {name}. Reading takes: {', '.join(known)}.")
+    return ReadOptions(**{name: value for name, value in given.items() if value is not None})
+
+
+def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> Rows:
+    """The whole load, conflicts included, rolled back."""
+
+    def attempt(store: Store) -> Loaded:
+        study = catalogue.ensure_study(store, target.study_name)
+        loaded = load(store, study, batch, options, mode, target.progress)
+        store.rollback()
+        loaded.ingest_ids = []
+        return loaded
+
+    try:
+        with open_store(target.location, "write") as store:
+            loaded = attempt(store)
+    except NoDatabaseError:
+        with open_store(in_memory(), "create") as store:
+            loaded = attempt(store)
+    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give")
+
+
+def _report(batch: Batch, loaded: Loaded, mode: Mode, destination: str) -> Rows:
+    ids: Sequence[int | None] = loaded.ingest_ids or [None] * len(batch.sources)
+    rows = [
+        (ingest_id, source.name, source.layout, source.rows)
+        for ingest_id, source in zip(ids, batch.sources, strict=True)
+    ]
+    notes = account(batch, loaded, mode, destination)
+    return Rows(("ingest_id", "file", "layout", "rows"), rows, notes=notes)

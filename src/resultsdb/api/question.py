@@ -1,0 +1,73 @@
+"""What every verb that looks at a ranking takes: which results, and how to rank them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ranking.analyses import Analysis, find_analysis
+from resultsdb.ranking.settings import Settings
+from resultsdb.store.base import CannotWriteError, Store
+from resultsdb.store.catalogue import Study
+
+
+@dataclass(frozen=True)
+class Question:
+    """A study, open for reading, with the settings asked for."""
+
+    store: Store
+    study: Study
+    settings: Settings
+    cached: Analysis | None = None
+    """The analysis whose stored ranking is the answer, if one is."""
+    account: list[str] = field(default_factory=list)
+    """What was read, when the results came from files."""
+
+
+@contextmanager
+def ask(
+    target: Target, options: Mapping[str, Any], files: Sequence[Any] = ()
+) -> Iterator[Question]:
+    """`options` are `analysis` and the ranking's and, with `files`, those for reading them."""
+    given = {name: value for name, value in options.items() if value is not None}
+    name = given.pop("analysis", None)
+    if len(files):
+        if name is not None:
+            raise ResultsError(
+                "Files are ranked in memory, with no saved analysis. Ingest them first."
+            )
+        with _from_files(target, files, given) as question:
+            yield question
+        return
+    for may_refresh in (True, False):
+        with target.open("read") as (store, study):
+            analysis = find_analysis(store, study, name)
+            settings = analysis.settings.changed(given)
+            is_saved = settings == analysis.settings
+            if not (may_refresh and is_saved and not analysis.is_current):
+                yield Question(
+                    store, study, settings, analysis if is_saved and analysis.is_current else None
+                )
+                return
+        _refresh_if_possible(target)
+
+
+def _refresh_if_possible(target: Target) -> None:
+    """Someone who cannot write just now gets the same answer, worked out in memory."""
+    from resultsdb.ranking.rank import refresh
+
+    with suppress(CannotWriteError), target.open("write", patient=False) as (store, study):
+        refresh(store, study, target.progress)
+
+
+@contextmanager
+def _from_files(target: Target, files: Sequence[Any], given: dict[str, Any]) -> Iterator[Question]:
+    from resultsdb.api.ingesting import study_in_memory
+
+    ranking = {each.name for each in fields(Settings)}
+    settings = Settings().changed({name: given[name] for name in given.keys() & ranking})
+    reading = {name: given[name] for name in given.keys() - (ranking - {"measure"})}
+    with study_in_memory(target, files, reading) as (store, study, account):
+        yield Question(store, study, settings, account=account)

@@ -1,0 +1,35 @@
+"""The database and study that a verb works on."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from resultsdb.progress import Progress, silent
+from resultsdb.store import catalogue
+from resultsdb.store.base import Access, Location, Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.location import locate
+from resultsdb.store.schema import open_store
+
+
+@dataclass(frozen=True)
+class Target:
+    db: str | os.PathLike[str] | None = field(default=None, repr=False)  # may hold a password
+    study: str | None = None
+    progress: Progress = silent
+
+    @property
+    def location(self) -> Location:
+        return locate(self.db, self.progress)
+
+    @property
+    def study_name(self) -> str | None:
+        return self.study if self.study is not None else os.environ.get("RESULTSDB_STUDY") or None
+
+    @contextmanager
+    def open(self, access: Access, patient: bool = True) -> Iterator[tuple[Store, Study]]:
+        """With `create`, the study is made too if need be."""
+        with open_store(self.location, access, patient) as store:
+            get = catalogue.ensure_study if access == "create" else catalogue.find_study
+            yield store, get(store, self.study_name)

@@ -1,0 +1,63 @@
+"""The `resultsdb` program."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from resultsdb import __version__
+
+# Each command and its module, in the order of `--help`. The module has `NAME_command`:
+# a function, or a Typer with commands of its own.
+COMMANDS = {
+    "ingest": "storing",
+    "leaderboard": "rankings",
+    "compare": "rankings",
+    "sql": "browsing",
+    "list": "browsing",
+    "measure": "storing",
+    "refresh": "storing",
+    "demo": "rankings",
+    "db": "upkeep",
+}
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"resultsdb {__version__}")
+        raise typer.Exit
+
+
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Store the results of learning algorithms, and rank them by pairwise Wilcoxon tests.
+
+    Example: resultsdb ingest results.csv && resultsdb leaderboard
+    """
+
+
+def build(only: str | None = None) -> typer.Typer:
+    """Building every command's options is slow, so a known command is built alone."""
+    app = typer.Typer(
+        callback=_program,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module = import_module(f"resultsdb.cli.{COMMANDS[name]}")
+        command = getattr(module, f"{name}_command")
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def run() -> None:
+    build(only=sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="resultsdb")

@@ -1,0 +1,71 @@
+"""Rows to standard output; notes and progress to standard error."""
+
+import io
+import os
+import shutil
+import sys
+import textwrap
+import time
+from typing import Self
+
+from resultsdb.report.escaping import printable
+from resultsdb.rows import Format, Rows
+
+_QUIET_SECONDS = 1.0
+_SECONDS_BETWEEN_LINES = {True: 0.1, False: 10.0}  # on a terminal, and in a log
+
+
+def show(rows: Rows, format: Format | None) -> None:
+    say(*rows.account, *rows.warnings)
+    if format and rows.columns:
+        from resultsdb.report.formats import render
+
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.write(render(rows, format, _width(sys.stdout.isatty())))
+        sys.stdout.flush()
+    say(*rows.notes)
+
+
+def say(*notes: str) -> None:
+    width = _width(sys.stderr.isatty())
+    for line in (line for note in notes for line in printable(note).split("\n")):
+        if width:
+            line = textwrap.fill(
+                line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+            )
+        print(line, file=sys.stderr, flush=True)
+
+
+def _width(is_terminal: bool) -> int | None:
+    """In a pipe or a file, nothing is wrapped or left out unless COLUMNS asks for it."""
+    return shutil.get_terminal_size().columns if is_terminal or "COLUMNS" in os.environ else None
+
+
+class ProgressLine:
+    """Says where long work is. Quick work shows nothing."""
+
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._next = time.monotonic() + _QUIET_SECONDS * (1 if self._is_terminal else 3)
+        self._is_showing = False
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if time.monotonic() < self._next:
+            return
+        self._next = time.monotonic() + _SECONDS_BETWEEN_LINES[self._is_terminal]
+        text = f"{printable(stage)}: {100 * done // max(total, 1)}%"
+        if self._is_terminal:
+            sys.stderr.write(f"\r\x1b[K{text[-(shutil.get_terminal_size().columns - 1) :]}")
+            self._is_showing = True
+        else:
+            sys.stderr.write(f"{text}\n")
+        sys.stderr.flush()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_showing:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()

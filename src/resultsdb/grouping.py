@@ -1,0 +1,84 @@
+"""Grouping rows of arrays by whole-number codes."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+Item = TypeVar("Item")
+
+
+def distinct(codes: Ints) -> tuple[Ints, Ints]:
+    """Like `np.unique` with its inverse, but without sorting when the codes lie close."""
+    if not len(codes):
+        return codes, codes
+    least = int(codes.min())
+    span = int(codes.max()) - least + 1
+    if span > 8 * len(codes) + 1024:
+        return np.unique(codes, return_inverse=True)
+    offsets = codes - least
+    present = np.zeros(span, bool)
+    present[offsets] = True
+    if present.all():
+        return np.arange(least, least + span), offsets
+    return np.flatnonzero(present) + least, (np.cumsum(present, dtype=np.int32) - 1)[offsets]
+
+
+def positions(ids: Ints, wanted: Ints) -> Ints:
+    """Where each of `wanted` stands in `ids`, or -1."""
+    if not len(ids):
+        return np.full(len(wanted), -1, np.int32)
+    below = int(ids.min()) - 1
+    table = np.full(int(ids.max()) - below + 2, -1, np.int32)
+    table[ids - below] = np.arange(len(ids))
+    return table.take(wanted - below, mode="clip")
+
+
+def grouped(codes: Ints, count: int) -> tuple[Ints | slice, Ints]:
+    """An index that orders rows by code, and the bounds of each of the `count` groups in it."""
+    if (codes[1:] >= codes[:-1]).all():
+        return slice(None), np.searchsorted(codes, np.arange(count + 1, dtype=codes.dtype))
+    # Sorting values is vectorised and argsort is not, so the row rides in the low bits.
+    packed = codes.astype(np.int64) << 32
+    packed |= np.arange(len(codes))
+    packed.sort()
+    return packed & 0xFFFFFFFF, np.searchsorted(packed, np.arange(count + 1) << 32)
+
+
+def split(codes: Ints, count: int) -> Iterator[Ints | slice]:
+    """For each code below `count` in turn, an index of its rows."""
+    order, bounds = grouped(codes, count)
+    for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
+        yield slice(start, end) if isinstance(order, slice) else order[start:end]
+
+
+def as_matrices(codes: Ints, count: int, values: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """The groups of each size, and their values with one row a group."""
+    order, bounds = grouped(codes, count)
+    ordered, sizes = values[order], np.diff(bounds)
+    found, size_codes = distinct(sizes)
+    for size, index in zip(found.tolist(), split(size_codes, len(found)), strict=True):
+        groups = np.arange(count)[index]
+        if len(found) == 1:
+            yield groups, ordered.reshape(count, size)
+        else:
+            yield groups, ordered[bounds[groups, None] + np.arange(size)]
+
+
+def batches(items: Iterable[Item], weights: Iterable[int], most: int) -> Iterator[list[Item]]:
+    """Consecutive items, as many at a time as weigh `most` together, and at least one."""
+    batch: list[Item] = []
+    total = 0
+    for item, weight in zip(items, weights, strict=True):
+        if batch and total + weight > most:
+            yield batch
+            batch, total = [], 0
+        batch.append(item)
+        total += weight
+    if batch:
+        yield batch

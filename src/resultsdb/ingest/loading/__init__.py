@@ -1,0 +1,1 @@
+"""Merging a batch into a study."""

@@ -1,0 +1,51 @@
+"""Which cells count, how learners are compared, and who is missing where.
+
+A learner should gain nothing by crashing on hard problems, or by having too few results to lose.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from resultsdb.grouping import Flags, Ints
+from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.settings import Across, Missing
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How fully the selected learners fill one grid."""
+
+    has_row: Flags  # [learners]
+    has_value: Flags  # [learners]
+    has_failure: Flags  # [learners]
+    n_usual: int
+    """The cases with a value from more than half of the learners that have any."""
+    usual_values: Ints  # [learners]
+
+    @classmethod
+    def of(cls, grid: Grid, n_learners: int) -> "Coverage":
+        valued = ~np.isnan(grid.values[:n_learners])
+        has_value = np.asarray(valued.any(axis=1))
+        has_failure = np.asarray(grid.failed[:n_learners].any(axis=1))
+        usual = 2 * valued.sum(axis=0) > has_value.sum()
+        usual_values = (valued & usual).sum(axis=1)
+        return cls(has_value | has_failure, has_value, has_failure, int(usual.sum()), usual_values)
+
+    def counts(self, missing: Missing) -> bool:
+        widely_run = missing == "skip" or 2 * self.has_row.sum() >= len(self.has_row)
+        return bool(widely_run and self.has_value.any())
+
+    def missing_learners(self, across: Across, missing: Missing, enough: int) -> Flags:
+        absent = ~self.has_value
+        if across == "datasets" or missing == "skip" or not self.n_usual:
+            return absent
+        too_few = (self.usual_values < enough) & (self.n_usual >= enough)
+        return np.asarray(absent | (2 * self.usual_values <= self.n_usual) | too_few)
+
+
+def natural_comparison(counted: Sequence[Coverage], enough: int) -> Across:
+    """Across cases where most cells have enough of them for a test to be significant."""
+    testable = sum(coverage.n_usual >= enough for coverage in counted)
+    return "cases" if 2 * testable > len(counted) else "datasets"

@@ -1,0 +1,148 @@
+"""Stored scores as matrices of learners by cases, read in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.grouping import Flags, Floats, Ints, batches, distinct, positions, split
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+
+_SCORES_A_READ = 2_000_000
+_VALUES_KEPT = 30_000_000
+
+
+class GridKey(NamedTuple):
+    dataset_id: int
+    measure_id: int
+    """The measure that the scores are stored under."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    case_ids: Ints  # [cases]
+    values: Floats  # [learners, cases], NaN where there is no row or the score failed
+    failed: Flags  # [learners, cases]
+
+
+@dataclass(frozen=True)
+class GridRuns:
+    """The runs behind a grid's rows. All zeros for a learner with no scores there."""
+
+    run_ids: Ints  # [learners]
+    revisions: Ints  # [learners]
+    sizes: Ints  # [learners]
+
+
+class Grids:
+    """The grids of some learners, datasets and measures. Their rows follow `learner_ids`."""
+
+    def __init__(
+        self,
+        store: Store,
+        learner_ids: Sequence[int],
+        dataset_ids: Sequence[int],
+        measure_ids: Sequence[int],
+        ignore_failed: bool = False,
+    ) -> None:
+        self.learner_ids: Ints = np.array(learner_ids, np.int32)
+        self._store = store
+        self._ignore_failed = ignore_failed
+        self._kept: dict[GridKey, Grid] = {}
+        self._room = _VALUES_KEPT
+        self.runs = self._find_runs(np.array(dataset_ids, np.int32), np.unique(measure_ids))
+        """For each grid that has any score."""
+
+    def read(self, keys: Sequence[GridKey]) -> Iterator[Grid]:
+        """These grids, in this order."""
+        by_dataset = [list(same) for _, same in groupby(keys, lambda key: key.dataset_id)]
+        # A dataset's grids are stored together, so they are read together if they fit.
+        parts = [
+            part
+            for same in by_dataset
+            for part in batches(same, map(self._size, same), _SCORES_A_READ)
+        ]
+        for batch in batches(parts, (sum(map(self._size, p)) for p in parts), _SCORES_A_READ):
+            wanted = [key for part in batch for key in part]
+            fresh = self._load([key for key in dict.fromkeys(wanted) if key not in self._kept])
+            for key, grid in fresh.items():
+                if grid.values.size <= self._room:
+                    self._kept[key] = grid
+                    self._room -= grid.values.size
+            yield from (fresh.get(key) or self._kept[key] for key in wanted)
+            del fresh
+
+    def _size(self, key: GridKey) -> int:
+        return int(self.runs[key].sizes.sum())
+
+    def _find_runs(self, dataset_ids: Ints, measure_ids: Ints) -> dict[GridKey, GridRuns]:
+        runs, summaries, one_of = tables.runs, tables.summaries, self._store.one_of
+        found = self._store.arrays(
+            sa.select(runs, summaries.c.measure_id, summaries.c.revision, summaries.c.n)
+            .join_from(runs, summaries, summaries.c.run_id == runs.c.id)
+            .where(
+                one_of(runs.c.learner_id, self.learner_ids),
+                one_of(runs.c.dataset_id, dataset_ids),
+                one_of(summaries.c.measure_id, measure_ids),
+            )
+        )
+        rows = positions(self.learner_ids, found["learner_id"])
+        codes, key_codes = distinct(
+            positions(dataset_ids, found["dataset_id"]) * len(measure_ids)
+            + positions(measure_ids, found["measure_id"])
+        )
+        facts = np.zeros((3, len(codes), len(self.learner_ids)), np.int32)
+        facts[:, key_codes, rows] = found["id"], found["revision"], found["n"]
+        datasets, measures = np.divmod(codes, len(measure_ids))
+        keys = map(GridKey, dataset_ids[datasets].tolist(), measure_ids[measures].tolist())
+        return {key: GridRuns(*facts[:, position]) for position, key in enumerate(keys)}
+
+    def _load(self, keys: list[GridKey]) -> dict[GridKey, Grid]:
+        if not keys:
+            return {}
+        run_ids = np.array([self.runs[key].run_ids for key in keys])  # [grids, learners]
+        sizes = np.array([self.runs[key].sizes for key in keys]).sum(axis=0)
+        pieces: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in keys]
+        for rows in batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ):
+            for position, piece in enumerate(self._read_scores(keys, run_ids, np.array(rows))):
+                pieces[position].append(piece)
+        return {key: self._assemble(own) for key, own in zip(keys, pieces, strict=True)}
+
+    def _read_scores(
+        self, keys: list[GridKey], run_ids: Ints, rows: Ints
+    ) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """For each grid, the row, case and value of its scores in these rows."""
+        scores, one_of = tables.scores, self._store.one_of
+        grid_of, row_of = np.nonzero(run_ids[:, rows])
+        runs, run_codes = distinct(run_ids[grid_of, rows[row_of]])
+        measures, measure_codes = distinct(np.array([key.measure_id for key in keys]))
+        found = self._store.arrays(
+            sa.select(scores.c.run_id, scores.c.measure_id, scores.c.case_id, scores.c.value).where(
+                one_of(scores.c.run_id, runs), one_of(scores.c.measure_id, measures)
+            )
+        )
+        # Scores of a wanted run under a measure wanted only elsewhere go to a spare last group.
+        grid_by_series = np.full((len(runs), len(measures)), len(keys), np.int32)
+        grid_by_series[run_codes, measure_codes[grid_of]] = grid_of
+        row_by_run = np.zeros(len(runs), np.int32)
+        row_by_run[run_codes] = rows[row_of]
+        run = positions(runs, found["run_id"])
+        grid = grid_by_series.take(run * len(measures) + positions(measures, found["measure_id"]))
+        for _, index in zip(keys, split(grid, len(keys) + 1), strict=False):
+            yield row_by_run[run[index]], found["case_id"][index], found["value"][index]
+
+    def _assemble(self, pieces: list[tuple[Ints, Ints, Floats]]) -> Grid:
+        case_ids, _ = distinct(np.concatenate([distinct(cases)[0] for _, cases, _ in pieces]))
+        shape = (len(self.learner_ids), len(case_ids))
+        grid = Grid(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
+        while pieces:
+            rows, cases, values = pieces.pop()
+            places = rows.astype(np.int64) * len(case_ids) + positions(case_ids, cases)
+            grid.values.ravel()[places] = values
+            if not self._ignore_failed:
+                grid.failed.ravel()[places[np.isnan(values)]] = True
+        return grid

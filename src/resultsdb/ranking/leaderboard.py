@@ -1,0 +1,28 @@
+"""A finished ranking, as it is shown and stored."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from resultsdb.ranking.settings import Across
+
+
+class Place(NamedTuple):
+    """A line of the leaderboard. An unranked learner has only its name and `missing`."""
+
+    rank: int | None
+    learner: str
+    wins: int | None
+    ties: int | None
+    losses: int | None
+    possible: int | None
+    loss_pct: float | None
+    missing: int
+    mean_rank: float | None
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    places: list[Place]
+    across: Across
+    warnings: list[str]
+    notes: list[str]

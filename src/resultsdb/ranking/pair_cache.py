@@ -1,0 +1,195 @@
+"""The stored tests: which pairs are known, reading them, and adding to them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import ArrayLike
+
+from resultsdb.grouping import Ints, batches, positions, split
+from resultsdb.ranking.duels import Duels, Rules
+from resultsdb.ranking.plan import Cell, Plan
+from resultsdb.ranking.settings import RULES_VERSION
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+_PAIRS_A_READ = 2_000_000
+_PAIRS_A_WRITE = 250_000
+_PAIRS_A_COMMIT = 4_000_000
+_SCORES_KEY = ("run_id", "measure_id", "revision")
+_TEST_COLUMNS = ("n", "n_nonzero", "w_plus", "w_minus", "p_value", "winner", "ranks_disagree")
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """A cell's learners in the order of testing: each is tested against all before it."""
+
+    cell: Cell
+    rows: Ints
+    n_known: int
+    """The first so many have been tested already."""
+    entrant_ids: Ints  # [grid rows], 0 for those without one
+
+
+def line_up(store: Store, plan: Plan, storing: bool) -> list[Lineup]:
+    """A lineup for each of the plan's cells.
+
+    To be stored, new learners must also meet the known ones that this ranking leaves out.
+    """
+    lineups = []
+    for cell, ids in zip(plan.cells, _known_entrants(store, plan), strict=True):
+        new = cell.contenders[ids[cell.contenders] == 0]
+        known = np.flatnonzero(ids) if storing and len(new) else np.setdiff1d(cell.contenders, new)
+        rows = np.concatenate([known[np.argsort(ids[known])], new]).astype(np.int32)
+        lineups.append(Lineup(cell, rows, len(known), ids))
+    if storing:
+        wanted = sum(len(lineup.rows) - lineup.n_known for lineup in lineups)
+        next_id = store.new_ids("entrants", wanted).start
+        for lineup in lineups:
+            new = lineup.rows[lineup.n_known :]
+            lineup.entrant_ids[new] = next_id + np.arange(len(new))
+            next_id += len(new)
+    return lineups
+
+
+def read_known(
+    store: Store, wanted: Sequence[tuple[Lineup, int]], columns: Sequence[str]
+) -> Iterator[Duels]:
+    """For each lineup, the stored tests of its known learners from that position on."""
+    sizes = [(lineup.n_known**2 - start**2) // 2 for lineup, start in wanted]
+    tests = tables.pair_tests
+    for batch in batches(wanted, sizes, _PAIRS_A_READ):
+        rows = [lineup.rows[: lineup.n_known] for lineup, _ in batch]
+        ids = [lineup.entrant_ids[own] for (lineup, _), own in zip(batch, rows, strict=True)]
+        first_ids = np.concatenate(
+            [own[start:] for (_, start), own in zip(batch, ids, strict=True)]
+        )
+        found = store.arrays(
+            sa.select(tests.c.first_id, tests.c.second_id, *tests.c[tuple(columns)]).where(
+                store.one_of(tests.c.first_id, first_ids)
+            )
+        )
+        every_id, every_row = np.concatenate(ids), np.concatenate(rows)
+        first = positions(every_id, found.pop("first_id"))
+        second = positions(every_id, found.pop("second_id"))
+        found |= {"first": every_row[first], "second": every_row[second]}
+        owner = np.repeat(np.arange(len(batch), dtype=np.int32), list(map(len, ids)))[first]
+        # Tests against learners that are not lined up go to a spare last group.
+        owner[second < 0] = len(batch)
+        for _, index in zip(batch, split(owner, len(batch) + 1), strict=False):
+            yield {name: column[index] for name, column in found.items()}
+
+
+class PairWriter:
+    """Stores tests in large writes. An entrant is committed with all its tests or not at all."""
+
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self._store = store
+        self._plan = plan
+        self._waiting: dict[sa.Table, list[Duels]] = {}
+        self._n_waiting = 0
+        self._n_uncommitted = 0
+
+    def add(self, lineup: Lineup, entrants: Ints, duels: Duels) -> None:
+        """`entrants` are the rows whose tests against all before them are in `duels`."""
+        cell, ids = lineup.cell, lineup.entrant_ids
+        run_ids = revisions = np.full(len(entrants), np.nan)
+        if cell.key:
+            runs = self._plan.grids.runs[cell.key]
+            run_ids, revisions = runs.run_ids[entrants], runs.revisions[entrants]
+        self._wait(
+            tables.entrants,
+            id=ids[entrants],
+            measure_id=np.full(len(entrants), cell.measure.id, np.int32),
+            method=np.full(len(entrants), _method(cell.rules), np.int64),
+            run_id=run_ids,
+            revision=revisions,
+        )
+        pair = {"first_id": ids[duels["first"]], "second_id": ids[duels["second"]]}
+        self._wait(tables.pair_tests, **pair, **{name: duels[name] for name in _TEST_COLUMNS})
+        ragged = np.flatnonzero(duels["cases_differ"])
+        self._wait(
+            tables.pair_statistics,
+            **{name: column[ragged] for name, column in pair.items()},
+            **{name: duels[name][ragged] for name in ("first_statistic", "second_statistic")},
+        )
+        self._n_waiting += len(duels["first"])
+        if self._n_waiting >= _PAIRS_A_WRITE:
+            self.flush()
+
+    def flush(self) -> None:
+        for table, parts in self._waiting.items():
+            columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            self._store.insert_arrays(table, columns)
+        self._n_uncommitted += self._n_waiting
+        self._waiting, self._n_waiting = {}, 0
+        if self._n_uncommitted >= _PAIRS_A_COMMIT:
+            self._store.commit()
+            self._n_uncommitted = 0
+
+    def _wait(self, table: sa.Table, **columns: np.ndarray) -> None:
+        self._waiting.setdefault(table, []).append(columns)
+
+
+def forget_unused(store: Store, study: Study) -> None:
+    """Delete the study's tests that none of its rankings uses."""
+    entrants, standings, measures = tables.entrants, tables.standings, tables.measures
+    ours = sa.select(measures.c.id).where(measures.c.study_id == study.id)
+    unused = store.arrays(
+        sa.select(entrants.c.id).where(
+            entrants.c.measure_id.in_(ours),
+            ~sa.exists().where(standings.c.entrant_id == entrants.c.id),
+        )
+    )["id"]
+    if not len(unused):
+        return
+    for table in (tables.pair_tests, tables.pair_statistics):
+        store.delete(
+            table,
+            table.c.first_id >= int(unused.min()),
+            store.one_of(table.c.first_id, unused) | store.one_of(table.c.second_id, unused),
+        )
+    store.delete(entrants, store.one_of(entrants.c.id, unused))
+
+
+@lru_cache
+def _method(rules: Rules) -> int:
+    digest = hashlib.sha256(repr((RULES_VERSION, rules)).encode()).digest()
+    return int.from_bytes(digest[:8], signed=True)
+
+
+def _known_entrants(store: Store, plan: Plan) -> Ints:
+    """[cells, grid rows]: the id of the entrant if there is one that is up to date, else 0."""
+    entrants, summaries, runs = tables.entrants, tables.summaries, tables.runs
+    ids = np.zeros((len(plan.cells), len(plan.grids.learner_ids)), np.int32)
+    if plan.across == "datasets":
+        return ids
+    dataset_ids = np.array(list(plan.selection.datasets))
+    measure_ids = np.array([measure.id for measure in plan.selection.measures])
+    same_scores = (summaries.c[name] == entrants.c[name] for name in _SCORES_KEY)
+    found = store.arrays(
+        sa.select(*entrants.c["id", "measure_id", "method"], *runs.c["learner_id", "dataset_id"])
+        .join_from(entrants, summaries, sa.and_(*same_scores))
+        .join(runs, runs.c.id == entrants.c.run_id)
+        .where(
+            store.one_of(entrants.c.measure_id, measure_ids),
+            store.one_of(runs.c.dataset_id, dataset_ids),
+            store.one_of(runs.c.learner_id, plan.grids.learner_ids),
+        )
+    )
+
+    def code(datasets: ArrayLike, measures: ArrayLike) -> Ints:
+        by_dataset = positions(dataset_ids, np.asarray(datasets)) * len(measure_ids)
+        return by_dataset + positions(measure_ids, np.asarray(measures))
+
+    cell_codes = code(*np.array([(cell.dataset_id, cell.measure.id) for cell in plan.cells]).T)
+    cells = positions(cell_codes, code(found["dataset_id"], found["measure_id"]))
+    methods = np.array([_method(cell.rules) for cell in plan.cells])
+    fits = (cells >= 0) & (found["method"] == methods[cells])
+    rows = positions(plan.grids.learner_ids, found["learner_id"])
+    ids[cells[fits], rows[fits]] = found["id"][fits]
+    return ids

@@ -1,0 +1,66 @@
+"""Ranking a study, for the moment or for the cache."""
+
+from concurrent.futures import Executor
+
+from resultsdb.errors import ResultsError
+from resultsdb.progress import Progress, silent
+from resultsdb.ranking import remarks
+from resultsdb.ranking.analyses import Analysis, saved_analyses
+from resultsdb.ranking.leaderboard import Leaderboard
+from resultsdb.ranking.pair_cache import PairWriter, forget_unused, line_up
+from resultsdb.ranking.places import places
+from resultsdb.ranking.plan import Plan, make_plan
+from resultsdb.ranking.ranking_cache import EarlierStandings, Ranking, store_problem, store_ranking
+from resultsdb.ranking.settings import Settings
+from resultsdb.ranking.tournament import play
+from resultsdb.ranking.verdicts import Standings
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+
+def rank(store: Store, study: Study, settings: Settings, progress: Progress = silent) -> Ranking:
+    """Rank with any settings, using whatever is cached and writing nothing."""
+    plan = make_plan(store, study, settings, progress)
+    alike = [each for each in saved_analyses(store, study) if each.settings == settings]
+    head_start = EarlierStandings(store, alike[0]).head_start if alike else None
+    lineups = line_up(store, plan, storing=False)
+    return _finish(store, plan, play(store, plan, lineups, progress, head_start=head_start))
+
+
+def refresh(
+    store: Store, study: Study, progress: Progress = silent, executor: Executor | None = None
+) -> None:
+    """Bring every analysis of the study up to date. Finished work is committed as it goes."""
+    stale = [analysis for analysis in saved_analyses(store, study) if not analysis.is_current]
+    for analysis in stale:
+        try:
+            plan = make_plan(store, study, analysis.settings, progress, with_other_learners=True)
+        except ResultsError as problem:
+            store_problem(store, study, analysis, str(problem))
+        else:
+            _rank_and_store(store, study, analysis, plan, progress, executor)
+        if analysis is stale[-1]:
+            forget_unused(store, study)
+        store.commit()
+
+
+def _rank_and_store(
+    store: Store,
+    study: Study,
+    analysis: Analysis,
+    plan: Plan,
+    progress: Progress,
+    executor: Executor | None,
+) -> None:
+    writer, earlier = PairWriter(store, plan), EarlierStandings(store, analysis)
+    lineups = line_up(store, plan, storing=True)
+    standings = play(store, plan, lineups, progress, writer, earlier.head_start, executor)
+    writer.flush()
+    store_ranking(store, study, analysis, _finish(store, plan, standings))
+
+
+def _finish(store: Store, plan: Plan, standings: list[Standings]) -> Ranking:
+    lines = places(plan, standings)
+    notes = remarks.notes(store, plan, standings, lines)
+    board = Leaderboard(lines, plan.across, remarks.warnings(plan, standings), notes)
+    return Ranking(plan, standings, board)

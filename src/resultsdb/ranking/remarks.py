@@ -1,0 +1,148 @@
+"""What a reader of a leaderboard must be told: the method, and whatever was left out."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+
+import sqlalchemy as sa
+
+from resultsdb.names import counted, listed
+from resultsdb.ranking.leaderboard import Place
+from resultsdb.ranking.plan import Plan, enough_for, family_size
+from resultsdb.ranking.selection import how_to_set_direction
+from resultsdb.ranking.verdicts import Standings
+from resultsdb.stats.pairs import least_p_value
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+
+TEST_NAMES = {
+    "signed-rank": "Wilcoxon signed-rank",
+    "rank-sum": "Wilcoxon rank-sum",
+    "corrected-t": "corrected resampled t",
+}
+CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg"}
+
+
+def warnings(plan: Plan, standings: Sequence[Standings]) -> list[str]:
+    """To be said before the leaderboard: that its ties mean nothing."""
+    if any(cell.most_differences >= cell.enough_cases for cell in standings):
+        return []
+    best = max(standings, key=lambda cell: cell.most_differences)
+    least = _least_p(plan, best.most_differences, len(best.cell.contenders))
+    return [
+        f"No test could have been significant: that takes {best.enough_cases} {plan.across} on "
+        f"which two learners differ, and no pair has more than {best.most_differences}, so "
+        f"{least}. A tie here does not mean that two learners are equally good."
+    ]
+
+
+def notes(
+    store: Store, plan: Plan, standings: Sequence[Standings], places: Sequence[Place]
+) -> list[str]:
+    lines = [_method(plan), *_why_across_datasets(plan), *_cross_validation(plan)]
+    too_few = sum(int(cell.counts[3].sum()) for cell in standings)
+    if too_few and not warnings(plan, standings):
+        share = too_few / sum(int(cell.counts[:3].sum()) for cell in standings)
+        percent = f"{share:.1%}" if share >= 0.001 else "Under 0.1%"
+        lines.append(
+            f"{percent} of verdicts are ties with too few differing {plan.across} to test."
+        )
+    return [*lines, *_left_out(plan, places), *_zero_actuals(store, plan)]
+
+
+def _method(plan: Plan) -> str:
+    settings = plan.settings
+    measures = list(dict.fromkeys(cell.measure.name for cell in plan.counted))
+    n_datasets = len({cell.key.dataset_id for cell in plan.counted})
+    choices = {
+        f"{CORRECTION_NAMES.get(settings.correction)} correction": settings.correction != "none",
+        f"zeros: {settings.zeros}": settings.zeros != "drop",
+        "decided by ranks": settings.decide_by == "ranks",
+        f"effects under {settings.min_effect:g} are ties": settings.min_effect > 0,
+        f"each learner against {settings.baseline} only": settings.baseline is not None,
+        "missing and failed results skipped": settings.missing == "skip",
+    }
+    name = TEST_NAMES[settings.test]
+    if settings.test == "corrected-t" and plan.across == "datasets":
+        name = "paired t"
+    return (
+        f"Share of losses in {name} tests across {plan.across} "
+        f"({', '.join([f'alpha {settings.alpha:g}', *filter(choices.get, choices)])}), "
+        f"on {counted(n_datasets, 'dataset')} by {listed(measures, most=8)}."
+    )
+
+
+def _why_across_datasets(plan: Plan) -> Iterator[str]:
+    if plan.across == "datasets" and plan.settings.across is None:
+        n_learners = len(plan.selection.learners)
+        usual = median_low(cell.coverage.n_usual for cell in plan.counted)
+        if usual != 1:
+            yield (
+                f"Across datasets, because learners share {counted(usual, 'case')} a dataset, so "
+                f"{_least_p(plan, usual, n_learners)}; a test needs "
+                f"{enough_for(plan.settings, n_learners)}. --across cases overrides this."
+            )
+
+
+def _least_p(plan: Plan, n_cases: int, n_learners: int) -> str:
+    least = least_p_value(plan.settings.pair_test(), n_cases)
+    if plan.settings.correction in ("holm", "bonferroni"):
+        adjusted = min(1.0, least * max(family_size(plan.settings, n_learners), 1))
+        return f"the least adjusted p is {adjusted:.3g}"
+    return f"the least p is {least:.3g}"
+
+
+def _cross_validation(plan: Plan) -> Iterator[str]:
+    if plan.across == "datasets":
+        return
+    if plan.settings.test != "corrected-t":
+        if any(cell.is_repeated for cell in plan.counted):
+            yield (
+                "The folds of repeated cross-validation overlap, which overstates significance. "
+                "--test corrected-t allows for that."
+            )
+    elif plan.settings.test_train_ratio is None:
+        folds = listed(map(str, sorted({cell.n_folds for cell in plan.counted})))
+        yield (
+            f"Cases are taken as the folds of cross-validation with k = {folds}. "
+            "For other resampling, pass --test-train-ratio."
+        )
+
+
+def _left_out(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
+    settings, selection = plan.settings, plan.selection
+    if plan.left_out:
+        datasets = dict.fromkeys(selection.datasets[c.key.dataset_id] for c in plan.left_out)
+        cause = {
+            "lose": "under half of the learners have results, or all failed",
+            "skip": "every score failed",
+            "common": "some learner is missing",
+        }[settings.missing]
+        yield (
+            f"Left out: {counted(len(plan.left_out), 'cell')} (dataset × measure) where {cause}, "
+            f"in {listed(datasets, most=4)}."
+        )
+    unranked = [place.learner for place in places if place.rank is None]
+    if unranked:
+        cause = "in over half of the cells" if settings.missing == "lose" else "to compare"
+        yield f"Unranked, for want of results {cause}: {listed(unranked)}."
+    if settings.missing == "lose" and any(place.missing and place.rank for place in places):
+        yield "A learner loses where it is missing. --missing skip or common changes that."
+    undirected = [m.name for m in selection.measures_passed_over if m.direction is None]
+    if undirected:
+        yield (
+            f"Not ranked, as no direction is known: {listed(undirected, most=4)}. "
+            f"Set one with {how_to_set_direction(undirected[0])}."
+        )
+    others = [m.name for m in selection.measures_passed_over if m.direction]
+    if others:
+        yield f"Ranked only with --measure: {listed(others, most=4)}."
+
+
+def _zero_actuals(store: Store, plan: Plan) -> Iterator[str]:
+    ratios = [m for m in plan.selection.measures if m.from_predictions and not m.has_units]
+    if ratios:
+        datasets = tables.datasets
+        query = sa.select(sa.func.sum(datasets.c.zero_actuals))
+        query = query.where(store.one_of(datasets.c.id, plan.selection.datasets))
+        if n_cases := store.execute(query).scalar():
+            yield f"Left out of the ratio measures: {counted(n_cases, 'case')} whose actual is 0."

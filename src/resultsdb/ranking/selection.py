@@ -1,0 +1,123 @@
+"""Which learners, datasets and measures a ranking covers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from shlex import quote
+
+from resultsdb.errors import ResultsError
+from resultsdb.names import listed, name_key
+from resultsdb.ranking.settings import Settings
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure, Study
+
+
+@dataclass(frozen=True)
+class Selection:
+    learners: dict[int, str]
+    """By id. In a ranking's arrays, a learner's row is its position here."""
+    other_learner_ids: list[int]
+    datasets: dict[int, str]
+    measures: list[Measure]
+    measures_passed_over: list[Measure]
+    """Those that are not ranked by default, when none was asked for by name."""
+    baseline_id: int | None
+
+
+def select(store: Store, study: Study, settings: Settings) -> Selection:
+    every_learner = catalogue.names(store, tables.learners, study)
+    learners = matching(every_learner, settings.learner, "learner")
+    if settings.tag:
+        tagged = _tagged(catalogue.learner_tags(store, study), settings.tag)
+        learners = {each: name for each, name in learners.items() if each in tagged}
+    baseline_id = None
+    if settings.baseline is not None:
+        baseline_id = named(every_learner, settings.baseline, "learner")
+        learners = dict(sorted({**learners, baseline_id: every_learner[baseline_id]}.items()))
+    datasets = matching(catalogue.names(store, tables.datasets, study), settings.dataset, "dataset")
+    measures, passed_over = _measures(catalogue.measures(store, study), settings.measure)
+    others = [each for each in every_learner if each not in learners]
+    return Selection(learners, others, datasets, measures, passed_over, baseline_id)
+
+
+def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:
+    """Those that a pattern names exactly or, failing that, matches as a glob. No pattern: all."""
+    if not patterns:
+        return dict(names)
+    by_key = {name_key(name): each for each, name in names.items()}
+    chosen: set[int] = set()
+    for pattern in patterns:
+        wanted = name_key(pattern)
+        keys = [wanted] if wanted in by_key else [k for k in by_key if fnmatchcase(k, wanted)]
+        if not keys:
+            raise _unknown(names, pattern, noun)
+        chosen.update(by_key[key] for key in keys)
+    return {each: name for each, name in names.items() if each in chosen}
+
+
+def named(names: Mapping[int, str], name: str, noun: str) -> int:
+    """The id of the one with this name."""
+    for each, known in names.items():
+        if name_key(known) == name_key(name):
+            return each
+    raise _unknown(names, name, noun)
+
+
+def how_to_set_direction(measure: str) -> str:
+    return f"`resultsdb measure {quote(measure)} --higher-is-better` or `--lower-is-better`"
+
+
+def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
+    from difflib import get_close_matches
+
+    close = get_close_matches(wanted, list(names.values()), n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"There is {listed(names.values()) or 'none'}."
+    return ResultsError(f"No {noun} matches {wanted}. {hint}")
+
+
+def _tagged(tags: Mapping[int, Mapping[str, str]], pairs: Sequence[str]) -> set[int]:
+    """Learners with every key asked for, and one of the values asked for with that key."""
+    by_key: dict[str, set[int]] = {}
+    for pair in pairs:
+        key, equals, value = map(name_key, pair.partition("="))
+        if not equals:
+            raise ResultsError(f"--tag takes KEY=VALUE, not {pair}.")
+        values = {each: own[key] for each, own in tags.items() if key in own}
+        found = {each for each, own in values.items() if name_key(own) == value}
+        if not found:
+            known = listed(sorted(set(values.values())))
+            hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
+            raise ResultsError(f"No learner has the tag {pair}. {hint}")
+        by_key.setdefault(key, set()).update(found)
+    return set.intersection(*by_key.values())
+
+
+def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:
+    if patterns:
+        ids = matching({measure.id: measure.name for measure in every}, patterns, "measure")
+        chosen = [measure for measure in every if measure.id in ids]
+        for measure in chosen:
+            if measure.direction is None:
+                raise _no_direction([measure.name])
+        return chosen, []
+    chosen = [measure for measure in every if measure.direction and measure.kind == "quality"]
+    if not chosen:
+        undirected = [measure.name for measure in every if measure.direction is None]
+        if undirected:
+            raise _no_direction(undirected)
+        names = listed(measure.name for measure in every)
+        raise ResultsError(
+            f"No measure is ranked by default. Pass --measure to rank by {names}."
+            if every
+            else "The study has no results. Store some with `resultsdb ingest FILE`."
+        )
+    return chosen, [measure for measure in every if measure not in chosen]
+
+
+def _no_direction(names: list[str]) -> ResultsError:
+    return ResultsError(
+        f"It is not known whether higher or lower is better for {listed(names)}. "
+        f"Say which with {how_to_set_direction(names[0])}, "
+        f"or read the file with --higher-is-better {quote(names[0])}."
+    )

@@ -1,0 +1,144 @@
+"""What the rest of the package may ask of a database, whichever engine it is on."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import insert
+
+from resultsdb.errors import ResultsError
+from resultsdb.store.tables import counters
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from resultsdb.rows import Rows
+
+    Columns = dict[str, NDArray[Any]]
+
+Query = sa.Select[*tuple[Any, ...]]
+Access = Literal["read", "write", "create"]
+"""`create` is `write`, and may also make the database."""
+
+# Up to this many ranges of ids, a filter names them, so that the engine can skip the rest.
+_MOST_RANGES = 8
+
+
+class CannotWriteError(ResultsError):
+    """The database can be read, but not written now."""
+
+
+class NoDatabaseError(ResultsError):
+    def __init__(self, location: Location) -> None:
+        super().__init__(
+            f"There are no results at {location} yet. "
+            "Store some with `resultsdb ingest FILE`, or pass another --db."
+        )
+
+
+class NotOursError(ResultsError):
+    def __init__(self, location: Location) -> None:
+        super().__init__(
+            f"{location} is not a resultsdb database, and was left as it is. Pass another --db."
+        )
+
+
+class Location(ABC):
+    """Where a database is. `str()` of it is safe to show."""
+
+    @abstractmethod
+    def connect(self, access: Access, patient: bool = True) -> AbstractContextManager[Store]:
+        """A store in a transaction, committed on success. The schema is not looked at.
+
+        A writer is the only one until it leaves. If it is not `patient`, it raises
+        `CannotWriteError` where it would have had to wait for its turn.
+        """
+
+
+class Store(ABC):
+    """An open database."""
+
+    def __init__(self, location: Location, connection: sa.Connection) -> None:
+        self.location = location
+        self.connection = connection
+
+    @abstractmethod
+    def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]: ...
+
+    @abstractmethod
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Add rows of plain values. They all have the same keys."""
+
+    @abstractmethod
+    def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
+        """Add rows given as numeric arrays. NaN is stored as NULL."""
+
+    @abstractmethod
+    def arrays(self, query: Query) -> Columns:
+        """A numeric result, by column. Only doubles may be NULL, which reads as NaN."""
+
+    @abstractmethod
+    def query(self, sql: str) -> Rows:
+        """Run one statement of the user's, which may only read."""
+
+    @abstractmethod
+    def relations(self) -> set[str]:
+        """The names of the tables and views that are there, ours or not."""
+
+    @abstractmethod
+    def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
+        """Membership of a comma-separated list, without a node for each id in the parser."""
+
+    def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
+        return self.execute(query).all()
+
+    def one_of(self, column: sa.ColumnElement[int], ids: Iterable[int]) -> sa.ColumnElement[bool]:
+        """`column in ids`, for any number of ids."""
+        ordered = sorted(set(map(int, ids)))
+        wanted = set(ordered)
+        starts = [each for each in ordered if each - 1 not in wanted]
+        ends = [each for each in ordered if each + 1 not in wanted]
+        if len(starts) <= _MOST_RANGES:
+            return sa.or_(sa.false(), *map(column.between, starts, ends))
+        listed = self._in_list(column, ",".join(map(str, ordered)))
+        return column.between(ordered[0], ordered[-1]) & listed
+
+    def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
+        self.execute(sa.delete(table).where(*conditions))
+
+    def new_ids(self, counter: str, count: int) -> range:
+        if not count:
+            return range(0)
+        advance = (
+            insert(counters)
+            .values(name=counter, last_id=count)
+            .on_conflict_do_update(
+                index_elements=["name"], set_={"last_id": counters.c.last_id + count}
+            )
+            .returning(counters.c.last_id)
+        )
+        last: int = self.execute(advance).scalar_one()
+        return range(last - count + 1, last + 1)
+
+    def commit(self) -> None:
+        """Make the work so far durable, and go on in a new transaction with the same lock."""
+        self.connection.commit()
+        self.connection.begin()
+
+    def rollback(self) -> None:
+        self.connection.rollback()
+        self.connection.begin()
+
+
+def nan_for_null(query: Query) -> Query:
+    """The same query, with NaN where a double is NULL."""
+    nan = sa.cast(sa.literal("NaN"), sa.Double)
+    columns = [
+        sa.func.coalesce(column, nan).label(name) if isinstance(column.type, sa.Double) else column
+        for name, column in query.selected_columns.items()
+    ]
+    return query.with_only_columns(*columns, maintain_column_froms=True)

@@ -1,0 +1,155 @@
+"""Studies and the named things in them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.measures import Direction, Kind, Statistic
+from resultsdb.names import clean_name, listed, name_key
+from resultsdb.store import tables
+from resultsdb.store.base import NoDatabaseError, Store
+
+DEFAULT = "default"
+"""The name of the study that needs no name, and of the analysis that every study has."""
+
+# With more names than this to look up, reading them all is quicker than listing them.
+_MOST_KEYS_TO_LIST = 200
+
+
+@dataclass(frozen=True)
+class Study:
+    id: int
+    name: str
+
+
+@dataclass(frozen=True)
+class Measure:
+    id: int
+    name: str
+    direction: Direction | None
+    statistic: Statistic
+    kind: Kind
+    has_units: bool
+    from_predictions: bool
+    tested_on_id: int
+
+    @property
+    def larger_value_is_better(self) -> bool:
+        """For one case. pred25 is a share, the higher the better, of errors that are not."""
+        return self.direction == "higher" and self.statistic != "pred25"
+
+
+def studies(store: Store) -> list[Study]:
+    query = sa.select(tables.studies.c.id, tables.studies.c.name).order_by(tables.studies.c.id)
+    return [Study(*row) for row in store.rows(query)]
+
+
+def find_study(store: Store, name: str | None) -> Study:
+    """The study of that name or, with no name, the only one there is."""
+    every = studies(store)
+    if not every:
+        raise NoDatabaseError(store.location)
+    found = [each for each in every if name is None or name_key(each.name) == name_key(name)]
+    if len(found) != 1:
+        cause = "There are several studies" if name is None else f"There is no study {name}"
+        names = listed((each.name for each in every), most=20)
+        raise ResultsError(f"{cause}. Pass --study with one of: {names}.")
+    return found[0]
+
+
+def ensure_study(store: Store, name: str | None) -> Study:
+    name = clean_name(DEFAULT if name is None else name)
+    if not name:
+        raise ResultsError("A study needs a name. Pass one to --study.")
+    for study in studies(store):
+        if name_key(study.name) == name_key(name):
+            return study
+    study = Study(store.new_ids("studies", 1)[0], name)
+    row = {"id": study.id, "name": name, "key": name_key(name), "revision": 0}
+    store.insert(tables.studies, [row])
+    ensure_ids(store, tables.saved_analyses, study, [DEFAULT], {"settings": "{}"})
+    return study
+
+
+def revision(store: Store, study: Study) -> int:
+    query = sa.select(tables.studies.c.revision).where(tables.studies.c.id == study.id)
+    return int(store.execute(query).scalar_one())
+
+
+def mark_changed(store: Store, study: Study) -> None:
+    """Move the study to its next revision, which makes its rankings stale."""
+    advance = sa.update(tables.studies).values(revision=tables.studies.c.revision + 1)
+    store.execute(advance.where(tables.studies.c.id == study.id))
+
+
+def names(store: Store, table: sa.Table, study: Study) -> dict[int, str]:
+    """The study's learners, datasets or the like, by id, oldest first."""
+    query = sa.select(table.c.id, table.c.name).where(table.c.study_id == study.id)
+    return {row.id: row.name for row in store.rows(query.order_by(table.c.id))}
+
+
+def name_of(store: Store, table: sa.Table, wanted: int) -> str:
+    return str(store.execute(sa.select(table.c.name).where(table.c.id == wanted)).scalar_one())
+
+
+def ensure_ids(
+    store: Store,
+    table: sa.Table,
+    study: Study,
+    wanted: Sequence[str],
+    defaults: Mapping[str, Any] | None = None,
+) -> list[int]:
+    """The id of each name, which is added if it is new. The first spelling is kept."""
+    keys = [name_key(name) for name in wanted]
+    query = sa.select(table.c.key, table.c.id).where(table.c.study_id == study.id)
+    if len(keys) <= _MOST_KEYS_TO_LIST:
+        query = query.where(table.c.key.in_(keys))
+    ids: dict[str, int] = dict(store.rows(query))
+    new: dict[str, str] = {}
+    for key, name in zip(keys, wanted, strict=True):
+        if key not in ids:
+            new.setdefault(key, name)
+    ids.update(zip(new, store.new_ids(table.name, len(new)), strict=True))
+    shared = {"study_id": study.id, **(defaults or {})}
+    store.insert(
+        table, [{"id": ids[k], "name": name, "key": k, **shared} for k, name in new.items()]
+    )
+    return [ids[key] for key in keys]
+
+
+def measures(store: Store, study: Study) -> list[Measure]:
+    table = tables.measures
+    query = sa.select(*(table.c[field] for field in Measure.__annotations__))
+    query = query.where(table.c.study_id == study.id).order_by(table.c.id)
+    return [Measure(*row) for row in store.rows(query)]
+
+
+def learner_tags(store: Store, study: Study) -> dict[int, dict[str, str]]:
+    """For each learner that has tags, their values by key."""
+    query = sa.select(tables.tags).join(
+        tables.learners, tables.learners.c.id == tables.tags.c.learner_id
+    )
+    found: dict[int, dict[str, str]] = {}
+    for row in store.rows(query.where(tables.learners.c.study_id == study.id)):
+        found.setdefault(row.learner_id, {})[row.key] = row.value
+    return found
+
+
+def set_tags(store: Store, study: Study, wanted: Mapping[int, Mapping[str, str]]) -> bool:
+    """Add or overwrite tags, given by learner id. Returns whether any changed."""
+    stored = learner_tags(store, study)
+    rows: dict[str, dict[int, dict[str, Any]]] = {}
+    for learner, pairs in wanted.items():
+        for name, value in pairs.items():
+            key = name_key(name)
+            if stored.get(learner, {}).get(key) != clean_name(value):
+                row = {"name": clean_name(name), "key": key, "value": clean_name(value)}
+                rows.setdefault(key, {})[learner] = {"learner_id": learner, **row}
+    for key, by_learner in rows.items():
+        tags = tables.tags
+        store.delete(tags, tags.c.key == key, store.one_of(tags.c.learner_id, by_learner))
+        store.insert(tags, list(by_learner.values()))
+    return bool(rows)

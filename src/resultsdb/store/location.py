@@ -1,0 +1,65 @@
+"""From `--db` to a database."""
+
+import math
+import os
+import re
+
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.progress import Progress, silent
+from resultsdb.store.base import Location
+
+DEFAULT_FILE = "results.duckdb"
+DEFAULT_WAIT_SECONDS = 120.0
+
+
+def locate(db: str | os.PathLike[str] | None, progress: Progress = silent) -> Location:
+    text = os.fspath(db) if db is not None else os.environ.get("RESULTSDB_URL") or DEFAULT_FILE
+    text = text.removeprefix("duckdb:///")
+    if re.match(r"postgres(ql)?(\+\w+)?://", text, re.IGNORECASE):
+        return _server(text)
+    # Not echoed: a mistyped URL may hold a password.
+    if re.search(r"://|^postgres(ql)?:|password=", text) or text in ("", ":memory:"):
+        raise ResultsError(
+            "The database must be the path of a file, or postgresql://USER:PASSWORD@HOST/NAME."
+        )
+    from resultsdb.store.duckdb_file import DuckDBFile
+
+    return DuckDBFile(text, _wait_seconds(), progress)
+
+
+def in_memory() -> Location:
+    from resultsdb.store.duckdb_file import InMemory
+
+    return InMemory()
+
+
+def _server(text: str) -> Location:
+    try:
+        url = sa.make_url(text)
+    except (ValueError, sa.exc.ArgumentError):
+        url = None
+    # Part of a password that holds an @ would be taken for the host, and shown.
+    if url is None or "@" in f"{url.host}{url.database}":
+        raise ResultsError(
+            "The database URL must read postgresql://USER:PASSWORD@HOST:PORT/NAME. "
+            "In a password, write @ as %40."
+        )
+    try:
+        from resultsdb.store.postgres_server import PostgresServer
+    except ImportError as error:
+        raise ResultsError(
+            "PostgreSQL needs the extra `postgres`: run pip install 'psycopg[binary]'."
+        ) from error
+    return PostgresServer(url)
+
+
+def _wait_seconds() -> float:
+    try:
+        seconds = float(os.environ.get("RESULTSDB_WAIT") or DEFAULT_WAIT_SECONDS)
+    except ValueError:
+        seconds = math.nan
+    if not seconds >= 0:
+        raise ResultsError("RESULTSDB_WAIT must be a number of seconds, 0 or more.")
+    return seconds

@@ -1,0 +1,151 @@
+"""A store on a PostgreSQL server."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import psycopg
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.rows import Rows
+from resultsdb.store.base import Access, CannotWriteError, Location, Query, Store, nan_for_null
+
+if TYPE_CHECKING:
+    from resultsdb.store.base import Columns
+
+# One advisory lock for every writer: they queue, and so cannot deadlock or duplicate.
+_WRITE_LOCK = int.from_bytes(b"resultdb")
+_ROWS_WORTH_ANALYSING = 2_000
+_CONNECT_SECONDS = 15
+
+
+class PostgresStore(Store):
+    def __init__(self, location: Location, connection: sa.Connection) -> None:
+        super().__init__(location, connection)
+        self._rows_added: Counter[str] = Counter()
+
+    @property
+    def _driver(self) -> Any:
+        return self.connection.connection.driver_connection
+
+    def execute(self, statement: Any) -> sa.CursorResult[Any]:
+        return self.connection.execute(statement)
+
+    @contextmanager
+    def _copy(self, table: sa.Table, names: Sequence[str], options: str = "") -> Iterator[Any]:
+        quoted = ", ".join(f'"{name}"' for name in names)
+        with self._driver.cursor() as cursor:
+            with cursor.copy(f"copy {table.name} ({quoted}) from stdin {options}") as copy:
+                yield copy
+            self._rows_added[table.name] += cursor.rowcount
+
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            names = list(rows[0])
+            with self._copy(table, names) as copy:
+                for row in rows:
+                    copy.write_row([row[name] for name in names])
+
+    def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
+        from resultsdb.store.postgres_binary import copy_data
+
+        if len(next(iter(columns.values()))):
+            with self._copy(table, list(columns), "(format binary)") as copy:
+                for data in copy_data(table, columns):
+                    copy.write(data)
+
+    def arrays(self, query: Query) -> Columns:
+        from resultsdb.store.postgres_binary import packed, unpacked
+
+        compiled = packed(nan_for_null(query)).compile(
+            self.connection, compile_kwargs={"render_postcompile": True}
+        )
+        row = self._driver.execute(str(compiled), compiled.params, binary=True).fetchone()
+        return unpacked(query, row)
+
+    def query(self, sql: str) -> Rows:
+        # A cursor takes one query and no other kind of statement, so there is no COPY TO
+        # and no way out of the read-only transaction.
+        try:
+            with self._driver.cursor(name="user_query") as cursor:
+                cursor.execute(sql)
+                return Rows([column.name for column in cursor.description], cursor.fetchall())
+        except (psycopg.ProgrammingError, psycopg.DataError, psycopg.InternalError) as error:
+            cause = error.diag.message_primary or error
+            raise ResultsError(
+                f"The query failed: {cause}. sql runs a single statement, and only one that reads."
+            ) from error
+
+    def relations(self) -> set[str]:
+        found = sa.text(
+            "select relname from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')"
+            " and relnamespace = (select oid from pg_namespace where nspname = current_schema())"
+            # Hosts install extensions, with views of their own, in every new database.
+            " and not exists (select from pg_depend where objid = pg_class.oid and deptype = 'e')"
+        )
+        return set(self.execute(found).scalars())
+
+    def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
+        return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
+
+    def analyse_grown_tables(self) -> None:
+        """Until autovacuum comes by, the planner would take freshly loaded tables for empty."""
+        size = sa.text("select reltuples from pg_class where oid = cast(:name as regclass)")
+        for name, added in list(self._rows_added.items()):
+            if added >= _ROWS_WORTH_ANALYSING:
+                if added > self.execute(size.bindparams(name=name)).scalar_one():
+                    self.connection.exec_driver_sql(f"analyze {name}")
+                del self._rows_added[name]
+
+    def commit(self) -> None:
+        self.analyse_grown_tables()
+        super().commit()
+
+
+class PostgresServer(Location):
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url.set(drivername="postgresql+psycopg")
+
+    def __str__(self) -> str:
+        # The query string may hold a password too.
+        return self.url.set(drivername="postgresql", query={}).render_as_string()
+
+    @contextmanager
+    def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
+        defaults = {"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8"}
+        engine = sa.create_engine(
+            self.url.set(query={**defaults, **self.url.query}),
+            poolclass=sa.NullPool,
+            use_native_hstore=False,
+            # A reader sees one moment, whatever is committed meanwhile.
+            isolation_level="REPEATABLE READ" if access == "read" else "READ COMMITTED",
+            execution_options={"postgresql_readonly": True} if access == "read" else {},
+        )
+        try:
+            with engine.connect() as connection:
+                store = PostgresStore(self, connection)
+                # Compiling costs these queries more than it saves.
+                connection.exec_driver_sql("set jit = off")
+                if access != "read":
+                    self._take_write_lock(store, patient)
+                yield store
+                if access != "read":
+                    store.commit()
+        except (psycopg.Error, sa.exc.DBAPIError) as error:
+            cause = getattr(error, "orig", error)
+            denied = psycopg.errors.InsufficientPrivilege | psycopg.errors.ReadOnlySqlTransaction
+            if isinstance(cause, denied):
+                raise CannotWriteError(f"{self} does not allow this: {cause}") from None
+            if isinstance(cause, psycopg.OperationalError) or not getattr(cause, "sqlstate", 1):
+                raise ResultsError(f"The database {self} failed: {cause}") from None
+            raise
+
+    def _take_write_lock(self, store: Query, Store, patient: bool) -> None:
+        if patient:
+            store.execute(sa.select(sa.func.pg_advisory_lock(_WRITE_LOCK)))
+        elif not store.execute(sa.select(sa.func.pg_try_advisory_lock(_WRITE_LOCK))).scalar():
+            raise CannotWriteError(f"Somebody else is writing to {self}.")

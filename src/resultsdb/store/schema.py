@@ -1,0 +1,99 @@
+"""Opening a database whose schema is ours and current, and making it so."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.store.base import Access, Location, NoDatabaseError, NotOursError, Store
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+# The newest revision in migrations/. Named here so that opening does not import Alembic.
+HEAD = "resultsdb_0001"
+_OUR_PREFIX = "resultsdb_"
+_HERE = Path(__file__).parent
+
+
+@contextmanager
+def open_store(location: Location, access: Access, patient: bool = True) -> Iterator[Store]:
+    """The one way in. The work is committed if the block ends well."""
+    with location.connect(access, patient) as store:
+        revision = _revision(store)
+        if revision is None and access == "create":
+            _migrate(store)
+        elif revision is None:
+            raise NoDatabaseError(location)
+        elif revision < HEAD:
+            raise ResultsError(
+                f"{location} was made by an older resultsdb. Run `resultsdb db upgrade`."
+            )
+        yield store
+
+
+def upgrade(location: Location) -> str | None:
+    """Bring the schema up to date in one transaction. Returns the revision it had."""
+    with location.connect("write") as store:
+        revision = _revision(store)
+        if revision != HEAD:
+            _migrate(store)
+        return revision
+
+
+def _revision(store: Store) -> str | None:
+    """None for an empty database. One that we must not touch is refused."""
+    relations = store.relations()
+    if not relations:
+        return None
+    found: list[str] = []
+    if "alembic_version" in relations:
+        found = [str(row[0]) for row in store.rows(sa.text("select * from alembic_version"))]
+    if len(found) != 1 or not found[0].startswith(_OUR_PREFIX):
+        raise NotOursError(store.location)
+    if found[0] > HEAD:
+        raise ResultsError(
+            f"{store.location} was made by a newer resultsdb, and was left as it is. "
+            "Install the newer version."
+        )
+    return found[0]
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
+    # A wheel carries the two folders inside the package, a checkout at its top.
+    root = _HERE if (_HERE / "migrations").is_dir() else _HERE.parents[2]
+    config = Config()
+    config.set_main_option("path_separator", "newline")
+    for option, folder in (("script_location", "alembic"), ("version_locations", "migrations")):
+        config.set_main_option(option, str(root / folder).replace("%", "%%"))
+    return config
+
+
+def _migrate(store: Store) -> None:
+    from alembic import command
+
+    config = alembic_config()
+    config.attributes["connection"] = store.connection
+    command.upgrade(config, "head")
+
+
+def view_definitions() -> dict[str, str]:
+    """Each view's SQL by its name, in an order in which they can be created."""
+    files = sorted((_HERE / "views").glob("*.sql"))
+    return {file.stem: file.read_text(encoding="utf-8") for file in files}
+
+
+def create_views(connection: sa.Connection) -> None:
+    """Replace rather than drop, so that analysts' grants and views on ours survive."""
+    run = partial(connection.exec_driver_sql, execution_options={"no_parameters": True})
+    for name, sql in view_definitions().items():
+        opening = sql.split("\n\n")[0].splitlines()
+        comment = " ".join(line.removeprefix("-- ") for line in opening).replace("'", "''")
+        run(f"create or replace view {name} as\n{sql}")
+        run(f"comment on view {name} is '{comment}'")

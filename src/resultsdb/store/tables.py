@@ -1,0 +1,258 @@
+"""The private tables. Analysts use the views.
+
+Ids come from `counters` and are never reused. The large tables have no keys, which would
+cost several times their load: loading keeps them unique under the write lock. Foreign keys
+and indexes exist on PostgreSQL only, since DuckDB could not then delete a child and its
+parent in one transaction.
+"""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+def _id() -> sa.Column[int]:
+    return sa.Column("id", sa.Integer, primary_key=True, autoincrement=False)
+
+
+def _required(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind, nullable=False) for name in names]
+
+
+def _optional(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, kind) for name in names]
+
+
+def _refers(column: str, parent: str) -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint([column], [f"{parent}.id"]).ddl_if(dialect="postgresql")
+
+
+def _index(name: str, *columns: str) -> sa.Index:
+    return sa.Index(name, *columns).ddl_if(dialect="postgresql")
+
+
+def _named(table: str, *rest: Any) -> sa.Table:
+    """Things with a name that is unique in their study. `key` is the name as it is matched."""
+    return sa.Table(
+        table,
+        metadata,
+        _id(),
+        *_required(sa.Integer, "study_id"),
+        *_required(sa.String, "name", "key"),
+        *rest,
+        sa.UniqueConstraint("study_id", "key", name=f"{table}_key"),
+        _refers("study_id", "studies"),
+    )
+
+
+# What was ingested
+
+counters = sa.Table(
+    "counters",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    *_required(sa.Integer, "last_id"),
+)
+
+studies = sa.Table(
+    "studies",
+    metadata,
+    _id(),
+    *_required(sa.String, "name", "key"),
+    # Moves on at every change that could alter a ranking.
+    *_required(sa.Integer, "revision"),
+    sa.UniqueConstraint("key", name="studies_key"),
+)
+
+learners = _named("learners")
+
+tags = sa.Table(
+    "tags",
+    metadata,
+    *_required(sa.Integer, "learner_id"),
+    *_required(sa.String, "name", "key", "value"),
+    sa.PrimaryKeyConstraint("learner_id", "key"),
+    _refers("learner_id", "learners"),
+)
+
+datasets = _named(
+    "datasets",
+    # Both are set once the dataset has numeric predictions.
+    *_optional(sa.Boolean, "ids_restart"),
+    *_optional(sa.Integer, "zero_actuals"),
+)
+
+measures = _named(
+    "measures",
+    *_optional(sa.String, "direction"),
+    *_required(sa.String, "statistic", "kind"),
+    *_required(sa.Boolean, "has_units", "from_predictions"),
+    # The measure under which its per-case values are stored: nearly always itself.
+    *_required(sa.Integer, "tested_on_id"),
+)
+
+classes = _named("classes")
+
+# Labels of cases, splits and instances. There can be millions.
+cases = sa.Table(
+    "cases",
+    metadata,
+    *_required(sa.Integer, "id", "study_id"),
+    *_required(sa.String, "name", "key"),
+    _index("cases_by_id", "id"),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    _id(),
+    *_required(sa.Integer, "learner_id", "dataset_id"),
+    sa.UniqueConstraint("learner_id", "dataset_id", name="runs_key"),
+    _refers("learner_id", "learners"),
+    _refers("dataset_id", "datasets"),
+)
+
+ingests = sa.Table(
+    "ingests",
+    metadata,
+    _id(),
+    *_required(sa.Integer, "study_id"),
+    *_required(sa.String, "file", "checksum", "layout"),
+    *_required(sa.BigInteger, "row_count"),
+    *_required(sa.DateTime(timezone=True), "ingested_at"),
+    _refers("study_id", "studies"),
+)
+
+scores = sa.Table(
+    "scores",
+    metadata,
+    *_required(sa.Integer, "run_id", "measure_id", "case_id", "ingest_id"),
+    *_optional(sa.Double, "value"),
+    _index("scores_by_run", "run_id"),
+)
+
+numeric_predictions = sa.Table(
+    "numeric_predictions",
+    metadata,
+    *_required(sa.Integer, "run_id", "split_id", "instance_id", "ingest_id"),
+    *_required(sa.Double, "actual"),
+    *_optional(sa.Double, "predicted"),
+    _index("numeric_predictions_by_run", "run_id"),
+)
+
+# `actual` and `predicted` are ids of classes.
+class_predictions = sa.Table(
+    "class_predictions",
+    metadata,
+    *_required(sa.Integer, "run_id", "split_id", "instance_id", "ingest_id", "actual"),
+    *_optional(sa.Integer, "predicted"),
+    _index("class_predictions_by_run", "run_id"),
+)
+
+summaries = sa.Table(
+    "summaries",
+    metadata,
+    # `revision` is the study's when these scores last changed.
+    *_required(sa.Integer, "run_id", "measure_id", "revision", "n", "n_failed"),
+    *_optional(sa.Double, "statistic", "mean", "median", "std"),
+    _index("summaries_by_run", "run_id"),
+)
+
+saved_analyses = _named(
+    "saved_analyses",
+    # JSON of the settings that differ from the defaults.
+    *_required(sa.String, "settings"),
+)
+
+# The cached tests. Rows are only added and deleted, so a stale ranking still reads as it did.
+
+# One revision of a run's scores under one way of testing. Those of a cell that share a
+# method and are up to date have all been tested against each other.
+entrants = sa.Table(
+    "entrants",
+    metadata,
+    *_required(sa.Integer, "id", "measure_id"),
+    # Both are NULL across datasets, where the tests serve one ranking only.
+    *_optional(sa.Integer, "run_id", "revision"),
+    *_required(sa.BigInteger, "method"),
+)
+
+# Each pair once, with the later entrant first.
+pair_tests = sa.Table(
+    "pair_tests",
+    metadata,
+    *_required(sa.Integer, "first_id", "second_id", "n", "n_nonzero"),
+    *_required(sa.Double, "w_plus", "w_minus"),
+    *_optional(sa.Double, "p_value"),
+    # Who wins if the test is significant: 1 the first, -1 the second, 0 neither.
+    *_required(sa.SmallInteger, "winner"),
+    *_required(sa.Boolean, "ranks_disagree"),
+    _index("pair_tests_by_first", "first_id"),
+)
+
+# Only for pairs whose cases differ. The others have the statistics of their standings.
+pair_statistics = sa.Table(
+    "pair_statistics",
+    metadata,
+    *_required(sa.Integer, "first_id", "second_id"),
+    *_optional(sa.Double, "first_statistic", "second_statistic"),
+    _index("pair_statistics_by_pair", "first_id", "second_id"),
+)
+
+# The cached rankings, each replaced as a whole.
+
+rankings = sa.Table(
+    "rankings",
+    metadata,
+    sa.Column("analysis_id", sa.Integer, primary_key=True, autoincrement=False),
+    *_required(sa.Integer, "revision", "rules_version"),
+    *_required(sa.String, "settings", "test", "correction", "missing", "remarks"),
+    *_required(sa.Double, "alpha", "tolerance", "min_effect"),
+    *_optional(sa.Integer, "baseline_id"),
+    # One of the two: how learners were compared, or why they could not be.
+    *_optional(sa.String, "across", "problem"),
+    *_required(sa.DateTime(timezone=True), "computed_at"),
+    _refers("analysis_id", "saved_analyses"),
+)
+
+ranked_cells = sa.Table(
+    "ranked_cells",
+    metadata,
+    *_required(sa.Integer, "analysis_id", "cell", "measure_id", "n_cases", "enough_cases"),
+    # The most cases in which any two learners differ.
+    *_required(sa.Integer, "most_differences"),
+    *_optional(sa.Integer, "dataset_id"),
+    *_required(sa.Boolean, "larger_is_better"),
+    *_required(sa.BigInteger, "losses", "possible"),
+)
+
+# A ranked learner in a cell. One without an entrant is missing there.
+standings = sa.Table(
+    "standings",
+    metadata,
+    *_required(sa.Integer, "analysis_id", "cell", "learner_id"),
+    *_required(sa.Integer, "wins", "ties", "losses", "too_few"),
+    *_optional(sa.Integer, "entrant_id"),
+    *_optional(sa.Double, "statistic"),
+    _index("standings_by_learner", "learner_id"),
+)
+
+# Within a cell, the adjusted p-value is a function of the p-value.
+adjusted_p_values = sa.Table(
+    "adjusted_p_values",
+    metadata,
+    *_required(sa.Integer, "analysis_id", "cell"),
+    *_required(sa.Double, "p_value", "p_adjusted"),
+    _index("adjusted_p_values_by_cell", "analysis_id", "cell", "p_value"),
+)
+
+places = sa.Table(
+    "places",
+    metadata,
+    *_required(sa.Integer, "analysis_id", "line", "learner_id", "missing"),
+    *_optional(sa.Integer, "rank"),
+    *_optional(sa.BigInteger, "wins", "ties", "losses", "possible"),
+    *_optional(sa.Double, "loss_pct", "mean_rank"),
+)

@@ -1,0 +1,13 @@
+-- Private, and may change: one row per cached ranking, with the names that the views show.
+
+select
+    rankings.analysis_id,
+    studies.name as study,
+    saved_analyses.name as analysis,
+    rankings.revision = studies.revision as is_current,
+    rankings.alpha,
+    rankings.min_effect,
+    rankings.baseline_id
+from rankings
+join saved_analyses on saved_analyses.id = rankings.analysis_id
+join studies on studies.id = saved_analyses.study_id

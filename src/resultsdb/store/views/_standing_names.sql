@@ -1,0 +1,19 @@
+-- Private, and may change: one row per ranked learner and cell, with the names that the views show.
+
+select
+    ranking.study,
+    ranking.analysis,
+    datasets.name as dataset,
+    measures.name as measure,
+    learners.name as learner,
+    ranking.is_current,
+    standings.wins,
+    standings.ties,
+    standings.losses
+from standings
+join _ranking_names as ranking on ranking.analysis_id = standings.analysis_id
+join ranked_cells
+    on ranked_cells.analysis_id = standings.analysis_id and ranked_cells.cell = standings.cell
+join learners on learners.id = standings.learner_id
+join measures on measures.id = ranked_cells.measure_id
+left join datasets on datasets.id = ranked_cells.dataset_id

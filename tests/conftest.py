@@ -1,0 +1,83 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from typer.testing import CliRunner
+
+import resultsdb
+from resultsdb.cli.main import build
+
+SHARED = Path(__file__).parents[2] / "shared"
+POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_outside(monkeypatch):
+    for name in ("RESULTSDB_URL", "RESULTSDB_STUDY", "RESULTSDB_WAIT", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real result files and their expected leaderboards, beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("the real result files are not beside the checkout")
+    return SHARED
+
+
+@pytest.fixture
+def new_postgres_database():
+    """Makes empty databases on the test server, and gives their URLs."""
+    if not POSTGRES:
+        if os.environ.get("CI"):
+            pytest.fail("CI must provide PostgreSQL in RESULTSDB_TEST_POSTGRES")
+        pytest.skip("no PostgreSQL: set RESULTSDB_TEST_POSTGRES, or use .ci/with-postgres")
+    import psycopg
+
+    names = []
+    with psycopg.connect(POSTGRES, autocommit=True) as server:
+
+        def create():
+            names.append(f"resultsdb_test_{uuid.uuid4().hex}")
+            server.execute(f"create database {names[-1]}")
+            return sa.make_url(POSTGRES).set(database=names[-1]).render_as_string(False)
+
+        yield create
+        for name in names:
+            server.execute(f"drop database {name} with (force)")
+
+
+@pytest.fixture(params=["duckdb", "postgres"])
+def url(request, tmp_path):
+    """Where a database can be made, on each engine in turn."""
+    if request.param == "duckdb":
+        return str(tmp_path / "results.duckdb")
+    return request.getfixturevalue("new_postgres_database")()
+
+
+@pytest.fixture
+def db(url):
+    """A connection to a new database, on each engine in turn."""
+    return resultsdb.connect(url)
+
+
+@pytest.fixture
+def file_db(tmp_path):
+    """A connection to a new DuckDB file, for what does not depend on the engine."""
+    return resultsdb.connect(tmp_path / "results.duckdb")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and checks its exit code."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, exit_code=0, input=None):
+        words = list(map(str, arguments))
+        result = CliRunner().invoke(build(*words[:1]), words, input=input, catch_exceptions=False)
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    return run
