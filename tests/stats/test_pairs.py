@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from resultsdb.stats import differences
+from resultsdb.stats import differences, pooled_ranks, rank_splits
 from resultsdb.stats.pairs import compare_pairs, enough_cases, least_p_value
 from resultsdb.stats.settings import PairTest
 
@@ -198,6 +198,8 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
         shuffled = np.random.default_rng(seed).permutation(padded, axis=1)
         with monkeypatch.context() as patch:
             patch.setattr(differences, "BLOCK_VALUES", 200)
+            patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
+            patch.setattr(rank_splits, "_BATCH_SIZE", 5000)
             swapped = compare_pairs(shuffled, second, first, test)
         unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
         np.testing.assert_array_equal(whole, unswapped)
@@ -254,8 +256,8 @@ def test_identical_learners_have_p_of_one(n):
 
 
 def test_tiny_p_survives_the_normal_approximation():
-    # R: wilcox.test(1:60, exact = FALSE, correct = FALSE)$p.value
-    assert one_pair(range(1, 61), [0] * 60)[4] == pytest.approx(1.6295558e-11, rel=1e-6, abs=0)
+    # R 4.2.2: wilcox.test(1:60, exact = FALSE, correct = FALSE)$p.value
+    assert one_pair(range(1, 61), [0] * 60)[4] == pytest.approx(1.62955579431e-11, rel=1e-10, abs=0)
 
 
 def test_relative_differences_of_huge_values_do_not_overflow():

@@ -8,6 +8,8 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.flagged_ranks import FlaggedRanks, Keys
 
 _CODE_MASK = 2**32 - 1
+# Making keys takes several times the memory of the values, so only this many get them at once.
+_KEYED_VALUES = 1 << 22
 
 
 class PooledRanks(FlaggedRanks):
@@ -15,15 +17,13 @@ class PooledRanks(FlaggedRanks):
 
     def __init__(self, values: Floats, first: Ints, second: Ints, tolerance: float) -> None:
         super().__init__(len(first), tolerance)
-        used, rows = np.unique(np.concatenate([first, second]), return_inverse=True)
-        first, second = rows.reshape(2, -1)
-        self._distinct, as_first = _keys_of(values[used], tolerance)
-        as_second = as_first | (as_first != 0)
-        for pairs in row_blocks(len(first), 2 * values.shape[1]):
-            keys = np.hstack([as_first[first[pairs]], as_second[second[pairs]]])
-            scratch = np.empty_like(keys)
-            self.add_ranks(pairs, keys, scratch, count_flags=True)
-            self.add_ties(pairs, keys, scratch, _CODE_MASK, self._value_of)
+        step = max(
+            1, len(first) if values.size <= _KEYED_VALUES else _KEYED_VALUES // 2 // values.shape[1]
+        )
+        for start in range(0, len(first), step):
+            self._add(
+                start, values, np.stack([first[start : start + step], second[start : start + step]])
+            )
 
     def sizes(self) -> tuple[Ints, Ints]:
         """How many values the first and the second sample have."""
@@ -41,8 +41,20 @@ class PooledRanks(FlaggedRanks):
         # One group of ties has the term N³ − N, and any other grouping at most N(N − 1)(N − 2).
         return (np.minimum(*self.sizes()) > 0) & (self.tie_term < total**2 * (total - 1))
 
-    def _value_of(self, keys: Keys) -> Floats:
-        return np.asarray(self._distinct[(keys.view(np.int64) & _CODE_MASK) >> 1])
+    def _add(self, start: int, values: Floats, rows: Ints) -> None:
+        used, places = np.unique(rows, return_inverse=True)
+        first, second = places.reshape(2, -1)
+        distinct, as_first = _keys_of(values[used], self.tolerance)
+        as_second = as_first | (as_first != 0)
+
+        def value_of(keys: Keys) -> Floats:
+            return np.asarray(distinct[(keys.view(np.int64) & _CODE_MASK) >> 1])
+
+        for block in row_blocks(len(first), 2 * values.shape[1]):
+            keys = np.hstack([as_first[first[block]], as_second[second[block]]])
+            pairs, scratch = slice(start + block.start, start + block.stop), np.empty_like(keys)
+            self.add_ranks(pairs, keys, scratch, count_flags=True)
+            self.add_ties(pairs, keys, scratch, _CODE_MASK, value_of)
 
 
 def _keys_of(values: Floats, tolerance: float) -> tuple[Floats, Keys]:

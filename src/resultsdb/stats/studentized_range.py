@@ -40,6 +40,7 @@ def range_sf(q: Floats, groups: int, df: float = math.inf) -> Floats:
     return np.minimum(chances, 1.0)
 
 
+@lru_cache(maxsize=64)
 def range_critical_value(alpha: float, groups: int, df: float = math.inf) -> float:
     """The q at which `range_sf` is alpha."""
 
