@@ -1,6 +1,6 @@
 """Join the blocks of every table in a call, so that no key repeats."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
-from resultsdb.ingest.layouts.vocabulary import is_measure, looks_like_setting
+from resultsdb.ingest.layouts.vocabulary import looks_like_setting
 from resultsdb.ingest.table import Table
 from resultsdb.names import counted, listed
 
@@ -25,13 +25,16 @@ class Origin:
     source: int
     reopen: Callable[[], Table]
     kept: Rows | None
+    spare: Collection[str]
+    """The headers of the columns that could still serve in a key."""
 
     def row(self, row: int) -> tuple[str, dict[str, str]]:
-        """The place of a row, and its cells by header."""
+        """The place of a row, and its spare cells by header."""
         table = self.reopen()
         row = row if self.kept is None else int(self.kept[row])
         headers = [column.name for column in table.columns]
-        return table.place(row), dict(zip(headers, table.row(row), strict=True))
+        cells = zip(headers, table.row(row), strict=True)
+        return table.place(row), {header: cell for header, cell in cells if header in self.spare}
 
 
 class Stack(Generic[B]):
@@ -104,7 +107,7 @@ class Stack(Generic[B]):
         apart = [
             header
             for header, cell in cells.items()
-            if header and other_cells.get(header, cell) != cell and not is_measure(header)
+            if header and other_cells.get(header, cell) != cell
         ]
         apart.sort(key=lambda header: not looks_like_setting(header))
         if apart:

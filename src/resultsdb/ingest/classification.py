@@ -1,6 +1,7 @@
 """The measures of predicted classes, for all runs and splits at once."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,9 +90,7 @@ def class_scores(
     for members in np.split(order, np.flatnonzero(np.diff(block_of[order])) + 1):
         block = int(block_of[members[0]])
         whole, rows = stack.origins[block], entries[members] - stack.starts[block]
-        origin = Origin(
-            whole.source, whole.reopen, rows if whole.kept is None else whole.kept[rows]
-        )
+        origin = replace(whole, kept=rows if whole.kept is None else whole.kept[rows])
         learner, dataset, cases = (
             take(labels, examples[members]) for labels in (found.learner, found.dataset, case)
         )

@@ -1,8 +1,10 @@
 """A column of cells, whatever holds it."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +13,8 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.labels import Floats, Rows, encode, take
 from resultsdb.ingest.numerals import is_failed, is_number
 
-_SAMPLE = 50
+_SAMPLE = 30
+_FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,\d{1,2}\b")
 
 
 class Column(ABC):
@@ -40,6 +43,11 @@ class Column(ABC):
     def is_numeric(self) -> bool:
         """Whether it is meant to hold numbers, though some cells may be wrong."""
         return 0 < len(self.sample) <= 2 * sum(map(is_number, self.sample))
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        """Whether it holds numbers that are not whole, which no fold, count or id is."""
+        return self.is_numeric and any(map(_FRACTION.search, self.sample))
 
 
 class ListColumn(Column):
@@ -83,6 +91,9 @@ class PickedColumn(Column):
 def plain_floats(cells: Sequence[str], mark: str) -> Floats:
     if mark == ",":
         cells = ["" if "." in cell else cell.replace(",", ".") for cell in cells]
+    with suppress(ValueError):
+        if "_" not in "".join(cells):  # Python reads 1_0 as 10
+            return np.array(cells, np.float64)
     return np.array([_plain_float(cell) for cell in cells], np.float64)
 
 

@@ -27,10 +27,6 @@ class File:
     """A regular file with the unpacked bytes."""
     checksum: str
 
-    @property
-    def suffix(self) -> str:
-        return _unpacked_name(self.name).suffix.lower()
-
     def head(self, size: int) -> bytes:
         with self.content.open("rb") as stream:
             return stream.read(size)
@@ -91,8 +87,7 @@ def open_file(path: Path | None, scratch: Scratch) -> File:
 
 
 def _unpack(name: str, packed: Path, scratch: Scratch) -> Path:
-    most = max(limits.UNPACKED_ALLOWANCE, limits.UNPACKED_RATIO * packed.stat().st_size)
-    most = min(most, limits.UNPACKED_BYTES)
+    most = limits.unpacked(packed.stat().st_size)
     unpacked = scratch.new_file()
     try:
         with gzip.open(packed) as source, unpacked.open("wb") as copy:

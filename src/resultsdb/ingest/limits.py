@@ -7,16 +7,13 @@ COLUMNS = 20_000
 
 JSON_DEPTH = 32
 
-UNPACKED_BYTES = 16 * 2**30
-"""What a gzip file may unpack to."""
-
-UNPACKED_RATIO = 500
-"""How many times its own size a gzip file may unpack to, once past `UNPACKED_ALLOWANCE`."""
-
-UNPACKED_ALLOWANCE = 64 * 2**20
+CELLS_IN_MEMORY = 50_000_000
+"""Rows times columns of a sheet or of JSON, where a few stray cells can span a vast grid."""
 
 WORKBOOK_BYTES = 2**30
 """What an xlsx or ods file may unpack to. A sheet is held in memory whole."""
 
-CELLS_IN_MEMORY = 50_000_000
-"""Rows times columns of a sheet or of JSON records, where a few stray cells can span a vast grid."""
+
+def unpacked(packed_bytes: int) -> int:
+    """What a compressed file may unpack to: 200 times its size, from 64 MB to 16 GB."""
+    return min(max(200 * packed_bytes, 64 * 2**20), 16 * 2**30)

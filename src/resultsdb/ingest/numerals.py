@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 
+_ORDINARY = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
 _FAILED = re.compile(
     r"|[-–—−?.]+|[-+]?nan|#?n/?a|n\.a\.?|<na>|nat|none|null|nil|missing|\\n|fail(ed|ure)?|error"
     r"|crash(ed)?|time[ -]?out|timed out|oom|oot|dnf|#(div/0!|value!|num!|null!)",
@@ -32,10 +33,12 @@ class UnclearNumber(ValueError):
 
 
 def is_failed(cell: str) -> bool:
-    return bool(_FAILED.fullmatch(_plain(cell)))
+    return not _ORDINARY.fullmatch(cell) and bool(_FAILED.fullmatch(_plain(cell)))
 
 
 def is_number(cell: str) -> bool:
+    if _ORDINARY.fullmatch(cell):
+        return True
     try:
         return not math.isnan(parse_number(cell, "."))
     except ValueError:

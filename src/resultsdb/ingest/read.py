@@ -95,7 +95,7 @@ def _read_item(
         roles, reading = read_table(table, options, item.path, from_path)
         notes = (*roles.notes(), *(item.notes if number == 0 else ()))
         reopen = partial(_nth, tables, number)
-        origin = Origin(len(collection.sources), reopen, roles.table.kept)
+        origin = Origin(len(collection.sources), reopen, roles.table.kept, roles.spare_headers())
         source = Source(table.name, checksum, table.size, reading.layout, notes)
         collection.add(source, origin, reading, roles)
 

@@ -83,15 +83,14 @@ class Table:
     def numbers(self, column: Column, decimal: str | None) -> Floats:
         """A column as scores, NaN where one failed."""
         stated = {"point": ".", "comma": ","}.get(decimal or "")
-        marks = {stated} if stated else decimal_marks(column.sample)
-        values, odd = column.floats("," if "," in marks else ".")
-        if not stated and "," not in marks and "," in decimal_marks(odd.names):
-            marks.add(",")
-            values, odd = column.floats(",")
+        has_commas = not stated and any("," in cell for cell in column.sample)
+        mark = stated or ("," if has_commas and "," in decimal_marks(column.sample) else ".")
+        values, odd = column.floats(mark)
         if not odd.names:
             return values
-        if not stated:
-            marks |= decimal_marks(odd.names)
+        marks = {stated} if stated else decimal_marks([*column.sample, *odd.names])
+        if not stated and mark == "." and "," in marks:
+            values, odd = column.floats(",")
         if not marks and any("," in cell for cell in odd.names):
             marks = decimal_marks(cell for other in self.columns for cell in other.sample)
         odd_rows = np.flatnonzero(np.isnan(values))
@@ -102,7 +101,7 @@ class Table:
             except ValueError as error:
                 row = int(odd_rows[first_row(odd, cell)])
                 raise self.fault(row, column, _number_problem(cell, error)) from None
-        values[odd_rows] = np.array(parsed)[odd.codes]
+        values[odd_rows] = np.array(parsed, np.float64)[odd.codes]
         return values
 
     def _refuse_header_at(self, row: int) -> None:
@@ -125,6 +124,15 @@ def check_width(name: str, columns: int) -> None:
         raise ResultsError(
             f"{name} has {columns:,} columns; the limit is {limits.COLUMNS:,}. "
             "Write one row for each score."
+        )
+
+
+def check_cells(name: str, rows: int, columns: int) -> None:
+    check_width(name, columns)
+    if rows * columns > limits.CELLS_IN_MEMORY:
+        raise ResultsError(
+            f"{name} spans {rows:,} rows and {columns:,} columns; the limit for its format is "
+            f"{limits.CELLS_IN_MEMORY:,} cells. Remove stray cells, or save it as CSV or Parquet."
         )
 
 

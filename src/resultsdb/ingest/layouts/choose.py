@@ -10,16 +10,35 @@ from resultsdb.ingest.layouts.long import read_measure_and_value, read_measure_c
 from resultsdb.ingest.layouts.predictions import read_predictions
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_unfinished
+from resultsdb.ingest.layouts.tools.amlb import read_amlb_predictions, read_amlb_results
+from resultsdb.ingest.layouts.tools.fev import read_fev
+from resultsdb.ingest.layouts.tools.scikit_learn import read_cross_validate, read_cv_results
+from resultsdb.ingest.layouts.tools.trackers import read_mlflow, read_openml, read_tracker_table
+from resultsdb.ingest.layouts.tools.tsml import read_tsml_predictions, read_tsml_results
+from resultsdb.ingest.layouts.tools.weka import read_weka
+from resultsdb.ingest.layouts.wide import read_wide
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table
 from resultsdb.names import name_key
 
 Layout = Callable[[Roles], Reading | None]
-"""Returns None, having changed nothing, for a table that is not its kind."""
+"""Returns None for a table that is not its kind."""
 
 _LAYOUTS: tuple[Layout, ...] = (
+    read_tsml_predictions,
+    read_tsml_results,
+    read_weka,
+    read_cv_results,
+    read_cross_validate,
+    read_amlb_results,
+    read_amlb_predictions,
+    read_fev,
+    read_mlflow,
+    read_tracker_table,
+    read_openml,
     read_predictions,
     read_measure_and_value,
+    read_wide,
 )
 
 
@@ -37,7 +56,7 @@ def read_table(
             )
     roles = Roles(table, options, path, from_path)
     drop_unfinished(roles)
-    for layout in _LAYOUTS:
+    for layout in (read_wide,) if options.layout else _LAYOUTS:
         if reading := layout(roles):
             return roles, reading
     return roles, read_measure_columns(roles)

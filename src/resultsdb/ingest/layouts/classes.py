@@ -82,4 +82,4 @@ def _is_chance_of(positive: str, values: Floats, predicted: Labels | None) -> bo
     if predicted is None:
         return True
     against = values[where(predicted, lambda name: name and name_key(name) != positive)]
-    return 2 * np.count_nonzero(against > 0.5) <= len(against)
+    return bool(2 * np.count_nonzero(against > 0.5) <= len(against))

@@ -21,6 +21,7 @@ from resultsdb.ingest.layouts.vocabulary import (
     is_unnamed,
     looks_like_setting,
 )
+from resultsdb.ingest.options import matching
 from resultsdb.measures import describe
 from resultsdb.names import name_key
 
@@ -83,8 +84,10 @@ def score_blocks(roles: Roles, measures: Mapping[Column, str] | None = None) -> 
     if measures is None or roles.options.value_column:
         measures = _measure_names(roles)
     else:
-        named = [column for column in roles.free() if is_declared(roles, column.name)]
-        measures = {column: column.name for column in named} | dict(measures)
+        unlisted = [c for c in roles.free() if c not in measures and (c.is_numeric or not c.sample)]
+        globbed = matching(roles.options.measure, [column.name for column in unlisted])
+        named = [c for c in unlisted if c.name in globbed or is_declared(roles, c.name)]
+        measures = dict(measures) | {column: column.name for column in named}
     if not measures:
         raise no_measure(roles)
     wanted = set(roles.wanted(list(measures.values())))
@@ -115,7 +118,9 @@ def _measure_names(roles: Roles) -> dict[Column, str]:
         )
     case_columns(roles)
     columns = roles.assigned("value") or [c for c in roles.free() if _holds_scores(roles, c)]
-    names = {column: roles.table.spelled(column.name) for column in columns}
+    names = {
+        column: roles.table.spelled(column.name).removeprefix("metrics.") for column in columns
+    }
     if given := roles.given("measure"):
         generic = [column for column in columns if is_generic_measure(column.name)]
         unknown = [column for column in columns if not is_measure(column.name)]

@@ -8,7 +8,7 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import Floats, Mask, combine, constant, groups
-from resultsdb.ingest.layouts.vocabulary import ROLES, header_key, is_unnamed
+from resultsdb.ingest.layouts.vocabulary import ROLES, header_key, is_measure
 from resultsdb.ingest.options import ReadOptions, flag, matching
 from resultsdb.ingest.table import Table, name_problem
 from resultsdb.names import clean_name, counted, listed, name_key
@@ -28,6 +28,7 @@ class Roles:
         """Names to use when nothing else gives one."""
         self.assumed_dataset: str | None = None
         self.offered_measures: list[str] = []
+        self.derived: dict[str, Labels] = {}
         self._uses: dict[Column, str] = {}
         self._found: dict[str, list[Column]] = {}
         self._notes: list[str] = []
@@ -58,10 +59,16 @@ class Roles:
     def assigned(self, role: str) -> list[Column] | None:
         return self._found.get(role)
 
-    def prefer(self, role: str, *keys: str) -> None:
-        """A tool's own columns for a role, unless the user said otherwise."""
-        if role not in self._found and (role not in self.from_path or role == "case"):
-            self.assign(role, [c for key in keys if (c := self.column(key)) in self.free() and c])
+    def prefer(self, role: str, *keys: str) -> bool:
+        """Take a tool's own columns for a role, unless the user said otherwise."""
+        if role in self._found or (role in self.from_path and role != "case"):
+            return False
+        self.assign(role, [c for key in keys if (c := self.column(key)) and c not in self._uses])
+        return True
+
+    def derive(self, role: str, labels: Labels) -> None:
+        """Take names that a tool's layout worked out. No rows may be dropped after this."""
+        self.derived[role] = self.checked(labels, needed=True)
 
     def candidates(self, role: str) -> list[Column]:
         """The free columns with the surest usual header for a role."""
@@ -71,6 +78,8 @@ class Roles:
             found = [c for key in keys for c in self._by_key.get(key, []) if c not in self._uses]
             if role == "dataset":
                 found = [c for c in found if not _TASK_KINDS & {s.lower() for s in c.sample}]
+            if role in ("learner", "dataset") and keys is not ROLES[role][0]:
+                found = [column for column in found if not column.has_fractions]
             if found:
                 return found
         return []
@@ -97,11 +106,12 @@ class Roles:
 
     def labels(self, role: str) -> Labels:
         """The learner, dataset or measure of each row."""
+        if role in self.derived:
+            return self.derived[role]
         if not (columns := self.find(role)):
-            name = self.given(role) or self._unnamed(role)
-            if not self.assumed_dataset or role != "dataset":
+            if name := self.given(role):
                 self.note(f"{role}: {name!r}")
-            return self.constant(name)
+            return self.constant(name or self._unnamed(role))
         if getattr(self.options, f"as_{role}"):
             self.note(f"--as-{role} is not used, as the file names its {role}")
         first = self.table.names(columns[0], role)
@@ -150,10 +160,17 @@ class Roles:
             name = column.name or f"column {self.table.title(column)}"
             by_role.setdefault(self._uses.get(column, "ignored"), []).append(name)
         ignored = by_role.pop("ignored", None)
-        used = "; ".join(f"{listed(names)} as {role}" for role, names in by_role.items())
+        used = ", ".join(_use(role, names) for role, names in by_role.items())
         notes = [f"used {used}", *([f"ignored {listed(ignored, 12)}"] if ignored else [])]
         every = [*notes, *self.table.notes, *self._notes]
         return [note.replace("\0", "").encode(errors="replace").decode() for note in every]
+
+    def spare_headers(self) -> set[str]:
+        """Of the columns that are ignored, or are measures only for holding numbers."""
+        columns = (
+            c for c in self.table.columns if self._uses.get(c) in (None, "ignored", "measure")
+        )
+        return {column.name for column in columns if not is_measure(column.name)}
 
     def headers(self) -> str:
         return listed((repr(column.name[:60]) for column in self.table.columns), 12)
@@ -179,19 +196,31 @@ class Roles:
     def _unnamed(self, role: str) -> str:
         if role == "measure":
             directed = self.options.directed
-            return directed[0] if len(directed) == 1 else "score"
+            name = directed[0] if len(directed) == 1 else "score"
+            self.note(f"no measure is named, so it is called {name!r}; --as-measure names it")
+            return name
         if role == "dataset" and "{dataset}" not in (self.options.path_pattern or ""):
             name = self.table.says.get("sheet") or (stem(self.path) if self.path else "unnamed")
             self.note(f"no dataset is named, so it is called {name!r}; --as-dataset names it")
             self.assumed_dataset = name
             return name
-        text = [c.name for c in self.free() if c.sample and not c.is_numeric]
-        example = next((name for name in text if not is_unnamed(name)), None)
+        text = [column for column in self.free() if column.sample and not column.is_numeric]
+        example = self.table.title(text[0]) if text else "COLUMN"
+        wide = (
+            f" If the columns are {role}s, pass --layout {role}s." if len(self.free()) > 1 else ""
+        )
         raise ResultsError(
             f"{self.table.name} does not name its {role}: its columns are {self.headers()}. Pass "
-            f"{flag(role)}-column {repr(example) if example else 'COLUMN'}, --as-{role} NAME, or "
-            f"a --path-pattern with {{{role}}} that matches it."
+            f"{flag(role)}-column {example}, --as-{role} NAME, or "
+            f"a --path-pattern with {{{role}}} that matches it.{wide}"
         )
+
+
+def _use(role: str, headers: list[str]) -> str:
+    if [name_key(header) for header in headers] == [role]:
+        return headers[0]
+    is_plural = len(headers) > 1 and role == "measure"
+    return f"{listed(headers)} ({role}{'s' if is_plural else ''})"
 
 
 def _say_the_same(columns: Sequence[Column]) -> bool:

@@ -48,7 +48,7 @@ _CASE_HEADERS = {
     "case": "case caselabel",
     "repeat": "repeat run repetition resample rep replicate replication repeatid resampleid "
     "runnumber runno",
-    "seed": "seed randomseed randomstate",
+    "seed": "seed randomseed",
     "fold": "fold split cvfold foldid foldno foldnumber foldidx foldindex kfold splitid outerfold",
     "instance": "instance instanceid sampleid exampleid itemid questionid caseid",
     "iteration": "iteration iter",
@@ -123,6 +123,11 @@ _TALLIES = re.compile(
     rf"{_AVERAGE}?(rank|ranks|ranking)|rank{_AVERAGE}|(grand)?totals?|sum|std|stdev|stddev|sd"
     r"|standarddeviation|wins?|ties|losses|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?|pvalue"
 )
+_USUAL_LEARNERS = re.compile(
+    r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
+    r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"
+    r"|decisiontree|logistic|resnet).*|.+(classifier|regressor)"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -179,6 +184,15 @@ def is_average(name: str) -> bool:
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
     return bool(_AVERAGES.fullmatch(letters := _letters(name)) or _TALLIES.fullmatch(letters))
+
+
+def could_be_baseline(name: str) -> bool:
+    """A summary word that also names a learner: the one that always predicts it."""
+    return _letters(name) in ("mean", "median")
+
+
+def is_usual_learner(name: str) -> bool:
+    return bool(_USUAL_LEARNERS.fullmatch(_letters(name)))
 
 
 def _letters(name: str) -> str:

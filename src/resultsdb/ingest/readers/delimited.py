@@ -5,7 +5,6 @@ takes it in strict mode, and otherwise tidied by the same Python code.
 """
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +18,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.engine import EngineTable, literal, path_literal
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
+from resultsdb.ingest.readers.text import lines_of
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.ingest.table import Table
 
@@ -61,8 +61,7 @@ def read_delimited(file: File, text: str, scratch: Scratch) -> Table:
     dialect = _dialect(text[:HEAD_BYTES])
 
     def grid() -> Grid:
-        lines = (line[0] for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-        return Grid(file.name, dialect.lines(file.name, lines))
+        return Grid(file.name, dialect.lines(file.name, lines_of(text)))
 
     found = grid()
     if len(text) < LARGE_BYTES or len(found.header) > _ENGINE_COLUMNS:
@@ -84,7 +83,7 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
     dialect = _dialect(head)
     if dialect.is_weka or dialect.delimiter == " " or re.search('[\0\ufffd]|[,;\t|] +"', head):
         return None
-    lines = list(islice(dialect.lines(file.name, _stream(head), strict=False), 4 * SAMPLED_ROWS))
+    lines = list(islice(dialect.lines(file.name, lines_of(head), strict=False), 4 * SAMPLED_ROWS))
     if len(lines) <= SAMPLED_ROWS:
         return None
     found = Grid(file.name, lines[:-1])
@@ -137,10 +136,6 @@ def _table(found: Grid, held: EngineTable, grid: Callable[[], Grid]) -> Table:
     return Table(found.name, columns, held.size, locate, found.notes, guarded=True)
 
 
-def _stream(text: str) -> io.StringIO:
-    return io.StringIO(text, newline="")
-
-
 def _dialect(head: str) -> Dialect:
     if hint := _EXCEL_HINT.match(head):
         return Dialect(hint[1] if hint[1] in ",;\t|" else ",")
@@ -149,7 +144,7 @@ def _dialect(head: str) -> Dialect:
     def regular_rows(delimiter: str) -> int:
         if delimiter not in head:
             return 0
-        lines = Dialect(delimiter, is_weka).lines("", _stream(head), strict=False)
+        lines = Dialect(delimiter, is_weka).lines("", lines_of(head), strict=False)
         widths = Counter(len(cells) for _, cells in islice(lines, SAMPLED_ROWS) if cells)
         first = next(iter(widths), 1)
         if delimiter == " ":

@@ -22,19 +22,21 @@ _FOOTNOTE = re.compile(r"[#*†]|(notes?|sources?|generated|exported|end of)\b|\
 class Grid:
     """Rows below their header. `unit` is what the file calls a row."""
 
-    def __init__(self, name: str, lines: Iterable[Line], unit: str = "line") -> None:
+    def __init__(
+        self, name: str, lines: Iterable[Line], unit: str = "line", starts_with_header: bool = False
+    ) -> None:
         self.name, self.unit = name, unit
         filled = (line for line in lines if any(map(str.strip, line[1])))
         sample = list(islice(filled, SAMPLED_ROWS))
         if not sample:
             raise ResultsError(f"{name} is empty.")
-        start = _header_position([cells for _, cells in sample])
+        start = 0 if starts_with_header else _header_position([cells for _, cells in sample])
         self.header_line, cells = sample[start]
         check_width(name, _extent(cells))
         self.header = [cell.strip() for cell in cells]
         self.notes = [f"skipped {counted(start, unit)} above the header"] if start else []
         body = [cells for _, cells in sample[start + 1 :]]
-        if _has_row_names(self.header, body):
+        if not starts_with_header and _has_row_names(self.header, body):
             self.header.insert(0, "")
         # Unnamed trailing columns go, unless they hold something: then a row is too long.
         self.typed_width = len(self.header)

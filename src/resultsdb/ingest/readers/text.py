@@ -1,18 +1,33 @@
-"""From bytes to text."""
+"""From bytes to text, and from text to lines."""
 
-from charset_normalizer import from_bytes
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import File
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def read_text(file: File) -> str:
-    match = from_bytes(file.content.read_bytes(), cp_isolation=_ENCODINGS).best()
+    content = file.content.read_bytes()
+    # UTF-8 is not left to detection, which takes a short file that names `ε-SVR` for cp1252.
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content[:4]:
+            return content.decode("utf-8-sig")
+    from charset_normalizer import from_bytes
+
+    # By its usual threshold a table full of `±` is too messy to be text.
+    match = from_bytes(content, cp_isolation=["utf_16", "utf_16_le", "cp1252"], threshold=10).best()
     if match is None:
         raise ResultsError(
             f"{file.name} is neither text nor a kind of file that can be read. Save it as CSV in "
             "UTF-8, or as Parquet, JSON, xlsx or ods."
         )
     return str(match).removeprefix("\ufeff")
+
+
+def lines_of(text: str) -> Iterator[str]:
+    """With their ends. Unlike `splitlines`, it breaks only where an editor does, and lazily."""
+    return (line[0] for line in _LINE.finditer(text))

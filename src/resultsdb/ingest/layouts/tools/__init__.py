@@ -1,0 +1,1 @@
+"""The files of particular tools, recognised by their columns."""
