@@ -79,6 +79,8 @@ def main() -> int:
     options = _options()
     # A developer's own study must not reach the commands that are timed.
     os.environ.pop("RESULTSDB_STUDY", None)
+    # An installed package has its bytecode. Without it, every start would compile the checkout.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     libraries = [f"{name} {version(name)}" for name in ("duckdb", "numpy", "pandas", "scipy")]
     print(
         f"{CORES} {platform.machine()} cores, Python {platform.python_version()}",
