@@ -198,6 +198,8 @@ def compare_cases(ours, theirs, measure, alpha=0.05, tolerance=TOLERANCE):
     bad = infinitely_bad(measure.case_direction)
     filled = [(bad if x is None else x, bad if y is None else y) for x, y in pairs]
     test = signed_rank([x - y for x, y in filled if not equal(x, y, tolerance)], tolerance)
+    if not pairs:
+        return Verdict("tie", "too_few_cases", test.p)
     if test.p >= alpha:
         return tie(test, alpha)
 
@@ -368,13 +370,14 @@ def leaderboard(scores, measures, alpha=0.05, across=None, missing="lose", toler
         cell: present_learners(runs, set() if skip or across != "cases" else usual[cell], alpha)
         for cell, runs in cells.items()
     }
+    if missing == "common":
+        cells = {cell: runs for cell, runs in cells.items() if len(present[cell]) == len(learners)}
     missing_in = {name: sum(name not in present[cell] for cell in cells) for name in learners}
     ranked = [name for name in learners if skip or missing_in[name] <= len(cells) / 2]
 
     cells = {
         cell: {name: runs[name] for name in ranked if name in present[cell]}
         for cell, runs in cells.items()
-        if missing != "common" or present[cell].issuperset(ranked)
     }
     own = {cell: own_statistics(runs, measures[cell[1]], tolerance) for cell, runs in cells.items()}
     if across == "cases":

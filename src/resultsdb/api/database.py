@@ -1,7 +1,5 @@
 """The Python face of resultsdb: the command line's verbs, taking and returning frames."""
 
-import builtins
-import os
 from typing import Any, Self
 
 import pandas as pd
@@ -15,19 +13,18 @@ from resultsdb.api import (
     refreshing,
     upkeep,
 )
+from resultsdb.api.connected import flat
 from resultsdb.api.frames import as_frame
-from resultsdb.api.target import Target
+from resultsdb.api.housekeeping_verbs import HousekeepingVerbs
+from resultsdb.api.report_verbs import ReportVerbs
+from resultsdb.api.stats_verbs import StatsVerbs
 
 
-class Database:
+class Database(HousekeepingVerbs, StatsVerbs, ReportVerbs):
     """Each method takes its command's options as keywords, with `_` for `-`.
 
     A repeatable option takes one value or a list. `study=` overrides the connection's study.
     """
-
-    def __init__(self, db: str | os.PathLike[str] | None = None, study: str | None = None) -> None:
-        self._db = db
-        self._study = study
 
     def __repr__(self) -> str:
         return f"<resultsdb at {self._target().location}>"
@@ -46,11 +43,11 @@ class Database:
     ) -> pd.DataFrame:
         """Store files, folders or frames: all of them or none. Returns a row for each."""
         options.setdefault("refresh", not no_refresh)
-        return as_frame(ingesting.ingest(self._target(study), _flat(inputs), **options))
+        return as_frame(ingesting.ingest(self._target(study), flat(inputs), **options))
 
     def leaderboard(self, *files: Any, study: str | None = None, **options: Any) -> pd.DataFrame:
         """Learners by their share of possible losses. Files or frames are ranked in memory."""
-        return as_frame(leaderboards.leaderboard(self._target(study), _flat(files), **options))
+        return as_frame(leaderboards.leaderboard(self._target(study), flat(files), **options))
 
     def compare(
         self, a: str, b: str, /, *, study: str | None = None, **options: Any
@@ -81,12 +78,3 @@ class Database:
     def upgrade(self) -> pd.DataFrame:
         """Bring the database's schema up to this version's."""
         return as_frame(upkeep.upgrade(self._target()))
-
-    def _target(self, study: str | None = None) -> Target:
-        return Target(self._db, self._study if study is None else study)
-
-
-def _flat(inputs: tuple[Any, ...]) -> builtins.list[Any]:
-    """Inputs may come one by one, or in a list or any other iterable."""
-    single = (str, os.PathLike, pd.DataFrame, dict)
-    return [each for given in inputs for each in ([given] if isinstance(given, single) else given)]

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import sqlalchemy as sa
@@ -156,7 +155,6 @@ def forget_unused(store: Store, study: Study) -> None:
     store.delete(entrants, store.one_of(entrants.c.id, unused))
 
 
-@lru_cache
 def _method(rules: Rules) -> int:
     digest = hashlib.sha256(repr((RULES_VERSION, rules)).encode()).digest()
     return int.from_bytes(digest[:8], signed=True)

@@ -18,13 +18,25 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
 
-def rank(store: Store, study: Study, settings: Settings, progress: Progress = silent) -> Ranking:
-    """Rank with any settings, using whatever is cached and writing nothing."""
+def rank(
+    store: Store,
+    study: Study,
+    settings: Settings,
+    progress: Progress = silent,
+    keep_outcomes: bool = False,
+) -> Ranking:
+    """Rank with any settings, using whatever is cached and writing nothing.
+
+    `keep_outcomes` keeps every pair's verdict in the standings, besides the counts.
+    """
     plan = make_plan(store, study, settings, progress)
     alike = [each for each in saved_analyses(store, study) if each.settings == settings]
-    head_start = EarlierStandings(store, alike[0]).head_start if alike else None
+    head_start = (
+        EarlierStandings(store, alike[0]).head_start if alike and not keep_outcomes else None
+    )
     lineups = line_up(store, plan, storing=False)
-    return _finish(store, plan, play(store, plan, lineups, progress, head_start=head_start))
+    standings = play(store, plan, lineups, progress, None, head_start, None, keep_outcomes)
+    return _finish(store, plan, standings)
 
 
 def refresh(

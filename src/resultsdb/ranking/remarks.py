@@ -127,13 +127,13 @@ def _left_out(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
         yield f"Unranked, for want of results {cause}: {listed(unranked)}."
     if settings.missing == "lose" and any(place.missing and place.rank for place in places):
         yield "A learner loses where it is missing. --missing skip or common changes that."
-    undirected = [m.name for m in selection.measures_passed_over if m.direction is None]
+    undirected = [m.name for m in selection.measures_passed_over if m.kind == "quality"]
     if undirected:
         yield (
             f"Not ranked, as no direction is known: {listed(undirected, most=4)}. "
             f"Set one with {how_to_set_direction(undirected[0])}."
         )
-    others = [m.name for m in selection.measures_passed_over if m.direction]
+    others = [m.name for m in selection.measures_passed_over if m.kind != "quality"]
     if others:
         yield f"Ranked only with --measure: {listed(others, most=4)}."
 

@@ -48,14 +48,16 @@ def survey(
 
 def own_statistics(grids: Grids, cells: list[Surveyed], present: Flags, tolerance: float) -> Floats:
     """Each run's statistic over all its cases, as [cells, learners]. NaN where not `present`."""
-    own = np.array([cell.statistic[: present.shape[1]] for cell in cells])
+    own: Floats = np.array([cell.statistic[: present.shape[1]] for cell in cells])
     failing = [i for i, cell in enumerate(cells) if (cell.coverage.has_failure & present[i]).any()]
     for i, grid in zip(failing, grids.read([cells[i].key for i in failing]), strict=True):
         values = _with_failures_as_worst(grid, np.flatnonzero(present[i]), cells[i].measure)
         own[i, present[i]] = row_statistic(values, cells[i].measure.statistic, tolerance)
     # Opposite infinities leave a mean undefined, which must not count in a run's favour.
     worst = [[-np.inf if cell.measure.direction == "higher" else np.inf] for cell in cells]
-    return np.asarray(np.where(present, np.where(np.isnan(own), worst, own), np.nan))
+    np.copyto(own, worst, where=np.isnan(own))
+    own[~present] = np.nan
+    return own
 
 
 def _with_failures_as_worst(grid: Grid, rows: np.ndarray, measure: Measure) -> Floats:

@@ -45,8 +45,9 @@ def play(
     writer: PairWriter | None = None,
     head_start: HeadStart | None = None,
     executor: Executor | None = None,
+    keep_outcomes: bool = False,
 ) -> list[Standings]:
-    tallies = [Tally(plan, lineup.cell, lineup.entrant_ids) for lineup in lineups]
+    tallies = [Tally(plan, each.cell, each.entrant_ids, keep_outcomes) for each in lineups]
     starts = [
         head_start(lineup, tally.standings) if head_start else 0
         for lineup, tally in zip(lineups, tallies, strict=True)

@@ -40,6 +40,9 @@ class Standings:
     adjusted: tuple[Floats, Floats] = field(default_factory=lambda: (np.empty(0), np.empty(0)))
     """Under a correction, the distinct p-values in order and what each is adjusted to."""
 
+    outcomes: NDArray[np.int8] | None = None
+    """If asked for, [rows, rows]: 1 where the row beats the column, -1 where it loses, else 0."""
+
     def adjust(self, p_values: Floats) -> Floats:
         known, adjusted = self.adjusted
         if not len(known):
@@ -88,11 +91,13 @@ def has_verdict(duels: Duels, cell: Cell) -> Flags:
 class Tally:
     """Counts a cell's verdicts as its tests come in."""
 
-    def __init__(self, plan: Plan, cell: Cell, entrant_ids: Ints) -> None:
+    def __init__(self, plan: Plan, cell: Cell, entrant_ids: Ints, keep_outcomes: bool) -> None:
         n_rows = len(plan.grids.learner_ids)
         enough = enough_for(plan.settings, len(cell.contenders))
         counts = np.zeros((len(COUNTS), n_rows), np.int64)
         self.standings = Standings(cell, enough, counts, entrant_ids)
+        if keep_outcomes:
+            self.standings.outcomes = np.zeros((n_rows, n_rows), np.int8)
         self._settings = plan.settings
         self._baseline = plan.baseline_row
         self._contends = np.zeros(n_rows, bool)
@@ -118,8 +123,7 @@ class Tally:
         if self._family:
             parts, self._family = self._family, []
             family = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-            # An undefined p-value is still one of the comparisons made.
-            ordered = np.sort(np.nan_to_num(family["p_value"], nan=1.0))
+            ordered = np.sort(family["p_value"][~np.isnan(family["p_value"])])
             is_new = np.diff(ordered, prepend=-1) > 0
             adjusted = adjust(ordered, self._settings.correction)
             self.standings.adjusted = ordered[is_new], adjusted[is_new]
@@ -130,6 +134,9 @@ class Tally:
     def _count(self, duels: Duels) -> None:
         standings = self.standings
         outcomes, reasons = judge(duels, standings, self._settings)
+        if standings.outcomes is not None:
+            standings.outcomes[duels["first"], duels["second"]] = outcomes
+            standings.outcomes[duels["second"], duels["first"]] = -outcomes
         # 0 a win for the first, 1 a tie, 2 a loss, 3 a tie for want of cases.
         kinds = 1 - outcomes + 2 * (reasons == _TOO_FEW).view(np.int8)
         size = standings.counts.size
@@ -145,16 +152,18 @@ class Tally:
 
     def _count_missing(self) -> None:
         """A missing learner loses to every learner that is not, and ties with the others."""
-        cell, (wins, ties, losses, _) = self.standings.cell, self.standings.counts
-        if self._baseline is None:
-            wins[cell.contenders] += len(cell.missing)
-            ties[cell.missing] += len(cell.missing) - 1
-            losses[cell.missing] += len(cell.contenders)
-        elif self._contends[self._baseline]:
-            wins[self._baseline] += len(cell.missing)
-            losses[cell.missing] += 1
-        elif self._baseline in cell.missing:
-            wins[cell.contenders] += 1
-            losses[self._baseline] += len(cell.contenders)
-            ties[cell.missing] += 1
-            ties[self._baseline] = len(cell.missing) - 1
+        standings, cell = self.standings, self.standings.cell
+        if not len(cell.missing):
+            return
+        rows = np.concatenate([cell.missing, cell.contenders])
+        meet = cell.missing[:, None] != rows  # [missing, rows]
+        if self._baseline is not None:
+            meet &= (cell.missing[:, None] == self._baseline) | (rows == self._baseline)
+        tied, lost = np.split(meet, [len(cell.missing)], axis=1)
+        wins, ties, losses, _ = standings.counts
+        wins[cell.contenders] += lost.sum(axis=0)
+        ties[cell.missing] += tied.sum(axis=1)
+        losses[cell.missing] += lost.sum(axis=1)
+        if standings.outcomes is not None:
+            standings.outcomes[np.ix_(cell.contenders, cell.missing)] = lost.T
+            standings.outcomes[np.ix_(cell.missing, cell.contenders)] = -lost.astype(np.int8)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 import sqlalchemy as sa
-from duckdb_sqlalchemy import ConnectionWrapper
+from duckdb_sqlalchemy import ConnectionWrapper, DuckDBCompiler
 
 from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress
@@ -46,6 +46,14 @@ _RETRY_SECONDS = 0.05
 
 # DuckDB's file lock keeps processes apart, but lets the threads of one process in together.
 _turns: dict[Path, threading.Lock] = {}
+
+
+class _Compiler(DuckDBCompiler):
+    def render_literal_value(self, value: Any, type_: Any) -> str:
+        # Any but the plainest text is spelled in hex, so nothing in it can be taken for syntax.
+        if isinstance(value, str) and not re.fullmatch(r"[\w .=%-]*", value, re.ASCII):
+            return f"decode(from_hex('{value.encode(errors='replace').hex()}'))"
+        return str(super().render_literal_value(value, type_))  # type: ignore[no-untyped-call]
 
 
 class DuckDBStore(Store):
@@ -131,6 +139,7 @@ def _store_on(location: Location, driver: duckdb.DuckDBPyConnection) -> Iterator
     engine = sa.create_engine(
         "duckdb://", creator=lambda: ConnectionWrapper(driver), poolclass=sa.NullPool
     )
+    engine.dialect.statement_compiler = _Compiler
     sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
     try:
         with engine.connect() as connection:
@@ -210,7 +219,7 @@ class DuckDBFile(Location):
             try:
                 # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
                 return duckdb.connect(f"duckdb:{self.path}", access == "read", _CONFIG)
-            except duckdb.ConnectionException:
+            except (duckdb.ConnectionException, duckdb.BinderException):
                 raise self._busy("another DuckDB connection in this program", 0) from None
             except duckdb.Error as error:
                 if "not a valid DuckDB database" in str(error):

@@ -74,7 +74,7 @@ class PostgresStore(Store):
             with self._driver.cursor(name="user_query") as cursor:
                 cursor.execute(sql)
                 return Rows([column.name for column in cursor.description], cursor.fetchall())
-        except (psycopg.ProgrammingError, psycopg.DataError, psycopg.InternalError) as error:
+        except psycopg.DatabaseError as error:
             cause = error.diag.message_primary or error
             raise ResultsError(
                 f"The query failed: {cause}. sql runs a single statement, and only one that reads."
@@ -144,7 +144,7 @@ class PostgresServer(Location):
                 raise ResultsError(f"The database {self} failed: {cause}") from None
             raise
 
-    def _take_write_lock(self, store: Query, Store, patient: bool) -> None:
+    def _take_write_lock(self, store: Store, patient: bool) -> None:
         if patient:
             store.execute(sa.select(sa.func.pg_advisory_lock(_WRITE_LOCK)))
         elif not store.execute(sa.select(sa.func.pg_try_advisory_lock(_WRITE_LOCK))).scalar():

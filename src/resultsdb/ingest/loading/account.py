@@ -67,7 +67,7 @@ def _directions(loaded: Loaded) -> Iterator[str]:
         names = [measure.name for measure in loaded.measures if measure.direction == direction]
         if names:
             yield f"{direction.capitalize()} is better: {listed(names, most=10)}."
-    unknown = [measure.name for measure in loaded.measures if measure.direction is None]
+    unknown = [m.name for m in loaded.measures if m.direction is None and m.kind == "quality"]
     if unknown:
         yield (
             f"No known direction, so not ranked: {listed(unknown, most=10)}. Set one with "

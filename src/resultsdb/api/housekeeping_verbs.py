@@ -1,0 +1,5 @@
+from resultsdb.api.connected import Connected
+
+
+class HousekeepingVerbs(Connected):
+    pass

@@ -1,0 +1,5 @@
+from resultsdb.api.connected import Connected
+
+
+class StatsVerbs(Connected):
+    pass

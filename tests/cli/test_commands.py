@@ -1,0 +1,117 @@
+"""The command line as a user meets it."""
+
+import json
+import subprocess
+import sys
+from typing import get_args
+
+import pytest
+import typer
+
+from resultsdb.cli import terminal
+from resultsdb.cli.browsing import Listable
+from resultsdb.cli.main import build
+from support.studies import steady
+
+READING = [
+    ["leaderboard"],
+    ["compare", "L0", "L1"],
+    ["sql", "select * from ingest_log"],
+    ["measure", "accuracy"],
+    ["refresh"],
+    ["demo"],
+    ["db", "upgrade"],
+    *(["list", what] for what in get_args(Listable)),
+]
+
+
+@pytest.fixture
+def ingested(cli):
+    steady().to_csv("scores.csv", index=False)
+    return cli("ingest", "scores.csv")
+
+
+def every_command(group=None, path=()):
+    for name, command in (group or typer.main.get_command(build())).commands.items():
+        if hasattr(command, "commands"):
+            yield from every_command(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+def imported_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "resultsdb", *arguments]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+    return {line.rpartition("|")[2].strip() for line in lines}
+
+
+def test_ingest_reports_what_it_read_on_standard_error(ingested):
+    assert ingested.stdout == ""
+    for fact in ("scores.csv: 48 rows", "3 learners on 2 datasets", "Higher is better: accuracy"):
+        assert fact in ingested.stderr
+
+
+def test_every_command_prints_its_rows_in_every_format(cli, ingested):
+    for words in READING:
+        rows = json.loads(cli(*words, "--format", "json").stdout)
+        csv_lines = cli(*words, "--format", "csv").stdout.splitlines()
+        assert csv_lines[0].split(",") == list(rows[0])
+        assert len(csv_lines) == len(rows) + 1
+    for format, mark in (("table", "loss_pct"), ("markdown", "| L0"), ("latex", r"\toprule")):
+        assert mark in cli("leaderboard", "--format", format).stdout
+
+
+def test_every_command_shows_an_example_and_takes_the_common_options():
+    for name, command in every_command():
+        assert f"Example: resultsdb {name}" in command.help
+        assert {"db", "study"} <= {parameter.name for parameter in command.params}
+
+
+def test_the_leaderboard_and_its_notes_fit_80_columns(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    table = steady().replace({"L0": "standardised gradient boosting, 500 trees"})
+    table.to_csv("scores.csv", index=False)
+    cli("ingest", "scores.csv")
+    shown = cli("leaderboard")
+    assert max(map(len, shown.output.splitlines())) <= 80
+    assert "standardised gradient boosting, 500 trees" in shown.stdout
+    assert "Wilcoxon signed-rank tests across cases" in shown.stderr
+
+
+def test_ranking_files_and_the_demo_store_nothing(cli, tmp_path):
+    steady().to_csv("scores.csv", index=False)
+    assert cli("leaderboard", "scores.csv", "--top", "1", "--format", "csv").stdout.endswith(
+        "\n1,L0,4,0,0,4,0.0,0,1.0\n"
+    )
+    assert len(json.loads(cli("demo", "--format", "json").stdout)) > 3
+    assert [path.name for path in tmp_path.iterdir()] == ["scores.csv"]
+
+
+def test_the_database_may_come_from_the_environment(cli, ingested, monkeypatch, tmp_path):
+    (tmp_path / "results.duckdb").rename(tmp_path / "moved.duckdb")
+    assert "no results at results.duckdb" in cli("leaderboard", exit_code=1).stderr
+    monkeypatch.setenv("RESULTSDB_URL", "moved.duckdb")
+    assert "L0" in cli("leaderboard").stdout
+
+
+def test_a_mistake_gives_its_cause_as_plain_text(cli, ingested):
+    shown = cli("compare", "L0", "[bold]\x1b[31m", exit_code=1)
+    assert shown.stdout == ""
+    assert shown.stderr.startswith(r"Error: No learner matches [bold]\x1b[31m.")
+
+
+def test_long_work_shows_progress(cli, monkeypatch):
+    monkeypatch.setattr(terminal, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", {False: 0})
+    steady().to_csv("scores.csv", index=False)
+    assert "Comparing pairs: 100%" in cli("ingest", "scores.csv").stderr
+
+
+def test_commands_import_only_what_they_need(cli):
+    steady().to_csv("scores.csv", index=False)
+    heavy = {"pandas", "scipy", "matplotlib"}
+    assert "alembic" in imported_by("ingest", "scores.csv", "--db", "first.duckdb")
+    assert not imported_by("ingest", "scores.csv") & heavy
+    assert not imported_by("leaderboard") & {*heavy, "numpy", "alembic"}
+    for option in ("--help", "--version"):
+        assert not imported_by(option) & {*heavy, "numpy", "duckdb", "sqlalchemy"}

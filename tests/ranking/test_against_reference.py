@@ -1,0 +1,122 @@
+"""Random studies, ragged and with failures, against the plain-Python statement of the rules."""
+
+import random
+
+import pytest
+
+import resultsdb
+from resultsdb.ranking import grids, pair_cache, tournament
+from support import reference
+from support.studies import MEASURES, as_table, board, plain_rows, query, random_scores
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+OPTIONS = [
+    {},
+    {"alpha": 0.2},
+    {"across": "cases"},
+    {"across": "datasets"},
+    {"missing": "skip"},
+    {"missing": "skip", "across": "datasets"},
+    {"missing": "common"},
+    {"tolerance": 0.02},
+]
+EVIDENCE = (
+    "dataset, measure, outcome, reason, n, n_nonzero, w_plus, w_minus, p_value, p_adjusted, "
+    "statistic, opponent_statistic, effect_size, ranks_disagree"
+)
+
+
+def expected_board(scores, **options):
+    try:
+        rows = reference.leaderboard(scores, MEASURES, **options).rows
+    except ValueError:
+        return None
+    return [pytest.approx(tuple(row), abs=1e-6) for row in rows]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_leaderboard_follows_the_rules_under_every_option(file_db, seed):
+    scores = random_scores(seed)
+    file_db.ingest(as_table(scores))
+    for options in OPTIONS:
+        assert board(file_db, **options) == expected_board(scores, **options), options
+
+
+@pytest.mark.parametrize("seed", range(100, 108))
+def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
+    scores, options = random_scores(seed), OPTIONS[seed % 6]
+    db.ingest(as_table(scores))
+    db.leaderboard(save_as="mine", **options)
+    found = query(
+        db,
+        "select dataset, measure, learner, opponent, outcome, reason, p_value"
+        " from comparisons where analysis = 'mine'",
+    )
+    expected = reference.leaderboard(scores, MEASURES, **options).verdicts
+    assert len(found) == len(expected)
+    assert {row[:4]: row[4:] for row in found} == {
+        key: pytest.approx(tuple(verdict)) for key, verdict in expected.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    [
+        (201, {}),
+        (202, {"across": "datasets"}),
+        (203, {"correction": "holm", "alpha": 0.3}),
+        (204, {"correction": "bh", "min_effect": 0.9}),
+        (205, {"baseline": "L1"}),
+        (206, {"missing": "skip", "decide_by": "ranks"}),
+        (207, {"test": "rank-sum"}),
+        (208, {"test": "corrected-t", "correction": "bonferroni"}),
+    ],
+)
+def test_view_agrees_with_compare_and_adds_up_to_the_leaderboard(db, seed, options):
+    db.ingest(as_table(random_scores(seed)))
+    lines = [line for line in board(db, save_as="mine", **options) if line[0]]
+    counts = ", ".join(f"count(*) filter (where outcome = '{o}')" for o in ("win", "tie", "loss"))
+    mine = "from comparisons where analysis = 'mine'"
+    totals = query(db, f"select learner, {counts} {mine} group by learner")
+    assert {line[1:5] for line in lines} <= set(totals)
+
+    a, b = lines[0][1], options.get("baseline", lines[-1][1])
+    stored = query(db, f"select {EVIDENCE} {mine} and learner = '{a}' and opponent = '{b}'")
+    compared = plain_rows(db.compare(a, b, analysis="mine"))
+    assert compared
+    assert {row[:2]: row for row in stored} == {row[:2]: pytest.approx(row) for row in compared}
+
+
+@pytest.mark.parametrize("seed", range(300, 308))
+def test_row_order_and_splitting_an_ingest_change_nothing(db, tmp_path, seed):
+    table, rng = as_table(random_scores(seed)), random.Random(seed)
+    whole = resultsdb.connect(tmp_path / "whole.duckdb")
+    whole.ingest(table)
+    shuffled = table.sample(frac=1, random_state=seed)
+    by = rng.choice(["learner", "learner", "dataset", "measure", "value"])
+    parts = shuffled.groupby(shuffled[by].map(lambda value: sum(str(value).encode()) % 4))
+    for _, part in parts:
+        db.ingest(part)
+    assert board(db) == board(whole)
+    for sql in (
+        f"select learner, opponent, {EVIDENCE} from comparisons",
+        "select * from run_summaries",
+    ):
+        assert set(query(db, sql)) == set(query(whole, sql))
+
+
+@pytest.mark.parametrize("seed", range(400, 404))
+def test_small_blocks_and_reads_change_nothing(db, monkeypatch, seed):
+    limits = {
+        grids: {"_SCORES_A_READ": 20, "_VALUES_KEPT": 0},
+        pair_cache: {"_PAIRS_A_READ": 5, "_PAIRS_A_WRITE": 7, "_PAIRS_A_COMMIT": 20},
+        tournament: {"_PAIRS_A_BLOCK": 3, "_MOST_UNDER_WAY": 0},
+    }
+    for module, values in limits.items():
+        for name, value in values.items():
+            monkeypatch.setattr(module, name, value)
+    scores = random_scores(seed)
+    db.ingest(as_table(scores))
+    for options in ({}, {"alpha": 0.2}):
+        assert board(db, **options) == expected_board(scores, **options)

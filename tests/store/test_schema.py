@@ -1,0 +1,114 @@
+"""Creating, checking and refusing databases."""
+
+import sqlite3
+from pathlib import Path
+
+import duckdb
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.script import ScriptDirectory
+
+import resultsdb
+from resultsdb import ResultsError
+from resultsdb.store import schema
+from resultsdb.store.location import locate
+from support.studies import query, steady
+
+
+def run_sql(url, *statements):
+    with locate(url).connect("create") as store:
+        for statement in statements:
+            store.execute(sa.text(statement))
+
+
+def relations(url):
+    with locate(url).connect("read") as store:
+        return store.relations()
+
+
+def test_the_code_names_the_newest_revision():
+    assert ScriptDirectory.from_config(schema.alembic_config()).get_heads() == [schema.HEAD]
+
+
+def test_migrations_give_exactly_the_declared_tables(db, url, monkeypatch):
+    db.ingest(steady())
+    monkeypatch.setenv("RESULTSDB_URL", url)
+    command.check(schema.alembic_config())
+    run_sql(url, "alter table scores add column stray integer")
+    with pytest.raises(Exception, match="stray"):
+        command.check(schema.alembic_config())
+
+
+def test_an_older_schema_asks_for_an_upgrade(db, monkeypatch):
+    db.ingest(steady())
+    monkeypatch.setattr(schema, "HEAD", "resultsdb_9999")
+    for verb in (db.leaderboard, lambda: db.ingest(steady())):
+        with pytest.raises(ResultsError, match="resultsdb db upgrade"):
+            verb()
+
+
+def test_upgrading_a_current_database_keeps_its_results(db):
+    db.ingest(steady())
+    assert db.upgrade().revision[0] == schema.HEAD
+    assert query(db, "select count(*) from results") == [(48,)]
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        (["create table customers (id integer)"], "not a resultsdb database"),
+        (["create table alembic_version as select 'ae10' as version_num"], "not a resultsdb"),
+        (["create table alembic_version as select 'resultsdb_9999' as version_num"], "newer"),
+    ],
+)
+def test_a_newer_or_foreign_database_is_refused_untouched(db, url, setup, message):
+    run_sql(url, *setup)
+
+    def state():
+        return relations(url), url.startswith("postgresql") or Path(url).read_bytes()
+
+    before = state()
+    for verb in (db.leaderboard, db.upgrade, lambda: db.ingest(steady())):
+        with pytest.raises(ResultsError, match=message):
+            verb()
+    assert state() == before
+
+
+def test_a_file_of_another_kind_is_refused_untouched(tmp_path):
+    steady().to_csv(tmp_path / "results.csv")
+    sqlite3.connect(tmp_path / "other.db").execute("create table t (a)").connection.close()
+    for path in tmp_path.iterdir():
+        before = path.read_bytes()
+        with pytest.raises(ResultsError, match="not a resultsdb database"):
+            resultsdb.connect(path).ingest(steady())
+        assert path.read_bytes() == before
+
+
+def test_reading_never_creates_a_database(db, url):
+    for verb in (
+        db.leaderboard,
+        db.refresh,
+        lambda: db.sql("select 1"),
+        lambda: db.list("studies"),
+    ):
+        with pytest.raises(ResultsError, match="resultsdb ingest"):
+            verb()
+    assert not (relations(url) if url.startswith("postgresql") else Path(url).exists())
+
+
+@pytest.mark.parametrize("name", ["results.db", "what? 100% 'ours'.duckdb", "scores.duckdb"])
+def test_a_file_may_have_any_name_and_opens_in_old_clients(tmp_path, name):
+    db = resultsdb.connect(tmp_path / name)
+    db.ingest(steady())
+    assert query(db, "select count(*) from results") == [(48,)]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    with duckdb.connect(tmp_path / name) as client:
+        (tags,) = client.sql("select tags from duckdb_databases() where not internal").fetchone()
+    assert tags["storage_version"].startswith("v1.0.0")
+
+
+def test_a_file_that_this_program_has_open_is_not_opened_twice(file_db, tmp_path):
+    file_db.ingest(steady())
+    with duckdb.connect(tmp_path / "results.duckdb"), pytest.raises(ResultsError, match="held by"):
+        file_db.ingest(steady(4))
