@@ -41,12 +41,12 @@ ERROR_MEASURES = {
 }
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 # The catalogue. Names are in lower case without separators, so `log_loss` is `LogLoss`.
-_SHARES_HIGHER = _words("""
+_SHARES_HIGHER = word_set("""
     accuracy acc balancedaccuracy balancedacc balacc bacc predictiveaccuracy percentcorrect
     categoricalaccuracy binaryaccuracy sparsecategoricalaccuracy topkaccuracy top1 top5
     auc auroc rocauc aucroc areaunderroc areaunderroccurve auprc aupr aucpr prauc areaunderprc
@@ -55,38 +55,38 @@ _SHARES_HIGHER = _words("""
     jaccard iou miou dice ndcg mrr hitrate successrate passrate winrate exactmatch bleu chrf meteor
     rouge rouge1 rouge2 rougel rougelsum ssim pred25 pred30 cindex
 """)
-_SHARES_LOWER = _words("""
+_SHARES_LOWER = word_set("""
     errorrate misclassificationrate classificationerror percentincorrect zerooneloss hammingloss
     fpr fnr falsepositiverate falsenegativerate falsealarmrate wer cer eer ece
 """)
-_HIGHER = _words("""
+_HIGHER = word_set("""
     kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
     rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
     spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
     homogeneity completeness silhouette psnr loglikelihood d2absoluteerror
 """)
-_LOWER = _words("""
+_LOWER = word_set("""
     logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl
     mape smape wape wmape mdape mase rmsse msis nrmse nmse nmae nd wql msle rmsle rae rrse fid lpips
     meanabsolutepercentageerror meansquaredlogerror rootmeansquaredlogerror relativeabsoluteerror
     rootrelativesquarederror meanweightedsumquantileloss mre mmre mdmre mmer mbre mibre
 """)
-_LOWER_WITH_UNITS = _words("""
+_LOWER_WITH_UNITS = word_set("""
     error err loss metricerror mse rmse mae medae mdae mar crps meansquarederror meansquareerror
     rootmeansquarederror rootmeansquareerror meanabsoluteerror medianabsoluteerror maxerror
     absoluteerror abserror squarederror pinballloss quantileloss meanpoissondeviance
     meangammadeviance regret
 """)
 _CATALOGUE = _SHARES_HIGHER | _SHARES_LOWER | _HIGHER | _LOWER | _LOWER_WITH_UNITS
-_COSTS = _words("""
+_COSTS = word_set("""
     time times runtime walltime cputime fittime traintime testtime duration elapsed latency seconds
     secs memory mem ram flops gflops
 """)
-_SIZES = _words("modelsize serializedmodelsize nparams numparams nparameters numparameters")
-_SPREADS = _words("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
-_TRAINING = _words("train training")
+_SIZES = word_set("modelsize serializedmodelsize nparams numparams nparameters numparameters")
+_SPREADS = word_set("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
+_TRAINING = word_set("train training")
 # Words that say where or how a measure was taken, and leave its direction alone.
-_QUALIFIERS = _TRAINING | _words("""
+_QUALIFIERS = _TRAINING | word_set("""
     test testing val valid validation dev eval cv oof oob holdout metric metrics mean avg average
     median macro micro weighted unweighted samples binary ovr ovo score best final pct percent
 """)

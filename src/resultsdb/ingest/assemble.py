@@ -79,6 +79,8 @@ class Stack(Generic[B]):
         """The key columns, once repeats are dropped. Repeats whose `values` differ are refused."""
         keys = {field: self.labels(field) for field in fields}
         ordered = row_keys(list(keys.values()))
+        if (ordered[1:] > ordered[:-1]).all():
+            return keys
         ordered.sort()
         if not (ordered[1:] == ordered[:-1]).any():
             return keys

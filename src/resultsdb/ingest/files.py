@@ -64,7 +64,9 @@ def files_in(
             else:
                 others.append(str(path.relative_to(folder)))
     if not found:
-        wanted = f"matches {pattern.text!r}" if pattern else f"ends in {', '.join(suffixes)}"
+        wanted = (
+            f"matches {pattern.text!r}" if pattern else f"ends in {', '.join(sorted(suffixes))}"
+        )
         raise ResultsError(f"No file in {folder} {wanted}.")
     return found, others
 

@@ -23,7 +23,10 @@ _NUMBER = re.compile(
     rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|\( *{_PLUS_MINUS}? *{_SPREAD} *\))?(?: +v)?",
     re.I,
 )
-_SPACES = str.maketrans({"−": "-", "–": "-", "∞": "inf", "\xa0": " ", "\u202f": " ", "\u2009": " "})
+_TO_ASCII = str.maketrans(
+    {"−": "-", "–": "-", "∞": "inf", "\xa0": " ", "\u202f": " ", "\u2009": " "}
+)
+_TO_ASCII |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}  # full-width forms
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,'’ ])\d{3}(?:(?P=mark)\d{3})*")
 _UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -43,6 +46,11 @@ def is_number(cell: str) -> bool:
         return not math.isnan(parse_number(cell, "."))
     except ValueError:
         return False
+
+
+def may_be_grouped(cell: str) -> bool:
+    """Whether the decimal mark could matter to this cell."""
+    return "," in cell or bool(_UNCLEAR.fullmatch(cell))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:
@@ -90,4 +98,4 @@ def _plain(cell: str) -> str:
     text = cell.strip()
     if len(text) > 200:  # no number is this long, and the patterns are not linear
         return "text"
-    return _EMPHASIS.sub("", text.translate(_SPACES)).strip()
+    return _EMPHASIS.sub("", text.translate(_TO_ASCII)).strip()

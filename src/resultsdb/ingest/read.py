@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import duckdb
+
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin
 from resultsdb.ingest.batch import Batch, Source
@@ -55,6 +57,12 @@ def read(inputs: "Sequence[Input]", options: ReadOptions, progress: Progress = s
                 scratch.drop_tables()
             progress("Reading", len(items), len(items))
             return collection.batch()
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        cause = str(error).partition("\n")[0]
+        raise ResultsError(
+            f"Reading ran out of room ({cause}). Free some space in the temporary folder (TMPDIR), "
+            "or split the file."
+        ) from None
     except OSError as error:
         name = error.filename or "the input"
         raise ResultsError(f"Cannot read {name}: {error.strerror or error}.") from None

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 
 # Past this the engine spills to the temporary folder, which leaves memory for the arrays.
-_ENGINE_MEGABYTES = 400
+_ENGINE_MEGABYTES = 350
 _MEGABYTES_A_COLUMN = 4
 _MOST_THREADS = 4  # each needs its own buffers within that memory
 
@@ -19,19 +19,21 @@ class Scratch(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self._numbers = count()
+        self._holds_tables = False
         self._engine: duckdb.DuckDBPyConnection | None = None
 
     @cached_property
     def _folder(self) -> Path:
         folder = Path(self.enter_context(TemporaryDirectory(prefix="resultsdb-")))
-        self.callback(self.drop_tables)  # the engine closes before its spill folder goes
+        self.callback(self._close_engine)  # the engine closes before its spill folder goes
         return folder
 
-    def new_name(self) -> str:
+    def new_table_name(self) -> str:
+        self._holds_tables = True
         return f"t{next(self._numbers)}"
 
     def new_file(self) -> Path:
-        return self._folder / self.new_name()
+        return self._folder / f"f{next(self._numbers)}"
 
     def engine(self, columns: int = 0) -> duckdb.DuckDBPyConnection:
         if self._engine is None:
@@ -50,6 +52,11 @@ class Scratch(ExitStack):
         return self._engine
 
     def drop_tables(self) -> None:
+        if self._holds_tables:
+            self._close_engine()
+
+    def _close_engine(self) -> None:
+        self._holds_tables = False
         if self._engine is not None:
             self._engine.close()
             self._engine = None

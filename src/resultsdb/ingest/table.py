@@ -10,7 +10,13 @@ from resultsdb.ingest import limits
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column, PickedColumn
 from resultsdb.ingest.labels import Floats, Mask, Rows, first_row, renamed
-from resultsdb.ingest.numerals import UnclearNumber, decimal_marks, is_number, parse_number
+from resultsdb.ingest.numerals import (
+    UnclearNumber,
+    decimal_marks,
+    is_number,
+    may_be_grouped,
+    parse_number,
+)
 from resultsdb.names import clean_name, name_key
 from resultsdb.spreadsheet import unguard_formula
 
@@ -83,16 +89,15 @@ class Table:
     def numbers(self, column: Column, decimal: str | None) -> Floats:
         """A column as scores, NaN where one failed."""
         stated = {"point": ".", "comma": ","}.get(decimal or "")
-        has_commas = not stated and any("," in cell for cell in column.sample)
-        mark = stated or ("," if has_commas and "," in decimal_marks(column.sample) else ".")
-        values, odd = column.floats(mark)
+        marks = {stated} if stated else self._decimal_marks(column, [])
+        values, odd = column.floats("," if "," in marks else ".")
+        if odd.names and not stated:
+            late = self._decimal_marks(column, odd.names)
+            if "," in late - marks:
+                values, odd = column.floats(",")
+            marks |= late
         if not odd.names:
             return values
-        marks = {stated} if stated else decimal_marks([*column.sample, *odd.names])
-        if not stated and mark == "." and "," in marks:
-            values, odd = column.floats(",")
-        if not marks and any("," in cell for cell in odd.names):
-            marks = decimal_marks(cell for other in self.columns for cell in other.sample)
         odd_rows = np.flatnonzero(np.isnan(values))
         parsed = []
         for cell in odd.names:
@@ -103,6 +108,15 @@ class Table:
                 raise self.fault(row, column, _number_problem(cell, error)) from None
         values[odd_rows] = np.array(parsed, np.float64)[odd.codes]
         return values
+
+    def _decimal_marks(self, column: Column, more: list[str]) -> set[str]:
+        """Those that the column shows, or failing that, the rest of the table."""
+        cells = [*column.sample, *more]
+        if not any(map(may_be_grouped, cells)):
+            return set()
+        return decimal_marks(cells) or decimal_marks(
+            cell for other in self.columns for cell in other.sample
+        )
 
     def _refuse_header_at(self, row: int) -> None:
         cells = self.row(row)

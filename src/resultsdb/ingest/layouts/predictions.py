@@ -13,7 +13,7 @@ from resultsdb.ingest.labels import Floats, occurrence, where
 from resultsdb.ingest.layouts.cases import case_columns, case_label, case_parts, column_parts
 from resultsdb.ingest.layouts.classes import class_labels, predicted_labels, probabilities
 from resultsdb.ingest.layouts.roles import Roles
-from resultsdb.ingest.layouts.rows import partition
+from resultsdb.ingest.layouts.rows import drop_summaries, partition
 from resultsdb.ingest.layouts.vocabulary import (
     ROLES,
     header_key,
@@ -60,6 +60,7 @@ def read_predictions(roles: Roles) -> Reading | None:
 
 def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -> Reading:
     """`by_order` says that row order identifies an instance where no column does."""
+    drop_summaries(roles)
     if part := partition(roles):
         held_out = "test" if "test" in part.names else None
         used = where(part, lambda name: name == held_out if held_out else "train" not in name)

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from resultsdb.measures import MeasureSpec, describe, name_words
+from resultsdb.measures import MeasureSpec, describe, name_words, word_set
 
 _PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
 _UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")
@@ -64,56 +64,12 @@ _SIZE = re.compile(
     r"(instances|samples|examples|rows|cases|features|attributes|classes|variates|size|length|"
     r"folds|runs|support|count)|n|n(train|test)|id|index|idx|row|year|date|timestamp"
 )
-_SETTING_WORDS = frozenset(
-    [
-        "id",
-        "idx",
-        "index",
-        "n",
-        "num",
-        "number",
-        "count",
-        "size",
-        "seed",
-        "version",
-        "date",
-        "timestamp",
-        "utc",
-        "year",
-        "epoch",
-        "epochs",
-        "step",
-        "steps",
-        "lr",
-        "alpha",
-        "beta",
-        "gamma",
-        "lambda",
-        "depth",
-        "dropout",
-        "momentum",
-        "decay",
-        "batch",
-        "layers",
-        "units",
-        "neighbors",
-        "estimators",
-        "threshold",
-        "horizon",
-        "rank",
-        "param",
-        "params",
-        "config",
-        "start",
-        "end",
-        "created",
-        "updated",
-        "cores",
-        "jobs",
-        "support",
-        "uploader",
-    ]
-)
+_SETTING_WORDS = word_set("""
+    id idx index n num number count size seed version date timestamp utc year epoch epochs step
+    steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
+    estimators threshold horizon rank param params config start end created updated cores jobs
+    support uploader random
+""")
 _SETTINGS = frozenset(["c", "k", "learningrate", "eta", "tol", "maxiter", "temperature", "degree"])
 _GENERIC_MEASURES = ("score", "value", "result", "testscore", "performance")
 

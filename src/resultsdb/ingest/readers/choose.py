@@ -13,22 +13,11 @@ from resultsdb.ingest.readers.text import read_text
 from resultsdb.ingest.readers.tsml import is_tsml, read_tsml
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.ingest.table import Table
+from resultsdb.measures import word_set
 
-SUFFIXES = [
-    ".csv",
-    ".tsv",
-    ".parquet",
-    ".pq",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".xlsx",
-    ".xlsm",
-    ".xls",
-    ".ods",
-    ".arff",
-    ".md",
-]
+SUFFIXES = word_set("""
+    .csv .tsv .parquet .pq .json .jsonl .ndjson .xlsx .xlsm .xls .ods .arff .md
+""")
 """Of the files that are read from a folder."""
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -53,7 +42,10 @@ def read_file(file: File, options: ReadOptions, scratch: Scratch) -> list[Table]
         if not _text_reader(start) and (table := read_clean(file, start, scratch)):
             return [table]
     text = read_text(file)
-    if reader := _text_reader(text[:HEAD_BYTES]):
+    reader = _text_reader(text[:HEAD_BYTES])
+    if not reader and file.name.lower().endswith((".json", ".jsonl")) and text.strip():
+        reader = read_json  # which says what is wrong with it
+    if reader:
         return [reader(file.name, text)]
     return [read_delimited(file, text, scratch)]
 

@@ -9,14 +9,22 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.columns import Column
 from resultsdb.ingest.files import File
-from resultsdb.ingest.readers.engine import EngineTable, literal, path_literal
+from resultsdb.ingest.readers.engine import (
+    EngineColumn,
+    EngineTable,
+    ParsedColumn,
+    literal,
+    path_literal,
+)
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
 from resultsdb.ingest.readers.text import lines_of
 from resultsdb.ingest.scratch import Scratch
@@ -26,6 +34,7 @@ LARGE_BYTES = 1 << 20
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
 _LONGEST_CELL = 1 << 24
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
 
 
@@ -70,12 +79,9 @@ def read_delimited(file: File, text: str, scratch: Scratch) -> Table:
     with tidy.open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, quoting=csv.QUOTE_ALL).writerows(cells for _, cells in found.rows())
     try:
-        held = _load(tidy, ",", 0, len(found.header), len(found.header), scratch)
+        return _load(grid, _source(tidy, ",", len(found.header)), scratch, found.notes)
     except duckdb.Error:
         return replace(grid().table(), guarded=True)
-    finally:
-        tidy.unlink()
-    return _table(found, held, grid)
 
 
 def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
@@ -87,53 +93,66 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
     if len(lines) <= SAMPLED_ROWS:
         return None
     found = Grid(file.name, lines[:-1])
-    is_plain_top = lines[0][0] == found.header_line and lines[1][0] == 2
+    is_plain_top = found.header_line == 1 and lines[1][0] == 2
     if not is_plain_top or found.typed_width > _ENGINE_COLUMNS:
-        return None
-    try:
-        held = _load(
-            file.content, dialect.delimiter, 1, found.typed_width, len(found.header), scratch
-        )
-    except (duckdb.Error, UnicodeError):
         return None
 
     def grid() -> Grid:
         stream = scratch.enter_context(file.content.open(encoding="utf-8-sig", newline=""))
         return Grid(file.name, dialect.lines(file.name, stream, strict=False))
 
-    return _table(found, held, grid)
-
-
-def _load(
-    path: Path, delimiter: str, skip: int, typed_width: int, width: int, scratch: Scratch
-) -> EngineTable:
-    fields = [f"c{number}" for number in range(typed_width)]
-    source = (
-        f"read_csv({path_literal(path)}, auto_detect = false, header = {bool(skip)}, "
-        f"""delim = {literal(delimiter)}, quote = '"', escape = '"', strict_mode = true, """
-        "compression = 'none', hive_partitioning = false, buffer_size = 8388608, "
-        f"columns = {{{', '.join(f'{field}: varchar' for field in fields)}}})"
-    )
-    # The first test is the cheap one, and settles nearly every row.
-    filled = (
-        f"case when c0 >= '!' then true else trim(concat({', '.join(fields)}), ' \t') <> '' end"
-    )
+    width = len(found.header)
+    fields = [f"c{number}" for number in range(found.typed_width)]
     irregular = [f"{field} is not null" for field in fields[width:]]
     if width > 1:  # a row of one cell may be a footnote
-        irregular.append(f"(c0 is not null and coalesce({', '.join(fields[1:])}) is null)")
-    if skip and irregular:
-        filled = f"case when {' or '.join(irregular)} then error('irregular') else {filled} end"
-    query = f"select {', '.join(fields[:width])} from {source} where {filled}"
-    return EngineTable(scratch, query, typed_width)
+        irregular.append(f"(coalesce({', '.join(fields[1:])}) is null and c0 is not null)")
+    # Blank rows go. The test of the first cell is the cheap one, and settles nearly every row.
+    source = (
+        f"{_source(file.content, dialect.delimiter, len(fields), has_header=True)} where case "
+        f"when {' or '.join(irregular) or 'false'} then error('irregular') "
+        f"when c0 >= '!' then true else trim(concat({', '.join(fields)}), ' \t\xa0') <> '' end"
+    )
+    try:
+        return _load(grid, source, scratch, [])
+    except (duckdb.Error, UnicodeError):
+        return None
 
 
-def _table(found: Grid, held: EngineTable, grid: Callable[[], Grid]) -> Table:
+def _source(path: Path, delimiter: str, width: int, has_header: bool = False) -> str:
+    return (
+        f"read_csv({path_literal(path)}, auto_detect = false, header = {has_header}, "
+        f"""delim = {literal(delimiter)}, quote = '"', escape = '"', strict_mode = true, """
+        "compression = 'none', hive_partitioning = false, buffer_size = 8388608, "
+        f"columns = {{{', '.join(f'c{number}: varchar' for number in range(width))}}})"
+    )
+
+
+def _load(grid: Callable[[], Grid], source: str, scratch: Scratch, notes: list[str]) -> Table:
+    found = grid()
+    width = len(found.header)
+    rows = [cells for _, cells in islice(found.rows(), SAMPLED_ROWS)]
+    heads = {f"c{number}": [cells[number] for cells in rows] for number in range(width)}
+    parsed = {field for field, head in heads.items() if any(map(_FRACTION.fullmatch, head))}
+    selected = ", ".join(ParsedColumn.fields(f) if f in parsed else f for f in heads)
+    held = EngineTable(scratch, f"select {selected} from {source}", width)
+
+    @cache
+    def as_typed() -> EngineTable:
+        return EngineTable(scratch, f"select {', '.join(sorted(parsed))} from {source}", width)
+
+    def column(name: str, field: str) -> Column:
+        if field not in parsed:
+            return EngineColumn(name, held, field, head=heads[field])
+        return ParsedColumn(
+            name, held, field, heads[field], lambda: EngineColumn(name, as_typed(), field)
+        )
+
     def locate(row: int) -> str:
         line = next(islice(grid().rows(), row, None), None)
         return f"line {line[0]}" if line else f"row {row + 1}"
 
-    columns = held.columns(found.header)
-    return Table(found.name, columns, held.size, locate, found.notes, guarded=True)
+    columns = list(map(column, found.header, heads))
+    return Table(found.name, columns, held.size, locate, notes, guarded=True)
 
 
 def _dialect(head: str) -> Dialect:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
-from resultsdb.ingest.labels import Floats, in_order_of_use
+from resultsdb.ingest.labels import Floats, constant, encode
 from resultsdb.ingest.scratch import Scratch
 
-_FETCHED_ROWS = 8 * 122_880  # whole row groups; a fetch holds its rows twice
+_FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice
+_ENUM_NAMES = 1_000  # casting to an enum beats a join, but every query pays for each of its names
 
 
 def literal(text: str) -> str:
@@ -26,66 +28,137 @@ def path_literal(path: Path) -> str:
     return literal(re.sub(r"[*?\[]", r"[\g<0>]", os.path.abspath(path)))
 
 
+def plain_number(field: str, mark: str = ".") -> str:
+    """A text field as a double, NULL unless it is a plain number."""
+    text = f"replace({field}, ',', '.')" if mark == "," else field
+    is_odd = f"contains({field}, '_')"  # the cast alone would read 1_0 as 10
+    if mark == ",":
+        is_odd += f" or contains({field}, '.')"
+    return f"if({is_odd}, null, try_cast({text} as double))"
+
+
 class EngineTable:
-    """The result of a query whose columns are `c0`, `c1`, ..."""
+    """The result of a query."""
 
     def __init__(self, scratch: Scratch, query: str, width: int) -> None:
         self.scratch = scratch
-        self.name = scratch.new_name()
+        self.name = scratch.new_table_name()
         self.engine = scratch.engine(width)
         created = self.engine.execute(f"create table {self.name} as {query}").fetchall()
         self.size: int = created[0][0]
 
-    def columns(self, headers: Sequence[str], doubles: Sequence[int] = ()) -> list[Column]:
-        return [
-            _EngineColumn(header, self, f"c{number}", number in doubles)
-            for number, header in enumerate(headers)
-        ]
+    def chunks(self, fields: str, condition: str = "true") -> Iterator[str]:
+        """Queries that together give the rows in order."""
+        for start in range(0, self.size, _FETCHED_ROWS):
+            rows = f"rowid >= {start} and rowid < {start + _FETCHED_ROWS}"
+            yield f"select {fields} from {self.name} where {rows} and {condition}"
 
     def fetch(self, value: str, dtype: type, condition: str = "true") -> NDArray[Any]:
         found: NDArray[Any] = np.empty(self.size, dtype)
         filled = 0
-        for start in range(0, self.size, _FETCHED_ROWS):
-            rows = f"rowid >= {start} and rowid < {start + _FETCHED_ROWS}"
-            query = f"select {value} as v from {self.name} where {rows} and {condition}"
-            chunk = self.engine.execute(query).fetchnumpy()["v"]
+        for query in self.chunks(f"{value} as v", condition):
+            chunk = self.engine.sql(query).fetchnumpy()["v"]
             found[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return found[:filled]
 
+    def encode(self, text: str, condition: str = "true") -> Labels:
+        """Of the rows that meet the condition."""
+        words = self.scratch.new_table_name()
+        self.engine.execute(
+            f"create table {words} as select {text} as word from {self.name} where {condition} "
+            "group by word order by min(rowid)"
+        )
+        names = [name for (name,) in self.engine.execute(f"from {words}").fetchall()]
+        if len(names) == 1 and condition == "true":
+            return constant(names[0], self.size)
+        if len(names) <= _ENUM_NAMES:
+            self.engine.execute(f"create type {words}_enum as enum (from {words})")
+            return Labels(
+                names, self.fetch(f"enum_code({text}::{words}_enum)", np.int32, condition)
+            )
+        codes = np.full(self.size, -1, np.int32)
+        for rows in self.chunks(f"rowid as place, {text} as word", condition):
+            query = (
+                f"select place, {words}.rowid::int as code from ({rows}) join {words} using (word)"
+            )
+            chunk = self.engine.sql(query).fetchnumpy()
+            codes[chunk["place"]] = chunk["code"]
+        return Labels(names, codes if condition == "true" else codes[codes >= 0])
 
-class _EngineColumn(Column):
-    def __init__(self, name: str, table: EngineTable, field: str, is_double: bool) -> None:
+    def floats(self, number: str, text: str) -> tuple[Floats, Labels]:
+        number = f"coalesce({number}, 'nan'::double)"
+        values = self.fetch(number, np.float64)
+        return values, self.encode(text, f"isnan({number})") if np.isnan(values).any() else encode(
+            []
+        )
+
+
+class EngineColumn(Column):
+    """A field of text or of doubles. `head` is its first cells, if they are at hand."""
+
+    def __init__(
+        self,
+        name: str,
+        table: EngineTable,
+        field: str,
+        is_double: bool = False,
+        head: Sequence[str] = (),
+    ) -> None:
         super().__init__(name)
-        self._table, self._field, self._is_double = table, field, is_double
+        self._table, self._field, self._is_double, self._head = table, field, is_double, head
         self._typed = f"coalesce({field}::varchar, '')"
         self._text: Labels | None = None
 
     def cells(self, start: int, stop: int) -> Sequence[str]:
+        if stop <= len(self._head):
+            return self._head[start:stop]
         rows = f"rowid >= {start} and rowid < {stop}"
         query = f"select {self._typed} from {self._table.name} where {rows}"
         return [cell for (cell,) in self._table.engine.execute(query).fetchall()]
 
     def text(self) -> Labels:
-        self._text = self._text or self._encode("true")
+        self._text = self._text or self._table.encode(self._typed)
         return self._text
 
     def floats(self, mark: str) -> tuple[Floats, Labels]:
-        number = field = self._field
-        if mark == "," and not self._is_double:
-            number = f"if(contains({field}, '.'), null, replace({field}, ',', '.'))"
-        if not self._is_double:  # the cast alone would read 1_0 as 10
-            number = f"if(contains({field}, '_'), null, try_cast({number} as double))"
-        number = f"coalesce({number}, 'nan'::double)"
-        values = self._table.fetch(number, np.float64)
-        if not np.isnan(values).any():
-            return values, Labels([], np.zeros(0, np.int32))
-        return values, self._encode(f"isnan({number})")
+        number = self._field if self._is_double else plain_number(self._field, mark)
+        return self._table.floats(number, self._typed)
 
-    def _encode(self, condition: str) -> Labels:
-        table, enum = self._table, self._table.scratch.new_name()
-        distinct = f"select distinct {self._typed} from {table.name} where {condition}"
-        table.engine.execute(f"create type {enum} as enum ({distinct})")
-        names = table.engine.execute(f"select enum_range(null::{enum})").fetchall()[0][0]
-        codes = table.fetch(f"enum_code({self._typed}::{enum})", np.int32, condition)
-        return in_order_of_use(Labels(names, codes))
+
+class ParsedColumn(Column):
+    """Scores parsed while loading, which keeps the text only of cells that are not plain numbers.
+
+    `reload` gives the column as typed, should it turn out to hold names.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        table: EngineTable,
+        field: str,
+        head: Sequence[str],
+        reload: Callable[[], Column],
+    ) -> None:
+        super().__init__(name)
+        self._table, self._field, self._head, self._reload = table, field, head, cache(reload)
+
+    @staticmethod
+    def fields(field: str) -> str:
+        """What the table must select for it."""
+        number = f"{field}_number"
+        return (
+            f"{plain_number(field)} as {number}, if({number} is null, {field}, null) as {field}_odd"
+        )
+
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        is_near = stop <= len(self._head)
+        return self._head[start:stop] if is_near else self._reload().cells(start, stop)
+
+    def text(self) -> Labels:
+        return self._reload().text()
+
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        if mark != ".":
+            return self._reload().floats(mark)
+        return self._table.floats(f"{self._field}_number", f"coalesce({self._field}_odd, '')")

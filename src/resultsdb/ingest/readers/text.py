@@ -7,10 +7,18 @@ from contextlib import suppress
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import File
 
+_FENCED = re.compile(r"```\w*(.*)```", re.S)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def read_text(file: File) -> str:
+    """Without a code fence around it, though the fence's line still counts."""
+    text = _decoded(file)
+    fenced = _FENCED.fullmatch(text.rstrip()) if text.startswith("```") else None
+    return fenced[1] if fenced else text
+
+
+def _decoded(file: File) -> str:
     content = file.content.read_bytes()
     # UTF-8 is not left to detection, which takes a short file that names `ε-SVR` for cp1252.
     with suppress(UnicodeDecodeError):

@@ -10,24 +10,14 @@ from resultsdb.ingest.layouts.long import score_blocks
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.vocabulary import header_key
 from resultsdb.ingest.readers.arff import unescape
+from resultsdb.measures import word_set
 
 # Most other columns restate these, and would count twice in a ranking. --measure reads any.
-_MEASURES = [
-    "percentcorrect",
-    "kappastatistic",
-    "meanabsoluteerror",
-    "rootmeansquarederror",
-    "correlationcoefficient",
-    "irprecision",
-    "irrecall",
-    "fmeasure",
-    "matthewscorrelation",
-    "areaunderroc",
-    "areaunderprc",
-    "elapsedtimetraining",
-    "elapsedtimetesting",
-    "serializedmodelsize",
-]
+_MEASURES = word_set("""
+    percentcorrect kappastatistic meanabsoluteerror rootmeansquarederror correlationcoefficient
+    irprecision irrecall fmeasure matthewscorrelation areaunderroc areaunderprc elapsedtimetraining
+    elapsedtimetesting serializedmodelsize
+""")
 _PACKAGE = re.compile(r"\bweka\.(?:[a-z]\w*\.)+")
 _SHORT = 40
 
