@@ -25,7 +25,10 @@ class Selection:
     baseline_id: int | None
 
 
-def select(store: Store, study: Study, settings: Settings) -> Selection:
+def select(
+    store: Store, study: Study, settings: Settings, only: Measure | None = None
+) -> Selection:
+    """`only` takes the place of the settings' measures, and needs no direction."""
     every_learner = catalogue.names(store, tables.learners, study)
     learners = matching(every_learner, settings.learner, "learner")
     if settings.tag:
@@ -36,7 +39,9 @@ def select(store: Store, study: Study, settings: Settings) -> Selection:
         baseline_id = named(every_learner, settings.baseline, "learner")
         learners = dict(sorted({**learners, baseline_id: every_learner[baseline_id]}.items()))
     datasets = matching(catalogue.names(store, tables.datasets, study), settings.dataset, "dataset")
-    measures, passed_over = _measures(catalogue.measures(store, study), settings.measure)
+    measures, passed_over = (
+        ([only], []) if only else _measures(catalogue.measures(store, study), settings.measure)
+    )
     others = [each for each in every_learner if each not in learners]
     return Selection(learners, others, datasets, measures, passed_over, baseline_id)
 
