@@ -1,0 +1,104 @@
+"""Each selected run's per-case values for one measure, whether or not they can be ranked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Floats, Ints
+from resultsdb.names import listed
+from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.selection import matching, select
+from resultsdb.ranking.settings import Settings
+from resultsdb.stats.summaries import row_statistic, row_std
+from resultsdb.store import catalogue
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure, Study
+
+
+@dataclass(frozen=True)
+class CellMeans:
+    """Each array is [datasets, learners].
+
+    A run with a failed score has no mean, since that of its other cases would reward crashing.
+    Under `--missing skip` no score counts as failed.
+    """
+
+    means: Floats
+    stds: Floats
+    sizes: Ints
+    """Cases with a value."""
+    failures: Ints
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The selected learners and datasets that have any score for the measure, oldest first."""
+
+    measure: Measure
+    learners: list[str]
+    learner_ids: list[int]
+    datasets: list[str]
+    grids: list[Grid]
+    """One a dataset, with a row for each of `learners`."""
+
+    def values(self, learner: str, dataset: str) -> Floats:
+        """One run's values, without its failed scores."""
+        row: Floats = self.grids[self.datasets.index(dataset)].values[self.learners.index(learner)]
+        return row[~np.isnan(row)]
+
+    def cell_means(self) -> CellMeans:
+        failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
+        means = np.array([row_statistic(grid.values, "mean") for grid in self.grids])
+        stds = np.array([row_std(grid.values) for grid in self.grids])
+        means[failures > 0] = stds[failures > 0] = np.nan
+        sizes = np.array([(~np.isnan(grid.values)).sum(axis=1) for grid in self.grids])
+        return CellMeans(means, stds, sizes, failures)
+
+
+def samples_of(
+    store: Store, study: Study, settings: Settings, measure: Measure | None = None
+) -> Samples:
+    """With no `measure`, the settings must select just one. It need not have a direction."""
+    measure = measure or one_measure(store, study, settings)
+    selection = select(store, study, settings, only=measure)
+    ids, skip = list(selection.learners), settings.missing == "skip"
+    found = Grids(store, ids, list(selection.datasets), [measure.tested_on_id], skip)
+    keys = [GridKey(dataset, measure.tested_on_id) for dataset in selection.datasets]
+    keys = [key for key in keys if key in found.runs]
+    if not keys:
+        raise ResultsError(
+            f"The selected learners have no {measure.name} on the selected datasets. "
+            "See what there is with `resultsdb list learners`."
+        )
+    rows = np.flatnonzero(np.any([found.runs[key].sizes for key in keys], axis=0))
+    return Samples(
+        measure,
+        [selection.learners[ids[row]] for row in rows],
+        [ids[row] for row in rows],
+        [selection.datasets[key.dataset_id] for key in keys],
+        [Grid(grid.case_ids, grid.values[rows], grid.failed[rows]) for grid in found.read(keys)],
+    )
+
+
+def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:
+    """Those named, else those ranked by default, else all there are."""
+    every = catalogue.measures(store, study)
+    if not every:
+        raise ResultsError("The study has no results. Store some with `resultsdb ingest FILE`.")
+    if settings.measure:
+        ids = matching({each.id: each.name for each in every}, settings.measure, "measure")
+        return [each for each in every if each.id in ids]
+    return [each for each in every if each.direction and each.kind == "quality"] or every
+
+
+def one_measure(store: Store, study: Study, settings: Settings) -> Measure:
+    return _only(selected_measures(store, study, settings))
+
+
+def _only(measures: Sequence[Measure]) -> Measure:
+    if len(measures) > 1:
+        names = listed((measure.name for measure in measures), most=12)
+        raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")
+    return measures[0]
