@@ -29,4 +29,5 @@ $(VENV)/.dev: EXTRAS := [dev]
 $(VENV)/.bench: EXTRAS := [bench]
 $(VENV)/.product $(VENV)/.dev $(VENV)/.bench: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".$(EXTRAS)"
+	@$(BIN)/python -m compileall -q src
 	@touch $@

@@ -1,6 +1,6 @@
 # PostgreSQL for a team:
 #
-#   export POSTGRES_PASSWORD=...
+#   export POSTGRES_PASSWORD=... READER_PASSWORD=...
 #   docker compose up -d --wait
 #   export RESULTSDB_URL="postgresql://resultsdb@localhost/resultsdb" PGPASSWORD="$POSTGRES_PASSWORD"
 name: resultsdb
@@ -13,10 +13,13 @@ services:
       POSTGRES_DB: resultsdb
       POSTGRES_USER: resultsdb
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a password of your choice}
+      READER_USER: ${READER_USER:-analyst}
+      READER_PASSWORD: ${READER_PASSWORD:-}
     ports:
       - "127.0.0.1:${POSTGRES_PORT:-5432}:5432"
     volumes:
       - data:/var/lib/postgresql/data
+      - ./docker/reader.sql:/docker-entrypoint-initdb.d/reader.sql:ro
     # Parallel queries need more shared memory than Docker's 64 MB.
     shm_size: 256mb
     healthcheck:

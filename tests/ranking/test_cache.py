@@ -3,26 +3,8 @@
 import pandas as pd
 import pytest
 
-from resultsdb.ranking import analyses, duels, pair_cache, ranking_cache
+from resultsdb.ranking import analyses, pair_cache, ranking_cache
 from support.studies import board, query, runs, steady
-
-
-@pytest.fixture
-def tested(monkeypatch):
-    """Returns how many pairs were tested since it was last asked."""
-    sizes, real = [], duels.compare_pairs
-
-    def counting(values, first, second, test):
-        sizes.append(len(first))
-        return real(values, first, second, test)
-
-    def since():
-        total = sum(sizes)
-        sizes.clear()
-        return total
-
-    monkeypatch.setattr(duels, "compare_pairs", counting)
-    return since
 
 
 def test_a_new_learner_runs_only_its_own_pairs(db, tested):

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import duckdb
 import pytest
-import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
@@ -13,13 +12,8 @@ import resultsdb
 from resultsdb import ResultsError
 from resultsdb.store import schema
 from resultsdb.store.location import locate
+from support.databases import run_sql
 from support.studies import query, steady
-
-
-def run_sql(url, *statements):
-    with locate(url).connect("create") as store:
-        for statement in statements:
-            store.execute(sa.text(statement))
 
 
 def relations(url):

@@ -1,5 +1,6 @@
 """The Python face of resultsdb: the command line's verbs, taking and returning frames."""
 
+import os
 from typing import Any, Self
 
 import pandas as pd
@@ -78,3 +79,15 @@ class Database(HousekeepingVerbs, StatsVerbs, ReportVerbs):
     def upgrade(self) -> pd.DataFrame:
         """Bring the database's schema up to this version's."""
         return as_frame(upkeep.upgrade(self._target()))
+
+    def check(self, *, study: str | None = None) -> pd.DataFrame:
+        """Verify keys and references, and recompute the cache to compare. Raises on a fault."""
+        return as_frame(upkeep.check(self._target(study)))
+
+    def copy(self, target: str | os.PathLike[str]) -> pd.DataFrame:
+        """Make a verified copy of every study in a new file or an empty database."""
+        return as_frame(upkeep.copy(self._target(), target))
+
+    def grant_reader(self, role: str) -> pd.DataFrame:
+        """Let a PostgreSQL role read the views, and nothing else."""
+        return as_frame(upkeep.grant_reader(self._target(), role))

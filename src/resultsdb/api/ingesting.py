@@ -38,13 +38,20 @@ def ingest(
     batch = read(inputs, options, target.progress)
     if dry_run:
         return _try_out(target, batch, options, mode)
-    with target.open("create") as (store, study):
-        loaded = load(store, study, batch, options, mode, target.progress)
-        store.commit()
-        report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")
-        del batch  # ranking needs the memory
-        if refresh:
-            report.notes += refresh_study(store, study, target.progress)
+    report = None
+    try:
+        with target.open("create") as (store, study):
+            loaded = load(store, study, batch, options, mode, target.progress)
+            store.commit()
+            report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")
+            del batch  # ranking needs the memory
+            if refresh:
+                report.notes += refresh_study(store, study, target.progress)
+    except ResultsError as error:
+        if report is None:
+            raise
+        remedy = "The results are stored, and `resultsdb refresh` will rank them."
+        raise ResultsError(f"{error}\n{remedy}") from error
     return report
 
 

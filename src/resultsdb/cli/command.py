@@ -57,6 +57,11 @@ def command(
             except ResultsError as error:
                 say(f"Error: {error}")
                 raise typer.Exit(1) from None
+            except RuntimeError as error:
+                # DuckDB wraps a Ctrl-C that comes during a query.
+                if isinstance(error.__cause__, KeyboardInterrupt):
+                    raise error.__cause__ from None
+                raise
             show(rows, format or (None if rows_on_request else "table"))
 
         common = [

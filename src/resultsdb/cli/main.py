@@ -1,5 +1,6 @@
 """The `resultsdb` program."""
 
+import re
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from resultsdb import __version__
+from resultsdb.errors import URL_PASSWORD
 
 # Each command and its module, in the order of `--help`. The module has `NAME_command`:
 # a function, or a Typer with commands of its own.
@@ -59,5 +61,15 @@ def build(only: str | None = None) -> typer.Typer:
     return app
 
 
+def _refuse_stray_passwords(words: list[str]) -> None:
+    """A usage error would repeat the word, password and all."""
+    for position, word in enumerate(words):
+        is_expected = word.startswith("--db=") or words[position - 1] == "--db"
+        has_password = re.match(r"(--[\w-]+=)?postgres", word) and URL_PASSWORD.search(word)
+        if has_password and not is_expected and words[:2] != ["db", "copy"]:
+            sys.exit("Error: A database URL goes after --db, or in RESULTSDB_URL.")
+
+
 def run() -> None:
+    _refuse_stray_passwords(sys.argv[1:])
     build(only=sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="resultsdb")

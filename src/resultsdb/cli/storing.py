@@ -84,11 +84,19 @@ def measure_command(
 
 
 @command(rows_on_request=True)
-def refresh_command(target: "Target") -> Rows:
+def refresh_command(
+    target: "Target",
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the tests on this Dask cluster.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, typer.Option("--from-scratch", help="Discard the cached tests first.")
+    ] = False,
+) -> Rows:
     """Bring the rankings, and so the views, up to date.
 
     Example: resultsdb refresh --study vision
     """
     from resultsdb.api.refreshing import refresh
 
-    return refresh(target)
+    return refresh(target, scheduler=scheduler, from_scratch=from_scratch)

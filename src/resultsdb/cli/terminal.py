@@ -51,10 +51,11 @@ class ProgressLine:
         self._is_showing = False
 
     def __call__(self, stage: str, done: int, total: int) -> None:
-        if time.monotonic() < self._next:
+        # A wait of unknown length is told of at once, as no later call may come.
+        if time.monotonic() < self._next and (total or not self._is_terminal):
             return
         self._next = time.monotonic() + _SECONDS_BETWEEN_LINES[self._is_terminal]
-        text = f"{printable(stage)}: {100 * done // max(total, 1)}%"
+        text = printable(stage) + (f": {100 * done // total}%" if total else "")
         if self._is_terminal:
             sys.stderr.write(f"\r\x1b[K{text[-(shutil.get_terminal_size().columns - 1) :]}")
             self._is_showing = True

@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.grouping import Flags, Floats, Ints, batches, distinct, positions, split
+from resultsdb.ranking import limits
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 
@@ -138,6 +139,7 @@ class Grids:
     def _assemble(self, pieces: list[tuple[Ints, Ints, Floats]]) -> Grid:
         case_ids, _ = distinct(np.concatenate([distinct(cases)[0] for _, cases, _ in pieces]))
         shape = (len(self.learner_ids), len(case_ids))
+        limits.check_cell(*shape)
         grid = Grid(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
         while pieces:
             rows, cases, values = pieces.pop()

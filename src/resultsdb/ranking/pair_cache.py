@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,7 +22,8 @@ _PAIRS_A_READ = 2_000_000
 _PAIRS_A_WRITE = 250_000
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
-_TEST_COLUMNS = ("n", "n_nonzero", "w_plus", "w_minus", "p_value", "winner", "ranks_disagree")
+TEST_COLUMNS = ("n", "n_nonzero", "w_plus", "w_minus", "p_value", "winner", "ranks_disagree")
+STATISTIC_COLUMNS = ("first_statistic", "second_statistic")
 
 
 @dataclass(frozen=True)
@@ -56,31 +59,55 @@ def line_up(store: Store, plan: Plan, storing: bool) -> list[Lineup]:
 
 
 def read_known(
-    store: Store, wanted: Sequence[tuple[Lineup, int]], columns: Sequence[str]
+    store: Store,
+    wanted: Sequence[tuple[Lineup, int]],
+    columns: Sequence[str],
+    table: sa.Table = tables.pair_tests,
+) -> Iterator[Iterator[Duels]]:
+    """For each lineup, the stored tests of its known learners from that position on, in parts."""
+    parts = [
+        _Part(position, lineup, some[0], some[-1] + 1)
+        for position, (lineup, start) in enumerate(wanted)
+        for some in batches(
+            range(start, lineup.n_known), range(start, lineup.n_known), _PAIRS_A_READ
+        )
+    ]
+    sizes = (sum(range(part.start, part.end)) for part in parts)
+    found = (
+        read
+        for batch in batches(parts, sizes, _PAIRS_A_READ)
+        for read in zip(batch, _read_parts(store, batch, columns, table), strict=True)
+    )
+    for _, same in groupby(found, lambda read: read[0].owner):
+        yield (duels for _, duels in same)
+
+
+class _Part(NamedTuple):
+    """The tests of a lineup's learners from `start` up to `end`."""
+
+    owner: int
+    lineup: Lineup
+    start: int
+    end: int
+
+
+def _read_parts(
+    store: Store, parts: Sequence[_Part], columns: Sequence[str], table: sa.Table
 ) -> Iterator[Duels]:
-    """For each lineup, the stored tests of its known learners from that position on."""
-    sizes = [(lineup.n_known**2 - start**2) // 2 for lineup, start in wanted]
-    tests = tables.pair_tests
-    for batch in batches(wanted, sizes, _PAIRS_A_READ):
-        rows = [lineup.rows[: lineup.n_known] for lineup, _ in batch]
-        ids = [lineup.entrant_ids[own] for (lineup, _), own in zip(batch, rows, strict=True)]
-        first_ids = np.concatenate(
-            [own[start:] for (_, start), own in zip(batch, ids, strict=True)]
-        )
-        found = store.arrays(
-            sa.select(tests.c.first_id, tests.c.second_id, *tests.c[tuple(columns)]).where(
-                store.one_of(tests.c.first_id, first_ids)
-            )
-        )
-        every_id, every_row = np.concatenate(ids), np.concatenate(rows)
-        first = positions(every_id, found.pop("first_id"))
-        second = positions(every_id, found.pop("second_id"))
-        found |= {"first": every_row[first], "second": every_row[second]}
-        owner = np.repeat(np.arange(len(batch), dtype=np.int32), list(map(len, ids)))[first]
-        # Tests against learners that are not lined up go to a spare last group.
-        owner[second < 0] = len(batch)
-        for _, index in zip(batch, split(owner, len(batch) + 1), strict=False):
-            yield {name: column[index] for name, column in found.items()}
+    rows = [part.lineup.rows[: part.end] for part in parts]
+    ids = [part.lineup.entrant_ids[own] for part, own in zip(parts, rows, strict=True)]
+    first_ids = np.concatenate([own[part.start :] for part, own in zip(parts, ids, strict=True)])
+    query = sa.select(*table.c["first_id", "second_id", *columns])
+    found = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
+    every_id, every_row = np.concatenate(ids), np.concatenate(rows)
+    first = positions(every_id, found.pop("first_id"))
+    second = positions(every_id, found.pop("second_id"))
+    found |= {"first": every_row[first], "second": every_row[second]}
+    owner = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[first]
+    # Tests against learners that are not lined up go to a spare last group.
+    owner[second < 0] = len(parts)
+    for _, index in zip(parts, split(owner, len(parts) + 1), strict=False):
+        yield {name: column[index] for name, column in found.items()}
 
 
 class PairWriter:
@@ -109,12 +136,12 @@ class PairWriter:
             revision=revisions,
         )
         pair = {"first_id": ids[duels["first"]], "second_id": ids[duels["second"]]}
-        self._wait(tables.pair_tests, **pair, **{name: duels[name] for name in _TEST_COLUMNS})
+        self._wait(tables.pair_tests, **pair, **{name: duels[name] for name in TEST_COLUMNS})
         ragged = np.flatnonzero(duels["cases_differ"])
         self._wait(
             tables.pair_statistics,
             **{name: column[ragged] for name, column in pair.items()},
-            **{name: duels[name][ragged] for name in ("first_statistic", "second_statistic")},
+            **{name: duels[name][ragged] for name in STATISTIC_COLUMNS},
         )
         self._n_waiting += len(duels["first"])
         if self._n_waiting >= _PAIRS_A_WRITE:

@@ -10,6 +10,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import counted, listed
 from resultsdb.progress import Progress, silent
+from resultsdb.ranking import limits
 from resultsdb.ranking.coverage import natural_comparison
 from resultsdb.ranking.duels import Rules
 from resultsdb.ranking.folds import Folds
@@ -142,6 +143,7 @@ def make_plan(
         found = listed(f"only {name}" for name in selection.learners.values()) or "none"
         remedy = "Select more" if selection.other_learner_ids else "Ingest the results of another"
         raise ResultsError(f"A ranking needs two learners, and there is {found}. {remedy}.")
+    limits.check_learners(len(selection.learners))
     grids = Grids(
         store,
         [*selection.learners, *(selection.other_learner_ids if with_other_learners else [])],
@@ -161,6 +163,8 @@ def make_plan(
     if settings.missing == "common":
         cells, is_missing = _common_cells(cells, is_missing, selection)
     is_ranked = _ranked_learners(is_missing, settings, selection)
+    n_cells = len(cells) if across == "cases" else len(selection.measures)
+    limits.check_tests(int(is_ranked.sum()), n_cells)
     kept = set(map(id, cells))
     left_out = [cell for cell in every if id(cell) not in kept]
     return Plan(settings, selection, grids, across, cells, left_out, is_missing, is_ranked)

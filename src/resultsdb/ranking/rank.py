@@ -1,11 +1,9 @@
 """Ranking a study, for the moment or for the cache."""
 
-from concurrent.futures import Executor
-
 from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import remarks
-from resultsdb.ranking.analyses import Analysis, saved_analyses
+from resultsdb.ranking.analyses import Analysis, delete_ranking, saved_analyses
 from resultsdb.ranking.leaderboard import Leaderboard
 from resultsdb.ranking.pair_cache import PairWriter, forget_unused, line_up
 from resultsdb.ranking.places import places
@@ -14,6 +12,7 @@ from resultsdb.ranking.ranking_cache import EarlierStandings, Ranking, store_pro
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.tournament import play
 from resultsdb.ranking.verdicts import Standings
+from resultsdb.ranking.workers import Workers
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
@@ -40,7 +39,7 @@ def rank(
 
 
 def refresh(
-    store: Store, study: Study, progress: Progress = silent, executor: Executor | None = None
+    store: Store, study: Study, progress: Progress = silent, workers: Workers | None = None
 ) -> None:
     """Bring every analysis of the study up to date. Finished work is committed as it goes."""
     stale = [analysis for analysis in saved_analyses(store, study) if not analysis.is_current]
@@ -50,10 +49,17 @@ def refresh(
         except ResultsError as problem:
             store_problem(store, study, analysis, str(problem))
         else:
-            _rank_and_store(store, study, analysis, plan, progress, executor)
+            _rank_and_store(store, study, analysis, plan, progress, workers)
         if analysis is stale[-1]:
             forget_unused(store, study)
         store.commit()
+
+
+def forget_cache(store: Store, study: Study) -> None:
+    """Delete the study's rankings and tests."""
+    for analysis in saved_analyses(store, study):
+        delete_ranking(store, analysis.id)
+    forget_unused(store, study)
 
 
 def _rank_and_store(
@@ -62,11 +68,11 @@ def _rank_and_store(
     analysis: Analysis,
     plan: Plan,
     progress: Progress,
-    executor: Executor | None,
+    workers: Workers | None,
 ) -> None:
     writer, earlier = PairWriter(store, plan), EarlierStandings(store, analysis)
     lineups = line_up(store, plan, storing=True)
-    standings = play(store, plan, lineups, progress, writer, earlier.head_start, executor)
+    standings = play(store, plan, lineups, progress, writer, earlier.head_start, workers)
     writer.flush()
     store_ranking(store, study, analysis, _finish(store, plan, standings))
 

@@ -52,7 +52,7 @@ def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranki
         dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for _, cell in cells
     ]
     _insert_by_cell(store, tables.adjusted_p_values, analysis, adjusted)
-    standings = [_standing_columns(ranking.plan, cell) for _, cell in cells]
+    standings = [standing_columns(ranking.plan, cell) for _, cell in cells]
     _insert_by_cell(store, tables.standings, analysis, standings)
 
 
@@ -137,7 +137,7 @@ def _cell_row(standings: Standings) -> dict[str, Any]:
     }
 
 
-def _standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
+def standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
     cell = standings.cell
     rows, gaps = np.concatenate([cell.contenders, cell.missing]), np.full(len(cell.missing), np.nan)
     return {

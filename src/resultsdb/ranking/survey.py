@@ -48,7 +48,8 @@ def survey(
 
 def own_statistics(grids: Grids, cells: list[Surveyed], present: Flags, tolerance: float) -> Floats:
     """Each run's statistic over all its cases, as [cells, learners]. NaN where not `present`."""
-    own: Floats = np.array([cell.statistic[: present.shape[1]] for cell in cells])
+    own = np.empty(present.shape)
+    own[:] = [cell.statistic[: present.shape[1]] for cell in cells]
     failing = [i for i, cell in enumerate(cells) if (cell.coverage.has_failure & present[i]).any()]
     for i, grid in zip(failing, grids.read([cells[i].key for i in failing]), strict=True):
         values = _with_failures_as_worst(grid, np.flatnonzero(present[i]), cells[i].measure)

@@ -1,10 +1,9 @@
 """Every cell's standings: stored tests are read, and the rest are run on all cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import Executor, Future
+from contextlib import nullcontext
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from resultsdb.ranking.duels import Arena, Duels, duel
 from resultsdb.ranking.pair_cache import Lineup, PairWriter, read_known
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import Standings, Tally, columns_needed
+from resultsdb.ranking.workers import Workers, threads
 from resultsdb.store.base import Store
 
 _PAIRS_A_BLOCK = 65_000
@@ -44,7 +44,7 @@ def play(
     progress: Progress,
     writer: PairWriter | None = None,
     head_start: HeadStart | None = None,
-    executor: Executor | None = None,
+    workers: Workers | None = None,
     keep_outcomes: bool = False,
 ) -> list[Standings]:
     tallies = [Tally(plan, each.cell, each.entrant_ids, keep_outcomes) for each in lineups]
@@ -59,12 +59,9 @@ def play(
     heats, to_read = _heats(lineups), set(unread)
     total = sum(_n_pairs(len(lineups[i].rows)) - _n_pairs(start) for i, start in enumerate(starts))
     done = 0
-    with ExitStack() as cleanup:
-        if executor is None:
-            executor = ThreadPoolExecutor(_n_cores())
-            cleanup.callback(executor.shutdown, cancel_futures=True)
+    with nullcontext(workers) if workers else threads() as (executor, n_workers):
         untested = [[lineups[i] for i in heat] for heat in heats if _has_new(lineups[heat[0]])]
-        blocks = _ahead(_submit(executor, plan, untested))
+        blocks = _ahead(_submit(executor, plan, untested), n_workers)
 
         def count(i: int, duels: Duels) -> None:
             nonlocal done
@@ -74,7 +71,8 @@ def play(
 
         for heat in heats:
             for i in filter(to_read.__contains__, heat):
-                count(i, next(known))
+                for duels in next(known):
+                    count(i, duels)
             for block in blocks if _has_new(lineups[heat[0]]) else ():
                 for i, duels in zip(heat, block.results.result(), strict=True):
                     count(i, duels)
@@ -113,14 +111,14 @@ def _submit(executor: Executor, plan: Plan, heats: list[list[Lineup]]) -> Iterat
             yield Block(rows[some], results, weight, is_last=some[-1] == new[-1])
 
 
-def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+def _ahead(blocks: Iterator[Block], n_workers: int) -> Iterator[Block]:
     """The same blocks, with enough submitted in advance to keep the workers busy."""
     waiting: deque[Block] = deque()
     weight = 0
     for block in blocks:
         waiting.append(block)
         weight += block.weight
-        while weight > _MOST_UNDER_WAY and len(waiting) > 2 * _n_cores():
+        while weight > _MOST_UNDER_WAY and len(waiting) > 2 * n_workers:
             weight -= waiting[0].weight
             yield waiting.popleft()
     while waiting:
@@ -133,9 +131,3 @@ def _has_new(lineup: Lineup) -> bool:
 
 def _n_pairs(n_learners: int) -> int:
     return n_learners * (n_learners - 1) // 2
-
-
-def _n_cores() -> int:
-    # A cluster job may be allowed only some of the machine's cores.
-    allowed = getattr(os, "sched_getaffinity", None)
-    return len(allowed(0)) if allowed else os.cpu_count() or 1

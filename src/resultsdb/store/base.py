@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
@@ -58,6 +58,13 @@ class Location(ABC):
         `CannotWriteError` where it would have had to wait for its turn.
         """
 
+    def is_same(self, other: Location) -> bool:
+        return str(self) == str(other)
+
+    def back_up(self, label: str) -> str | None:
+        """If it is a file, copy it as it stands, and say where to. Call with a store open."""
+        return None
+
 
 class Store(ABC):
     """An open database."""
@@ -92,6 +99,15 @@ class Store(ABC):
     @abstractmethod
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         """Membership of a comma-separated list, without a node for each id in the parser."""
+
+    def grant_reader(self, role: str) -> None:
+        raise ResultsError(
+            "Only PostgreSQL has roles. To share a DuckDB file, make it or a copy read-only."
+        )
+
+    def readers_set_aside(self) -> AbstractContextManager[None]:
+        """Around a change of schema. Afterwards readers have all the views there then are."""
+        return nullcontext()
 
     def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
         return self.execute(query).all()

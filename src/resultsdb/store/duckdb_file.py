@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import re
+import shutil
 import tempfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,10 +45,12 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 _ROWS_A_STATEMENT = 100_000
-_RETRY_SECONDS = 0.05
+_PAUSE_SECONDS = (0.05, 0.4)  # random, so that rivals do not keep trying at the same moments
 
 # DuckDB's file lock keeps processes apart, but lets the threads of one process in together.
 _turns: dict[Path, threading.Lock] = {}
+# Not the shared generator, which belongs to the user's seeded experiment.
+_pauses = random.SystemRandom()
 
 
 class _Compiler(DuckDBCompiler):
@@ -190,6 +195,26 @@ class DuckDBFile(Location):
         finally:
             turn.release()
 
+    def is_same(self, other: Location) -> bool:
+        return isinstance(other, DuckDBFile) and other.path == self.path
+
+    def back_up(self, label: str) -> str:
+        names = (f"{self.path.stem}.{label}.backup{n or ''}{self.path.suffix}" for n in count())
+        backup = next(path for path in map(self.path.with_name, names) if not path.exists())
+        try:
+            with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".resultsdb") as folder:
+                # The log is part of the database. The file itself comes last, as closing it
+                # lets go of this process's lock, and a backup of that name is then complete.
+                for part in (".wal", ""):
+                    if Path(f"{self.path}{part}").exists():
+                        copy = shutil.copy2(f"{self.path}{part}", Path(folder, "copy"))
+                        with open(copy, "rb+") as written:
+                            os.fsync(written.fileno())
+                        os.replace(copy, f"{backup}{part}")
+        except OSError as error:
+            raise ResultsError(f"Cannot back up {self}, so it was left as it is: {error}") from None
+        return str(backup)
+
     def _check_file(self, access: Access) -> None:
         try:
             exists = self.path.exists()
@@ -231,7 +256,7 @@ class DuckDBFile(Location):
             if waited >= wait:
                 raise self._busy(holder, wait)
             self.progress(f"Waiting for {holder}", int(waited), int(min(wait, 1e9)))
-            time.sleep(_RETRY_SECONDS)
+            time.sleep(_pauses.uniform(*_PAUSE_SECONDS))
 
     def _busy(self, holder: str, waited: float) -> CannotWriteError:
         longer = f" Waited {waited:g} s; RESULTSDB_WAIT sets how long." if waited else ""

@@ -18,7 +18,7 @@ def locate(db: str | os.PathLike[str] | None, progress: Progress = silent) -> Lo
     text = os.fspath(db) if db is not None else os.environ.get("RESULTSDB_URL") or DEFAULT_FILE
     text = text.removeprefix("duckdb:///")
     if re.match(r"postgres(ql)?(\+\w+)?://", text, re.IGNORECASE):
-        return _server(text)
+        return _server(text, progress)
     # Not echoed: a mistyped URL may hold a password.
     if re.search(r"://|^postgres(ql)?:|password=", text) or text in ("", ":memory:"):
         raise ResultsError(
@@ -35,7 +35,7 @@ def in_memory() -> Location:
     return InMemory()
 
 
-def _server(text: str) -> Location:
+def _server(text: str, progress: Progress) -> Location:
     try:
         url = sa.make_url(text)
     except (ValueError, sa.exc.ArgumentError):
@@ -52,7 +52,7 @@ def _server(text: str) -> Location:
         raise ResultsError(
             "PostgreSQL needs the extra `postgres`: run pip install 'psycopg[binary]'."
         ) from error
-    return PostgresServer(url)
+    return PostgresServer(url, progress)
 
 
 def _wait_seconds() -> float:

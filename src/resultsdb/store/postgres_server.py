@@ -11,7 +11,9 @@ import psycopg
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.progress import Progress
 from resultsdb.rows import Rows
+from resultsdb.store import postgres_readers
 from resultsdb.store.base import Access, CannotWriteError, Location, Query, Store, nan_for_null
 
 if TYPE_CHECKING:
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
 _WRITE_LOCK = int.from_bytes(b"resultdb")
 _ROWS_WORTH_ANALYSING = 2_000
 _CONNECT_SECONDS = 15
+# Compiling costs our queries more than it saves. Keepalives free the lock of a vanished client.
+_SETTINGS = "set jit = off; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10"
 
 
 class PostgresStore(Store):
@@ -70,6 +74,12 @@ class PostgresStore(Store):
     def query(self, sql: str) -> Rows:
         # A cursor takes one query and no other kind of statement, so there is no COPY TO
         # and no way out of the read-only transaction.
+        self._driver.execute("reset search_path")
+        # A superuser's functions can read and write the server's files.
+        self._driver.execute(
+            "select set_config('role', 'pg_read_all_data', true)"
+            " where current_setting('is_superuser') = 'on'"
+        )
         try:
             with self._driver.cursor(name="user_query") as cursor:
                 cursor.execute(sql)
@@ -92,6 +102,16 @@ class PostgresStore(Store):
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
 
+    def grant_reader(self, role: str) -> None:
+        postgres_readers.grant(self._driver, role)
+
+    @contextmanager
+    def readers_set_aside(self) -> Iterator[None]:
+        postgres_readers.drop_mirror_views(self._driver)
+        yield
+        for role in postgres_readers.readers(self._driver):
+            self.grant_reader(role)
+
     def analyse_grown_tables(self) -> None:
         """Until autovacuum comes by, the planner would take freshly loaded tables for empty."""
         size = sa.text("select reltuples from pg_class where oid = cast(:name as regclass)")
@@ -107,7 +127,8 @@ class PostgresStore(Store):
 
 
 class PostgresServer(Location):
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, progress: Progress) -> None:
+        self.progress = progress
         self.url = url.set(drivername="postgresql+psycopg")
 
     def __str__(self) -> str:
@@ -116,7 +137,11 @@ class PostgresServer(Location):
 
     @contextmanager
     def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
-        defaults = {"connect_timeout": str(_CONNECT_SECONDS), "client_encoding": "utf8"}
+        defaults = {
+            "connect_timeout": str(_CONNECT_SECONDS),
+            "client_encoding": "utf8",
+            "keepalives_idle": "60",
+        }
         engine = sa.create_engine(
             self.url.set(query={**defaults, **self.url.query}),
             poolclass=sa.NullPool,
@@ -128,9 +153,13 @@ class PostgresServer(Location):
         try:
             with engine.connect() as connection:
                 store = PostgresStore(self, connection)
-                # Compiling costs these queries more than it saves.
-                connection.exec_driver_sql("set jit = off")
+                connection.exec_driver_sql(_SETTINGS)
+                is_reader = postgres_readers.enter_mirror_if_reader(
+                    connection.connection.driver_connection
+                )
                 if access != "read":
+                    if is_reader:
+                        raise CannotWriteError(f"This role may only read {self}.")
                     self._take_write_lock(store, patient)
                 yield store
                 if access != "read":
@@ -145,7 +174,9 @@ class PostgresServer(Location):
             raise
 
     def _take_write_lock(self, store: Store, patient: bool) -> None:
-        if patient:
-            store.execute(sa.select(sa.func.pg_advisory_lock(_WRITE_LOCK)))
-        elif not store.execute(sa.select(sa.func.pg_try_advisory_lock(_WRITE_LOCK))).scalar():
+        if store.execute(sa.select(sa.func.pg_try_advisory_lock(_WRITE_LOCK))).scalar():
+            return
+        if not patient:
             raise CannotWriteError(f"Somebody else is writing to {self}.")
+        self.progress("Waiting for another writer", 0, 0)
+        store.execute(sa.select(sa.func.pg_advisory_lock(_WRITE_LOCK)))

@@ -1,7 +1,7 @@
 """Opening a database whose schema is ours and current, and making it so."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,13 +36,18 @@ def open_store(location: Location, access: Access, patient: bool = True) -> Iter
         yield store
 
 
-def upgrade(location: Location) -> str | None:
-    """Bring the schema up to date in one transaction. Returns the revision it had."""
-    with location.connect("write") as store:
+def upgrade(location: Location) -> tuple[str | None, str | None]:
+    """Bring the schema up to date in one transaction. Returns its old revision and any backup."""
+    backup = None
+    with suppress(NoDatabaseError), location.connect("read") as store:
+        revision = _revision(store)
+        if revision not in (None, HEAD):
+            backup = location.back_up(str(revision))
+    with location.connect("create") as store:
         revision = _revision(store)
         if revision != HEAD:
             _migrate(store)
-        return revision
+    return revision, backup
 
 
 def _revision(store: Store) -> str | None:
@@ -80,7 +85,8 @@ def _migrate(store: Store) -> None:
 
     config = alembic_config()
     config.attributes["connection"] = store.connection
-    command.upgrade(config, "head")
+    with store.readers_set_aside():
+        command.upgrade(config, "head")
 
 
 def view_definitions() -> dict[str, str]:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from resultsdb.grouping import Flags, Floats, Ints, as_matrices, batches, distinct
 from resultsdb.ingest.loading.actuals import inspect_actuals
-from resultsdb.ingest.loading.merge import Columns, take
+from resultsdb.ingest.loading.merge import Columns, concatenate, take
 from resultsdb.ingest.loading.predictions import read_predictions
 from resultsdb.ingest.loading.summaries import store_summaries, summarise
 from resultsdb.measures import ERROR_MEASURES
@@ -51,8 +51,9 @@ def derive_errors(
     for some in batches((run for run, _ in sizes), (n for _, n in sizes), _PREDICTIONS_A_PART):
         progress("Computing errors", done, len(sizes))
         rows = read_predictions(store, predictions, np.array(some))
-        rows["case_id"] = _case_ids(store, study, rows, np.isin(rows["run_id"], restarting_runs))
-        _store_errors(store, rows, measures, revision)
+        if parts := error_scores(store, study, rows, restarting_runs, measures):
+            store.insert_arrays(tables.scores, concatenate(parts))
+            store_summaries(store, [row for p in parts for row in summarise(p, measures, revision)])
         done += len(some)
     return n_zero
 
@@ -93,9 +94,15 @@ def _case_ids(store: Store, study: Study, rows: Columns, restarts: Flags) -> Int
     return case_ids
 
 
-def _store_errors(store: Store, rows: Columns, measures: Sequence[Measure], revision: int) -> None:
+def error_scores(
+    store: Store, study: Study, rows: Columns, restarting_runs: Ints, measures: Sequence[Measure]
+) -> list[Columns]:
+    """The scores that the predictions of whole runs give, by the measure that holds them."""
+    if not len(rows["run_id"]):
+        return []
     errors = prediction_errors(rows["actual"], rows["predicted"])
-    cases = {name: rows[name] for name in ("run_id", "case_id", "ingest_id")}
+    cases = {name: rows[name] for name in ("run_id", "ingest_id")}
+    cases["case_id"] = _case_ids(store, study, rows, np.isin(rows["run_id"], restarting_runs))
     has_ratio = rows["actual"] != 0
     if rows["split_id"].min() < rows["split_id"].max():
         cases, errors, has_ratio = _over_splits(cases, errors, has_ratio)
@@ -108,11 +115,7 @@ def _store_errors(store: Store, rows: Columns, measures: Sequence[Measure], revi
                 "value": errors[error],
             }
             parts.append(take(cases | own, slice(None) if error == "mar" else has_ratio))
-    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    if len(scores["value"]):
-        store.insert_arrays(tables.scores, scores)
-        filled = (part for part in parts if len(part["value"]))
-        store_summaries(store, [row for p in filled for row in summarise(p, measures, revision)])
+    return [part for part in parts if len(part["value"])]
 
 
 def _over_splits(

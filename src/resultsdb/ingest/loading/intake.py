@@ -11,13 +11,14 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints, batches, distinct, grouped
 from resultsdb.ingest.batch import Labels, Source
 from resultsdb.ingest.loading.merge import Merge, Mode
-from resultsdb.names import counted
+from resultsdb.names import counted, listed
 from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
 _CONFLICTS_SHOWN = 5
+_MOST_LEARNERS = 100_000
 
 
 @dataclass
@@ -75,6 +76,12 @@ class Intake:
 
     def runs(self, learner: Labels, dataset: Labels) -> tuple[Ints, Ints]:
         """The runs' ids, dataset by dataset, and each row's position among them."""
+        if len(learner.names) > _MOST_LEARNERS:
+            raise ResultsError(
+                f"One call may bring {_MOST_LEARNERS:,} learners, and this has "
+                f"{len(learner.names):,}: {listed(learner.names[:3])} among them. If those are "
+                "not learners, name the right column with --learner-column."
+            )
         learner_ids = self.ids(tables.learners, learner)
         dataset_ids = self.ids(tables.datasets, dataset)
         wide_enough = np.min_scalar_type(-max(len(learner_ids) * len(dataset_ids), 1 << 20))

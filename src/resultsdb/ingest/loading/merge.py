@@ -63,7 +63,11 @@ def take(columns: Columns, index: Any) -> Columns:
 def join(first: Columns, second: Columns) -> Columns:
     if not len(next(iter(first.values()))):
         return second
-    return {name: np.concatenate([first[name], second[name]]) for name in second}
+    return concatenate([first, second])
+
+
+def concatenate(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _same_keys(stored: Columns, incoming: Columns, keys: Sequence[str]) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.grouping import Ints, as_matrices, distinct
-from resultsdb.ingest.loading.merge import Columns, take
+from resultsdb.ingest.loading.merge import Columns, concatenate, take
 from resultsdb.stats.summaries import row_statistic, row_std
 from resultsdb.store import tables
 from resultsdb.store.base import Store
@@ -44,8 +44,7 @@ def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> li
 
 def store_summaries(store: Store, parts: Sequence[Columns]) -> None:
     if parts:
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        store.insert_arrays(tables.summaries, columns)
+        store.insert_arrays(tables.summaries, concatenate(parts))
 
 
 def delete_series(store: Store, table: sa.Table, run_ids: Ints, measure_ids: Ints) -> None:

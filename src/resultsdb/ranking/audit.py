@@ -1,0 +1,109 @@
+"""Recomputing what is cached, to compare."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.progress import Progress
+from resultsdb.ranking.analyses import Analysis, cached_leaderboard
+from resultsdb.ranking.duels import Arena, Duels, duel
+from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.pair_cache import (
+    STATISTIC_COLUMNS,
+    TEST_COLUMNS,
+    Lineup,
+    line_up,
+    read_known,
+)
+from resultsdb.ranking.places import places
+from resultsdb.ranking.plan import Plan, make_plan
+from resultsdb.ranking.ranking_cache import standing_columns
+from resultsdb.ranking.tournament import play
+from resultsdb.ranking.verdicts import COUNTS
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+# Another machine's mathematics library may differ in the last bits.
+_CLOSE = 1e-9
+
+
+def cache_faults(
+    store: Store, study: Study, analysis: Analysis, progress: Progress
+) -> Iterator[str]:
+    """Where a current analysis's stored tests, standings or leaderboard are not the fresh ones."""
+    try:
+        plan = make_plan(store, study, analysis.settings, progress)
+    except ResultsError as error:
+        if analysis.problem is None:
+            yield f"There is a ranking where there should be none: {error}"
+        return
+    if analysis.problem is not None:
+        yield "There is no ranking where there should be one."
+        return
+    lineups = _stored_lineups(store, plan, analysis)
+    grids, faulty = plan.read_grids(plan.cells), 0
+    for done, (lineup, grid) in enumerate(zip(lineups, grids, strict=True)):
+        progress("Checking tests", done, len(lineups))
+        faulty += not _tests_hold(store, lineup, grid)
+    if faulty:
+        yield f"The stored tests are wrong or incomplete in {faulty} of {len(lineups)} cells."
+        return
+    standings = play(store, plan, lineups, progress)
+    stored = store.arrays(
+        sa.select(*tables.standings.c[COUNTS])
+        .where(tables.standings.c.analysis_id == analysis.id)
+        .order_by(*tables.standings.c["cell", "learner_id"])
+    )
+    fresh = [standing_columns(plan, cell) for cell in standings]
+    for name in COUNTS:
+        counts = np.concatenate([cell[name][np.argsort(cell["learner_id"])] for cell in fresh])
+        if not np.array_equal(counts, stored[name]):
+            yield f"The stored counts of {name} by cell are wrong."
+    if places(plan, standings) != cached_leaderboard(store, analysis).places:
+        yield "The stored leaderboard is wrong."
+
+
+def _stored_lineups(store: Store, plan: Plan, analysis: Analysis) -> list[Lineup]:
+    if plan.across == "cases":
+        return line_up(store, plan, storing=False)
+    # Tests across datasets are never reused, so only the standings lead to them.
+    standings, lineups = tables.standings, []
+    for position, cell in enumerate(plan.cells):
+        query = sa.select(standings.c.learner_id, standings.c.entrant_id)
+        query = query.where(standings.c.analysis_id == analysis.id, standings.c.cell == position)
+        entrants = dict(store.rows(query))
+        ids = np.array([entrants.get(each) or 0 for each in plan.selection.learners], np.int32)
+        lineups.append(Lineup(cell, cell.contenders, int((ids[cell.contenders] > 0).sum()), ids))
+    return lineups
+
+
+def _tests_hold(store: Store, lineup: Lineup, grid: Grid) -> bool:
+    cell, n = lineup.cell, len(lineup.rows)
+    if lineup.n_known < n or n < 2:
+        return lineup.n_known == n
+    arena = Arena.of(grid.values, grid.failed, cell.rules.larger_value_is_better)
+    sizes = np.bincount(arena.case_sets[lineup.rows])
+    n_pairs = n * (n - 1) // 2
+    n_ragged = n_pairs - int((sizes * (sizes - 1) // 2).sum())
+    for table, columns, expected in (
+        (tables.pair_tests, TEST_COLUMNS, n_pairs),
+        (tables.pair_statistics, STATISTIC_COLUMNS, n_ragged),
+    ):
+        found = 0
+        for stored in next(read_known(store, [(lineup, 0)], columns, table)):
+            first, second = stored["first"], stored["second"]
+            (fresh,) = duel(arena, first, second, [(cell.rules, cell.statistic)])
+            pairs = np.sort(first.astype(np.int64) << 32 | second)
+            if (pairs[1:] == pairs[:-1]).any() or not _are_close(stored, fresh):
+                return False
+            found += len(pairs)
+        if found != expected:
+            return False
+    return True
+
+
+def _are_close(stored: Duels, fresh: Duels) -> bool:
+    return all(np.allclose(stored[name], fresh[name], _CLOSE, 0, equal_nan=True) for name in stored)

@@ -1,0 +1,103 @@
+"""Copying every table from one database to another, and proving that it arrived."""
+
+import hashlib
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import batches
+from resultsdb.progress import Progress
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+
+_NUMERIC_ROWS_A_PART = 2_000_000
+_OTHER_ROWS_A_PART = 200_000
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+Part = dict[str, NDArray[Any]] | list[dict[str, Any]]
+
+
+def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, int]:
+    """Copy in the target's transaction, read it back to compare, and return each table's rows."""
+    target.delete(tables.counters)
+    every, counts = tables.metadata.sorted_tables, {}
+    for done, table in enumerate(every):
+        sent = _Fingerprint()
+        for part in _parts(source, table):
+            progress("Copying", done, len(every))
+            sent.add(part)
+            if isinstance(part, dict):
+                target.insert_arrays(table, part)
+            else:
+                target.insert(table, part)
+        arrived = _Fingerprint()
+        for part in _parts(target, table):
+            progress("Copying", done, len(every))
+            arrived.add(part)
+        if (sent.rows, sent.total) != (arrived.rows, arrived.total):
+            raise ResultsError(
+                f"The copy of the table {table.name} differs from the original, so nothing was "
+                "copied. Run `resultsdb db check` on the original."
+            )
+        counts[table.name] = sent.rows
+    return counts
+
+
+def _parts(store: Store, table: sa.Table) -> Iterator[Part]:
+    """The table's rows, a range of its first column at a time."""
+    first = table.c[0]
+    is_numeric = not any(isinstance(c.type, sa.String | sa.DateTime) for c in table.c)
+    conditions: list[sa.ColumnElement[bool]] = [sa.true()]
+    if isinstance(first.type, sa.Integer):
+        sizes = store.arrays(
+            sa.select(first, sa.cast(sa.func.count(), sa.BigInteger).label("size"))
+            .group_by(first)
+            .order_by(first)
+        )
+        most = _NUMERIC_ROWS_A_PART if is_numeric else _OTHER_ROWS_A_PART
+        ranges = batches(sizes[first.name].tolist(), sizes["size"].tolist(), most)
+        conditions = [first.between(ids[0], ids[-1]) for ids in ranges]
+    for condition in conditions:
+        if is_numeric:
+            columns = (sa.cast(c, sa.Double).label(c.name) if c.nullable else c for c in table.c)
+            yield store.arrays(sa.select(*columns).where(condition))
+        else:
+            yield [row._asdict() for row in store.rows(sa.select(table).where(condition))]
+
+
+class _Fingerprint:
+    """A sum of row hashes, so that the order of rows does not matter."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.total = 0
+
+    def add(self, part: Part) -> None:
+        hashes = _numeric_hashes(part) if isinstance(part, dict) else _other_hashes(part)
+        self.rows += len(hashes)
+        self.total = (self.total + int(hashes.sum())) % 2**64
+
+
+def _numeric_hashes(columns: dict[str, NDArray[Any]]) -> NDArray[np.uint64]:
+    hashes = np.zeros(len(next(iter(columns.values()))), np.uint64)
+    for column in columns.values():
+        # Adding zero makes -0.0 and 0.0 alike, as they are to the engines.
+        bits = column + 0.0 if column.dtype.kind == "f" else column.astype(np.int64)
+        hashes ^= bits.view(np.uint64)
+        hashes *= _ODD_MULTIPLIER
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def _other_hashes(rows: list[dict[str, Any]]) -> NDArray[np.uint64]:
+    def plain(value: Any) -> Any:
+        return value.astimezone(UTC).isoformat() if isinstance(value, datetime) else value
+
+    texts = (repr(list(map(plain, row.values()))).encode() for row in rows)
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, np.uint64)

@@ -1,0 +1,64 @@
+"""The keys and references that the tables keep without the engines enforcing them all."""
+
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from resultsdb.names import counted
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+
+_PREDICTION_KEY = ("run_id", "split_id", "instance_id")
+_KEYS = [
+    ("cases", ("id",)),
+    ("cases", ("study_id", "key")),
+    ("scores", ("run_id", "measure_id", "case_id")),
+    ("numeric_predictions", _PREDICTION_KEY),
+    ("class_predictions", _PREDICTION_KEY),
+    ("summaries", ("run_id", "measure_id")),
+    ("entrants", ("id",)),
+    ("ranked_cells", ("analysis_id", "cell")),
+    ("standings", ("analysis_id", "cell", "learner_id")),
+    ("places", ("analysis_id", "learner_id")),
+]
+# What a column of each name refers to, in whichever table it is.
+_PARENTS = {
+    "study_id": "studies",
+    "learner_id": "learners",
+    "dataset_id": "datasets",
+    "measure_id": "measures",
+    "tested_on_id": "measures",
+    "run_id": "runs",
+    "case_id": "cases",
+    "split_id": "cases",
+    "instance_id": "cases",
+    "ingest_id": "ingests",
+    "analysis_id": "saved_analyses",
+    "entrant_id": "entrants",
+    "first_id": "entrants",
+    "second_id": "entrants",
+}
+_CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.predicted)
+
+
+def repeated_keys(store: Store) -> Iterator[str]:
+    for name, key in _KEYS:
+        columns = tables.metadata.tables[name].c[key]
+        repeats = sa.select(*columns).group_by(*columns).having(sa.func.count() > 1)
+        if count := _count(store, repeats.subquery()):
+            yield f"{name} repeats {counted(count, 'key')} of ({', '.join(key)})."
+
+
+def broken_references(store: Store) -> Iterator[str]:
+    every = (column for table in tables.metadata.sorted_tables for column in table.c)
+    references = [(column, _PARENTS[column.name]) for column in every if column.name in _PARENTS]
+    for column, name in [*references, *((column, "classes") for column in _CLASS_COLUMNS)]:
+        parent = tables.metadata.tables[name].alias("parent")
+        used = sa.select(column.label("id")).where(column.is_not(None)).distinct().subquery()
+        absent = sa.select(used).where(~sa.exists().where(parent.c.id == used.c.id))
+        if count := _count(store, absent.subquery()):
+            yield f"{column} refers to {counted(count, 'id')} that {name} lacks."
+
+
+def _count(store: Store, rows: sa.Subquery) -> int:
+    return int(store.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one())

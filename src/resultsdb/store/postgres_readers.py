@@ -1,0 +1,74 @@
+"""PostgreSQL roles that may read the views, and nothing else.
+
+Ranking with other options needs the scores and cached tests by id. So beside the public views
+a reader gets a second schema with a read-only view of each table, which resultsdb puts first
+on its search path. Whoever may use that schema is a reader.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from psycopg import sql
+
+from resultsdb.errors import ResultsError
+from resultsdb.store import tables
+from resultsdb.store.schema import view_definitions
+
+_MIRROR = "current_schema() || '_readers'"
+_MIRRORED = ["alembic_version", *(name for name in tables.metadata.tables if name != "counters")]
+
+
+def enter_mirror_if_reader(driver: Any) -> bool:
+    """Returns whether this role has the views but not the tables."""
+    entered = driver.execute(
+        "select set_config('search_path',"
+        "  quote_ident(nspname) || ', ' || current_setting('search_path'), false)"
+        f" from pg_namespace where nspname = {_MIRROR} and has_schema_privilege(oid, 'usage')"
+        "  and not coalesce(has_table_privilege(to_regclass('scores'), 'select'),"
+        "                   has_schema_privilege(current_schema(), 'create'))"
+    )
+    return bool(entered.fetchall())
+
+
+def readers(driver: Any) -> list[str]:
+    found = driver.execute(
+        "select rolname from pg_namespace, aclexplode(nspacl)"
+        " join pg_roles on pg_roles.oid = grantee"
+        f" where nspname = {_MIRROR} and privilege_type = 'USAGE' and grantee <> nspowner"
+    )
+    return [role for (role,) in found]
+
+
+def drop_mirror_views(driver: Any) -> None:
+    """They would stand in the way of a change to a table."""
+    found = driver.execute(
+        f"select schemaname, viewname from pg_views where schemaname = {_MIRROR}"
+    )
+    if views := [sql.Identifier(*name) for name in found]:
+        driver.execute(sql.SQL("drop view {}").format(sql.SQL(", ").join(views)))
+
+
+def grant(driver: Any, role: str) -> None:
+    if not driver.execute("select 1 from pg_roles where rolname = %s", [role]).fetchall():
+        name = sql.Identifier(role).as_string()
+        raise ResultsError(
+            f"There is no role {role}. Make it first, in psql: "
+            f"create role {name} login; and then \\password {name}"
+        )
+    ours, mirror, database = driver.execute(
+        f"select current_schema(), {_MIRROR}, current_database()"
+    ).fetchone()
+
+    def run(statement: str, *parts: Iterable[sql.Identifier]) -> None:
+        driver.execute(sql.SQL(statement).format(*map(sql.SQL(", ").join, parts)))
+
+    reader = [sql.Identifier(role)]
+    run("create schema if not exists {}", [sql.Identifier(mirror)])
+    for table in _MIRRORED:
+        view, source = sql.Identifier(mirror, table), sql.Identifier(ours, table)
+        run("create or replace view {} as select * from {}", [view], [source])
+    public = (sql.Identifier(ours, name) for name in view_definitions() if name[0] != "_")
+    mirrored = (sql.Identifier(mirror, table) for table in _MIRRORED)
+    run("grant connect on database {} to {}", [sql.Identifier(database)], reader)
+    run("grant usage on schema {} to {}", map(sql.Identifier, (ours, mirror)), reader)
+    run("grant select on {} to {}", [*public, *mirrored], reader)

@@ -1,0 +1,44 @@
+"""Reaching into a database, behind the product's back."""
+
+import pandas as pd
+import sqlalchemy as sa
+
+from resultsdb.store.location import locate
+from resultsdb.store.schema import view_definitions
+from support.studies import as_table, query, random_scores
+
+
+def run_sql(url, *statements):
+    with locate(url).connect("create") as store:
+        for statement in statements:
+            store.execute(sa.text(statement))
+
+
+def fill(db):
+    """Something in every table, in the studies `scores`, `numbers` and `classes`."""
+    db.ingest(as_table(random_scores(203)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
+    db.tag(learner="L1", tags={"family": "trees"}, study="scores")
+    db.leaderboard(save_as="holm", correction="holm", alpha=0.3, across="cases", study="scores")
+    db.leaderboard(save_as="by dataset", across="datasets", alpha=0.9, study="scores")
+    columns = ["learner", "dataset", "instance", "actual", "predicted"]
+    numbers = [(n, "d", i, i / 2, i / 2 + k / 3) for k, n in enumerate("AB") for i in range(9)]
+    db.ingest(pd.DataFrame(numbers, columns=columns), study="numbers")
+    classes = [
+        (n, "d", i, "xy"[i % 2], "xy"[i * k % 2]) for k, n in enumerate("AB") for i in range(14)
+    ]
+    db.ingest(pd.DataFrame(classes, columns=columns), study="classes")
+
+
+def every_view(db):
+    """Each public view's rows, in one order."""
+
+    def plain(value):
+        return value.timestamp() if hasattr(value, "timestamp") else value
+
+    return {
+        name: sorted(
+            (tuple(map(plain, row)) for row in query(db, f"select * from {name}")), key=repr
+        )
+        for name in view_definitions()
+        if not name.startswith("_")
+    }
