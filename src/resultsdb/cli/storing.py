@@ -17,7 +17,7 @@ def ingest_command(
     target: "Target",
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Files, folders, or - for standard input."),
+        typer.Argument(metavar="FILE", help="Files, folders, or - for standard input."),
     ],
     measure: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Keep only this measure. Repeatable.")

@@ -48,8 +48,7 @@ def survey(
 
 def own_statistics(grids: Grids, cells: list[Surveyed], present: Flags, tolerance: float) -> Floats:
     """Each run's statistic over all its cases, as [cells, learners]. NaN where not `present`."""
-    own = np.empty(present.shape)
-    own[:] = [cell.statistic[: present.shape[1]] for cell in cells]
+    own = np.stack([cell.statistic[: present.shape[1]] for cell in cells])
     failing = [i for i, cell in enumerate(cells) if (cell.coverage.has_failure & present[i]).any()]
     for i, grid in zip(failing, grids.read([cells[i].key for i in failing]), strict=True):
         values = _with_failures_as_worst(grid, np.flatnonzero(present[i]), cells[i].measure)
@@ -58,7 +57,7 @@ def own_statistics(grids: Grids, cells: list[Surveyed], present: Flags, toleranc
     worst = [[-np.inf if cell.measure.direction == "higher" else np.inf] for cell in cells]
     np.copyto(own, worst, where=np.isnan(own))
     own[~present] = np.nan
-    return own
+    return own.astype(np.float64, copy=False)
 
 
 def _with_failures_as_worst(grid: Grid, rows: np.ndarray, measure: Measure) -> Floats:
