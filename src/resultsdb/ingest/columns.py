@@ -14,7 +14,7 @@ from resultsdb.ingest.labels import Floats, Rows, encode, take
 from resultsdb.ingest.numerals import is_failed, is_number
 
 _SAMPLE = 30
-_FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,\d{1,2}\b")
+_FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
 
 
 class Column(ABC):

@@ -7,8 +7,9 @@ COLUMNS = 20_000
 
 JSON_DEPTH = 32
 
-CELLS_IN_MEMORY = 50_000_000
-"""Rows times columns of a sheet or of JSON, where a few stray cells can span a vast grid."""
+# Rows times columns, in the formats where a few stray cells can span a vast grid.
+JSON_CELLS = 50_000_000
+SHEET_CELLS = 20_000_000
 
 WORKBOOK_BYTES = 2**30
 """What an xlsx or ods file may unpack to. A sheet is held in memory whole."""

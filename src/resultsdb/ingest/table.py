@@ -141,12 +141,12 @@ def check_width(name: str, columns: int) -> None:
         )
 
 
-def check_cells(name: str, rows: int, columns: int) -> None:
+def check_cells(name: str, rows: int, columns: int, most: int = limits.JSON_CELLS) -> None:
     check_width(name, columns)
-    if rows * columns > limits.CELLS_IN_MEMORY:
+    if rows * columns > most:
         raise ResultsError(
             f"{name} spans {rows:,} rows and {columns:,} columns; the limit for its format is "
-            f"{limits.CELLS_IN_MEMORY:,} cells. Remove stray cells, or save it as CSV or Parquet."
+            f"{most:,} cells. Remove stray cells, or save it as CSV or Parquet."
         )
 
 

@@ -16,7 +16,9 @@ from resultsdb.ingest.layouts.tools.scikit_learn import read_cross_validate, rea
 from resultsdb.ingest.layouts.tools.trackers import read_mlflow, read_openml, read_tracker_table
 from resultsdb.ingest.layouts.tools.tsml import read_tsml_predictions, read_tsml_results
 from resultsdb.ingest.layouts.tools.weka import read_weka
+from resultsdb.ingest.layouts.vocabulary import is_usual_header
 from resultsdb.ingest.layouts.wide import read_wide
+from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table
 from resultsdb.names import name_key
@@ -47,6 +49,13 @@ def read_table(
 ) -> tuple[Roles, Reading]:
     if not table.size:
         raise ResultsError(f"{table.name} has no rows below its header.")
+    names = [column.name for column in table.columns]
+    is_data = any(is_number(name) and not name.removesuffix(".0").isdigit() for name in names)
+    if is_data and names[0] and not any(map(is_usual_header, names)) and not options.layout:
+        raise ResultsError(
+            f"{table.name} starts with scores, not a header. Add a row that names the columns; if "
+            "these numbers are their names, pass --layout."
+        )
     headers = Counter(name_key(column.name) for column in table.columns if column.name)
     for header, count in headers.items():
         if count > 1:

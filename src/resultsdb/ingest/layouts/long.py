@@ -124,7 +124,9 @@ def _measure_names(roles: Roles) -> dict[Column, str]:
     if given := roles.given("measure"):
         generic = [column for column in columns if is_generic_measure(column.name)]
         unknown = [column for column in columns if not is_measure(column.name)]
-        renamed = roles.assigned("value") or generic or (unknown if len(columns) == 1 else [])
+        specs = [describe(column.name) for column in columns]
+        has_known = any(spec.direction and spec.kind == "quality" for spec in specs)
+        renamed = roles.assigned("value") or generic or ([] if has_known else unknown)
         if len(renamed) == 1:
             names[renamed[0]] = given
         elif name_key(given) not in map(name_key, names.values()):

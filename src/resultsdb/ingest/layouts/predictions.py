@@ -15,6 +15,7 @@ from resultsdb.ingest.layouts.classes import class_labels, predicted_labels, pro
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_summaries, partition
 from resultsdb.ingest.layouts.vocabulary import (
+    CASE_ROLES,
     ROLES,
     header_key,
     is_measure,
@@ -23,6 +24,8 @@ from resultsdb.ingest.layouts.vocabulary import (
 )
 from resultsdb.names import name_key
 
+_NOT_SPLITS = (None, "case", "instance")
+_OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach
 _FEW_CLASSES = 20
 _MOST_NUMBERED_CLASSES = 1_000
 _PREDICTED_BY = re.compile(
@@ -36,15 +39,10 @@ def read_predictions(roles: Roles) -> Reading | None:
     actuals, predicted = roles.candidates("actual"), roles.candidates("predicted")
     if options.value_column or options.measure_column:
         return None
-    if not actuals:
-        if not options.predicted_column:
-            return None
-        raise ResultsError(
-            f"{roles.table.name} has predictions but no actual values. "
-            f"Name one of {roles.headers()} with --actual-column."
-        )
-    if predicted:
+    if options.predicted_column or (actuals and predicted):
         return prediction_reading(roles, options.task)
+    if not actuals:
+        return None
     is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
     has_measures = any(is_measure(column.name) for column in roles.free())
     if roles.candidates("learner") and is_sure and not has_measures:
@@ -65,13 +63,23 @@ def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -
         held_out = "test" if "test" in part.names else None
         used = where(part, lambda name: name == held_out if held_out else "train" not in name)
         roles.drop(~used, "predictions outside the test set")
+    if not roles.find("actual"):
+        raise ResultsError(
+            f"{roles.table.name} has predictions but no actual values. "
+            f"Name one of {roles.headers()} with --actual-column."
+        )
     actual = roles.find("actual")[0]
     dataset = roles.labels("dataset")
     if not roles.options.case_by_order or roles.options.instance_column:
         roles.find("instance")
     else:
         roles.use("ignored", roles.candidates("instance"))
-    case_columns(roles)
+    cases = case_columns(roles)
+    if not roles.assigned("instance") and not roles.options.case_by_order:
+        # What --case-column names is the instance, unless it is a fold or the like.
+        splits = [c for c in cases if CASE_ROLES.get(header_key(c.name)) not in _NOT_SPLITS]
+        roles.assign("instance", [column for column in cases if column not in splits])
+        roles.assign("case", splits)
     split = case_label(roles, case_parts(roles, "split"))
     is_long = bool(roles.find("predicted"))
     if is_long:
@@ -149,6 +157,8 @@ def _could_be_classes(actual: Floats, predictions: list[Floats]) -> bool:
         return True
     if not all(map(_are_whole, predictions)):
         return False
+    if any(np.mean(values == actual) > _OFTEN_EXACT for values in predictions):
+        return True
     used = np.unique(np.concatenate([np.unique(values) for values in [actual, *predictions]]))
     used = used[~np.isnan(used)]
     is_numbering = used[0] in (0, 1) and used[-1] <= min(len(used), _MOST_NUMBERED_CLASSES)

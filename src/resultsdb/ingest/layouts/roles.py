@@ -80,6 +80,8 @@ class Roles:
                 found = [c for c in found if not _TASK_KINDS & {s.lower() for s in c.sample}]
             if role in ("learner", "dataset") and keys is not ROLES[role][0]:
                 found = [column for column in found if not column.has_fractions]
+            if keys is ROLES[role][-1] and getattr(self.options, f"as_{role}", None):
+                found = [column for column in found if len(column.text().names) > 1]
             if found:
                 return found
         return []

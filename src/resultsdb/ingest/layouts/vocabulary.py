@@ -113,7 +113,9 @@ def is_usual_header(header: str) -> bool:
 
 def is_size(header: str) -> bool:
     """A fact about the dataset, as tables in papers put before the learners."""
-    return header.startswith("#") or bool(_SIZE.fullmatch(header_key(header)))
+    return (header.startswith("#") and not header[1:].isdigit()) or bool(
+        _SIZE.fullmatch(header_key(header))
+    )
 
 
 def looks_like_setting(header: str) -> bool:

@@ -94,7 +94,7 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
         return None
     found = Grid(file.name, lines[:-1])
     is_plain_top = found.header_line == 1 and lines[1][0] == 2
-    if not is_plain_top or found.typed_width > _ENGINE_COLUMNS:
+    if not is_plain_top or len(found.header) == 1 or found.typed_width > _ENGINE_COLUMNS:
         return None
 
     def grid() -> Grid:
@@ -104,12 +104,12 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
     width = len(found.header)
     fields = [f"c{number}" for number in range(found.typed_width)]
     irregular = [f"{field} is not null" for field in fields[width:]]
-    if width > 1:  # a row of one cell may be a footnote
-        irregular.append(f"(coalesce({', '.join(fields[1:])}) is null and c0 is not null)")
+    # A row of one cell may be a footnote.
+    irregular.append(f"(coalesce({', '.join(fields[1:])}) is null and c0 is not null)")
     # Blank rows go. The test of the first cell is the cheap one, and settles nearly every row.
     source = (
         f"{_source(file.content, dialect.delimiter, len(fields), has_header=True)} where case "
-        f"when {' or '.join(irregular) or 'false'} then error('irregular') "
+        f"when {' or '.join(irregular)} then error('irregular') "
         f"when c0 >= '!' then true else trim(concat({', '.join(fields)}), ' \t\xa0') <> '' end"
     )
     try:
@@ -167,7 +167,8 @@ def _dialect(head: str) -> Dialect:
         widths = Counter(len(cells) for _, cells in islice(lines, SAMPLED_ROWS) if cells)
         first = next(iter(widths), 1)
         if delimiter == " ":
-            return len(widths) == 1 and first > 1
+            has_row_names = list(widths) == [first, first + 1] and widths[first] == 1
+            return first > 1 and (len(widths) == 1 or has_row_names)
         if widths[1] == 1 == first and delimiter == "," and _is_one_column(head):
             return 0
         return max((count for width, count in widths.items() if width > 1), default=0)

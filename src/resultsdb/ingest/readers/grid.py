@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import dropwhile, islice, tee
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.columns import ListColumn
@@ -26,8 +26,8 @@ class Grid:
         self, name: str, lines: Iterable[Line], unit: str = "line", starts_with_header: bool = False
     ) -> None:
         self.name, self.unit = name, unit
-        filled = (line for line in lines if any(map(str.strip, line[1])))
-        sample = list(islice(filled, SAMPLED_ROWS))
+        lines, ahead = tee(lines)
+        sample = list(islice((line for line in ahead if _extent(line[1])), SAMPLED_ROWS))
         if not sample:
             raise ResultsError(f"{name} is empty.")
         start = 0 if starts_with_header else _header_position([cells for _, cells in sample])
@@ -42,7 +42,8 @@ class Grid:
         self.typed_width = len(self.header)
         del self.header[_extent(self.header) :]
         self.header[0] = self.header[0].removeprefix("# ")
-        self._rest = chain(sample[start + 1 :], filled)
+        header_line = self.header_line
+        self._rest = dropwhile(lambda line: line[0] <= header_line, lines)
 
     def rows(self) -> Iterator[Line]:
         """Each data row, as wide as the header."""
@@ -51,6 +52,9 @@ class Grid:
         lone: list[Line] = []  # rows of one cell: footnotes if nothing follows
         for line in self._rest:
             number, cells = line
+            # In a table of one column, an empty cell is a failed score and keeps its place.
+            if not any(map(str.strip, cells)) and not (width == 1 == len(cells)):
+                continue
             if (width > 1 and (len(cells) == 1 or not cells[1]) and _extent(cells) == 1) and (
                 lone or number > previous + 1 or _FOOTNOTE.match(cells[0])
             ):
@@ -58,7 +62,8 @@ class Grid:
                 continue
             if lone:
                 self._refuse_header(line)
-                yield from (self._fitted(held) for held in lone if not held[1][0].startswith("#"))
+                rows = (held for held in lone if len(held[1]) > 1 or held[1][0][0] != "#")
+                yield from map(self._fitted, rows)
                 lone.clear()
             previous = number
             yield line if len(cells) == width else self._fitted(line)
@@ -123,7 +128,7 @@ def _header_position(rows: list[Sequence[str]]) -> int:
             if extents[position] < usual and any(map(_is_header, rows[position + 1 :][:3])):
                 continue
             is_data = any(map(is_number, cells)) and not any(map(is_usual_header, cells))
-            has_short_header = position and extents[position - 1] == usual - 1 > 1
+            has_short_header = position and extents[position - 1] > 1
             return position - 1 if is_data and has_short_header else position
     return 0
 

@@ -37,7 +37,7 @@ def read_markdown(name: str, text: str) -> Table:
 
 
 def _is_rule(line: str) -> bool:
-    return "|" in line and "--" in line and not line.strip("|-: \t\r\n")
+    return "|" in line and "-" in line and not line.strip("|-: \t\r\n")
 
 
 def _cells(line: str) -> list[str]:

@@ -1,36 +1,37 @@
 """xlsx, xls and ods workbooks."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest import limits
 from resultsdb.ingest.files import File
 from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.options import matching
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
-from resultsdb.ingest.table import Table, check_cells
+from resultsdb.ingest.readers.workbook_size import check_size
+from resultsdb.ingest.table import Table
 from resultsdb.measures import describe
 from resultsdb.names import listed
 
-_CELL_COLUMN = re.compile(rb'c r="([A-Z]+)')
-_ROW_NUMBER = re.compile(rb'row r="(\d{1,9})"[^>]*(?<!/)>')
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 
 
 def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
     try:
         if zipfile.is_zipfile(file.content):
-            _check_size(file.name, file.content)
+            check_size(file.name, file.content)
         with file.content.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = _sheet_names(file.name, book, wanted)
-            sheets = {name: _lines(book.get_sheet_by_name(name)) for name in names}
+            sheets = {name: _lines(book, name) for name in names}
     except (CalamineError, *_DAMAGED) as error:
         raise ResultsError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again as xlsx, ods or "
@@ -63,13 +64,18 @@ def _sheet_names(name: str, book: CalamineWorkbook, wanted: Sequence[str]) -> li
     return matching(wanted, book.sheet_names) if wanted else shown
 
 
-def _lines(sheet: CalamineSheet) -> list[Line]:
+def _lines(book: CalamineWorkbook, name: str) -> list[Line]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:  # ods
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
         return []
     top, left = sheet.start
     rows = [list(map(_text, row)) for row in sheet.to_python()]
     # A name merged down several rows belongs to each of them.
-    for (first, column), (last, _) in sheet.merged_cell_ranges or []:
+    for (first, column), (last, _) in merged:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
@@ -84,26 +90,3 @@ def _text(cell: object) -> str:
 def _has_table(lines: list[Line]) -> bool:
     rows = [cells for _, cells in lines[:SAMPLED_ROWS] if sum(map(bool, cells)) > 1]
     return len(rows) > 1 and any(is_number(cell) for cells in rows for cell in cells)
-
-
-def _check_size(name: str, path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        if unpacked > (most := min(limits.WORKBOOK_BYTES, limits.unpacked(path.stat().st_size))):
-            raise ResultsError(
-                f"{name} unpacks to more than {most // 2**20:,} MB, the limit for a workbook of "
-                "its size. Save the sheet as CSV."
-            )
-        # The library lays a sheet out densely, and ends the process if that does not fit.
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/") and member.endswith(".xml"):
-                sheet = archive.read(member)
-                rows = max(map(int, _ROW_NUMBER.findall(sheet)), default=0)
-                columns = max(map(_column_number, set(_CELL_COLUMN.findall(sheet))), default=0)
-                check_cells(name, rows, columns)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum(
-        (letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1][:4])
-    )

@@ -1,0 +1,23 @@
+import pytest
+
+from resultsdb.ingest.readers import choose, delimited, parquet
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(content, name="results.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return written
+
+
+@pytest.fixture(params=["small", "large"])
+def either_size(request, monkeypatch):
+    """Runs a test again with its files taken for large ones, which DuckDB reads."""
+    if request.param == "large":
+        monkeypatch.setattr(choose, "LARGE_BYTES", 0)
+        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+        monkeypatch.setattr(parquet, "_FEW_CELLS", 0)

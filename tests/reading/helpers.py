@@ -1,0 +1,46 @@
+"""Batches as dictionaries, for comparing."""
+
+import math
+from pathlib import Path
+
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.read import read
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def batch_of(*inputs, **options):
+    return read(inputs, ReadOptions(**options))
+
+
+def spelled(labels):
+    return [labels.names[code] for code in labels.codes]
+
+
+def _keyed(keys, values):
+    found = dict(zip(zip(*map(spelled, keys), strict=True), values, strict=True))
+    assert len(found) == len(values), "a key repeats"
+    for labels in keys:
+        assert len(set(labels.codes.tolist())) == len(labels.names), "a name is unused"
+    return found
+
+
+def _values(array):
+    return [None if math.isnan(value) else value for value in array.tolist()]
+
+
+def scores_of(*inputs, **options):
+    """By learner, dataset, case and measure. A failed score is None."""
+    s = batch_of(*inputs, **options).scores
+    return _keyed([s.learner, s.dataset, s.case, s.measure], _values(s.value))
+
+
+def predictions_of(*inputs, **options):
+    """(actual, predicted) by learner, dataset, split and instance."""
+    p = batch_of(*inputs, **options).predictions
+    pairs = list(zip(_values(p.actual), _values(p.predicted), strict=True))
+    return _keyed([p.learner, p.dataset, p.split, p.instance], pairs)
+
+
+def measures_of(*inputs, **options):
+    return batch_of(*inputs, **options).scores.measure.names
