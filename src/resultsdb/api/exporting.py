@@ -1,0 +1,88 @@
+"""The verb `export`."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.loading.unloading import Export
+from resultsdb.ingest.scratch import Scratch
+from resultsdb.names import counted, listed
+from resultsdb.ranking.analyses import saved_analyses
+from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
+from resultsdb.spreadsheet import guard_formula
+from resultsdb.store.duckdb_file import DuckDBFile
+
+_FORMATS = {
+    ".csv": "format csv, compression none",
+    ".csv.gz": "format csv, compression gzip",
+    ".parquet": "format parquet",
+}
+_NOUNS = {"score": "score", "prediction": "prediction", "class": "class prediction"}
+
+
+def export(target: Target, file: str | os.PathLike[str]) -> Rows:
+    """Write the study as one table that `ingest` reads back. `-` is CSV on standard output."""
+    name = os.fspath(file)
+    path = None if name == "-" else Path(name).expanduser().resolve()
+    try:
+        suffix = _checked_suffix(target, name, path) if path else ".csv"
+        with Scratch() as scratch:
+            # Beside the file, so that it can take the file's place whole.
+            beside = TemporaryDirectory(dir=path and path.parent, prefix=".resultsdb")
+            draft = Path(scratch.enter_context(beside), "export")
+            table = Export(scratch, str if suffix == ".parquet" else guard_formula)
+            with target.open("read") as (store, study):
+                table.take(store, study, target.progress)
+                saved = [e.name for e in saved_analyses(store, study) if e.settings != Settings()]
+            if not table.counts:
+                raise ResultsError(f"Study {study.name} has no results, so nothing was written.")
+            table.write(draft, _FORMATS[suffix])
+            _deliver(draft, path)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, which the command line takes quietly
+    except (OSError, duckdb.IOException) as error:
+        raise ResultsError(f"Cannot write {name}: {getattr(error, 'strerror', error)}.") from None
+    held = listed(counted(n, _NOUNS[kind]) for kind, n in table.counts.items() if kind in _NOUNS)
+    notes = [f"Exported {held} of study {study.name}{f' to {name}' if path else ''}."]
+    if saved:
+        notes.append(f"An export holds no saved analyses, so it lacks {listed(saved)}.")
+    return Rows(("record", "rows") if path else (), list(table.counts.items()), notes=notes)
+
+
+def _checked_suffix(target: Target, name: str, path: Path) -> str:
+    location = target.location
+    database = location.path if isinstance(location, DuckDBFile) else None
+    if database and database.exists() and path.exists() and path.samefile(database):
+        raise ResultsError(f"{name} is the database itself. Export to another file.")
+    for suffix in _FORMATS:
+        if name.lower().endswith(suffix):
+            return suffix
+    raise ResultsError(
+        f"Cannot tell the format of {name}. End it in .csv, .csv.gz or .parquet, or pass - for CSV "
+        "on standard output."
+    )
+
+
+def _deliver(draft: Path, path: Path | None) -> None:
+    if path is None:
+        sys.stdout.flush()
+        if hasattr(sys.stdout, "buffer"):
+            with draft.open("rb") as data:
+                shutil.copyfileobj(data, sys.stdout.buffer)
+        else:  # a notebook
+            with draft.open(encoding="utf-8", newline="") as text:
+                shutil.copyfileobj(text, sys.stdout)
+        sys.stdout.flush()
+        return
+    with draft.open("rb+") as data:
+        os.fsync(data.fileno())
+    if path.is_file():
+        shutil.copymode(path, draft)
+    draft.replace(path)

@@ -1,0 +1,192 @@
+"""The verb `remove`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from resultsdb.api.refreshing import refresh_study
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.loading.removal import remove_rows
+from resultsdb.ingest.loading.removal_plan import (
+    CLASSES,
+    NUMERIC,
+    Removal,
+    Scope,
+    ingest_files,
+    plan_removal,
+)
+from resultsdb.names import listed
+from resultsdb.progress import Progress
+from resultsdb.ranking.analyses import delete_ranking, save_settings, saved_analyses
+from resultsdb.ranking.pair_cache import forget_unused
+from resultsdb.ranking.selection import matching, named
+from resultsdb.ranking.settings import Settings, as_texts
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import DEFAULT, Study
+
+_KINDS = ("learner", "dataset", "measure", "ingest", "analysis")
+Choice = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    study: Study
+    results: Removal | None
+    analyses: dict[int, str]
+    takes_study: bool
+
+
+def remove(
+    target: Target,
+    which: Mapping[str, Any],
+    *,
+    whole_study: bool = False,
+    yes: bool = False,
+    confirm: Callable[[Rows], bool] | None = None,
+) -> Rows:
+    """Remove what `which` selects or, if that is empty and `whole_study` allows, the study.
+
+    Without `yes`, `confirm` is shown what would go. With neither, that is returned.
+    """
+    choice = _checked(which, whole_study)
+    shown = None
+    if not yes:
+        with target.open("read") as (store, study):
+            shown = _plan(store, study, choice)
+        preview = _describe(shown, f"This would go from study {study.name} of {target.location}:")
+        if confirm is None:
+            preview.warnings.append("Nothing was removed. Pass yes=True to remove it.")
+            return preview
+        if not confirm(preview):
+            raise ResultsError("Nothing was removed.")
+    with target.open("write") as (store, study):
+        plan = _plan(store, study, choice)
+        if shown and plan != shown:
+            raise ResultsError(
+                "The study changed while you were asked, so nothing was removed. Run it again."
+            )
+        report = _describe(plan, f"Removed from study {study.name}:")
+        if shown:
+            report.notes = ["Removed."]
+        _carry_out(store, plan, target.progress)
+        store.commit()
+        if not plan.takes_study:
+            report.notes += refresh_study(store, study, target.progress)
+    return report
+
+
+def _checked(which: Mapping[str, Any], whole_study: bool) -> Choice:
+    for kind, value in which.items():
+        if kind not in _KINDS:
+            raise ResultsError(f"There is no option {kind}. remove takes: {', '.join(_KINDS)}.")
+        # Taking this for "not given" would widen the removal, up to the whole study.
+        if value is None:
+            raise ResultsError(
+                f"{kind} is None, so nothing was removed. Name one, or leave it out."
+            )
+    choice = {kind: as_texts(_plain(value)) for kind, value in which.items()}
+    for kind in (kind for kind, names in choice.items() if not names):
+        raise ResultsError(f"{kind} is empty, so nothing was removed. Name one, or leave it out.")
+    if not choice and not whole_study:
+        raise ResultsError(
+            "Say what to remove with --learner, --dataset, --measure, --ingest or --analysis. "
+            "To remove a whole study, name it with --study."
+        )
+    if "analysis" in choice and len(choice) > 1:
+        raise ResultsError("An analysis holds no results. Pass --analysis alone.")
+    return choice
+
+
+def _plain(value: Any) -> Any:
+    """An ingest id taken from a frame is a NumPy scalar."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _plan(store: Store, study: Study, choice: Choice) -> _Plan:
+    saved = saved_analyses(store, study)
+    if "analysis" in choice:
+        every = {each.id: each.name for each in saved}
+        ids = [named(every, name, "analysis") for name in choice["analysis"]]
+        return _Plan(study, None, {each: every[each] for each in ids}, takes_study=False)
+    results = plan_removal(store, study, _scope(store, study, choice))
+    if choice and not (results.holdings or results.measures or results.ingests):
+        options = (f"--{kind} {name}" for kind, names in choice.items() for name in names)
+        raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")
+    own = {e.id: e.name for e in saved if e.name != DEFAULT or e.settings != Settings()}
+    takes_study = not choice or (results.is_everything and not own)
+    return _Plan(study, results, own if takes_study else {}, takes_study)
+
+
+def _scope(store: Store, study: Study, choice: Choice) -> Scope:
+    def ids(kind: str, table: sa.Table) -> list[int]:
+        if kind not in choice:
+            return []
+        return list(matching(catalogue.names(store, table, study), choice[kind], kind))
+
+    ingests = {str(each): each for each in ingest_files(store, study)}
+    for text in (text for text in choice.get("ingest", ()) if text not in ingests):
+        raise ResultsError(
+            f"Study {study.name} has no ingest {text}. `resultsdb list ingests` shows their ids."
+        )
+    return Scope(
+        ids("learner", tables.learners),
+        ids("dataset", tables.datasets),
+        ids("measure", tables.measures),
+        [ingests[text] for text in choice.get("ingest", ())],
+    )
+
+
+def _carry_out(store: Store, plan: _Plan, progress: Progress) -> None:
+    study, results, saved = plan.study, plan.results, tables.saved_analyses
+    # A stale ranking may stay in the views only while all that it names is there.
+    loses_names = results and (results.learners or results.datasets or results.measures)
+    for analysis in saved_analyses(store, study):
+        if plan.takes_study or loses_names or analysis.id in plan.analyses:
+            delete_ranking(store, analysis.id)
+        if plan.takes_study or (analysis.id in plan.analyses and analysis.name != DEFAULT):
+            store.delete(saved, saved.c.id == analysis.id)
+        elif analysis.id in plan.analyses:
+            save_settings(store, study, DEFAULT, Settings())
+    if results:
+        remove_rows(store, results, progress)
+    elif all(each.is_current for each in saved_analyses(store, study)):
+        forget_unused(store, study)  # otherwise the refresh does, once it has used them
+    if plan.takes_study:
+        store.delete(tables.studies, tables.studies.c.id == study.id)
+
+
+def _describe(plan: _Plan, heading: str) -> Rows:
+    rows: list[tuple[str, int, str | None]] = []
+    groups: dict[str, list[str]] = {}
+    notes = []
+    if results := plan.results:
+        gone = results.columns()
+        kinds = {
+            "scores": gone["measure_id"] > 0,
+            "predictions": gone["measure_id"] == NUMERIC,
+            "predicted classes": gone["measure_id"] == CLASSES,
+        }
+        rows += [(kind, int(gone["n"][mask].sum()), None) for kind, mask in kinds.items()]
+        rows.append(("whole runs", len(results.runs), None))
+        groups = {
+            "learners": list(results.learners.values()),
+            "datasets": list(results.datasets.values()),
+            "measures": list(results.measures.values()),
+            "ingests": [f"{each} ({file})" for each, file in results.ingests.items()],
+        }
+        if results.ingests and not results.is_everything:
+            notes.append("Older values that these overwrote, if any, do not come back.")
+    groups["analyses"] = list(plan.analyses.values())
+    if plan.takes_study:
+        groups["the study itself"] = [plan.study.name]
+    elif DEFAULT in groups["analyses"]:
+        notes.append("Every study has the analysis default, so it only loses its settings.")
+    rows += [(kind, len(names), listed(names, 12)) for kind, names in groups.items()]
+    rows = [row for row in rows if row[1]]
+    lines = [f"  {kind}: {names or format(count, ',')}" for kind, count, names in rows]
+    return Rows(("what", "count", "names"), rows, notes=[heading, *lines, *notes])

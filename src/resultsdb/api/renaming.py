@@ -1,0 +1,125 @@
+"""The verb `rename`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from shlex import quote
+from typing import Any
+
+import sqlalchemy as sa
+
+from resultsdb.api.refreshing import refresh_study
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.options import matching
+from resultsdb.ingest.table import name_problem
+from resultsdb.measures import describe
+from resultsdb.names import clean_name, name_key
+from resultsdb.ranking.analyses import save_settings, saved_analyses
+from resultsdb.ranking.selection import named
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.schema import open_store
+
+_TABLES = {
+    "learner": tables.learners,
+    "dataset": tables.datasets,
+    "measure": tables.measures,
+    "study": tables.studies,
+}
+
+
+def rename(target: Target, kind: str, old: str, new: str) -> Rows:
+    """Give a learner, dataset, measure or study another name."""
+    if kind not in _TABLES:
+        raise ResultsError(f"rename takes learner, dataset, measure or study, not {kind}.")
+    old, new = str(old), clean_name(str(new))
+    if problem := name_problem(new) or (not new and "The new name is empty. Give one."):
+        raise ResultsError(problem)
+    if kind == "study":
+        with open_store(target.location, "write") as store:
+            names = {each.id: each.name for each in catalogue.studies(store)}
+            return _report(kind, names[_set_name(store, kind, names, old, new)], new)
+    with target.open("write") as (store, study):
+        names = catalogue.names(store, _TABLES[kind], study)
+        renamed = _set_name(store, kind, names, old, new)
+        report = _report(kind, names[renamed], new)
+        if kind == "measure":
+            report.notes += _describe_again(store, study, renamed, names[renamed])
+        report.notes += _follow_in_analyses(store, study, kind, names, {**names, renamed: new})
+        # Names order the leaderboard's ties and appear in its remarks.
+        catalogue.mark_changed(store, study)
+        store.commit()
+        report.notes += refresh_study(store, study, target.progress)
+    return report
+
+
+def _report(kind: str, old: str, new: str) -> Rows:
+    notes = [f"Renamed the {kind} {old} to {new}."]
+    return Rows(("what", "old", "new"), [(kind, old, new)], notes=notes)
+
+
+def _set_name(store: Store, kind: str, names: Mapping[int, str], old: str, new: str) -> int:
+    renamed = named(names, old, kind)
+    for each, name in names.items():
+        if each != renamed and name_key(name) == name_key(new):
+            raise ResultsError(
+                f"There is already a {kind} {name}, and rename does not merge. Choose another "
+                f"name, or first run `resultsdb remove --{kind} {quote(name)}`."
+            )
+    _update(store, _TABLES[kind], renamed, name=new, key=name_key(new))
+    return renamed
+
+
+def _update(store: Store, table: sa.Table, wanted: int, **values: Any) -> None:
+    store.execute(sa.update(table).values(values).where(table.c.id == wanted))
+
+
+def _describe_again(store: Store, study: Study, renamed: int, old: str) -> Iterator[str]:
+    measure = next(each for each in catalogue.measures(store, study) if each.id == renamed)
+    if measure.from_predictions:
+        raise ResultsError(f"{old} is worked out from predictions, and keeps its name.")
+    spec = describe(measure.name)
+    if spec.direction and not measure.direction:
+        facts = {"direction": spec.direction, "has_units": spec.has_units, "kind": spec.kind}
+        _update(store, tables.measures, renamed, **facts)
+        yield f"It had no direction, and takes that of its new name: {spec.direction} is better."
+    elif spec.direction and spec.direction != measure.direction:
+        yield (
+            f"It keeps its direction: {measure.direction} is better. To change that, run "
+            f"`resultsdb measure {quote(measure.name)} --{spec.direction}-is-better`."
+        )
+
+
+def _follow_in_analyses(
+    store: Store, study: Study, kind: str, before: Mapping[int, str], after: Mapping[int, str]
+) -> Iterator[str]:
+    for analysis in saved_analyses(store, study):
+        patterns = getattr(analysis.settings, kind)
+        changes: dict[str, Any] = {kind: tuple(_followed(patterns, before, after))}
+        if kind == "learner" and (baseline := analysis.settings.baseline):
+            now = {name_key(name): after[each] for each, name in before.items()}
+            changes["baseline"] = now.get(name_key(baseline), baseline)
+        settings = replace(analysis.settings, **changes)
+        if settings != analysis.settings:
+            save_settings(store, study, analysis.name, settings)
+            yield f"The analysis {analysis.name} follows the new name."
+        for each in _picked(changes[kind], after) - _picked(patterns, before):
+            yield f"The analysis {analysis.name} now selects {after[each]} too, by its new name."
+
+
+def _followed(
+    patterns: Sequence[str], before: Mapping[int, str], after: Mapping[int, str]
+) -> Iterator[str]:
+    """Each pattern while it is of use, and by name whatever it no longer selects."""
+    for pattern in patterns:
+        had, has = _picked([pattern], before), _picked([pattern], after)
+        if has or not had:
+            yield pattern
+        yield from (after[each] for each in sorted(had - has))
+
+
+def _picked(patterns: Sequence[str], names: Mapping[int, str]) -> set[int]:
+    found = set(matching(patterns, list(names.values())))
+    return {each for each, name in names.items() if name in found}

@@ -1,0 +1,128 @@
+"""The verb `tag`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from resultsdb.api.refreshing import refresh_study
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.table import name_problem
+from resultsdb.names import clean_name, counted, listed, name_key
+from resultsdb.ranking.selection import matching
+from resultsdb.ranking.settings import as_texts
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+Tags = dict[int, dict[str, str]]
+"""By learner id. An empty value removes the tag."""
+
+_PART = re.compile(r"(\{[^{}]*\}|\*)")
+
+
+def tag(
+    target: Target, pairs: Sequence[Any] = (), *, learner: Any = None, pattern: str | None = None
+) -> Rows:
+    """Tag learners with KEY=VALUE pairs, or with the parts of their names."""
+    stated = parse_pairs(pairs)
+    chosen = () if learner is None else as_texts(learner)
+    if not (pattern or stated) or (not chosen and (learner is not None or not pattern)):
+        raise ResultsError(
+            "Pass --learner NAME with KEY=VALUE ('*' is every learner), or a --pattern such as "
+            "'{preprocessor}_{algorithm}'."
+        )
+    with target.open("write") as (store, study):
+        names = matching(catalogue.names(store, tables.learners, study), chosen, "learner")
+        found, notes = _from_names(pattern, names) if pattern else ({i: {} for i in names}, [])
+        wanted = {each: own | stated for each, own in found.items()}
+        changed = _store(store, study, wanted)
+        rows = [(names[i], k, v or None) for i, own in wanted.items() for k, v in own.items()]
+        done = f"Changed the tags of {counted(len(wanted), 'learner')}."
+        notes.insert(0, done if changed else "The tags were already so.")
+        if changed:
+            catalogue.mark_changed(store, study)
+            store.commit()
+            notes += refresh_study(store, study, target.progress)
+    return Rows(("learner", "key", "value"), rows, notes=notes)
+
+
+def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
+    """From KEY=VALUE texts and from mappings, in which None is the empty value."""
+    found = {}
+    for pair in pairs:
+        if isinstance(pair, Mapping):
+            items = [(str(key), "" if value is None else str(value)) for key, value in pair.items()]
+        else:
+            key, equals, value = str(pair).partition("=")
+            if not equals:
+                raise ResultsError(f"A tag is KEY=VALUE, not {pair}. {pair}= would remove one.")
+            items = [(key, value)]
+        for key, value in items:
+            if problem := name_problem(value):
+                raise ResultsError(problem)
+            found[name_key(key)] = _checked_key(key), clean_name(value)
+    return dict(found.values())
+
+
+def _checked_key(text: str) -> str:
+    key = clean_name(text)
+    if not key or "=" in key:
+        raise ResultsError(f"{text!r} cannot be a tag's key. Give it a name without =.")
+    if problem := name_problem(key):
+        raise ResultsError(problem)
+    return key
+
+
+def _from_names(pattern: str, names: Mapping[int, str]) -> tuple[Tags, list[str]]:
+    """From the left, each part takes as little of the name as it can."""
+    pieces = _PART.split(clean_name(pattern))
+    texts, parts = pieces[::2], pieces[1::2]
+    keys = [_checked_key(part[1:-1]) for part in parts if part != "*"]
+    is_sound = all(texts[1:-1]) and not set("{}") & set("".join(texts))
+    if not (keys and is_sound and len(set(map(name_key, keys))) == len(keys)):
+        raise ResultsError(
+            f"--pattern {pattern} needs each key once, in braces, with text between the keys: "
+            "'{preprocessor}_{algorithm}'."
+        )
+
+    def split(lazy: str) -> dict[int, tuple[str, ...]]:
+        groups = [f".*{lazy}" if part == "*" else f"(.+{lazy})" for part in parts]
+        joined = "".join(
+            re.escape(t) + group for t, group in zip(texts, [*groups, ""], strict=True)
+        )
+        fits = re.compile(joined, re.DOTALL | re.IGNORECASE).fullmatch
+        return {each: match.groups() for each, name in names.items() if (match := fits(name))}
+
+    shortest, longest = split("?"), split("")
+    if not shortest:
+        raise ResultsError(
+            f"--pattern {pattern} fits no learner, such as {listed(names.values(), 3)}. "
+            "It must match the whole name."
+        )
+    tags = {i: dict(zip(keys, map(clean_name, own), strict=True)) for i, own in shortest.items()}
+    notes = []
+    if unfit := [name for each, name in names.items() if each not in shortest]:
+        notes.append(f"Left as they were, since the pattern does not fit: {listed(unfit, 12)}.")
+    if unclear := [each for each in shortest if shortest[each] != longest[each]]:
+        example = ", ".join(f"{key}={value}" for key, value in tags[unclear[0]].items())
+        notes.append(
+            f"{listed(names[each] for each in unclear)} could be split in several ways. Each part "
+            f"takes as little as it can, from the left, so {names[unclear[0]]} has {example}."
+        )
+    return tags, notes
+
+
+def _store(store: Store, study: Study, wanted: Tags) -> bool:
+    """Returns whether any tag changed."""
+    stored, tags = catalogue.learner_tags(store, study), tables.tags
+    losers: dict[str, list[int]] = {}
+    for each, own in wanted.items():
+        for key in (name_key(key) for key, value in own.items() if not value):
+            if key in stored.get(each, {}):
+                losers.setdefault(key, []).append(each)
+    for key, ids in losers.items():
+        store.delete(tags, tags.c.key == key, store.one_of(tags.c.learner_id, ids))
+    filled = {each: {k: v for k, v in own.items() if v} for each, own in wanted.items()}
+    return catalogue.set_tags(store, study, filled) or bool(losers)
