@@ -44,7 +44,7 @@ def load(
         loaded.changes["score"] = load_scores(intake, batch.scores, loaded.measures)
     gained_measures = False
     if batch.predictions:
-        gained_measures = _load_numeric(intake, batch.predictions, options, loaded)
+        gained_measures = _load_numeric(intake, batch, batch.predictions, options, loaded)
     if batch.class_predictions:
         _load_classes(intake, batch.class_predictions, loaded)
     learner_ids = catalogue.ensure_ids(store, tables.learners, study, list(batch.tags))
@@ -65,11 +65,14 @@ def load(
 
 
 def _load_numeric(
-    intake: Intake, predictions: Predictions, options: ReadOptions, loaded: Loaded
+    intake: Intake, batch: Batch, predictions: Predictions, options: ReadOptions, loaded: Loaded
 ) -> bool:
     """Returns whether the study gained error measures."""
     store, study = intake.store, intake.study
-    measures, gained = study_measures.error_measures(store, study, options.measure)
+    # An export describes the error measures that its study had, and holds no scores for them.
+    scored = set(map(name_key, batch.scores.measure.names if batch.scores else ()))
+    known = {key: spec for key, spec in batch.measures.items() if key not in scored}
+    measures, gained = study_measures.error_measures(store, study, options.measure, known)
     loaded.measures += measures
     loaded.changes["prediction"], run_ids = load_predictions(intake, predictions)
     if gained:

@@ -28,9 +28,10 @@ def score_measures(
 
 
 def error_measures(
-    store: Store, study: Study, patterns: Sequence[str]
+    store: Store, study: Study, patterns: Sequence[str], known: Mapping[str, MeasureSpec]
 ) -> tuple[list[Measure], bool]:
     """The study's measures from predictions, with those selected added, and whether any was."""
+    patterns = patterns or [name for name in known if name in ERROR_MEASURES]
     wanted = [
         name
         for name in ERROR_MEASURES
@@ -43,7 +44,8 @@ def error_measures(
     derived = [measure for measure in stored.values() if measure.from_predictions]
     holders = {ERROR_MEASURES[name_key(m.name)].tested_on: m.tested_on_id for m in derived}
     new = [name for name in wanted if name not in stored]
-    added = _add(store, study, new, [ERROR_MEASURES[name].spec for name in new], holders)
+    specs = [known.get(name) or ERROR_MEASURES[name].spec for name in new]
+    added = _add(store, study, new, specs, holders)
     return derived + added, bool(added)
 
 
