@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from resultsdb.cli.interrupts import ended_by_ctrl_c
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
 from resultsdb.rows import Format, Rows
@@ -45,23 +46,18 @@ def command(
 
         @wraps(verb)
         def run(db: str | None, study: str | None, format: Format | None, **values: Any) -> None:
-            from resultsdb.api.target import Target
-
             options = {each.name: values[each.name] for each in own}
             for group, parameters in zip(groups, shared, strict=True):
                 given = group(**{each.name: values[each.name] for each in parameters})
                 options |= {name: value for name, value in given.items() if _is_given(value)}
             try:
-                with ProgressLine() as progress:
+                with ended_by_ctrl_c(), ProgressLine() as progress:
+                    from resultsdb.api.target import Target
+
                     rows = verb(Target(db, study, progress), **options)
             except ResultsError as error:
                 say(f"Error: {error}")
                 raise typer.Exit(1) from None
-            except RuntimeError as error:
-                # DuckDB wraps a Ctrl-C that comes during a query.
-                if isinstance(error.__cause__, KeyboardInterrupt):
-                    raise error.__cause__ from None
-                raise
             show(rows, format or (None if rows_on_request else "table"))
 
         common = [

@@ -48,11 +48,12 @@ class ProgressLine:
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._next = time.monotonic() + _QUIET_SECONDS * (1 if self._is_terminal else 3)
-        self._is_showing = False
+        self._is_showing = self._is_waiting = False
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         # A wait of unknown length is told of at once, as no later call may come.
-        if time.monotonic() < self._next and (total or not self._is_terminal):
+        begins_wait, self._is_waiting = not (total or self._is_waiting), not total
+        if time.monotonic() < self._next and not begins_wait:
             return
         self._next = time.monotonic() + _SECONDS_BETWEEN_LINES[self._is_terminal]
         text = printable(stage) + (f": {100 * done // total}%" if total else "")

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-import random
 import re
 import shutil
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,8 @@ from resultsdb.store.base import (
     Store,
     nan_for_null,
 )
+from resultsdb.store.failures import failure
+from resultsdb.store.waiting_line import Ticket
 
 if TYPE_CHECKING:
     from resultsdb.store.base import Columns
@@ -45,12 +47,15 @@ _CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 _ROWS_A_STATEMENT = 100_000
-_PAUSE_SECONDS = (0.05, 0.4)  # random, so that rivals do not keep trying at the same moments
+_PAUSE_SECONDS = 0.03  # for each place from the front of the line
+_LONGEST_PAUSE_SECONDS = 1.0
 
 # DuckDB's file lock keeps processes apart, but lets the threads of one process in together.
 _turns: dict[Path, threading.Lock] = {}
-# Not the shared generator, which belongs to the user's seeded experiment.
-_pauses = random.SystemRandom()
+
+
+class _HeldError(Exception):
+    """Its text names who has the file."""
 
 
 class _Compiler(DuckDBCompiler):
@@ -139,7 +144,21 @@ def _inline_parameters(
 
 
 @contextmanager
-def _store_on(location: Location, driver: duckdb.DuckDBPyConnection) -> Iterator[Store]:
+def _stopped_by_ctrl_c(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """At Ctrl-C DuckDB raises RuntimeError but runs on, and the rollback would wait for it."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        driver.interrupt()
+        raise error.__cause__ from None
+
+
+@contextmanager
+def _store_on(
+    location: Location, access: Access, driver: duckdb.DuckDBPyConnection
+) -> Iterator[Store]:
     # No pool: a pooled connection would keep the file locked between calls.
     engine = sa.create_engine(
         "duckdb://", creator=lambda: ConnectionWrapper(driver), poolclass=sa.NullPool
@@ -149,12 +168,13 @@ def _store_on(location: Location, driver: duckdb.DuckDBPyConnection) -> Iterator
     try:
         with engine.connect() as connection:
             connection.begin()
-            yield DuckDBStore(location, connection)
+            with _stopped_by_ctrl_c(driver):
+                yield DuckDBStore(location, connection)
             connection.commit()
     except (duckdb.Error, sa.exc.DBAPIError) as error:
         cause = getattr(error, "orig", error)
         if isinstance(cause, duckdb.OperationalError | duckdb.FatalException):
-            raise ResultsError(f"The database {location} failed: {cause}") from error
+            raise failure(location, access, cause) from error
         raise
     finally:
         driver.close()
@@ -168,7 +188,8 @@ class InMemory(Location):
 
     @contextmanager
     def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
-        with _store_on(self, duckdb.connect(config={**_CONFIG, "temp_directory": ""})) as store:
+        driver = duckdb.connect(config={**_CONFIG, "temp_directory": ""})
+        with _store_on(self, access, driver) as store:
             yield store
 
 
@@ -184,16 +205,10 @@ class DuckDBFile(Location):
 
     @contextmanager
     def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
-        wait = self.wait if patient else 0
-        turn = _turns.setdefault(self.path, threading.Lock())
-        if not turn.acquire(timeout=min(wait, threading.TIMEOUT_MAX)):
-            raise self._busy("another thread of this program", wait)
-        try:
-            self._check_file(access)
-            with _store_on(self, self._open_in_turn(access, wait)) as store:
+        with ExitStack() as turn:
+            driver = self._wait_for_turn(turn, access, self.wait if patient else 0)
+            with _store_on(self, access, driver) as store:
                 yield store
-        finally:
-            turn.release()
 
     def is_same(self, other: Location) -> bool:
         return isinstance(other, DuckDBFile) and other.path == self.path
@@ -216,47 +231,84 @@ class DuckDBFile(Location):
         return str(backup)
 
     def _check_file(self, access: Access) -> None:
+        workshop = self.path.with_name(f".{self.path.name}.new")
         try:
+            has_log = Path(f"{self.path}.wal").exists()  # first, since a rival may be creating both
             exists = self.path.exists()
             if not exists and access == "create":
-                self._create()
-        except (OSError, duckdb.IOException) as error:
-            cause = getattr(error, "strerror", error)
-            raise ResultsError(f"Cannot create the database {self}: {cause}.") from None
+                if has_log:
+                    raise ResultsError(
+                        f"{self}.wal belongs to a database that was moved or deleted, and may hold "
+                        "its last results. Move it along with that file, or delete it."
+                    )
+                self._create(workshop)
+        except (OSError, duckdb.Error) as error:
+            if not os.path.exists(self.path):
+                cause = getattr(error, "strerror", error)
+                raise ResultsError(f"Cannot create the database {self}: {cause}.") from None
+            exists = True  # a rival was quicker, and cleared the workshop
+        finally:
+            if access == "create" and os.path.exists(self.path):
+                shutil.rmtree(workshop, ignore_errors=True)
         if not exists and access != "create":
             raise NoDatabaseError(self)
         if access != "read" and not os.access(self.path, os.W_OK):
             raise CannotWriteError(f"{self} is read-only. Make it writable, or pass another --db.")
 
-    def _create(self) -> None:
+    def _create(self, workshop: Path) -> None:
         """The file appears whole, so that neither a rival nor a crash leaves half a header."""
-        with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".resultsdb") as folder:
-            blank = Path(folder, "blank.duckdb")
-            duckdb.connect(blank, config=_CONFIG).close()
-            with suppress(OSError):
-                os.link(blank, self.path)
-            if not self.path.exists():  # a file system without hard links
-                blank.rename(self.path)
+        workshop.mkdir(exist_ok=True)
+        blank = workshop / f"{uuid.uuid4().hex}.duckdb"
+        duckdb.connect(blank, config=_CONFIG).close()
+        with suppress(OSError):
+            os.link(blank, self.path)
+        if not self.path.exists():  # no hard links here, and a rename could replace a rival's file
+            header = blank.read_bytes()
+            with self.path.open("xb") as file:
+                file.write(header)
 
-    def _open_in_turn(self, access: Access, wait: float) -> duckdb.DuckDBPyConnection:
-        started = time.monotonic()
-        while True:
+    def _wait_for_turn(
+        self, turn: ExitStack, access: Access, wait: float
+    ) -> duckdb.DuckDBPyConnection:
+        started, holder = time.monotonic(), None
+        with Ticket(self.path, only_reads=access == "read") as ticket:
+            while True:
+                waited = time.monotonic() - started
+                is_last_try = waited >= wait
+                ahead = ticket.count_ahead() if holder or ticket.has_line() else 0
+                if is_last_try or not ahead:
+                    try:
+                        return self._open(turn, access)
+                    except _HeldError as held:
+                        holder = str(held)
+                    if is_last_try:
+                        raise self._busy(holder, wait)
+                where = f"with {ahead} ahead in line" if ahead else f"held by {holder}"
+                self.progress(f"Waiting up to {wait:g} s for {self}, {where}", 0, 0)
+                time.sleep(min(_PAUSE_SECONDS * (1 + ahead), _LONGEST_PAUSE_SECONDS))
+
+    def _open(self, turn: ExitStack, access: Access) -> duckdb.DuckDBPyConnection:
+        """Other threads are kept out until `turn` ends."""
+        with ExitStack() as attempt:
+            lock = _turns.setdefault(self.path, threading.Lock())
+            if not lock.acquire(blocking=False):
+                raise _HeldError("another thread of this program")
+            attempt.callback(lock.release)
+            self._check_file(access)
             try:
                 # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
-                return duckdb.connect(f"duckdb:{self.path}", access == "read", _CONFIG)
+                driver = duckdb.connect(f"duckdb:{self.path}", access == "read", _CONFIG)
             except (duckdb.ConnectionException, duckdb.BinderException):
                 raise self._busy("another DuckDB connection in this program", 0) from None
             except duckdb.Error as error:
                 if "not a valid DuckDB database" in str(error):
                     raise NotOursError(self) from None
-                holder = _lock_holder(str(error))
-                if holder is None:
-                    raise ResultsError(f"Cannot open the database {self}: {error}") from None
-            waited = time.monotonic() - started
-            if waited >= wait:
-                raise self._busy(holder, wait)
-            self.progress(f"Waiting for {holder}", int(waited), int(min(wait, 1e9)))
-            time.sleep(_pauses.uniform(*_PAUSE_SECONDS))
+                if holder := _lock_holder(str(error)):
+                    raise _HeldError(holder) from None
+                raise ResultsError(f"Cannot open the database {self}: {error}") from None
+            attempt.callback(driver.close)
+            turn.push(attempt.pop_all())
+            return driver
 
     def _busy(self, holder: str, waited: float) -> CannotWriteError:
         longer = f" Waited {waited:g} s; RESULTSDB_WAIT sets how long." if waited else ""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from socket import gethostname
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -15,6 +17,7 @@ from resultsdb.progress import Progress
 from resultsdb.rows import Rows
 from resultsdb.store import postgres_readers
 from resultsdb.store.base import Access, CannotWriteError, Location, Query, Store, nan_for_null
+from resultsdb.store.failures import failure
 
 if TYPE_CHECKING:
     from resultsdb.store.base import Columns
@@ -24,7 +27,18 @@ _WRITE_LOCK = int.from_bytes(b"resultdb")
 _ROWS_WORTH_ANALYSING = 2_000
 _CONNECT_SECONDS = 15
 # Compiling costs our queries more than it saves. Keepalives free the lock of a vanished client.
-_SETTINGS = "set jit = off; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10"
+# A commit that is acknowledged must outlive a crash, even on a server tuned not to wait for it.
+_SETTINGS = """
+    set jit = off; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10;
+    select set_config('synchronous_commit', 'on', false)
+    where current_setting('synchronous_commit') = 'off'
+"""
+_LOCK_HOLDER = f"""
+    select concat_ws(', ', nullif(application_name, ''), 'role ' || usename, 'backend ' || pid)
+    from pg_locks join pg_stat_activity using (pid)
+    where locktype = 'advisory' and granted and datname = current_database()
+        and (classid::bigint << 32) + objid::bigint = {_WRITE_LOCK}
+"""
 
 
 class PostgresStore(Store):
@@ -141,6 +155,7 @@ class PostgresServer(Location):
             "connect_timeout": str(_CONNECT_SECONDS),
             "client_encoding": "utf8",
             "keepalives_idle": "60",
+            "fallback_application_name": f"resultsdb (PID {os.getpid()}) on {gethostname()}",
         }
         engine = sa.create_engine(
             self.url.set(query={**defaults, **self.url.query}),
@@ -150,6 +165,7 @@ class PostgresServer(Location):
             isolation_level="REPEATABLE READ" if access == "read" else "READ COMMITTED",
             execution_options={"postgresql_readonly": True} if access == "read" else {},
         )
+        store = None
         try:
             with engine.connect() as connection:
                 store = PostgresStore(self, connection)
@@ -170,7 +186,9 @@ class PostgresServer(Location):
             if isinstance(cause, denied):
                 raise CannotWriteError(f"{self} does not allow this: {cause}") from None
             if isinstance(cause, psycopg.OperationalError) or not getattr(cause, "sqlstate", 1):
-                raise ResultsError(f"The database {self} failed: {cause}") from None
+                if store is None:
+                    raise ResultsError(f"The database {self} failed: {cause}") from None
+                raise failure(self, access, cause) from None
             raise
 
     def _take_write_lock(self, store: Store, patient: bool) -> None:
@@ -178,5 +196,6 @@ class PostgresServer(Location):
             return
         if not patient:
             raise CannotWriteError(f"Somebody else is writing to {self}.")
-        self.progress("Waiting for another writer", 0, 0)
+        holder = store.execute(sa.text(_LOCK_HOLDER)).scalar()
+        self.progress("Waiting for another writer" + (f": {holder}" if holder else ""), 0, 0)
         store.execute(sa.select(sa.func.pg_advisory_lock(_WRITE_LOCK)))

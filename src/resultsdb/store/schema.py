@@ -1,5 +1,6 @@
 """Opening a database whose schema is ours and current, and making it so."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 HEAD = "resultsdb_0001"
 _OUR_PREFIX = "resultsdb_"
 _HERE = Path(__file__).parent
+# Alembic keeps the connection that it is working on in globals.
+_one_migration = threading.Lock()
 
 
 @contextmanager
@@ -85,7 +88,7 @@ def _migrate(store: Store) -> None:
 
     config = alembic_config()
     config.attributes["connection"] = store.connection
-    with store.readers_set_aside():
+    with _one_migration, store.readers_set_aside():
         command.upgrade(config, "head")
 
 

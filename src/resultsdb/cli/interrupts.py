@@ -1,0 +1,50 @@
+"""Ctrl-C ends a command soon, and without a traceback."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import typer
+
+from resultsdb.cli.terminal import say
+
+_EXIT_CODE = 130
+_SECONDS_TO_TIDY_UP = 5.0
+
+
+@contextmanager
+def ended_by_ctrl_c() -> Iterator[None]:
+    """Libraries turn KeyboardInterrupt into errors of their own, log it or swallow it, so it is
+    the signal that tells. What does not stop in time is cut off, which a database survives."""
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if not is_ours or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    cut_off = threading.Timer(_SECONDS_TO_TIDY_UP, os._exit, [_EXIT_CODE])
+    pressed = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal pressed
+        pressed = True
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second one ends the program at once
+        logging.disable()
+        sys.unraisablehook = lambda _: None
+        cut_off.start()
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except BaseException:
+        if not pressed:
+            raise
+        say("Interrupted. Nothing was left half stored.")
+        raise typer.Exit(_EXIT_CODE) from None
+    finally:
+        cut_off.cancel()
+        if not pressed:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
