@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.api.question import Question, ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.names import counted
+from resultsdb.names import counted, name_key
 from resultsdb.ranking.analyses import cached_leaderboard, find_analysis, save_settings
 from resultsdb.ranking.leaderboard import Leaderboard, Place
 from resultsdb.rows import Rows
@@ -19,19 +19,27 @@ def leaderboard(
     *,
     top: int | None = None,
     save_as: str | None = None,
+    by: str | None = None,
     **options: Any,
 ) -> Rows:
-    """Learners by their share of possible losses."""
+    """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
     if top is not None and top < 1:
         raise ResultsError(f"--top must be at least 1, not {top}.")
     if save_as is not None and len(files):
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."
         )
+    saved = []
     if save_as is not None:
-        return _as_rows(_save(target, save_as, options), top)
+        name = _save(target, save_as, options)
+        options, saved = {"analysis": name}, [f"Saved as the analysis {name}."]
     with ask(target, options, files) as question:
-        return _as_rows(answer(target, question), top, question.account)
+        noun, rows = _ranked(target, question, "learner" if by is None else str(by))
+    if top is not None and top < len(rows.rows):
+        rows.notes.insert(0, f"The first {top:,} of {counted(len(rows.rows), noun)}.")
+    rows.rows, rows.notes = rows.rows[:top], [*rows.notes, *saved]
+    rows.account = list(question.account)
+    return rows
 
 
 def demo(target: Target) -> Rows:
@@ -52,7 +60,7 @@ def answer(target: Target, question: Question) -> Leaderboard:
     return rank(question.store, question.study, question.settings, target.progress).leaderboard
 
 
-def _save(target: Target, name: str, options: Mapping[str, Any]) -> Leaderboard:
+def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
     from resultsdb.ranking.plan import make_plan
     from resultsdb.ranking.rank import refresh
 
@@ -63,15 +71,29 @@ def _save(target: Target, name: str, options: Mapping[str, Any]) -> Leaderboard:
         make_plan(store, study, settings, target.progress)  # what gives no ranking is not saved
         save_settings(store, study, name, settings)
         refresh(store, study, target.progress)
-        analysis = find_analysis(store, study, name)
-        board = cached_leaderboard(store, analysis)
-    board.notes.append(f"Saved as the analysis {analysis.name}.")
-    return board
+        return find_analysis(store, study, name).name
 
 
-def _as_rows(board: Leaderboard, top: int | None, account: Sequence[str] = ()) -> Rows:
-    places, notes = board.places[:top], board.notes
-    if len(places) < len(board.places):
-        notes = [f"The first {len(places):,} of {counted(len(board.places), 'learner')}.", *notes]
+def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
+    """What a row is, and the rows."""
     details = ("possible", "mean_rank", "missing", "ties")
-    return Rows(Place._fields, places, board.warnings, notes, details, list(account))
+    if name_key(by) == "learner":
+        board = answer(target, question)
+        return "learner", Rows(Place._fields, board.places, board.warnings, board.notes, details)
+    if name_key(by) == "dataset":
+        from resultsdb.ranking.dataset_places import DatasetPlace, dataset_places
+        from resultsdb.ranking.rank import rank
+
+        ranking = rank(question.store, question.study, question.settings, target.progress)
+        board, meaning = ranking.leaderboard, "More losses mean that a dataset tells more learners"
+        notes = [f"{meaning} apart; 50% is the most there can be.", *board.notes]
+        return "dataset", Rows(DatasetPlace._fields, dataset_places(ranking), board.warnings, notes)
+
+    from resultsdb.ranking.parts import Part, parts, tag_values
+
+    values = tag_values(question.store, question.study, by)
+    board = answer(target, question)
+    rows, notes = parts(board, values, by, question.settings.missing)
+    column = "part" if name_key(by) in Part._fields else name_key(by)
+    columns = [column if name == "part" else name for name in Part._fields]
+    return "part", Rows(columns, rows, board.warnings, [*notes, *board.notes], details)

@@ -16,6 +16,7 @@ COMMANDS = {
     "ingest": "storing",
     "leaderboard": "rankings",
     "compare": "rankings",
+    "stats": "statistics",
     "sql": "browsing",
     "list": "browsing",
     "measure": "storing",

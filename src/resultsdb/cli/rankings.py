@@ -25,6 +25,10 @@ def leaderboard_command(
         str | None,
         typer.Option(metavar="NAME", help="Keep these settings, and their ranking in the views."),
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="TAG|dataset", help="Rank the values of a tag, or the datasets."),
+    ] = None,
     **options: Any,
 ) -> Rows:
     """Rank learners by their share of possible losses.
@@ -33,7 +37,7 @@ def leaderboard_command(
     """
     from resultsdb.api.leaderboards import leaderboard
 
-    return leaderboard(target, files or (), top=top, save_as=save_as, **options)
+    return leaderboard(target, files or (), top=top, save_as=save_as, by=by, **options)
 
 
 @command(selection_options, ranking_options)

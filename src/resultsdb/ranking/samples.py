@@ -1,6 +1,5 @@
 """Each selected run's per-case values for one measure, whether or not they can be ranked."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +39,7 @@ class Samples:
     learners: list[str]
     learner_ids: list[int]
     datasets: list[str]
+    dataset_ids: Ints
     grids: list[Grid]
     """One a dataset, with a row for each of `learners`."""
 
@@ -58,7 +58,11 @@ class Samples:
 
 
 def samples_of(
-    store: Store, study: Study, settings: Settings, measure: Measure | None = None
+    store: Store,
+    study: Study,
+    settings: Settings,
+    measure: Measure | None = None,
+    may_be_empty: bool = False,
 ) -> Samples:
     """With no `measure`, the settings must select just one. It need not have a direction."""
     measure = measure or one_measure(store, study, settings)
@@ -67,7 +71,7 @@ def samples_of(
     found = Grids(store, ids, list(selection.datasets), [measure.tested_on_id], skip)
     keys = [GridKey(dataset, measure.tested_on_id) for dataset in selection.datasets]
     keys = [key for key in keys if key in found.runs]
-    if not keys:
+    if not keys and not may_be_empty:
         raise ResultsError(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
@@ -78,6 +82,7 @@ def samples_of(
         [selection.learners[ids[row]] for row in rows],
         [ids[row] for row in rows],
         [selection.datasets[key.dataset_id] for key in keys],
+        np.array([key.dataset_id for key in keys]),
         [Grid(grid.case_ids, grid.values[rows], grid.failed[rows]) for grid in found.read(keys)],
     )
 
@@ -94,10 +99,7 @@ def selected_measures(store: Store, study: Study, settings: Settings) -> list[Me
 
 
 def one_measure(store: Store, study: Study, settings: Settings) -> Measure:
-    return _only(selected_measures(store, study, settings))
-
-
-def _only(measures: Sequence[Measure]) -> Measure:
+    measures = selected_measures(store, study, settings)
     if len(measures) > 1:
         names = listed((measure.name for measure in measures), most=12)
         raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from resultsdb.stats.effect_sizes import cohens_d as cohens_d
     from resultsdb.stats.effect_sizes import cohens_d_from_summary as cohens_d_from_summary
     from resultsdb.stats.effect_sizes import hedges_g as hedges_g
+    from resultsdb.stats.effect_sizes import hedges_g_from_summary as hedges_g_from_summary
     from resultsdb.stats.effect_sizes import magnitude as magnitude
     from resultsdb.stats.effect_sizes import rank_biserial as rank_biserial
     from resultsdb.stats.effect_sizes import vargha_delaney as vargha_delaney
@@ -87,6 +88,7 @@ _EXPORTS = {
         "cohens_d",
         "cohens_d_from_summary",
         "hedges_g",
+        "hedges_g_from_summary",
         "magnitude",
         "rank_biserial",
         "vargha_delaney",

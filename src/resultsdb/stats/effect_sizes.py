@@ -65,8 +65,15 @@ def cohens_d_from_summary(
 
 def hedges_g(a: ArrayLike, b: ArrayLike, *, tolerance: float = DEFAULT_TOLERANCE) -> EffectSize:
     """Cohen's d without its small-sample bias, by the exact factor. Needs four values in all."""
-    d = float(cohens_d(a, b, tolerance=tolerance))
-    half = (len(present(a)) + len(present(b)) - 2) / 2
+    return hedges_g_from_summary(*_summary(a, tolerance), *_summary(b, tolerance))
+
+
+def hedges_g_from_summary(
+    mean_a: float, sd_a: float, n_a: int, mean_b: float, sd_b: float, n_b: int
+) -> EffectSize:
+    """Hedges' g from each sample's mean, sample standard deviation and size."""
+    d = float(cohens_d_from_summary(mean_a, sd_a, n_a, mean_b, sd_b, n_b))
+    half = (n_a + n_b - 2) / 2
     if half < 1:
         return EffectSize(None, None)
     factor = math.exp(math.lgamma(half) - math.lgamma(half - 0.5)) / math.sqrt(half)
@@ -88,10 +95,15 @@ def vargha_delaney(
 
 
 def rank_biserial(
-    a: ArrayLike, b: ArrayLike, *, zeros: Zeros = "drop", tolerance: float = DEFAULT_TOLERANCE
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    zeros: Zeros = "drop",
+    tolerance: float = DEFAULT_TOLERANCE,
+    relative: bool = False,
 ) -> EffectSize:
     """The matched-pairs rank-biserial correlation, (W+ − W−) / (W+ + W−); 0 if none differ."""
-    test = signed_rank(a, b, zeros=zeros, tolerance=tolerance)
+    test = signed_rank(a, b, zeros=zeros, tolerance=tolerance, relative=relative)
     total = test.w_plus + test.w_minus
     return _labelled("rank_biserial", (test.w_plus - test.w_minus) / total if total else 0.0)
 

@@ -1,0 +1,154 @@
+"""The verb `stats bayes`."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from resultsdb import stats
+from resultsdb.api.stats.asking import read, two_learners
+from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.names import listed
+from resultsdb.ranking.folds import Folds
+from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.ranking.samples import one_measure
+from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
+from resultsdb.stats.settings import check_choice
+
+_BayesTest = Literal["correlated-t", "signed-rank"]
+_TAKES = ("alpha", "across", "missing", "tolerance", "test_train_ratio")
+
+
+class _Row(NamedTuple):
+    dataset: str | None
+    measure: str
+    n: int
+    p_better: float
+    p_rope: float
+    p_worse: float
+    effect_size: float | None
+    outcome: str
+
+
+@dataclass(frozen=True)
+class _Method:
+    test: _BayesTest
+    rope: float
+    samples: int
+    seed: int
+    settings: Settings
+    folds: Folds
+
+    def n_folds(self, meeting: Meeting) -> int:
+        return self.folds.count(meeting.grid.case_ids)
+
+    def row(self, meeting: Meeting) -> _Row:
+        (a, b), tolerance = meeting.values * meeting.sign, self.settings.tolerance
+        if self.test == "signed-rank":
+            shared: dict[str, Any] = {"tolerance": tolerance, "relative": meeting.is_relative}
+            found = stats.bayes_signed_rank(
+                a, b, rope=self.rope, samples=self.samples, seed=self.seed, **shared
+            )
+            effect = stats.rank_biserial(a, b, **shared).value
+        else:
+            ratio = self.settings.test_train_ratio
+            ratio = 1 / max(self.n_folds(meeting) - 1, 1) if ratio is None else ratio
+            try:
+                found = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
+            except ValueError:
+                raise ResultsError(
+                    "The correlated t-test needs two or more shared cases, with none that failed "
+                    f"or is infinite on one side, and {meeting.place} has not got them. "
+                    "Pass --test signed-rank, or leave failed scores out with --missing skip."
+                ) from None
+            effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
+        words = ahead(meeting.measure), "equivalent", ahead(meeting.measure, False)
+        is_decided = max(found[:3]) >= 1 - self.settings.alpha
+        outcome = words[int(np.argmax(found[:3]))] if is_decided else "undecided"
+        return _Row(meeting.dataset, meeting.measure.name, found.n, *found[:3], effect, outcome)
+
+
+def bayes(
+    target: Target,
+    a: str,
+    b: str,
+    /,
+    *,
+    rope: float = 0.0,
+    test: _BayesTest | None = None,
+    samples: int = 50_000,
+    seed: int = 0,
+    **options: Any,
+) -> Rows:
+    """The probabilities that `a` is better than `b`, practically equivalent, or worse."""
+    if not 0 <= rope < np.inf or seed < 0 or samples < 1:
+        raise ResultsError("--rope and --seed must be at least 0, and --samples at least 1.")
+    with read(target, options, *_TAKES) as question:
+        check_choice("--test", test or "signed-rank", _BayesTest)
+        store, study = question.store, question.study
+        settings = replace(question.settings, test="signed-rank")
+        if rope:  # It is in one measure's units.
+            one_measure(store, study, settings)
+        preferred: Any = "cases" if test == "correlated-t" else "datasets"
+        pair = head_to_head(store, study, settings, two_learners(a, b), preferred)
+        if pair.across == "datasets" and test == "correlated-t":
+            raise ResultsError(
+                "The correlated t-test compares the folds of one dataset. "
+                "Across datasets, pass --test signed-rank."
+            )
+        test = test or ("correlated-t" if pair.across == "cases" else "signed-rank")
+        method = _Method(test, rope, samples, seed, settings, Folds(store, study))
+        tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
+        if not tested:
+            raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
+        rows = [method.row(meeting) for meeting in tested]
+    notes = [_conclusion(pair, tested, rows), *_method_notes(pair, method, tested)]
+    return Rows(_Row._fields, rows, [], [*notes, *coverage_notes(pair)], ("n", "effect_size"))
+
+
+def _conclusion(pair: HeadToHead, tested: list[Meeting], rows: list[_Row]) -> str:
+    if len(rows) > 1:
+        counts = Counter(row.outcome for row in rows).most_common()
+        tally = listed(f"{outcome} in {count:,}" for outcome, count in counts)
+        return f"In {len(rows):,} comparisons with {pair.b}, {pair.a} is {tally}."
+    (row,), (meeting,) = rows, tested
+    verdict = {
+        "undecided": f"The results do not decide between {pair.a} and {pair.b}",
+        "equivalent": f"{pair.a} and {pair.b} are practically equivalent",
+    }.get(row.outcome, f"{pair.a} is {row.outcome} than {pair.b}")
+    return (
+        f"{verdict} in {meeting.place}: {row.p_better:.1%} that {pair.a} is "
+        f"{ahead(meeting.measure)}, {row.p_rope:.1%} equivalent, "
+        f"{row.p_worse:.1%} {ahead(meeting.measure, False)}."
+    )
+
+
+def _method_notes(pair: HeadToHead, method: _Method, tested: list[Meeting]) -> list[str]:
+    decided = f"An outcome needs a probability of {1 - method.settings.alpha:g}."
+    rope = (
+        f"Differences within ±{method.rope:g} count as equivalent."
+        if method.rope
+        else "Pass --rope with the largest difference that does not matter."
+    )
+    if method.test == "signed-rank":
+        return [
+            f"Bayesian signed-rank test across {pair.across} ({method.samples:,} samples, seed "
+            f"{method.seed}). {decided} {rope}",
+            f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
+        ]
+    notes = [
+        f"Bayesian correlated t-test. {decided} {rope}",
+        f"The effect size is the mean difference over its SD. {sign_note(pair)}",
+        *per_case_notes([meeting.measure for meeting in tested]),
+    ]
+    if method.settings.test_train_ratio is None:
+        folds = listed(map(str, sorted({method.n_folds(meeting) for meeting in tested})))
+        notes.append(
+            f"Cases are taken as the folds of cross-validation with k = {folds}. "
+            "For other resampling, pass --test-train-ratio."
+        )
+    return notes

@@ -1,0 +1,104 @@
+"""The verb `stats effect-size`."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from resultsdb import stats
+from resultsdb.api.stats.asking import read, size, two_figures, two_learners
+from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
+from resultsdb.stats.effect_sizes import EffectSize
+
+_COLUMNS = ("effect", "value", "magnitude")
+_UNDEFINED = EffectSize(None, None)
+
+
+def effect_size(
+    target: Target,
+    a: str | None = None,
+    b: str | None = None,
+    /,
+    *,
+    means: Sequence[float] | None = None,
+    sds: Sequence[float] | None = None,
+    sizes: Sequence[int] | None = None,
+    **options: Any,
+) -> Rows:
+    """Five effect sizes between two learners, or two of them from summary figures."""
+    if any(given is not None for given in (means, sds, sizes)):
+        if a is not None:
+            raise ResultsError("Pass two learners, or --means, --sds and --sizes, but not both.")
+        return _from_summary(means, sds, sizes)
+    names = two_learners(a, b, "--means, --sds and --sizes")
+    with read(target, options, "across", "missing", "tolerance", "zeros") as question:
+        settings = replace(question.settings, test="rank-sum")
+        pair = head_to_head(question.store, question.study, settings, names, "cases")
+        tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
+        found = [_effects(meeting, settings) for meeting in tested]
+    if not found:
+        raise ResultsError(f"There is no dataset on which both {pair.a} and {pair.b} have values.")
+    rows = [
+        (meeting.dataset, meeting.measure.name, name, *effect)
+        for meeting, effects in zip(tested, found, strict=True)
+        for name, effect in effects.items()
+    ]
+    notes = [_conclusion(pair, tested, found), f"{sign_note(pair)} So does an A above 0.5."]
+    if any(effects["cohens_d"].value is None for effects in found):
+        notes.append("d and g are undefined where a score failed or is infinite, or none varies.")
+    if pair.across == "cases":
+        notes += per_case_notes([meeting.measure for meeting in tested])
+    return Rows(("dataset", "measure", *_COLUMNS), rows, [], [*notes, *coverage_notes(pair)])
+
+
+def _effects(meeting: Meeting, settings: Settings) -> dict[str, EffectSize]:
+    (a, b), tolerance = meeting.values * meeting.sign, settings.tolerance
+    paired = stats.rank_biserial(
+        a, b, zeros=settings.zeros, tolerance=tolerance, relative=meeting.is_relative
+    )
+    unpaired = stats.cohens_d, stats.hedges_g, stats.cliffs_delta, stats.vargha_delaney
+    return {
+        **{effect.__name__: effect(a, b, tolerance=tolerance) for effect in unpaired},
+        "rank_biserial": _UNDEFINED if (np.isnan(a) | np.isnan(b)).all() else paired,
+    }
+
+
+def _conclusion(pair: HeadToHead, tested: list[Meeting], found: list[dict[str, EffectSize]]) -> str:
+    has_d = all(effects["cohens_d"].value is not None for effects in found)
+    name, title = ("cohens_d", "Cohen's d") if has_d else ("cliffs_delta", "Cliff's delta")
+    first = found[0][name]
+    if len(found) > 1:
+        counts = Counter(effects[name].magnitude for effects in found)
+        tally = ", ".join(f"{label} in {count:,}" for label, count in counts.most_common())
+        return f"By {title}, the difference in {len(found):,} comparisons is {tally}."
+    if first.magnitude == "negligible":
+        verdict = f"{pair.a} and {pair.b} differ very little or not at all"
+    else:
+        verdict = f"{pair.a} is {ahead(tested[0].measure, float(first) > 0)} than {pair.b}"
+    return (
+        f"{verdict} in {tested[0].place}: a {first.magnitude} effect ({title} {first.value:.3g})."
+    )
+
+
+def _from_summary(means: Any, sds: Any, sizes: Any) -> Rows:
+    (mean_a, mean_b), (sd_a, sd_b) = two_figures("--means", means), two_figures("--sds", sds)
+    n_a, n_b = (size("--sizes", each) for each in two_figures("--sizes", sizes))
+    if not all(map(math.isfinite, (mean_a, mean_b, sd_a, sd_b))) or min(sd_a, sd_b) < 0:
+        raise ResultsError("--means must be finite, and --sds finite and at least 0.")
+    figures = mean_a, sd_a, n_a, mean_b, sd_b, n_b
+    d, g = stats.cohens_d_from_summary(*figures), stats.hedges_g_from_summary(*figures)
+    conclusion = (
+        "The effect size is undefined, since neither sample varies."
+        if d.value is None
+        else f"The first mean less the second is {d.value:.3g} pooled standard deviations: "
+        f"a {d.magnitude} effect."
+    )
+    return Rows(_COLUMNS, [("cohens_d", *d), ("hedges_g", *g)], [], [conclusion])

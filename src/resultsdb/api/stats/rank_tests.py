@@ -1,0 +1,229 @@
+"""The verbs `stats signed-rank` and `stats rank-sum`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from resultsdb import stats
+from resultsdb.api.stats import critical_values, worked_tables
+from resultsdb.api.stats.asking import read, size, two_figures, two_learners
+from resultsdb.api.stats.wording import ahead, coverage_notes, p_is, sign_note
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.names import counted
+from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
+from resultsdb.stats.effect_sizes import EffectName
+from resultsdb.stats.settings import Alternative, check_choice
+
+_TAKES = ("alpha", "across", "missing", "tolerance", "decide_by")
+_NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
+_VERDICT = ("effect_size", "magnitude", "outcome")
+_DETAILS = ("null_sd", "null_mean", "critical_value", "method", "z", "n_cases", "magnitude")
+_OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
+_UNDIRECTED_OUTCOMES = {1: "larger", 0: "tie", -1: "smaller"}
+
+# The cells of a study mostly have one size, and an exact critical value is slow for a large one.
+_signed_rank_critical_value = cache(stats.signed_rank_critical_value)
+_rank_sum_critical_value = cache(stats.rank_sum_critical_value)
+
+
+@dataclass(frozen=True)
+class _Test:
+    name: str
+    effect_name: EffectName
+    columns: tuple[str, ...]
+    run: Callable[[Meeting], dict[str, Any]]
+    """The figures by column, with an `effect_size` that is positive where a is larger."""
+
+
+def signed_rank(
+    target: Target,
+    a: str | None = None,
+    b: str | None = None,
+    /,
+    *,
+    alternative: Alternative = "two-sided",
+    explain: bool = False,
+    n: int | None = None,
+    **options: Any,
+) -> Rows:
+    """Wilcoxon's signed-rank test of two learners or, given `n`, its critical values."""
+    if n is not None:
+        _refuse_learners(a, "--n")
+        return critical_values.signed_rank_table(size("--n", n), options.get("alpha"))
+    names = two_learners(a, b, "--n for critical values")
+    with read(target, options, *_TAKES, "zeros") as question:
+        check_choice("--alternative", alternative, Alternative)
+        settings = replace(question.settings, test="signed-rank")
+        pair = head_to_head(question.store, question.study, settings, names)
+
+        def run(meeting: Meeting) -> dict[str, Any]:
+            found = stats.signed_rank(
+                *meeting.values,
+                alternative=alternative,
+                zeros=settings.zeros,
+                tolerance=settings.tolerance,
+                relative=meeting.is_relative,
+            )
+            # Tables are entered with the number of ranks, among which split zeros count.
+            ranks = found.n if settings.zeros == "drop" else found.n_cases
+            critical = _signed_rank_critical_value(ranks, settings.alpha, alternative)
+            has_table = settings.zeros != "pratt" or found.n == found.n_cases
+            return found._asdict() | {
+                "critical_value": critical if has_table else None,
+                "effect_size": (found.w_plus - found.w_minus) / (2 * found.null_mean or 1),
+                "sums": f"W+ {found.w_plus:.12g}, W− {found.w_minus:.12g}",
+            }
+
+        if all(np.isnan(meeting.values).any(axis=0).all() for meeting in pair.meetings):
+            raise ResultsError(
+                f"{pair.a} and {pair.b} share none of their {pair.across}, so nothing can be "
+                "paired. For independent samples, use `resultsdb stats rank-sum`."
+            )
+        test = _Test("signed-rank", "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
+        rows = _tested(pair, test, settings, alternative)
+        return _with_notes(worked_tables.differences(question, pair), rows) if explain else rows
+
+
+def rank_sum(
+    target: Target,
+    a: str | None = None,
+    b: str | None = None,
+    /,
+    *,
+    alternative: Alternative = "two-sided",
+    explain: bool = False,
+    sizes: Sequence[int] | None = None,
+    no_tie_correction: bool = False,
+    **options: Any,
+) -> Rows:
+    """Wilcoxon's rank-sum test of two learners or, given two `sizes`, its critical values."""
+    if sizes is not None:
+        _refuse_learners(a, "--sizes")
+        n_a, n_b = (size("--sizes", each) for each in two_figures("--sizes", sizes))
+        return critical_values.rank_sum_table((n_a, n_b), options.get("alpha"))
+    names = two_learners(a, b, "--sizes for critical values")
+    with read(target, options, *_TAKES) as question:
+        check_choice("--alternative", alternative, Alternative)
+        settings = replace(question.settings, test="rank-sum")
+        pair = head_to_head(question.store, question.study, settings, names, "cases")
+
+        def run(meeting: Meeting) -> dict[str, Any]:
+            found = stats.rank_sum(
+                *meeting.values,
+                alternative=alternative,
+                tie_correction=not no_tie_correction,
+                tolerance=settings.tolerance,
+            )
+            critical = _rank_sum_critical_value(found.n_a, found.n_b, settings.alpha, alternative)
+            return found._asdict() | {
+                "critical_value": critical,
+                "effect_size": (found.u_a - found.u_b) / (found.u_a + found.u_b),
+                "sums": f"rank sums {found.w_a:.12g} and {found.w_b:.12g}",
+            }
+
+        test = _Test("rank-sum", "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
+        rows = _tested(pair, test, settings, alternative)
+        if pair.across == "datasets":
+            rows.notes.append("Datasets pair the values, so `stats signed-rank` suits them better.")
+        return _with_notes(worked_tables.pooled_ranks(question, pair), rows) if explain else rows
+
+
+def _refuse_learners(a: str | None, flag: str) -> None:
+    if a is not None:
+        raise ResultsError(f"{flag} gives critical values without data. Drop it, or the learners.")
+
+
+def _with_notes(working: Rows, tested: Rows) -> Rows:
+    return replace(working, warnings=tested.warnings, notes=[*tested.notes, *working.notes])
+
+
+def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alternative) -> Rows:
+    found = [_figures(meeting, test, settings, alternative) for meeting in pair.meetings]
+    is_single = len(found) == 1
+    tails = {"two-sided": "two-tailed"}.get(alternative) or (
+        f"one-tailed, for {'larger' if alternative == 'greater' else 'smaller'} values of {pair.a}"
+    )
+    effect = {"rank_biserial": "the rank-biserial correlation", "cliffs_delta": "Cliff's delta"}
+    notes = [
+        _conclusion(pair, found[0]) if is_single else _tally(pair, found),
+        f"Wilcoxon {test.name} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
+        f"{'' if is_single else ' for each row'}. The effect size is {effect[test.effect_name]}. "
+        + sign_note(pair),
+        *coverage_notes(pair, is_paired=test.name == "signed-rank"),
+    ]
+    if against := sum(each["verdict"] * each.get("effect_size", 0) < 0 for each in found):
+        notes.append(
+            f"In {counted(against, 'row')} the measure's statistic decided against the ranks, as "
+            "on the leaderboard. --decide-by ranks changes that."
+        )
+    tested = [each for each in found if "p_value" in each]
+    warnings = []
+    if (
+        tested
+        and all(
+            each["critical_value"] is None and each["p_value"] >= settings.alpha for each in tested
+        )
+        and settings.zeros != "pratt"
+    ):
+        warnings.append(
+            f"Too few {pair.across} differ for any result to be significant. "
+            "A tie here does not mean that the two are equally good."
+        )
+    columns = ("dataset", "measure", *test.columns, *_NULL, *_VERDICT)
+    # One row is shown whole, a figure a line. Of many, a narrow terminal shows the main figures.
+    same = [name for name in columns[:2] if len({each[name] for each in found}) == 1]
+    details = () if is_single else (*same, *_DETAILS, *reversed(test.columns))
+    rows = [tuple(each.get(column) for column in columns) for each in found]
+    return Rows(columns, rows, warnings, notes, details)
+
+
+def _figures(
+    meeting: Meeting, test: _Test, settings: Settings, alternative: Alternative
+) -> dict[str, Any]:
+    found: dict[str, Any] = {"dataset": meeting.dataset, "measure": meeting.measure.name}
+    if meeting.is_missing.any():
+        verdict = int(meeting.is_missing[1]) - int(meeting.is_missing[0])
+        found["method"] = "missing"
+        if meeting.measure.direction is None:
+            return found | {"verdict": 0}
+    else:
+        found |= test.run(meeting)
+        found["effect_size"] = found["effect_size"] * meeting.sign + 0.0
+        found["magnitude"] = stats.magnitude(test.effect_name, found["effect_size"])
+        if found["p_value"] >= settings.alpha:
+            verdict = 0
+        elif alternative == "two-sided":
+            verdict = meeting.winner(settings)
+        else:
+            verdict = meeting.sign * (1 if alternative == "greater" else -1)
+    outcomes = _OUTCOMES if meeting.measure.direction else _UNDIRECTED_OUTCOMES
+    return found | {"verdict": verdict, "outcome": outcomes[verdict]}
+
+
+def _conclusion(pair: HeadToHead, found: dict[str, Any]) -> str:
+    (meeting,) = pair.meetings
+    if "p_value" not in found:
+        return f"{pair.a if meeting.is_missing[0] else pair.b} has too few results to be tested."
+    figures = f"{found['sums']}, {p_is(found['p_value'])}, {found['magnitude']} effect"
+    if not found["verdict"]:
+        return (
+            f"{pair.a} and {pair.b} show no significant difference in {meeting.place} ({figures})."
+        )
+    word = ahead(meeting.measure, found["verdict"] > 0)
+    return f"{pair.a} is significantly {word} than {pair.b} in {meeting.place} ({figures})."
+
+
+def _tally(pair: HeadToHead, found: list[dict[str, Any]]) -> str:
+    counts, measure = Counter(each["verdict"] for each in found), pair.meetings[0].measure
+    return (
+        f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(found):,} "
+        f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
+        f"{counts[0]:,} show{'s' * (counts[0] == 1)} no significant difference."
+    )

@@ -1,0 +1,86 @@
+"""Ranking the parts that learners are made of, as their tags name them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from resultsdb.errors import ResultsError
+from resultsdb.names import listed, name_key
+from resultsdb.ranking.leaderboard import Leaderboard, Place
+from resultsdb.ranking.settings import Missing
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+
+class Part(NamedTuple):
+    """The sums over the learners that have one value of a tag."""
+
+    rank: int
+    part: str
+    learners: int
+    wins: int
+    ties: int
+    losses: int
+    possible: int
+    loss_pct: float
+    missing: int
+    mean_rank: float
+
+
+def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
+    """The tag's value by learner name, with one spelling for each value."""
+    tags, key = catalogue.learner_tags(store, study), name_key(tag)
+    spellings: dict[str, str] = {}
+    values = {
+        name: spellings.setdefault(name_key(tags[each][key]), tags[each][key])
+        for each, name in catalogue.names(store, tables.learners, study).items()
+        if key in tags.get(each, {})
+    }
+    if not values:
+        known = sorted({key for own in tags.values() for key in own})
+        raise ResultsError(
+            f"No learner has a tag {tag}. --by takes {', '.join(['learner', 'dataset', *known])}, "
+            "or a tag set with `resultsdb tag`."
+        )
+    return values
+
+
+def parts(
+    board: Leaderboard, values: Mapping[str, str], tag: str, missing: Missing
+) -> tuple[list[Part], list[str]]:
+    """The parts in order, and what to say about them."""
+    notes = [f"Each {tag} adds up its learners' verdicts, those among themselves included."]
+    if untagged := [place.learner for place in board.places if place.learner not in values]:
+        notes.append(f"Only opponents, having no tag {tag}: {listed(untagged)}.")
+    ranked = [place for place in board.places if place.rank]
+    unranked = [p for p in board.places if not p.rank and p.learner in values and missing == "lose"]
+    if unranked:
+        # Left out, a combination that crashes would cost its parts less than one that does badly.
+        notes.append("An unranked learner counts as losing every comparison.")
+    possible, last = max(place.possible or 0 for place in ranked), len(ranked) + 1
+    beaten = [p._replace(losses=possible, possible=possible, mean_rank=last) for p in unranked]
+
+    members: dict[str, list[Place]] = {}
+    for place in [*ranked, *beaten]:
+        if place.learner in values:
+            members.setdefault(values[place.learner], []).append(place)
+    if not members:
+        raise ResultsError(f"None of the selected learners has a tag {tag}. Select others.")
+    ordered = sorted(
+        (_sum(name, places) for name, places in members.items()),
+        key=lambda part: (part.loss_pct, -part.wins / part.possible, part.mean_rank, part.part),
+    )
+    ranks: dict[float, int] = {}
+    return [
+        part._replace(rank=ranks.setdefault(part.loss_pct, line), loss_pct=round(part.loss_pct, 6))
+        for line, part in enumerate(ordered, start=1)
+    ], notes
+
+
+def _sum(name: str, places: list[Place]) -> Part:
+    wins, ties, losses, possible, missing, ranks = (
+        sum(getattr(place, column) or 0 for place in places)
+        for column in ("wins", "ties", "losses", "possible", "missing", "mean_rank")
+    )
+    counts, mean_rank = (wins, ties, losses, possible), round(ranks / len(places), 6)
+    return Part(0, name, len(places), *counts, 100 * losses / possible, missing, mean_rank)
