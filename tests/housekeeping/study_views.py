@@ -1,0 +1,20 @@
+"""A study as its views show it, for comparing one with another."""
+
+from support.studies import plain_rows
+
+CONTENT = ("results", "predictions", "run_summaries", "study_measures", "learner_tags")
+RANKING = ("leaderboard", "comparisons", "dataset_losses", "learner_measure_losses")
+
+
+def shown(db, study, views=CONTENT + RANKING):
+    """Each view's rows in a fixed order, without what names the study or its ingests."""
+    found = {}
+    for view in views:
+        frame = db.sql(f"select * from {view} where study = '{study}'")
+        rows = plain_rows(frame.drop(columns=["study", "ingest_id"], errors="ignore"))
+        found[view] = sorted(rows, key=_order)
+    return found
+
+
+def _order(row):
+    return [value for value in row if isinstance(value, str)]

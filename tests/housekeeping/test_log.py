@@ -1,0 +1,70 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import resultsdb
+from resultsdb import ResultsError, ResultsWarning
+from support.studies import board, query
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+def test_loop_is_stored_at_once_and_ranked_when_asked(db):
+    for fold in np.arange(6):
+        db.log(learner="a", dataset="d", case=fold, accuracy=np.float32(0.75))
+        db.log(learner="b", dataset="d", case=float(fold), accuracy=np.array(fold / 10))
+    assert query(db, "select count(*), count(distinct case_label) from results") == [(12, 6)]
+    assert query(db, "select is_current from analyses") == [(False,)]
+    assert [line[1:3] for line in board(db)] == [("a", 1), ("b", 0)]
+
+
+@pytest.mark.parametrize(
+    "parts", [{"fold": 3.0}, {"fold": 3, "seed": 7, "repeat": 1}, {"run": 2, "split": 1}, {}]
+)
+def test_case_has_the_label_that_a_file_gives(file_db, parts):
+    row = {"learner": "a", "dataset": "d", **parts, "accuracy": 0.5}
+    file_db.ingest(pd.DataFrame([row]), no_refresh=True)
+    file_db.log(**row | {"learner": "b"})
+    assert query(file_db, "select count(*), count(distinct case_label) from results") == [(2, 1)]
+
+
+def test_failed_score_may_be_filled_but_a_value_needs_replace(file_db):
+    file_db.log("a", "d", accuracy=None, auc=math.nan, f1=pd.NA)
+    assert query(file_db, "select distinct value from results") == [(None,)]
+    file_db.log("a", "d", accuracy=0.5)
+    with pytest.raises(ResultsError, match="replace"):
+        file_db.log("a", "d", accuracy=0.6)
+    file_db.log("a", "d", accuracy=0.7, replace=True, tags={"depth": 3})
+    assert query(file_db, "select max(value) from results") == [(0.7,)]
+    assert query(file_db, "select learner, value from learner_tags") == [("a", "3")]
+
+
+def test_unknown_measure_is_announced_once_and_needs_no_warning_if_declared(file_db, recwarn):
+    with pytest.warns(ResultsWarning, match="novelty is stored as a new measure"):
+        file_db.log("a", "d", fold=0, novelty=1)
+    file_db.log("a", "d", fold=1, novelty=2, gain=1, higher_is_better="gain", scores={"steps": 9})
+    assert not [each for each in recwarn if each.category is ResultsWarning]
+    found = dict(query(file_db, "select measure, direction from study_measures"))
+    assert found == {"novelty": None, "gain": "higher", "steps": None}
+
+
+def test_settings_typos_and_non_numbers_are_refused_and_nothing_is_stored(tmp_path):
+    db = resultsdb.connect(tmp_path / "r.duckdb")
+    db.log("first", "d", accuracy=0.5)
+    for keywords, cause in [
+        ({"max_depth": 3}, "looks like a setting"),
+        ({"C": 0.1}, "looks like a setting"),
+        ({"kernel": "rbf"}, "not one number"),
+        ({"flod": 1}, "meant to be fold"),
+        ({"acuracy": 0.5}, "meant to be accuracy"),
+        ({"replce": True}, "meant to be replace"),
+        ({"dry_run": True}, "no option"),
+        ({"auc": np.array([0.5, 0.6])}, "not one number"),
+        ({"split": "train"}, "not a fold"),
+        ({"fold": math.nan}, "fold needs a name"),
+        ({"learner": object()}, "learner needs a name"),
+    ]:
+        with pytest.raises(ResultsError, match=cause):
+            db.log(**{"learner": "a", "dataset": "d", "accuracy": 0.5} | keywords)
+    assert query(db, "select learner from results") == [("first",)]
