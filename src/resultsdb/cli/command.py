@@ -32,12 +32,13 @@ _Format = Annotated[Format | None, typer.Option(help="How to print the rows. Els
 
 
 def command(
-    *groups: OptionGroup, rows_on_request: bool = False
+    *groups: OptionGroup, rows_on_request: bool = False, has_rows: bool = True
 ) -> Callable[[Callable[..., Rows]], Callable[..., None]]:
     """Make a command of a function that takes a `Target` and its options, and returns rows.
 
     The groups' options that the user gave arrive in its `**options`. With `rows_on_request`,
-    the notes say it all, and standard output stays empty unless there is a --format.
+    the notes say it all, and standard output stays empty unless there is a --format. Without
+    `has_rows` there is no shared --format, and the function may declare its own.
     """
 
     def decorate(verb: Callable[..., Rows]) -> Callable[..., None]:
@@ -45,7 +46,8 @@ def command(
         shared = [_parameters(group) for group in groups]
 
         @wraps(verb)
-        def run(db: str | None, study: str | None, format: Format | None, **values: Any) -> None:
+        def run(db: str | None, study: str | None, **values: Any) -> None:
+            format = values["format"] if has_rows else None
             options = {each.name: values[each.name] for each in own}
             for group, parameters in zip(groups, shared, strict=True):
                 given = group(**{each.name: values[each.name] for each in parameters})
@@ -63,6 +65,7 @@ def command(
         common = [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
             for name, kind in (("format", _Format), ("db", _Db), ("study", _Study))
+            if has_rows or name != "format"
         ]
         every = [*own, *common, *(each for parameters in shared for each in parameters)]
         run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
