@@ -1,5 +1,7 @@
 """Rows as text, in each output format."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import assert_never
 
 from resultsdb.report.columns import rounded_columns
@@ -7,6 +9,13 @@ from resultsdb.report.exact import as_csv, as_json
 from resultsdb.report.markup import as_latex, as_markdown
 from resultsdb.report.terminal import as_table
 from resultsdb.rows import Format, Rows
+
+
+@dataclass
+class LaidOutRows(Rows):
+    """Exact rows for programs, with a layout of their own for people."""
+
+    layout: Callable[[Format, int | None], list[str]] = field(kw_only=True)
 
 
 def render(rows: Rows, format: Format, width: int | None = None) -> str:
@@ -22,6 +31,8 @@ def _lines(rows: Rows, format: Format, width: int | None) -> list[str]:
         return as_json(rows)
     if not rows.columns:
         return []
+    if isinstance(rows, LaidOutRows) and format != "csv":
+        return rows.layout(format, width)
     match format:
         case "csv":
             return as_csv(rows)

@@ -11,17 +11,25 @@ _NARROWEST = 3  # Some Markdown readers want three characters in a rule.
 
 
 def as_markdown(columns: Sequence[Column]) -> list[str]:
-    escaped = [_escaped(column, escape_markdown, escape_markdown) for column in columns]
+    return markdown_table([_escaped(each, escape_markdown, escape_markdown) for each in columns])
+
+
+def as_latex(columns: Sequence[Column]) -> list[str]:
+    return booktabs([_escaped(column, escape_latex, latex_number) for column in columns])
+
+
+def markdown_table(escaped: Sequence[Column]) -> list[str]:
     header, *body = _aligned_rows(escaped)
     rule = ["-" * (_width(column) - 1) + (":" if column.is_numeric else "-") for column in escaped]
     return [f"| {' | '.join(row)} |" for row in [header, rule, *body]]
 
 
-def as_latex(columns: Sequence[Column]) -> list[str]:
-    """A `tabular` for the booktabs package."""
-    rows = _aligned_rows([_escaped(column, escape_latex, _latex_number) for column in columns])
-    header, *body = (" & ".join(row) + r" \\" for row in rows)
-    alignment = "".join("r" if column.is_numeric else "l" for column in columns)
+def booktabs(escaped: Sequence[Column], n_closing: int = 0) -> list[str]:
+    """A `tabular` for the booktabs package, with a rule above its last `n_closing` rows."""
+    header, *body = (" & ".join(row) + r" \\" for row in _aligned_rows(escaped))
+    if n_closing:
+        body.insert(-n_closing, r"\midrule")
+    alignment = "".join("r" if column.is_numeric else "l" for column in escaped)
     return [
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
@@ -51,7 +59,7 @@ def _aligned_rows(columns: Sequence[Column]) -> list[Sequence[str]]:
     return list(zip(*padded, strict=True))
 
 
-def _latex_number(text: str) -> str:
+def latex_number(text: str) -> str:
     formula = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)
     formula = re.sub(r"inf|Infinity", r"\\infty", formula)
     return f"${formula}$" if formula != text or text.startswith("-") else text

@@ -1,0 +1,39 @@
+"""The verb `table`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from resultsdb.api.findings import Findings, check_top
+from resultsdb.api.question import ask
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ranking.matrices import counted_measures
+from resultsdb.report.score_text import score_rows
+from resultsdb.rows import Rows
+
+_MOST_DECIMALS = 17
+
+
+def table(
+    target: Target,
+    files: Sequence[Any] = (),
+    *,
+    top: int | None = None,
+    decimals: int | None = None,
+    **options: Any,
+) -> Rows:
+    """Datasets by learners, for each ranked measure."""
+    check_top(top)
+    check_decimals(decimals)
+    with ask(target, options, files) as question:
+        has_baseline = question.settings.baseline is not None
+        findings = Findings(question, target.progress, keep_outcomes=has_baseline)
+        every = [findings.scores(measure) for measure in counted_measures(findings.ranking)]
+    rows, board = score_rows(every, top, decimals), findings.ranking.leaderboard
+    rows.warnings, rows.notes, rows.account = board.warnings, board.notes, question.account
+    return rows
+
+
+def check_decimals(decimals: int | None) -> None:
+    if decimals is not None and not 0 <= decimals <= _MOST_DECIMALS:
+        raise ResultsError(f"--decimals must be from 0 to {_MOST_DECIMALS}, not {decimals}.")

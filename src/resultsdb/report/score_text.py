@@ -1,0 +1,126 @@
+"""The table of scores in a terminal, in Markdown and in LaTeX."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from resultsdb.report.columns import Column
+from resultsdb.report.escaping import escape_latex, escape_markdown
+from resultsdb.report.findings import Scores
+from resultsdb.report.formats import LaidOutRows
+from resultsdb.report.markup import booktabs, latex_number, markdown_table
+from resultsdb.report.score_table import (
+    BETTER,
+    FAILED,
+    MISSING,
+    WORSE,
+    Entry,
+    Line,
+    ScoreTable,
+    exact_rows,
+    lay_out,
+    shown_learners,
+)
+from resultsdb.report.terminal import as_table, column_width
+from resultsdb.rows import Format
+
+_MOST_IN_ONE_TABULAR = 12
+_CHARACTERS_A_PAGE, _ROWS_A_PAGE = 112, 48  # at \footnotesize
+_LATEX_SIGNS = {BETTER: r"\uparrow", WORSE: r"\downarrow", FAILED: r"\dagger", "±": r"\pm"}
+
+
+def score_rows(every: Sequence[Scores], top: int | None, decimals: int | None) -> LaidOutRows:
+    columns = ["measure", "dataset", "quantity", *shown_learners(every[0], top)]
+    rows = [row for scores in every for row in exact_rows(scores, top)]
+    return LaidOutRows(columns, rows, layout=partial(_lines, every, top, decimals))
+
+
+def _lines(
+    every: Sequence[Scores],
+    top: int | None,
+    decimals: int | None,
+    format: Format,
+    width: int | None,
+) -> list[str]:
+    write = {"markdown": _markdown, "latex": _latex}.get(format, partial(_terminal, width=width))
+    parts = [part for scores in every for part in write(lay_out(scores, top, decimals))]
+    return [line for part in parts for line in ["", *part]][1:]
+
+
+def _terminal(table: ScoreTable, width: int | None) -> Iterator[list[str]]:
+    def columns(block: ScoreTable) -> list[Column]:
+        names, *learners = _columns(block, str, str)
+        for index, column in enumerate(learners):
+            entries = [line.entries[index] for line in [*block.body, *block.foot]]
+            ends = ["*" * entry.is_best + entry.marks for entry in entries]
+            room = max(map(len, ends))  # kept in every row, so that the digits line up
+            cells = [x.text() + end.ljust(room) for x, end in zip(entries, ends, strict=True)]
+            learners[index] = column._replace(name=column.name + " " * room, cells=cells)
+        return [names, *learners]
+
+    names, *widths = (column_width(column) + 2 for column in columns(table))
+    yield [table.title]
+    for block in table.blocks(widths, width + 2 - names) if width else [table]:
+        header, rule, *rows = as_table(columns(block), (), None)
+        yield [header, rule, *rows[: len(block.body)], rule, *rows[len(block.body) :]]
+    yield [f"* is the best of its row. {table.key}"]
+
+
+def _markdown(table: ScoreTable) -> Iterator[list[str]]:
+    def cell(entry: Entry) -> str:
+        text = f"**{entry.text()}**" if entry.is_best else entry.text()
+        return f"{text} {entry.marks}".rstrip()
+
+    # The measure's name must not start the line, where `#` or `-` would be markup.
+    yield [escape_markdown(f"Scores on {table.title}")]
+    yield markdown_table(_columns(table, escape_markdown, cell))
+    yield [escape_markdown(f"The best of each row is in bold. {table.key}")]
+
+
+def _latex(table: ScoreTable) -> Iterator[list[str]]:
+    is_narrow = len(table.learners) <= _MOST_IN_ONE_TABULAR
+    yield [f"% {latex_caption(table)}"]
+    yield from map(tabular, [table] if is_narrow else pages(table))
+
+
+def latex_caption(table: ScoreTable) -> str:
+    caption = escape_latex(f"Scores on {table.title} The best of each row is in bold. {table.key}")
+    return caption.translate(str.maketrans({x: f"${y}$" for x, y in _LATEX_SIGNS.items()}))
+
+
+def pages(table: ScoreTable) -> Iterator[ScoreTable]:
+    """In pieces that each fit a page. The closing rows come with the last datasets."""
+    names, *widths = (
+        column_width(column) + 3 for column in _columns(table, str, lambda x: x.text() + x.marks)
+    )
+    n_pages = -(-len(table.body) // _ROWS_A_PAGE)
+    each = -(-len(table.body) // n_pages)
+    for block in table.blocks(widths, _CHARACTERS_A_PAGE - min(names, 40)):
+        for first in range(0, len(block.body), each):
+            is_last = first + each >= len(block.body)
+            body = block.body[first : first + each]
+            yield block._replace(body=body, foot=block.foot if is_last else [])
+
+
+def tabular(table: ScoreTable) -> list[str]:
+    return booktabs(_columns(table, escape_latex, _latex_cell), n_closing=len(table.foot))
+
+
+def _latex_cell(entry: Entry) -> str:
+    text = "--" if entry.value == MISSING else latex_number(entry.value)
+    text += rf"\,$\pm$\,{latex_number(entry.sd)}" if entry.sd else ""
+    if entry.is_best:
+        text = rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"
+    signs = "".join(_LATEX_SIGNS[mark] for mark in entry.marks)
+    # Marks hang in the gap between columns, so that the digits line up.
+    return rf"{text}\rlap{{$^{{{signs}}}$}}" if signs else text
+
+
+def _columns(
+    table: ScoreTable, name: Callable[[str], str], cell: Callable[[Entry], str]
+) -> list[Column]:
+    lines: list[Line] = [*table.body, *table.foot]
+    learners = (
+        Column(name(learner), [cell(line.entries[index]) for line in lines], is_numeric=True)
+        for index, learner in enumerate(table.learners)
+    )
+    return [Column("Dataset", [name(line.name) for line in lines], is_numeric=False), *learners]
