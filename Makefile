@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test soak lint bench
 
 demo: $(VENV)/.product
 	@$(BIN)/resultsdb demo
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+# tests/soak at full size, on a throwaway PostgreSQL. RESULTSDB_SOAK_SEED varies the run.
+soak: $(VENV)/.dev
+	RESULTSDB_SOAK=full .ci/with-postgres $(BIN)/pytest tests/soak -raP $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -259,7 +259,13 @@ class DuckDBFile(Location):
         """The file appears whole, so that neither a rival nor a crash leaves half a header."""
         workshop.mkdir(exist_ok=True)
         blank = workshop / f"{uuid.uuid4().hex}.duckdb"
-        duckdb.connect(blank, config=_CONFIG).close()
+        try:
+            duckdb.connect(blank, config=_CONFIG).close()
+        except duckdb.Error:
+            blank.unlink(missing_ok=True)
+            with suppress(OSError):
+                workshop.rmdir()
+            raise
         with suppress(OSError):
             os.link(blank, self.path)
         if not self.path.exists():  # no hard links here, and a rename could replace a rival's file

@@ -1,0 +1,60 @@
+"""The `resultsdb` program, naming each phase of its work on standard output as it begins.
+
+With PAUSE_AT, it stops at the start of that phase until it reads a line.
+"""
+
+import os
+import sys
+
+from resultsdb.cli import main, terminal
+
+PHASES = ("importing", "reading", "opening", "loading", "committing", "refreshing", "closing")
+
+
+def begin(phase):
+    os.write(1, f"{phase}\n".encode())
+    if os.environ.get("PAUSE_AT") == phase:
+        sys.stdin.readline()
+
+
+def announce(owner, name, before, after):
+    function = getattr(owner, name)
+
+    def announced(*arguments, **options):
+        begin(before)
+        result = function(*arguments, **options)
+        begin(after)
+        return result
+
+    setattr(owner, name, announced)
+
+
+def announce_phases(progress_line):
+    begin("importing")
+    from resultsdb.api import ingesting
+    from resultsdb.ranking import pair_cache, tournament
+
+    # A small refresh commits part of its work, as a large one does.
+    pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
+    announce(ingesting, "read", "reading", "opening")
+    announce(ingesting, "load", "loading", "committing")
+    announce(ingesting, "refresh_study", "refreshing", "closing")
+    if sys.argv[1] == "refresh":
+        announce(tournament, "duel", "testing", "tested")
+    if sys.argv[1] == "sql":
+        from resultsdb.store import duckdb_file, postgres_server
+
+        for store in (duckdb_file.DuckDBStore, postgres_server.PostgresStore):
+            announce(store, "query", "querying", "closing")
+    return progress_line
+
+
+def run_until(process, phase):
+    while (line := process.stdout.readline()) != f"{phase}\n":
+        assert line, process.stderr.read()
+
+
+if __name__ == "__main__":
+    terminal.ProgressLine.__enter__ = announce_phases
+    announce(terminal, "show", "reporting", "done")
+    main.run()
