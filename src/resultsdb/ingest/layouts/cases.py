@@ -37,7 +37,9 @@ def column_parts(
     usual = [CASE_ROLES.get(key.removeprefix("key")) for key in keys.values()]
     parts: dict[str, Labels] = {}
     for (column, key), role in zip(keys.items(), usual, strict=True):
-        needed = None if run or key in _MAY_BE_EMPTY else "case"
+        needed = (
+            None if run or key in _MAY_BE_EMPTY else "instance" if role == "instance" else "case"
+        )
         labels = roles.table.names(column, needed, clean_case_label)
         if run and "" in labels.names and key not in _MAY_BE_EMPTY:
             _check_gaps(roles, column, labels, run)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.blocks import Reading
+from resultsdb.ingest.layouts.exported import read_exported
 from resultsdb.ingest.layouts.long import read_measure_and_value, read_measure_columns
 from resultsdb.ingest.layouts.predictions import read_predictions
 from resultsdb.ingest.layouts.roles import Roles
@@ -27,6 +28,7 @@ Layout = Callable[[Roles], Reading | None]
 """Returns None for a table that is not its kind."""
 
 _LAYOUTS: tuple[Layout, ...] = (
+    read_exported,
     read_tsml_predictions,
     read_tsml_results,
     read_weka,

@@ -13,7 +13,7 @@ _METRIC = "metrics."
 
 def read_mlflow(roles: Roles) -> Reading | None:
     """`search_runs`, whose prefixes tell metrics from settings."""
-    has_metrics = any(column.name.startswith(_METRIC) for column in roles.free())
+    has_metrics = any(column.name.lower().startswith(_METRIC) for column in roles.free())
     if not (has_metrics and roles.has_columns("runid", "experimentid")):
         return None
     run, parent = roles.column("runid"), roles.column("mlflowparentrunid")
@@ -21,8 +21,8 @@ def read_mlflow(roles: Roles) -> Reading | None:
         parents = set(parent.text().names)
         roles.drop(where(run.text(), parents.__contains__), "parents of nested runs")
     _drop_nameless_failures(roles)
-    metrics = [column for column in roles.free() if column.name.startswith(_METRIC)]
-    measures = {column: column.name.removeprefix(_METRIC) for column in metrics}
+    metrics = [column for column in roles.free() if column.name.lower().startswith(_METRIC)]
+    measures = {column: column.name[len(_METRIC) :] for column in metrics}
     return Reading("MLflow", score_blocks(roles, measures))
 
 

@@ -23,12 +23,11 @@ _SHORT = 40
 
 
 def read_weka(roles: Roles) -> Reading | None:
-    scheme, options = roles.column("keyscheme"), roles.column("keyschemeoptions")
-    if not (scheme and options and (dataset := roles.column("keydataset"))):
+    if not roles.has_columns("keydataset", "keyscheme", "keyschemeoptions"):
         return None
     roles.prefer("case", "keyrun", "keyfold")
-    if roles.prefer("dataset", "keydataset"):
-        names = roles.table.names(dataset, "dataset")
+    if roles.prefer("dataset", "keydataset") and roles.find("dataset"):
+        names = roles.labels("dataset")
         roles.derive("dataset", renamed(names, [_unquoted(name) for name in names.names]))
     tags: dict[str, dict[str, str]] = {}
 
@@ -38,7 +37,8 @@ def read_weka(roles: Roles) -> Reading | None:
         tags[name] = {"scheme": algorithm} | ({"options": settings} if settings else {})
         return name
 
-    if roles.prefer("learner", "keyscheme", "keyschemeoptions"):
+    if roles.prefer("learner", "keyscheme", "keyschemeoptions") and len(roles.find("learner")) == 2:
+        scheme, options = roles.find("learner")
         parts = [roles.table.names(scheme, "learner"), options.text()]
         roles.derive("learner", combine(parts, learner))
     measures = {c: c.name for c in roles.free() if header_key(c.name) in _MEASURES}
