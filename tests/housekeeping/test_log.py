@@ -54,6 +54,7 @@ def test_settings_typos_and_non_numbers_are_refused_and_nothing_is_stored(tmp_pa
     db.log("first", "d", accuracy=0.5)
     for keywords, cause in [
         ({"max_depth": 3}, "looks like a setting"),
+        ({"min_samples_leaf": 3}, "looks like a setting"),
         ({"C": 0.1}, "looks like a setting"),
         ({"kernel": "rbf"}, "not one number"),
         ({"flod": 1}, "meant to be fold"),

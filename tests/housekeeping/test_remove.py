@@ -52,7 +52,7 @@ def test_removing_the_fold_that_made_ids_restart_relabels_the_cases(db):
     db.ingest(predictions(), study="a")
     second = db.ingest(predictions(fold=1), study="a").ingest_id[0]
     assert shown(db, "a", ["results"])["results"][0][2] == "0, instance=0"
-    db.remove(ingest=second, study="a", yes=True)
+    assert "do not come back" in notes(db.remove(ingest=second, study="a", yes=True))
     assert shown(db, "a") == shown(db, "b")
     assert len(db.list("ingests", study="a")) == 1
 

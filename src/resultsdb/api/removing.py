@@ -39,6 +39,8 @@ class _Plan:
     results: Removal | None
     analyses: dict[int, str]
     takes_study: bool
+    may_have_overwritten: bool = False
+    """Whether an ingest that was named came after one that stays. What it replaced is not kept."""
 
 
 def remove(
@@ -119,7 +121,11 @@ def _plan(store: Store, study: Study, choice: Choice) -> _Plan:
         raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")
     own = {e.id: e.name for e in saved if e.name != DEFAULT or e.settings != Settings()}
     takes_study = not choice or (results.is_everything and not own)
-    return _Plan(study, results, own if takes_study else {}, takes_study)
+    latest = max(map(int, choice.get("ingest", [0])))
+    is_later = any(
+        each < latest for each in ingest_files(store, study).keys() - results.ingests.keys()
+    )
+    return _Plan(study, results, own if takes_study else {}, takes_study, is_later)
 
 
 def _scope(store: Store, study: Study, choice: Choice) -> Scope:
@@ -179,14 +185,14 @@ def _describe(plan: _Plan, heading: str) -> Rows:
             "measures": list(results.measures.values()),
             "ingests": [f"{each} ({file})" for each, file in results.ingests.items()],
         }
-        if results.ingests and not results.is_everything:
-            notes.append("Older values that these overwrote, if any, do not come back.")
+    if plan.may_have_overwritten:
+        notes.append("If it overwrote older values, they do not come back: ingest them again.")
     groups["analyses"] = list(plan.analyses.values())
     if plan.takes_study:
         groups["the study itself"] = [plan.study.name]
     elif DEFAULT in groups["analyses"]:
         notes.append("Every study has the analysis default, so it only loses its settings.")
-    rows += [(kind, len(names), listed(names, 12)) for kind, names in groups.items()]
+    rows += [(kind, len(names), listed(names, 8)) for kind, names in groups.items()]
     rows = [row for row in rows if row[1]]
     lines = [f"  {kind}: {names or format(count, ',')}" for kind, count, names in rows]
     return Rows(("what", "count", "names"), rows, notes=[heading, *lines, *notes])

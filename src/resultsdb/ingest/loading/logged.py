@@ -18,7 +18,7 @@ from resultsdb.ingest.layouts.cases import case_label, column_parts
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table, name_problem
-from resultsdb.measures import describe, word_set
+from resultsdb.measures import describe, name_words, word_set
 from resultsdb.names import clean_name, name_key
 
 _SOURCE = "db.log"
@@ -26,6 +26,7 @@ _OFTEN_MISTYPED = word_set("""
     learner dataset case fold repeat seed study replace scores tags higher_is_better
     lower_is_better accuracy balanced_accuracy precision recall log_loss loss rmse roc_auc f1_score
 """)
+_SETTING_WORDS = word_set("leaf leaves dim subsample colsample penalty reg l1 l2 width heads")
 # These belong to other verbs, or to files with a column of measure names.
 _NOT_MEASURES = word_set("""
     measure metric value actual predicted refresh no_refresh replace_runs dry_run
@@ -61,12 +62,14 @@ def check_new_measure(name: str, stored: Collection[str]) -> str | None:
     if_meant = f"If it is a measure, pass scores={{{name!r}: ...}}."
     if name in _NOT_MEASURES:
         raise ResultsError(f"log has no option {name}, so nothing was stored. {if_meant}")
-    if vocabulary.looks_like_setting(name):
+    spec = describe(name)
+    is_unknown = not spec.direction and spec.kind == "quality"
+    if vocabulary.looks_like_setting(name) or (is_unknown and _SETTING_WORDS & {*name_words(name)}):
         raise ResultsError(
             f"{name} looks like a setting, so nothing was stored. Put it in the learner's name, "
             f"and in tags= if you want to select by it. {if_meant}"
         )
-    if describe(name).direction or describe(name).kind != "quality":
+    if not is_unknown:
         return None
     if not vocabulary.is_generic_measure(name):
         swapped = [each for each in _OFTEN_MISTYPED if sorted(each) == sorted(name)]
