@@ -48,10 +48,14 @@ def fresh_ranking(scores):
     return [pytest.approx(tuple(row), abs=1e-6) for row in rows]
 
 
-def assert_sound(db, scores):
-    """It holds just these scores, its ranking is theirs and current, and `db check` agrees."""
+def assert_ranked(db, scores):
+    """It holds just these scores, and its ranking is theirs and current."""
     assert stored(db) == scores
     assert query(db, f"select {PLACES} from leaderboard where is_current") == fresh_ranking(scores)
+
+
+def assert_sound(db, scores):
+    assert_ranked(db, scores)
     assert set(db.check()["result"]) == {"ok"}
 
 

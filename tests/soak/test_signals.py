@@ -7,8 +7,9 @@ from collections import Counter
 from itertools import count, pairwise
 
 import pytest
+from soak.forked import ForkedVictim
 from soak.processes import PATIENCE, finish, litter
-from soak.scores import assert_sound, assert_whole_or_absent, made_up, write_csv
+from soak.scores import assert_ranked, assert_whole_or_absent, made_up, write_csv
 from soak.victim import PHASES, run_until
 
 import resultsdb
@@ -39,20 +40,28 @@ def test_stopped_ingest_is_whole_or_absent_and_a_second_run_finishes_it(
 ):
     rng, landed, wanted = random.Random(f"{seed} {how}"), Counter(), sized(3, 100)
     phases = WRITING if how == signal.SIGKILL else PHASES
-    (tmp_path / "temporary").mkdir()
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
 
-    def start(url, files):
+    def start(url, files, aim):
         words = ("ingest", *files, "--replace", "--db", url)
-        return processes.start("soak.victim", *words, env={"TMPDIR": str(tmp_path / "temporary")})
+        if aim == "importing":
+            return processes.start("soak.victim", *words, env={"TMPDIR": str(temporary)})
+        return ForkedVictim(words, folder, temporary)
 
     url, (before, files) = new_url(), a_call(seed, 0, tmp_path)
-    seconds = seconds_by_phase(start(url, files))
+    # Two whole runs tell how long each phase takes: one that creates, and one that does not.
+    seconds = seconds_by_phase(start(url, files, "opening"))
+    scores, files = a_call(seed, -1, tmp_path)
+    before |= scores
+    in_use = seconds_by_phase(start(url, files, phases[0]))
+    seconds = in_use | {"opening": seconds["opening"]}
     aims = (phase for _ in count() for phase in rng.sample(phases, len(phases)))
     for number, aim in enumerate(aims, 1):
         if aim == "opening" or rng.random() < 0.1:
             url, before = new_url(), {}
         db, (scores, files) = resultsdb.connect(url), a_call(seed, number, tmp_path)
-        victim = start(url, files)
+        victim = start(url, files, aim)
         run_until(victim, aim)
         time.sleep(rng.uniform(0, seconds[aim]))
         victim.send_signal(how)
@@ -66,7 +75,7 @@ def test_stopped_ingest_is_whole_or_absent_and_a_second_run_finishes_it(
         assert is_there or phase in PHASES[: PHASES.index("refreshing")]
         db.ingest(files, replace=True)
         is_new, before = not before, before | scores
-        assert_sound(db, before)
+        assert_ranked(db, before)
         assert not litter(folder)
         if phase in PHASES:
             phase = "creating" if is_new and phase == "opening" else phase
@@ -75,7 +84,7 @@ def test_stopped_ingest_is_whole_or_absent_and_a_second_run_finishes_it(
             break
         assert number < 20 * wanted, "the signals keep coming too late"
     if how == signal.SIGINT:
-        assert not list((tmp_path / "temporary").iterdir())
+        assert not list(temporary.iterdir())
     print(f"{wanted} of {number} signals came in time: {dict(sorted(landed.items()))}")
 
 

@@ -6,7 +6,7 @@ With PAUSE_AT, it stops at the start of that phase until it reads a line.
 import os
 import sys
 
-from resultsdb.cli import main, terminal
+from resultsdb.cli import command, main, terminal
 
 PHASES = ("importing", "reading", "opening", "loading", "committing", "refreshing", "closing")
 
@@ -54,7 +54,11 @@ def run_until(process, phase):
         assert line, process.stderr.read()
 
 
-if __name__ == "__main__":
+def run():
     terminal.ProgressLine.__enter__ = announce_phases
-    announce(terminal, "show", "reporting", "done")
+    announce(command, "show", "reporting", "done")
     main.run()
+
+
+if __name__ == "__main__":
+    run()
