@@ -8,8 +8,9 @@ import resultsdb
 from resultsdb import ResultsError, ResultsWarning
 from support.studies import board, query
 
+pytestmark = pytest.mark.filterwarnings("ignore:The rankings of")
 
-@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
 def test_loop_is_stored_at_once_and_ranked_when_asked(db):
     for fold in np.arange(6):
         db.log(learner="a", dataset="d", case=fold, accuracy=np.float32(0.75))
