@@ -2,7 +2,7 @@
 
 import re
 
-URL_PASSWORD = re.compile(r"(\w://?[^\s:/@]*:)\S+(?=@)|([?&]password=)[^\s&]+")
+URL_PASSWORD = re.compile(r"(\w://[^:/@\n]*:)\S+(?=@)|([?&]password=)[^\s&]+")
 
 
 class ResultsError(Exception):

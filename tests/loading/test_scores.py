@@ -110,3 +110,12 @@ def test_a_bad_row_in_any_file_is_named_and_nothing_is_stored(db, tmp_path):
     with pytest.raises(ResultsError, match=r"bad\.csv.*line 4.*accuracy"):
         db.ingest(good, bad)
     assert query(db, STORED) == [("A", "0", 0.5)]
+
+
+def test_fractions_that_join_stored_percentages_are_refused_unless_trusted(db):
+    db.ingest(runs(A=[91.0, 93.0]))
+    with pytest.raises(ResultsError, match=r"'B' has 0\.95 and 'A' has 92"):
+        db.ingest(runs(B=[0.94, 0.96]))
+    db.ingest(runs(B=[0.94, 0.96]), trust_scales=True)
+    db.ingest(runs(C=[80.0, 81.0]))
+    assert list(db.list("learners").learner) == ["A", "B", "C"]

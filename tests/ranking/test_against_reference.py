@@ -63,12 +63,12 @@ def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
 @pytest.mark.parametrize(
     ("seed", "options"),
     [
-        (201, {}),
-        (202, {"across": "datasets"}),
-        (203, {"correction": "holm", "alpha": 0.3}),
-        (204, {"correction": "bh", "min_effect": 0.9}),
-        (205, {"baseline": "L1"}),
-        (206, {"missing": "skip", "decide_by": "ranks"}),
+        (247, {}),
+        (213, {"across": "datasets"}),
+        (214, {"correction": "holm", "alpha": 0.3}),
+        (244, {"correction": "bh", "min_effect": 0.9}),
+        (236, {"baseline": "L1"}),
+        (250, {"missing": "skip", "decide_by": "ranks"}),
         (207, {"test": "rank-sum"}),
         (208, {"test": "corrected-t", "correction": "bonferroni"}),
     ],

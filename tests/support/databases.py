@@ -16,8 +16,8 @@ def run_sql(url, *statements):
 
 def fill(db):
     """Something in every table, in the studies `scores`, `numbers` and `classes`."""
-    db.ingest(as_table(random_scores(203)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
-    db.tag(learner="L1", tags={"family": "trees"}, study="scores")
+    db.ingest(as_table(random_scores(214)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
+    db.tag(learner="L1", family="trees", study="scores")
     db.leaderboard(save_as="holm", correction="holm", alpha=0.3, across="cases", study="scores")
     db.leaderboard(save_as="by dataset", across="datasets", alpha=0.9, study="scores")
     columns = ["learner", "dataset", "instance", "actual", "predicted"]

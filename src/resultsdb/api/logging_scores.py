@@ -23,6 +23,7 @@ def log(
     scores: Mapping[str, Any] | None = None,
     tags: Mapping[str, Any] | None = None,
     replace: bool = False,
+    trust_scales: bool = False,
     higher_is_better: Any = (),
     lower_is_better: Any = (),
     **keywords: Any,
@@ -30,7 +31,11 @@ def log(
     """Store one case's scores in a transaction of their own, and leave the rankings stale."""
     if not all(isinstance(each, Mapping | None) for each in (scores, tags)):
         raise ResultsError("scores and tags each take a dictionary, as in scores={'f1': 0.9}.")
-    options = ReadOptions(higher_is_better=higher_is_better, lower_is_better=lower_is_better)
+    options = ReadOptions(
+        higher_is_better=higher_is_better,
+        lower_is_better=lower_is_better,
+        trust_scales=trust_scales,
+    )
     batch, loose = logged_batch(learner, dataset, keywords, scores or {})
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})

@@ -12,10 +12,14 @@ _SUSPECT_RATIO = 20
 _UNNAMED = ("score", "test_score", "value", "result")
 
 
+def may_be_percent(measure: str) -> bool:
+    return is_share(measure) or measure.casefold() in _UNNAMED
+
+
 def check_scales(scores: Scores) -> None:
     """Refuse a learner that is within 0 to 1 on most datasets where another is in percent."""
     for code, measure in enumerate(scores.measure.names):
-        if not is_share(measure) and measure.casefold() not in _UNNAMED:
+        if not may_be_percent(measure):
             continue
         is_positive = (scores.measure.codes == code) & (scores.value > 0)
         above_one = scores.value > 1

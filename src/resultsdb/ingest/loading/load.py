@@ -15,6 +15,7 @@ from resultsdb.ingest.loading.intake import Changes, Intake
 from resultsdb.ingest.loading.merge import Mode
 from resultsdb.ingest.loading.predictions import load_predictions
 from resultsdb.ingest.loading.scores import load_scores
+from resultsdb.ingest.loading.stored_scales import check_stored_scales
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import Direction
 from resultsdb.names import listed, name_key
@@ -42,6 +43,8 @@ def load(
         names = batch.scores.measure.names
         loaded.measures = study_measures.score_measures(store, study, names, batch.measures)
         loaded.changes["score"] = load_scores(intake, batch.scores, loaded.measures)
+        if not options.trust_scales:
+            check_stored_scales(store, loaded.measures, intake.revision)
     gained_measures = False
     if batch.predictions:
         gained_measures = _load_numeric(intake, batch, batch.predictions, options, loaded)

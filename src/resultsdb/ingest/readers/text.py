@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import File
 
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _FENCED = re.compile(r"```\w*(.*)```", re.S)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
@@ -19,15 +19,12 @@ def read_text(file: File) -> str:
 
 
 def _decoded(file: File) -> str:
-    content = file.content.read_bytes()
-    # UTF-8 is not left to detection, which takes a short file that names `ε-SVR` for cp1252.
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in content[:4]:
-            return content.decode("utf-8-sig")
     from charset_normalizer import from_bytes
 
     # By its usual threshold a table full of `±` is too messy to be text.
-    match = from_bytes(content, cp_isolation=["utf_16", "utf_16_le", "cp1252"], threshold=10).best()
+    matches = from_bytes(file.content.read_bytes(), cp_isolation=_ENCODINGS, threshold=2)
+    # The best match, except that it would take a short UTF-8 file that names `ε-SVR` for cp1252.
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise ResultsError(
             f"{file.name} is neither text nor a kind of file that can be read. Save it as CSV in "

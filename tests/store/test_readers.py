@@ -1,0 +1,138 @@
+"""Analysts, who may read and not write."""
+
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import duckdb
+import pytest
+import sqlalchemy as sa
+
+import resultsdb
+from resultsdb import ResultsError
+from resultsdb.store import tables
+from support.databases import every_view, run_sql
+from support.studies import board, query, steady
+
+psycopg = pytest.importorskip("psycopg")
+
+READING = [
+    ["leaderboard"],
+    ["leaderboard", "--alpha", "0.1", "--correction", "holm", "--learner", "L[012]"],
+    ["leaderboard", "--test", "rank-sum", "--across", "datasets"],
+    ["compare", "L0", "L3"],
+    ["measure", "accuracy"],
+    ["stats", "friedman"],
+    ["stats", "signed-rank", "L0", "L3", "--dataset", "d0"],
+    ["table"],
+    ["export", "-"],
+    ["db", "check"],
+    *(["list", what] for what in ("studies", "learners", "datasets", "measures")),
+]
+
+
+@pytest.fixture
+def server(new_postgres_database):
+    """A database's URL for its owner and for a role not yet made, and that role's name."""
+    url, role = new_postgres_database(), f"Analyst-{uuid.uuid4().hex}"
+    as_reader = sa.make_url(url).set(username=role, password="reader-secret")
+    yield url, as_reader.render_as_string(False), role
+    run_sql(url, f'drop owned by "{role}"', f'drop role "{role}"')
+
+
+def granted(server):
+    url, _, role = server
+    db = resultsdb.connect(url)
+    db.ingest(steady())
+    with pytest.raises(ResultsError, match="There is no role"):
+        db.grant_reader(role)
+    run_sql(url, f"create role \"{role}\" login password 'reader-secret'")
+    db.grant_reader(role)
+    return db
+
+
+def test_a_reader_gets_the_owners_answers_even_while_the_ranking_is_stale(cli, server):
+    url, as_reader, _ = server
+    granted(server).ingest(steady(4), no_refresh=True)
+    assert board(resultsdb.connect(as_reader)) == board(resultsdb.connect(url))
+    for words in READING:
+        assert cli(*words, "--db", as_reader).stdout == cli(*words, "--db", url).stdout
+    assert every_view(resultsdb.connect(as_reader)) == every_view(resultsdb.connect(url))
+
+
+def test_a_reader_can_neither_write_nor_open_a_table(server):
+    granted(server)
+    reader = resultsdb.connect(server[1])
+    for verb in (lambda: reader.ingest(steady(4)), lambda: reader.leaderboard(save_as="mine")):
+        with pytest.raises(ResultsError, match="may only read"):
+            verb()
+    statements = [f"select * from {table}" for table in tables.metadata.tables]
+    with psycopg.connect(server[1], autocommit=True) as client:
+        for statement in [*statements, "delete from public_readers.scores"]:
+            with pytest.raises(psycopg.errors.InsufficientPrivilege):
+                client.execute(statement)
+
+
+def test_composes_set_up_script_makes_a_reader_before_there_are_views(server):
+    url, as_reader, role = server
+    script = Path(__file__).parents[2] / "docker/reader.sql"
+    subprocess.run(
+        ["psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", script, url],
+        env=os.environ | {"READER_USER": role, "READER_PASSWORD": "reader-secret"},
+        check=True,
+    )
+    with pytest.raises(ResultsError, match="no results"):
+        resultsdb.connect(as_reader).leaderboard()
+    resultsdb.connect(url).ingest(steady())
+    assert query(resultsdb.connect(as_reader), "select count(*) from leaderboard") == [(3,)]
+
+
+def test_sql_as_a_superuser_cannot_read_the_servers_files(new_postgres_database):
+    db = resultsdb.connect(new_postgres_database())
+    db.ingest(steady())
+    with pytest.raises(ResultsError, match="permission denied"):
+        db.sql("select pg_read_file('PG_VERSION')")
+
+
+def test_a_file_that_another_reader_has_open_answers_without_being_written(cli, tmp_path):
+    path = tmp_path / "results.duckdb"
+    resultsdb.connect(path).ingest(steady(4), no_refresh=True)
+    path.chmod(0o444)
+    before = path.read_bytes()
+    hold = "import duckdb, sys; c = duckdb.connect(sys.argv[1], True); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold, path], **pipes) as analyst:
+        analyst.stdout.readline()
+        answers = [cli(*words).stdout for words in READING if words != ["db", "check"]]
+        analyst.communicate(b"\n")
+    assert path.read_bytes() == before
+    path.chmod(0o644)
+    assert answers == [cli(*words).stdout for words in READING if words != ["db", "check"]]
+    with duckdb.connect(path) as client:
+        assert client.sql("select is_current from analyses").fetchall() == [(True,)]
+
+
+def test_a_password_is_never_shown(cli, server):
+    url, as_reader, _ = server
+    granted(server)
+    elsewhere = as_reader + "_absent?password=reader-secret"
+    mistyped = as_reader.replace("reader-secret", "x@reader-secret")
+    shown = [
+        repr(resultsdb.connect(as_reader)),
+        cli("db", "check", "--db", as_reader).output,
+        cli("ingest", as_reader, exit_code=1).output,
+        cli("db", "copy", as_reader, "--db", url, exit_code=1).output,
+        *(
+            cli("leaderboard", "--db", wrong, exit_code=1).output
+            for wrong in (elsewhere, mistyped, as_reader.replace("postgresql", "postgress"))
+        ),
+        subprocess.run(
+            [sys.executable, "-m", "resultsdb", "refresh", as_reader],
+            capture_output=True,
+            text=True,
+        ).stderr,
+    ]
+    assert all(shown)
+    assert not [text for text in shown if "reader-secret" in text]
