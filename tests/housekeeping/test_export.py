@@ -101,3 +101,13 @@ def test_edited_export_is_refused_with_the_place(file_db, tmp_path):
         path.write_text(text.replace(old, new))
         with pytest.raises(ResultsError, match=place):
             file_db.ingest(path)
+
+
+def test_exported_scores_are_neither_derived_again_nor_checked_for_scale(file_db, tmp_path):
+    classes = runs("predicted", a=["cat", "dog"], b=["cat", "cat"]).assign(actual="cat", instance=1)
+    file_db.ingest(classes, measure="accuracy")
+    file_db.rename("measure", "accuracy", "hits")
+    file_db.ingest(runs("recall", a=[0.9], b=[91]), trust_scales=True)
+    file_db.export(tmp_path / "a.csv")
+    file_db.ingest(tmp_path / "a.csv", study="copy")
+    assert shown(file_db, "copy") == shown(file_db, "default")

@@ -11,6 +11,7 @@ from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores,
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, class_scores
 from resultsdb.ingest.labels import Floats, where
+from resultsdb.ingest.layouts import exported
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.options import ReadOptions, matching
 from resultsdb.ingest.scales import check_scales
@@ -47,6 +48,8 @@ class Collection:
 
     def batch(self) -> Batch:
         self._check_assumed_datasets()
+        # An export holds its scores as its study had them: none is derived again or questioned.
+        is_export = [source.layout == exported.LAYOUT for source in self.sources]
         scored = self._of_kind(ScoreBlock)
         predictions = class_predictions = None
         if numeric := self._of_kind(NumberBlock):
@@ -56,9 +59,10 @@ class Collection:
             stack = Stack(labelled)
             class_predictions = _class_predictions(stack)
             check_actuals(stack, class_predictions)
-            scored += class_scores(stack, class_predictions)
+            derived = class_scores(stack, class_predictions)
+            scored += [(origin, block) for origin, block in derived if not is_export[origin.source]]
         scores = _scores(Stack(scored)) if (scored := self._selected(scored)) else None
-        if scores and not self.options.trust_scales:
+        if scores and not (self.options.trust_scales or is_export == [True]):
             check_scales(scores)
         if not (scores or predictions):
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
