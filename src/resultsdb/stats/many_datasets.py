@@ -12,14 +12,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from resultsdb.stats.arrays import Bools, Floats
-from resultsdb.stats.cliques import maximal_cliques
+from resultsdb.stats.cliques import covering_cliques
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.pairs import compare_pairs, least_p_value
 from resultsdb.stats.ranks import concordance, mid_ranks
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Correction, PairTest, check_alpha
 from resultsdb.stats.studentized_range import range_critical_value
+from resultsdb.stats.upper_tails import chi_squared_sf, f_sf
 
 Groups = list[tuple[int, ...]]
+
+_MOST_GROUPS = 1000
 
 
 class Friedman(NamedTuple):
@@ -62,6 +65,8 @@ class PostHoc(NamedTuple):
         groups: The groups by `p_adjusted`.
         least_p_adjusted: The least that `p_adjusted` could have been with this many datasets.
             If it is not below alpha, no pair could have differed.
+        has_all_groups: False when there are over 1,000 groups, and more than learners. `groups`
+            then holds one grown from each learner.
     """
 
     mean_ranks: Floats
@@ -73,6 +78,7 @@ class PostHoc(NamedTuple):
     effect_sizes: Floats
     groups: Groups
     least_p_adjusted: float
+    has_all_groups: bool
 
 
 def friedman(
@@ -86,18 +92,16 @@ def friedman(
 
     NaN is a failure, and ranks last. Rank 1 is the best: pass `higher_is_better=False` for errors.
     """
-    from scipy.special import chdtrc, fdtrc
-
     ranks = _ranks(_as_errors(matrix, higher_is_better), tolerance)
     n, k = ranks.shape
     w = concordance(ranks, tie_correction)
     f = (n - 1) * w / (1 - w) if w < 1 else None
     return Friedman(
         statistic=n * (k - 1) * w,
-        p_value=float(chdtrc(k - 1, n * (k - 1) * w)),
+        p_value=chi_squared_sf(n * (k - 1) * w, k - 1),
         iman_davenport=f,
         mean_ranks=ranks.mean(axis=0),
-        iman_davenport_p=None if f is None else float(fdtrc(k - 1, (k - 1) * (n - 1), f)),
+        iman_davenport_p=None if f is None else f_sf(f, k - 1, (k - 1) * (n - 1)),
         kendalls_w=w,
         n_datasets=n,
     )
@@ -129,16 +133,18 @@ def post_hoc(
     p_adjusted[first, second] = p_adjusted[second, first] = adjust(tests.p_value, correction)
     total = np.maximum(tests.w_plus + tests.w_minus, 1)
     effects[first, second] = (tests.w_minus - tests.w_plus) / total
+    groups, has_all_groups = _groups(~(p_adjusted < alpha), mean_ranks)
     return PostHoc(
         mean_ranks=mean_ranks,
         nemenyi=nemenyi,
         bonferroni_dunn=bonferroni_dunn_critical_difference(k, n, alpha),
-        nemenyi_groups=_groups(np.abs(mean_ranks[:, None] - mean_ranks) < nemenyi, mean_ranks),
+        nemenyi_groups=_groups(np.abs(mean_ranks[:, None] - mean_ranks) < nemenyi, mean_ranks)[0],
         p_values=p_values,
         p_adjusted=p_adjusted,
         effect_sizes=effects - effects.T,
-        groups=_groups(~(p_adjusted < alpha), mean_ranks),
+        groups=groups,
         least_p_adjusted=float(adjust(np.full(len(first), least_p_value(test, n)), correction)[0]),
+        has_all_groups=has_all_groups,
     )
 
 
@@ -183,7 +189,7 @@ def _ranks(errors: Floats, tolerance: float) -> Floats:
     return np.where(failed, last, mid_ranks(errors, tolerance))
 
 
-def _groups(alike: Bools, mean_ranks: Floats) -> Groups:
+def _groups(alike: Bools, mean_ranks: Floats) -> tuple[Groups, bool]:
     order = np.argsort(mean_ranks, kind="stable")
-    cliques = maximal_cliques(alike[np.ix_(order, order)])
-    return [tuple(order[list(clique)].tolist()) for clique in cliques]
+    cliques, are_all = covering_cliques(alike[np.ix_(order, order)], max(_MOST_GROUPS, len(order)))
+    return [tuple(order[list(clique)].tolist()) for clique in cliques], are_all

@@ -148,6 +148,11 @@ def _summary(found: FriedmanAnalysis) -> Iterator[str]:
     method = f"signed-rank tests with {CORRECTION_NAMES.get(found.correction, 'no')} correction"
     if not after.groups:
         yield f"Every pair differs by {method}."
+    elif not after.has_all_groups:
+        yield (
+            f"Too many groups to list are not told apart by {method}. --show groups gives one "
+            "for each learner."
+        )
     elif len(after.groups) <= _MOST_GROUPS_IN_A_NOTE:
         groups = "; ".join(listed(names[i] for i in group) for group in after.groups)
         yield f"Not told apart by {method}: {groups}."
