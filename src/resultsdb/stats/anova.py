@@ -214,6 +214,7 @@ def _fit_groups(groups: Sequence[ArrayLike]) -> _CellFit:
     sizes = [len(sample) for sample in samples]
     if len(sizes) < 2 or min(sizes) < 1 or max(sizes) < 2:
         raise ValueError(
-            "One-way ANOVA needs at least two groups, a value in each, and two values in one."
+            "One-way ANOVA needs at least two groups, a value in each, and two values in one. "
+            "Single scores have no variance to test against."
         )
     return _CellFit(np.concatenate(samples), np.repeat(np.arange(len(sizes)), sizes))

@@ -51,7 +51,10 @@ def effect_size(
         for meeting, effects in zip(tested, found, strict=True)
         for name, effect in effects.items()
     ]
-    notes = [_conclusion(pair, tested, found), f"{sign_note(pair)} So does an A above 0.5."]
+    notes = [
+        _conclusion(pair, tested, found),
+        f"{sign_note(pair)} Vargha-Delaney is then above 0.5.",
+    ]
     if any(effects["cohens_d"].value is None for effects in found):
         notes.append("d and g are undefined where a score failed or is infinite, or none varies.")
     if pair.across == "cases":

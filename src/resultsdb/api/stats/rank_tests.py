@@ -158,6 +158,8 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
         + sign_note(pair),
         *coverage_notes(pair, is_paired=test.name == "signed-rank"),
     ]
+    if any(each["method"] == "missing" and each["verdict"] for each in found):
+        notes.append("A learner loses where it is missing. --missing skip changes that.")
     if against := sum(each["verdict"] * each.get("effect_size", 0) < 0 for each in found):
         notes.append(
             f"In {counted(against, 'row')} the measure's statistic decided against the ranks, as "

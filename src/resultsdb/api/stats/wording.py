@@ -20,7 +20,7 @@ def ahead(measure: Measure, is_ahead: bool = True) -> str:
 
 def sign_note(pair: HeadToHead) -> str:
     words = dict.fromkeys(ahead(meeting.measure) for meeting in pair.meetings)
-    return f"A positive effect size means that {pair.a} is {' or '.join(words)}."
+    return f"Effects are positive where {pair.a} is {' or '.join(words)}."
 
 
 def per_case_notes(measures: Sequence[Measure]) -> Iterator[str]:
