@@ -35,19 +35,17 @@ def gaps(store: Store, ranking: Ranking) -> Rows:
     for learner, dataset, n_failed in store.rows(query):
         failed[selection.learners[learner]] += n_failed
         where[selection.learners[learner]].add(selection.datasets[dataset])
+    missing = dict(zip(names, plan.is_missing.sum(axis=0).tolist(), strict=True))
+    baseline = [] if plan.baseline_row is None else [names[plan.baseline_row]]
     rows = [
-        (name, place.missing, failed[name], listed(sorted(where[name]), most=5))
-        for place in ranking.leaderboard.places
-        if (name := place.learner) in where
+        (name, missing[name], failed[name], listed(sorted(where[name]), most=5))
+        for name in [*baseline, *(place.learner for place in ranking.leaderboard.places)]
+        if name in where
     ]
-    if plan.baseline_row is not None and (name := names[plan.baseline_row]) in where:
-        missing = int(plan.is_missing[:, plan.baseline_row].sum())
-        rows.insert(0, (name, missing, failed[name], listed(sorted(where[name]), most=5)))
-    n_missing = int(plan.is_missing.sum())
     notes = [
-        f"{counted(len(names), 'learner')} in {counted(len(plan.counted), 'cell')} (dataset × "
-        f"measure) make {plan.is_missing.size:,} results. Missing: {n_missing or 'none'}. "
-        f"Failed scores: {failed.total() or 'none'}."
+        f"The ranking covers {counted(len(plan.counted), 'cell')} (dataset × measure) for each of "
+        f"{len(names):,} learners, with {counted(sum(missing.values()), 'missing result')} and "
+        f"{counted(failed.total(), 'failed score')}."
     ]
     if plan.left_out:
         datasets = list(dict.fromkeys(selection.datasets[c.key.dataset_id] for c in plan.left_out))

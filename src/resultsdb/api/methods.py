@@ -71,7 +71,8 @@ def _test(plan: Plan) -> Iterator[str]:
         yield f"P-values were adjusted by the {correction} method within each {family}."
     yield from _details(plan)
     if settings.tolerance:
-        yield f"Values within a relative {settings.tolerance:g} of each other were equal."
+        tolerance = f"{settings.tolerance:g}".replace("e-0", "e-")
+        yield f"Values within a relative {tolerance} of each other counted as equal."
 
 
 def _details(plan: Plan) -> Iterator[str]:
@@ -113,6 +114,8 @@ def _gaps(ranking: Ranking) -> Iterator[str]:
     has_failures = any(cell.coverage.has_failure.any() for cell in plan.counted)
     if plan.settings.missing != "lose" or has_failures or plan.is_missing.any():
         yield _MISSING[plan.settings.missing]
+    if any(cell.measure.from_predictions and not cell.measure.has_units for cell in plan.counted):
+        yield "Any case whose actual value is 0 was left out of the ratio measures."
     if plan.left_out:
         pairs = counted(len(plan.left_out), "combination")
         yield f"We left out {pairs} of dataset and measure for want of results."

@@ -103,7 +103,7 @@ def _plan(findings: Findings, top: int | None, omissions: list[str]) -> Iterator
     if len(measures) > 1:
         others = listed((measure.name for measure in measures[1:]), most=8)
         omissions.append(
-            f"Figures of scores show {first.name}. For {others}, use `resultsdb plot` with --measure."
+            f"Figures of scores show {first.name}. For {others}, use `resultsdb plot --measure`."
         )
 
 

@@ -91,7 +91,7 @@ class Cases(NamedTuple):
         if n_failed := sum(int(grid.failed[self.rows].sum()) for grid in grids):
             remarks.append(f"Left out: {counted(n_failed, 'failed score')}.")
         if n_empty := sum(int(np.isnan(g.values[self.rows]).all(axis=1).sum()) for g in grids):
-            remarks.append(f"Boxes do not all cover the same runs: {n_empty:,} have no value.")
+            remarks.append(f"Missing: {counted(n_empty, 'whole run')}.")
         return Samples(self.label, by, names, [each[~np.isnan(each)] for each in values], remarks)
 
     def means(self) -> CellMeans:

@@ -14,6 +14,7 @@ from resultsdb.report.escaping import printable, single_lines
 from resultsdb.report.score_table import Entry, Line, ScoreTable
 from resultsdb.rows import Rows
 
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _PIXELS_AN_INCH = 125  # so that 8-point text is about as large as the page's
 
 
@@ -22,7 +23,7 @@ def as_html(document: Document) -> str:
         files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"{_POLICY}; script-src 'sha256-{digest}'"
     sections = {
         "Leaderboard": _leaderboard(document),
         "Figures": "".join(map(_figure, document.pictures)),
@@ -123,7 +124,7 @@ def _figure(picture: Picture) -> str:
     # An image cannot run scripts or clash with the ids of another, as inline SVG can.
     image = (
         f'<img alt="{_text(picture.caption)}" width="{width}" height="{height}" '
-        f'style="min-width:{round(0.62 * width)}px" '
+        f'style="min-width:{round(0.4 * width)}px" '
         f'src="data:image/svg+xml;base64,{base64.b64encode(picture.content).decode()}">'
     )
     caption = f"<figcaption><h3>{_text(picture.title)}</h3>{_text(picture.caption)}</figcaption>"
@@ -162,7 +163,7 @@ def _coverage(coverage: Rows) -> str:
         f'<th scope="col"{kind}>{heading(column.name)}'
         for column, kind in zip(columns, kinds, strict=True)
     )
-    body = "\n".join(
+    body = "".join(
         "<tr>" + "".join(f"<td{kind}>{escape(x)}" for x, kind in zip(row, kinds, strict=True))
         for row in zip(*(column.cells for column in columns), strict=True)
     )

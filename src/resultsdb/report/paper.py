@@ -1,5 +1,6 @@
 """The report as a folder of LaTeX: parts to \\input, and a document that holds them all."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -51,7 +52,8 @@ def as_files(document: Document) -> dict[str, bytes]:
 
 
 def _text(text: str) -> str:
-    return escape_latex(single_lines([text])[0])
+    # The apostrophe of "learner's" is prose, and should curl.
+    return re.sub(r"(?<=\w)\\textquotesingle\{\}s\b", "'s", escape_latex(single_lines([text])[0]))
 
 
 def _main(document: Document, parts: Sequence[str]) -> list[str]:
@@ -61,6 +63,7 @@ def _main(document: Document, parts: Sequence[str]) -> list[str]:
         r"\IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}",
         r"\input{preamble}",
         r"\begin{document}",
+        r"\sloppy",
         rf"\section*{{{_text(document.title)}}}",
         *(rf"\input{{{name}}}" + "\n" for name in ["methods", "coverage"]),
         *(rf"\input{{{name}}}" for name in parts if name not in ("methods", "coverage")),

@@ -159,6 +159,8 @@ def _title(scores: Scores, shown: slice) -> str:
 def _key(scores: Scores, shown: slice) -> str:
     where = "across datasets" if scores.across == "datasets" else "on each dataset"
     parts = [f"Wins, ties and losses are against {scores.baseline or 'all others'}, {where}."]
+    if len(scores.learners[shown]) < len(scores.learners):
+        parts.append("The best and the ranks take in the learners that are not shown.")
     if scores.baseline is not None:
         parts.append(f"{BETTER} is significantly better than it and {WORSE} worse.")
     if np.isnan(scores.values[:, shown]).any():

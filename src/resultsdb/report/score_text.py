@@ -1,5 +1,6 @@
 """The table of scores in a terminal, in Markdown and in LaTeX."""
 
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -24,7 +25,7 @@ from resultsdb.report.terminal import as_table, column_width
 from resultsdb.rows import Format
 
 _MOST_IN_ONE_TABULAR = 12
-_CHARACTERS_A_PAGE, _ROWS_A_PAGE = 112, 48  # at \footnotesize
+_CHARACTERS_A_PAGE, _ROWS_A_PAGE = 132, 48  # at \footnotesize
 _LATEX_SIGNS = {BETTER: r"\uparrow", WORSE: r"\downarrow", FAILED: r"\dagger", "±": r"\pm"}
 
 
@@ -62,7 +63,8 @@ def _terminal(table: ScoreTable, width: int | None) -> Iterator[list[str]]:
     for block in table.blocks(widths, width + 2 - names) if width else [table]:
         header, rule, *rows = as_table(columns(block), (), None)
         yield [header, rule, *rows[: len(block.body)], rule, *rows[len(block.body) :]]
-    yield [f"* is the best of its row. {table.key}"]
+    key = f"* is the best of its row. {table.key}"
+    yield textwrap.wrap(key, width) if width else [key]
 
 
 def _markdown(table: ScoreTable) -> Iterator[list[str]]:

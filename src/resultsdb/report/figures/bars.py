@@ -23,7 +23,7 @@ def ranking(tallies: Tallies, top: int | None) -> Plot:
     names = labels(tallies.learners[:top])
     legend = {"Losses": VERMILION, "Ties": PALE, "Wins": BLUE}
     sheet, panels = row_panels(
-        [f"{name}  {rank}" for rank, name in zip(tallies.ranks, names, strict=False)],
+        [f"{rank}. {name}" for rank, name in zip(tallies.ranks, names, strict=False)],
         "Share of verdicts (%)",
         legend=list(legend),
         footnote=footnote(tallies, top),
@@ -75,11 +75,11 @@ def stability(intervals: RankIntervals, top: int | None) -> Plot:
         footnote=f"{intervals.method} {first_of(len(names), len(intervals.learners))}".strip(),
     )
     last = max(high.max(), ranks.max())
-    ticks = MaxNLocator(5 if last > 10 else 10, integer=True).tick_values(1, last)
+    ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(1, last)
     size = 1.0 if len(names) > MOST_NAMES else 3.5
     for panel in panels:
         # Each rank has a width, so that an interval of one rank still shows.
-        draw_bars(panel, low - 0.25, high + 0.25, SKY, "intervals", thickness=0.55)
+        draw_bars(panel, low - 0.1, high + 0.1, SKY, "intervals", thickness=0.55)
         rows = np.arange(len(names))[panel.rows]
         panel.axes.plot(ranks[rows], rows, "o", c=INK, ms=size, mew=0, label="ranks")
         panel.axes.set_xticks([1, *(tick for tick in ticks if 1 + last / 12 < tick <= last)])

@@ -22,7 +22,7 @@ Group = tuple[int, ...]
 _MOST_ON_ONE_AXIS = 20
 _MOST_BROKEN_GROUPS = 8
 _MOST_ROWS = 100
-_AXIS_WIDTH = 3.4
+_AXIS_WIDTH, _WIDEST_NAME = 3.4, 2.0
 _BAR_PITCH, _NAME_PITCH, _LANE = 0.085, 0.17, 0.055
 
 
@@ -34,11 +34,13 @@ def cd(found: RankGroups, top: int | None) -> Plot:
     parts = [f"A bar joins learners of which no two differ ({found.method}).", remark]
     parts += [*found.remarks, first_of(len(names), len(found.learners))]
     note, title = " ".join(filter(None, parts)), f"Mean rank on {text.label(found.measure.name)}"
-    if len(names) <= _MOST_ON_ONE_AXIS and _are_apart(ranks, groups):
+    fits = len(names) <= _MOST_ON_ONE_AXIS and text.width(names) <= _WIDEST_NAME
+    if fits and _are_apart(ranks, groups):
         last = len(names) if len(names) == len(found.learners) else int(np.ceil(ranks.max()))
         span = (1, max(last, 2))
         figure = _on_one_axis(names, ranks, groups, span, found.critical_difference, title, note)
     else:
+        note += f" CD = {found.critical_difference:.2f}." if found.critical_difference else ""
         figure = _in_rows(names, ranks, groups, title, note)
     caption = f"Critical-difference diagram: mean ranks over the datasets on {found.measure.name}."
     return Plot(figure, caption)

@@ -25,7 +25,7 @@ from resultsdb.report.figures.style import BLUE, VERMILION, Plot
 from resultsdb.report.figures.text import GAP, labels
 from resultsdb.report.findings import DatasetRanks, PairCounts, Tallies, percent
 
-_MOST_WRITTEN_COLUMNS, _MOST_WRITTEN_CELLS = 12, 320
+_MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 40, 12
 _MOST_COLUMNS_ON_A_PAGE = 60
 _NO_VERDICT = "#a6a6a6"
 _KEY_THICKNESS = 0.11
@@ -99,7 +99,7 @@ def pairs(found: PairCounts, top: int | None) -> Plot:
 
 
 def _has_room_to_write(values: Floats) -> bool:
-    return values.shape[1] <= _MOST_WRITTEN_COLUMNS and values.size <= _MOST_WRITTEN_CELLS
+    return values.shape[1] <= _MOST_WRITTEN_COLUMNS and len(values) <= _MOST_WRITTEN_ROWS
 
 
 def _datasets_by_learners(

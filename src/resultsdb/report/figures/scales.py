@@ -11,7 +11,7 @@ from resultsdb.grouping import Floats
 LARGEST = 1e150
 """Matplotlib's arithmetic overflows on larger values, so they are treated as infinite."""
 
-_WIDE_RATIO = 200
+_WIDE_RATIO = 100
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -32,7 +32,9 @@ class Scale(NamedTuple):
             return cls("linear", 0, 1)
         low, high, sizes = float(values.min()), float(values.max()), np.abs(values[values != 0])
         small = float(np.quantile(sizes, 0.2)) if sizes.size else 1.0
-        if max(-low, high) < _WIDE_RATIO * small:
+        # Linear, unless that would squeeze a fifth of the values into a corner.
+        is_wide = high > _WIDE_RATIO * low > 0 and high > _WIDE_RATIO / 4 * small
+        if not is_wide and max(-low, high) < _WIDE_RATIO * small:
             pad = 0.05 * ((high - low) or abs(high) or 1)
             return cls("linear", low - pad, high + pad)
         if low * _WIDE_RATIO > small:
@@ -48,9 +50,8 @@ class Scale(NamedTuple):
         set_scale = axes.set_xscale if direction == "x" else axes.set_yscale
         axis = axes.xaxis if direction == "x" else axes.yaxis
         if self.kind == "linear":
-            ticks = MaxNLocator(most_ticks - 1, steps=[1, 2, 5, 10]).tick_values(
-                self.low, self.high
-            )
+            locator = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+            ticks = locator.tick_values(self.low, self.high)
             shown = [float(tick) for tick in ticks if self.low <= tick <= self.high]
             axis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))
         else:

@@ -26,6 +26,7 @@ from resultsdb.report.figures.sheet import (
 from resultsdb.report.figures.style import BLUE, GREY, INK, SKY, VERMILION, Plot
 from resultsdb.report.figures.text import GAP, POINT, label, labels
 from resultsdb.report.findings import CellMeans, HeadToHead, Samples
+from resultsdb.stats.summaries import row_statistic
 
 _MOST_OUTLIERS = 1500
 _MOST_GREY_LINES = 100
@@ -76,7 +77,7 @@ def box(samples: Samples, top: int | None) -> Plot:
         notes.append(f"Left out: {counted(n_infinite, 'infinite value')}.")
     notes.append(first_of(len(shown), len(samples.values)))
     scale = Scale.of(np.concatenate([summaries.ravel(), outliers]))
-    names, title = labels(samples.names[:top]), scale.title(label(samples.label))
+    names, title = labels(samples.names[:top]), scale.title(f"{label(samples.label)} per case")
     sheet, panels = row_panels(names, title, footnote=" ".join(notes).strip())
     least, lower, median, upper, most = summaries.T
     for panel in panels:
@@ -94,10 +95,13 @@ def box(samples: Samples, top: int | None) -> Plot:
 def interaction(found: CellMeans, top: int | None) -> Plot:
     n_datasets, n_shown = len(found.datasets), len(found.learners[: top or _MOST_GREY_LINES])
     means = np.where(drawable(found.means), found.means, np.nan)[:, :n_shown]
+    # From low means to high, or the zigzag between datasets would hide where lines cross.
+    order = np.argsort(row_statistic(means, "median"), kind="stable")
+    means = means[order]
     n_named = n_shown if n_shown <= len(_LINES) else 4
     legend = labels(found.learners[:n_named])
     legend += [f"{n_shown - n_named:,} others"] * (n_shown > n_named)
-    names = labels(found.datasets) if n_datasets <= MOST_NAMES else []
+    names = labels([found.datasets[i] for i in order]) if n_datasets <= MOST_NAMES else []
     pitch, size = row_pitch(n_datasets)
     width, named_width = max(4.6, len(names) * pitch), text.width(names, size)
     upright = n_datasets * (named_width + GAP) <= width

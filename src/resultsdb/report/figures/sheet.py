@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from resultsdb.report.figures import text
-from resultsdb.report.figures.style import FONT_SIZE
+from resultsdb.report.figures.style import FONT_SIZE, ShowableFigure
 from resultsdb.report.figures.text import GAP, POINT
 
 EDGE = 0.08
@@ -34,11 +33,13 @@ class Sheet:
         full = max(width, entry if legend else 0)
         self._legend = legend
         self._n_columns = max(1, min(len(legend), int(full / entry)))
+        if sum(text.width([each]) + _KEY for each in legend) <= full:
+            self._n_columns = max(1, len(legend))
         above = -(-len(legend) // self._n_columns) * LINE * 1.1 + 2 * GAP if legend else 0
         lines = text.wrapped(footnote, full, _FOOTNOTE_SIZE) if footnote else []
         self._left, self._bottom = EDGE + (full - width) / 2, EDGE + len(lines) * LINE
         self._size = full + 2 * EDGE, self._bottom + height + above + EDGE
-        self.figure = Figure(self._size, facecolor="white")
+        self.figure = ShowableFigure(self._size, facecolor="white")
         if lines:
             x, y = EDGE / self._size[0], EDGE / self._size[1]
             self.figure.text(x, y, "\n".join(lines), size=_FOOTNOTE_SIZE, va="bottom", c="#444444")
@@ -75,7 +76,9 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
         return 0.26, FONT_SIZE
     if n_rows <= 40:
         return 0.165, FONT_SIZE
-    return (0.135, 7.0) if n_rows <= 64 else (0.1, 6.0)
+    if n_rows <= 64:
+        return 0.135, 7.0
+    return (0.1, 6.0) if n_rows <= 80 else (0.084, 5.0)
 
 
 def first_of(n_shown: int, n_all: int) -> str:

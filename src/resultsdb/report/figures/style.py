@@ -26,6 +26,13 @@ _METADATA: dict[str, dict[str, Any]] = {
 }
 
 
+class ShowableFigure(Figure):
+    """A notebook shows a plain `Figure` only once pyplot has been used."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return as_bytes(self, "png"), {"width": round(110 * self.get_figwidth())}
+
+
 class Plot(NamedTuple):
     figure: Figure
     caption: str

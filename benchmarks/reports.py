@@ -1,0 +1,33 @@
+"""What the HTML report costs, in time and in size."""
+
+from collections.abc import Iterator
+
+from benchmarks import studies
+from benchmarks.findings import Finding, costs
+from benchmarks.timing import best, resultsdb
+from benchmarks.whole_job import EFFORT
+from benchmarks.workspace import Workspace
+
+
+def report(space: Workspace) -> Iterator[Finding]:
+    """The HTML report of the effort study, against a cached leaderboard."""
+    return _report(space, "effort", space.ingested(space.real(EFFORT)).db, times=10, megabytes=5)
+
+
+def report_large(space: Workspace) -> Iterator[Finding]:
+    """The HTML report of 1,000 learners, against a cached leaderboard."""
+    study = studies.THOUSAND.scaled(space.scale)
+    return _report(space, str(study), space.ingested(space.file(study)).db)
+
+
+def _report(
+    space: Workspace, name: str, db: str, times: float | None = None, megabytes: float | None = None
+) -> Iterator[Finding]:
+    page = space.folder / "report.html"
+    run = best(lambda: resultsdb("report", "-o", page, "--db", db))
+    cached = best(lambda: resultsdb("leaderboard", "--db", db))
+    yield costs(name, run.seconds, cached.seconds, at_most=times)
+    size = page.stat().st_size / 1e6
+    target = (f"< {megabytes} MB", size < megabytes) if megabytes else ()
+    yield Finding("size", f"{size:.2f} MB", *target)
+    yield Finding("peak memory", f"{run.megabytes:,.0f} MB")

@@ -1,0 +1,95 @@
+import math
+import os
+import random
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import resultsdb
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "cross_validation.csv"
+AWKWARD = [
+    "</script><img src=x onerror=console.error(1)>",
+    "$\\frac{a$ & b_c^d #1 50%",
+    "_hidden",
+    "=1+1",
+    "[bold]x[/bold] *y* |z|",
+    "Naïve λ-SVM 森",
+    "GradientBoosting(learning_rate=0.1, max_depth=3, n_estimators=500, subsample=0.8)",
+    "\\input{nowhere} 'a' \"b\"",
+]
+
+
+def stored(factory, *inputs, **options):
+    db = resultsdb.connect(factory.mktemp("study") / "results.duckdb")
+    db.ingest(*inputs, **options)
+    return db
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """6 learners, 4 datasets, 10 folds and 3 measures, with a saved analysis against knn."""
+    db = stored(tmp_path_factory, EXAMPLE)
+    db.leaderboard(baseline="knn", save_as="against")
+    return db
+
+
+@pytest.fixture(scope="session")
+def awkward_names():
+    return AWKWARD
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    """Names that are markup, with a gap, a failure, an infinity and an unranked learner."""
+    rng, datasets = random.Random(0), ["<b>d</b>", "$x_1$", "-1", "[a]~{}"]
+    scores = {
+        (learner, dataset, fold): 10**d * (1 + place / 4 + rng.random())
+        for place, learner in enumerate(AWKWARD)
+        for d, dataset in enumerate(datasets)
+        for fold in range(8)
+        if (place, d) != (2, 1)
+    }
+    scores[AWKWARD[1], datasets[0], 0] = math.nan
+    scores[AWKWARD[3], datasets[2], 0] = math.inf
+    scores["barely run", datasets[0], 0] = 1.0
+    rows = [(*key, value) for key, value in scores.items()]
+    frame = pd.DataFrame(rows, columns=["learner", "dataset", "fold", "err_$%"])
+    return stored(tmp_path_factory, frame, lower_is_better="err_$%")
+
+
+@pytest.fixture(scope="session")
+def one_score_each(tmp_path_factory):
+    """Errors on 8 datasets where A and B differ, though C, behind both, differs from neither."""
+    errors = {"A": [10] * 8, "B": range(11, 19), "C": [12, 14, 16, 18, 20, 22, 24, 0]}
+    rows = [(name, f"d{d}", x) for name, own in errors.items() for d, x in enumerate(own)]
+    return stored(tmp_path_factory, pd.DataFrame(rows, columns=["learner", "dataset", "error"]))
+
+
+@pytest.fixture(scope="session")
+def crowded(tmp_path_factory):
+    """170 learners, which are too many to name in a figure."""
+    rng = random.Random(1)
+    rows = [
+        (f"learner_{learner:03}_{'xw' * (learner % 7)}", f"d{d}", fold, rng.gauss(-learner / 50, 1))
+        for learner in range(170)
+        for d in range(3)
+        for fold in range(8)
+    ]
+    return stored(
+        tmp_path_factory, pd.DataFrame(rows, columns=["learner", "dataset", "fold", "r2"])
+    )
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program by any of its names. Only CI must have it."""
+
+    def find(*names):
+        for path in filter(None, map(shutil.which, names)):
+            return path
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not on the PATH")
+
+    return find

@@ -1,0 +1,213 @@
+"""What a figure draws is what the views and the statistics say."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from resultsdb import ResultsError, stats
+from support.studies import query
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+ANALYSES = pytest.mark.parametrize(
+    ("study", "analysis"), [("example", "default"), ("example", "against"), ("awkward", "default")]
+)
+
+
+def parts(figure, label):
+    return [x for axes in figure.axes for x in axes.get_children() if x.get_label() == label]
+
+
+def texts(figure, label):
+    return [text.get_text() for text in parts(figure, label)]
+
+
+def spans(figure, label):
+    paths = [path for bars in parts(figure, label) for path in bars.get_paths()]
+    return np.array([(path.vertices[:, 0].min(), path.vertices[:, 0].max()) for path in paths])
+
+
+def lengths(figure, label):
+    return np.diff(spans(figure, label)).ravel()
+
+
+def colours(figure):
+    return figure.axes[0].images[0].get_array().filled(np.nan)
+
+
+def footnote(figure):
+    return " ".join(figure.texts[0].get_text().split())
+
+
+def starts_alike(labels, names):
+    """Very long names are shortened."""
+    return [label[:20] for label in labels] == [name[:20] for name in names]
+
+
+def ranked(db, analysis="default"):
+    return db.leaderboard(analysis=analysis).dropna(subset="rank")
+
+
+def means(db, measure):
+    found = db.sql(f"select * from run_summaries where measure = '{measure}'")
+    return found.pivot(index="dataset", columns="learner", values="mean")
+
+
+@ANALYSES
+def test_ranking_and_learners_draw_the_leaderboard_view(request, study, analysis):
+    db = request.getfixturevalue(study)
+    view = db.sql(f"select * from leaderboard where analysis = '{analysis}'").set_index("learner")
+    view = view.loc[ranked(db, analysis).learner]
+
+    figure = db.plot("ranking", analysis=analysis)
+    names = [f"{rank}. {name}" for name, rank in view["rank"].items()]
+    assert starts_alike(texts(figure, "row"), names)
+    for kind in ("wins", "ties", "losses"):
+        assert lengths(figure, kind) == pytest.approx(list(100 * view[kind] / view.possible))
+
+    figure = db.plot("learners", analysis=analysis)
+    assert starts_alike(texts(figure, "row"), view.index)
+    assert lengths(figure, "losses") == pytest.approx(list(view.loss_pct), abs=1e-5)
+
+
+@ANALYSES
+def test_datasets_and_heatmap_draw_the_loss_views_in_order(request, study, analysis):
+    db, ours = request.getfixturevalue(study), f"where analysis = '{analysis}'"
+    datasets = db.sql(f"select * from dataset_losses {ours} order by loss_pct, dataset")
+    figure = db.plot("datasets", analysis=analysis)
+    assert texts(figure, "row") == [f"{x.dataset} ({x.n_cases})" for x in datasets.itertuples()]
+    assert lengths(figure, "losses") == pytest.approx(list(datasets.loss_pct))
+
+    learners = ranked(db, analysis).learner
+    cells = db.sql(f"select * from learner_dataset_losses {ours}")
+    cells = cells.pivot(index="dataset", columns="learner", values="loss_pct")
+    figure = db.plot("heatmap", analysis=analysis)
+    assert texts(figure, "row") == list(datasets.dataset)
+    assert starts_alike(texts(figure, "column"), learners)
+    assert colours(figure) == pytest.approx(cells.loc[datasets.dataset, learners].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("study", "analysis"),
+    [("example", "against"), ("awkward", "default"), ("one_score_each", "default")],
+)
+def test_pairs_writes_the_counts_of_the_comparisons_view(request, study, analysis):
+    db = request.getfixturevalue(study)
+    counts = ", ".join(f"count(*) filter (outcome = '{x}')" for x in ("win", "tie", "loss"))
+    sql = f"select learner, opponent, {counts} from comparisons where analysis = '{analysis}'"
+    view = {row[:2]: "/".join(map(str, row[2:])) for row in query(db, f"{sql} group by all")}
+    learners = list(ranked(db, analysis).learner)
+    opponents = ["knn"] if analysis == "against" else learners
+    expected = [view[a, b] for a in learners for b in opponents if a != b]
+    assert texts(db.plot("pairs", analysis=analysis), "cell") == expected
+
+
+def test_top_shortens_the_list_without_ranking_again(example):
+    figure = example.plot("learners", top=4)
+    assert lengths(figure, "losses") == pytest.approx(list(ranked(example).loss_pct[:4]), abs=1e-5)
+    assert footnote(figure) == "The first 4 of 6 learners."
+
+
+def test_too_many_learners_to_name_are_all_still_drawn(crowded):
+    figure = crowded.plot("learners")
+    assert texts(figure, "row") == []
+    assert lengths(figure, "losses") == pytest.approx(list(ranked(crowded).loss_pct), abs=1e-5)
+
+
+def test_across_datasets_the_heatmap_shows_ranks(one_score_each):
+    figure = one_score_each.plot("heatmap")
+    assert texts(figure, "column") == list(ranked(one_score_each).learner)
+    assert colours(figure).mean(axis=0) == pytest.approx(list(ranked(one_score_each).mean_rank))
+
+
+def test_cd_does_not_put_one_bar_over_a_pair_that_differs(one_score_each):
+    figure = one_score_each.plot("cd")
+    assert texts(figure, "row") == ["A (1.12)", "B (2.12)", "C (2.75)"]
+    groups = [(list(line.get_xdata()), line.get_linestyle()) for line in parts(figure, "group")]
+    assert groups == [([1.125, 2.75], ":"), ([2.125, 2.75], "-")]
+
+
+def test_cd_of_many_learners_joins_only_those_that_do_not_differ(shared, file_db):
+    file_db.ingest(shared / "data/tsml/univariate", path_pattern="{learner}_{measure}.csv")
+    figure = file_db.plot("cd")
+    scores = means(file_db, "accuracy").dropna()[texts(figure, "row")]
+    found = stats.post_hoc(scores)
+    groups = [list(line.get_ydata()) for line in parts(figure, "group")]
+    assert parts(figure, "ranks")[0].get_xdata() == pytest.approx(found.mean_ranks)
+    assert len(groups) > 5
+    for group in groups:
+        assert group == list(range(group[0], group[-1] + 1))
+        assert all(found.p_adjusted[pair] >= 0.05 for pair in combinations(group, 2))
+
+
+def test_cd_by_nemenyi_has_demsars_critical_difference(shared, file_db):
+    file_db.ingest(shared / "data/papers", as_measure="auc")
+    written = [text.get_text() for text in file_db.plot("cd", post_hoc="nemenyi").axes[0].texts]
+    assert "CD = 1.25" in written
+
+
+@pytest.mark.parametrize("by", ["learner", "dataset"])
+def test_boxes_span_the_quartiles_of_the_results_view(example, by):
+    figure = example.plot("box", by=by, measure="f1")
+    scores = example.sql("select * from results where measure = 'f1'").groupby(by).value
+    quartiles = scores.quantile([0.25, 0.75]).unstack().loc[texts(figure, "row")]
+    assert len(quartiles) == scores.ngroups
+    assert spans(figure, "quartiles") == pytest.approx(quartiles.to_numpy())
+
+
+def test_box_needs_no_ranking_and_says_what_it_leaves_out(example, awkward):
+    assert len(texts(example.plot("box", by="dataset", learner="knn", measure="f1"), "row")) == 4
+    said = footnote(awkward.plot("box"))
+    assert all(x in said for x in ("1 failed score", "1 infinite value", "1 whole run"))
+
+
+def test_interaction_draws_each_runs_mean(example):
+    figure = example.plot("interaction", measure="f1")
+    learners = [text.get_text() for text in figure.legends[0].get_texts()]
+    expected = means(example, "f1").loc[texts(figure, "column"), learners]
+    drawn = np.array([line.get_ydata() for line in parts(figure, "means")])
+    assert drawn.shape == (6, 4)
+    assert drawn == pytest.approx(expected.to_numpy().T)
+
+
+def test_scatter_marks_each_dataset_with_its_verdict(example):
+    figure = example.plot("scatter", "KNN", "naive_bayes", measure="accuracy")
+    verdicts = example.compare("knn", "naive_bayes", measure="accuracy")
+    assert verdicts.outcome.nunique() > 1
+    for outcome, points in zip(("win", "tie", "loss"), parts(figure, "points"), strict=True):
+        expected = verdicts[verdicts.outcome == outcome][["statistic", "opponent_statistic"]]
+        assert points.get_xydata() == pytest.approx(expected.to_numpy())
+
+
+def test_stability_draws_the_intervals_of_the_stats_command(example):
+    figure = example.plot("stability", seed=3, resamples=200)
+    found = example.stats.stability(seed=3, resamples=200)
+    assert texts(figure, "row") == list(found.learner)
+    assert list(parts(figure, "ranks")[0].get_xdata()) == list(found["rank"])
+    assert spans(figure, "intervals").round().tolist() == found[["low", "high"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "remedy"),
+    [
+        (["pie"], {}, "one of ranking, learners"),
+        (["cd"], {}, "Pass --measure"),
+        (["box"], {}, "Pass --measure"),
+        (["cd"], {"measure": "f1", "dataset": "iris"}, "at least two datasets"),
+        (["interaction"], {"measure": "f1", "dataset": "iris"}, "plot box"),
+        (["datasets"], {"across": "datasets"}, "plot heatmap"),
+        (["scatter", "knn"], {}, "Name two learners"),
+        (["scatter", "knn", "KNN"], {"measure": "f1"}, "two different"),
+        (
+            ["scatter", "knn", "naive_bayes"],
+            {"measure": "f1", "baseline": "random_forest"},
+            "one of",
+        ),
+        (["ranking", "knn"], {}, "--learner"),
+        (["ranking"], {"by": "dataset"}, "only for `plot box`"),
+        (["ranking"], {"top": 0}, "at least 1"),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused_with_a_remedy(example, arguments, options, remedy):
+    with pytest.raises(ResultsError, match=remedy):
+        example.plot(*arguments, **options)

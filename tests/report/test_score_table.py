@@ -1,0 +1,86 @@
+import csv
+import io
+import json
+
+import pytest
+
+from support.studies import query, runs
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+
+def markdown_rows(text):
+    lines = [line[2:-2].split(" | ") for line in text.splitlines() if line.startswith("|")]
+    return {name.strip(): [cell.strip() for cell in cells] for name, *cells in lines}
+
+
+def test_the_frame_has_the_numbers_of_the_views(example):
+    table = example.table().set_index(["measure", "dataset", "quantity"]).sort_index()
+    assert list(table.columns) == list(example.leaderboard().learner)
+    for run in example.sql("select * from run_summaries").itertuples():
+        shown = [table[run.learner][run.measure, run.dataset, x] for x in ("mean", "sd")]
+        assert shown == pytest.approx([run.mean, run.std])
+    totals = table.droplevel("dataset")
+    for row in example.sql("from learner_measure_losses where analysis = 'default'").itertuples():
+        counts = totals[row.learner][row.measure][["wins", "ties", "losses"]]
+        assert list(counts) == [row.wins, row.ties, row.losses]
+    mean_ranks = totals.xs("mean_rank", level="quantity").mean()
+    assert list(mean_ranks) == pytest.approx(list(example.leaderboard().mean_rank), abs=1e-5)
+
+
+def test_marks_are_the_verdicts_against_the_baseline(example):
+    rows = markdown_rows(example.table(format="markdown", measure="f1", baseline="knn"))
+    sql = "select dataset, learner, outcome from comparisons where analysis = 'against'"
+    verdicts = query(example, f"{sql} and measure = 'f1' and opponent = 'knn'")
+    assert len(verdicts) == 20
+    assert rows["Dataset"][0] == "knn"
+    for dataset, learner, outcome in verdicts:
+        cell = rows[dataset][rows["Dataset"].index(learner)]
+        assert {"▲": "win", "▼": "loss"}.get(cell[-1], "tie") == outcome
+
+
+def test_the_least_error_is_bold_and_equal_bests_share_it(file_db):
+    scores = runs("rmse", a=[1, 2, 3] * 2, b=[3, 2, 1] * 2, c=[11, 12, 14] * 2)
+    rows = markdown_rows(file_db.table(scores, format="markdown", baseline="c"))
+    assert rows["d"] == ["12.333 ± 1.366", "**2.000 ± 0.894** ▲", "**2.000 ± 0.894** ▲"]
+    assert rows["Wins/ties/losses"] == ["baseline", "1/0/0", "1/0/0"]
+    assert rows["Mean rank"] == ["3.00", "**1.50**", "**1.50**"]
+
+
+def test_across_datasets_only_the_closing_row_is_marked(one_score_each):
+    rows = markdown_rows(one_score_each.table(format="markdown", baseline="A", decimals=0))
+    assert rows["Dataset"] == ["A", "C", "B"]
+    assert rows["d7"] == ["10", "**0**", "18"]
+    assert rows["Wins/ties/losses"] == ["baseline", "0/1/0", "0/0/1 ▼"]
+
+
+def test_gaps_failures_and_infinities_are_shown_and_explained(awkward):
+    text = awkward.table(format="markdown")
+    cells = [cell for row in markdown_rows(text).values() for cell in row]
+    assert (cells.count("–"), cells.count("inf"), sum("†" in x for x in cells)) == (1, 1, 1)
+    assert "– is a missing result. † has failed cases" in text
+    assert "barely run" not in text
+
+
+def test_a_narrow_terminal_gets_the_learners_in_blocks(cli, example, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "70")
+    lines = cli("table", "--measure", "f1", "--db", example._db).stdout.splitlines()
+    headers = [line.split()[1:] for line in lines if line.startswith("Dataset")]
+    assert len(headers) > 1
+    assert [x for names in headers for x in names] == list(
+        example.leaderboard(measure="f1").learner
+    )
+    assert max(map(len, lines)) <= 70
+
+
+def test_csv_keeps_negative_numbers_and_guards_formulas(file_db):
+    scores = runs("r2", **{"=1+1": [-0.5] * 6, "b": [-0.25] * 6})
+    header, first, *_ = csv.reader(io.StringIO(file_db.table(scores, format="csv")))
+    assert header == ["measure", "dataset", "quantity", "b", "'=1+1"]
+    assert first == ["r2", "d", "mean", "-0.25", "-0.5"]
+
+
+def test_json_is_valid_with_gaps_and_infinities(awkward):
+    rows = json.loads(awkward.table(format="json"), parse_constant=pytest.fail)
+    means = {row["dataset"]: row for row in rows if row["quantity"] == "mean"}
+    assert (means["-1"]["=1+1"], means["$x_1$"]["_hidden"]) == ("Infinity", None)
