@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import statistical_tests, stored, whole_job
+from benchmarks import reports, statistical_tests, stored, whole_job
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.kernel import kernel
 from benchmarks.startup import startup
@@ -32,6 +32,7 @@ QUICK = _by_name(
     whole_job.three_hundred,
     kernel,
     stored.cached,
+    reports.report,
     statistical_tests.options,
     statistical_tests.stability,
     statistical_tests.friedman,
@@ -47,6 +48,7 @@ LARGE = _by_name(
     stored.other_settings,
     stored.cached_large,
     stored.views,
+    reports.report_large,
 )
 EVERY = QUICK | LARGE
 
