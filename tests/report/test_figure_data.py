@@ -127,6 +127,13 @@ def test_cd_does_not_put_one_bar_over_a_pair_that_differs(one_score_each):
     assert groups == [([1.125, 2.75], ":"), ([2.125, 2.75], "-")]
 
 
+@pytest.mark.parametrize(("correction", "said"), [(None, "Holm"), ("none", "no correction")])
+def test_cd_corrects_by_holm_unless_told_not_to(one_score_each, correction, said):
+    figure = one_score_each.plot("cd", alpha=0.01, correction=correction)
+    assert said in footnote(figure)
+    assert len(parts(figure, "group")) == (2 if correction else 1)  # A against B: p = 0.0078
+
+
 def test_cd_of_many_learners_joins_only_those_that_do_not_differ(shared, file_db):
     file_db.ingest(shared / "data/tsml/univariate", path_pattern="{learner}_{measure}.csv")
     figure = file_db.plot("cd")

@@ -1,6 +1,7 @@
 """Writing what a verb made: each file whole or not at all, and never over a database."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,6 +39,8 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
     try:
         for path, draft in drafts.items():
             draft.write_bytes(contents[path])
+            if path.exists():
+                shutil.copymode(path, draft)
         for path, draft in drafts.items():
             os.replace(draft, path)
     except OSError as error:

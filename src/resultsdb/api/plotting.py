@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
@@ -38,6 +38,8 @@ class Wish:
     post_hoc: str = "signed-rank"
     resamples: int = 2000
     seed: int = 0
+    uncorrected: bool = False
+    """Whether `--correction none` was given, which is not the default for `cd`."""
 
     def __post_init__(self) -> None:
         check_choice("The kind of plot", self.kind, Kind)
@@ -61,8 +63,9 @@ def plot(
 ) -> tuple[Figure, Rows]:
     """The figure, saved if there is an `output`, and what to say about it."""
     given = {name: value for name, value in options.items() if value is not None}
-    own = {each.name: given.pop(each.name) for each in fields(Wish) if each.name in given}
-    wish = Wish(kind, [str(name) for name in learners], **own)
+    own = {name: given.pop(name) for name in ("top", *_ONLY_FOR) if name in given}
+    uncorrected = given.get("correction") == "none"
+    wish = Wish(kind, [str(name) for name in learners], **own, uncorrected=uncorrected)
     for name in own.keys() & _ONLY_FOR.keys():
         if kind != _ONLY_FOR[name]:
             raise ResultsError(f"--{name.replace('_', '-')} is only for `plot {_ONLY_FOR[name]}`.")
@@ -111,7 +114,8 @@ def draw(findings: Findings, wish: Wish, measure: Measure | None = None) -> Plot
                 return scores.interaction(Cases.of(findings, measure).means(), wish.top)
         measure = measure or only_measure(findings.ranking)
         if wish.kind == "cd":
-            return critical_difference.cd(rank_groups(findings, measure, wish.post_hoc), wish.top)
+            groups = rank_groups(findings, measure, wish.post_hoc, wish.uncorrected)
+            return critical_difference.cd(groups, wish.top)
         return scores.scatter(findings.head_to_head(measure, wish.learners))
 
 

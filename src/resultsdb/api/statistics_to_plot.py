@@ -21,7 +21,10 @@ from resultsdb.store.catalogue import Measure
 _MOST_FOR_POST_HOC = 200
 
 
-def rank_groups(findings: Findings, measure: Measure, post_hoc: str) -> RankGroups:
+def rank_groups(
+    findings: Findings, measure: Measure, post_hoc: str, uncorrected: bool
+) -> RankGroups:
+    """Holm's correction applies unless the ranking has another, or none was asked for by name."""
     if len(findings.learners) > _MOST_FOR_POST_HOC:
         raise ResultsError(
             f"A critical-difference diagram takes at most {_MOST_FOR_POST_HOC} learners, and there "
@@ -29,7 +32,9 @@ def rank_groups(findings: Findings, measure: Measure, post_hoc: str) -> RankGrou
         )
     chosen = findings.question.settings.correction
     found = friedman_of(
-        findings.ranking, measure, correction="holm" if chosen == "none" else chosen
+        findings.ranking,
+        measure,
+        correction="holm" if chosen == "none" and not uncorrected else chosen,
     )
     pairs, alpha, ranks = found.post_hoc, found.alpha, found.mean_ranks
     over = f"over {len(found.datasets):,} datasets, alpha {alpha:g}"
@@ -40,7 +45,9 @@ def rank_groups(findings: Findings, measure: Measure, post_hoc: str) -> RankGrou
         differ, method = np.abs(ranks[:, None] - ranks) >= pairs.nemenyi, f"Nemenyi test {over}"
     else:
         differ = pairs.p_adjusted < alpha
-        method = f"signed-rank tests {over}, {CORRECTION_NAMES[found.correction]} correction"
+        method = (
+            f"signed-rank tests {over}, {CORRECTION_NAMES.get(found.correction, 'no')} correction"
+        )
         if pairs.least_p_adjusted >= alpha:
             remarks.append("With so few datasets, no pair could have differed.")
     difference = pairs.nemenyi if post_hoc == "nemenyi" else None

@@ -79,7 +79,7 @@ def _floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str) ->
         name = label if number == 1 else f"{label}-{number}"
         title = rf"\caption{{{caption}{part}}}\label{{{kind[:3]}:{name}}}"
         content = [r"{\footnotesize\resultsfit{%", *body[:-1], body[-1] + "}}"]
-        inside = [title, r"\smallskip", *content] if kind == "table" else [*content, title]
+        inside = [title, r"\medskip", *content] if kind == "table" else [*content, title]
         lines += [rf"\begin{{{kind}}}[htbp]", r"\centering", *inside, rf"\end{{{kind}}}", ""]
         if number % 12 == 0:  # LaTeX can hold only so many floats at a time
             lines.append(r"\clearpage")

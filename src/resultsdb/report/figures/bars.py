@@ -62,7 +62,7 @@ def datasets_by_losses(tallies: Tallies) -> tuple[Ints, Floats]:
     """The datasets' order, from fewest losses to most, and each one's percentage."""
     counts = tallies.dataset_counts
     loss_pct = percent(counts[2], counts.sum(axis=0))
-    return np.lexsort((tallies.datasets, loss_pct)), loss_pct
+    return np.lexsort((np.array(tallies.datasets), loss_pct)), loss_pct
 
 
 def stability(intervals: RankIntervals, top: int | None) -> Plot:

@@ -23,7 +23,7 @@ _MOST_ON_ONE_AXIS = 20
 _MOST_BROKEN_GROUPS = 8
 _MOST_ROWS = 100
 _AXIS_WIDTH, _WIDEST_NAME = 3.4, 2.0
-_BAR_PITCH, _NAME_PITCH, _LANE = 0.085, 0.17, 0.055
+_BAR_PITCH, _NAME_PITCH, _LANE, _CLEARANCE = 0.085, 0.17, 0.055, 0.2
 
 
 def cd(found: RankGroups, top: int | None) -> Plot:
@@ -89,13 +89,13 @@ def _are_apart(ranks: Floats, groups: Sequence[Group]) -> bool:
     return True
 
 
-def _lanes(groups: Sequence[Group]) -> list[int]:
-    """Groups share a lane where they do not touch."""
-    ends: list[int] = []
+def _lanes(groups: Sequence[Group], inches: Floats) -> list[int]:
+    """Groups share a lane only where they are too far apart to be taken for one."""
+    ends: list[float] = []
     lanes = []
     for group in groups:
-        lane = next((i for i, end in enumerate(ends) if end < group[0]), len(ends))
-        ends[lane : lane + 1] = [group[-1]]
+        lane = next((i for i, end in enumerate(ends) if end < inches[group[0]]), len(ends))
+        ends[lane : lane + 1] = [inches[group[-1]] + _CLEARANCE]
         lanes.append(lane)
     return lanes
 
@@ -116,7 +116,7 @@ def _on_one_axis(
     note: str,
 ) -> Figure:
     """Demšar's layout. The vertical coordinate is in inches below the axis."""
-    lanes, n_left = _lanes(groups), (len(names) + 1) // 2
+    lanes, n_left = _lanes(groups, ranks * _AXIS_WIDTH / span[1]), (len(names) + 1) // 2
     entries = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
     left, right = text.width(entries[:n_left]), text.width(entries[n_left:])
     first_name = (max(lanes, default=0) + 2.5) * _BAR_PITCH
@@ -154,7 +154,8 @@ def _in_rows(
     names: Sequence[str], ranks: Floats, groups: Sequence[Group], title: str, note: str
 ) -> Figure:
     """A row for each learner, with the bars upright beside them."""
-    lanes, (pitch, size) = _lanes(groups), row_pitch(len(names))
+    pitch, size = row_pitch(len(names))
+    lanes = _lanes(groups, pitch * np.arange(len(names), dtype=float))
     left, width = text.width(names, size) + GAP, max(2.8, text.width([title]))
     n_lanes, height = max(lanes, default=0) + 1, len(names) * pitch
     lane_width = max(_LANE, min(0.12, 1.2 / n_lanes))

@@ -150,8 +150,8 @@ def _grid(
         values, colours, vmin=key.low, vmax=key.high, aspect="auto", interpolation="nearest"
     )
     axes.spines[:].set(visible=True, color="#999999")
-    axes.set_yticks(*(([],) if row_names else position_ticks(n_rows)))  # type: ignore[arg-type]
-    axes.set_xticks(*(([],) if column_names else position_ticks(n_columns)))  # type: ignore[arg-type]
+    axes.set_yticks(*(([],) if row_names else position_ticks(n_rows)))
+    axes.set_xticks(*(([],) if column_names else position_ticks(n_columns)))
     axes.set_ylabel("" if row_names else f"{rows.title}, by position")
     axes.set_xlabel("" if column_names else f"{columns.title}, by position")
     text.name_rows(axes, row_names, row_size)

@@ -123,7 +123,7 @@ def interaction(found: CellMeans, top: int | None) -> Plot:
     for place, handle in enumerate(handles):
         handle.set_zorder(20 - place)
     scale.apply(axes, "y")
-    axes.set_xticks(*(([],) if names else position_ticks(n_datasets)))  # type: ignore[arg-type]
+    axes.set_xticks(*(([],) if names else position_ticks(n_datasets)))
     axes.set(xlim=(-0.5, n_datasets - 0.5), ylabel=title, xlabel="" if names else "Datasets")
     axes.grid(axis="y")
     text.name_columns(axes, names, size, upright)
@@ -171,15 +171,18 @@ def scatter(found: HeadToHead) -> Plot:
 
 
 def _name_points(axes: Axes, points: Floats, names: list[str]) -> None:
-    """Each name goes on the side away from the diagonal, if it has room there."""
+    """Each name goes beside its point if there is room, and away from the diagonal if it can."""
     dpi, size = axes.figure.dpi, 6.5
     centres, radius, half = axes.transData.transform(points), 3 * POINT * dpi, 4.2 * POINT * dpi
     taken = [Bbox([centre - radius, centre + radius]) for centre in centres]
     for point, (x, y), name in zip(points, centres, names, strict=True):
-        sign, length = 1 if point[0] >= point[1] else -1, text.width([name], size) * dpi
-        near, far = x + sign * 1.7 * radius, x + sign * (1.7 * radius + length)
-        room = Bbox([[min(near, far), y - half], [max(near, far), y + half]])
-        if axes.bbox.containsx(far) and not room.count_overlaps(taken):
-            taken.append(room)
-            at = axes.transData.inverted().transform((near, y))
-            text.write(axes, *at, name, size=size, ha="left" if sign > 0 else "right", c="#444444")
+        length = text.width([name], size) * dpi
+        for sign in (1, -1) if point[0] >= point[1] else (-1, 1):
+            near, far = x + sign * 1.7 * radius, x + sign * (1.7 * radius + length)
+            room = Bbox([[min(near, far), y - half], [max(near, far), y + half]])
+            if axes.bbox.containsx(far) and not room.count_overlaps(taken):
+                taken.append(room)
+                at = axes.transData.inverted().transform((near, y))
+                side = "left" if sign > 0 else "right"
+                text.write(axes, at[0], at[1], name, size=size, ha=side, c="#444444")
+                break
