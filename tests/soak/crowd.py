@@ -14,7 +14,8 @@ import resultsdb
 from resultsdb.store.base import NoDatabaseError
 from support.studies import as_table, board, query
 
-SHARED_LEARNERS = ["forest", "knn", "svm", "tree"]
+SHARED_LEARNERS = ["knn", "svm", "tree"]
+OTHER_LEARNERS = ["bayes", "forest", "ridge"]
 LOGGED_FOLD = "8"
 # One statement, and so one snapshot, of both the scores and the ranking.
 SNAPSHOT = f"""
@@ -24,12 +25,13 @@ SNAPSHOT = f"""
 
 
 def scores_of(seed, writer, turn):
-    """Every writer brings the shared learners on a dataset of its own, some scores that all the
-    others bring too, and in its first turn a new learner for the cell that they all share."""
-    own = made_up((seed, writer, turn), SHARED_LEARNERS, [f"d{writer}-{turn}"])
+    """A dataset of the call's own, scores that every writer brings, and one more learner for the
+    dataset that they share. Most learners are on most datasets, so every call moves the ranking."""
+    others = OTHER_LEARNERS.copy()
+    one = others.pop((writer + turn) % len(others))
+    own = made_up((seed, writer, turn), SHARED_LEARNERS + others, [f"d{writer}-{turn}"])
     common = made_up((seed, turn), SHARED_LEARNERS, [f"common{turn}"])
-    newcomer = made_up((seed, writer), [f"new{writer}"], ["common0"]) if turn == 0 else {}
-    return own | common | newcomer
+    return own | common | made_up((seed, turn, one), [one], [f"common{turn}"])
 
 
 def logged_by(writer, turn):
