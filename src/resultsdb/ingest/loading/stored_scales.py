@@ -41,7 +41,7 @@ def check_stored_scales(store: Store, measures: Sequence[Measure], revision: int
             .where(summaries.c.measure_id == measure_id, summaries.c.mean > 0)
         )
         name, older = candidates[measure_id], [row for row in means if row.revision < revision]
-        if (fault := _fault(name, means)) and not (older and _fault(name, older)):
+        if older and (fault := _fault(name, means)) and not _fault(name, older):
             raise fault
 
 
