@@ -4,10 +4,10 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 
+from resultsdb.api.output_files import replacing
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.loading.unloading import Export
@@ -34,17 +34,17 @@ def export(target: Target, file: str | os.PathLike[str]) -> Rows:
     try:
         suffix = _checked_suffix(target, name, path) if path else ".csv"
         with Scratch() as scratch:
-            # Beside the file, so that it can take the file's place whole.
-            beside = TemporaryDirectory(dir=path and path.parent, prefix=".resultsdb")
-            draft = Path(scratch.enter_context(beside), "export")
+            draft = scratch.enter_context(replacing(path)) if path else scratch.new_file()
             table = Export(scratch, str if suffix == ".parquet" else guard_formula)
             with target.open("read") as (store, study):
                 table.take(store, study, target.progress)
                 saved = [e.name for e in saved_analyses(store, study) if e.settings != Settings()]
             if not table.counts:
                 raise ResultsError(f"Study {study.name} has no results, so nothing was written.")
-            table.write(draft, _FORMATS[suffix])
-            _deliver(draft, path)
+            # DuckDB would otherwise write a draft of the draft.
+            table.write(draft, f"{_FORMATS[suffix]}, use_tmp_file false")
+            if path is None:
+                _print(draft)
     except BrokenPipeError:
         raise  # the reader has seen enough, which the command line takes quietly
     except (OSError, duckdb.IOException) as error:
@@ -70,19 +70,12 @@ def _checked_suffix(target: Target, name: str, path: Path) -> str:
     )
 
 
-def _deliver(draft: Path, path: Path | None) -> None:
-    if path is None:
-        sys.stdout.flush()
-        if hasattr(sys.stdout, "buffer"):
-            with draft.open("rb") as data:
-                shutil.copyfileobj(data, sys.stdout.buffer)
-        else:  # a notebook
-            with draft.open(encoding="utf-8", newline="") as text:
-                shutil.copyfileobj(text, sys.stdout)
-        sys.stdout.flush()
-        return
-    with draft.open("rb+") as data:
-        os.fsync(data.fileno())
-    if path.is_file():
-        shutil.copymode(path, draft)
-    draft.replace(path)
+def _print(draft: Path) -> None:
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        with draft.open("rb") as data:
+            shutil.copyfileobj(data, sys.stdout.buffer)
+    else:  # a notebook
+        with draft.open(encoding="utf-8", newline="") as text:
+            shutil.copyfileobj(text, sys.stdout)
+    sys.stdout.flush()

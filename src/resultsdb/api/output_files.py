@@ -3,7 +3,8 @@
 import os
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
@@ -35,19 +36,28 @@ def beginning(path: Path, size: int) -> bytes:
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """No file is replaced until all have been written."""
-    drafts = {path: path.with_name(f".resultsdb-{uuid.uuid4().hex}") for path in contents}
     try:
-        for path, draft in drafts.items():
-            draft.write_bytes(contents[path])
-            if path.exists():
-                shutil.copymode(path, draft)
-        for path, draft in drafts.items():
-            os.replace(draft, path)
+        with ExitStack() as drafts:
+            for path, content in contents.items():
+                drafts.enter_context(replacing(path)).write_bytes(content)
     except OSError as error:
-        raise _cannot_write(path, error) from None
+        raise _cannot_write(Path(error.filename2 or path), error) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes the file's place whole unless the block fails."""
+    draft = path.with_name(f".resultsdb-{uuid.uuid4().hex}")
+    draft.touch()  # fails early if the folder cannot be written
+    try:
+        yield draft
+        with draft.open("rb+") as data:
+            os.fsync(data.fileno())
+        if path.is_file():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
     finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()
+        draft.unlink(missing_ok=True)
 
 
 def _cannot_write(path: Path, error: OSError) -> ResultsError:
