@@ -53,17 +53,17 @@ _SHARES_HIGHER = word_set("""
     averageprecision meanaverageprecision map f1 f2 fbeta fmeasure precision recall irprecision
     irrecall sensitivity specificity tpr tnr ppv npv truepositiverate truenegativerate gmean
     jaccard iou miou dice ndcg mrr hitrate successrate passrate winrate exactmatch bleu chrf meteor
-    rouge rouge1 rouge2 rougel rougelsum ssim pred25 pred30 cindex
+    rouge rouge1 rouge2 rougel rougelsum ssim pred25 pred30 cindex prec
 """)
 _SHARES_LOWER = word_set("""
     errorrate misclassificationrate classificationerror percentincorrect zerooneloss hammingloss
-    fpr fnr falsepositiverate falsenegativerate falsealarmrate wer cer eer ece
+    fpr fnr falsepositiverate falsenegativerate falsealarmrate wer cer eer ece classifce
 """)
 _HIGHER = word_set("""
     kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
     rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
     spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
-    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror
+    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq
 """)
 _LOWER = word_set("""
     logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl
@@ -77,6 +77,10 @@ _LOWER_WITH_UNITS = word_set("""
     absoluteerror abserror squarederror pinballloss quantileloss meanpoissondeviance
     meangammadeviance regret
 """)
+_NEVER_NEGATIVE = word_set("""
+    mse rmse mae medae mape msle rmsle logloss brier meansquarederror rootmeansquarederror
+    meanabsoluteerror medianabsoluteerror meanabsolutepercentageerror
+""")
 _CATALOGUE = _SHARES_HIGHER | _SHARES_LOWER | _HIGHER | _LOWER | _LOWER_WITH_UNITS
 _COSTS = word_set("""
     time times runtime walltime cputime fittime traintime testtime duration elapsed latency seconds
@@ -89,6 +93,7 @@ _TRAINING = word_set("train training")
 _QUALIFIERS = _TRAINING | word_set("""
     test testing val valid validation dev eval cv oof oob holdout metric metrics mean avg average
     median macro micro weighted unweighted samples binary ovr ovo score best final pct percent
+    classif regr
 """)
 _DETAIL = re.compile(r"\[.*?\]|\(.*?\)|@\s*\w+|(?<![a-z])top[ _-]?\d+(?=[ _-]?acc)", re.I)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
@@ -129,6 +134,11 @@ def is_share(name: str) -> bool:
     """Whether people write the measure both as a fraction and as a percentage."""
     entry = _entry(name_words(_DETAIL.sub(" ", name)))
     return entry in _SHARES_HIGHER or entry in _SHARES_LOWER
+
+
+def is_never_negative(name: str) -> bool:
+    """Whether it is an error that scikit-learn's scorers give with its sign turned."""
+    return _entry(name_words(_DETAIL.sub(" ", name))) in _NEVER_NEGATIVE
 
 
 def _entry(words: list[str]) -> str | None:

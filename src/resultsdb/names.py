@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 _WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?\d+)\.0+")
 
@@ -15,6 +16,24 @@ def clean_name(text: str) -> str:
 def name_key(name: str) -> str:
     """What two spellings of one name have in common."""
     return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The names that any pattern picks: as an exact name if there is one, else as a glob."""
+    keys = [name_key(name) for name in names]
+    known = set(keys)
+    picked: set[str] = set()
+    for pattern in map(name_key, patterns):
+        picked.update(
+            [pattern] if pattern in known else (k for k in known if fnmatchcase(k, pattern))
+        )
+    return [name for name, key in zip(names, keys, strict=True) if key in picked]
+
+
+def unmatched(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The patterns that pick none of the names."""
+    known = set(map(name_key, names))
+    return [p for p in patterns if name_key(p) not in known and not matching([p], names)]
 
 
 def clean_case_label(text: str) -> str:

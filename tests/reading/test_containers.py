@@ -51,7 +51,7 @@ def test_short_utf8_file_is_not_taken_for_a_windows_one(write):
 
 def values(write, *cells, **options):
     rows = "".join(f"a\td\t{n}\t{cell}\n" for n, cell in enumerate(cells))
-    return list(scores_of(write("learner\tdataset\tfold\trmse\n" + rows), **options).values())
+    return list(scores_of(write("learner\tdataset\tfold\tr2\n" + rows), **options).values())
 
 
 @pytest.mark.parametrize(

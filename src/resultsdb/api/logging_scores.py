@@ -10,6 +10,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.loading.load import load
 from resultsdb.ingest.loading.logged import check_new_measure, logged_batch
 from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.scales import check_signs
 from resultsdb.names import name_key
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
@@ -37,6 +38,8 @@ def log(
         trust_scales=trust_scales,
     )
     batch, loose = logged_batch(learner, dataset, keywords, scores or {})
+    if batch.scores and not trust_scales:
+        check_signs(batch.scores, options.directed)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})
     with target.open("create") as (store, study):

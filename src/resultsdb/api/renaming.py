@@ -10,10 +10,9 @@ import sqlalchemy as sa
 from resultsdb.api.refreshing import refresh_study
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.options import matching
 from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe
-from resultsdb.names import clean_name, name_key
+from resultsdb.names import clean_name, matching, name_key
 from resultsdb.ranking.analyses import save_settings, saved_analyses
 from resultsdb.ranking.selection import named
 from resultsdb.rows import Rows

@@ -13,10 +13,10 @@ from resultsdb.ingest.classification import check_actuals, class_scores
 from resultsdb.ingest.labels import Floats, where
 from resultsdb.ingest.layouts import exported
 from resultsdb.ingest.layouts.roles import Roles
-from resultsdb.ingest.options import ReadOptions, matching
-from resultsdb.ingest.scales import check_scales
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.scales import check_scales, check_signs
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
-from resultsdb.names import listed, name_key
+from resultsdb.names import listed, matching, name_key, unmatched
 
 B = TypeVar("B", bound=Block)
 
@@ -64,6 +64,7 @@ class Collection:
         scores = _scores(Stack(scored)) if (scored := self._selected(scored)) else None
         if scores and not (self.options.trust_scales or is_export == [True]):
             check_scales(scores)
+            check_signs(scores, self.options.directed)
         if not (scores or predictions):
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
         return Batch(
@@ -77,12 +78,11 @@ class Collection:
         if patterns := self.options.measure:
             found = [name for _, block in scored for name in block.measure.names]
             names = list(dict.fromkeys(found + self._offered))
-            for pattern in patterns:
-                if not matching([pattern], names):
-                    raise ResultsError(
-                        f"--measure {pattern!r} matches none of the measures read: "
-                        f"{listed(names, 20)}."
-                    )
+            if missing := unmatched(patterns, names):
+                raise ResultsError(
+                    f"--measure {missing[0]!r} matches none of the measures read: "
+                    f"{listed(names, 20)}."
+                )
             wanted = set(matching(patterns, names))
             scored = [(origin, _keep(block, wanted)) for origin, block in scored]
         return [(origin, b) for origin, b in scored if b.present is None or b.present.any()]

@@ -14,6 +14,7 @@ _EMPHASIS = re.compile(
     r"\\(?:text|math)(?:bf|it|rm)|\\(?:underline|emph|bf)|</?(?:b|i|u|em|strong|ins)>"
     r"|[*`{}$†‡•◦↑↓\u200b\ufeff]|^[_']+|_+$|\\(?=%)"
 )
+_PRINTED = re.compile(r"(?:tensor|np\.float\d+)\(([^,()]+)(?:, \w+=[^()]*)?\)")
 _DIGITS = r"(?:\d[\d.,'’ ]*|[.,]\d+)(?:e[-+]?\d+)?"
 _MEAN = rf"[-+]?(?:{_DIGITS}|inf(?:inity)?|nan)"
 _SPREAD = rf"(?:{_DIGITS}|inf|nan) *%?"
@@ -98,4 +99,6 @@ def _plain(cell: str) -> str:
     text = cell.strip()
     if len(text) > 200:  # no number is this long, and the patterns are not linear
         return "text"
+    if printed := _PRINTED.fullmatch(text):
+        return printed[1]
     return _EMPHASIS.sub("", text.translate(_TO_ASCII)).strip()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from fnmatch import fnmatchcase
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import name_key
@@ -65,17 +64,6 @@ class ReadOptions:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
-
-
-def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The names that any pattern picks: as an exact name if there is one, else as a glob."""
-    keys = [name_key(name) for name in names]
-    picked: set[str] = set()
-    for pattern in map(name_key, patterns):
-        picked.update(
-            [pattern] if pattern in keys else (k for k in keys if fnmatchcase(k, pattern))
-        )
-    return [name for name, key in zip(names, keys, strict=True) if key in picked]
 
 
 def _text(option: str, value: object) -> str:

@@ -69,6 +69,10 @@ def read(inputs: "Sequence[Input]", options: ReadOptions, progress: Progress = s
 
 
 def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[_Item]:
+    if inputs and all(map(_is_record, inputs)):
+        import pandas
+
+        inputs = [pandas.DataFrame(inputs)]
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
             yield _Item(frame=given)
@@ -83,6 +87,13 @@ def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[
             yield from map(_Item, paths[1:])
         else:
             yield _Item(Path(given))
+
+
+def _is_record(given: object) -> bool:
+    """One row of a list of dictionaries, unlike the columns that `cross_validate` returns."""
+    return isinstance(given, dict) and all(
+        isinstance(value, str) or not hasattr(value, "__len__") for value in given.values()
+    )
 
 
 def _read_item(

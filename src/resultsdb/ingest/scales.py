@@ -1,11 +1,14 @@
-"""Catch one learner's fractions among another's percentages."""
+"""Catch scores that would be ranked wrongly: fractions among percentages, and negated errors."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.labels import groups, name_at
-from resultsdb.measures import is_share
+from resultsdb.measures import is_never_negative, is_share
+from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
 _SUSPECT_RATIO = 20
@@ -14,6 +17,26 @@ _UNNAMED = ("score", "test_score", "value", "result")
 
 def may_be_percent(measure: str) -> bool:
     return is_share(measure) or measure.casefold() in _UNNAMED
+
+
+def check_signs(scores: Scores, directed: Sequence[str]) -> None:
+    """Refuse a learner whose `rmse` is all negative, since the worst would come first."""
+    for code, measure in enumerate(scores.measure.names):
+        if not is_never_negative(measure) or name_key(measure) in map(name_key, directed):
+            continue
+        own = scores.measure.codes == code
+        if not (negative := own & (scores.value < 0)).any():
+            continue
+        who = scores.learner.codes
+        negative &= ~np.isin(who, who[own & (scores.value > 0)])
+        if negative.any():
+            row = int(np.argmax(negative))
+            raise ResultsError(
+                f"{measure!r} cannot be negative, but {name_at(scores.learner, row)!r} has "
+                f"{scores.value[row]:g} and nothing above 0. scikit-learn negates errors: turn the "
+                f"signs back, or call the measure {'neg_' + measure!r}. If the scores are right, "
+                "pass --higher-is-better or --lower-is-better with its name."
+            )
 
 
 def check_scales(scores: Scores) -> None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from shlex import quote
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed, name_key
+from resultsdb.names import listed, name_key, unmatched
+from resultsdb.names import matching as matching_names
 from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -50,15 +50,11 @@ def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> di
     """Those that a pattern names exactly or, failing that, matches as a glob. No pattern: all."""
     if not patterns:
         return dict(names)
-    by_key = {name_key(name): each for each, name in names.items()}
-    chosen: set[int] = set()
-    for pattern in patterns:
-        wanted = name_key(pattern)
-        keys = [wanted] if wanted in by_key else [k for k in by_key if fnmatchcase(k, wanted)]
-        if not keys:
-            raise _unknown(names, pattern, noun)
-        chosen.update(by_key[key] for key in keys)
-    return {each: name for each, name in names.items() if each in chosen}
+    every = list(names.values())
+    if missing := unmatched(patterns, every):
+        raise _unknown(names, missing[0], noun)
+    chosen = set(matching_names(patterns, every))
+    return {each: name for each, name in names.items() if name in chosen}
 
 
 def named(names: Mapping[int, str], name: str, noun: str) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.blocks import Reading
+from resultsdb.ingest.columns import Column
 from resultsdb.ingest.layouts.exported import read_exported
 from resultsdb.ingest.layouts.long import read_measure_and_value, read_measure_columns
 from resultsdb.ingest.layouts.predictions import read_predictions
@@ -14,6 +15,7 @@ from resultsdb.ingest.layouts.rows import drop_unfinished
 from resultsdb.ingest.layouts.tools.amlb import read_amlb_predictions, read_amlb_results
 from resultsdb.ingest.layouts.tools.fev import read_fev
 from resultsdb.ingest.layouts.tools.scikit_learn import read_cross_validate, read_cv_results
+from resultsdb.ingest.layouts.tools.tidymodels import read_tidymodels
 from resultsdb.ingest.layouts.tools.trackers import read_mlflow, read_openml, read_tracker_table
 from resultsdb.ingest.layouts.tools.tsml import read_tsml_predictions, read_tsml_results
 from resultsdb.ingest.layouts.tools.weka import read_weka
@@ -40,6 +42,7 @@ _LAYOUTS: tuple[Layout, ...] = (
     read_mlflow,
     read_tracker_table,
     read_openml,
+    read_tidymodels,
     read_predictions,
     read_measure_and_value,
     read_wide,
@@ -58,6 +61,12 @@ def read_table(
             f"{table.name} starts with scores, not a header. Add a row that names the columns; if "
             "these numbers are their names, pass --layout."
         )
+    if len(names) == 1 and _is_pasted(table.columns[0]):
+        raise ResultsError(
+            f"{table.name} reads as the single column {names[0][:60]!r}. Separate its cells with "
+            "commas, semicolons or tabs; spaces do only where no cell has one. "
+            "LaTeX is not read."
+        )
     headers = Counter(name_key(column.name) for column in table.columns if column.name)
     for header, count in headers.items():
         if count > 1:
@@ -71,3 +80,8 @@ def read_table(
         if reading := layout(roles):
             return roles, reading
     return roles, read_measure_columns(roles)
+
+
+def _is_pasted(column: Column) -> bool:
+    """Whether whole rows of a table ended up in its cells."""
+    return not column.is_numeric and any(len(cell.split()) > 2 for cell in column.sample)

@@ -21,9 +21,8 @@ from resultsdb.ingest.layouts.vocabulary import (
     is_unnamed,
     looks_like_setting,
 )
-from resultsdb.ingest.options import matching
 from resultsdb.measures import describe
-from resultsdb.names import name_key
+from resultsdb.names import matching, name_key
 
 
 @dataclass(frozen=True)
@@ -123,10 +122,11 @@ def _measure_names(roles: Roles) -> dict[Column, str]:
     }
     if given := roles.given("measure"):
         generic = [column for column in columns if is_generic_measure(column.name)]
+        means = [column for column in columns if header_key(column.name) == "mean"]
         unknown = [column for column in columns if not is_measure(column.name)]
         specs = [describe(column.name) for column in columns]
         has_known = any(spec.direction and spec.kind == "quality" for spec in specs)
-        renamed = roles.assigned("value") or generic or ([] if has_known else unknown)
+        renamed = roles.assigned("value") or generic or means or ([] if has_known else unknown)
         if len(renamed) == 1:
             names[renamed[0]] = given
         elif name_key(given) not in map(name_key, names.values()):

@@ -63,6 +63,7 @@ _SIZE = re.compile(
     r"(n|num|number|no)?(of)?(train(ing)?|test(ing)?)?"
     r"(instances|samples|examples|rows|cases|features|attributes|classes|variates|size|length|"
     r"folds|runs|support|count)|n|n(train|test)|id|index|idx|row|year|date|timestamp"
+    r"|no|nr|n?(inst|attrs?|atts|feats?|cls|dims?|dimensions?)"
 )
 _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
@@ -74,10 +75,13 @@ _SETTINGS = frozenset(["c", "k", "learningrate", "eta", "tol", "maxiter", "tempe
 _GENERIC_MEASURES = ("score", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
+_EXTREMES = r"min|max|minimum|maximum|best"
 _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|all|total|overall|acc|accuracy|error|auc)?")
 _TALLIES = re.compile(
     rf"{_AVERAGE}?(rank|ranks|ranking)|rank{_AVERAGE}|(grand)?totals?|sum|std|stdev|stddev|sd"
     r"|standarddeviation|wins?|ties|losses|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?|pvalue"
+    r"|(no|num|number)(of)?(wins|best)|(1st|best|wins?)count|(friedman|final)rank(s|ing)?"
+    rf"|{_AVERAGE}(std|sd)|(rel|relative)?improv(ements?)?|δ|{_EXTREMES}"
 )
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
@@ -118,6 +122,11 @@ def is_size(header: str) -> bool:
     )
 
 
+def is_parameter_count(header: str) -> bool:
+    """`Params (M)`, as tables in papers put beside the learners."""
+    return _letters(header) in ("params", "parameters")
+
+
 def looks_like_setting(header: str) -> bool:
     """An id, a size or a hyperparameter."""
     words = name_words(header)
@@ -141,12 +150,13 @@ def is_average(name: str) -> bool:
 
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
-    return bool(_AVERAGES.fullmatch(letters := _letters(name)) or _TALLIES.fullmatch(letters))
+    letters = _letters(name.replace("Ave.", "Avg."))  # with no point, AVE is a dataset
+    return bool(_AVERAGES.fullmatch(letters) or _TALLIES.fullmatch(letters))
 
 
 def could_be_baseline(name: str) -> bool:
-    """A summary word that also names a learner: the one that always predicts it."""
-    return _letters(name) in ("mean", "median")
+    """A summary word that also names a learner: one that predicts it, or pools by it."""
+    return bool(re.fullmatch(f"mean|median|{_EXTREMES}", _letters(name)))
 
 
 def is_usual_learner(name: str) -> bool:

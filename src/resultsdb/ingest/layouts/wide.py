@@ -10,6 +10,7 @@ from resultsdb.ingest.columns import Column
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import Floats, where
 from resultsdb.ingest.layouts.cases import case_label, score_case_parts
+from resultsdb.ingest.layouts.compound_headers import names_and_measures, without_spreads
 from resultsdb.ingest.layouts.long import is_declared, no_measure
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_summaries, partition
@@ -17,7 +18,9 @@ from resultsdb.ingest.layouts.vocabulary import (
     CASE_ROLES,
     could_be_baseline,
     header_key,
+    is_average,
     is_generic_measure,
+    is_parameter_count,
     is_size,
     is_summary,
     is_unnamed,
@@ -47,14 +50,17 @@ def wide_reading(roles: Roles, layout: str) -> Reading:
     _name_rows(roles, down, across)
     if across != "case":
         roles.assign(across, [])
+    _drop_margins(roles, down)
     drop_summaries(roles, is_wide=True)
     if part := partition(roles):
         roles.drop(
             ~where(part, lambda name: name.startswith("test")), "scores outside the test set"
         )
-    names = {role: roles.labels(role) for role in [*down, "measure"]}
+    headers = _headers(roles, across)
+    measures = {column: measure for column, (_, measure) in headers.items() if measure}
+    names = {role: roles.labels(role) for role in (down if measures else [*down, "measure"])}
     parts = score_case_parts(roles, list(names.values()))
-    values = {column: roles.numbers(column) for column in _score_columns(roles, across)}
+    values = {column: roles.numbers(column) for column in headers}
     if not values:
         raise no_measure(roles)
 
@@ -72,10 +78,36 @@ def wide_reading(roles: Roles, layout: str) -> Reading:
             role = f"inner {role}" if role in parts else role
             case = case_label(roles, parts | {role: roles.constant(label)})
         else:
-            names[across] = roles.constant(roles.table.spelled(column.name))
+            names[across] = roles.constant(headers[column][0])
+        if measures:
+            names["measure"] = roles.constant(measures[column])
         run = names["learner"], names["dataset"]
         blocks.append(ScoreBlock(column.name, *run, case, names["measure"], value, present))
     return Reading(f"a column for each {across}", blocks)
+
+
+def _headers(roles: Roles, across: str) -> dict[Column, tuple[str, str]]:
+    """The name that each column of scores gives, and its measure if it gives one."""
+    columns = {roles.table.spelled(c.name): c for c in _score_columns(roles, across)}
+    names = without_spreads(list(columns))
+    pairs = None
+    if across != "case" and not roles.find("measure"):
+        pairs = names_and_measures(list(names.values()))
+    if pairs and roles.given("measure") and len({name_key(m) for _, m in pairs}) == 1:
+        pairs = [(name, "") for name, _ in pairs]
+    pairs = pairs or [(name, "") for name in names.values()]
+    return {columns[header]: pair for header, pair in zip(names, pairs, strict=True)}
+
+
+def _drop_margins(roles: Roles, down: list[str]) -> None:
+    """`pivot_table` calls both its last row and its last column `All`. Either alone is a name."""
+    last, size = roles.table.columns[-1], roles.table.size
+    if last.name != "All" and not last.name.endswith("_All"):
+        return
+    keys = [column for role in down for column in roles.find(role)]
+    if any(column.cells(size - 1, size)[0] == "All" for column in keys):
+        roles.use("ignored", [c for c in roles.free() if c.name.rpartition("_")[2] == "All"])
+        roles.drop(np.arange(size) == size - 1, "summaries (All)")
 
 
 def _layout(roles: Roles) -> str | None:
@@ -91,7 +123,9 @@ def _layout(roles: Roles) -> str | None:
     if (has_learner and has_dataset) or (len(columns) < 2 and (has_learner or not is_named)):
         return None
     corner = _corner(roles)
-    in_header = any(is_usual_learner(column.name) for column in columns)
+    headers = list(without_spreads([column.name for column in columns]).values())
+    pairs = names_and_measures(headers)
+    in_header = any(map(is_usual_learner, [name for name, _ in pairs] if pairs else headers))
     in_rows = bool(corner and any(map(is_usual_learner, corner.sample)))
     if has_learner:
         if is_named and roles.find("learner"):
@@ -151,13 +185,31 @@ def _name_rows(roles: Roles, down: list[str], across: str) -> None:
     if not corner and is_unnamed(first.name) and first in roles.free() and not _counts_rows(first):
         corner = first  # datasets named by their ids
     missing = [role for role in down if not roles.has(role)]
-    if corner and missing:
+    if corner and (role := _role_of_rows(roles, corner, across)):
+        roles.assign(role, [corner])
+        roles.drop(where(corner.text(), is_summary), "summaries")
+    elif corner and missing:
         is_learner = across == "case" and "learner" in missing
         roles.assign("learner" if is_learner else missing[0], [corner])
     if not roles.has("measure") and not roles.options.directed:
         hints = [corner.name if corner else "", stem(roles.path) if roles.path else ""]
         if hint := next((hint for hint in hints if describe(hint).direction), None):
             roles.defaults["measure"] = hint
+
+
+def _role_of_rows(roles: Roles, corner: Column, across: str) -> str | None:
+    """Rows called `accuracy` and `f1`, or `Fold 1` and `Fold 2`, are not datasets."""
+    names = [name.strip() for name in corner.sample if not is_summary(name)]
+    if not names:
+        return None
+    known = sum(bool(describe(name).direction) for name in names)
+    if 2 * known > len(names) > 1 and not roles.has("measure"):
+        return "measure"
+    numbered = [_NUMBERED.fullmatch(name[:100]) for name in names]
+    are_cases = all(match and match[1].lower() in CASE_ROLES for match in numbered)
+    if are_cases and across != "case" and roles.assigned("case") is None:
+        return "case"
+    return None
 
 
 def _counts_rows(column: Column) -> bool:
@@ -173,7 +225,10 @@ def _name_index(roles: Roles) -> None:
         if roles.has("dataset") or any(map(is_usual_learner, corner.sample)):
             roles.assign("learner", [corner])
     elif not roles.has("dataset"):
-        roles.assign("dataset", [corner])
+        # Where learners differ and no row name repeats, it names the rows and not datasets.
+        has_several = any(len(column.text().names) > 1 for column in roles.find("learner"))
+        if not has_several or len(corner.text().names) < roles.table.size:
+            roles.assign("dataset", [corner])
 
 
 def _score_columns(roles: Roles, across: str) -> list[Column]:
@@ -182,6 +237,8 @@ def _score_columns(roles: Roles, across: str) -> list[Column]:
     def holds_scores(column: Column) -> bool:
         name = column.name
         if column in keys or is_unnamed(name) or (column.sample and not column.is_numeric):
+            return False
+        if is_parameter_count(name):
             return False
         if header_key(name) in CASE_ROLES or is_size(name):
             return column.has_fractions
@@ -196,7 +253,7 @@ def _is_average_column(column: Column, values: dict[Column, Floats]) -> bool:
     if not could_be_baseline(column.name):
         return False
     others = [value for other, value in values.items() if not could_be_baseline(other.name)]
-    return len(others) > 1 and _is_average_of(values[column], np.array(others))
+    return len(others) > 1 and _restates(column.name, values[column], np.array(others))
 
 
 def _is_summary_row(roles: Roles, learner: str, values: dict[Column, Floats]) -> bool:
@@ -204,15 +261,18 @@ def _is_summary_row(roles: Roles, learner: str, values: dict[Column, Floats]) ->
     if found and could_be_baseline(learner):
         learners, grid = roles.labels("learner"), np.array(list(values.values())).T
         own, others = grid[where(learners, learner.__eq__)], grid[~where(learners, is_summary)]
-        found = len(own) == 1 and len(others) > 1 and _is_average_of(own[0], others)
+        found = len(own) == 1 and len(others) > 1 and _restates(learner, own[0], others)
     if found:
         roles.note(f"skipped the summary row {learner!r}")
     return found
 
 
-def _is_average_of(own: Floats, others: Floats) -> bool:
-    """`Mean` is a summary if it is the mean of the rest, and otherwise a baseline learner."""
+def _restates(name: str, own: Floats, others: Floats) -> bool:
+    """`Mean` is a summary if it is the mean of the rest, and otherwise a learner. So is `Max`."""
     whole = np.isfinite(others).all(axis=0)
+    own, others = own[whole], others[:, whole]
+    if not is_average(name):
+        return any(np.array_equal(own, end) for end in (others.min(axis=0), others.max(axis=0)))
     with np.errstate(all="ignore"):
-        averages = others[:, whole].mean(axis=0), np.median(others[:, whole], axis=0)
-        return any(np.allclose(own[whole], average, rtol=_ROUNDING) for average in averages)
+        averages = others.mean(axis=0), np.median(others, axis=0)
+        return any(np.allclose(own, average, rtol=_ROUNDING) for average in averages)

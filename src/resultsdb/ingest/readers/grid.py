@@ -9,6 +9,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.columns import ListColumn
 from resultsdb.ingest.layouts.vocabulary import is_usual_header
 from resultsdb.ingest.numerals import is_failed, is_number
+from resultsdb.ingest.readers.header_levels import joined_header
 from resultsdb.ingest.table import Table, check_width, stacked_tables
 from resultsdb.names import counted
 
@@ -30,12 +31,14 @@ class Grid:
         sample = list(islice((line for line in ahead if _extent(line[1])), SAMPLED_ROWS))
         if not sample:
             raise ResultsError(f"{name} is empty.")
-        start = 0 if starts_with_header else _header_position([cells for _, cells in sample])
-        self.header_line, cells = sample[start]
-        check_width(name, _extent(cells))
+        rows = [cells for _, cells in sample]
+        start = 0 if starts_with_header else _header_position(rows)
+        check_width(name, _extent(rows[start]))
+        start, end, cells = joined_header(rows, start) or (start, start, list(rows[start]))
+        self.header_line = sample[end][0]
         self.header = [cell.strip() for cell in cells]
         self.notes = [f"skipped {counted(start, unit)} above the header"] if start else []
-        body = [cells for _, cells in sample[start + 1 :]]
+        body = rows[end + 1 :]
         if not starts_with_header and _has_row_names(self.header, body):
             self.header.insert(0, "")
         # Unnamed trailing columns go, unless they hold something: then a row is too long.

@@ -12,6 +12,7 @@ _MARKUP = re.compile(
     r"(?P<mark>\*{1,3}|__|`)(?P<text>.+?)(?P=mark)|\[(?P<link>[^]]+)\]\([^)]*\)"
     r"|<(?P<tag>b|i|u|em|strong)>(?P<tagged>.*)</(?P=tag)>"
 )
+_SECTION = re.compile(r"\|? *(\*{1,3}|_{1,2})[^|*_]+\1 *\|[| ]*")  # as `| *Baselines* | | |`
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -27,7 +28,7 @@ def read_markdown(name: str, text: str) -> Table:
     while end < len(lines) and ("|" in lines[end] or not lines[end]):
         if _is_rule(lines[end]) and not lines[end - 2]:
             break
-        if not _is_rule(lines[end]):
+        if not _is_rule(lines[end]) and not _SECTION.fullmatch(lines[end]):
             rows.append((end + 1, _cells(lines[end])))
         end += 1
     for number in range(end, len(lines)):

@@ -15,12 +15,11 @@ from python_calamine import (
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import File
 from resultsdb.ingest.numerals import is_number
-from resultsdb.ingest.options import matching
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
 from resultsdb.ingest.readers.workbook_size import check_size
 from resultsdb.ingest.table import Table
 from resultsdb.measures import describe
-from resultsdb.names import listed
+from resultsdb.names import listed, matching
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 

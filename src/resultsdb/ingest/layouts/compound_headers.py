@@ -1,0 +1,67 @@
+"""Headers of a wide table that say two things: `svm_acc`, `f1_rf`, `SVM mean` beside `SVM std`."""
+
+import re
+from collections.abc import Sequence
+
+from resultsdb.measures import describe
+from resultsdb.names import name_key
+
+_JOINT = re.compile(r"[\s_~/:.-]+")
+_SPREAD = re.compile(r"(.*[^\s_.(-])[\s_.(-]+(?:std|stdev|stddev|sd|se|sem|var|ci)\.?\)?", re.I)
+_MEAN = re.compile(r"(.*[^\s_.(-])[\s_.(-]+(?:mean|avg|average)\.?\)?", re.I)
+_LONGEST = 200
+
+
+def without_spreads(headers: Sequence[str]) -> dict[str, str]:
+    """The name in each header, but for those that give the spread of another."""
+    means = {header: _stem(_MEAN, header) or header for header in headers}
+    stems = {name_key(stem) for stem in means.values()}
+    spreads = {h: key for h in headers if (key := name_key(_stem(_SPREAD, h))) and key in stems}
+    has_spread = set(spreads.values())
+    return {
+        header: stem if name_key(stem) in has_spread else header
+        for header, stem in means.items()
+        if header not in spreads
+    }
+
+
+def names_and_measures(headers: Sequence[str]) -> list[tuple[str, str]] | None:
+    """The name and the measure in each header, if all have both."""
+    for measure_first in (False, True):
+        halves = [_halves(header, measure_first) for header in headers]
+        known = [next(filter(_has_measure, each), None) for each in halves]
+        names = {pair[0] for pair in known if pair}
+        # A measure that the catalogue lacks is told by the name beside it.
+        found = [
+            pair or next((half for half in reversed(each) if half[0] in names), None)
+            for pair, each in zip(known, halves, strict=True)
+        ]
+        pairs = [pair for pair in found if pair]
+        if len(pairs) < len(headers) or len(names) < 2:
+            continue
+        measures = {name_key(measure) for _, measure in pairs}
+        is_full = len(pairs) == len(names) * len(measures)
+        # `focal_loss` and `hinge_loss` are learners.
+        are_losses = all(measure.endswith("loss") for measure in measures)
+        if (is_full or (all(known) and len(pairs) > len(names))) and not are_losses:
+            return pairs
+    return None
+
+
+def _stem(pattern: re.Pattern[str], header: str) -> str:
+    match = pattern.fullmatch(header) if len(header) <= _LONGEST else None
+    return match[1] if match else ""
+
+
+def _halves(header: str, measure_first: bool) -> list[tuple[str, str]]:
+    """Longest measure first, so that `svm_balanced_accuracy` is of `svm`."""
+    if len(header) > _LONGEST or (describe(header).kind != "cost" and describe(header).direction):
+        return []
+    cuts = [(header[: joint.start()], header[joint.end() :]) for joint in _JOINT.finditer(header)]
+    halves = [(name, measure) for measure, name in reversed(cuts)] if measure_first else cuts
+    return [half for half in halves if all(half)]
+
+
+def _has_measure(half: tuple[str, str]) -> bool:
+    spec = describe(half[1])
+    return bool(spec.direction) and spec.kind != "cost"

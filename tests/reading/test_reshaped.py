@@ -1,0 +1,131 @@
+"""Tables as pandas and R reshape them, and as papers print them."""
+
+import pandas as pd
+import pytest
+from reading.helpers import batch_of, measures_of, scores_of
+
+from resultsdb import ResultsError
+
+LONG = pd.DataFrame(
+    {
+        "dataset": ["iris", "iris", "wine", "wine"],
+        "model": ["svm", "rf", "svm", "rf"],
+        "acc": [0.9, 0.8, 0.7, 0.6],
+        "f1": [0.5, 0.4, 0.3, 0.2],
+    }
+)
+BOTH = {
+    (row.model, row.dataset, "", measure): getattr(row, measure)
+    for row in LONG.itertuples()
+    for measure in ("acc", "f1")
+}
+ACC = {key: value for key, value in BOTH.items() if key[3] == "acc"}
+WIDE = "dataset,svm,rf\niris,.9,.8\nwine,.7,.6\n"
+
+
+@pytest.mark.parametrize("index", ["kept", "reset", "dropped"])
+def test_aggregates_under_two_header_rows_read_as_the_frame_does(write, either_size, index):
+    table = LONG.groupby(["dataset", "model"]).agg(["mean", "std"])
+    text = (table if index == "kept" else table.reset_index()).to_csv(index=index != "dropped")
+    assert scores_of(write(text)) == scores_of(table)
+    assert scores_of(write(text))["rf", "wine", "", "f1_mean"] == 0.2
+
+
+@pytest.mark.parametrize("margins", [False, True])
+@pytest.mark.parametrize(("values", "expected"), [(["acc", "f1"], BOTH), (["acc"], ACC)])
+def test_pivot_table_gives_its_learners_and_measures(write, values, expected, margins):
+    table = LONG.pivot_table(values, "dataset", "model", margins=margins)
+    assert scores_of(table) == scores_of(write(table.to_csv())) == expected
+
+
+def test_dataset_or_learner_called_all_is_kept(write):
+    assert "All" in batch_of(write(WIDE.replace("wine", "All"))).scores.dataset.names
+    assert "All" in batch_of(write(WIDE.replace("rf", "All"))).scores.learner.names
+
+
+def test_mean_among_other_aggregates_takes_the_given_measure(write):
+    text = LONG.groupby(["dataset", "model"]).acc.agg(["mean", "min", "max"]).to_csv()
+    assert measures_of(write(text), as_measure="acc") == ["acc", "min", "max"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "dataset,svm_acc,svm_f1,rf_acc,rf_f1",
+        "dataset,acc svm,f1 svm,acc rf,f1 rf",
+        "dataset,svm~acc,svm~f1,rf~acc,rf~f1",
+        ",svm,,rf,\ndataset,acc,f1,acc,f1",
+        "dataset,svm,,rf,\n,acc,f1,acc,f1",
+    ],
+)
+def test_header_with_a_learner_and_a_measure_gives_both(write, header):
+    assert scores_of(write(f"{header}\niris,.9,.5,.8,.4\nwine,.7,.3,.6,.2\n")) == BOTH
+
+
+def test_unknown_measure_beside_a_known_one_is_not_part_of_the_learner(write):
+    path = write(",svm,,rf,\ndataset,acc,skill,acc,skill\niris,.9,.5,.8,.4\n")
+    assert measures_of(path) == ["acc", "skill"]
+
+
+@pytest.mark.parametrize("names", ["focal_loss,hinge_loss", "svm_auc,rf_f1", "SE-ResNet,deep_var"])
+def test_learners_that_resemble_measures_keep_their_names(write, names):
+    path = write(f"dataset,{names}\niris,.9,.8\n")
+    assert batch_of(path, as_measure="acc").scores.learner.names == names.split(",")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dataset,svm,svm_std,rf,rf (SD)\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n",
+        "dataset,svm,svm,rf,rf\n,mean,std,mean,std\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n",
+        "No.,dataset,Inst.,Attr.,svm,rf\n1,iris,150,4,.9,.8\n2,wine,178,13,.7,.6\n",
+        "dataset,svm,rf,Best,Improvement,Δ\niris,.9,.8,.9,12%,.1\nwine,.7,.6,.7,16%,.1\n",
+        WIDE + "Ave.,.8,.7\nNo. of wins,2,0\nBest,2,0\nMax,.9,.8\nFriedman rank,1,2\n",
+        "model,Params (M),iris,wine\nsvm,1.5,.9,.7\nrf,2.5,.8,.6\n",
+        "|model|iris|wine|\n|-|-|-|\n|*Kernels*|||\n|svm|.9|.7|\n|**Trees**|\n|rf|.8|.6|\n",
+        ",acc,\nmodel,svm,rf\ndataset,,\niris,.9,.8\nwine,.7,.6\n",
+        "dataset,svm,rf\niris,tensor(0.9),np.float64(0.8)\n"
+        "wine,\"tensor(0.7, device='cuda:0')\",.6\n",
+    ],
+)
+def test_what_surrounds_the_scores_is_neither_learner_nor_dataset(write, text):
+    assert scores_of(write(text), as_measure="acc") == ACC
+
+
+def test_max_that_is_not_the_greatest_of_the_rest_is_a_learner(write):
+    path = write("dataset,A,B,Max\nx,.5,.7,.6\ny,.5,.7,.701\n")
+    assert batch_of(path).scores.learner.names == ["A", "B", "Max"]
+
+
+def test_rows_named_after_measures_or_folds_are_not_datasets(write):
+    by_measure = scores_of(write(",svm,rf\nacc,.9,.8\nrmse,.3,.4\n", "d.csv"))
+    assert by_measure["rf", "d", "", "rmse"] == 0.4
+    by_fold = scores_of(write(",svm,rf\nFold 1,.9,.8\nFold 2,.7,.6\nMean,.8,.7\n", "d.csv"))
+    assert {key[1:3] for key in by_fold} == {("d", "Fold 1"), ("d", "Fold 2")}
+
+
+def test_row_names_beside_learners_are_not_datasets(write):
+    path = write(",Model,Accuracy\nlr,Logistic Regression,.9\nrf,Random Forest,.8\n", "d.csv")
+    assert batch_of(path).scores.dataset.names == ["d"]
+
+
+def test_tidymodels_estimator_is_not_the_learner(write):
+    text = "wflow_id,id,.metric,.estimator,.estimate\nrf,Fold01,rsq,standard,.9\n"
+    assert scores_of(write(text, "d.csv")) == {("rf", "d", "Fold01", "rsq"): 0.9}
+
+
+def test_negated_errors_are_refused_until_named_or_directed(write):
+    path = write("dataset,svm,rf\niris,-3.2,-2.2\n")
+    with pytest.raises(ResultsError, match=r"cannot be negative.*'neg_rmse'"):
+        batch_of(path, as_measure="rmse")
+    assert measures_of(path, as_measure="neg_rmse") == ["neg_rmse"]
+    assert measures_of(path, as_measure="rmse", higher_is_better="rmse") == ["rmse"]
+
+
+def test_table_pasted_with_spaces_in_its_cells_is_refused_with_the_cause(write):
+    with pytest.raises(ResultsError, match="single column"):
+        batch_of(write("Dataset SVM RF\niris 95.3 ± 1.2 96.0 ± 1.0\n"))
+
+
+def test_list_of_dictionaries_is_one_table():
+    assert scores_of(*LONG.to_dict("records")) == BOTH
