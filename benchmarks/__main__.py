@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import reports, statistical_tests, stored, whole_job
+from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.kernel import kernel
 from benchmarks.startup import startup
@@ -42,6 +43,7 @@ QUICK = _by_name(
 LARGE = _by_name(
     whole_job.shapes,
     whole_job.load,
+    containers,
     whole_job.thousand,
     whole_job.predictions,
     stored.one_more,
