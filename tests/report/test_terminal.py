@@ -22,8 +22,25 @@ def test_short_names_keep_every_column_with_numbers_on_the_right():
     ]
 
 
+def test_gaps_narrow_before_any_column_is_dropped():
+    header, _, row = leaderboard("x" * 20)
+    assert (
+        header == "rank learner              wins ties losses possible loss_pct missing mean_rank"
+    )
+    assert len(row) == len(header)
+
+
+def test_list_of_dropped_columns_wraps_after_a_comma():
+    names = [f"column_{i}" for i in range(9)]
+    rows = Rows(names, [range(9)], details=names)
+    for width in range(20, 40):
+        lines = render(rows, "table", width).splitlines()
+        assert max(map(len, lines)) <= width
+        assert not any(line.lstrip().startswith(",") for line in lines)
+
+
 def test_long_name_drops_only_as_many_details_as_needed_and_says_which():
-    header, _, row, note = leaderboard("x" * 20)
+    header, _, row, note = leaderboard("x" * 25)
     assert "possible" not in header
     assert row.endswith("12.55")
     assert note == "Left out to fit: possible (see --format csv)."
@@ -61,3 +78,15 @@ def test_too_many_columns_are_listed_one_value_a_line():
         "first   1",
         "second",
     ]
+
+
+def test_demo_fits_eighty_columns_whole_and_names_no_path(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = cli("demo")
+    assert "possible" in shown.stdout.splitlines()[0]
+    assert shown.stderr.startswith("Read the example:")
+
+
+@pytest.mark.parametrize("name", ["leaderboard", "table", "report", "plot"])
+def test_usage_brackets_an_optional_argument_once(cli, name):
+    assert "[[" not in cli(name, "--help").stdout

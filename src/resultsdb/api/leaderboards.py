@@ -47,7 +47,9 @@ def demo(target: Target) -> Rows:
     here = Path(__file__).parent
     # A wheel carries the example inside the package, a checkout at its top.
     root = here if (here / "examples").is_dir() else here.parents[2]
-    board = leaderboard(target, [root / "examples" / "cross_validation.csv"])
+    example = root / "examples" / "cross_validation.csv"
+    board = leaderboard(target, [example])
+    board.account = [line.replace(str(example), "the example") for line in board.account]
     board.notes.append("Nothing was stored. For your own results, run `resultsdb ingest FILE`.")
     return board
 

@@ -18,7 +18,7 @@ def leaderboard_command(
     target: "Target",
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE]...", help="Rank these in memory, and store nothing."),
+        typer.Argument(metavar="FILE", help="Rank these in memory, and store nothing."),
     ] = None,
     top: Annotated[int | None, typer.Option(metavar="N", help="Show the first N only.")] = None,
     save_as: Annotated[

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _Files = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[FILE]...", help="Use these in memory, and store nothing."),
+    typer.Argument(metavar="FILE", help="Use these in memory, and store nothing."),
 ]
 _Top = Annotated[
     int | None, typer.Option(metavar="N", help="Show the first N learners of the same ranking.")
@@ -33,7 +33,7 @@ def plot_command(
         str, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")
     ],
     learners: Annotated[
-        list[str] | None, typer.Argument(metavar="[A B]", help="The two learners of a scatter.")
+        list[str] | None, typer.Argument(metavar="LEARNER", help="The two learners of a scatter.")
     ] = None,
     top: _Top = None,
     by: Annotated[BoxesBy | None, typer.Option(help="For box. Else learner.")] = None,

@@ -1,6 +1,7 @@
 """A table that fits the terminal."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -8,6 +9,7 @@ from resultsdb.names import listed
 from resultsdb.report.columns import Column
 
 _GAP = "  "
+_TIGHT_GAP = " "
 _CONTINUATION = "  "
 _NARROWEST_TEXT = 12
 # A word or number with the punctuation before it. A space thus starts the next line, where it
@@ -16,22 +18,26 @@ _WORD = r"[\W_]*(?:\d\.\d|\de[+-]\d|[^\W_])+|[\W_]+"
 
 
 def as_table(columns: Sequence[Column], details: Sequence[str], width: int | None) -> list[str]:
-    """Leave out `details` in order, then wrap text; failing that, give each value a line."""
+    """Narrow the gaps, leave out `details` in order, wrap text; else give each value a line."""
     if width is None:
-        return _grid(columns, [column_width(column) for column in columns])
+        return _grid(columns, [column_width(column) for column in columns], _GAP)
     shown, left_out = list(columns), []
     for name in details:
         others = [column for column in shown if column.name != name]
-        if 0 < len(others) < len(shown) and _total(list(map(column_width, shown))) > width:
+        if 0 < len(others) < len(shown) and not _fits(shown, _TIGHT_GAP, width):
             shown = others
             left_out.append(name)
-    widths = _fitted_widths(shown, width)
-    if widths is None:
+    if _fits(shown, _TIGHT_GAP, width):
+        gap = _GAP if _fits(shown, _GAP, width) else _TIGHT_GAP
+        lines = _grid(shown, [column_width(column) for column in shown], gap)
+    elif widths := _fitted_widths(shown, width):
+        lines = _grid(shown, widths, _GAP)
+    else:
         return _records(columns, width)
-    lines = _grid(shown, widths)
     if left_out:
         names = listed(left_out, most=len(left_out))
-        lines += _wrap(f"Left out to fit: {names} (see --format csv).", width)
+        note = f"Left out to fit: {names} (see --format csv)."
+        lines += textwrap.wrap(note, width, subsequent_indent=_CONTINUATION, break_on_hyphens=False)
     return lines
 
 
@@ -53,8 +59,12 @@ def aligned(text: str, column: Column, width: int) -> str:
     return padding + text if column.is_numeric else text + padding
 
 
-def _total(widths: Sequence[int]) -> int:
-    return sum(widths) + len(_GAP) * (len(widths) - 1)
+def _total(widths: Sequence[int], gap: str) -> int:
+    return sum(widths) + len(gap) * (len(widths) - 1)
+
+
+def _fits(columns: Sequence[Column], gap: str, width: int) -> bool:
+    return _total([column_width(column) for column in columns], gap) <= width
 
 
 def _fitted_widths(columns: Sequence[Column], width: int) -> list[int] | None:
@@ -65,20 +75,20 @@ def _fitted_widths(columns: Sequence[Column], width: int) -> list[int] | None:
             full if column.is_numeric else min(full, limit)
             for column, full in zip(columns, natural, strict=True)
         ]
-        if _total(widths) <= width:
+        if _total(widths, _GAP) <= width:
             return widths
     return None
 
 
-def _grid(columns: Sequence[Column], widths: Sequence[int]) -> list[str]:
+def _grid(columns: Sequence[Column], widths: Sequence[int], gap: str) -> list[str]:
     def lines(texts: Sequence[str]) -> Iterator[str]:
         for parts in zip_longest(*map(_wrap, texts, widths), fillvalue=""):
-            yield _GAP.join(map(aligned, parts, columns, widths)).rstrip()
+            yield gap.join(map(aligned, parts, columns, widths)).rstrip()
 
     rows = zip(*(column.cells for column in columns), strict=True)
     return [
         *lines([column.name for column in columns]),
-        _GAP.join("-" * width for width in widths),
+        gap.join("-" * width for width in widths),
         *(line for row in rows for line in lines(row)),
     ]
 
