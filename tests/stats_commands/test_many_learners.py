@@ -110,3 +110,23 @@ def test_commands_with_a_speed_target_import_neither_pandas_nor_scipy(studies, v
     imported = {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "scipy"}
+
+
+def test_four_wins_of_four_are_neither_significant_nor_stable(studies):
+    run = studies.add(by_dataset("rmse", A=[1, 2, 3, 4], B=[2, 3, 4, 5]))
+    answer = run("stats friedman --show test")
+    assert answer.figures("statistic", "p_value") == approx((4, 0.0455), abs=1e-4)
+    assert "A and B show no significant difference" in answer.said
+    assert "4 datasets are too few" in run("stats stability").said
+
+
+def test_six_wins_of_six_are_significant_and_stable(studies):
+    run = studies.add(by_dataset("rmse", A=[1, 2, 3, 4, 5, 6], B=[2, 3, 4, 5, 6, 7]))
+    assert "A is significantly better than B" in run("stats friedman").said
+    assert "A is a stable winner" in run("stats stability").said
+
+
+def test_tukey_gives_no_verdict_when_nothing_varies(studies):
+    answer = studies.add(runs("rmse", A=[1, 1, 1], B=[2, 2, 2]))("stats anova --show tukey")
+    assert answer.figures("difference", "p_value", "differs") == (-1, None, None)
+    assert "Tukey's HSD is undefined" in answer.said

@@ -161,3 +161,53 @@ def test_the_api_gives_the_commands_rows_on_each_engine(db, run):
         assert frame.attrs["notes"] == rows.said.splitlines()
     working = db.stats.signed_rank("L0", "L1", dataset="d0", explain=True)
     assert sorted(working.case) == list("01234567")
+
+
+def one_score_a_dataset(**values):
+    table = runs("rmse", **values)
+    return table.assign(dataset="d" + table.pop("fold").astype(str))
+
+
+@pytest.fixture(scope="module")
+def always_ahead(studies):
+    """A has a tenth less error on each of eight datasets, whose scales differ widely."""
+    scales = 3.0 ** np.arange(8)
+    return studies.add(one_score_a_dataset(A=0.9 * scales, B=scales))
+
+
+def test_one_tailed_test_of_the_wrong_tail_does_not_claim_no_difference(always_ahead, run):
+    said = always_ahead("stats signed-rank A B --alternative greater").said
+    assert "A is not significantly worse than B" in said
+    assert "large effect the other way" in said
+    said = run("stats signed-rank L0 L1 --alternative less").said
+    assert "L0 is significantly worse than L1 in 0 of 2 one-tailed tests." in said
+
+
+@pytest.mark.parametrize("test", ["signed-rank", "rank-sum"])
+def test_greater_pred25_means_smaller_errors(studies, test):
+    actual = np.arange(10.0, 20.0)
+    frames = [
+        pd.DataFrame({"learner": name, "case": range(10), "actual": actual, "predicted": predicted})
+        for name, predicted in {"A": actual + 1, "B": actual + 9}.items()
+    ]
+    run = studies.add(pd.concat(frames).assign(dataset="d"), "--task regression")
+    answer = run(f"stats {test} A B --measure pred25 --measure mmre --alternative greater")
+    assert {row["measure"]: row["outcome"] for row in answer} == {"pred25": "win", "mmre": "tie"}
+    assert "A is significantly larger than B in 1 of 2" in answer.said
+
+
+def test_effect_size_across_datasets_concludes_from_the_paired_effect(always_ahead):
+    answer = always_ahead("stats effect-size A B")
+    assert answer[0]["magnitude"] == "negligible"
+    assert "A is better than B in rmse across datasets: a large effect" in answer.said
+
+
+def test_effect_size_of_several_comparisons_says_who_is_ahead(run):
+    assert "L1 is worse with a large effect in 2" in run("stats effect-size L1 L0").said
+
+
+def test_bayes_does_not_decide_on_one_difference_among_ties(studies, always_ahead):
+    answer = studies.add(one_score_a_dataset(A=[1] * 8, B=[1] * 7 + [2]))("stats bayes A B")
+    assert answer.figures("p_better", "outcome") == (1, "undecided")
+    assert "overconfident" in answer.said
+    assert always_ahead("stats bayes A B").figures("outcome") == ("better",)

@@ -21,7 +21,7 @@ stats_command = typer.Typer(
 _A = Annotated[str | None, typer.Argument(help="A learner.")]
 _B = Annotated[str | None, typer.Argument(help="The learner it is compared with.")]
 _Alternative = Annotated[
-    Alternative, typer.Option(help="One tail tests whether A's values are greater, or less.")
+    Alternative, typer.Option(help="One tail tests whether A's measure is greater, or less.")
 ]
 _Explain = Annotated[bool, typer.Option("--explain", help="Show the worked table of ranks.")]
 _NoTieCorrection = Annotated[

@@ -32,6 +32,7 @@ class Stability:
     chance_first: Floats
     leave_one_out_low: Ints
     leave_one_out_high: Ints
+    n_datasets: int
     measures: list[str]
     agreement: MeasureAgreement | None
     """None with one measure."""
@@ -68,6 +69,7 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
         chance_first=drawn.chance_first[order],
         leave_one_out_low=without_one.low[order],
         leave_one_out_high=without_one.high[order],
+        n_datasets=len(datasets),
         measures=measures,
         agreement=measure_agreement(*by_measure) if len(measures) > 1 else None,
         ranked_by="loss_pct" if plan.across == "cases" else "mean_rank",

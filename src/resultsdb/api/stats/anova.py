@@ -50,12 +50,15 @@ def _one_way(found: Design, alpha: float, show: _Show) -> Rows:
         notes += ["--show tukey says which pairs differ."] * (len(groups) > 2)
         return _table(table, notes)
     pairs = stats.tukey_hsd(*groups, alpha=alpha)
+    differs = [None if np.isnan(p_value) else bool(p_value < alpha) for p_value in pairs.p_value]
     rows = [
-        (factor.levels[first], factor.levels[second], *map(defined, rest), bool(rest[-1] < alpha))
-        for first, second, *rest in zip(*pairs, strict=True)
+        (factor.levels[first], factor.levels[second], *map(defined, figures), verdict)
+        for first, second, *figures, verdict in zip(*pairs, differs, strict=True)
     ]
     notes.append(
-        f"By Tukey's HSD, {(pairs.p_value < alpha).sum():,} of {len(rows):,} pairs differ. A "
+        "Tukey's HSD is undefined too. A difference is the first's mean less the second's."
+        if None in differs
+        else f"By Tukey's HSD, {differs.count(True):,} of {len(rows):,} pairs differ. A "
         "difference is the first's mean less the second's, with simultaneous "
         f"{100 * (1 - alpha):g}% bounds."
     )
@@ -114,7 +117,7 @@ def _conclusion(found: Design, effects: Sequence[AnovaRow], alpha: float) -> str
             if row.p_value is not None and (row.p_value < alpha) == are_significant:
                 yield f"{row.source} ({p_is(row.p_value)})"
 
-    matter, do_not = listed(sources(True)), listed(sources(False))
+    matter, do_not = listed(sources(True)), " or ".join(sources(False))
     subject = f"Mean {found.measure.name}"
     if matter:
         rest = f", but not by {do_not}" if do_not else ""

@@ -67,8 +67,12 @@ class _Method:
                 ) from None
             effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
         words = ahead(meeting.measure), "equivalent", ahead(meeting.measure, False)
-        is_decided = max(found[:3]) >= 1 - self.settings.alpha
-        outcome = words[int(np.argmax(found[:3]))] if is_decided else "undecided"
+        likeliest = int(np.argmax(found[:3]))
+        is_decided = found[likeliest] >= 1 - self.settings.alpha
+        if self.test == "signed-rank" and words[likeliest] != "equivalent":
+            # The prior puts no weight on the other side, so one lone difference is "certain".
+            is_decided &= 0.5 ** stats.signed_rank(a, b, **shared).n <= self.settings.alpha
+        outcome = words[likeliest] if is_decided else "undecided"
         return _Row(meeting.dataset, meeting.measure.name, found.n, *found[:3], effect, outcome)
 
 
@@ -107,7 +111,16 @@ def bayes(
             raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
         rows = [method.row(meeting) for meeting in tested]
     notes = [_conclusion(pair, tested, rows), *_method_notes(pair, method, tested)]
-    return Rows(_Row._fields, rows, [], [*notes, *coverage_notes(pair)], ("n", "effect_size"))
+    warnings = []
+    if any(
+        r.outcome == "undecided" and max(r.p_better, r.p_worse) >= 1 - settings.alpha for r in rows
+    ):
+        warnings.append(
+            f"Where only a few {pair.across} differ, this test's probabilities are overconfident, "
+            "so the outcome is left undecided."
+        )
+    notes += coverage_notes(pair)
+    return Rows(_Row._fields, rows, warnings, notes, ("n", "effect_size"))
 
 
 def _conclusion(pair: HeadToHead, tested: list[Meeting], rows: list[_Row]) -> str:

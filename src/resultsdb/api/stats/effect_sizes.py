@@ -13,10 +13,12 @@ from resultsdb.api.stats.asking import read, size, two_figures, two_learners
 from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.names import listed
 from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectSize
+from resultsdb.store.catalogue import Measure
 
 _COLUMNS = ("effect", "value", "magnitude")
 _UNDEFINED = EffectSize(None, None)
@@ -59,6 +61,11 @@ def effect_size(
         notes.append("d and g are undefined where a score failed or is infinite, or none varies.")
     if pair.across == "cases":
         notes += per_case_notes([meeting.measure for meeting in tested])
+    else:
+        notes.append(
+            "Only rank_biserial pairs the values by dataset. The others take them as they are, "
+            "and shrink as the datasets differ."
+        )
     return Rows(("dataset", "measure", *_COLUMNS), rows, [], [*notes, *coverage_notes(pair)])
 
 
@@ -74,14 +81,25 @@ def _effects(meeting: Meeting, settings: Settings) -> dict[str, EffectSize]:
     }
 
 
+def _leading_effect(pair: HeadToHead, found: list[dict[str, EffectSize]]) -> tuple[str, str]:
+    """Across datasets, an unpaired effect would mostly reflect how much the datasets differ."""
+    preferred = [("cohens_d", "Cohen's d")]
+    if pair.across == "datasets":
+        preferred = [("rank_biserial", "rank-biserial correlation")]
+    defined = (each for each in preferred if all(own[each[0]].value is not None for own in found))
+    return next(defined, ("cliffs_delta", "Cliff's delta"))
+
+
 def _conclusion(pair: HeadToHead, tested: list[Meeting], found: list[dict[str, EffectSize]]) -> str:
-    has_d = all(effects["cohens_d"].value is not None for effects in found)
-    name, title = ("cohens_d", "Cohen's d") if has_d else ("cliffs_delta", "Cliff's delta")
+    name, title = _leading_effect(pair, found)
     first = found[0][name]
     if len(found) > 1:
-        counts = Counter(effects[name].magnitude for effects in found)
-        tally = ", ".join(f"{label} in {count:,}" for label, count in counts.most_common())
-        return f"By {title}, the difference in {len(found):,} comparisons is {tally}."
+        counts = Counter(
+            _in_words(effects[name], meeting.measure)
+            for effects, meeting in zip(found, tested, strict=True)
+        )
+        tally = listed((f"{words} in {count:,}" for words, count in counts.most_common()), most=13)
+        return f"By {title}, of {len(found):,} comparisons with {pair.b}, {pair.a} is {tally}."
     if first.magnitude == "negligible":
         verdict = f"{pair.a} and {pair.b} differ very little or not at all"
     else:
@@ -89,6 +107,12 @@ def _conclusion(pair: HeadToHead, tested: list[Meeting], found: list[dict[str, E
     return (
         f"{verdict} in {tested[0].place}: a {first.magnitude} effect ({title} {first.value:.3g})."
     )
+
+
+def _in_words(effect: EffectSize, measure: Measure) -> str:
+    if effect.magnitude == "negligible":
+        return "negligibly different"
+    return f"{ahead(measure, float(effect) > 0)} with a {effect.magnitude} effect"
 
 
 def _from_summary(means: Any, sds: Any, sizes: Any) -> Rows:

@@ -122,7 +122,18 @@ def _groups(found: FriedmanAnalysis) -> Rows:
 def _summary(found: FriedmanAnalysis) -> Iterator[str]:
     test, after, names = found.omnibus, found.post_hoc, found.learners
     where = f"in {found.measure.name} over {len(found.datasets):,} datasets"
-    if test.p_value < found.alpha:
+    if len(names) == 2:
+        # χ² is then a sign test's normal approximation, which calls four wins of four significant.
+        p_value = float(after.p_values[0, 1])
+        verdict = f"{names[0]} and {names[1]} show no significant difference"
+        if p_value < found.alpha:
+            winner, loser = names if after.effect_sizes[0, 1] > 0 else reversed(names)
+            verdict = f"{winner} is significantly better than {loser}"
+        yield (
+            f"{verdict} {where}, by the signed-rank test ({p_is(p_value)}), which suits two "
+            "learners better than Friedman's."
+        )
+    elif test.p_value < found.alpha:
         best = [
             name
             for name, rank in zip(names, found.mean_ranks, strict=True)

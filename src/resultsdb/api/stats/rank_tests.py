@@ -14,7 +14,7 @@ from resultsdb.api.stats.asking import read, size, two_figures, two_learners
 from resultsdb.api.stats.wording import ahead, coverage_notes, p_is, sign_note
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.names import counted
+from resultsdb.names import counted, listed
 from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
@@ -66,7 +66,7 @@ def signed_rank(
         def run(meeting: Meeting) -> dict[str, Any]:
             found = stats.signed_rank(
                 *meeting.values,
-                alternative=alternative,
+                alternative=_for_values(meeting, alternative),
                 zeros=settings.zeros,
                 tolerance=settings.tolerance,
                 relative=meeting.is_relative,
@@ -117,7 +117,7 @@ def rank_sum(
         def run(meeting: Meeting) -> dict[str, Any]:
             found = stats.rank_sum(
                 *meeting.values,
-                alternative=alternative,
+                alternative=_for_values(meeting, alternative),
                 tie_correction=not no_tie_correction,
                 tolerance=settings.tolerance,
             )
@@ -152,12 +152,14 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
     )
     effect = {"rank_biserial": "the rank-biserial correlation", "cliffs_delta": "Cliff's delta"}
     notes = [
-        _conclusion(pair, found[0]) if is_single else _tally(pair, found),
+        _conclusion(pair, found[0], alternative) if is_single else _tally(pair, found, alternative),
         f"Wilcoxon {test.name} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
         f"{'' if is_single else ' for each row'}. The effect size is {effect[test.effect_name]}. "
         + sign_note(pair),
         *coverage_notes(pair, is_paired=test.name == "signed-rank"),
     ]
+    if reverse := dict.fromkeys(m.measure.name for m in pair.meetings if _runs_against_values(m)):
+        notes.append(f"For {listed(reverse)}, rank sums and z are of the errors behind it.")
     if any(each["method"] == "missing" and each["verdict"] for each in found):
         notes.append("A learner loses where it is missing. --missing skip changes that.")
     if against := sum(each["verdict"] * each.get("effect_size", 0) < 0 for each in found):
@@ -201,19 +203,38 @@ def _figures(
         found["magnitude"] = stats.magnitude(test.effect_name, found["effect_size"])
         if found["p_value"] >= settings.alpha:
             verdict = 0
-        elif alternative == "two-sided":
-            verdict = meeting.winner(settings)
         else:
-            verdict = meeting.sign * (1 if alternative == "greater" else -1)
+            verdict = _sought(meeting, alternative) or meeting.winner(settings)
     outcomes = _OUTCOMES if meeting.measure.direction else _UNDIRECTED_OUTCOMES
     return found | {"verdict": verdict, "outcome": outcomes[verdict]}
 
 
-def _conclusion(pair: HeadToHead, found: dict[str, Any]) -> str:
+def _sought(meeting: Meeting, alternative: Alternative) -> int:
+    """The only verdict that a one-tailed test can give; 0 for a two-tailed one."""
+    side = {"two-sided": 0, "greater": 1, "less": -1}[alternative]
+    return -side if meeting.measure.direction == "lower" else side
+
+
+def _runs_against_values(meeting: Meeting) -> bool:
+    """As pred25 does, which rises as the errors that are tested fall."""
+    return (meeting.sign < 0) != (meeting.measure.direction == "lower")
+
+
+def _for_values(meeting: Meeting, alternative: Alternative) -> Alternative:
+    if alternative == "two-sided" or not _runs_against_values(meeting):
+        return alternative
+    return "less" if alternative == "greater" else "greater"
+
+
+def _conclusion(pair: HeadToHead, found: dict[str, Any], alternative: Alternative) -> str:
     (meeting,) = pair.meetings
     if "p_value" not in found:
         return f"{pair.a if meeting.is_missing[0] else pair.b} has too few results to be tested."
     figures = f"{found['sums']}, {p_is(found['p_value'])}, {found['magnitude']} effect"
+    if not found["verdict"] and (sought := _sought(meeting, alternative)):
+        figures += " the other way" * (found["effect_size"] * sought < 0)
+        word = ahead(meeting.measure, sought > 0)
+        return f"{pair.a} is not significantly {word} than {pair.b} in {meeting.place} ({figures})."
     if not found["verdict"]:
         return (
             f"{pair.a} and {pair.b} show no significant difference in {meeting.place} ({figures})."
@@ -222,10 +243,25 @@ def _conclusion(pair: HeadToHead, found: dict[str, Any]) -> str:
     return f"{pair.a} is significantly {word} than {pair.b} in {meeting.place} ({figures})."
 
 
-def _tally(pair: HeadToHead, found: list[dict[str, Any]]) -> str:
+def _tally(pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative) -> str:
+    if alternative != "two-sided":
+        return _one_tailed_tally(pair, found, alternative)
     counts, measure = Counter(each["verdict"] for each in found), pair.meetings[0].measure
     return (
         f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(found):,} "
         f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
         f"{counts[0]:,} show{'s' * (counts[0] == 1)} no significant difference."
+    )
+
+
+def _one_tailed_tally(
+    pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative
+) -> str:
+    """The other direction was not tested, so nothing is said of it."""
+    verdicts = [each["verdict"] for each in found if "p_value" in each]
+    words = {ahead(each.measure, _sought(each, alternative) > 0) for each in pair.meetings}
+    sought = words.pop() if len(words) == 1 else "larger" if alternative == "greater" else "smaller"
+    return (
+        f"{pair.a} is significantly {sought} than {pair.b} in {np.count_nonzero(verdicts):,} of "
+        f"{counted(len(verdicts), 'one-tailed test')}."
     )

@@ -18,6 +18,8 @@ from resultsdb.stats.settings import check_choice
 _Show = Literal["ranks", "measures"]
 _COLUMNS = ("rank", "learner", "low", "high", "chance_first_pct", "loo_low", "loo_high")
 _SAFE_CHANCE = 0.95
+# With fewer, one of two equal learners leads on all of them in over 5% of studies.
+_FEWEST_DATASETS = 6
 
 
 def stability(
@@ -73,6 +75,11 @@ def _conclusion(found: Stability) -> str:
     if len(first) > 1:
         return f"There is no single winner: {listed(first)} share first place."
     chance = found.chance_first[0]
+    if chance >= _SAFE_CHANCE and found.n_datasets < _FEWEST_DATASETS:
+        return (
+            f"{first[0]} comes first in {chance:.1%} of resamples, but {found.n_datasets} datasets "
+            "are too few to say that it would on others."
+        )
     if chance >= _SAFE_CHANCE:
         return f"{first[0]} is a stable winner: it comes first in {chance:.1%} of resamples."
     rival = 1 + int(found.chance_first[1:].argmax())
