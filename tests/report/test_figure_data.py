@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from resultsdb import ResultsError, stats
 from support.studies import query
@@ -218,3 +219,13 @@ def test_stability_draws_the_intervals_of_the_stats_command(example):
 def test_what_cannot_be_drawn_is_refused_with_a_remedy(example, arguments, options, remedy):
     with pytest.raises(ResultsError, match=remedy):
         example.plot(*arguments, **options)
+
+
+def test_scatter_says_when_a_point_includes_failed_cases(awkward, awkward_names):
+    def says_so(first, second):
+        figure = awkward.plot("scatter", awkward_names[first], awkward_names[second])
+        written = " ".join(each.get_text() for each in figure.findobj(Text))
+        return "On 1 dataset, failed cases take the worst value" in " ".join(written.split())
+
+    assert says_so(0, 1)
+    assert not says_so(0, 4)

@@ -86,7 +86,11 @@ def test_a_report_does_not_say_where_the_database_is(db, url, tmp_path):
             ["across the datasets", "were ignored", "(selected from 6)", "No test could"],
             "10 cases",
         ),
-        ({"zeros": "pratt", "min_effect": 0.3, "decide_by": "ranks"}, ["Pratt", "0.3"], "mean"),
+        (
+            {"zeros": "pratt", "min_effect": 0.3, "decide_by": "ranks"},
+            ["Pratt", "under 0.3 was a tie"],
+            "mean",
+        ),
     ],
 )
 def test_the_methods_follow_the_settings(example, options, said, not_said):

@@ -166,7 +166,11 @@ class Findings:
             overall, outcomes = int(outcomes[0]), np.sign(ahead).astype(np.int8)
         one, other = (self.learners[column] for column in columns)
         values = found.values[:, columns]
-        return HeadToHead(quantity(measure), one, other, found.datasets, values, outcomes, overall)
+        cells = [cell for cell in plan.counted if cell.measure == measure]
+        failures = np.array([cell.coverage.has_failure[[first, second]].any() for cell in cells])
+        return HeadToHead(
+            quantity(measure), one, other, found.datasets, values, outcomes, overall, failures
+        )
 
     def _column(self, name: str) -> int:
         selected = self.ranking.plan.selection.learners

@@ -106,7 +106,10 @@ def _verdict(plan: Plan) -> Iterator[str]:
         "other, and any other result was a tie."
     )
     if settings.min_effect:
-        yield f"So was a rank-biserial effect size under {settings.min_effect:g}."
+        yield (
+            f"A result with a rank-biserial effect size under {settings.min_effect:g} was a tie "
+            "even if significant."
+        )
 
 
 def _gaps(ranking: Ranking) -> Iterator[str]:

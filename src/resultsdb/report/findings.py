@@ -125,6 +125,7 @@ class HeadToHead:
     outcomes: Outcomes  # [datasets], for the first
     overall: int | None
     """Across datasets, the one verdict. `outcomes` then only compares the values."""
+    has_failures: Flags  # [datasets], for either
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def interaction(found: CellMeans, top: int | None) -> Plot:
     scale = Scale.of(means.ravel())
     title = scale.title(f"Mean {label(found.label)}")
     height = max(2.8, text.width([title]))
-    gaps = "A gap is a mean that is missing or infinite." if np.isnan(means).any() else ""
+    gaps = "A gap is a run that is missing, failed or infinite." if np.isnan(means).any() else ""
     note = f"{gaps} {first_of(n_shown, len(found.learners))}".strip()
     sheet = Sheet(_VALUE_AXIS + width + 0.2, below + height + GAP, legend, note)
     axes, x = sheet.axes(_VALUE_AXIS, below, width, height), np.arange(n_datasets)
@@ -152,6 +152,9 @@ def scatter(found: HeadToHead) -> Plot:
     if not is_drawn.all():
         left_out = counted(int((~is_drawn).sum()), "dataset")
         notes.append(f"Not drawn or counted: {left_out} with a missing or infinite value.")
+    if n_failing := int(found.has_failures[is_drawn].sum()):
+        where = counted(n_failing, "dataset")
+        notes.append(f"On {where}, failed cases take the worst value of any learner.")
     side = max(3.8, text.width([first, second]))
     sheet = Sheet(_VALUE_AXIS + side + 0.3, AXIS + side + GAP, legend, " ".join(notes))
     axes = sheet.axes(_VALUE_AXIS, AXIS, side, side)
