@@ -14,8 +14,8 @@ def clean_name(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name have in common."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    """What two spellings of one name have in common. A pasted no-break space is a space."""
+    return unicodedata.normalize("NFC", name.strip().casefold().replace("\xa0", " "))
 
 
 def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -129,3 +129,16 @@ def test_table_pasted_with_spaces_in_its_cells_is_refused_with_the_cause(write):
 
 def test_list_of_dictionaries_is_one_table():
     assert scores_of(*LONG.to_dict("records")) == BOTH
+
+
+def test_name_with_a_no_break_space_is_the_same_name(write):
+    path = write("learner,dataset,acc\nNaive Bayes,a,.5\nNaive\xa0Bayes,b,.6\n")
+    assert batch_of(path).scores.learner.names == ["Naive Bayes"]
+
+
+def test_export_with_headers_in_capitals_is_still_an_export(write):
+    path = write(
+        "RESULTSDB_RECORD,LEARNER,DATASET,CASE_LABEL,MEASURE,VALUE,PROPERTY,SETTING\n"
+        "score,a,d,1,skill,0.5,,\nmeasure,,,,skill,,direction,lower\n"
+    )
+    assert batch_of(path).measures["skill"].direction == "lower"

@@ -38,7 +38,7 @@ _MAY_BE_EMPTY = ("case_label", "predicted_class")
 
 
 def read_exported(roles: Roles) -> Reading | None:
-    if not any(column.name == RECORD for column in roles.table.columns):
+    if not any(column.name.lower() == RECORD for column in roles.table.columns):
         return None
     cells = _Cells(roles)
     record = cells.names(RECORD, np.ones(roles.table.size, np.bool_))
@@ -65,7 +65,7 @@ class _Cells:
 
     def column(self, header: str) -> Column:
         for column in self.table.columns:
-            if column.name == header:
+            if column.name.lower() == header:
                 self.roles.use(header, [column])
                 return column
         raise ResultsError(
