@@ -112,7 +112,7 @@ def _create_cache() -> None:
     _create("entrants", "id:int measure_id:int run_id:int? revision:int? method:bigint")
     _create(
         "pair_tests",
-        "first_id:int second_id:int n:int n_nonzero:int w_plus:double w_minus:double "
+        "first_id:int second_id:int n:int n_nonzero:int twice_w_plus:bigint twice_w_minus:bigint "
         "p_value:double? winner:smallint ranks_disagree:bool",
     )
     _create(

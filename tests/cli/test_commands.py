@@ -6,11 +6,10 @@ import sys
 from typing import get_args
 
 import pytest
-import typer
 
 from resultsdb.cli import terminal
 from resultsdb.cli.browsing import Listable
-from resultsdb.cli.main import build
+from support.commands import every_command
 from support.studies import steady
 
 READING = [
@@ -29,14 +28,6 @@ READING = [
 def ingested(cli):
     steady().to_csv("scores.csv", index=False)
     return cli("ingest", "scores.csv")
-
-
-def every_command(group=None, path=()):
-    for name, command in (group or typer.main.get_command(build())).commands.items():
-        if hasattr(command, "commands"):
-            yield from every_command(command, (*path, name))
-        else:
-            yield " ".join((*path, name)), command
 
 
 def imported_by(*arguments):

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from resultsdb.ranking import analyses, pair_cache, ranking_cache
+from support.databases import run_sql
 from support.studies import board, query, runs, steady
 
 
@@ -75,3 +76,11 @@ def test_a_new_version_of_the_rules_recomputes_the_cache(file_db, tested, monkey
     assert tested() == 6
     file_db.leaderboard()
     assert tested() == 0
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+def test_a_ranking_by_older_rules_is_not_current_in_the_views(db, url):
+    db.ingest(steady())
+    run_sql(url, "update rankings set rules_version = rules_version - 1")
+    for view in ("analyses", "leaderboard"):
+        assert query(db, f"select distinct is_current from {view}") == [(False,)]

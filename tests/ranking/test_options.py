@@ -117,3 +117,18 @@ def test_learners_that_share_no_dataset_get_the_cause_and_a_remedy(file_db):
     table = pd.concat(runs(dataset=name, **{name: [0.5]}) for name in "ABC")
     with pytest.raises(ResultsError, match=r"half of the learners.*--missing skip"):
         file_db.leaderboard(table)
+
+
+def test_cases_that_are_labelled_otherwise_are_named_at_ingest_and_on_the_leaderboard(file_db):
+    table = steady(4)
+    file_db.ingest(table[table.learner == "L0"])
+    cause = "no case of L0 pairs with those of the others: they are labelled like '0', not 'seed=42"
+    assert cause in notes(file_db.ingest(table[table.learner != "L0"].assign(seed=42)))
+    with pytest.warns(ResultsWarning, match=cause):
+        file_db.leaderboard()
+
+
+def test_names_may_be_given_as_numbers(file_db):
+    file_db.ingest(steady().replace({"d0": "31"}), study=2024)
+    lines = file_db.leaderboard(dataset=pd.Series([31])[0], study=2024, save_as=1)
+    assert set(lines.possible) == {2}

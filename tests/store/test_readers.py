@@ -62,6 +62,19 @@ def test_a_reader_gets_the_owners_answers_even_while_the_ranking_is_stale(cli, s
     assert every_view(resultsdb.connect(as_reader)) == every_view(resultsdb.connect(url))
 
 
+def test_a_reader_with_a_schema_of_its_own_finds_the_results_and_its_views(server, tmp_path):
+    url, as_reader, role = server
+    granted(server)
+    run_sql(url, f'create schema authorization "{role}"')
+    with psycopg.connect(as_reader) as client:
+        client.execute("create view best as select learner from leaderboard where rank = 1")
+    reader = resultsdb.connect(as_reader)
+    assert board(reader, alpha=0.1) == board(resultsdb.connect(url), alpha=0.1)
+    assert query(reader, "select * from best") == [("L0",)]
+    reader.copy(tmp_path / "mine.duckdb")
+    assert board(resultsdb.connect(tmp_path / "mine.duckdb")) == board(reader)
+
+
 def test_a_reader_can_neither_write_nor_open_a_table(server):
     granted(server)
     reader = resultsdb.connect(server[1])
@@ -128,11 +141,12 @@ def test_a_password_is_never_shown(cli, server):
             cli("leaderboard", "--db", wrong, exit_code=1).output
             for wrong in (elsewhere, mistyped, as_reader.replace("postgresql", "postgress"))
         ),
-        subprocess.run(
-            [sys.executable, "-m", "resultsdb", "refresh", as_reader],
-            capture_output=True,
-            text=True,
-        ).stderr,
+        *(
+            subprocess.run(
+                [sys.executable, "-m", "resultsdb", *words], capture_output=True
+            ).stderr.decode()
+            for words in (["refresh", as_reader], ["db", "copy", "source.duckdb", as_reader])
+        ),
     ]
     assert all(shown)
     assert not [text for text in shown if "reader-secret" in text]

@@ -69,6 +69,27 @@ def test_a_newer_or_foreign_database_is_refused_untouched(db, url, setup, messag
     assert state() == before
 
 
+def test_a_file_with_tables_in_another_schema_is_not_ours(file_db, tmp_path):
+    run_sql(tmp_path / "results.duckdb", "create schema sales", "create table sales.t (a integer)")
+    with pytest.raises(ResultsError, match="not a resultsdb database"):
+        file_db.ingest(steady())
+
+
+def test_a_connection_keeps_its_file_when_the_program_changes_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    db = resultsdb.connect()
+    (tmp_path / "run").mkdir()
+    monkeypatch.chdir("run")
+    db.ingest(steady())
+    assert [path.parent for path in tmp_path.rglob("*.duckdb")] == [tmp_path]
+
+
+@pytest.mark.parametrize("name", ["a\0b", "😀" * 700])
+def test_a_name_that_one_engine_cannot_keep_is_refused_on_both(db, name):
+    with pytest.raises(ResultsError, match="2,600 bytes and have no NUL"):
+        db.ingest(steady(), study=name)
+
+
 def test_a_file_of_another_kind_is_refused_untouched(tmp_path):
     steady().to_csv(tmp_path / "results.csv")
     sqlite3.connect(tmp_path / "other.db").execute("create table t (a)").connection.close()

@@ -83,6 +83,7 @@ def test_across_datasets_there_are_no_verdicts_by_dataset(db):
         "with gone as (delete from scores returning 1) select * from gone",
         "copy (select 1) to '{folder}/written.csv'",
         "select * from read_csv('{folder}/private.csv')",
+        "explain analyze copy (select 1) to '{folder}/results.duckdb' (use_tmp_file false)",
         "select * from nowhere",
         "",
     ],

@@ -7,6 +7,7 @@ from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.options import ReadOptions, flag
 from resultsdb.ranking.analyses import Analysis, find_analysis
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import CannotWriteError, Store
@@ -41,6 +42,9 @@ def ask(
         with _from_files(target, files, given) as question:
             yield question
         return
+    for option in given.keys() & {each.name for each in fields(ReadOptions)} - {"measure"}:
+        stored = " For stored results, use `resultsdb measure`." * option.endswith("_is_better")
+        raise ResultsError(f"{flag(option)} says how to read files, and none was named.{stored}")
     for may_refresh in (True, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)

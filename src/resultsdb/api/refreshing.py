@@ -39,4 +39,6 @@ def refresh_study(
             notes.append(f"Learners are compared across {new.across}{which}.")
         elif old.across != new.across:
             notes.append(f"Learners are now compared across {new.across}{which}, not {old.across}.")
+        if new.name == DEFAULT:
+            notes += new.warnings
     return notes

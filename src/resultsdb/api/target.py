@@ -18,14 +18,18 @@ class Target:
     db: str | os.PathLike[str] | None = field(default=None, repr=False)  # may hold a password
     study: str | None = None
     progress: Progress = silent
+    folder: str = ""
+    """Where a relative path starts."""
 
     @property
     def location(self) -> Location:
-        return locate(self.db, self.progress)
+        return locate(self.db, self.progress, self.folder)
 
     @property
     def study_name(self) -> str | None:
-        return self.study if self.study is not None else os.environ.get("RESULTSDB_STUDY") or None
+        if self.study is not None:
+            return str(self.study)
+        return os.environ.get("RESULTSDB_STUDY") or None
 
     @contextmanager
     def open(self, access: Access, patient: bool = True) -> Iterator[tuple[Store, Study]]:

@@ -1,5 +1,7 @@
 """The `resultsdb` program."""
 
+import gc
+import os
 import re
 import sys
 from importlib import import_module
@@ -31,6 +33,7 @@ COMMANDS = {
     "demo": "rankings",
     "db": "upkeep",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 def _show_version(wanted: bool) -> None:
@@ -71,13 +74,26 @@ def build(only: str | None = None) -> typer.Typer:
 
 def _refuse_stray_passwords(words: list[str]) -> None:
     """A usage error would repeat the word, password and all."""
-    for position, word in enumerate(words):
-        is_expected = word.startswith("--db=") or words[position - 1] == "--db"
-        has_password = re.match(r"(--[\w-]+=)?postgres", word) and URL_PASSWORD.search(word)
-        if has_password and not is_expected and words[:2] != ["db", "copy"]:
-            sys.exit("Error: A database URL goes after --db, or in RESULTSDB_URL.")
+    pairs = list(zip(["", *words], words, strict=False))
+    expected = [word for before, word in pairs if "--db" in (before, word.partition("=")[0])]
+    if words[:2] == ["db", "copy"]:
+        bare = (word for before, word in pairs[2:] if not re.fullmatch(r"--\w+", before))
+        expected += [word for word in bare if not word.startswith("-")][:1]
+    for word in set(words) - set(expected):
+        if re.match(r"(--[\w-]+=)?postgres", word) and URL_PASSWORD.search(word):
+            sys.exit("Error: The URL of the database to use goes after --db, or in RESULTSDB_URL.")
 
 
 def run() -> None:
     _refuse_stray_passwords(sys.argv[1:])
-    build(only=sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="resultsdb")
+    # Nothing here multiplies large matrices, and idle BLAS threads spin when NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, so looking for it during them, or on the way
+    # out, is a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        build(only=sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="resultsdb")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        gc.freeze()

@@ -22,8 +22,13 @@ def show(rows: Rows, format: Format | None) -> None:
 
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(encoding="utf-8")
-        sys.stdout.write(render(rows, format, _width(sys.stdout.isatty())))
-        sys.stdout.flush()
+        try:
+            sys.stdout.write(render(rows, format, _width(sys.stdout.isatty())))
+            sys.stdout.flush()
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise  # the reader has what it wanted, and Typer leaves quietly
+            sys.exit(f"Error: Cannot write the rows: {error.strerror}.")
     say(*rows.notes)
 
 

@@ -28,6 +28,10 @@ class Analysis:
     """Why the last refresh gave no ranking."""
     remarks: str | None
 
+    @property
+    def warnings(self) -> list[str]:
+        return list(json.loads(self.remarks or "{}").get("warnings", ()))
+
 
 def saved_analyses(store: Store, study: Study) -> list[Analysis]:
     """`default` comes first."""
@@ -55,11 +59,12 @@ def saved_analyses(store: Store, study: Study) -> list[Analysis]:
 def find_analysis(store: Store, study: Study, name: str | None) -> Analysis:
     every = {analysis.id: analysis for analysis in saved_analyses(store, study)}
     names = {analysis.id: analysis.name for analysis in every.values()}
-    return every[named(names, catalogue.DEFAULT if name is None else name, "analysis")]
+    return every[named(names, catalogue.DEFAULT if name is None else str(name), "analysis")]
 
 
 def save_settings(store: Store, study: Study, name: str, settings: Settings) -> Analysis:
     """Add an analysis, or give one new settings."""
+    name = str(name)
     if not clean_name(name):
         raise ResultsError("An analysis needs a name. Pass one to --save-as.")
     saved, chosen = tables.saved_analyses, {"settings": settings.to_json()}

@@ -23,6 +23,8 @@ class Coverage:
     n_usual: int
     """The cases with a value from more than half of the learners that have any."""
     usual_values: Ints  # [learners]
+    stray_cases: tuple[int, int] | None
+    """If a learner has none of the usual cases, the id of one that it has and of a usual one."""
 
     @classmethod
     def of(cls, grid: Grid, n_learners: int) -> "Coverage":
@@ -31,7 +33,17 @@ class Coverage:
         has_failure = np.asarray(grid.failed[:n_learners].any(axis=1))
         usual = 2 * valued.sum(axis=0) > has_value.sum()
         usual_values = (valued & usual).sum(axis=1)
-        return cls(has_value | has_failure, has_value, has_failure, int(usual.sum()), usual_values)
+        strays, examples = np.flatnonzero(has_value & (usual_values == 0)), None
+        if len(strays) and usual.any():
+            own, other = grid.case_ids[[valued[strays[0]].argmax(), usual.argmax()]].tolist()
+            examples = own, other
+        has_row = has_value | has_failure
+        return cls(has_row, has_value, has_failure, int(usual.sum()), usual_values, examples)
+
+    @property
+    def is_stray(self) -> Flags:
+        """Who has values, but for none of the usual cases."""
+        return np.asarray(self.has_value & (self.usual_values == 0) & (self.n_usual > 0))
 
     def counts(self, missing: Missing) -> bool:
         widely_run = missing == "skip" or 2 * self.has_row.sum() >= len(self.has_row)

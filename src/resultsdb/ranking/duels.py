@@ -46,8 +46,9 @@ class Arena:
     @classmethod
     def of(cls, values: Floats, failed: Flags, larger_is_better: bool) -> "Arena":
         seen: dict[bytes, int] = {}
-        gaps = np.packbits(np.isnan(values), axis=1)
-        case_sets = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in gaps], np.int32)
+        gaps, case_sets = np.isnan(values), np.zeros(len(values), np.int32)
+        for row in np.flatnonzero(gaps.any(axis=1)).tolist():
+            case_sets[row] = seen.setdefault(np.packbits(gaps[row]).tobytes(), len(seen) + 1)
         if not failed.any():
             return cls(values, None, case_sets)
         worst = -np.inf if larger_is_better else np.inf
@@ -65,6 +66,13 @@ def duel(
     cases_differ = arena.case_sets[first] != arena.case_sets[second]
     ragged = np.flatnonzero(cases_differ)
     larger_ranks = np.sign(tested.w_plus - tested.w_minus).astype(np.int8)
+    figures = {
+        "n": tested.n,
+        "n_nonzero": tested.n_nonzero,
+        "twice_w_plus": (2 * tested.w_plus).astype(np.int64),
+        "twice_w_minus": (2 * tested.w_minus).astype(np.int64),
+        "p_value": tested.p_value,
+    }
     results = []
     for rules, statistic in measures:
         ours, theirs = statistic[first], statistic[second]
@@ -81,7 +89,7 @@ def duel(
             {
                 "first": first,
                 "second": second,
-                **tested._asdict(),
+                **figures,
                 "winner": winner,
                 "ranks_disagree": winner * by_ranks < 0,
                 "cases_differ": cases_differ,

@@ -76,8 +76,10 @@ def _tested(ranking: Ranking, standings: Standings, grid: Grid, rows: np.ndarray
     if not has_verdict(duels, cell)[0]:
         return {}
     (outcome,), (reason,) = judge(duels, standings, ranking.plan.settings)
-    figures = {name: duels[name] for name in ("n", "n_nonzero", "w_plus", "w_minus", "p_value")}
+    figures = {name: duels[name] for name in ("n", "n_nonzero", "p_value")}
     figures |= {
+        "w_plus": duels["twice_w_plus"] / 2,
+        "w_minus": duels["twice_w_minus"] / 2,
         "p_adjusted": standings.adjust(duels["p_value"]),
         "statistic": duels["first_statistic"],
         "opponent_statistic": duels["second_statistic"],

@@ -22,7 +22,15 @@ _PAIRS_A_READ = 2_000_000
 _PAIRS_A_WRITE = 250_000
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
-TEST_COLUMNS = ("n", "n_nonzero", "w_plus", "w_minus", "p_value", "winner", "ranks_disagree")
+TEST_COLUMNS = (
+    "n",
+    "n_nonzero",
+    "twice_w_plus",
+    "twice_w_minus",
+    "p_value",
+    "winner",
+    "ranks_disagree",
+)
 STATISTIC_COLUMNS = ("first_statistic", "second_statistic")
 
 

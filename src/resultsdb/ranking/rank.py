@@ -80,5 +80,5 @@ def _rank_and_store(
 def _finish(store: Store, plan: Plan, standings: list[Standings]) -> Ranking:
     lines = places(plan, standings)
     notes = remarks.notes(store, plan, standings, lines)
-    board = Leaderboard(lines, plan.across, remarks.warnings(plan, standings), notes)
+    board = Leaderboard(lines, plan.across, remarks.warnings(store, plan, standings), notes)
     return Ranking(plan, standings, board)

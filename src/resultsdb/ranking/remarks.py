@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from statistics import median_low
 
+import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.names import counted, listed
@@ -11,7 +12,7 @@ from resultsdb.ranking.plan import Plan, enough_for, family_size
 from resultsdb.ranking.selection import how_to_set_direction
 from resultsdb.ranking.verdicts import Standings
 from resultsdb.stats.pairs import least_p_value
-from resultsdb.store import tables
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 
 TEST_NAMES = {
@@ -22,8 +23,26 @@ TEST_NAMES = {
 CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg"}
 
 
-def warnings(plan: Plan, standings: Sequence[Standings]) -> list[str]:
-    """To be said before the leaderboard: that its ties mean nothing."""
+def warnings(store: Store, plan: Plan, standings: Sequence[Standings]) -> list[str]:
+    """To be said before the leaderboard, which may mislead without them."""
+    return [*_nothing_testable(plan, standings), *_unmatched_cases(store, plan)]
+
+
+def _unmatched_cases(store: Store, plan: Plan) -> Iterator[str]:
+    cells = [cell.coverage for cell in plan.counted if cell.coverage.stray_cases]
+    if cells and plan.across == "cases":
+        names = np.array(list(plan.selection.learners.values()), object)
+        strays = dict.fromkeys(name for cell in cells for name in names[cell.is_stray])
+        ids = cells[0].stray_cases or ()
+        own, usual = (catalogue.name_of(store, tables.cases, case) for case in ids)
+        yield (
+            f"In {counted(len(cells), 'cell')}, no case of {listed(strays)} pairs with those of "
+            f"the others: they are labelled like {own!r}, not {usual!r}. Ingest the files with "
+            "the same --case-column and --replace-runs, or pass --across datasets."
+        )
+
+
+def _nothing_testable(plan: Plan, standings: Sequence[Standings]) -> list[str]:
     if any(cell.most_differences >= cell.enough_cases for cell in standings):
         return []
     best = max(standings, key=lambda cell: cell.most_differences)
@@ -40,7 +59,7 @@ def notes(
 ) -> list[str]:
     lines = [_method(plan), *_why_across_datasets(plan), *_cross_validation(plan)]
     too_few = sum(int(cell.counts[3].sum()) for cell in standings)
-    if too_few and not warnings(plan, standings):
+    if too_few and not _nothing_testable(plan, standings):
         share = too_few / sum(int(cell.counts[:3].sum()) for cell in standings)
         percent = f"{share:.1%}" if share >= 0.001 else "Under 0.1%"
         lines.append(

@@ -1,7 +1,7 @@
 """What a user can choose about a ranking."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from resultsdb.stats.settings import (
 )
 
 # Raise this with any change to how verdicts are reached: what is cached is then recomputed.
+# The views that define `is_current` repeat the number.
 RULES_VERSION = 1
 
 Across = Literal["cases", "datasets"]
@@ -86,8 +87,8 @@ def as_texts(value: Any) -> tuple[str, ...]:
     """A repeatable option, given once or as a collection. A mapping gives KEY=VALUE pairs."""
     if isinstance(value, Mapping):
         return tuple(f"{key}={each}" for key, each in value.items())
-    several: Sequence[Any] = [value] if isinstance(value, str | int | float) else list(value)
-    return tuple(map(str, several))
+    is_several = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(map(str, value if is_several else [value]))
 
 
 def _tidy(name: str, value: Any) -> Any:

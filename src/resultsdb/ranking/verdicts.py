@@ -53,14 +53,14 @@ class Standings:
 
 def columns_needed(settings: Settings) -> list[str]:
     """What `Tally` reads of a test."""
-    for_effect = ["w_plus", "w_minus"] if settings.min_effect else []
+    for_effect = ["twice_w_plus", "twice_w_minus"] if settings.min_effect else []
     return ["n", "n_nonzero", "p_value", "winner", *for_effect]
 
 
 def effect_sizes(duels: Duels) -> Floats:
     """The rank-biserial correlation, positive where the first has the larger values."""
-    total = duels["w_plus"] + duels["w_minus"]
-    return np.asarray((duels["w_plus"] - duels["w_minus"]) / np.where(total > 0, total, np.nan))
+    plus, minus = duels["twice_w_plus"], duels["twice_w_minus"]
+    return np.asarray((plus - minus) / np.where(plus + minus > 0, plus + minus, np.nan))
 
 
 def judge(duels: Duels, standings: Standings, settings: Settings) -> tuple[Ints, Ints]:

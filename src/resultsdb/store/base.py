@@ -24,6 +24,8 @@ Query = sa.Select[*tuple[Any, ...]]
 Access = Literal["read", "write", "create"]
 """`create` is `write`, and may also make the database."""
 
+ONLY_QUERIES = "sql runs a single query, and no other kind of statement."
+
 # Up to this many ranges of ids, a filter names them, so that the engine can skip the rest.
 _MOST_RANGES = 8
 
@@ -77,8 +79,8 @@ class Store(ABC):
     def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]: ...
 
     @abstractmethod
-    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        """Add rows of plain values. They all have the same keys."""
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+        """Add one or more rows, given by column as plain values."""
 
     @abstractmethod
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
@@ -112,10 +114,17 @@ class Store(ABC):
     def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
         return self.execute(query).all()
 
+    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Add rows of plain values. They all have the same keys."""
+        if rows:
+            self.insert_lists(table, {name: [row[name] for row in rows] for name in rows[0]})
+
     def one_of(self, column: sa.ColumnElement[int], ids: Iterable[int]) -> sa.ColumnElement[bool]:
         """`column in ids`, for any number of ids."""
-        ordered = sorted(set(map(int, ids)))
-        wanted = set(ordered)
+        wanted = set(map(int, ids))
+        if wanted and max(wanted) - min(wanted) < len(wanted):
+            return column.between(min(wanted), max(wanted))
+        ordered = sorted(wanted)
         starts = [each for each in ordered if each - 1 not in wanted]
         ends = [each for each in ordered if each + 1 not in wanted]
         if len(starts) <= _MOST_RANGES:

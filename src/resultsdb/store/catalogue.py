@@ -17,6 +17,7 @@ DEFAULT = "default"
 
 # With more names than this to look up, reading them all is quicker than listing them.
 _MOST_KEYS_TO_LIST = 200
+_MOST_NAME_BYTES = 2_600
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,20 @@ def ensure_study(store: Store, name: str | None) -> Study:
     for study in studies(store):
         if name_key(study.name) == name_key(name):
             return study
+    check_name(name)
     study = Study(store.new_ids("studies", 1)[0], name)
     row = {"id": study.id, "name": name, "key": name_key(name), "revision": 0}
     store.insert(tables.studies, [row])
     ensure_ids(store, tables.saved_analyses, study, [DEFAULT], {"settings": "{}"})
     return study
+
+
+def check_name(name: str) -> None:
+    """Refuse on both engines what PostgreSQL could not store or index."""
+    if "\0" in name or len(name_key(name).encode(errors="replace")) > _MOST_NAME_BYTES:
+        raise ResultsError(
+            f"A name may take {_MOST_NAME_BYTES:,} bytes and have no NUL. Change {name[:40]!r}."
+        )
 
 
 def revision(store: Store, study: Study) -> int:
@@ -112,11 +122,15 @@ def ensure_ids(
     for key, name in zip(keys, wanted, strict=True):
         if key not in ids:
             new.setdefault(key, name)
-    ids.update(zip(new, store.new_ids(table.name, len(new)), strict=True))
-    shared = {"study_id": study.id, **(defaults or {})}
-    store.insert(
-        table, [{"id": ids[k], "name": name, "key": k, **shared} for k, name in new.items()]
-    )
+    if new:
+        for name in new.values() if table is not tables.cases else ():
+            check_name(name)
+        new_ids = list(store.new_ids(table.name, len(new)))
+        ids.update(zip(new, new_ids, strict=True))
+        shared = {"study_id": study.id, **(defaults or {})}
+        columns: dict[str, list[Any]] = {name: [each] * len(new) for name, each in shared.items()}
+        columns |= {"id": new_ids, "name": list(new.values()), "key": list(new)}
+        store.insert_lists(table, columns)
     return [ids[key] for key in keys]
 
 

@@ -24,6 +24,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress
 from resultsdb.rows import Rows
 from resultsdb.store.base import (
+    ONLY_QUERIES,
     Access,
     CannotWriteError,
     Location,
@@ -46,7 +47,10 @@ _CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+# Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
+_WRITER_CONFIG = {**_CONFIG, "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB"}
 _ROWS_A_STATEMENT = 100_000
+_ROWS_A_THREAD = 100_000  # fewer than this are not shared out
 _PAUSE_SECONDS = 0.03  # for each place from the front of the line
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -78,16 +82,20 @@ class DuckDBStore(Store):
     def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]:
         return self.connection.exec_driver_sql(self._sql(statement))
 
-    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            columns = {name: _text_column([row[name] for row in some]) for name in some[0]}
-            self._insert_from(table, list(columns), f"select {', '.join(columns.values())}")
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+        for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
+            some = (values[start : start + _ROWS_A_STATEMENT] for values in columns.values())
+            self._insert_from(table, list(columns), f"select {', '.join(map(_text_column, some))}")
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
-        if len(next(iter(columns.values()))):
+        if n_rows := len(next(iter(columns.values()))):
             self._driver.register("new_rows", {name: c.ravel() for name, c in columns.items()})
+            # Several threads leave part-filled row groups, which are then compressed again.
+            if n_rows > _ROWS_A_THREAD:
+                self._driver.execute("set threads = 1")
             self._insert_from(table, list(columns), "from new_rows")
+            if n_rows > _ROWS_A_THREAD:
+                self._driver.execute("reset threads")
             self._driver.unregister("new_rows")
 
     def _insert_from(self, table: sa.Table, names: list[str], source: str) -> None:
@@ -99,28 +107,31 @@ class DuckDBStore(Store):
         return columns
 
     def query(self, sql: str) -> Rows:
-        reading = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
         # A read-only database could still read and write other files. This cannot be undone.
         self._driver.execute("set enable_external_access = false")
         try:
             statements = self._driver.extract_statements(sql)
-            if len(statements) != 1 or statements[0].type not in reading:
-                raise ResultsError("sql runs a single statement, and only one that reads.")
+            # Not even EXPLAIN: with ANALYZE it runs a COPY, which may still write over our file.
+            if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+                raise ResultsError(ONLY_QUERIES)
             result = self._driver.execute(statements[0])
             return Rows([column[0] for column in result.description], result.fetchall())
         except duckdb.Error as error:
             raise ResultsError(f"The query failed. {error}") from error
 
     def relations(self) -> set[str]:
-        return {name for (name,) in self._driver.execute("show tables").fetchall()}
+        found = self._driver.execute("show tables").fetchall()
+        # Other schemas are slower to look at, and matter only if ours is empty.
+        elsewhere = "select table_schema || '.' || table_name from information_schema.tables"
+        return {name for (name,) in found or self._driver.execute(elsewhere).fetchall()}
 
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.literal_column(f"unnest('[{ids}]'::integer[])")))
 
 
-def _text_column(values: list[Any]) -> str:
+def _text_column(values: Sequence[Any]) -> str:
     """SQL for a column of these values as text, which the insert casts without loss."""
-    as_json = json.dumps([None if value is None else str(value) for value in values])
+    as_json = json.dumps(values, default=str)
     escaped = as_json.replace("'", "''")
     return f"""unnest(from_json('{escaped}', '["varchar"]'))"""
 
@@ -194,9 +205,9 @@ class InMemory(Location):
 
 
 class DuckDBFile(Location):
-    def __init__(self, name: str, wait: float, progress: Progress) -> None:
+    def __init__(self, name: str, folder: str, wait: float, progress: Progress) -> None:
         self.name = name
-        self.path = Path(name).expanduser().resolve()
+        self.path = Path(folder, os.path.expanduser(name)).resolve()
         self.wait = wait
         self.progress = progress
 
@@ -303,7 +314,8 @@ class DuckDBFile(Location):
             self._check_file(access)
             try:
                 # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
-                driver = duckdb.connect(f"duckdb:{self.path}", access == "read", _CONFIG)
+                config = _CONFIG if access == "read" else _WRITER_CONFIG
+                driver = duckdb.connect(f"duckdb:{self.path}", access == "read", config)
             except (duckdb.ConnectionException, duckdb.BinderException):
                 raise self._busy("another DuckDB connection in this program", 0) from None
             except duckdb.Error as error:

@@ -14,7 +14,10 @@ DEFAULT_FILE = "results.duckdb"
 DEFAULT_WAIT_SECONDS = 120.0
 
 
-def locate(db: str | os.PathLike[str] | None, progress: Progress = silent) -> Location:
+def locate(
+    db: str | os.PathLike[str] | None, progress: Progress = silent, folder: str = ""
+) -> Location:
+    """A relative path starts from `folder`, or else from the current one."""
     text = os.fspath(db) if db is not None else os.environ.get("RESULTSDB_URL") or DEFAULT_FILE
     text = text.removeprefix("duckdb:///")
     if re.match(r"postgres(ql)?(\+\w+)?://", text, re.IGNORECASE):
@@ -26,7 +29,7 @@ def locate(db: str | os.PathLike[str] | None, progress: Progress = silent) -> Lo
         )
     from resultsdb.store.duckdb_file import DuckDBFile
 
-    return DuckDBFile(text, _wait_seconds(), progress)
+    return DuckDBFile(text, folder, _wait_seconds(), progress)
 
 
 def in_memory() -> Location:
@@ -38,6 +41,7 @@ def in_memory() -> Location:
 def _server(text: str, progress: Progress) -> Location:
     try:
         url = sa.make_url(text)
+        int(str(url.query.get("port", 0)))
     except (ValueError, sa.exc.ArgumentError):
         url = None
     # Part of a password that holds an @ would be taken for the host, and shown.

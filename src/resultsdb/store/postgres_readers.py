@@ -15,7 +15,7 @@ from resultsdb.store import tables
 from resultsdb.store.schema import view_definitions
 
 _MIRROR = "current_schema() || '_readers'"
-_MIRRORED = ["alembic_version", *(name for name in tables.metadata.tables if name != "counters")]
+_MIRRORED = ["alembic_version", *tables.metadata.tables]
 
 
 def enter_mirror_if_reader(driver: Any) -> bool:

@@ -16,7 +16,15 @@ from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress
 from resultsdb.rows import Rows
 from resultsdb.store import postgres_readers
-from resultsdb.store.base import Access, CannotWriteError, Location, Query, Store, nan_for_null
+from resultsdb.store.base import (
+    ONLY_QUERIES,
+    Access,
+    CannotWriteError,
+    Location,
+    Query,
+    Store,
+    nan_for_null,
+)
 from resultsdb.store.failures import failure
 
 if TYPE_CHECKING:
@@ -28,10 +36,13 @@ _ROWS_WORTH_ANALYSING = 2_000
 _CONNECT_SECONDS = 15
 # Compiling costs our queries more than it saves. Keepalives free the lock of a vanished client.
 # A commit that is acknowledged must outlive a crash, even on a server tuned not to wait for it.
+# Our schema need not come first on the path: a role may have one of its own.
 _SETTINGS = """
     set jit = off; set tcp_keepalives_idle = 60; set tcp_keepalives_interval = 10;
     select set_config('synchronous_commit', 'on', false)
-    where current_setting('synchronous_commit') = 'off'
+    where current_setting('synchronous_commit') = 'off';
+    select set_config('search_path', relnamespace::regnamespace::text, false)
+    from pg_class where oid = to_regclass('saved_analyses')
 """
 _LOCK_HOLDER = f"""
     select concat_ws(', ', nullif(application_name, ''), 'role ' || usename, 'backend ' || pid)
@@ -61,12 +72,10 @@ class PostgresStore(Store):
                 yield copy
             self._rows_added[table.name] += cursor.rowcount
 
-    def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            names = list(rows[0])
-            with self._copy(table, names) as copy:
-                for row in rows:
-                    copy.write_row([row[name] for name in names])
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+        with self._copy(table, list(columns)) as copy:
+            for row in zip(*columns.values(), strict=True):
+                copy.write_row(row)
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
         from resultsdb.store.postgres_binary import copy_data
@@ -100,9 +109,9 @@ class PostgresStore(Store):
                 return Rows([column.name for column in cursor.description], cursor.fetchall())
         except psycopg.DatabaseError as error:
             cause = error.diag.message_primary or error
-            raise ResultsError(
-                f"The query failed: {cause}. sql runs a single statement, and only one that reads."
-            ) from error
+            refused = psycopg.errors.SyntaxError | psycopg.NotSupportedError
+            hint = f" {ONLY_QUERIES}" if isinstance(error, refused) else ""
+            raise ResultsError(f"The query failed: {cause}.{hint}") from error
 
     def relations(self) -> set[str]:
         found = sa.text(
@@ -184,7 +193,8 @@ class PostgresServer(Location):
             cause = getattr(error, "orig", error)
             denied = psycopg.errors.InsufficientPrivilege | psycopg.errors.ReadOnlySqlTransaction
             if isinstance(cause, denied):
-                raise CannotWriteError(f"{self} does not allow this: {cause}") from None
+                hint = "\nIts owner can run `resultsdb db grant-reader ROLE`." * (access == "read")
+                raise CannotWriteError(f"{self} does not allow this: {cause}{hint}") from None
             if isinstance(cause, psycopg.OperationalError) or not getattr(cause, "sqlstate", 1):
                 if store is None:
                     raise ResultsError(f"The database {self} failed: {cause}") from None

@@ -184,7 +184,8 @@ pair_tests = sa.Table(
     "pair_tests",
     metadata,
     *_required(sa.Integer, "first_id", "second_id", "n", "n_nonzero"),
-    *_required(sa.Double, "w_plus", "w_minus"),
+    # Twice a sum of mid-ranks is whole, and whole numbers are much quicker to store.
+    *_required(sa.BigInteger, "twice_w_plus", "twice_w_minus"),
     *_optional(sa.Double, "p_value"),
     # Who wins if the test is significant: 1 the first, -1 the second, 0 neither.
     *_required(sa.SmallInteger, "winner"),

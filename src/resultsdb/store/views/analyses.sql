@@ -11,7 +11,8 @@ select
     rankings.missing,
     rankings.tolerance,
     rankings.computed_at,
-    coalesce(rankings.revision = studies.revision, false) as is_current,
+    coalesce(rankings.revision = studies.revision and rankings.rules_version = 1, false)
+        as is_current,
     saved_analyses.settings,
     rankings.problem
 from saved_analyses

@@ -16,7 +16,9 @@ with meetings as not materialized (
 
 tests as not materialized (
     select
-        pair_tests.first_id, pair_tests.second_id, n, n_nonzero, w_plus, w_minus, p_value,
+        pair_tests.first_id, pair_tests.second_id, n, n_nonzero, p_value,
+        cast(twice_w_plus as double precision) / 2 as w_plus,
+        cast(twice_w_minus as double precision) / 2 as w_minus,
         winner, ranks_disagree, first_statistic, second_statistic,
         pair_statistics.first_id is not null as cases_differ
     from pair_tests
