@@ -1,7 +1,8 @@
 """Grouping rows of arrays by whole-number codes."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ def distinct(codes: Ints) -> tuple[Ints, Ints]:
         return np.unique(codes, return_inverse=True)
     offsets = codes - least
     present = np.zeros(span, bool)
-    present[offsets] = True
+    present[offsets if span > 1 else 0] = True
     if present.all():
         return np.arange(least, least + span), offsets
     return np.flatnonzero(present) + least, (np.cumsum(present, dtype=np.int32) - 1)[offsets]
@@ -55,6 +56,35 @@ def split(codes: Ints, count: int) -> Iterator[Ints | slice]:
     order, bounds = grouped(codes, count)
     for start, end in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         yield slice(start, end) if isinstance(order, slice) else order[start:end]
+
+
+class Stretches(NamedTuple):
+    """Rows that follow each other with the same keys. Stored rows mostly come in long ones."""
+
+    starts: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, *keys: Ints) -> "Stretches":
+        changes = np.ones(len(keys[0]) + 1, bool)
+        changes[1:-1] = reduce(np.logical_or, (key[1:] != key[:-1] for key in keys))
+        edges = np.flatnonzero(changes)
+        return cls(edges[:-1], edges[1:])
+
+    @property
+    def lengths(self) -> Ints:
+        return self.ends - self.starts
+
+    def some(self, index: Ints | slice) -> "Stretches":
+        return Stretches(self.starts[index], self.ends[index])
+
+    def rows_of(self, column: NDArray[Any]) -> NDArray[Any]:
+        """The column's rows in these stretches: a view, if each begins where the last ended."""
+        breaks = np.flatnonzero(self.starts[1:] != self.ends[:-1])
+        starts = [*self.starts[:1].tolist(), *self.starts[breaks + 1].tolist()]
+        ends = [*self.ends[breaks].tolist(), *self.ends[-1:].tolist()]
+        parts = [column[start:end] for start, end in zip(starts, ends, strict=True)]
+        return parts[0] if len(parts) == 1 else np.concatenate([column[:0], *parts])
 
 
 def as_matrices(codes: Ints, count: int, values: Floats) -> Iterator[tuple[Ints, Floats]]:

@@ -76,7 +76,7 @@ def rename_command(
 def tag_command(
     target: "Target",
     pairs: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="KEY= removes a tag.")
+        list[str] | None, typer.Argument(metavar="KEY=VALUE", help="KEY= removes a tag.")
     ] = None,
     learner: _Names = None,
     pattern: Annotated[

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Flags, Floats, Ints, batches, distinct, positions, split
+from resultsdb.grouping import Flags, Floats, Ints, Stretches, batches, distinct, positions, split
 from resultsdb.ranking import limits
 from resultsdb.store import tables
 from resultsdb.store.base import Store
@@ -37,6 +37,23 @@ class GridRuns:
     run_ids: Ints  # [learners]
     revisions: Ints  # [learners]
     sizes: Ints  # [learners]
+
+
+class _Piece(NamedTuple):
+    """Some of a grid's scores. The rows and cases broadcast to the values' shape."""
+
+    rows: Ints
+    cases: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, rows: Ints, lengths: Ints, cases: Ints, values: Floats) -> "_Piece":
+        """Each row has so many scores. Where all have the same cases, they make a matrix."""
+        if len(rows) and (lengths == lengths[0]).all():
+            by_row = cases.reshape(len(rows), -1)
+            if (by_row == by_row[0]).all():
+                return cls(rows[:, None], by_row[0].copy(), values.reshape(by_row.shape))
+        return cls(np.repeat(rows, lengths), cases, values)
 
 
 class Grids:
@@ -107,16 +124,14 @@ class Grids:
             return {}
         run_ids = np.array([self.runs[key].run_ids for key in keys])  # [grids, learners]
         sizes = np.array([self.runs[key].sizes for key in keys]).sum(axis=0)
-        pieces: list[list[tuple[Ints, Ints, Floats]]] = [[] for _ in keys]
+        pieces: list[list[_Piece]] = [[] for _ in keys]
         for rows in batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ):
             for position, piece in enumerate(self._read_scores(keys, run_ids, np.array(rows))):
                 pieces[position].append(piece)
         return {key: self._assemble(own) for key, own in zip(keys, pieces, strict=True)}
 
-    def _read_scores(
-        self, keys: list[GridKey], run_ids: Ints, rows: Ints
-    ) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """For each grid, the row, case and value of its scores in these rows."""
+    def _read_scores(self, keys: list[GridKey], run_ids: Ints, rows: Ints) -> Iterator[_Piece]:
+        """For each grid, its scores in these rows."""
         scores, one_of = tables.scores, self._store.one_of
         grid_of, row_of = np.nonzero(run_ids[:, rows])
         runs, run_codes = distinct(run_ids[grid_of, rows[row_of]])
@@ -131,20 +146,24 @@ class Grids:
         grid_by_series[run_codes, measure_codes[grid_of]] = grid_of
         row_by_run = np.zeros(len(runs), np.int32)
         row_by_run[run_codes] = rows[row_of]
-        run = positions(runs, found["run_id"])
-        grid = grid_by_series.take(run * len(measures) + positions(measures, found["measure_id"]))
+        series = Stretches.of(found["run_id"], found["measure_id"])
+        run = positions(runs, found["run_id"][series.starts])
+        grid = grid_by_series[run, positions(measures, found["measure_id"][series.starts])]
         for _, index in zip(keys, split(grid, len(keys) + 1), strict=False):
-            yield row_by_run[run[index]], found["case_id"][index], found["value"][index]
+            own = series.some(index)
+            cases, values = own.rows_of(found["case_id"]), own.rows_of(found["value"])
+            yield _Piece.of(row_by_run[run[index]], own.lengths, cases, values)
 
-    def _assemble(self, pieces: list[tuple[Ints, Ints, Floats]]) -> Grid:
-        case_ids, _ = distinct(np.concatenate([distinct(cases)[0] for _, cases, _ in pieces]))
+    def _assemble(self, pieces: list[_Piece]) -> Grid:
+        case_ids, _ = distinct(np.concatenate([piece.cases for piece in pieces]))
         shape = (len(self.learner_ids), len(case_ids))
         limits.check_cell(*shape)
         grid = Grid(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
         while pieces:
             rows, cases, values = pieces.pop()
-            places = rows.astype(np.int64) * len(case_ids) + positions(case_ids, cases)
-            grid.values.ravel()[places] = values
-            if not self._ignore_failed:
-                grid.failed.ravel()[places[np.isnan(values)]] = True
+            is_whole_rows = values.ndim == 2 and np.array_equal(cases, case_ids)
+            places = rows[:, 0] if is_whole_rows else (rows, positions(case_ids, cases))
+            grid.values[places] = values
+            if not self._ignore_failed and (failed := np.isnan(values)).any():
+                grid.failed[places] = failed
         return grid

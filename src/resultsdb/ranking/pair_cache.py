@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import ArrayLike
 
-from resultsdb.grouping import Ints, batches, positions, split
+from resultsdb.grouping import Ints, Stretches, batches, positions, split
 from resultsdb.ranking.duels import Duels, Rules
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.settings import RULES_VERSION
@@ -108,14 +108,19 @@ def _read_parts(
     query = sa.select(*table.c["first_id", "second_id", *columns])
     found = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
     every_id, every_row = np.concatenate(ids), np.concatenate(rows)
-    first = positions(every_id, found.pop("first_id"))
-    second = positions(every_id, found.pop("second_id"))
-    found |= {"first": every_row[first], "second": every_row[second]}
-    owner = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[first]
-    # Tests against learners that are not lined up go to a spare last group.
-    owner[second < 0] = len(parts)
-    for _, index in zip(parts, split(owner, len(parts) + 1), strict=False):
-        yield {name: column[index] for name, column in found.items()}
+    first_id = found.pop("first_id")
+    entrants = Stretches.of(first_id)
+    places = positions(every_id, first_id[entrants.starts])
+    owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[places]
+    for own_rows, own_ids, index in zip(rows, ids, split(owners, len(parts)), strict=True):
+        own = entrants.some(index)
+        duels = {name: own.rows_of(column) for name, column in found.items()}
+        second = positions(own_ids, duels.pop("second_id"))
+        duels["first"] = np.repeat(every_row[places[index]], own.lengths)
+        duels["second"] = own_rows.take(second)
+        # Some tests are against learners that are not lined up.
+        kept = slice(None) if second.min(initial=0) == 0 else np.flatnonzero(second >= 0)
+        yield {name: column[kept] for name, column in duels.items()}
 
 
 class PairWriter:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resultsdb.grouping import Flags, Floats
+from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.progress import Progress
 from resultsdb.ranking.coverage import Coverage
 from resultsdb.ranking.folds import Folds
@@ -57,11 +57,12 @@ def own_statistics(grids: Grids, cells: list[Surveyed], present: Flags, toleranc
     worst = [[-np.inf if cell.measure.direction == "higher" else np.inf] for cell in cells]
     np.copyto(own, worst, where=np.isnan(own))
     own[~present] = np.nan
-    return own.astype(np.float64, copy=False)
+    return own
 
 
-def _with_failures_as_worst(grid: Grid, rows: np.ndarray, measure: Measure) -> Floats:
+def _with_failures_as_worst(grid: Grid, rows: Ints, measure: Measure) -> Floats:
     """A failed case takes the worst value that any of these rows has for it, if one has."""
     values = grid.values[rows]
     worst = (np.fmin if measure.larger_value_is_better else np.fmax).reduce(values, axis=0)
-    return np.where(grid.failed[rows], worst, values)
+    np.copyto(values, worst, where=grid.failed[rows])
+    return values

@@ -20,6 +20,7 @@ from resultsdb.store.base import Store
 
 _PAIRS_A_BLOCK = 65_000
 _DIFFERENCES_A_BLOCK = 10_000_000
+_DIFFERENCES_A_SMALL_CELL = 400_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
 _MOST_UNDER_WAY = 1_000_000
 _VALUES_A_PAIR = 100
@@ -59,8 +60,9 @@ def play(
     heats, to_read = _heats(lineups), set(unread)
     total = sum(_n_pairs(len(lineups[i].rows)) - _n_pairs(start) for i, start in enumerate(starts))
     done = 0
-    with nullcontext(workers) if workers else threads() as (executor, n_workers):
-        untested = [[lineups[i] for i in heat] for heat in heats if _has_new(lineups[heat[0]])]
+    untested = [[lineups[i] for i in heat] for heat in heats if _has_new(lineups[heat[0]])]
+    pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
+    with pool as (executor, n_workers):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
 
         def count(i: int, duels: Duels) -> None:
@@ -123,6 +125,14 @@ def _ahead(blocks: Iterator[Block], n_workers: int) -> Iterator[Block]:
             yield waiting.popleft()
     while waiting:
         yield waiting.popleft()
+
+
+def _are_small(heats: list[list[Lineup]]) -> bool:
+    """Whether a second thread would only wait for the interpreter lock, between short steps."""
+    lineups = [heat[0] for heat in heats]
+    new_pairs = (_n_pairs(len(each.rows)) - _n_pairs(each.n_known) for each in lineups)
+    differences = sum(n * each.cell.n_cases for n, each in zip(new_pairs, lineups, strict=True))
+    return differences < _DIFFERENCES_A_SMALL_CELL * len(heats)
 
 
 def _has_new(lineup: Lineup) -> bool:

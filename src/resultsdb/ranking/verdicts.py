@@ -66,10 +66,12 @@ def effect_sizes(duels: Duels) -> Floats:
 def judge(duels: Duels, standings: Standings, settings: Settings) -> tuple[Ints, Ints]:
     """Each pair's outcome (1 the first wins, -1 it loses, 0 a tie), and its place in REASONS."""
     significant = standings.adjust(duels["p_value"]) < settings.alpha
-    negligible = settings.min_effect and np.abs(effect_sizes(duels)) < settings.min_effect
+    negligible = np.zeros(len(significant), bool)
+    if settings.min_effect:
+        negligible = np.abs(effect_sizes(duels)) < settings.min_effect
     conditions = [
         significant & (duels["winner"] == 0),
-        significant & np.asarray(negligible, bool),
+        significant & negligible,
         significant,
         (duels["n"] > 0) & (duels["n_nonzero"] == 0),
         duels["n_nonzero"] < standings.enough_cases,

@@ -37,7 +37,7 @@ class FlaggedRanks:
         self.tie_term: Floats = np.zeros(pairs)
         self.ties: Ints = np.zeros(pairs, dtype=np.int64)
 
-    def add_ranks(self, pairs: slice, keys: Keys, scratch: Keys, count_flags: bool) -> None:
+    def add_ranks(self, pairs: slice | Ints, keys: Keys, scratch: Keys, count_flags: bool) -> None:
         """Sort `keys` in place, and sum ranks as if untied. Any key 0 needs `count_flags`."""
         width = keys.shape[1]
         keys.sort(axis=1)
@@ -53,7 +53,7 @@ class FlaggedRanks:
 
     def add_ties(
         self,
-        pairs: slice,
+        pairs: slice | Ints,
         keys: Keys,
         scratch: Keys,
         reach: int,

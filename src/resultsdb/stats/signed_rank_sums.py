@@ -8,6 +8,7 @@ from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.stats.differences import Differences, difference_blocks
 from resultsdb.stats.flagged_ranks import FlaggedRanks, Keys
 from resultsdb.stats.settings import PairTest
+from resultsdb.stats.untied_pairs import untied_rank_sums
 
 
 class SignedRankSums(FlaggedRanks):
@@ -23,22 +24,28 @@ class SignedRankSums(FlaggedRanks):
     @classmethod
     def of(cls, values: Floats, first: Ints, second: Ints, test: PairTest) -> Self:
         sums = cls(len(first), test)
-        if values.size:
-            for block in difference_blocks(values, first, second, test):
-                sums.add(block)
+        if not values.size:
+            return sums
+        if not test.relative:
+            untied, flagged_sums = untied_rank_sums(values, first, second, test.tolerance)
+            sums.flagged_sum[untied] = flagged_sums
+            sums.n[untied] = sums.count[untied] = values.shape[1]
+        rest = np.flatnonzero(sums.n == 0)
+        for block in difference_blocks(values, first[rest], second[rest], test):
+            sums.add(block, rest[block.pairs])
         return sums
 
-    def add(self, block: Differences) -> None:
-        """Fill in the pairs of one block, whose arrays this overwrites."""
+    def add(self, block: Differences, pairs: slice | Ints) -> None:
+        """Fill in these pairs from their block, whose arrays this overwrites."""
         keys, scratch = block.gaps.view(np.uint64), block.scratch.view(np.uint64)
         # Magnitudes order as their bits do, so rotating the sign to the lowest bit makes a key.
         np.right_shift(keys, np.uint64(63), out=scratch)
         keys += keys
         keys |= scratch
-        self.add_ranks(block.pairs, keys, scratch, block.has_zeros)
-        self.add_ties(block.pairs, keys, scratch, self._reach, _magnitude)
+        self.add_ranks(pairs, keys, scratch, block.has_zeros)
+        self.add_ties(pairs, keys, scratch, self._reach, _magnitude)
         absent = 0 if block.absent is None else block.absent.sum(axis=1)
-        self.n[block.pairs] = keys.shape[1] - absent
+        self.n[pairs] = keys.shape[1] - absent
 
     @property
     def ranked_zeros(self) -> Ints:

@@ -37,6 +37,13 @@ def row_std(values: Floats) -> Floats:
         return SortedRows(values).std()
 
 
+def row_summary(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean, median and standard deviation of each row of a non-empty matrix, from one sort."""
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        rows = SortedRows(values)
+        return rows.mean(), rows.median(), rows.std()
+
+
 def _share_within_limit(values: Floats, tolerance: float) -> Floats:
     within = values <= _PRED_LIMIT
     near = np.nonzero(~within & (values <= _PRED_LIMIT / (1 - tolerance) * (1 + 1e-9)))

@@ -75,7 +75,7 @@ def t_statistics(
     sums, t = SignedRankSums(len(first), test), np.empty(len(first))
     for block in difference_blocks(values, first, second, test):
         gaps = block.with_nan()
-        sums.add(block)
+        sums.add(block, block.pairs)
         # Sums round differently when sorted the other way. So that swapping sides changes no bit,
         # each pair is turned to favour its first side, and a level pair is tried both ways.
         count = sums.count[block.pairs]

@@ -8,10 +8,8 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import insert
 
 from resultsdb.errors import ResultsError
-from resultsdb.store.tables import counters
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -59,6 +57,10 @@ class Location(ABC):
         A writer is the only one until it leaves. If it is not `patient`, it raises
         `CannotWriteError` where it would have had to wait for its turn.
         """
+
+    def is_new(self) -> bool:
+        """Whether it is known, without connecting, that there is no database yet."""
+        return False
 
     def is_same(self, other: Location) -> bool:
         return str(self) == str(other)
@@ -138,14 +140,10 @@ class Store(ABC):
     def new_ids(self, counter: str, count: int) -> range:
         if not count:
             return range(0)
-        advance = (
-            insert(counters)
-            .values(name=counter, last_id=count)
-            .on_conflict_do_update(
-                index_elements=["name"], set_={"last_id": counters.c.last_id + count}
-            )
-            .returning(counters.c.last_id)
-        )
+        advance = sa.text(
+            "insert into counters (name, last_id) values (:counter, :count) on conflict (name)"
+            " do update set last_id = counters.last_id + :count returning last_id"
+        ).bindparams(counter=str(counter), count=count)
         last: int = self.execute(advance).scalar_one()
         return range(last - count + 1, last + 1)
 

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -45,7 +45,6 @@ _CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.0.0",
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
-    "python_enable_replacements": False,
 }
 # Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
 _WRITER_CONFIG = {**_CONFIG, "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB"}
@@ -71,9 +70,11 @@ class _Compiler(DuckDBCompiler):
 
 
 class DuckDBStore(Store):
-    @property
-    def _driver(self) -> Any:
-        return self.connection.connection.driver_connection
+    def __init__(
+        self, location: Location, connection: sa.Connection, driver: duckdb.DuckDBPyConnection
+    ) -> None:
+        super().__init__(location, connection)
+        self._driver: Any = driver
 
     def _sql(self, statement: sa.ClauseElement) -> str:
         # Values go in as literals: the first bound parameter makes DuckDB import pandas.
@@ -85,22 +86,20 @@ class DuckDBStore(Store):
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
         for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
             some = (values[start : start + _ROWS_A_STATEMENT] for values in columns.values())
-            self._insert_from(table, list(columns), f"select {', '.join(map(_text_column, some))}")
+            texts = ", ".join(map(_text_column, some))
+            self._driver.execute(f"{_insert_into(table, columns)} select {texts}")
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
-        if n_rows := len(next(iter(columns.values()))):
-            self._driver.register("new_rows", {name: c.ravel() for name, c in columns.items()})
-            # Several threads leave part-filled row groups, which are then compressed again.
-            if n_rows > _ROWS_A_THREAD:
-                self._driver.execute("set threads = 1")
-            self._insert_from(table, list(columns), "from new_rows")
-            if n_rows > _ROWS_A_THREAD:
-                self._driver.execute("reset threads")
-            self._driver.unregister("new_rows")
-
-    def _insert_from(self, table: sa.Table, names: list[str], source: str) -> None:
-        quoted = ", ".join(f'"{name}"' for name in names)
-        self._driver.execute(f"insert into {table.name} ({quoted}) {source}")
+        n_rows = len(next(iter(columns.values())))
+        # Several threads leave part-filled row groups, which are then compressed again.
+        if n_rows > _ROWS_A_THREAD:
+            self._driver.execute("set threads = 1")
+        # DuckDB finds this variable by its name. Registered, it would be held until the commit.
+        new_rows = {name: column.ravel() for name, column in columns.items()}
+        if n_rows:
+            self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
+        if n_rows > _ROWS_A_THREAD:
+            self._driver.execute("reset threads")
 
     def arrays(self, query: Query) -> Columns:
         columns: Columns = self._driver.sql(self._sql(nan_for_null(query))).fetchnumpy()
@@ -109,6 +108,7 @@ class DuckDBStore(Store):
     def query(self, sql: str) -> Rows:
         # A read-only database could still read and write other files. This cannot be undone.
         self._driver.execute("set enable_external_access = false")
+        self._driver.execute("set python_enable_replacements = false")
         try:
             statements = self._driver.extract_statements(sql)
             # Not even EXPLAIN: with ANALYZE it runs a COPY, which may still write over our file.
@@ -127,6 +127,11 @@ class DuckDBStore(Store):
 
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.literal_column(f"unnest('[{ids}]'::integer[])")))
+
+
+def _insert_into(table: sa.Table, columns: Iterable[str]) -> str:
+    quoted = ", ".join(f'"{name}"' for name in columns)
+    return f"insert into {table.name} ({quoted})"
 
 
 def _text_column(values: Sequence[Any]) -> str:
@@ -180,7 +185,7 @@ def _store_on(
         with engine.connect() as connection:
             connection.begin()
             with _stopped_by_ctrl_c(driver):
-                yield DuckDBStore(location, connection)
+                yield DuckDBStore(location, connection, driver)
             connection.commit()
     except (duckdb.Error, sa.exc.DBAPIError) as error:
         cause = getattr(error, "orig", error)
@@ -196,6 +201,9 @@ class InMemory(Location):
 
     def __str__(self) -> str:
         return "in memory"
+
+    def is_new(self) -> bool:
+        return True
 
     @contextmanager
     def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
@@ -220,6 +228,9 @@ class DuckDBFile(Location):
             driver = self._wait_for_turn(turn, access, self.wait if patient else 0)
             with _store_on(self, access, driver) as store:
                 yield store
+
+    def is_new(self) -> bool:
+        return not os.path.exists(self.path)
 
     def is_same(self, other: Location) -> bool:
         return isinstance(other, DuckDBFile) and other.path == self.path

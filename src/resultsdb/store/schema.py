@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +39,15 @@ def open_store(location: Location, access: Access, patient: bool = True) -> Iter
                 f"{location} was made by an older resultsdb. Run `resultsdb db upgrade`."
             )
         yield store
+
+
+@contextmanager
+def warming_up(location: Location) -> Iterator[None]:
+    """Import Alembic meanwhile if it will be needed. Reading files leaves Python mostly idle."""
+    with ThreadPoolExecutor(1) as background:
+        if location.is_new():
+            background.submit(import_module, "alembic.command")
+        yield
 
 
 def upgrade(location: Location) -> tuple[str | None, str | None]:

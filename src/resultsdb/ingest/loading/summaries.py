@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from resultsdb.grouping import Ints, as_matrices, distinct
 from resultsdb.ingest.loading.merge import Columns, concatenate, take
-from resultsdb.stats.summaries import row_statistic, row_std
+from resultsdb.stats.summaries import row_statistic, row_summary
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
@@ -23,9 +23,10 @@ def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> li
     figures: Columns = {name: np.empty(len(series)) for name in (*statistics, "std")}
     counts = {name: np.empty(len(series), np.int32) for name in ("n", "n_failed")}
     for groups, values in as_matrices(codes, len(series), scores["value"]):
-        for statistic in statistics:
+        for name, found in zip(("mean", "median", "std"), row_summary(values), strict=True):
+            figures[name][groups] = found
+        for statistic in statistics - {"mean", "median"}:
             figures[statistic][groups] = row_statistic(values, statistic)
-        figures["std"][groups] = row_std(values)
         counts["n"][groups] = values.shape[1]
         counts["n_failed"][groups] = np.isnan(values).sum(axis=1)
     runs, tested_on = np.divmod(series, len(measure_ids))
