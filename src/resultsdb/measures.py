@@ -97,6 +97,7 @@ _QUALIFIERS = _TRAINING | word_set("""
 """)
 _DETAIL = re.compile(r"\[.*?\]|\(.*?\)|@\s*\w+|(?<![a-z])top[ _-]?\d+(?=[ _-]?acc)", re.I)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
+_MINUS_SIGN = re.compile(r"(?<![^\s_/])[-−–](?=[^\W\d_])")
 _MOST_WORDS = 12
 
 
@@ -108,20 +109,21 @@ def name_words(name: str) -> list[str]:
 @lru_cache(maxsize=4096)
 def describe(name: str) -> MeasureSpec:
     """What the catalogue knows of a name. An unknown one has no direction."""
-    words = name_words(_DETAIL.sub(" ", name))
+    words = _measure_words(name)
     if len(words) > 1 and _SPREADS & {words[0], words[-1]} and not _entry(words):
         return MeasureSpec(kind="spread")
     if name.casefold() in _SPREADS or re.search(r"\((std|sd|se)\.?\)", name, re.I):
         return MeasureSpec(kind="spread")
     if _COSTS.intersection(words) or "".join(words) in _SIZES:
+        if _CATALOGUE.intersection(words):  # Such as a time-dependent AUC.
+            return MeasureSpec()
         is_rate = "per" in words
-        return MeasureSpec(None if is_rate else "lower", has_units=True, kind="cost")
+        direction: Direction | None = None if is_rate or "neg" in words else "lower"
+        return MeasureSpec(direction, has_units=True, kind="cost")
     is_training = _TRAINING.intersection(name_words(name)) or words == ["metric", "error", "val"]
     kind: Kind = "training" if is_training else "quality"
-    entry = _entry(words)
-    negated = not entry and "neg" in words
-    if negated:
-        entry = _entry([word for word in words if word != "neg"])
+    negated = "neg" in words
+    entry = _negated_entry(words) if negated else _entry(words)
     if not entry:
         return MeasureSpec(kind=kind)
     higher = (entry in _HIGHER or entry in _SHARES_HIGHER) != negated
@@ -132,13 +134,24 @@ def describe(name: str) -> MeasureSpec:
 
 def is_share(name: str) -> bool:
     """Whether people write the measure both as a fraction and as a percentage."""
-    entry = _entry(name_words(_DETAIL.sub(" ", name)))
+    entry = _entry(_measure_words(name))
     return entry in _SHARES_HIGHER or entry in _SHARES_LOWER
 
 
 def is_never_negative(name: str) -> bool:
     """Whether it is an error that scikit-learn's scorers give with its sign turned."""
-    return _entry(name_words(_DETAIL.sub(" ", name))) in _NEVER_NEGATIVE
+    return _entry(_measure_words(name)) in _NEVER_NEGATIVE
+
+
+def _measure_words(name: str) -> list[str]:
+    return name_words(_MINUS_SIGN.sub(" neg ", _DETAIL.sub(" ", name)))
+
+
+def _negated_entry(words: list[str]) -> str | None:
+    """What `neg` turns the sign of. In `neg_recall` and `loss_neg` it may name a class instead."""
+    at = words.index("neg")
+    entry = _entry(words[at + 1 :]) if _QUALIFIERS.issuperset(words[:at]) else None
+    return None if entry in _SHARES_HIGHER else entry
 
 
 def _entry(words: list[str]) -> str | None:

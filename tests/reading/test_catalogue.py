@@ -21,6 +21,9 @@ from resultsdb.measures import MeasureSpec, describe
         "ndcg@10",
         "Accuracy (%)",
         "explained_variance",
+        "-RMSE",
+        "test -logloss",
+        "test-auc",
     ],
 )
 def test_usual_name_is_higher_is_better(name):
@@ -40,6 +43,18 @@ def test_usual_name_is_a_mean_that_is_lower_is_better(name):
 )
 def test_unknown_name_has_no_direction(name):
     assert describe(name) == MeasureSpec()
+
+
+@pytest.mark.parametrize("name", ["neg_log_likelihood", "-log_likelihood"])
+def test_negated_likelihood_is_lower_is_better(name):
+    assert describe(name).direction == "lower"
+
+
+@pytest.mark.parametrize(
+    "name", ["f1_neg", "neg_recall", "loss_neg", "time_auc", "survival_time_cindex", "neg_time"]
+)
+def test_name_with_two_readings_has_no_direction(name):
+    assert describe(name).direction is None
 
 
 @pytest.mark.parametrize(
