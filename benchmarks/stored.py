@@ -15,8 +15,9 @@ from benchmarks.workspace import Engine, Workspace
 _QUERIES = {
     "leaderboard": "select * from leaderboard",
     "dataset_losses": "select * from dataset_losses",
+    # The last learner has the most stored tests to search.
     "comparisons for one pair": "select * from comparisons "
-    f"where learner = '{learner_name(1)}' and opponent = '{learner_name(2)}'",
+    "where learner = '{last}' and opponent = '{middle}'",
 }
 
 
@@ -74,7 +75,10 @@ def _views(space: Workspace, engine: Engine) -> Iterator[Finding]:
     from resultsdb import connect
 
     def seconds(study: Study, query: str) -> float:
-        results = connect(space.ingested(space.file(study.scaled(space.scale)), engine=engine).db)
+        study = study.scaled(space.scale)
+        last, middle = learner_name(study.learners - 1), learner_name(study.learners // 2)
+        query = query.format(last=last, middle=middle)
+        results = connect(space.ingested(space.file(study), engine=engine).db)
         if len(results.sql(query)) == 0:
             raise RuntimeError(f"No rows for: {query}")
         return best_seconds(lambda: results.sql(query))

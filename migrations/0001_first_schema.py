@@ -113,7 +113,7 @@ def _create_cache() -> None:
     _create(
         "pair_tests",
         "first_id:int second_id:int n:int n_nonzero:int twice_w_plus:bigint twice_w_minus:bigint "
-        "p_value:double? winner:smallint ranks_disagree:bool",
+        "p_value:double? winner:smallint ranks_disagree:bool first_learner_id:int",
     )
     _create(
         "pair_statistics",

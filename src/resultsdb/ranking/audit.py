@@ -6,6 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.grouping import Ints
 from resultsdb.progress import Progress
 from resultsdb.ranking.analyses import Analysis, cached_leaderboard
 from resultsdb.ranking.duels import Arena, Duels, duel
@@ -47,7 +48,7 @@ def cache_faults(
     grids, faulty = plan.read_grids(plan.cells), 0
     for done, (lineup, grid) in enumerate(zip(lineups, grids, strict=True)):
         progress("Checking tests", done, len(lineups))
-        faulty += not _tests_hold(store, lineup, grid)
+        faulty += not _tests_hold(store, lineup, grid, plan.grids.learner_ids)
     if faulty:
         yield f"The stored tests are wrong or incomplete in {faulty} of {len(lineups)} cells."
         return
@@ -80,7 +81,7 @@ def _stored_lineups(store: Store, plan: Plan, analysis: Analysis) -> list[Lineup
     return lineups
 
 
-def _tests_hold(store: Store, lineup: Lineup, grid: Grid) -> bool:
+def _tests_hold(store: Store, lineup: Lineup, grid: Grid, learner_ids: Ints) -> bool:
     cell, n = lineup.cell, len(lineup.rows)
     if lineup.n_known < n or n < 2:
         return lineup.n_known == n
@@ -89,13 +90,14 @@ def _tests_hold(store: Store, lineup: Lineup, grid: Grid) -> bool:
     n_pairs = n * (n - 1) // 2
     n_ragged = n_pairs - int((sizes * (sizes - 1) // 2).sum())
     for table, columns, expected in (
-        (tables.pair_tests, TEST_COLUMNS, n_pairs),
+        (tables.pair_tests, (*TEST_COLUMNS, "first_learner_id"), n_pairs),
         (tables.pair_statistics, STATISTIC_COLUMNS, n_ragged),
     ):
         found = 0
         for stored in next(read_known(store, [(lineup, 0)], columns, table)):
             first, second = stored["first"], stored["second"]
             (fresh,) = duel(arena, first, second, [(cell.rules, cell.statistic)])
+            fresh["first_learner_id"] = learner_ids[first]
             pairs = np.sort(first.astype(np.int64) << 32 | second)
             if (pairs[1:] == pairs[:-1]).any() or not _are_close(stored, fresh):
                 return False

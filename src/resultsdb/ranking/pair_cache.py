@@ -149,7 +149,12 @@ class PairWriter:
             revision=revisions,
         )
         pair = {"first_id": ids[duels["first"]], "second_id": ids[duels["second"]]}
-        self._wait(tables.pair_tests, **pair, **{name: duels[name] for name in TEST_COLUMNS})
+        self._wait(
+            tables.pair_tests,
+            **pair,
+            **{name: duels[name] for name in TEST_COLUMNS},
+            first_learner_id=self._plan.grids.learner_ids[duels["first"]],
+        )
         ragged = np.flatnonzero(duels["cases_differ"])
         self._wait(
             tables.pair_statistics,

@@ -33,6 +33,10 @@ if TYPE_CHECKING:
 # One advisory lock for every writer: they queue, and so cannot deadlock or duplicate.
 _WRITE_LOCK = int.from_bytes(b"resultdb")
 _ROWS_WORTH_ANALYSING = 2_000
+# Too small for autovacuum ever to analyse, yet the plan of `comparisons` turns on them.
+_ANALYSED_WITH = {
+    "standings": "studies learners datasets measures saved_analyses rankings ranked_cells",
+}
 _CONNECT_SECONDS = 15
 # Compiling costs our queries more than it saves. Keepalives free the lock of a vanished client.
 # A commit that is acknowledged must outlive a crash, even on a server tuned not to wait for it.
@@ -141,7 +145,8 @@ class PostgresStore(Store):
         for name, added in list(self._rows_added.items()):
             if added >= _ROWS_WORTH_ANALYSING:
                 if added > self.execute(size.bindparams(name=name)).scalar_one():
-                    self.connection.exec_driver_sql(f"analyze {name}")
+                    names = [name, *_ANALYSED_WITH.get(name, "").split()]
+                    self.connection.exec_driver_sql(f"analyze {', '.join(names)}")
                 del self._rows_added[name]
 
     def commit(self) -> None:

@@ -190,6 +190,8 @@ pair_tests = sa.Table(
     # Who wins if the test is significant: 1 the first, -1 the second, 0 neither.
     *_required(sa.SmallInteger, "winner"),
     *_required(sa.Boolean, "ranks_disagree"),
+    # Implied by `first_id`, but lets DuckDB skip to one learner's tests without an index.
+    *_required(sa.Integer, "first_learner_id"),
     _index("pair_tests_by_first", "first_id"),
 )
 

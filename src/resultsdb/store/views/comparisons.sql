@@ -2,89 +2,91 @@
 -- datasets. w_plus sums the ranks where learner has the larger value. effect_size is the
 -- rank-biserial correlation, positive where learner is better.
 
-with meetings as not materialized (
+-- Names are joined first, so that a filter on them narrows the meetings before any test is read.
+with meetings as (
     select
-        own.analysis_id, own.cell, own.learner_id, other.learner_id as opponent_id,
+        ranking.study, ranking.analysis, ranking.is_current, ranking.alpha, ranking.min_effect,
+        datasets.name as dataset, measures.name as measure,
+        learners.name as learner, opponents.name as opponent,
+        own.analysis_id, own.cell, ranked_cells.enough_cases, ranked_cells.larger_is_better,
         own.entrant_id as own_id, other.entrant_id as other_id,
+        -- A pair is stored once, with the later entrant first.
+        greatest(own.entrant_id, other.entrant_id) as later_id,
+        least(own.entrant_id, other.entrant_id) as earlier_id,
+        own.entrant_id > other.entrant_id as is_first,
+        case when own.entrant_id > other.entrant_id then own.learner_id else other.learner_id end
+            as later_learner_id,
         own.statistic, other.statistic as opponent_statistic
     from standings as own
+    join learners on learners.id = own.learner_id
     join standings as other
         on other.analysis_id = own.analysis_id
         and other.cell = own.cell
         and other.learner_id <> own.learner_id
+    join learners as opponents on opponents.id = other.learner_id
+    join _ranking_names as ranking on ranking.analysis_id = own.analysis_id
+    join ranked_cells on ranked_cells.analysis_id = own.analysis_id and ranked_cells.cell = own.cell
+    join measures on measures.id = ranked_cells.measure_id
+    left join datasets on datasets.id = ranked_cells.dataset_id
+    where ranking.baseline_id is null or ranking.baseline_id in (own.learner_id, other.learner_id)
 ),
 
-tests as not materialized (
-    select
-        pair_tests.first_id, pair_tests.second_id, n, n_nonzero, p_value,
-        cast(twice_w_plus as double precision) / 2 as w_plus,
-        cast(twice_w_minus as double precision) / 2 as w_minus,
-        winner, ranks_disagree, first_statistic, second_statistic,
-        pair_statistics.first_id is not null as cases_differ
-    from pair_tests
-    left join pair_statistics
-        on pair_statistics.first_id = pair_tests.first_id
-        and pair_statistics.second_id = pair_tests.second_id
-),
-
--- A pair is stored once, so it is read once from each side. A missing learner has no test.
+-- A missing learner has no entrant, and so no test.
 evidence as (
     select
-        analysis_id, cell, learner_id, opponent_id,
-        n, n_nonzero, w_plus, w_minus, p_value, winner, ranks_disagree,
-        case when cases_differ then first_statistic else statistic end as statistic,
-        case when cases_differ then second_statistic else opponent_statistic end
-            as opponent_statistic
+        study, analysis, is_current, dataset, measure, learner, opponent,
+        alpha, min_effect, enough_cases, larger_is_better,
+        n, n_nonzero, tests.p_value, ranks_disagree,
+        coalesce(adjusted.p_adjusted, tests.p_value) as p_adjusted,
+        cast(case when is_first then twice_w_plus else twice_w_minus end as double precision) / 2
+            as w_plus,
+        cast(case when is_first then twice_w_minus else twice_w_plus end as double precision) / 2
+            as w_minus,
+        case
+            when is_first then winner
+            when not is_first then -winner
+            when own_id is not null then 1
+            when other_id is not null then -1
+            else 0
+        end as winner,
+        case
+            when ragged.first_id is null then statistic
+            when is_first then first_statistic
+            else second_statistic
+        end as statistic,
+        case
+            when ragged.first_id is null then opponent_statistic
+            when is_first then second_statistic
+            else first_statistic
+        end as opponent_statistic
     from meetings
-    join tests on first_id = own_id and second_id = other_id
-    union all
-    select
-        analysis_id, cell, learner_id, opponent_id,
-        n, n_nonzero, w_minus, w_plus, p_value, -winner, ranks_disagree,
-        case when cases_differ then second_statistic else statistic end,
-        case when cases_differ then first_statistic else opponent_statistic end
-    from meetings
-    join tests on first_id = other_id and second_id = own_id
-    union all
-    select
-        analysis_id, cell, learner_id, opponent_id,
-        null, null, null, null, null, cast(case when other_id is null then 0 else -1 end as smallint),
-        false, statistic, opponent_statistic
-    from meetings
-    where own_id is null
-    union all
-    select
-        analysis_id, cell, learner_id, opponent_id,
-        null, null, null, null, null, cast(1 as smallint), false, statistic, opponent_statistic
-    from meetings
-    where own_id is not null and other_id is null
+    left join pair_tests as tests
+        on tests.first_id = later_id
+        and tests.second_id = earlier_id
+        and tests.first_learner_id = later_learner_id
+    left join pair_statistics as ragged
+        on ragged.first_id = later_id and ragged.second_id = earlier_id
+    left join adjusted_p_values as adjusted
+        on adjusted.analysis_id = meetings.analysis_id
+        and adjusted.cell = meetings.cell
+        and adjusted.p_value = tests.p_value
+    -- Across datasets, two learners that share none are not compared.
+    where dataset is not null or n > 0
 ),
 
 measured as (
     select
-        ranking.study, ranking.analysis, ranking.is_current, ranking.alpha, ranking.min_effect,
-        ranked_cells.dataset_id, ranked_cells.measure_id, ranked_cells.enough_cases,
-        learner_id, opponent_id, n, n_nonzero, w_plus, w_minus, evidence.p_value,
+        study, analysis, is_current, dataset, measure, learner, opponent,
+        alpha, min_effect, enough_cases, n, n_nonzero, w_plus, w_minus, p_value, p_adjusted,
         winner, ranks_disagree, statistic, opponent_statistic,
-        coalesce(adjusted_p_values.p_adjusted, evidence.p_value) as p_adjusted,
         case when larger_is_better then w_plus - w_minus else w_minus - w_plus end
             / nullif(w_plus + w_minus, 0) as effect_size
     from evidence
-    join _ranking_names as ranking on ranking.analysis_id = evidence.analysis_id
-    join ranked_cells
-        on ranked_cells.analysis_id = evidence.analysis_id and ranked_cells.cell = evidence.cell
-    left join adjusted_p_values
-        on adjusted_p_values.analysis_id = evidence.analysis_id
-        and adjusted_p_values.cell = evidence.cell
-        and adjusted_p_values.p_value = evidence.p_value
-    where coalesce(ranking.baseline_id, learner_id) in (learner_id, opponent_id)
-        -- Across datasets, two learners that share none are not compared.
-        and (ranked_cells.dataset_id is not null or n > 0)
 ),
 
 judged as (
     select
-        study, analysis, is_current, dataset_id, measure_id, learner_id, opponent_id,
+        study, analysis, is_current, dataset, measure, learner, opponent,
         n, n_nonzero, w_plus, w_minus, p_value, p_adjusted, effect_size,
         winner, ranks_disagree, statistic, opponent_statistic,
         case
@@ -102,10 +104,10 @@ judged as (
 select
     study,
     analysis,
-    datasets.name as dataset,
-    measures.name as measure,
-    learners.name as learner,
-    opponents.name as opponent,
+    dataset,
+    measure,
+    learner,
+    opponent,
     case
         when reason not in ('significant', 'missing') or winner = 0 then 'tie'
         when winner > 0 then 'win'
@@ -118,13 +120,9 @@ select
     w_minus,
     p_value,
     p_adjusted,
-    judged.statistic,
+    statistic,
     opponent_statistic,
     effect_size,
-    ranks_disagree and reason = 'significant' as ranks_disagree,
+    reason = 'significant' and ranks_disagree as ranks_disagree,
     is_current
 from judged
-join learners on learners.id = judged.learner_id
-join learners as opponents on opponents.id = judged.opponent_id
-join measures on measures.id = judged.measure_id
-left join datasets on datasets.id = judged.dataset_id
