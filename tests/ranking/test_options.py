@@ -28,6 +28,7 @@ def test_selection_takes_an_exact_name_before_a_glob(file_db):
         ({"tag": "size=big"}, "No learner has the tag size=big"),
         ({"alfa": 0.1}, "no option alfa"),
         ({"top": 0}, "at least 1"),
+        ({"top": "3"}, "whole number"),
     ],
 )
 def test_a_mistaken_option_is_named(file_db, options, message):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 from resultsdb.api.question import Question, ask
 from resultsdb.api.target import Target
@@ -23,8 +23,8 @@ def leaderboard(
     **options: Any,
 ) -> Rows:
     """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
-    if top is not None and top < 1:
-        raise ResultsError(f"--top must be at least 1, not {top}.")
+    if top is not None and not (isinstance(top, SupportsIndex) and top >= 1):
+        raise ResultsError(f"--top must be a whole number of at least 1, not {top!r}.")
     if save_as is not None and len(files):
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."

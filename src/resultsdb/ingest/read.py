@@ -1,5 +1,6 @@
 """From files, folders and frames to one `Batch`."""
 
+import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -58,14 +59,19 @@ def read(inputs: "Sequence[Input]", options: ReadOptions, progress: Progress = s
             progress("Reading", len(items), len(items))
             return collection.batch()
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
-        cause = str(error).partition("\n")[0]
-        raise ResultsError(
-            f"Reading ran out of room ({cause}). Free some space in the temporary folder (TMPDIR), "
-            "or split the file."
-        ) from None
+        raise _out_of_room(str(error).partition("\n")[0]) from None
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise _out_of_room(error.strerror) from None
         name = error.filename or "the input"
         raise ResultsError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def _out_of_room(cause: str | None) -> ResultsError:
+    return ResultsError(
+        f"Reading ran out of room ({cause}). Free some space in the temporary folder (TMPDIR), "
+        "or split the file."
+    )
 
 
 def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[_Item]:
