@@ -97,6 +97,23 @@ def test_signed_rank_equals_enumeration(cases, zeros):
             assert_same(found, expected)
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e-40, 1, 1e38, 1e300])
+@pytest.mark.parametrize("tolerance", [0.0, 1e-7, 1e-4])
+def test_differences_that_single_precision_would_tie_or_swap_are_ranked_in_full(scale, tolerance):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(40, 60))
+    values[0] = rng.normal(size=60) * 1e-3
+    # Against the first row, a few others have a near tie of opposite signs, or a near zero.
+    for row, gap in enumerate([0, 1e-12, 3e-8, 9e-8, 2e-7, 9e-5, 2e-4], start=1):
+        values[row, 1] = values[0, 1] - (values[row, 0] - values[0, 0]) * (1 + gap)
+        values[row + 7, 2] = values[0, 2] * (1 + gap)
+    values *= scale
+    others, test = np.arange(1, 40), PairTest(tolerance=tolerance)
+    results = compare_pairs(values, others, np.zeros_like(others), test)
+    for row, *found in zip(others, *results, strict=True):
+        assert_same(found, literal_signed_rank(values[row].tolist(), values[0].tolist(), test))
+
+
 def literal_rank_sum(a, b, tolerance):
     a, b = [x for x in a if x == x], [y for y in b if y == y]
     ranks = literal_ranks(a + b, tolerance)
