@@ -1,0 +1,136 @@
+"""Databases of every revision open whole, and an upgrade is safe."""
+
+import gzip
+import json
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from alembic import command
+from alembic.script import ScriptDirectory
+
+import resultsdb
+from resultsdb import ResultsError
+from resultsdb.store import schema
+from support.databases import every_view, run_sql
+from support.stored_revisions import STORED, views_digest
+from support.studies import query, steady
+
+REVISIONS = [
+    script.revision
+    for script in ScriptDirectory.from_config(schema.alembic_config()).walk_revisions()
+]
+NEXT = """
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "resultsdb_9000", "{head}"
+
+def upgrade():
+    op.add_column("scores", sa.Column("weight", sa.Double))
+    {last_step}
+"""
+
+
+def restore(revision, url):
+    if url.startswith("postgresql"):
+        dump = gzip.decompress((STORED / f"{revision}.sql.gz").read_bytes())
+        psql = ["psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", url]
+        subprocess.run(psql, input=dump, check=True, stdout=subprocess.DEVNULL)
+    else:
+        Path(url).write_bytes(gzip.decompress((STORED / f"{revision}.duckdb.gz").read_bytes()))
+    return json.loads(gzip.decompress((STORED / f"{revision}.json.gz").read_bytes()))
+
+
+@pytest.fixture
+def release(tmp_path_factory, monkeypatch):
+    """Makes this a later version, whose one new revision ends with the given statement."""
+    head, folder, config = (
+        schema.HEAD,
+        tmp_path_factory.mktemp("migrations"),
+        schema.alembic_config(),
+    )
+    shutil.copytree(config.get_main_option("version_locations"), folder, dirs_exist_ok=True)
+    config.set_main_option("version_locations", str(folder))
+
+    def install(last_step):
+        (folder / "next.py").write_text(NEXT.format(head=head, last_step=last_step))
+        monkeypatch.setattr(schema, "HEAD", "resultsdb_9000")
+        monkeypatch.setattr(schema, "alembic_config", lambda: config)
+
+    return install
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_stored_database_of_each_revision_upgrades_whole(db, url, monkeypatch, revision):
+    stored = restore(revision, url)
+    db.upgrade()
+    for name, rows in every_view(db).items():
+        before = stored["views"].get(name)
+        if before:
+            assert sorted(repr(list(row[: len(before[0])])) for row in rows) == sorted(
+                map(repr, before)
+            )
+    db.check()
+    db.ingest(steady(), study="later")
+    # This fails when a table has changed without a revision.
+    monkeypatch.setenv("RESULTSDB_URL", url)
+    command.check(schema.alembic_config())
+
+
+def test_the_views_have_not_changed_without_a_revision(tmp_path):
+    stored = restore(schema.HEAD, str(tmp_path / "results.duckdb"))
+    assert stored["views_digest"] == views_digest()
+
+
+def test_an_upgrade_keeps_results_and_analysts_views_and_backs_up_a_file(
+    db, url, release, monkeypatch
+):
+    db.ingest(steady())
+    run_sql(url, "create view winners as select learner from leaderboard where rank = 1")
+    before = every_view(db)
+    release("pass")
+    told = db.upgrade()
+    assert every_view(db) == before
+    assert query(db, "select * from winners") == [("L0",)]
+    assert query(db, "select count(weight) from scores") == [(0,)]
+    if not url.startswith("postgresql"):
+        monkeypatch.undo()
+        (backup,) = Path(url).parent.glob("*.backup.duckdb")
+        assert str(backup) in told.attrs["notes"][-1]
+        assert every_view(resultsdb.connect(backup)) == before
+
+
+def test_an_interrupted_upgrade_changes_nothing_and_can_be_run_again(db, release, monkeypatch):
+    db.ingest(steady())
+    before = every_view(db)
+    release("raise KeyboardInterrupt")
+    with pytest.raises(KeyboardInterrupt):
+        db.upgrade()
+    with pytest.raises(ResultsError, match="db upgrade"):
+        db.leaderboard()
+    release("pass")
+    db.upgrade()
+    assert every_view(db) == before
+
+
+def test_grants_survive_an_upgrade(new_postgres_database, release):
+    url, reader, other = new_postgres_database(), *(f"r{uuid.uuid4().hex}" for _ in range(2))
+    db = resultsdb.connect(url)
+    db.ingest(steady())
+    run_sql(
+        url, f"create role {reader}", f"create role {other}", f"grant select on results to {other}"
+    )
+    try:
+        db.grant_reader(reader)
+        release("op.execute('alter table ranked_cells alter most_differences type bigint')")
+        db.upgrade()
+        rights = [(reader, "leaderboard"), (reader, "public_readers.scores"), (other, "results")]
+        for role, view in rights:
+            assert query(db, f"select has_table_privilege('{role}', '{view}', 'select')") == [
+                (True,)
+            ]
+    finally:
+        run_sql(url, f"drop owned by {reader}, {other}", f"drop role {reader}, {other}")
