@@ -16,5 +16,6 @@ def startup(space: Workspace) -> Iterator[Finding]:
     for flag in ("--help", "--version"):
         yield costs(flag, best(partial(resultsdb, flag)).seconds, typer.seconds)
         imports = python("-X", "importtime", "-m", "resultsdb", flag).stderr.splitlines()
-        heavy = sorted(_HEAVY & {line.rpartition("|")[2].strip() for line in imports})
+        packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports}
+        heavy = sorted(_HEAVY & packages)
         yield Finding("database and numeric imports", ", ".join(heavy) or "none", "none", not heavy)

@@ -33,7 +33,7 @@ def ingested(cli):
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "resultsdb", *arguments]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
-    return {line.rpartition("|")[2].strip() for line in lines}
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
 
 
 def test_ingest_reports_what_it_read_on_standard_error(ingested):
