@@ -8,7 +8,7 @@ from benchmarks import studies
 from benchmarks.agreement import leaderboard_csv, same_leaderboard
 from benchmarks.findings import Finding, costs
 from benchmarks.studies import Study, learner_name
-from benchmarks.timing import Run, best, best_seconds, python, resultsdb
+from benchmarks.timing import Run, best, best_seconds, in_turns, python, resultsdb
 from benchmarks.whole_job import EFFORT
 from benchmarks.workspace import Engine, Workspace
 
@@ -95,6 +95,8 @@ def _cached_studies(space: Workspace, *chosen: Study) -> Iterator[Finding]:
 
 
 def _cached(name: str, db: str) -> Finding:
-    ours = best(lambda: resultsdb("leaderboard", "--db", db))
-    imports = best(lambda: python("-c", "import duckdb_sqlalchemy, typer"))
+    ours, imports = in_turns(
+        lambda: resultsdb("leaderboard", "--db", db),
+        lambda: python("-c", "import duckdb_sqlalchemy, typer"),
+    )
     return costs(name, ours.seconds, imports.seconds, at_most=1.3)

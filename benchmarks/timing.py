@@ -46,10 +46,17 @@ def resultsdb(*arguments: object) -> Run:
 
 def best(run: Callable[[], Run]) -> Run:
     """The quickest of a few runs, with the most memory that any took. Long work runs once."""
-    runs = [run()]
-    while len(runs) < MOST_RUNS and sum(each.seconds for each in runs) < PATIENCE_SECONDS:
-        runs.append(run())
-    return min(runs)._replace(megabytes=max(each.megabytes for each in runs))
+    return in_turns(run)[0]
+
+
+def in_turns(*sides: Callable[[], Run]) -> list[Run]:
+    """The `best` of each side. They take turns, so that a slow spell of the machine hits all."""
+    runs = [[side()] for side in sides]
+    for _ in range(MOST_RUNS - 1):
+        for side, own in zip(sides, runs, strict=True):
+            if sum(each.seconds for each in own) < PATIENCE_SECONDS:
+                own.append(side())
+    return [min(own)._replace(megabytes=max(each.megabytes for each in own)) for own in runs]
 
 
 def best_seconds(call: Callable[[], object]) -> float:
