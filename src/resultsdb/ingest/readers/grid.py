@@ -74,12 +74,15 @@ class Grid:
             self.notes.append(f"skipped the note at {self.unit} {lone[0][0]}")
 
     def table(self) -> Table:
-        lines = list(self.rows())
-        numbers = [number for number, _ in lines]
-        cells = list(zip(*(cells for _, cells in lines), strict=True)) or [()] * len(self.header)
-        columns = [ListColumn(*named) for named in zip(self.header, cells, strict=True)]
+        # Kept flat: a list for each row would have the garbage collector revisit them all.
+        numbers, flat = [], list[str]()
+        for number, cells in self.rows():
+            numbers.append(number)
+            flat += cells
+        width = len(self.header)
+        columns = [ListColumn(name, flat[at::width]) for at, name in enumerate(self.header)]
         return Table(
-            self.name, columns, len(lines), lambda row: f"{self.unit} {numbers[row]}", self.notes
+            self.name, columns, len(numbers), lambda row: f"{self.unit} {numbers[row]}", self.notes
         )
 
     def _fitted(self, line: Line) -> Line:
