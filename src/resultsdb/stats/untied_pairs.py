@@ -23,9 +23,11 @@ def untied_rank_sums(
 ) -> tuple[Ints, Floats]:
     """The pairs that it could settle, and the sum of the ranks of their negative differences."""
     cases = values.shape[1]
+    if cases > _MOST_CASES:
+        return np.empty(0, np.int64), np.empty(0)
     # Values that are equal differ by no more than this, whichever of the two rows gives it.
     zero_below = np.abs(values).max(axis=1) * (1.01 * tolerance / (1 - tolerance)) + 1e-37
-    is_whole = np.isfinite(zero_below) & (cases <= _MOST_CASES)
+    is_whole = np.isfinite(zero_below)
     tried = np.flatnonzero(is_whole[first] & is_whole[second])
     first, second = first[tried], second[tried]
     bounds = np.minimum(zero_below[first], zero_below[second])

@@ -49,7 +49,9 @@ _CONFIG: dict[str, Any] = {
 # Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
 _WRITER_CONFIG = {**_CONFIG, "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB"}
 _ROWS_A_STATEMENT = 100_000
-_ROWS_A_THREAD = 100_000  # fewer than this are not shared out
+# Each thread leaves a part-filled row group to be compressed again, which only a large insert
+# repays. Smaller ones than these are not shared out in any case.
+_ROWS_FOR_ONE_THREAD = range(100_000, 1_500_000)
 _PAUSE_SECONDS = 0.03  # for each place from the front of the line
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -91,14 +93,13 @@ class DuckDBStore(Store):
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
         n_rows = len(next(iter(columns.values())))
-        # Several threads leave part-filled row groups, which are then compressed again.
-        if n_rows > _ROWS_A_THREAD:
+        if n_rows in _ROWS_FOR_ONE_THREAD:
             self._driver.execute("set threads = 1")
         # DuckDB finds this variable by its name. Registered, it would be held until the commit.
         new_rows = {name: column.ravel() for name, column in columns.items()}
         if n_rows:
             self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
-        if n_rows > _ROWS_A_THREAD:
+        if n_rows in _ROWS_FOR_ONE_THREAD:
             self._driver.execute("reset threads")
 
     def arrays(self, query: Query) -> Columns:
