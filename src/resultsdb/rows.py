@@ -17,7 +17,7 @@ class Rows:
     """To be read before the rows."""
     notes: list[str] = field(default_factory=list)
     """To be read after the rows."""
-    details: Sequence[str] = ()
-    """Columns that a narrow terminal may leave out, the least needed first."""
+    details: Sequence[str | tuple[str, str]] = ()
+    """Columns that a narrow terminal may leave out, the least needed first. Pairs go whole."""
     account: list[str] = field(default_factory=list)
     """What was read, where the rows come straight from files."""

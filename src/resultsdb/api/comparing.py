@@ -10,14 +10,12 @@ from resultsdb.ranking.evidence import Evidence, evidence
 from resultsdb.ranking.rank import rank
 from resultsdb.rows import Rows
 
-_DETAILS = (
-    "w_minus",
-    "w_plus",
+_DETAILS: tuple[str | tuple[str, str], ...] = (
+    ("w_plus", "w_minus"),
     "p_adjusted",
     "n_nonzero",
     "ranks_disagree",
-    "opponent_statistic",
-    "statistic",
+    ("statistic", "opponent_statistic"),
     "n",
     "reason",
 )

@@ -49,7 +49,10 @@ class Wish:
         if self.kind == "scatter" and len(self.learners) != 2:
             raise ResultsError("Name two learners, as in `resultsdb plot scatter A B`.")
         if self.kind != "scatter" and self.learners:
-            raise ResultsError("Only scatter takes learners by name. Select some with --learner.")
+            raise ResultsError(
+                f"`plot {self.kind}` takes no {self.learners[0]!r}. If that is a file, ingest it "
+                "first; select learners with --learner."
+            )
         if self.top and (self.kind in ("datasets", "scatter") or self.by == "dataset"):
             raise ResultsError("This plot has no list of learners to shorten. Leave out --top.")
 

@@ -28,7 +28,10 @@ _Study = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The study. Else RESULTSDB_STUDY, else the only one."),
 ]
-_Format = Annotated[Format | None, typer.Option(help="How to print the rows. Else a table.")]
+_Format = Annotated[
+    Format | None,
+    typer.Option(metavar="KIND", help="table (the default), csv, json, markdown or latex."),
+]
 
 
 def command(

@@ -42,12 +42,17 @@ def ranking_options(
     tolerance: Annotated[
         float | None, _ranking("Values this close, relative to their size, are equal. Else 1e-7.")
     ] = None,
-    test: Annotated[TestName | None, _ranking("The test of each pair. Else signed-rank.")] = None,
+    test: Annotated[
+        TestName | None, _ranking("signed-rank (the default), rank-sum or corrected-t.", "NAME")
+    ] = None,
     zeros: Annotated[
         Zeros | None, _ranking("What signed ranks do with equal cases. Else drop.")
     ] = None,
     correction: Annotated[
-        Correction | None, _ranking("Adjust the p-values within each cell. Else none.")
+        Correction | None,
+        _ranking(
+            "Adjust p-values within each cell: holm, bonferroni, bh or none (the default).", "NAME"
+        ),
     ] = None,
     decide_by: Annotated[
         DecideBy | None, _ranking("What picks the winner of a significant test. Else statistic.")

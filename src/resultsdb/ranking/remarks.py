@@ -47,10 +47,14 @@ def _nothing_testable(plan: Plan, standings: Sequence[Standings]) -> list[str]:
         return []
     best = max(standings, key=lambda cell: cell.most_differences)
     least = _least_p(plan, best.most_differences, len(best.cell.contenders))
+    has_folds = max(cell.coverage.n_usual for cell in plan.counted) > 2
+    is_rank_test = plan.settings.test != "corrected-t"
     return [
         f"No test could have been significant: that takes {best.enough_cases} {plan.across} on "
         f"which two learners differ, and no pair has more than {best.most_differences}, so "
         f"{least}. A tie here does not mean that two learners are equally good."
+        + " On folds, --test corrected-t needs fewer."
+        * (has_folds and is_rank_test)
     ]
 
 

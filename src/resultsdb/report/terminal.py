@@ -17,16 +17,19 @@ _NARROWEST_TEXT = 12
 _WORD = r"[\W_]*(?:\d\.\d|\de[+-]\d|[^\W_])+|[\W_]+"
 
 
-def as_table(columns: Sequence[Column], details: Sequence[str], width: int | None) -> list[str]:
+def as_table(
+    columns: Sequence[Column], details: Sequence[str | tuple[str, str]], width: int | None
+) -> list[str]:
     """Narrow the gaps, leave out `details` in order, wrap text; else give each value a line."""
     if width is None:
         return _grid(columns, [column_width(column) for column in columns], _GAP)
-    shown, left_out = list(columns), []
-    for name in details:
-        others = [column for column in shown if column.name != name]
+    shown, left_out = list(columns), list[str]()
+    for detail in details:
+        together = (detail,) if isinstance(detail, str) else detail
+        others = [column for column in shown if column.name not in together]
         if 0 < len(others) < len(shown) and not _fits(shown, _TIGHT_GAP, width):
             shown = others
-            left_out.append(name)
+            left_out += together
     if _fits(shown, _TIGHT_GAP, width):
         gap = _GAP if _fits(shown, _GAP, width) else _TIGHT_GAP
         lines = _grid(shown, [column_width(column) for column in shown], gap)

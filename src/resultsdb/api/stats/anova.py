@@ -62,7 +62,7 @@ def _one_way(found: Design, alpha: float, show: _Show) -> Rows:
         "difference is the first's mean less the second's, with simultaneous "
         f"{100 * (1 - alpha):g}% bounds."
     )
-    return Rows((*pairs._fields, "differs"), rows, [], notes, ("lower", "upper"))
+    return Rows((*pairs._fields, "differs"), rows, [], notes, [("lower", "upper")])
 
 
 def _two_way(found: Design, alpha: float, show: _Show) -> Rows:
