@@ -77,11 +77,8 @@ _LOWER_WITH_UNITS = word_set("""
     absoluteerror abserror squarederror pinballloss quantileloss meanpoissondeviance
     meangammadeviance regret
 """)
-_NEVER_NEGATIVE = word_set("""
-    mse rmse mae medae mape msle rmsle logloss brier meansquarederror rootmeansquarederror
-    meanabsoluteerror medianabsoluteerror meanabsolutepercentageerror
-""")
-_CATALOGUE = _SHARES_HIGHER | _SHARES_LOWER | _HIGHER | _LOWER | _LOWER_WITH_UNITS
+_ERRORS = _SHARES_LOWER | _LOWER | _LOWER_WITH_UNITS
+_CATALOGUE = _SHARES_HIGHER | _HIGHER | _ERRORS
 _COSTS = word_set("""
     time times runtime walltime cputime fittime traintime testtime duration elapsed latency seconds
     secs memory mem ram flops gflops
@@ -138,9 +135,9 @@ def is_share(name: str) -> bool:
     return entry in _SHARES_HIGHER or entry in _SHARES_LOWER
 
 
-def is_never_negative(name: str) -> bool:
-    """Whether it is an error that scikit-learn's scorers give with its sign turned."""
-    return _entry(_measure_words(name)) in _NEVER_NEGATIVE
+def is_error(name: str) -> bool:
+    """Whether it is an error or a loss, which scikit-learn's scorers give with its sign turned."""
+    return _entry(_measure_words(name)) in _ERRORS
 
 
 def _measure_words(name: str) -> list[str]:

@@ -73,7 +73,7 @@ def test_settings_typos_and_non_numbers_are_refused_and_nothing_is_stored(tmp_pa
 
 
 def test_negated_error_is_refused_until_it_is_named_so(file_db):
-    with pytest.raises(ResultsError, match="cannot be negative"):
+    with pytest.raises(ResultsError, match="nothing above 0"):
         file_db.log(learner="a", dataset="d", rmse=-3.0)
     file_db.log(learner="a", dataset="d", neg_rmse=-3.0)
     assert file_db.sql("select measure from results")["measure"].tolist() == ["neg_rmse"]

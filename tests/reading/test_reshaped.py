@@ -109,6 +109,30 @@ def test_row_names_beside_learners_are_not_datasets(write):
     assert batch_of(path).scores.dataset.names == ["d"]
 
 
+@pytest.mark.parametrize("aggregates", [["mean", "std"], ["mean", "std", "min", "count"]])
+def test_pivot_with_the_aggregate_first_gives_its_means(write, aggregates):
+    table = pd.concat([LONG, LONG]).pivot_table("acc", "dataset", "model", aggfunc=aggregates)
+    assert scores_of(table, as_measure="acc") == ACC
+    assert scores_of(write(table.to_csv()), as_measure="acc") == ACC
+
+
+def test_learner_whose_name_starts_like_a_spread_is_kept(write):
+    found = scores_of(write("dataset,ResNet,SE-ResNet\ncifar,.8,.9\n"), as_measure="acc")
+    assert {key[0] for key in found} == {"ResNet", "SE-ResNet"}
+
+
+@pytest.mark.parametrize("margins", [False, True])
+@pytest.mark.parametrize(
+    "across", [["dataset", "model"], ["model", "metric"], ["metric", "dataset"]], ids="-".join
+)
+def test_pivot_on_two_columns_takes_a_name_from_each(write, either_size, across, margins):
+    melted = LONG.melt(["dataset", "model"], var_name="metric")
+    long = pd.concat([melted.assign(fold=0), melted.assign(fold=1, value=melted.value / 2)])
+    down = [name for name in ("dataset", "model", "metric", "fold") if name not in across]
+    table = long.pivot_table("value", down, across, margins=margins)
+    assert scores_of(table) == scores_of(write(table.to_csv())) == scores_of(long)
+
+
 def test_tidymodels_estimator_is_not_the_learner(write):
     text = "wflow_id,id,.metric,.estimator,.estimate\nrf,Fold01,rsq,standard,.9\n"
     assert scores_of(write(text, "d.csv")) == {("rf", "d", "Fold01", "rsq"): 0.9}
@@ -116,8 +140,13 @@ def test_tidymodels_estimator_is_not_the_learner(write):
 
 def test_negated_errors_are_refused_until_named_or_directed(write):
     path = write("dataset,svm,rf\niris,-3.2,-2.2\n")
-    with pytest.raises(ResultsError, match=r"cannot be negative.*'neg_rmse'"):
+    with pytest.raises(ResultsError, match="scikit-learn does, pass --higher-is-better 'rmse'"):
         batch_of(path, as_measure="rmse")
+    for name in ("test_max_error", "test_loss", "pinball_loss", "hamming_loss"):
+        with pytest.raises(ResultsError, match="nothing above 0"):
+            batch_of(path, as_measure=name)
+    with pytest.raises(ResultsError, match="turn its signs back"):
+        batch_of(write("dataset,svm,rf\niris,-3.2,2.2\n"), as_measure="rmse")
     assert measures_of(path, as_measure="neg_rmse") == ["neg_rmse"]
     assert measures_of(path, as_measure="rmse", higher_is_better="rmse") == ["rmse"]
 

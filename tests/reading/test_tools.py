@@ -1,11 +1,15 @@
 """scikit-learn runs here; `fixtures/make.py` ran MLflow and Weka."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from reading.helpers import FIXTURES, batch_of, measures_of, scores_of
 from sklearn.datasets import load_iris
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, RepeatedKFold, cross_validate
 from sklearn.svm import SVC
+
+from resultsdb import ResultsError
 
 IRIS = load_iris(return_X_y=True)
 
@@ -34,6 +38,61 @@ def test_cross_validate_gives_a_case_for_each_fold(write):
     assert {key[3] for key in found} == {"fit_time", "score_time", "test_f1_macro"}
     saved = write(pd.DataFrame(results).to_csv(), "svm/iris.csv")
     assert scores_of(saved, path_pattern="{learner}/{dataset}.csv") == found
+
+
+def validated(keys=("svm", "rf"), **columns):
+    """What `cross_validate` gives for each key, joined as people join it."""
+    random = np.random.default_rng(0)
+    names = ["fit_time", "score_time", "test_accuracy"]
+    frames = [pd.DataFrame(random.random((8, 3)), columns=names).assign(model=key) for key in keys]
+    return pd.concat(frames).assign(dataset="iris", **columns)
+
+
+@pytest.mark.parametrize("index_runs_on", [False, True])
+def test_sorted_cross_validate_pairs_by_its_index_or_is_refused(write, index_runs_on):
+    table = validated().reset_index(drop=True) if index_runs_on else validated()
+    expected = scores_of(write(table.to_csv(index=False)))
+    by_score = table.sort_values("test_accuracy")
+    assert scores_of(by_score) == scores_of(write(by_score.to_csv())) == expected
+    for text in (by_score.to_csv(index=False), by_score.reset_index(drop=True).to_csv()):
+        with pytest.raises(ResultsError, match="sorted by 'test_accuracy'"):
+            scores_of(write(text))
+
+
+def test_cross_validate_with_a_fold_dropped_keeps_the_others_labels():
+    found = scores_of(validated().iloc[1:], measure="test_accuracy")
+    assert [key[2] for key in found if key[0] == "svm"] == list("1234567")
+
+
+def test_cross_validate_of_several_settings_is_not_one_learner(write):
+    table = validated(["tree"] * 2, max_depth=[1] * 8 + [3] * 8)
+    path = write(table.to_csv(index=False))
+    with pytest.raises(ResultsError, match="several values in the column 'max_depth'"):
+        scores_of(path)
+    found = scores_of(path, learner_column=["model", "max_depth"])
+    assert {key[0] for key in found} == {"tree_1", "tree_3"}
+    assert len({key[2] for key in scores_of(path, case_by_order=True)}) == 16
+
+
+def test_cross_validate_added_twice_gives_no_more_folds(write):
+    twice = pd.concat([validated(), validated()])
+    assert scores_of(twice) == scores_of(validated())
+    with pytest.raises(ResultsError, match="added twice"):
+        scores_of(write(twice.to_csv(index=False)))
+
+
+def test_many_splits_are_said_to_be_perhaps_repeats():
+    results = cross_validate(
+        SVC(), *IRIS, cv=RepeatedKFold(n_splits=4, n_repeats=3, random_state=0)
+    )
+    (source,) = batch_of(results, as_learner="svm").sources
+    assert any("12 splits" in note and "corrected-t" in note for note in source.notes)
+
+
+def test_rounds_of_halving_share_their_folds():
+    search = HalvingGridSearchCV(SVC(), {"C": [0.1, 1, 10]}, cv=3, random_state=0).fit(*IRIS)
+    assert len(set(search.cv_results_["iter"])) > 1
+    assert {key[2] for key in scores_of(search.cv_results_)} == {"0", "1", "2"}
 
 
 def test_mlflow_runs_give_metrics_only_and_a_failed_run_fails():

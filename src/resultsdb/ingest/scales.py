@@ -7,7 +7,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.labels import groups, name_at
-from resultsdb.measures import is_never_negative, is_share
+from resultsdb.measures import is_error, is_share
 from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
@@ -22,7 +22,7 @@ def may_be_percent(measure: str) -> bool:
 def check_signs(scores: Scores, directed: Sequence[str]) -> None:
     """Refuse a learner whose `rmse` is all negative, since the worst would come first."""
     for code, measure in enumerate(scores.measure.names):
-        if not is_never_negative(measure) or name_key(measure) in map(name_key, directed):
+        if not is_error(measure) or name_key(measure) in map(name_key, directed):
             continue
         own = scores.measure.codes == code
         if not (negative := own & (scores.value < 0)).any():
@@ -31,11 +31,13 @@ def check_signs(scores: Scores, directed: Sequence[str]) -> None:
         negative &= ~np.isin(who, who[own & (scores.value > 0)])
         if negative.any():
             row = int(np.argmax(negative))
+            are_all = not (own & (scores.value > 0)).any()
+            negated = f"pass --higher-is-better {measure!r}" if are_all else "turn its signs back"
             raise ResultsError(
-                f"{measure!r} cannot be negative, but {name_at(scores.learner, row)!r} has "
-                f"{scores.value[row]:g} and nothing above 0. scikit-learn negates errors: turn the "
-                f"signs back, or call the measure {'neg_' + measure!r}. If the scores are right, "
-                "pass --higher-is-better or --lower-is-better with its name."
+                f"{measure!r} is an error, but {name_at(scores.learner, row)!r} has "
+                f"{scores.value[row]:g} and nothing above 0. If it was negated, as scikit-learn "
+                f"does, {negated}. Only if -2 is truly better than -1, pass "
+                f"--lower-is-better {measure!r}."
             )
 
 

@@ -9,6 +9,7 @@ from resultsdb.ingest.blocks import Reading
 from resultsdb.ingest.columns import Column
 from resultsdb.ingest.layouts.exported import read_exported
 from resultsdb.ingest.layouts.long import read_measure_and_value, read_measure_columns
+from resultsdb.ingest.layouts.pivoted import read_pivoted
 from resultsdb.ingest.layouts.predictions import read_predictions
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_unfinished
@@ -43,6 +44,7 @@ _LAYOUTS: tuple[Layout, ...] = (
     read_tracker_table,
     read_openml,
     read_tidymodels,
+    read_pivoted,
     read_predictions,
     read_measure_and_value,
     read_wide,

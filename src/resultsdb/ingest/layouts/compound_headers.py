@@ -3,25 +3,57 @@
 import re
 from collections.abc import Sequence
 
+from resultsdb.ingest.layouts.vocabulary import ROLES, header_key
 from resultsdb.measures import describe
 from resultsdb.names import name_key
 
 _JOINT = re.compile(r"[\s_~/:.-]+")
-_SPREAD = re.compile(r"(.*[^\s_.(-])[\s_.(-]+(?:std|stdev|stddev|sd|se|sem|var|ci)\.?\)?", re.I)
-_MEAN = re.compile(r"(.*[^\s_.(-])[\s_.(-]+(?:mean|avg|average)\.?\)?", re.I)
+_AFTER_OR_BEFORE = r"(.*[^\s_.(-])[\s_.(-]+(?:{0})\.?\)?|(?:{0})[\s_.-]+(.+)"
+_SPREAD = re.compile(_AFTER_OR_BEFORE.format("std|stdev|stddev|sd|se|sem|var|ci"), re.I)
+_MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
+_OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max|count"), re.I)
+_LEVEL_ROLES = ("learner", "dataset", "measure")
+_LEVELS = re.compile(r"({0})=(.+?), ({0})=(.+)".format("|".join(_LEVEL_ROLES)), re.S)
 _LONGEST = 200
+
+
+def roles_of_levels(levels: Sequence[str]) -> list[str]:
+    """What two levels of a header hold, if their names say so."""
+    keys = map(header_key, levels)
+    roles = [role for key in keys for role in _LEVEL_ROLES if any(key in k for k in ROLES[role])]
+    return roles if len(levels) == len(set(roles)) == 2 else []
+
+
+def header_of_levels(levels: Sequence[str], parts: Sequence[str]) -> str:
+    """`dataset=iris, learner=svm` where the levels are named so, else `iris_svm`."""
+    if (roles := roles_of_levels(levels)) and all(parts):
+        return ", ".join(map("{}={}".format, roles, parts))
+    return "_".join(filter(None, parts))
+
+
+def names_by_role(header: str) -> dict[str, str]:
+    """The reverse of `header_of_levels`. Empty for any other header."""
+    match = _LEVELS.fullmatch(header)
+    return {match[1]: match[2], match[3]: match[4]} if match else {}
 
 
 def without_spreads(headers: Sequence[str]) -> dict[str, str]:
     """The name in each header, but for those that give the spread of another."""
     means = {header: _stem(_MEAN, header) or header for header in headers}
     stems = {name_key(stem) for stem in means.values()}
-    spreads = {h: key for h in headers if (key := name_key(_stem(_SPREAD, h))) and key in stems}
+    averaged = {name_key(stem) for header, stem in means.items() if stem != header}
+    spreads = {}
+    for header in headers:
+        stem = _stem(_SPREAD, header)
+        # `SE-ResNet` beside `ResNet` is a learner, so a word in front counts only beside a mean.
+        if stem and name_key(stem) in (stems if header.startswith(stem) else averaged):
+            spreads[header] = name_key(stem)
     has_spread = set(spreads.values())
+    summed_up = averaged & has_spread
     return {
         header: stem if name_key(stem) in has_spread else header
         for header, stem in means.items()
-        if header not in spreads
+        if header not in spreads and name_key(_stem(_OTHER_AGGREGATE, header)) not in summed_up
     }
 
 
@@ -50,7 +82,7 @@ def names_and_measures(headers: Sequence[str]) -> list[tuple[str, str]] | None:
 
 def _stem(pattern: re.Pattern[str], header: str) -> str:
     match = pattern.fullmatch(header) if len(header) <= _LONGEST else None
-    return match[1] if match else ""
+    return match[1] or match[2] if match else ""
 
 
 def _halves(header: str, measure_first: bool) -> list[tuple[str, str]]:

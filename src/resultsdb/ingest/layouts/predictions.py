@@ -120,10 +120,11 @@ def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
     if columns := roles.assigned("instance"):
         return case_label(roles, column_parts(roles, columns))
     if not (by_order or roles.options.case_by_order):
+        has_index = is_unnamed(roles.table.columns[0].name)
         raise ResultsError(
             f"{roles.table.name} does not say which instance each prediction is for. Pass "
-            "--instance-column, or --case-by-order if every learner lists the instances in the "
-            "same order."
+            f"--instance-column{' (1 for the unnamed index)' * has_index}, or --case-by-order if "
+            "every learner lists the instances in the same order."
         )
     roles.note("instances are numbered by row order")
     return occurrence(run)

@@ -11,6 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column, plain_floats
 from resultsdb.ingest.labels import Floats, encode, take
+from resultsdb.ingest.layouts.compound_headers import header_of_levels
 from resultsdb.ingest.table import Table
 
 
@@ -41,13 +42,13 @@ class _FrameColumn(Column):
 
 def read_frame(given: object) -> list[Table]:
     frame = _as_frame(given)
-    index = frame.index
+    index, levels = frame.index, list(map(str, frame.columns.names))
     columns = [
         _FrameColumn(_header(name), pd.Series(index.get_level_values(level)))
         for level, name in enumerate(index.names)
-        if name is not None or index.get_level_values(level).dtype.kind not in "iu"
+        if name is not None or not isinstance(index, pd.RangeIndex)
     ]
-    columns += [_FrameColumn(_header(name), series) for name, series in frame.items()]
+    columns += [_FrameColumn(_header(name, levels), series) for name, series in frame.items()]
     return [Table("data frame", columns, len(frame), lambda row: f"row {row} (counting from 0)")]
 
 
@@ -77,9 +78,10 @@ def _as_frame(given: object) -> pd.DataFrame:
     raise ResultsError(f"Cannot read a {type(given).__name__}. Pass a path or a pandas frame.")
 
 
-def _header(name: object) -> str:
-    levels = name if isinstance(name, tuple) else (name,)
-    return "_".join(str(level).strip() for level in levels if level is not None and level != "")
+def _header(name: object, levels: Sequence[str] = ()) -> str:
+    parts = name if isinstance(name, tuple) else (name,)
+    texts = ["" if part is None else str(part).strip() for part in parts]
+    return header_of_levels(levels, texts)
 
 
 def _texts(series: "pd.Series[Any]") -> list[str]:

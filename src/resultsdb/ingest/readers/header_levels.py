@@ -1,8 +1,9 @@
 """Headers of two rows, as pandas writes `agg` and `pivot_table`, and as papers group columns."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 
+from resultsdb.ingest.layouts.compound_headers import header_of_levels, roles_of_levels
 from resultsdb.ingest.layouts.vocabulary import is_usual_header
 from resultsdb.ingest.numerals import is_failed, is_number
 from resultsdb.measures import word_set
@@ -13,21 +14,24 @@ _AGGREGATES = word_set("mean median std sem var min max sum count")
 def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, list[str]] | None:
     """The first and last row of such a header at `start`, and its names, as `accuracy_mean`."""
     above, header, below = (_row(rows, start + step) for step in (-1, 0, 1))
-    if _is_lower_level(header, below, rows[start + 2 :]):
+    is_named = _names_levels(header, below, _row(rows, start + 2))
+    if is_named or _is_lower_level(header, below, rows[start + 2 :]):
         first = start
     elif any(above[1:]) and (_repeats(header) or (not above[0] and _names_index(below, above))):
         first = start - 1
     else:
         return None
     upper, lower, after = (_row(rows, first + step) for step in range(3))
+    has_levels = _names_levels(upper, lower, after)
+    index = max(at for at, cell in enumerate(after) if cell) + 1 if has_levels else _indent(upper)
+    levels = ["".join(row[:index]) for row in (upper, lower)] if has_levels else []
     names, group = [], ""
     for top, bottom in zip_longest(upper, lower, fillvalue=""):
         group = top or (group if bottom else "")  # a merged cell is filled only at its left
-        names.append("_".join(filter(None, (group, bottom))))
-    if not _is_index_row(after, upper):
+        names.append(header_of_levels(levels, (group, bottom)))
+    if not (has_levels or _is_index_row(after, upper)):
         return first, first + 1, names
     # pandas names the index on a row of its own, below the name of the columns' level.
-    index = _indent(upper)
     names[:index] = (after + [""] * index)[:index]
     return first, first + 2, names
 
@@ -47,6 +51,14 @@ def _repeats(cells: list[str]) -> bool:
 
 def _is_index_row(cells: list[str], upper: list[str]) -> bool:
     return any(cells) and not any(cells[_indent(upper) :])
+
+
+def _names_levels(upper: list[str], lower: list[str], after: list[str]) -> bool:
+    """As `dataset` above `model` above `fold`, where `pivot_table` was given two columns."""
+    index = len(list(takewhile(bool, after)))
+    if not 0 < index < len(upper) - 1 or any(after[index:]):
+        return False
+    return bool(roles_of_levels(["".join(row[:index]) for row in (upper, lower)]))
 
 
 def _names_index(cells: list[str], upper: list[str]) -> bool:

@@ -9,10 +9,12 @@ from resultsdb.ingest.labels import combine, occurrence
 from resultsdb.ingest.layouts.cases import case_label, case_parts
 from resultsdb.ingest.layouts.long import score_blocks
 from resultsdb.ingest.layouts.roles import Roles
+from resultsdb.ingest.layouts.tools.fold_order import folds
 from resultsdb.names import clean_case_label
 
 _SPLIT_SCORE = re.compile(r"split(\d+)_((?:test|train)_.+)", re.I)
 _SCORE = re.compile(r"(test|train)_.+|(fit|score)_time", re.I)
+_MOST_USUAL_FOLDS = 10
 
 
 def read_cv_results(roles: Roles) -> Reading | None:
@@ -20,7 +22,10 @@ def read_cv_results(roles: Roles) -> Reading | None:
     if not splits:
         return None
     learner, dataset = _candidates(roles), roles.labels("dataset")
+    if roles.has_columns("iter", "nresources"):  # a round of halving, which is no case
+        roles.use("ignored", [c for c in roles.free() if c.name == "iter"])
     parts = case_parts(roles)
+    _note_repeats(roles, len({match[1] for match in splits.values()}))
     wanted = roles.wanted([_measure(roles, match[2]) for match in splits.values()])
     blocks: list[Block] = []
     for column, match in splits.items():
@@ -42,10 +47,20 @@ def read_cross_validate(roles: Roles) -> Reading | None:
         roles.use("ignored", [c for c in roles.free() if c.name == "estimator"])  # fitted ones
     if not {"fold", "case"} & case_parts(roles).keys() and not roles.options.case_column:
         run = [roles.labels("learner"), roles.labels("dataset"), *case_parts(roles).values()]
-        order = occurrence(run, first=0)  # the format lists folds in order, as `split0` counts
-        if len(order.names) > 1:
-            roles.derive("fold", order)
+        by_order = roles.options.case_by_order
+        fold = occurrence(run, first=0) if by_order else folds(roles, run, list(measures))
+        if len(fold.names) > 1:
+            roles.derive("fold", fold)
+            _note_repeats(roles, len(fold.names))
     return Reading("scikit-learn cross_validate", score_blocks(roles, measures))
+
+
+def _note_repeats(roles: Roles, n_splits: int) -> None:
+    if n_splits > _MOST_USUAL_FOLDS:
+        roles.note(
+            f"if the {n_splits} splits are repeats of k folds, they overlap and overstate "
+            "significance: rank with --test corrected-t and a --test-train-ratio of 1/(k-1)"
+        )
 
 
 def _measure(roles: Roles, header: str) -> str:
