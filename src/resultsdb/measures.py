@@ -63,7 +63,7 @@ _HIGHER = word_set("""
     kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
     rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
     spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
-    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq
+    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq correct iscorrect
 """)
 _LOWER = word_set("""
     logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl
@@ -84,7 +84,7 @@ _COSTS = word_set("""
     secs memory mem ram flops gflops
 """)
 _SIZES = word_set("modelsize serializedmodelsize nparams numparams nparameters numparameters")
-_SPREADS = word_set("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
+SPREADS = word_set("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
 _TRAINING = word_set("train training")
 # Words that say where or how a measure was taken, and leave its direction alone.
 _QUALIFIERS = _TRAINING | word_set("""
@@ -107,9 +107,9 @@ def name_words(name: str) -> list[str]:
 def describe(name: str) -> MeasureSpec:
     """What the catalogue knows of a name. An unknown one has no direction."""
     words = _measure_words(name)
-    if len(words) > 1 and _SPREADS & {words[0], words[-1]} and not _entry(words):
+    if len(words) > 1 and SPREADS & {words[0], words[-1]} and not _entry(words):
         return MeasureSpec(kind="spread")
-    if name.casefold() in _SPREADS or re.search(r"\((std|sd|se)\.?\)", name, re.I):
+    if name.casefold() in SPREADS or re.search(r"\((std|sd|se)\.?\)", name, re.I):
         return MeasureSpec(kind="spread")
     if _COSTS.intersection(words) or "".join(words) in _SIZES:
         if _CATALOGUE.intersection(words):  # Such as a time-dependent AUC.
@@ -138,6 +138,11 @@ def is_share(name: str) -> bool:
 def is_error(name: str) -> bool:
     """Whether it is an error or a loss, which scikit-learn's scorers give with its sign turned."""
     return _entry(_measure_words(name)) in _ERRORS
+
+
+def may_be_residual(name: str) -> bool:
+    """Whether it is plain `error`, which people also use for predicted less actual."""
+    return _entry(_measure_words(name)) in ("error", "err")
 
 
 def _measure_words(name: str) -> list[str]:

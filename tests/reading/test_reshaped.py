@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from reading.helpers import batch_of, measures_of, scores_of
+from reading.helpers import batch_of, measures_of, predictions_of, scores_of
 
 from resultsdb import ResultsError
 
@@ -116,6 +116,64 @@ def test_pivot_with_the_aggregate_first_gives_its_means(write, aggregates):
     assert scores_of(write(table.to_csv()), as_measure="acc") == ACC
 
 
+def test_pivot_of_means_and_medians_is_not_twice_the_learners():
+    table = LONG.pivot_table("acc", "dataset", "model", aggfunc=["mean", "median"])
+    with pytest.raises(ResultsError, match="may sum up the same scores"):
+        scores_of(table, as_measure="acc")
+    assert len(scores_of(table, as_measure="acc", layout="learners")) == 8
+
+
+@pytest.mark.parametrize("spread", ["stderr", "std_err", "ci95", "count"])
+def test_spread_beside_its_learner_is_skipped(write, spread):
+    text = f"dataset,svm,svm_{spread},rf,rf_{spread}\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n"
+    assert scores_of(write(text), as_measure="acc") == ACC
+
+
+def test_pivot_by_fold_loses_its_margins_and_keeps_each_of_its_values(write):
+    long = pd.concat([LONG.assign(fold=0), LONG.assign(fold=1, acc=LONG.acc / 2)])
+    table = long.pivot_table(["acc", "f1"], "model", ["dataset", "fold"])
+    assert scores_of(table) == scores_of(long)
+    iris = long[long.dataset == "iris"].drop(columns="f1")
+    text = iris.pivot_table("acc", "fold", "model", margins=True).to_csv()
+    assert scores_of(write(text, "iris.csv"), as_measure="acc") == scores_of(iris)
+
+
+def test_row_numbers_that_r_wrote_twice_are_no_learner(write):
+    text = '"","X","dataset","svm","rf"\n"1",1,"iris",.9,.8\n"2",2,"wine",.7,.6\n'
+    assert scores_of(write(text), as_measure="acc") == ACC
+
+
+def test_precision_in_bits_is_a_setting_and_true_is_one(write):
+    path = write("model,question_id,precision,correct\na,1,16,True\na,2,16,False\n", "d.csv")
+    assert scores_of(path) == {("a", "d", "1", "correct"): 1, ("a", "d", "2", "correct"): 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model,seed,epoch,acc\na,0,1,.5\na,0,2,.7\n", "steps of training are not cases"),
+        ("model,instance,error\na,1,-2.5\na,2,1.5\n", "has both signs"),
+    ],
+)
+def test_learning_curves_and_residuals_are_refused(write, text, cause):
+    with pytest.raises(ResultsError, match=cause):
+        batch_of(write(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Project,Actual Effort,ols\n1,10.5,9\n2,20.5,19\n",
+        "Project,model,Actual Effort,Predicted Effort\n1,ols,10.5,9\n2,ols,20.5,19\n",
+        "unique_id,horizon,y,ols,ols-lo-95\n7,1,10.5,9,8\n7,2,20.5,19,18\n",
+        "actual,ols_pred,ols_pred_std\n10.5,9,1\n20.5,19,1\n",
+    ],
+)
+def test_estimates_and_forecasts_are_told_from_what_stands_beside_them(write, text):
+    expected = {("ols", "d", "", "1"): (10.5, 9), ("ols", "d", "", "2"): (20.5, 19)}
+    assert predictions_of(write(text, "d.csv")) == expected
+
+
 def test_learner_whose_name_starts_like_a_spread_is_kept(write):
     found = scores_of(write("dataset,ResNet,SE-ResNet\ncifar,.8,.9\n"), as_measure="acc")
     assert {key[0] for key in found} == {"ResNet", "SE-ResNet"}
@@ -123,7 +181,9 @@ def test_learner_whose_name_starts_like_a_spread_is_kept(write):
 
 @pytest.mark.parametrize("margins", [False, True])
 @pytest.mark.parametrize(
-    "across", [["dataset", "model"], ["model", "metric"], ["metric", "dataset"]], ids="-".join
+    "across",
+    [["dataset", "model"], ["model", "metric"], ["metric", "dataset"], ["model", "fold"]],
+    ids="-".join,
 )
 def test_pivot_on_two_columns_takes_a_name_from_each(write, either_size, across, margins):
     melted = LONG.melt(["dataset", "model"], var_name="metric")

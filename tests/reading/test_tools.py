@@ -64,6 +64,19 @@ def test_cross_validate_with_a_fold_dropped_keeps_the_others_labels():
     assert [key[2] for key in found if key[0] == "svm"] == list("1234567")
 
 
+@pytest.mark.parametrize("dropped", [[0], [3], [3, 12]])
+def test_cross_validate_with_rows_dropped_and_no_fold_to_go_by_is_refused(dropped):
+    with pytest.raises(ResultsError, match="lacks rows"):
+        scores_of(validated().reset_index(drop=True).drop(dropped))
+
+
+def test_cross_validate_with_an_index_for_each_run_is_not_doubted():
+    table = validated(best_c=[1, 1, 2, 2] * 4, test_accuracy=np.arange(16) / 16)
+    expected = scores_of(table.assign(fold=table.index))
+    assert scores_of(table) == expected
+    assert scores_of(table.reset_index(names="level_1").sample(frac=1, random_state=0)) == expected
+
+
 def test_cross_validate_of_several_settings_is_not_one_learner(write):
     table = validated(["tree"] * 2, max_depth=[1] * 8 + [3] * 8)
     path = write(table.to_csv(index=False))

@@ -11,7 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
-from resultsdb.ingest.layouts.vocabulary import looks_like_setting
+from resultsdb.ingest.layouts.vocabulary import is_training_step, looks_like_setting
 from resultsdb.ingest.table import Table
 from resultsdb.names import counted, listed
 
@@ -112,11 +112,16 @@ class Stack(Generic[B]):
             if header and other_cells.get(header, cell) != cell
         ]
         apart.sort(key=lambda header: not looks_like_setting(header))
-        if apart:
+        if steps := list(filter(is_training_step, apart)):
+            remedy = (
+                f"The rows differ in {steps[0]!r}. The steps of training are not cases: keep one "
+                "row for each run, the last or the best."
+            )
+        elif apart:
             remedy = (
                 f"The rows differ in {listed(map(repr, apart))}. If that marks a fold or repeat, "
-                f"pass --case-column {apart[0]!r}; if a setting, name it and the learner's column "
-                "each with --learner-column."
+                f"pass --case-column {apart[0]!r}, and again for any other case column; if a "
+                "setting, name it and the learner's column each with --learner-column."
             )
         elif self.sources()[one] != self.sources()[other]:
             remedy = (

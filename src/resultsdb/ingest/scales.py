@@ -7,7 +7,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.labels import groups, name_at
-from resultsdb.measures import is_error, is_share
+from resultsdb.measures import is_error, is_share, may_be_residual
 from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
@@ -20,7 +20,7 @@ def may_be_percent(measure: str) -> bool:
 
 
 def check_signs(scores: Scores, directed: Sequence[str]) -> None:
-    """Refuse a learner whose `rmse` is all negative, since the worst would come first."""
+    """Refuse negated and signed errors, by which the worst learner would come first."""
     for code, measure in enumerate(scores.measure.names):
         if not is_error(measure) or name_key(measure) in map(name_key, directed):
             continue
@@ -38,6 +38,12 @@ def check_signs(scores: Scores, directed: Sequence[str]) -> None:
                 f"{scores.value[row]:g} and nothing above 0. If it was negated, as scikit-learn "
                 f"does, {negated}. Only if -2 is truly better than -1, pass "
                 f"--lower-is-better {measure!r}."
+            )
+        if may_be_residual(measure):
+            raise ResultsError(
+                f"{measure!r} has both signs, so predicting too low would win. Give its absolute "
+                "values, or the actual and predicted values. Only if -2 is truly better than 0, "
+                f"pass --lower-is-better {measure!r}."
             )
 
 

@@ -21,6 +21,7 @@ from resultsdb.names import clean_name, name_key
 from resultsdb.spreadsheet import unguard_formula
 
 _ROWS_TO_NEXT_HEADER = 4
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass
@@ -99,10 +100,12 @@ class Table:
         if not odd.names:
             return values
         odd_rows = np.flatnonzero(np.isnan(values))
+        truths = _TRUTHS if len(odd_rows) == len(values) else {}
         parsed = []
         for cell in odd.names:
             try:
-                parsed.append(parse_number(cell, stated or _mark_of(cell, marks)))
+                typed = truths.get(cell.strip().lower(), cell)
+                parsed.append(parse_number(typed, stated or _mark_of(cell, marks)))
             except ValueError as error:
                 row = int(odd_rows[first_row(odd, cell)])
                 raise self.fault(row, column, _number_problem(cell, error)) from None

@@ -25,20 +25,28 @@ class Coverage:
     usual_values: Ints  # [learners]
     stray_cases: tuple[int, int] | None
     """If a learner has none of the usual cases, the id of one that it has and of a usual one."""
+    rival_cases: tuple[int, int] | None
+    """Two cases, if each learner has one or the other and all of the rest."""
 
     @classmethod
     def of(cls, grid: Grid, n_learners: int) -> "Coverage":
         valued = ~np.isnan(grid.values[:n_learners])
         has_value = np.asarray(valued.any(axis=1))
         has_failure = np.asarray(grid.failed[:n_learners].any(axis=1))
-        usual = 2 * valued.sum(axis=0) > has_value.sum()
+        per_case = valued.sum(axis=0)
+        usual = 2 * per_case > has_value.sum()
         usual_values = (valued & usual).sum(axis=1)
         strays, examples = np.flatnonzero(has_value & (usual_values == 0)), None
         if len(strays) and usual.any():
             own, other = grid.case_ids[[valued[strays[0]].argmax(), usual.argmax()]].tolist()
             examples = own, other
         has_row = has_value | has_failure
-        return cls(has_row, has_value, has_failure, int(usual.sum()), usual_values, examples)
+        partial, rivals = np.flatnonzero((per_case > 0) & (per_case < has_value.sum())), None
+        if len(partial) == 2 and (valued[has_value][:, partial].sum(axis=1) == 1).all():
+            one, other = grid.case_ids[partial].tolist()
+            rivals = one, other
+        n_usual = int(usual.sum())
+        return cls(has_row, has_value, has_failure, n_usual, usual_values, examples, rivals)
 
     @property
     def is_stray(self) -> Flags:

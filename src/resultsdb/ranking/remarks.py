@@ -25,7 +25,11 @@ CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini
 
 def warnings(store: Store, plan: Plan, standings: Sequence[Standings]) -> list[str]:
     """To be said before the leaderboard, which may mislead without them."""
-    return [*_nothing_testable(plan, standings), *_unmatched_cases(store, plan)]
+    return [
+        *_nothing_testable(plan, standings),
+        *_unmatched_cases(store, plan),
+        *_shifted_cases(store, plan),
+    ]
 
 
 def _unmatched_cases(store: Store, plan: Plan) -> Iterator[str]:
@@ -40,6 +44,21 @@ def _unmatched_cases(store: Store, plan: Plan) -> Iterator[str]:
             f"the others: they are labelled like {own!r}, not {usual!r}. Ingest the files with "
             "the same --case-column and --replace-runs, or pass --across datasets."
         )
+
+
+def _shifted_cases(store: Store, plan: Plan) -> Iterator[str]:
+    """Folds counted from 0 for some learners and from 1 for others pair off by one."""
+    cells = {cell.coverage.rival_cases: cell.coverage for cell in plan.counted}
+    for rivals, coverage in cells.items() if plan.across == "cases" else ():
+        labels = {catalogue.name_of(store, tables.cases, case) for case in rivals or ()}
+        for k in (coverage.n_usual, coverage.n_usual + 1):
+            if labels == {"0", str(k)}:
+                yield (
+                    f"Some learners have the cases 0 to {k - 1} and others 1 to {k}. If these are "
+                    "the same folds, they are paired wrongly: number them alike, and ingest them "
+                    "again with --replace-runs."
+                )
+                return
 
 
 def _nothing_testable(plan: Plan, standings: Sequence[Standings]) -> list[str]:

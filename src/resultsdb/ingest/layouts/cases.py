@@ -25,6 +25,8 @@ def case_columns(roles: Roles, use: str = "case") -> list[Column]:
         whole = [c for c in usual if CASE_ROLES[header_key(c.name)] == "case"]
         columns = whole[:1] or usual
         roles.assign("case", columns)
+        if {"iteration", "seed"} <= {CASE_ROLES[header_key(c.name)] for c in columns}:
+            roles.note("each iteration is a case; if they are steps of training, keep only one")
     roles.use(use, columns)
     return columns
 

@@ -1,5 +1,6 @@
 """Which layout a table has. To add one, write a function like these and list it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -77,11 +78,19 @@ def read_table(
                 "in a single header row; put tables that stand side by side in separate files."
             )
     roles = Roles(table, options, path, from_path)
+    roles.use("ignored", list(filter(_is_index_from_r, roles.free())))
     drop_unfinished(roles)
     for layout in (read_wide,) if options.layout else _LAYOUTS:
         if reading := layout(roles):
             return roles, reading
     return roles, read_measure_columns(roles)
+
+
+def _is_index_from_r(column: Column) -> bool:
+    """R calls the row numbers of a file that it read `X`, and writes them out again."""
+    if not re.fullmatch(r"X(\.\d+)?|\.\.\.\d+", column.name):
+        return False
+    return all(map(str.isdecimal, column.sample)) and len(set(column.sample)) == len(column.sample)
 
 
 def _is_pasted(column: Column) -> bool:

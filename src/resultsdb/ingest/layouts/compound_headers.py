@@ -3,38 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from resultsdb.ingest.layouts.vocabulary import ROLES, header_key
-from resultsdb.measures import describe
+from resultsdb.measures import SPREADS, describe
 from resultsdb.names import name_key
 
 _JOINT = re.compile(r"[\s_~/:.-]+")
-_AFTER_OR_BEFORE = r"(.*[^\s_.(-])[\s_.(-]+(?:{0})\.?\)?|(?:{0})[\s_.-]+(.+)"
-_SPREAD = re.compile(_AFTER_OR_BEFORE.format("std|stdev|stddev|sd|se|sem|var|ci"), re.I)
+_AFTER_OR_BEFORE = r"(.*?[^\s_.(-])[\s_.(-]+(?:{0})\.?\)?|(?:{0})[\s_.-]+(.+)"
+_SPREAD_WORDS = "|".join([r"std[ _.]?(?:err(?:or)?|dev)", *sorted(SPREADS), "count"])
+_SPREAD = re.compile(_AFTER_OR_BEFORE.format(_SPREAD_WORDS), re.I)
 _MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
-_OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max|count"), re.I)
-_LEVEL_ROLES = ("learner", "dataset", "measure")
-_LEVELS = re.compile(r"({0})=(.+?), ({0})=(.+)".format("|".join(_LEVEL_ROLES)), re.S)
+_OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max"), re.I)
 _LONGEST = 200
-
-
-def roles_of_levels(levels: Sequence[str]) -> list[str]:
-    """What two levels of a header hold, if their names say so."""
-    keys = map(header_key, levels)
-    roles = [role for key in keys for role in _LEVEL_ROLES if any(key in k for k in ROLES[role])]
-    return roles if len(levels) == len(set(roles)) == 2 else []
-
-
-def header_of_levels(levels: Sequence[str], parts: Sequence[str]) -> str:
-    """`dataset=iris, learner=svm` where the levels are named so, else `iris_svm`."""
-    if (roles := roles_of_levels(levels)) and all(parts):
-        return ", ".join(map("{}={}".format, roles, parts))
-    return "_".join(filter(None, parts))
-
-
-def names_by_role(header: str) -> dict[str, str]:
-    """The reverse of `header_of_levels`. Empty for any other header."""
-    match = _LEVELS.fullmatch(header)
-    return {match[1]: match[2], match[3]: match[4]} if match else {}
 
 
 def without_spreads(headers: Sequence[str]) -> dict[str, str]:
@@ -55,6 +33,15 @@ def without_spreads(headers: Sequence[str]) -> dict[str, str]:
         for header, stem in means.items()
         if header not in spreads and name_key(_stem(_OTHER_AGGREGATE, header)) not in summed_up
     }
+
+
+def restated(headers: Sequence[str]) -> tuple[str, str] | None:
+    """A mean and its median, least or greatest, where every header is one of these."""
+    means = {_stem(_MEAN, header): header for header in headers if _stem(_MEAN, header)}
+    others = [header for header in headers if header not in means.values()]
+    if others and {_stem(_OTHER_AGGREGATE, header) for header in others} == set(means):
+        return means[_stem(_OTHER_AGGREGATE, others[0])], others[0]
+    return None
 
 
 def names_and_measures(headers: Sequence[str]) -> list[tuple[str, str]] | None:

@@ -24,6 +24,8 @@ from resultsdb.ingest.layouts.vocabulary import (
 from resultsdb.measures import describe
 from resultsdb.names import matching, name_key
 
+_BITS = frozenset(["4", "8", "16", "32", "64", "bf16", "fp16", "fp32", "16-mixed", "bf16-mixed"])
+
 
 @dataclass(frozen=True)
 class _Runs:
@@ -139,6 +141,8 @@ def _holds_scores(roles: Roles, column: Column) -> bool:
     if is_declared(roles, header):
         return True
     if is_unnamed(header) or looks_like_setting(header) or header_key(header) in CASE_ROLES:
+        return False
+    if header_key(header) == "precision" and column.sample and _BITS.issuperset(column.sample):
         return False
     spec = describe(header)
     # `loss` and `error` also head settings and messages.

@@ -1,33 +1,34 @@
-"""Tables whose headers each give two names, as `pivot_table` makes from two columns."""
+"""Tables whose headers each give several names, as `pivot_table` makes from two columns."""
 
 import numpy as np
 
 from resultsdb.ingest.blocks import Block, Reading, ScoreBlock
 from resultsdb.ingest.layouts.cases import case_label, score_case_parts
-from resultsdb.ingest.layouts.compound_headers import names_by_role
+from resultsdb.ingest.layouts.named_levels import NAME_ROLES, names_by_role
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_summaries
-
-_ROLES = ("learner", "dataset", "measure")
+from resultsdb.names import clean_case_label, listed
 
 
 def read_pivoted(roles: Roles) -> Reading | None:
-    across = {role for column in roles.free() for role in names_by_role(column.name)}
-    if len(across) != 2:
+    kinds = {tuple(names_by_role(column.name)) for column in roles.free()} - {()}
+    if len(kinds) != 1:
         return None
-    if roles.table.columns[-1].name == "All":  # margins
+    (across,) = kinds
+    if roles.table.columns[-1].name.rpartition("_")[2] == "All":  # margins
         roles.drop(np.arange(roles.table.size) == roles.table.size - 1, "summaries (All)")
     drop_summaries(roles, is_wide=True)
-    (down,) = set(_ROLES) - across
-    rows = {down: roles.labels(down)}
-    case = case_label(roles, score_case_parts(roles, [rows[down]]))
+    down = {role: roles.labels(role) for role in NAME_ROLES if role not in across}
+    parts = score_case_parts(roles, list(down.values()))
     blocks: list[Block] = []
     for column in roles.free():
         if header := names_by_role(column.name):
             roles.use("value", [column])
-            names = rows | {role: roles.constant(name) for role, name in header.items()}
-            learner, dataset, measure = map(names.__getitem__, _ROLES)
-            blocks.append(
-                ScoreBlock(column.name, learner, dataset, case, measure, roles.numbers(column))
+            learner, dataset, measure = (
+                down[role] if role in down else roles.constant(header.pop(role))
+                for role in NAME_ROLES
             )
-    return Reading(f"a column for each {' and '.join(r for r in _ROLES if r in across)}", blocks)
+            splits = {role: roles.constant(clean_case_label(n)) for role, n in header.items()}
+            key = learner, dataset, case_label(roles, parts | splits), measure
+            blocks.append(ScoreBlock(column.name, *key, roles.numbers(column)))
+    return Reading(f"a column for each {listed(across)}", blocks)

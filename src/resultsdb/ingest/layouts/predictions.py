@@ -9,7 +9,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading
 from resultsdb.ingest.columns import Column
-from resultsdb.ingest.labels import Floats, occurrence, where
+from resultsdb.ingest.labels import Floats, groups, occurrence, where
 from resultsdb.ingest.layouts.cases import case_columns, case_label, case_parts, column_parts
 from resultsdb.ingest.layouts.classes import class_labels, predicted_labels, probabilities
 from resultsdb.ingest.layouts.roles import Roles
@@ -18,10 +18,12 @@ from resultsdb.ingest.layouts.vocabulary import (
     CASE_ROLES,
     ROLES,
     header_key,
+    is_bookkeeping,
     is_measure,
     is_size,
     is_unnamed,
 )
+from resultsdb.measures import describe, name_words
 from resultsdb.names import name_key
 
 _NOT_SPLITS = (None, "case", "instance")
@@ -36,6 +38,7 @@ _PREDICTED_BY = re.compile(
 
 def read_predictions(roles: Roles) -> Reading | None:
     options = roles.options
+    _name_by_quantity(roles)
     actuals, predicted = roles.candidates("actual"), roles.candidates("predicted")
     if options.value_column or options.measure_column:
         return None
@@ -44,13 +47,14 @@ def read_predictions(roles: Roles) -> Reading | None:
     if not actuals:
         return None
     is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
-    has_measures = any(is_measure(column.name) for column in roles.free())
+    scores = [column for column in roles.free() if describe(column.name).kind != "spread"]
+    has_measures = any(is_measure(column.name) for column in scores)
     if roles.candidates("learner") and is_sure and not has_measures:
         raise ResultsError(
             f"{roles.table.name} has actual values but no predictions. "
             f"Name one of {roles.headers()} with --predicted-column."
         )
-    is_likely = is_sure or options.task or roles.candidates("instance")
+    is_likely = is_sure or options.task or roles.candidates("instance") or roles.column("uniqueid")
     if options.actual_column or (is_likely and not has_measures and not roles.has("learner")):
         return prediction_reading(roles, options.task, by_order=True)
     return None
@@ -58,6 +62,7 @@ def read_predictions(roles: Roles) -> Reading | None:
 
 def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -> Reading:
     """`by_order` says that row order identifies an instance where no column does."""
+    _take_projects_for_instances(roles)
     drop_summaries(roles)
     if part := partition(roles):
         held_out = "test" if "test" in part.names else None
@@ -116,11 +121,35 @@ def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -
     return Reading(layout if is_long else f"{layout}, a column for each learner", blocks)
 
 
+def _name_by_quantity(roles: Roles) -> None:
+    """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
+    free = {header_key(column.name): column for column in roles.free()}
+    keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
+    if len(keys) != 1 or roles.candidates("actual"):
+        return
+    predicted = free.get(keys[0].replace("actual", "predicted", 1))
+    if predicted and not roles.candidates("predicted"):
+        roles.assign("predicted", [predicted])
+    if roles.candidates("predicted") or not (roles.candidates("learner") or is_measure(keys[0])):
+        roles.assign("actual", [free[keys[0]]])
+
+
+def _take_projects_for_instances(roles: Roles) -> None:
+    """A `project` is a dataset in defect prediction, but one row in effort estimation."""
+    project = roles.column("project")
+    if not project or project not in roles.free() or roles.candidates("instance"):
+        return
+    run = [column.text() for column in (project, *roles.candidates("learner"))]
+    if len(groups(run)[1]) == roles.table.size:
+        roles.assign("instance", [project])
+
+
 def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
     if columns := roles.assigned("instance"):
         return case_label(roles, column_parts(roles, columns))
     if not (by_order or roles.options.case_by_order):
-        has_index = is_unnamed(roles.table.columns[0].name)
+        first = roles.table.columns[0]
+        has_index = is_unnamed(first.name) and len(first.text().names) < roles.table.size
         raise ResultsError(
             f"{roles.table.name} does not say which instance each prediction is for. Pass "
             f"--instance-column{' (1 for the unnamed index)' * has_index}, or --case-by-order if "
@@ -132,6 +161,7 @@ def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
 
 def _learner_columns(roles: Roles, actual: Column) -> dict[Column, Labels]:
     free = [c for c in roles.free() if not is_unnamed(c.name) and not is_size(c.name)]
+    free = [c for c in free if not is_bookkeeping(c.name) and describe(c.name).kind != "spread"]
     marked = {c: match for c in free if (match := _PREDICTED_BY.fullmatch(c.name))}
     names = {column: match[1] or match[2] for column, match in marked.items()}
     if not names:

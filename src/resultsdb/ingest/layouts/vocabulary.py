@@ -65,6 +65,10 @@ _SIZE = re.compile(
     r"folds|runs|support|count)|n|n(train|test)|id|index|idx|row|year|date|timestamp"
     r"|no|nr|n?(inst|attrs?|atts|feats?|cls|dims?|dimensions?)"
 )
+_BOOKKEEPING = re.compile(
+    r"horizon|h|step|lead|t|ds|time|cutoff|origin|period|hour|day|week|month|quarter"
+    r"|.+_(id|lower|upper|(lo|hi|lower|upper)_\d+)"
+)
 _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
     steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
@@ -120,6 +124,15 @@ def is_size(header: str) -> bool:
     return (header.startswith("#") and not header[1:].isdigit()) or bool(
         _SIZE.fullmatch(header_key(header))
     )
+
+
+def is_training_step(header: str) -> bool:
+    return header_key(header) in ("epoch", "step", "globalstep", "checkpoint")
+
+
+def is_bookkeeping(header: str) -> bool:
+    """What stands beside learners' predictions and is none: an id, a time, an interval's end."""
+    return bool(_BOOKKEEPING.fullmatch("_".join(name_words(header))))
 
 
 def is_parameter_count(header: str) -> bool:

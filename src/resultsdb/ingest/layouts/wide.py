@@ -10,7 +10,7 @@ from resultsdb.ingest.columns import Column
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import Floats, where
 from resultsdb.ingest.layouts.cases import case_label, score_case_parts
-from resultsdb.ingest.layouts.compound_headers import names_and_measures, without_spreads
+from resultsdb.ingest.layouts.compound_headers import names_and_measures, restated, without_spreads
 from resultsdb.ingest.layouts.long import is_declared, no_measure
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_summaries, partition
@@ -90,6 +90,11 @@ def _headers(roles: Roles, across: str) -> dict[Column, tuple[str, str]]:
     """The name that each column of scores gives, and its measure if it gives one."""
     columns = {roles.table.spelled(c.name): c for c in _score_columns(roles, across)}
     names = without_spreads(list(columns))
+    if not roles.options.layout and (both := restated(list(names))):
+        raise ResultsError(
+            f"{roles.table.name}: {both[0]!r} and {both[1]!r} may sum up the same scores. Keep "
+            f"only the means; if each column is a {across} of its own, pass --layout {across}s."
+        )
     pairs = None
     if across != "case" and not roles.find("measure"):
         pairs = names_and_measures(list(names.values()))
@@ -105,6 +110,7 @@ def _drop_margins(roles: Roles, down: list[str]) -> None:
     if last.name != "All" and not last.name.endswith("_All"):
         return
     keys = [column for role in down for column in roles.find(role)]
+    keys += [column for column in roles.table.columns if header_key(column.name) in CASE_ROLES]
     if any(column.cells(size - 1, size)[0] == "All" for column in keys):
         roles.use("ignored", [c for c in roles.free() if c.name.rpartition("_")[2] == "All"])
         roles.drop(np.arange(size) == size - 1, "summaries (All)")

@@ -11,7 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column, plain_floats
 from resultsdb.ingest.labels import Floats, encode, take
-from resultsdb.ingest.layouts.compound_headers import header_of_levels
+from resultsdb.ingest.layouts.named_levels import header_of_levels
 from resultsdb.ingest.table import Table
 
 
@@ -42,7 +42,7 @@ class _FrameColumn(Column):
 
 def read_frame(given: object) -> list[Table]:
     frame = _as_frame(given)
-    index, levels = frame.index, list(map(str, frame.columns.names))
+    index, levels = frame.index, [str(name or "") for name in frame.columns.names]
     columns = [
         _FrameColumn(_header(name), pd.Series(index.get_level_values(level)))
         for level, name in enumerate(index.names)

@@ -1,5 +1,6 @@
 """Which fold each row of `cross_validate`'s output is, since the format does not say."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
 from resultsdb.ingest.labels import Floats, Rows, encode, groups, occurrence
 from resultsdb.ingest.layouts.roles import Roles
-from resultsdb.ingest.layouts.vocabulary import header_key, is_unnamed
+from resultsdb.ingest.layouts.vocabulary import is_size, is_unnamed
 
 # Scores in the order of their folds fall, or rise, this often in a row only by a freak.
 _STEPS_OF_A_SORT = 12
@@ -20,10 +21,47 @@ def folds(roles: Roles, run: Sequence[Labels], scores: Sequence[Column]) -> Labe
     """By pandas' index if it was kept, else by row order, unless that is plainly not the folds'."""
     codes, _ = groups(run)
     runs = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    spare = [column for column in roles.free() if column not in scores]
-    index = next(filter(_is_index, reversed(spare)), None)
+    index = next((c for c in reversed(roles.free()) if _is_index(c)), None)
+    if index:
+        roles.use("case", [index])
+        places, _ = index.floats(".")
+    else:
+        roles.note("folds are numbered by row order")
+        places = occurrence(run, first=0).codes.astype(float)
+    runs = [rows[np.argsort(places[rows])] for rows in runs]
+    restarts = index is not None and _restarts(places, runs)
+    if not restarts or any((np.diff(places[rows]) == 0).any() for rows in runs):
+        _check_settings(roles, [column for column in roles.free() if column not in scores], runs)
+    # A lone run's index may have been made after sorting.
+    if not restarts or len(runs) == 1:
+        for column in scores:
+            _check_order(roles, column, runs)
+    if not restarts:
+        _check_whole(roles, places, runs)
+        places = places.copy()
+        for rows in runs:
+            places[rows] = np.unique(places[rows], return_inverse=True)[1]
+    return encode(f"{fold:.0f}" for fold in places.tolist())
+
+
+def _is_index(column: Column) -> bool:
+    is_named_so = is_unnamed(column.name) or re.fullmatch(r"index|level_\d+", column.name)
+    return bool(is_named_so) and all(cell.strip().isdecimal() for cell in column.text().names)
+
+
+def _restarts(index: Floats, runs: list[Rows]) -> bool:
+    """An index that starts again for each run is the fold. One that runs on gives the order."""
+    longest = max(map(len, runs))
+    repeats = len(runs) == 1 or len(np.unique(index)) < len(index)
+    return repeats and all(index[rows[0]] < longest for rows in runs)
+
+
+def _check_settings(roles: Roles, spare: list[Column], runs: list[Rows]) -> None:
+    """A setting holds for several rows at a time, unlike a timestamp."""
     for column in spare:
-        if column is not index and _splits_a_run(column.text().codes, runs):
+        values = column.text().codes
+        counts = (Counter(values[rows].tolist()).values() for rows in runs)
+        if not is_size(column.name) and any(len(each) > 1 and min(each) > 1 for each in counts):
             title = roles.table.title(column)
             raise _doubt(
                 roles,
@@ -32,40 +70,19 @@ def folds(roles: Roles, run: Sequence[Labels], scores: Sequence[Column]) -> Labe
                 "the learner's column each with --learner-column; if a repeat, pass "
                 f"--case-column {title} --case-by-order",
             )
-    if index:
-        roles.use("case", [index])
-        numbers, _ = index.floats(".")
-        runs = [rows[np.argsort(numbers[rows])] for rows in runs]
-        found = _by_index(numbers, runs)
-    else:
-        roles.note("folds are numbered by row order")
-        found = occurrence(run, first=0)
-    for column in scores:
-        if column.name.lower().startswith("test_"):
-            _check_order(roles, column, runs)
-    return found
 
 
-def _is_index(column: Column) -> bool:
-    is_named_so = is_unnamed(column.name) or header_key(column.name) == "index"
-    return is_named_so and all(cell.strip().isdecimal() for cell in column.text().names)
-
-
-def _splits_a_run(values: np.ndarray, runs: list[Rows]) -> bool:
-    """A setting holds for several rows at a time, unlike a timestamp."""
-    counts = (Counter(values[rows].tolist()).values() for rows in runs)
-    return any(len(each) > 1 and min(each) > 1 for each in counts)
-
-
-def _by_index(index: Floats, runs: list[Rows]) -> Labels:
-    """An index that starts again for each run is the fold. One that runs on gives the order."""
-    longest = max(map(len, runs))
-    repeats = len(runs) == 1 or len(np.unique(index)) < len(index)
-    if not (repeats and all(index[rows].min() < longest for rows in runs)):
-        index = index.copy()
-        for rows in runs:
-            index[rows] = np.unique(index[rows], return_inverse=True)[1]
-    return encode(f"{fold:.0f}" for fold in index.tolist())
+def _check_whole(roles: Roles, places: Floats, runs: list[Rows]) -> None:
+    """After a dropped row, every later fold of that run would meet the wrong one."""
+    datasets = roles.labels("dataset").codes
+    sizes = {(datasets[rows[0]], len(rows)) for rows in runs}
+    has_gap = any(len(set(np.diff(np.unique(places[rows])))) > 1 for rows in runs)
+    if has_gap or len(sizes) > len(np.unique(datasets)):
+        raise _doubt(
+            roles,
+            "some learner lacks rows that others have",
+            "Keep the rows of failed folds, or add a column `fold` before dropping any",
+        )
 
 
 def _check_order(roles: Roles, column: Column, runs: list[Rows]) -> None:
@@ -80,7 +97,7 @@ def _check_order(roles: Roles, column: Column, runs: list[Rows]) -> None:
             "Add a column `fold` before sorting, or keep the rows in their first order",
         )
     varied = [own for own in by_run if len(set(own[np.isfinite(own)])) > 2]
-    if 2 * sum(map(_comes_again, varied)) > len(varied):
+    if column.name.lower().startswith("test_") and 2 * sum(map(_comes_again, varied)) > len(varied):
         raise _doubt(
             roles,
             f"the scores in {column.name!r} come again, as if the results were added twice",
