@@ -10,7 +10,7 @@ import pytest
 import resultsdb
 from resultsdb.api import refreshing
 from resultsdb.api.target import Target
-from resultsdb.ranking import pair_cache, tournament
+from resultsdb.ranking import pair_cache, tournament, workers
 from support.studies import board, query
 
 VERDICTS = "select dataset, learner, opponent, outcome, w_plus, p_value from comparisons"
@@ -53,6 +53,25 @@ def test_a_cluster_gives_the_same_answers_even_when_a_worker_is_killed(tmp_path,
     assert not victims
     assert set(query(remote, VERDICTS)) == set(query(local, VERDICTS))
     assert board(remote) == board(local)
+
+
+def test_a_cluster_that_loses_every_worker_is_given_up(file_db, scores, monkeypatch, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(workers, "_SECONDS_WITHOUT_WORKERS", 0.2)
+    path = tmp_path / "remote.db"
+    resultsdb.connect(path).ingest(scores, no_refresh=True)
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+
+        def dismiss_workers(stage, done, total):
+            if stage == "Comparing pairs":
+                cluster.scale(0)
+                cluster.sync(cluster._correct_state)
+
+        target = Target(path, progress=dismiss_workers)
+        with pytest.raises(resultsdb.ResultsError, match="no workers for"):
+            refreshing.refresh(target, scheduler=cluster.scheduler_address)
+    assert board(resultsdb.connect(path)) == board(file_db, scores)
 
 
 def test_an_interrupted_refresh_keeps_its_finished_work(db, url, scores, monkeypatch, tested):

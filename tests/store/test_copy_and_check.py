@@ -66,7 +66,14 @@ def test_a_copy_that_arrives_changed_is_not_kept(original, tmp_path, monkeypatch
         ("update pair_tests set first_learner_id = 1", "tests are wrong", True),
         ("delete from pair_tests where second_id = 1", "wrong or incomplete in 1 of", True),
         ("update pair_statistics set first_statistic = 7", "tests are wrong", True),
-        ("update standings set ties = ties + 1 where cell = 0", "counts of ties", True),
+        ("update standings set ties = ties + 1 where cell = 0", "values of ties", True),
+        ("update standings set statistic = 0", "values of statistic", True),
+        ("update standings set entrant_id = null where cell = 0", "values of entrant_id", True),
+        ("delete from adjusted_p_values", "adjusted_p_values has too many or too few", True),
+        ("update adjusted_p_values set p_adjusted = 0", "values of p_adjusted", True),
+        ("update ranked_cells set losses = losses + 1", "cells are wrong", True),
+        ("update rankings set alpha = 0.0001", "settings are wrong", True),
+        ("drop table pair_statistics", "pair_statistics is gone", False),
         ("update places set wins = wins + 1 where line = 0", "leaderboard is wrong", True),
     ],
 )
@@ -81,3 +88,14 @@ def test_check_finds_damage_and_a_fresh_refresh_mends_the_cache(
     if is_cache:
         db.refresh(study="scores", from_scratch=True)
         assert set(db.check(study="scores").result) == {"ok"}
+
+
+def test_check_finds_a_dropped_view_and_upgrade_restores_it(db, url):
+    fill(db)
+    before = every_view(db)
+    run_sql(url, "drop view comparisons")
+    with pytest.raises(ResultsError, match=r"comparisons is gone.*db upgrade"):
+        db.check()
+    db.upgrade()
+    assert every_view(db) == before
+    assert db.check(study="scores").attrs["notes"][0].startswith("The study scores in ")

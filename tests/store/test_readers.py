@@ -150,3 +150,38 @@ def test_a_password_is_never_shown(cli, server):
     ]
     assert all(shown)
     assert not [text for text in shown if "reader-secret" in text]
+
+
+@pytest.mark.parametrize(
+    "mistyped",
+    [
+        "postgresql//owner:SECRET@127.0.0.1/results",
+        "owner:SECRET@127.0.0.1",
+        "Host=127.0.0.1;Username=owner;Password=SECRET",
+        "postgresql://127.0.0.1/results&user=owner&password=SECRET",
+    ],
+)
+def test_a_mistyped_url_is_neither_shown_nor_taken_for_a_file(cli, mistyped):
+    steady().to_csv("scores.csv", index=False)
+    shown = cli("ingest", "scores.csv", "--db", mistyped, exit_code=1).output
+    assert "postgresql://USER:" in shown
+    assert "SECRET" not in shown + "".join(os.listdir())
+
+
+def test_the_owner_can_grant_after_a_superuser_and_waits_for_no_reader(server):
+    url, as_owner, owner = server
+    database = sa.make_url(url).database
+    run_sql(
+        url,
+        f"create role \"{owner}\" login password 'reader-secret'",
+        f'grant create on database "{database}" to "{owner}"',
+        f'grant create on schema public to "{owner}"',
+    )
+    db = resultsdb.connect(as_owner + "?options=-clock_timeout%3D5s")
+    db.ingest(steady())
+    resultsdb.connect(url).grant_reader("pg_monitor")
+    with psycopg.connect(url) as busy:
+        busy.execute("select count(*) from public_readers.studies")
+        db.grant_reader("pg_signal_backend")
+    may_read = "select has_table_privilege('pg_signal_backend', 'public_readers.scores', 'select')"
+    assert query(db, may_read) == [(True,)]

@@ -85,6 +85,7 @@ def test_across_datasets_there_are_no_verdicts_by_dataset(db):
         "select * from read_csv('{folder}/private.csv')",
         "explain analyze copy (select 1) to '{folder}/results.duckdb' (use_tmp_file false)",
         "select * from nowhere",
+        "select",
         "",
     ],
 )

@@ -37,10 +37,12 @@ def check(target: Target) -> Rows:
         passed.append((study, what, "ok"))
 
     with schema.open_store(target.location, "read") as store:
-        record(None, "keys", integrity.repeated_keys(store))
-        record(None, "references", integrity.broken_references(store))
-        name = target.study_name
-        chosen = [catalogue.find_study(store, name)] if name else catalogue.studies(store)
+        record(None, "tables and views", integrity.lost_relations(store))
+        name, chosen = target.study_name, []
+        if not faults:
+            record(None, "keys", integrity.repeated_keys(store))
+            record(None, "references", integrity.broken_references(store))
+            chosen = [catalogue.find_study(store, name)] if name else catalogue.studies(store)
         for study in [] if faults else chosen:
             record(
                 study.name, "summaries and errors", derived_faults(store, study, target.progress)
@@ -58,7 +60,8 @@ def check(target: Target) -> Rows:
             "`resultsdb refresh --from-scratch` rebuilds a study's tests and rankings. For other "
             "faults, go back to a copy, or ingest the files into a new database."
         )
-    return Rows(("study", "check", "result"), passed, notes=[f"{target.location} is sound."])
+    checked = f"The study {chosen[0].name} in {target.location}" if name else target.location
+    return Rows(("study", "check", "result"), passed, notes=[f"{checked} is sound."])
 
 
 def copy(target: Target, destination: str | os.PathLike[str]) -> Rows:

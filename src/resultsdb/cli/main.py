@@ -80,7 +80,8 @@ def _refuse_stray_passwords(words: list[str]) -> None:
         bare = (word for before, word in pairs[2:] if not re.fullmatch(r"--\w+", before))
         expected += [word for word in bare if not word.startswith("-")][:1]
     for word in set(words) - set(expected):
-        if re.match(r"(--[\w-]+=)?postgres", word) and URL_PASSWORD.search(word):
+        is_url = re.match(r"(--[\w-]+=)?postgres", word) and URL_PASSWORD.search(word)
+        if is_url or re.match(r"(host|user|dbname)=.*password=", word, re.I):
             sys.exit("Error: The URL of the database to use goes after --db, or in RESULTSDB_URL.")
 
 

@@ -1,6 +1,7 @@
 """Recomputing what is cached, to compare."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -20,9 +21,9 @@ from resultsdb.ranking.pair_cache import (
 )
 from resultsdb.ranking.places import places
 from resultsdb.ranking.plan import Plan, make_plan
-from resultsdb.ranking.ranking_cache import standing_columns
+from resultsdb.ranking.ranking_cache import SHOWN_SETTINGS, cell_row, columns_by_cell
 from resultsdb.ranking.tournament import play
-from resultsdb.ranking.verdicts import COUNTS
+from resultsdb.ranking.verdicts import Standings
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -53,18 +54,40 @@ def cache_faults(
         yield f"The stored tests are wrong or incomplete in {faulty} of {len(lineups)} cells."
         return
     standings = play(store, plan, lineups, progress)
-    stored = store.arrays(
-        sa.select(*tables.standings.c[COUNTS])
-        .where(tables.standings.c.analysis_id == analysis.id)
-        .order_by(*tables.standings.c["cell", "learner_id"])
-    )
-    fresh = [standing_columns(plan, cell) for cell in standings]
-    for name in COUNTS:
-        counts = np.concatenate([cell[name][np.argsort(cell["learner_id"])] for cell in fresh])
-        if not np.array_equal(counts, stored[name]):
-            yield f"The stored counts of {name} by cell are wrong."
+    yield from _cell_faults(store, analysis, plan, standings)
+    shown = {name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS}
+    shown |= {"across": plan.across, "baseline_id": plan.selection.baseline_id}
+    if _stored_rows(store, tables.rankings, analysis, [*shown]) != [shown]:
+        yield "The stored settings are wrong."
     if places(plan, standings) != cached_leaderboard(store, analysis).places:
         yield "The stored leaderboard is wrong."
+
+
+def _cell_faults(
+    store: Store, analysis: Analysis, plan: Plan, standings: list[Standings]
+) -> Iterator[str]:
+    cells = [{"cell": position, **cell_row(cell)} for position, cell in enumerate(standings)]
+    if _stored_rows(store, tables.ranked_cells, analysis, [*cells[0]]) != cells:
+        yield "The stored cells are wrong."
+    for table, fresh in columns_by_cell(plan, standings).items():
+        cell, key, *_ = fresh
+        order = np.lexsort((fresh[key], fresh[cell]))
+        query = sa.select(*(sa.cast(table.c[name], sa.Double).label(name) for name in fresh))
+        query = query.where(table.c.analysis_id == analysis.id).order_by(cell, key)
+        stored = store.arrays(query)
+        if len(stored[cell]) != len(order):
+            yield f"The table {table.name} has too many or too few rows."
+            continue
+        for name, column in stored.items():
+            if not _are_close({name: column}, {name: fresh[name][order]}):
+                yield f"The stored values of {name} by cell are wrong."
+
+
+def _stored_rows(
+    store: Store, table: sa.Table, analysis: Analysis, names: list[str]
+) -> list[dict[str, Any]]:
+    query = sa.select(*table.c[*names]).where(table.c.analysis_id == analysis.id).order_by(names[0])
+    return [dict(zip(names, row, strict=True)) for row in store.rows(query)]
 
 
 def _stored_lineups(store: Store, plan: Plan, analysis: Analysis) -> list[Lineup]:

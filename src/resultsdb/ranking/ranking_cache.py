@@ -20,6 +20,8 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
+SHOWN_SETTINGS = ("test", "correction", "missing", "alpha", "tolerance", "min_effect")
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -46,14 +48,20 @@ def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranki
     for line in lines:
         line["learner_id"] = ids[line.pop("learner")]
     store.insert(tables.places, lines)
-    cells = list(enumerate(ranking.standings))
-    store.insert(tables.ranked_cells, [{**ours, "cell": i, **_cell_row(cell)} for i, cell in cells])
-    adjusted = [
-        dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for _, cell in cells
-    ]
-    _insert_by_cell(store, tables.adjusted_p_values, analysis, adjusted)
-    standings = [standing_columns(ranking.plan, cell) for _, cell in cells]
-    _insert_by_cell(store, tables.standings, analysis, standings)
+    cells = enumerate(map(cell_row, ranking.standings))
+    store.insert(tables.ranked_cells, [{**ours, "cell": i, **row} for i, row in cells])
+    for table, columns in columns_by_cell(ranking.plan, ranking.standings).items():
+        ids_column = np.full(len(columns["cell"]), analysis.id, np.int32)
+        store.insert_arrays(table, {**columns, "analysis_id": ids_column})
+
+
+def columns_by_cell(plan: Plan, cells: Sequence[Standings]) -> dict[sa.Table, dict[str, Any]]:
+    """What the tables that have many rows for each cell hold of a ranking."""
+    adjusted = [dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for cell in cells]
+    return {
+        tables.adjusted_p_values: _joined(adjusted),
+        tables.standings: _joined([_standing_columns(plan, cell) for cell in cells]),
+    }
 
 
 def store_problem(store: Store, study: Study, analysis: Analysis, problem: str) -> None:
@@ -110,20 +118,19 @@ class EarlierStandings:
 
 def _replace(store: Store, study: Study, analysis: Analysis, **outcome: Any) -> None:
     delete_ranking(store, analysis.id)
-    shown = ("test", "correction", "missing", "alpha", "tolerance", "min_effect")
     row = {
         "analysis_id": analysis.id,
         "revision": catalogue.revision(store, study),
         "rules_version": RULES_VERSION,
         "settings": analysis.settings.to_json(),
         "computed_at": datetime.now(UTC),
-        **{name: getattr(analysis.settings, name) for name in shown},
+        **{name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS},
         **outcome,
     }
     store.insert(tables.rankings, [row])
 
 
-def _cell_row(standings: Standings) -> dict[str, Any]:
+def cell_row(standings: Standings) -> dict[str, Any]:
     cell = standings.cell
     return {
         "dataset_id": cell.dataset_id,
@@ -137,7 +144,7 @@ def _cell_row(standings: Standings) -> dict[str, Any]:
     }
 
 
-def standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
+def _standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
     cell = standings.cell
     rows, gaps = np.concatenate([cell.contenders, cell.missing]), np.full(len(cell.missing), np.nan)
     return {
@@ -148,11 +155,7 @@ def standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
     }
 
 
-def _insert_by_cell(
-    store: Store, table: sa.Table, analysis: Analysis, cells: Sequence[dict[str, Any]]
-) -> None:
+def _joined(cells: Sequence[dict[str, Any]]) -> dict[str, Any]:
     columns = {name: np.concatenate([cell[name] for cell in cells]) for name in cells[0]}
     sizes = [len(next(iter(cell.values()))) for cell in cells]
-    columns["cell"] = np.repeat(np.arange(len(cells), dtype=np.int32), sizes)
-    columns["analysis_id"] = np.full(sum(sizes), analysis.id, np.int32)
-    store.insert_arrays(table, columns)
+    return {"cell": np.repeat(np.arange(len(cells), dtype=np.int32), sizes), **columns}

@@ -62,7 +62,7 @@ def play(
     done = 0
     untested = [[lineups[i] for i in heat] for heat in heats if _has_new(lineups[heat[0]])]
     pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
-    with pool as (executor, n_workers):
+    with pool as (executor, n_workers, result_of):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
 
         def count(i: int, duels: Duels) -> None:
@@ -76,7 +76,7 @@ def play(
                 for duels in next(known):
                     count(i, duels)
             for block in blocks if _has_new(lineups[heat[0]]) else ():
-                for i, duels in zip(heat, block.results.result(), strict=True):
+                for i, duels in zip(heat, result_of(block.results), strict=True):
                     count(i, duels)
                     if writer:
                         writer.add(lineups[i], block.entrants, duels)

@@ -1,20 +1,22 @@
 """Who runs the tests: this machine's threads, or a Dask cluster."""
 
 import os
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 from resultsdb.errors import ResultsError
 
 _CONNECT_SECONDS = 15
+_SECONDS_WITHOUT_WORKERS = 60
 
 
 class Workers(NamedTuple):
     executor: Executor
     size: int
     """How many blocks it can run at once."""
+    result_of: Callable[[Future[Any]], Any] = Future.result
 
 
 @contextmanager
@@ -47,10 +49,25 @@ def dask_cluster(address: str) -> Iterator[Workers]:
         size = sum(client.nthreads().values())
         if not size:
             raise ResultsError(f"The Dask scheduler at {address} has no workers. Start some.")
+
+        def result_of(block: Future[Any]) -> Any:
+            """Dask would wait for new workers for ever, while we keep other writers out."""
+            had_workers = True
+            while not block.done():
+                with suppress(TimeoutError):
+                    return block.result(_SECONDS_WITHOUT_WORKERS)
+                has_workers = bool(client.nthreads())
+                if not (has_workers or had_workers):
+                    raise OSError(f"it has had no workers for {_SECONDS_WITHOUT_WORKERS} s")
+                had_workers = has_workers
+            return block.result()
+
         try:
-            yield Workers(client.get_executor(pure=False), size)
+            yield Workers(client.get_executor(pure=False), size, result_of)
         except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
+            cause = str(error) or "the scheduler is gone, or cancelled the work"
+            if isinstance(error, distributed.KilledWorker):
+                cause += " Workers need this version of resultsdb"
             raise ResultsError(
-                f"The Dask cluster failed: {error or type(error).__name__}. Its workers need this "
-                "version of resultsdb. Finished work is kept, so run the refresh again."
+                f"The Dask cluster failed: {cause}. Finished work is kept, so refresh again."
             ) from error

@@ -43,7 +43,7 @@ class NoDatabaseError(ResultsError):
 class NotOursError(ResultsError):
     def __init__(self, location: Location) -> None:
         super().__init__(
-            f"{location} is not a resultsdb database, and was left as it is. Pass another --db."
+            f"{location} is not a resultsdb database, and was left as it is. Name another one."
         )
 
 

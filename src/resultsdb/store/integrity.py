@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from resultsdb.names import counted
 from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.store.schema import view_definitions
 
 _PREDICTION_KEY = ("run_id", "split_id", "instance_id")
 _KEYS = [
@@ -39,6 +40,15 @@ _PARENTS = {
     "second_id": "entrants",
 }
 _CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.predicted)
+
+
+def lost_relations(store: Store) -> Iterator[str]:
+    present, views = store.relations(), set(view_definitions())
+    for name in sorted(tables.metadata.tables.keys() - present):
+        yield f"The table {name} is gone."
+    # A reader's own schema mirrors the tables alone.
+    for name in sorted(views - present) if views & present else ():
+        yield f"The view {name} is gone. `resultsdb db upgrade` restores it."
 
 
 def repeated_keys(store: Store) -> Iterator[str]:

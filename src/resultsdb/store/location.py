@@ -12,6 +12,7 @@ from resultsdb.store.base import Location
 
 DEFAULT_FILE = "results.duckdb"
 DEFAULT_WAIT_SECONDS = 120.0
+_MISTYPED_URL = re.compile(r"://|^postgres(ql)?[:+]|(password|pwd) *=|\w\w:[^/\\]*@", re.I)
 
 
 def locate(
@@ -23,7 +24,7 @@ def locate(
     if re.match(r"postgres(ql)?(\+\w+)?://", text, re.IGNORECASE):
         return _server(text, progress)
     # Not echoed: a mistyped URL may hold a password.
-    if re.search(r"://|^postgres(ql)?:|password=", text) or text in ("", ":memory:"):
+    if _MISTYPED_URL.search(text) or text in ("", ":memory:"):
         raise ResultsError(
             "The database must be the path of a file, or postgresql://USER:PASSWORD@HOST/NAME."
         )
@@ -45,7 +46,7 @@ def _server(text: str, progress: Progress) -> Location:
     except (ValueError, sa.exc.ArgumentError):
         url = None
     # Part of a password that holds an @ would be taken for the host, and shown.
-    if url is None or "@" in f"{url.host}{url.database}":
+    if url is None or re.search("@|password=", f"{url.host}{url.database}", re.I):
         raise ResultsError(
             "The database URL must read postgresql://USER:PASSWORD@HOST:PORT/NAME. "
             "In a password, write @ as %40."

@@ -55,18 +55,26 @@ def grant(driver: Any, role: str) -> None:
             f"There is no role {role}. Make it first, in psql: "
             f"create role {name} login; and then \\password {name}"
         )
-    ours, mirror, database = driver.execute(
-        f"select current_schema(), {_MIRROR}, current_database()"
+    ours, mirror, database, owner = driver.execute(
+        f"select current_schema(), {_MIRROR}, current_database(), tableowner from pg_tables"
+        " where schemaname = current_schema() and tablename = 'scores'"
     ).fetchone()
+    existing = driver.execute("select viewname from pg_views where schemaname = %s", [mirror])
+    present = {name for (name,) in existing}
 
     def run(statement: str, *parts: Iterable[sql.Identifier]) -> None:
         driver.execute(sql.SQL(statement).format(*map(sql.SQL(", ").join, parts)))
 
     reader = [sql.Identifier(role)]
-    run("create schema if not exists {}", [sql.Identifier(mirror)])
-    for table in _MIRRORED:
+    # They go to the tables' owner, who must be able to grant and upgrade after a superuser has.
+    to_owner = [sql.Identifier(owner)]
+    if not driver.execute("select from pg_namespace where nspname = %s", [mirror]).rowcount:
+        run("create schema {} authorization {}", [sql.Identifier(mirror)], to_owner)
+    # Replacing a view would wait for every reader, and hold up new ones meanwhile.
+    for table in (each for each in _MIRRORED if each not in present):
         view, source = sql.Identifier(mirror, table), sql.Identifier(ours, table)
-        run("create or replace view {} as select * from {}", [view], [source])
+        run("create view {} as select * from {}", [view], [source])
+        run("alter view {} owner to {}", [view], to_owner)
     public = (sql.Identifier(ours, name) for name in view_definitions() if name[0] != "_")
     mirrored = (sql.Identifier(mirror, table) for table in _MIRRORED)
     run("grant connect on database {} to {}", [sql.Identifier(database)], reader)

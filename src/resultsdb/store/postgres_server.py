@@ -110,6 +110,8 @@ class PostgresStore(Store):
         try:
             with self._driver.cursor(name="user_query") as cursor:
                 cursor.execute(sql)
+                if not cursor.description:
+                    raise ResultsError("The query selects no column. Name some, or `*`.")
                 return Rows([column.name for column in cursor.description], cursor.fetchall())
         except psycopg.DatabaseError as error:
             cause = error.diag.message_primary or error

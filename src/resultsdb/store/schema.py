@@ -61,6 +61,9 @@ def upgrade(location: Location) -> tuple[str | None, str | None]:
         revision = _revision(store)
         if revision != HEAD:
             _migrate(store)
+        elif view_definitions().keys() - store.relations():
+            with store.readers_set_aside():
+                create_views(store.connection)
     return revision, backup
 
 
