@@ -1,5 +1,6 @@
 """Who runs the tests: this machine's threads, or a Dask cluster."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -33,6 +34,20 @@ def threads(most: int | None = None) -> Iterator[Workers]:
 
 
 @contextmanager
+def _without_tracebacks(logger: str) -> Iterator[None]:
+    """Dask logs each failure that it then raises, and our message says it once."""
+
+    def is_plain(record: logging.LogRecord) -> bool:
+        return not record.exc_info
+
+    logging.getLogger(logger).addFilter(is_plain)
+    try:
+        yield
+    finally:
+        logging.getLogger(logger).removeFilter(is_plain)
+
+
+@contextmanager
 def dask_cluster(address: str) -> Iterator[Workers]:
     """Dask runs a lost worker's blocks again on the others."""
     try:
@@ -45,7 +60,7 @@ def dask_cluster(address: str) -> Iterator[Workers]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ResultsError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
-    with client:
+    with _without_tracebacks("distributed.client"), client:
         size = sum(client.nthreads().values())
         if not size:
             raise ResultsError(f"The Dask scheduler at {address} has no workers. Start some.")
