@@ -63,7 +63,7 @@ _HIGHER = word_set("""
     kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
     rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
     spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
-    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq correct iscorrect
+    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq
 """)
 _LOWER = word_set("""
     logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl

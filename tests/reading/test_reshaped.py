@@ -123,7 +123,7 @@ def test_pivot_of_means_and_medians_is_not_twice_the_learners():
     assert len(scores_of(table, as_measure="acc", layout="learners")) == 8
 
 
-@pytest.mark.parametrize("spread", ["stderr", "std_err", "ci95", "count"])
+@pytest.mark.parametrize("spread", ["stderr", "std_err", "ci95"])
 def test_spread_beside_its_learner_is_skipped(write, spread):
     text = f"dataset,svm,svm_{spread},rf,rf_{spread}\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n"
     assert scores_of(write(text), as_measure="acc") == ACC
@@ -145,7 +145,8 @@ def test_row_numbers_that_r_wrote_twice_are_no_learner(write):
 
 def test_precision_in_bits_is_a_setting_and_true_is_one(write):
     path = write("model,question_id,precision,correct\na,1,16,True\na,2,16,False\n", "d.csv")
-    assert scores_of(path) == {("a", "d", "1", "correct"): 1, ("a", "d", "2", "correct"): 0}
+    expected = {("a", "d", "1", "correct"): 1, ("a", "d", "2", "correct"): 0}
+    assert scores_of(path, higher_is_better="correct") == expected
 
 
 @pytest.mark.parametrize(
@@ -174,9 +175,29 @@ def test_estimates_and_forecasts_are_told_from_what_stands_beside_them(write, te
     assert predictions_of(write(text, "d.csv")) == expected
 
 
-def test_learner_whose_name_starts_like_a_spread_is_kept(write):
-    found = scores_of(write("dataset,ResNet,SE-ResNet\ncifar,.8,.9\n"), as_measure="acc")
-    assert {key[0] for key in found} == {"ResNet", "SE-ResNet"}
+@pytest.mark.parametrize(
+    "names",
+    [
+        "ResNet,SE-ResNet,VAR",
+        "nb,nb_count,nb_iqr",
+        "avg_pool,std_pool,attention",
+        "bert,bert_lower,step",
+    ],
+)
+def test_learner_whose_name_looks_like_a_spread_or_a_time_is_kept(write, names):
+    scores = scores_of(write(f"dataset,{names}\ncifar,.8,.9,.7\n"), as_measure="acc")
+    predictions = predictions_of(write(f"actual,{names}\n1.5,.8,.9,.7\n"))
+    assert {key[0] for key in scores} == {key[0] for key in predictions} == set(names.split(","))
+
+
+def test_a_sorted_frames_row_numbers_are_no_names():
+    table = pd.DataFrame({"fold": [0, 1, 2], "svm": [0.9, 0.8, 0.7], "rf": [0.6, 0.5, 0.4]})
+    assert scores_of(table.iloc[[2, 0, 1]], as_measure="acc") == scores_of(table, as_measure="acc")
+
+
+def test_counts_of_actual_and_predicted_beside_a_measure_are_no_predictions(write):
+    text = "model,id,accuracy,actual_positives,predicted_positives\nsvm,1,.9,40,41\n"
+    assert "accuracy" in measures_of(write(text))
 
 
 @pytest.mark.parametrize("margins", [False, True])

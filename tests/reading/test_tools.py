@@ -77,6 +77,14 @@ def test_cross_validate_with_an_index_for_each_run_is_not_doubted():
     assert scores_of(table.reset_index(names="level_1").sample(frac=1, random_state=0)) == expected
 
 
+def test_cross_validate_index_that_is_no_fold_gives_only_the_order():
+    table = validated(fit_time=list(range(8)) * 2)
+    expected = scores_of(table)
+    assert scores_of(table.set_axis([0] * 8 + [1] * 8)) == expected
+    interleaved = table.set_axis([*range(0, 16, 2), *range(1, 16, 2)])
+    assert scores_of(interleaved.iloc[:8], interleaved.iloc[8:], as_dataset="iris") == expected
+
+
 def test_cross_validate_of_several_settings_is_not_one_learner(write):
     table = validated(["tree"] * 2, max_depth=[1] * 8 + [3] * 8)
     path = write(table.to_csv(index=False))

@@ -7,7 +7,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.labels import groups, name_at
-from resultsdb.measures import is_error, is_share, may_be_residual
+from resultsdb.measures import describe, is_error, is_share, may_be_residual
 from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
@@ -22,7 +22,8 @@ def may_be_percent(measure: str) -> bool:
 def check_signs(scores: Scores, directed: Sequence[str]) -> None:
     """Refuse negated and signed errors, by which the worst learner would come first."""
     for code, measure in enumerate(scores.measure.names):
-        if not is_error(measure) or name_key(measure) in map(name_key, directed):
+        is_ranked = is_error(measure) and describe(measure).kind == "quality"
+        if not is_ranked or name_key(measure) in map(name_key, directed):
             continue
         own = scores.measure.codes == code
         if not (negative := own & (scores.value < 0)).any():

@@ -12,7 +12,9 @@ from resultsdb.store.base import Location
 
 DEFAULT_FILE = "results.duckdb"
 DEFAULT_WAIT_SECONDS = 120.0
-_MISTYPED_URL = re.compile(r"://|^postgres(ql)?[:+]|(password|pwd) *=|\w\w:[^/\\]*@", re.I)
+_MISTYPED_URL = re.compile(
+    r"://|^postgres(ql)?(\+\w+)?:|(password|pwd) *=|\w\w:[^/\\]*@(?!.*\.duckdb$)", re.I
+)
 
 
 def locate(

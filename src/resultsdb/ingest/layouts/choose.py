@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from itertools import takewhile
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
@@ -78,7 +79,8 @@ def read_table(
                 "in a single header row; put tables that stand side by side in separate files."
             )
     roles = Roles(table, options, path, from_path)
-    roles.use("ignored", list(filter(_is_index_from_r, roles.free())))
+    named = (column for column in table.columns if column.name)
+    roles.use("ignored", [c for c in takewhile(_is_index_from_r, named) if c in roles.free()])
     drop_unfinished(roles)
     for layout in (read_wide,) if options.layout else _LAYOUTS:
         if reading := layout(roles):

@@ -12,6 +12,7 @@ _SPREAD_WORDS = "|".join([r"std[ _.]?(?:err(?:or)?|dev)", *sorted(SPREADS), "cou
 _SPREAD = re.compile(_AFTER_OR_BEFORE.format(_SPREAD_WORDS), re.I)
 _MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
 _OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max"), re.I)
+_ALSO_METHODS = ("count", "iqr", "variance")
 _LONGEST = 200
 
 
@@ -20,11 +21,17 @@ def without_spreads(headers: Sequence[str]) -> dict[str, str]:
     means = {header: _stem(_MEAN, header) or header for header in headers}
     stems = {name_key(stem) for stem in means.values()}
     averaged = {name_key(stem) for header, stem in means.items() if stem != header}
+    patterns = _MEAN, _SPREAD, _OTHER_AGGREGATE
+    all_aggregate = all(any(_stem(each, header) for each in patterns) for header in headers)
     spreads = {}
     for header in headers:
         stem = _stem(_SPREAD, header)
-        # `SE-ResNet` beside `ResNet` is a learner, so a word in front counts only beside a mean.
-        if stem and name_key(stem) in (stems if header.startswith(stem) else averaged):
+        # `SE-ResNet` beside `ResNet` is a learner, and so is `nb_count` beside `nb`.
+        if header.startswith(stem):
+            beside = averaged if header.lower().endswith(_ALSO_METHODS) else stems
+        else:
+            beside = averaged if all_aggregate else set()
+        if stem and name_key(stem) in beside:
             spreads[header] = name_key(stem)
     has_spread = set(spreads.values())
     summed_up = averaged & has_spread

@@ -12,6 +12,8 @@ from resultsdb.ingest.columns import Column
 from resultsdb.ingest.labels import Floats, groups, occurrence, where
 from resultsdb.ingest.layouts.cases import case_columns, case_label, case_parts, column_parts
 from resultsdb.ingest.layouts.classes import class_labels, predicted_labels, probabilities
+from resultsdb.ingest.layouts.compound_headers import without_spreads
+from resultsdb.ingest.layouts.long import is_declared
 from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.layouts.rows import drop_summaries, partition
 from resultsdb.ingest.layouts.vocabulary import (
@@ -19,6 +21,7 @@ from resultsdb.ingest.layouts.vocabulary import (
     ROLES,
     header_key,
     is_bookkeeping,
+    is_interval_end,
     is_measure,
     is_size,
     is_unnamed,
@@ -125,7 +128,12 @@ def _name_by_quantity(roles: Roles) -> None:
     """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
     free = {header_key(column.name): column for column in roles.free()}
     keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
-    if len(keys) != 1 or roles.candidates("actual"):
+    has_scores = any(
+        is_declared(roles, c.name)
+        or (describe(c.name).direction and not describe(c.name).has_units)
+        for c in free.values()
+    )
+    if len(keys) != 1 or has_scores or roles.given("measure") or roles.candidates("actual"):
         return
     predicted = free.get(keys[0].replace("actual", "predicted", 1))
     if predicted and not roles.candidates("predicted"):
@@ -161,7 +169,10 @@ def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
 
 def _learner_columns(roles: Roles, actual: Column) -> dict[Column, Labels]:
     free = [c for c in roles.free() if not is_unnamed(c.name) and not is_size(c.name)]
-    free = [c for c in free if not is_bookkeeping(c.name) and describe(c.name).kind != "spread"]
+    estimates = without_spreads([column.name for column in free])
+    free = [c for c in free if c.name in estimates and not is_interval_end(c.name)]
+    if actual.is_numeric:
+        free = [c for c in free if c.has_fractions or not is_bookkeeping(c.name)]
     marked = {c: match for c in free if (match := _PREDICTED_BY.fullmatch(c.name))}
     names = {column: match[1] or match[2] for column, match in marked.items()}
     if not names:

@@ -66,9 +66,9 @@ _SIZE = re.compile(
     r"|no|nr|n?(inst|attrs?|atts|feats?|cls|dims?|dimensions?)"
 )
 _BOOKKEEPING = re.compile(
-    r"horizon|h|step|lead|t|ds|time|cutoff|origin|period|hour|day|week|month|quarter"
-    r"|.+_(id|lower|upper|(lo|hi|lower|upper)_\d+)"
+    r"horizon|h|step|lead|t|ds|time|cutoff|origin|period|hour|day|week|month|quarter|.+_id"
 )
+_INTERVAL_END = re.compile(r".+[ _.-](lo|hi|lower|upper)[ _.-]?\d\d(\.\d+)?", re.I)
 _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
     steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
@@ -131,8 +131,13 @@ def is_training_step(header: str) -> bool:
 
 
 def is_bookkeeping(header: str) -> bool:
-    """What stands beside learners' predictions and is none: an id, a time, an interval's end."""
+    """What stands beside learners' predictions and is none: an id or a time."""
     return bool(_BOOKKEEPING.fullmatch("_".join(name_words(header))))
+
+
+def is_interval_end(header: str) -> bool:
+    """As `ets-lo-95`."""
+    return bool(_INTERVAL_END.fullmatch(header))
 
 
 def is_parameter_count(header: str) -> bool:

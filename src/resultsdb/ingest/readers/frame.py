@@ -43,12 +43,15 @@ class _FrameColumn(Column):
 def read_frame(given: object) -> list[Table]:
     frame = _as_frame(given)
     index, levels = frame.index, [str(name or "") for name in frame.columns.names]
-    columns = [
+    keys = [
         _FrameColumn(_header(name), pd.Series(index.get_level_values(level)))
         for level, name in enumerate(index.names)
-        if name is not None or not isinstance(index, pd.RangeIndex)
     ]
+    row_numbers = [key for key in keys if not key.name and key.series.dtype.kind in "iu"]
+    columns = [key for key in keys if key not in row_numbers]
     columns += [_FrameColumn(_header(name, levels), series) for name, series in frame.items()]
+    if "score_time" in map(str, frame.columns):  # `cross_validate` has its folds only there
+        columns += row_numbers
     return [Table("data frame", columns, len(frame), lambda row: f"row {row} (counting from 0)")]
 
 

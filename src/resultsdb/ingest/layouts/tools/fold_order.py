@@ -21,7 +21,9 @@ def folds(roles: Roles, run: Sequence[Labels], scores: Sequence[Column]) -> Labe
     """By pandas' index if it was kept, else by row order, unless that is plainly not the folds'."""
     codes, _ = groups(run)
     runs = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    index = next((c for c in reversed(roles.free()) if _is_index(c)), None)
+    # An index that was made a column is older than the one that took its place.
+    indexes = [column for column in reversed(roles.free()) if _is_index(column, runs)]
+    index = min(indexes, key=lambda column: is_unnamed(column.name), default=None)
     if index:
         roles.use("case", [index])
         places, _ = index.floats(".")
@@ -35,7 +37,9 @@ def folds(roles: Roles, run: Sequence[Labels], scores: Sequence[Column]) -> Labe
     # A lone run's index may have been made after sorting.
     if not restarts or len(runs) == 1:
         for column in scores:
-            _check_order(roles, column, runs)
+            # Times may well grow with the fold, but not from the first row to the last.
+            is_time = column.name.lower().endswith("time")
+            _check_order(roles, column, [np.arange(len(codes))] if is_time else runs)
     if not restarts:
         _check_whole(roles, places, runs)
         places = places.copy()
@@ -44,15 +48,19 @@ def folds(roles: Roles, run: Sequence[Labels], scores: Sequence[Column]) -> Labe
     return encode(f"{fold:.0f}" for fold in places.tolist())
 
 
-def _is_index(column: Column) -> bool:
+def _is_index(column: Column, runs: list[Rows]) -> bool:
     is_named_so = is_unnamed(column.name) or re.fullmatch(r"index|level_\d+", column.name)
-    return bool(is_named_so) and all(cell.strip().isdecimal() for cell in column.text().names)
+    if not (is_named_so and all(cell.strip().isdecimal() for cell in column.text().names)):
+        return False
+    codes = column.text().codes
+    return any(np.ptp(codes[rows]) for rows in runs)  # `explode` gives a run's rows one number
 
 
 def _restarts(index: Floats, runs: list[Rows]) -> bool:
     """An index that starts again for each run is the fold. One that runs on gives the order."""
     longest = max(map(len, runs))
-    repeats = len(runs) == 1 or len(np.unique(index)) < len(index)
+    is_lone = len(runs) == 1 and (np.diff(index[runs[0]]) == 1).any()
+    repeats = is_lone or len(np.unique(index)) < len(index)
     return repeats and all(index[rows[0]] < longest for rows in runs)
 
 
