@@ -18,7 +18,7 @@ from benchmarks.findings import Finding, UnavailableError, check, costs, faster,
 from benchmarks.peers import vectorised
 from benchmarks.peers.per_pair import PER_PAIR_PEERS, scipy_loop
 from benchmarks.studies import Study
-from benchmarks.timing import CORES, Run, best, python, resultsdb
+from benchmarks.timing import CORES, PATIENCE_SECONDS, Run, best, in_turns, python, resultsdb
 from benchmarks.workspace import Stored, Workspace
 from resultsdb.stats.pairs import PairResults, compare_pairs
 from resultsdb.stats.settings import PairTest
@@ -50,7 +50,10 @@ def effort(space: Workspace) -> Iterator[Finding]:
     yield against_script(board, script.stdout, same_method=False)
     yield from _against_expected(space, "effort", board)
 
-    api = best(lambda: python("-c", _API_JOB, space.new_db(), path))
+    api, script = in_turns(
+        lambda: python("-c", _API_JOB, space.new_db(), path),
+        lambda: python(vectorised.__file__, path),
+    )
     yield faster("the Python API against the vectorised script", api.seconds, script.seconds)
     yield same_leaderboard("the API's answers and the CLI's", api.stdout, board)
 
@@ -147,7 +150,7 @@ def load(space: Workspace) -> Iterator[Finding]:
     """Storing 5 million long rows with --no-refresh, against DuckDB's bare CSV load."""
     study = studies.FIVE_MILLION_ROWS.scaled(space.scale)
     path = space.file(study)
-    db, ours = space.ingested(path, "--no-refresh")
+    db, ours, _ = space.ingested(path, "--no-refresh")
     bare = best(lambda: python("-c", _BARE_LOAD, space.new_db(), path))
     yield costs(f"{study}, against the bare load", ours.seconds, bare.seconds, at_most=3)
     yield memory(ours.megabytes, bare.megabytes, 1500)
@@ -186,13 +189,15 @@ def _race(
 
     def script(*options: object) -> Run:
         if sample is None:
-            return best(lambda: python(vectorised.__file__, path, *options))
+            return python(vectorised.__file__, path, *options)
         tested, total = sample
-        run = best(lambda: python(vectorised.__file__, path, "--datasets", tested, *options))
+        run = python(vectorised.__file__, path, "--datasets", tested, *options)
         testing = float(run.stderr.split()[-1])
         return run._replace(seconds=run.seconds + testing * (total / tested - 1))
 
-    ours, plain, threaded = stored.run, script(), script("--threads", CORES)
+    is_long = stored.run.seconds > PATIENCE_SECONDS
+    ingest = stored.again if stored.again and not is_long else lambda: stored.run
+    ours, plain, threaded = in_turns(ingest, script, lambda: script("--threads", CORES))
     yield faster("against the vectorised script", ours.seconds, plain.seconds, at_least)
     yield faster(f"against it with a dataset a thread, on {CORES}", ours.seconds, threaded.seconds)
     yield memory(ours.megabytes, plain.megabytes, megabytes)

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import uuid
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -20,6 +21,8 @@ SERVER_VARIABLE = "RESULTSDB_TEST_POSTGRES"
 class Stored(NamedTuple):
     db: str
     run: Run
+    again: Callable[[], Run] | None = None
+    """Times the same work once more."""
 
 
 class Workspace(ExitStack):
@@ -72,7 +75,7 @@ class Workspace(ExitStack):
                 return resultsdb("ingest", *arguments, "--db", dbs[-1])
 
             run = best(ingest)
-            self._ingested[key] = Stored(dbs[-1], run)
+            self._ingested[key] = Stored(dbs[-1], run, ingest)
         return self._ingested[key]
 
     def refreshed(self, study: Study) -> Stored:

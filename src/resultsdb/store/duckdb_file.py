@@ -46,8 +46,13 @@ _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-# Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
-_WRITER_CONFIG = {**_CONFIG, "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB"}
+_WRITER_CONFIG = {
+    **_CONFIG,
+    # Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
+    "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB",
+    # Row groups are then compressed as they fill, while tests run, and not all at the end.
+    "write_buffer_row_group_count": 1,
+}
 _ROWS_A_STATEMENT = 100_000
 # Each thread leaves a part-filled row group to be compressed again, which only a large insert
 # repays. Smaller ones than these are not shared out in any case.
