@@ -1,6 +1,6 @@
 """Grouping rows of arrays by whole-number codes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeVar
 
@@ -98,6 +98,11 @@ def as_matrices(codes: Ints, count: int, values: Floats) -> Iterator[tuple[Ints,
             yield groups, ordered.reshape(count, size)
         else:
             yield groups, ordered[bounds[groups, None] + np.arange(size)]
+
+
+def concatenate(parts: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    """Tables of the same columns, end to end."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def batches(items: Iterable[Item], weights: Iterable[int], most: int) -> Iterator[list[Item]]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from shlex import quote
 from typing import Literal
 
 Direction = Literal["higher", "lower"]
@@ -127,6 +128,10 @@ def describe(name: str) -> MeasureSpec:
     return MeasureSpec(
         "higher" if higher else "lower", has_units=entry in _LOWER_WITH_UNITS, kind=kind
     )
+
+
+def how_to_set_direction(measure: str) -> str:
+    return f"`resultsdb measure {quote(measure)} --higher-is-better` or `--lower-is-better`"
 
 
 def is_share(name: str) -> bool:

@@ -33,11 +33,6 @@ def quantity(measure: Measure) -> Quantity:
     return Quantity(measure.name, measure.statistic, measure.direction == "higher")
 
 
-def check_top(top: int | None) -> None:
-    if top is not None and top < 1:
-        raise ResultsError(f"--top must be at least 1, not {top}.")
-
-
 @dataclass
 class Findings:
     """The study is ranked once, when first needed."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any
 
-from resultsdb.api.question import Question, ask
+from resultsdb.api.question import Question, ask, check_top
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import counted, name_key
@@ -23,8 +23,7 @@ def leaderboard(
     **options: Any,
 ) -> Rows:
     """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
-    if top is not None and not (isinstance(top, SupportsIndex) and top >= 1):
-        raise ResultsError(f"--top must be a whole number of at least 1, not {top!r}.")
+    check_top(top)
     if save_as is not None and len(files):
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."

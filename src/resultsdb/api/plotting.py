@@ -8,9 +8,9 @@ from typing import Any, get_args
 
 from matplotlib.figure import Figure
 
-from resultsdb.api.findings import Findings, check_top
+from resultsdb.api.findings import Findings
 from resultsdb.api.output_files import check_output, write_files
-from resultsdb.api.question import ask
+from resultsdb.api.question import ask, check_top
 from resultsdb.api.statistics_to_plot import Cases, rank_groups, rank_intervals
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError

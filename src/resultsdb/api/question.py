@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, SupportsIndex
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
@@ -56,6 +56,11 @@ def ask(
                 )
                 return
         _refresh_if_possible(target)
+
+
+def check_top(top: int | None) -> None:
+    if top is not None and not (isinstance(top, SupportsIndex) and top >= 1):
+        raise ResultsError(f"--top must be a whole number of at least 1, not {top!r}.")
 
 
 def _refresh_if_possible(target: Target) -> None:

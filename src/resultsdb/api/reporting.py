@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from resultsdb.api.findings import Findings, check_top
+from resultsdb.api.findings import Findings
 from resultsdb.api.gaps import gaps
 from resultsdb.api.methods import methods
 from resultsdb.api.output_files import beginning, check_output, write_files
 from resultsdb.api.plotting import Wish, check_choice, draw, font_warnings
-from resultsdb.api.question import ask
+from resultsdb.api.question import ask, check_top
 from resultsdb.api.tabulating import check_decimals
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError

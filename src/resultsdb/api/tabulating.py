@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from resultsdb.api.findings import Findings, check_top
-from resultsdb.api.question import ask
+from resultsdb.api.findings import Findings
+from resultsdb.api.question import ask, check_top
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.matrices import counted_measures

@@ -8,11 +8,12 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
+from resultsdb.measures import how_to_set_direction
 from resultsdb.ranking.duels import Arena, Rules, duel
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.plan import Plan, enough_for, make_plan
 from resultsdb.ranking.samples import Samples, samples_of, selected_measures
-from resultsdb.ranking.selection import how_to_set_direction, named
+from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Across, Settings
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
-from resultsdb.names import listed
 from resultsdb.ranking.ranking_cache import Ranking
+from resultsdb.ranking.selection import sole_measure
 from resultsdb.store.catalogue import Measure
 
 
@@ -56,11 +55,7 @@ def counted_measures(ranking: Ranking) -> list[Measure]:
 
 def only_measure(ranking: Ranking) -> Measure:
     """For what can be done on one measure only."""
-    measures = counted_measures(ranking)
-    if len(measures) > 1:
-        names = listed((measure.name for measure in measures), most=12)
-        raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")
-    return measures[0]
+    return sole_measure(counted_measures(ranking))
 
 
 def verdict_counts(ranking: Ranking) -> VerdictCounts:

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import ArrayLike
 
-from resultsdb.grouping import Ints, Stretches, batches, positions, split
+from resultsdb.grouping import Ints, Stretches, batches, concatenate, positions, split
 from resultsdb.ranking.duels import Duels, Rules
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.settings import RULES_VERSION
@@ -167,7 +167,7 @@ class PairWriter:
 
     def flush(self) -> None:
         for table, parts in self._waiting.items():
-            columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            columns = concatenate(parts)
             self._store.insert_arrays(table, columns)
         self._n_uncommitted += self._n_waiting
         self._waiting, self._n_waiting = {}, 0

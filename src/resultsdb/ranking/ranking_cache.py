@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import positions, split
+from resultsdb.grouping import concatenate, positions, split
 from resultsdb.ranking.analyses import Analysis, delete_ranking
 from resultsdb.ranking.leaderboard import Leaderboard
 from resultsdb.ranking.pair_cache import Lineup
@@ -156,6 +156,6 @@ def _standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
 
 
 def _joined(cells: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    columns = {name: np.concatenate([cell[name] for cell in cells]) for name in cells[0]}
+    columns = concatenate(cells)
     sizes = [len(next(iter(cell.values()))) for cell in cells]
     return {"cell": np.repeat(np.arange(len(cells), dtype=np.int32), sizes), **columns}

@@ -6,10 +6,10 @@ from statistics import median_low
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
 from resultsdb.ranking.leaderboard import Place
 from resultsdb.ranking.plan import Plan, enough_for, family_size
-from resultsdb.ranking.selection import how_to_set_direction
 from resultsdb.ranking.verdicts import Standings
 from resultsdb.stats.pairs import least_p_value
 from resultsdb.store import catalogue, tables

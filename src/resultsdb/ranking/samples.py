@@ -6,11 +6,10 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
-from resultsdb.names import listed
 from resultsdb.ranking.grids import Grid, GridKey, Grids
-from resultsdb.ranking.selection import matching, select
+from resultsdb.ranking.selection import matching, select, sole_measure
 from resultsdb.ranking.settings import Settings
-from resultsdb.stats.summaries import row_statistic, row_std
+from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
@@ -25,7 +24,6 @@ class CellMeans:
     """
 
     means: Floats
-    stds: Floats
     sizes: Ints
     """Cases with a value."""
     failures: Ints
@@ -43,18 +41,12 @@ class Samples:
     grids: list[Grid]
     """One a dataset, with a row for each of `learners`."""
 
-    def values(self, learner: str, dataset: str) -> Floats:
-        """One run's values, without its failed scores."""
-        row: Floats = self.grids[self.datasets.index(dataset)].values[self.learners.index(learner)]
-        return row[~np.isnan(row)]
-
     def cell_means(self) -> CellMeans:
         failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
         means = np.array([row_statistic(grid.values, "mean") for grid in self.grids])
-        stds = np.array([row_std(grid.values) for grid in self.grids])
-        means[failures > 0] = stds[failures > 0] = np.nan
+        means[failures > 0] = np.nan
         sizes = np.array([(~np.isnan(grid.values)).sum(axis=1) for grid in self.grids])
-        return CellMeans(means, stds, sizes, failures)
+        return CellMeans(means, sizes, failures)
 
 
 def samples_of(
@@ -99,8 +91,4 @@ def selected_measures(store: Store, study: Study, settings: Settings) -> list[Me
 
 
 def one_measure(store: Store, study: Study, settings: Settings) -> Measure:
-    measures = selected_measures(store, study, settings)
-    if len(measures) > 1:
-        names = listed((measure.name for measure in measures), most=12)
-        raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")
-    return measures[0]
+    return sole_measure(selected_measures(store, study, settings))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from resultsdb.errors import ResultsError
+from resultsdb.measures import how_to_set_direction
 from resultsdb.names import listed, name_key, unmatched
 from resultsdb.names import matching as matching_names
 from resultsdb.ranking.settings import Settings
@@ -65,8 +66,11 @@ def named(names: Mapping[int, str], name: str, noun: str) -> int:
     raise _unknown(names, name, noun)
 
 
-def how_to_set_direction(measure: str) -> str:
-    return f"`resultsdb measure {quote(measure)} --higher-is-better` or `--lower-is-better`"
+def sole_measure(measures: Sequence[Measure]) -> Measure:
+    if len(measures) > 1:
+        names = listed((measure.name for measure in measures), most=12)
+        raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")
+    return measures[0]
 
 
 def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:

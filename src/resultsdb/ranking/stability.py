@@ -1,7 +1,6 @@
 """How far a ranking depends on its choice of datasets and measures."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -36,7 +35,6 @@ class Stability:
     measures: list[str]
     agreement: MeasureAgreement | None
     """None with one measure."""
-    ranked_by: Literal["loss_pct", "mean_rank"]
     method: str
     """What was done, as a sentence or two."""
 
@@ -72,7 +70,6 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
         n_datasets=len(datasets),
         measures=measures,
         agreement=measure_agreement(*by_measure) if len(measures) > 1 else None,
-        ranked_by="loss_pct" if plan.across == "cases" else "mean_rank",
         method=f"{method}each ranked by share of losses."
         if plan.across == "cases"
         else f"{method}each ranked by mean rank. Learners are compared across datasets, where "

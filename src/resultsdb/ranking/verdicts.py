@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import Flags, Floats, Ints
+from resultsdb.grouping import Flags, Floats, Ints, concatenate
 from resultsdb.ranking.duels import Duels
 from resultsdb.ranking.plan import Cell, Plan, enough_for
 from resultsdb.ranking.settings import Settings
@@ -124,7 +124,7 @@ class Tally:
     def finish(self) -> Standings:
         if self._family:
             parts, self._family = self._family, []
-            family = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            family = concatenate(parts)
             ordered = np.sort(family["p_value"][~np.isnan(family["p_value"])])
             is_new = np.diff(ordered, prepend=-1) > 0
             adjusted = adjust(ordered, self._settings.correction)

@@ -3,7 +3,7 @@
 from itertools import combinations
 from typing import Any, Literal
 
-from resultsdb.api.question import ask
+from resultsdb.api.question import ask, check_top
 from resultsdb.api.stats.asking import plain_errors
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
@@ -34,8 +34,7 @@ def stability(
     """How far each learner's rank depends on the choice of datasets and measures."""
     with plain_errors():
         check_choice("--show", show, _Show)
-    if top is not None and top < 1:
-        raise ResultsError(f"--top must be at least 1, not {top}.")
+    check_top(top)
     with ask(target, options) as question:
         ranking = rank(question.store, question.study, question.settings, target.progress)
         found = stability_of(ranking, resamples, seed)

@@ -1,7 +1,6 @@
 """Telling the user what was read and what became of it."""
 
 from collections.abc import Iterator
-from shlex import quote
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores
 from resultsdb.ingest.loading.intake import Changes
 from resultsdb.ingest.loading.load import Loaded
 from resultsdb.ingest.loading.merge import Mode
+from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
 
 _KINDS_OF_FILE_SHOWN = 5
@@ -71,7 +71,7 @@ def _directions(loaded: Loaded) -> Iterator[str]:
     if unknown:
         yield (
             f"No known direction, so not ranked: {listed(unknown, most=10)}. Set one with "
-            f"`resultsdb measure {quote(unknown[0])} --higher-is-better` or `--lower-is-better`."
+            f"{how_to_set_direction(unknown[0])}."
         )
 
 

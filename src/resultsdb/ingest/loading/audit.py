@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Ints, batches
+from resultsdb.grouping import Ints, batches, concatenate
 from resultsdb.ingest.loading.error_measures import error_scores
-from resultsdb.ingest.loading.merge import Columns, concatenate, merge, take
+from resultsdb.ingest.loading.merge import Columns, merge, take
 from resultsdb.ingest.loading.predictions import read_predictions
 from resultsdb.ingest.loading.summaries import summarise
 from resultsdb.progress import Progress

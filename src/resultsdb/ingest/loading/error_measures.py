@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Flags, Floats, Ints, as_matrices, batches, distinct
+from resultsdb.grouping import Flags, Floats, Ints, as_matrices, batches, concatenate, distinct
 from resultsdb.ingest.loading.actuals import inspect_actuals
-from resultsdb.ingest.loading.merge import Columns, concatenate, take
+from resultsdb.ingest.loading.merge import Columns, take
 from resultsdb.ingest.loading.predictions import read_predictions
 from resultsdb.ingest.loading.summaries import store_summaries, summarise
 from resultsdb.measures import ERROR_MEASURES

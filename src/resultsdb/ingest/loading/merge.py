@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import Flags, Ints
+from resultsdb.grouping import Flags, Ints, concatenate
 from resultsdb.stats.equality import equal
 
 Columns = dict[str, NDArray[Any]]
@@ -64,10 +64,6 @@ def join(first: Columns, second: Columns) -> Columns:
     if not len(next(iter(first.values()))):
         return second
     return concatenate([first, second])
-
-
-def concatenate(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _same_keys(stored: Columns, incoming: Columns, keys: Sequence[str]) -> tuple[Ints, Ints]:

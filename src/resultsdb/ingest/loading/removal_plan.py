@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Ints, positions
+from resultsdb.grouping import Flags, Ints, concatenate, positions
 from resultsdb.ingest.loading.merge import Columns, take
 from resultsdb.names import listed
 from resultsdb.store import catalogue, tables
@@ -124,6 +124,6 @@ def holdings(store: Store, study: Study, given_measures: Collection[int]) -> Col
         parts.append(
             found | {"measure_id": np.full(len(found["n"]), stand_in)} if stand_in else found
         )
-    held = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    held = concatenate(parts)
     own: Ints = positions(runs["id"], held["run_id"])
     return held | {name: runs[name][own] for name in ("learner_id", "dataset_id")}

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from fnmatch import fnmatchcase
 
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.measures import ERROR_MEASURES, Direction, MeasureSpec, describe
-from resultsdb.names import listed, name_key
+from resultsdb.names import listed, matching, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
@@ -32,11 +31,7 @@ def error_measures(
 ) -> tuple[list[Measure], bool]:
     """The study's measures from predictions, with those selected added, and whether any was."""
     patterns = patterns or [name for name in known if name in ERROR_MEASURES]
-    wanted = [
-        name
-        for name in ERROR_MEASURES
-        if not patterns or any(fnmatchcase(name, name_key(pattern)) for pattern in patterns)
-    ]
+    wanted = matching(patterns or ["*"], list(ERROR_MEASURES))
     if not wanted:
         raise ResultsError(f"Predictions give {listed(ERROR_MEASURES, 7)}. Pass one to --measure.")
     stored = _by_key(store, study)

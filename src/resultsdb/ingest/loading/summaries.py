@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Ints, as_matrices, distinct
-from resultsdb.ingest.loading.merge import Columns, concatenate, take
+from resultsdb.grouping import Ints, as_matrices, concatenate, distinct
+from resultsdb.ingest.loading.merge import Columns, take
 from resultsdb.stats.summaries import row_statistic, row_summary
 from resultsdb.store import tables
 from resultsdb.store.base import Store

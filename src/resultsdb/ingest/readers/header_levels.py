@@ -14,7 +14,7 @@ _AGGREGATES = word_set("mean median std sem var min max sum count")
 def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, list[str]] | None:
     """The first and last row of such a header at `start`, and its names, as `accuracy_mean`."""
     above, header, below = (_row(rows, start + step) for step in (-1, 0, 1))
-    is_named = _names_levels(header, below, _row(rows, start + 2))
+    is_named = _level_names(header, below, _row(rows, start + 2))
     if is_named or _is_lower_level(header, below, rows[start + 2 :]):
         first = start
     elif any(above[1:]) and (_repeats(header) or (not above[0] and _names_index(below, above))):
@@ -22,14 +22,13 @@ def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, 
     else:
         return None
     upper, lower, after = (_row(rows, first + step) for step in range(3))
-    has_levels = _names_levels(upper, lower, after)
-    index = max(at for at, cell in enumerate(after) if cell) + 1 if has_levels else _indent(upper)
-    levels = ["".join(row[:index]) for row in (upper, lower)] if has_levels else []
+    levels = _level_names(upper, lower, after)
+    index = sum(map(bool, after)) if levels else _indent(upper)
     names, group = [], ""
     for top, bottom in zip_longest(upper, lower, fillvalue=""):
         group = top or (group if bottom else "")  # a merged cell is filled only at its left
         names.append(header_of_levels(levels, (group, bottom)))
-    if not (has_levels or _is_index_row(after, upper)):
+    if not (levels or _is_index_row(after, upper)):
         return first, first + 1, names
     # pandas names the index on a row of its own, below the name of the columns' level.
     names[:index] = (after + [""] * index)[:index]
@@ -53,12 +52,13 @@ def _is_index_row(cells: list[str], upper: list[str]) -> bool:
     return any(cells) and not any(cells[_indent(upper) :])
 
 
-def _names_levels(upper: list[str], lower: list[str], after: list[str]) -> bool:
+def _level_names(upper: list[str], lower: list[str], after: list[str]) -> list[str]:
     """As `dataset` above `model` above `fold`, where `pivot_table` was given two columns."""
     index = len(list(takewhile(bool, after)))
     if not 0 < index < len(upper) - 1 or any(after[index:]):
-        return False
-    return bool(roles_of_levels(["".join(row[:index]) for row in (upper, lower)]))
+        return []
+    levels = ["".join(row[:index]) for row in (upper, lower)]
+    return levels if roles_of_levels(levels) else []
 
 
 def _names_index(cells: list[str], upper: list[str]) -> bool:
