@@ -81,4 +81,6 @@ class StatsVerbs(Connected):
     @property
     def stats(self) -> Stats:
         """Statistical tests of the stored results, as in `db.stats.friedman()`."""
-        return Stats(self._db, self._study)
+        stats = Stats(self._db, self._study)
+        stats._folder = self._folder
+        return stats
