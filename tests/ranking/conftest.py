@@ -1,6 +1,6 @@
 import pytest
 
-from resultsdb.ranking import duels
+from resultsdb.ranking import pair_tests as duels
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import random
 import pytest
 
 import resultsdb
-from resultsdb.ranking import grids, pair_cache, tournament
+from resultsdb.ranking import all_pairs, grids
+from resultsdb.ranking.cache import pair_tests as pair_cache
 from support import reference
 from support.studies import MEASURES, as_table, board, plain_rows, query, random_scores
 
@@ -111,7 +112,7 @@ def test_small_blocks_and_reads_change_nothing(db, monkeypatch, seed):
     limits = {
         grids: {"_SCORES_A_READ": 20, "_VALUES_KEPT": 0},
         pair_cache: {"_PAIRS_A_READ": 5, "_PAIRS_A_WRITE": 7, "_PAIRS_A_COMMIT": 20},
-        tournament: {"_PAIRS_A_BLOCK": 3, "_MOST_UNDER_WAY": 0},
+        all_pairs: {"_PAIRS_A_BLOCK": 3, "_MOST_UNDER_WAY": 0},
     }
     for module, values in limits.items():
         for name, value in values.items():

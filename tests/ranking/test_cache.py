@@ -3,7 +3,9 @@
 import pandas as pd
 import pytest
 
-from resultsdb.ranking import analyses, pair_cache, ranking_cache
+from resultsdb.ranking.cache import analyses
+from resultsdb.ranking.cache import pair_tests as pair_cache
+from resultsdb.ranking.cache import rankings as ranking_cache
 from support.databases import run_sql
 from support.studies import board, query, runs, steady
 

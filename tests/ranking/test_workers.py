@@ -10,7 +10,8 @@ import pytest
 import resultsdb
 from resultsdb.api import refreshing
 from resultsdb.api.target import Target
-from resultsdb.ranking import pair_cache, tournament, workers
+from resultsdb.ranking import all_pairs, workers
+from resultsdb.ranking.cache import pair_tests as pair_cache
 from support.studies import board, query
 
 VERDICTS = "select dataset, learner, opponent, outcome, w_plus, p_value from comparisons"
@@ -19,8 +20,8 @@ VERDICTS = "select dataset, learner, opponent, outcome, w_plus, p_value from com
 @pytest.fixture
 def scores(monkeypatch):
     """30 learners on 4 datasets, tested in many small blocks, few at a time."""
-    monkeypatch.setattr(tournament, "_PAIRS_A_BLOCK", 40)
-    monkeypatch.setattr(tournament, "_MOST_UNDER_WAY", 300)
+    monkeypatch.setattr(all_pairs, "_PAIRS_A_BLOCK", 40)
+    monkeypatch.setattr(all_pairs, "_MOST_UNDER_WAY", 300)
     names = [[f"L{i}" for i in range(30)], list("abcd"), range(12)]
     table = pd.MultiIndex.from_product(names, names=["learner", "dataset", "fold"]).to_frame(False)
     noise = np.random.default_rng(0).normal(size=len(table))

@@ -10,8 +10,8 @@ from uuid import UUID
 
 import pytest
 
-from resultsdb.report.escaping import printable
-from resultsdb.report.formats import render
+from resultsdb.report.formats.escaping import printable
+from resultsdb.report.formats.render import render
 from resultsdb.rows import Rows
 
 
@@ -129,7 +129,8 @@ def test_latex_uses_booktabs_and_typesets_numbers():
 
 def test_ascii_table_imports_no_third_party_library():
     script = (
-        "import sys; from resultsdb.report.formats import render; from resultsdb.rows import Rows;"
+        "import sys; from resultsdb.report.formats.render import render;"
+        "from resultsdb.rows import Rows;"
         "render(Rows(['a'], [['b']]), 'table', 80); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

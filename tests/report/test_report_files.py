@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sa
 
 from resultsdb import ResultsError
-from resultsdb.api.methods import methods
 from resultsdb.api.question import ask
 from resultsdb.ranking.rank import rank
+from resultsdb.report.methods import methods
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")

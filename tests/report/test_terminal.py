@@ -1,7 +1,7 @@
 import pytest
 from rich.cells import cell_len
 
-from resultsdb.report.formats import render
+from resultsdb.report.formats.render import render
 from resultsdb.rows import Rows
 
 COLUMNS = ["rank", "learner", "wins", "ties", "losses", "possible", "loss_pct", "missing"]

@@ -15,8 +15,8 @@ _forks.set_forkserver_preload(
         "alembic.command",
         "resultsdb.api.ingesting",
         "resultsdb.cli.storing",
-        "resultsdb.store.duckdb_file",
-        "resultsdb.store.postgres_server",
+        "resultsdb.store.duckdb.file",
+        "resultsdb.store.postgres.server",
     ]
 )
 

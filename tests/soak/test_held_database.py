@@ -12,7 +12,7 @@ from soak.victim import run_until
 import resultsdb
 from resultsdb import ResultsError
 from resultsdb.api.target import Target
-from resultsdb.store import waiting_line
+from resultsdb.store.duckdb import waiting_line
 from resultsdb.store.location import locate
 from support.studies import as_table, query
 

@@ -32,7 +32,8 @@ def announce(owner, name, before, after):
 def announce_phases(progress_line):
     begin("importing")
     from resultsdb.api import ingesting
-    from resultsdb.ranking import pair_cache, tournament
+    from resultsdb.ranking import all_pairs
+    from resultsdb.ranking.cache import pair_tests as pair_cache
 
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
@@ -40,9 +41,10 @@ def announce_phases(progress_line):
     announce(ingesting, "load", "loading", "committing")
     announce(ingesting, "refresh_study", "refreshing", "closing")
     if sys.argv[1] == "refresh":
-        announce(tournament, "duel", "testing", "tested")
+        announce(all_pairs, "duel", "testing", "tested")
     if sys.argv[1] == "sql":
-        from resultsdb.store import duckdb_file, postgres_server
+        from resultsdb.store.duckdb import file as duckdb_file
+        from resultsdb.store.postgres import server as postgres_server
 
         for store in (duckdb_file.DuckDBStore, postgres_server.PostgresStore):
             announce(store, "query", "querying", "closing")

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from resultsdb import stats
 from resultsdb.stats import critical_values
-from resultsdb.stats.studentized_range import range_critical_value, range_sf
+from resultsdb.stats._kernels.studentized_range import range_critical_value, range_sf
 
 A = [8.1, 7.4, 9.6, 6.2, 8.8, 7.9, 9.15, 5.3]
 B = [7.0, 7.7, 7.2, 5.5, 6.9, 8.0, 6.1, 4.8]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from resultsdb.stats import differences, pooled_ranks, rank_splits
+from resultsdb.stats._kernels import differences, pooled_ranks, rank_splits
 from resultsdb.stats.pairs import compare_pairs, enough_cases, least_p_value
 from resultsdb.stats.settings import PairTest
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from resultsdb.stats.upper_tails import chi_squared_sf, f_sf
+from resultsdb.stats._kernels.upper_tails import chi_squared_sf, f_sf
 
 CHANCES = [1.0, 1 - 1e-9, 0.9, 0.5, 0.3, 0.05, 1e-4, 1e-12, 1e-200]
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Any
 
+from resultsdb.analysis.evidence import Evidence, evidence
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.names import counted
-from resultsdb.ranking.evidence import Evidence, evidence
 from resultsdb.ranking.rank import rank
 from resultsdb.rows import Rows
 

@@ -10,14 +10,14 @@ import duckdb
 from resultsdb.api.output_files import replacing
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.loading.unloading import Export
 from resultsdb.ingest.scratch import Scratch
+from resultsdb.manage.export import Export
 from resultsdb.names import counted, listed
-from resultsdb.ranking.analyses import saved_analyses
+from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.spreadsheet import guard_formula
-from resultsdb.store.duckdb_file import DuckDBFile
+from resultsdb.store.duckdb.file import DuckDBFile
 
 _FORMATS = {
     ".csv": "format csv, compression none",

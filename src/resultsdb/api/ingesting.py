@@ -9,9 +9,9 @@ from resultsdb.api.refreshing import refresh_study
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch
-from resultsdb.ingest.loading.account import account
-from resultsdb.ingest.loading.load import Loaded, load
-from resultsdb.ingest.loading.merge import Mode
+from resultsdb.ingest.load.account import account
+from resultsdb.ingest.load.load import Loaded, load
+from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
 from resultsdb.rows import Rows

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from resultsdb.api.question import Question, ask, check_top
+from resultsdb.api.question import ask, check_top
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import counted, name_key
-from resultsdb.ranking.analyses import cached_leaderboard, find_analysis, save_settings
+from resultsdb.ranking.cache.analyses import cached_leaderboard, find_analysis, save_settings
 from resultsdb.ranking.leaderboard import Leaderboard, Place
+from resultsdb.ranking.question import Question
 from resultsdb.rows import Rows
 
 
@@ -82,7 +83,7 @@ def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
         board = answer(target, question)
         return "learner", Rows(Place._fields, board.places, board.warnings, board.notes, details)
     if name_key(by) == "dataset":
-        from resultsdb.ranking.dataset_places import DatasetPlace, dataset_places
+        from resultsdb.analysis.dataset_places import DatasetPlace, dataset_places
         from resultsdb.ranking.rank import rank
 
         ranking = rank(question.store, question.study, question.settings, target.progress)
@@ -90,7 +91,7 @@ def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
         notes = [f"{meaning} apart; 50% is the most there can be.", *board.notes]
         return "dataset", Rows(DatasetPlace._fields, dataset_places(ranking), board.warnings, notes)
 
-    from resultsdb.ranking.parts import Part, parts, tag_values
+    from resultsdb.analysis.parts import Part, parts, tag_values
 
     values = tag_values(question.store, question.study, by)
     board = answer(target, question)

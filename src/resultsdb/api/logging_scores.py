@@ -7,8 +7,8 @@ from typing import Any
 from resultsdb.api.tagging import parse_pairs
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.loading.load import load
-from resultsdb.ingest.loading.logged import check_new_measure, logged_batch
+from resultsdb.ingest.load.load import load
+from resultsdb.ingest.load.logged import check_new_measure, logged_batch
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_signs
 from resultsdb.names import name_key

@@ -4,7 +4,7 @@ from resultsdb.api import browsing
 from resultsdb.api.refreshing import refresh_study
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.loading.study_measures import set_direction, set_statistic
+from resultsdb.ingest.load.study_measures import set_direction, set_statistic
 from resultsdb.ranking.selection import named
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue

@@ -8,17 +8,17 @@ from typing import Any, get_args
 
 from matplotlib.figure import Figure
 
-from resultsdb.api.findings import Findings
+from resultsdb.analysis.matrices import only_measure
 from resultsdb.api.output_files import check_output, write_files
 from resultsdb.api.question import ask, check_top
-from resultsdb.api.statistics_to_plot import Cases, rank_groups, rank_intervals
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
-from resultsdb.ranking.matrices import only_measure
 from resultsdb.report.figures import bars, critical_difference, matrices, scores
 from resultsdb.report.figures.style import Plot, as_bytes, house_style
 from resultsdb.report.figures.text import lacks_glyphs
+from resultsdb.report.from_analysis import Cases, rank_groups, rank_intervals
+from resultsdb.report.from_ranking import Findings
 from resultsdb.report.kinds import BoxesBy, FigureFormat, Kind, PostHocTest
 from resultsdb.rows import Rows
 from resultsdb.store.catalogue import Measure

@@ -2,29 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from typing import Any, SupportsIndex
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions, flag
-from resultsdb.ranking.analyses import Analysis, find_analysis
+from resultsdb.ranking.cache.analyses import find_analysis
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.store.base import CannotWriteError, Store
-from resultsdb.store.catalogue import Study
-
-
-@dataclass(frozen=True)
-class Question:
-    """A study, open for reading, with the settings asked for."""
-
-    store: Store
-    study: Study
-    settings: Settings
-    cached: Analysis | None = None
-    """The analysis whose stored ranking is the answer, if one is."""
-    account: list[str] = field(default_factory=list)
-    """What was read, when the results came from files."""
+from resultsdb.store.base import CannotWriteError
 
 
 @contextmanager

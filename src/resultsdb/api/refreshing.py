@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from resultsdb.api.target import Target
 from resultsdb.progress import Progress
 from resultsdb.ranking import rank
-from resultsdb.ranking.analyses import saved_analyses
+from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.workers import Workers, dask_cluster
 from resultsdb.rows import Rows
 from resultsdb.store.base import Store

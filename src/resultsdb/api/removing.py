@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from resultsdb.api.refreshing import refresh_study
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.loading.removal import remove_rows
-from resultsdb.ingest.loading.removal_plan import (
+from resultsdb.manage.removal import remove_rows
+from resultsdb.manage.removal_plan import (
     CLASSES,
     NUMERIC,
     Removal,
@@ -20,8 +20,8 @@ from resultsdb.ingest.loading.removal_plan import (
 )
 from resultsdb.names import listed
 from resultsdb.progress import Progress
-from resultsdb.ranking.analyses import delete_ranking, save_settings, saved_analyses
-from resultsdb.ranking.pair_cache import forget_unused
+from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
+from resultsdb.ranking.cache.pair_tests import forget_unused
 from resultsdb.ranking.selection import matching, named
 from resultsdb.ranking.settings import Settings, as_texts
 from resultsdb.rows import Rows

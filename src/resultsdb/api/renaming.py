@@ -13,7 +13,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe
 from resultsdb.names import clean_name, matching, name_key
-from resultsdb.ranking.analyses import save_settings, saved_analyses
+from resultsdb.ranking.cache.analyses import save_settings, saved_analyses
 from resultsdb.ranking.selection import named
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables

@@ -40,7 +40,7 @@ class ReportVerbs(Connected):
     ) -> pd.DataFrame | str:
         """Datasets by learners: a frame of exact numbers or, with a `format`, the table as text."""
         from resultsdb.api.tabulating import table
-        from resultsdb.report.formats import render
+        from resultsdb.report.formats.render import render
 
         if format not in (None, *get_args(Format)):
             raise ResultsError(f"format must be one of {', '.join(get_args(Format))}.")

@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from resultsdb.api.findings import Findings
-from resultsdb.api.gaps import gaps
-from resultsdb.api.methods import methods
+from resultsdb.analysis.matrices import counted_measures
 from resultsdb.api.output_files import beginning, check_output, write_files
 from resultsdb.api.plotting import Wish, check_choice, draw, font_warnings
 from resultsdb.api.question import ask, check_top
@@ -16,12 +14,14 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.leaderboard import Place
-from resultsdb.ranking.matrices import counted_measures
 from resultsdb.report import drill_down, page, paper
 from resultsdb.report.document import Document, Picture
 from resultsdb.report.figures.sheet import MOST_NAMES
 from resultsdb.report.figures.style import CREATOR, as_bytes
+from resultsdb.report.from_ranking import Findings
+from resultsdb.report.gaps import gaps
 from resultsdb.report.kinds import ReportFormat
+from resultsdb.report.methods import methods
 from resultsdb.report.score_table import ScoreTable, lay_out
 from resultsdb.rows import Rows
 from resultsdb.store.catalogue import DEFAULT, Measure

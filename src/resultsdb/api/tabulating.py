@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from resultsdb.api.findings import Findings
+from resultsdb.analysis.matrices import counted_measures
 from resultsdb.api.question import ask, check_top
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ranking.matrices import counted_measures
+from resultsdb.report.from_ranking import Findings
 from resultsdb.report.score_text import score_rows
 from resultsdb.rows import Rows
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.loading.audit import derived_faults
+from resultsdb.manage.check_derived import derived_faults
+from resultsdb.manage.check_rankings import cache_faults
 from resultsdb.names import counted
-from resultsdb.ranking.analyses import saved_analyses
-from resultsdb.ranking.audit import cache_faults
+from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, integrity, schema
 from resultsdb.store.copying import copy_tables

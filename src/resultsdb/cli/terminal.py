@@ -8,7 +8,7 @@ import textwrap
 import time
 from typing import Self
 
-from resultsdb.report.escaping import printable
+from resultsdb.report.formats.escaping import printable
 from resultsdb.rows import Format, Rows
 
 _QUIET_SECONDS = 1.0
@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES = {True: 0.1, False: 10.0}  # on a terminal, and in a log
 def show(rows: Rows, format: Format | None) -> None:
     say(*rows.account, *rows.warnings)
     if format and rows.columns:
-        from resultsdb.report.formats import render
+        from resultsdb.report.formats.render import render
 
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
             sys.stdout.reconfigure(encoding="utf-8")

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
+from resultsdb.ingest.detect.vocabulary import is_training_step, looks_like_setting
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
-from resultsdb.ingest.layouts.vocabulary import is_training_step, looks_like_setting
 from resultsdb.ingest.table import Table
 from resultsdb.names import counted, listed
 

@@ -10,9 +10,9 @@ from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores, Source
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, class_scores
+from resultsdb.ingest.detect import exported
+from resultsdb.ingest.detect.roles import Roles
 from resultsdb.ingest.labels import Floats, where
-from resultsdb.ingest.layouts import exported
-from resultsdb.ingest.layouts.roles import Roles
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_scales, check_signs
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec

@@ -14,8 +14,8 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.collect import Collection
+from resultsdb.ingest.detect.choose import read_table
 from resultsdb.ingest.files import files_in, open_file
-from resultsdb.ingest.layouts.choose import read_table
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.path_pattern import PathPattern
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file

@@ -12,9 +12,9 @@ from resultsdb.names import counted, listed
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import limits
 from resultsdb.ranking.coverage import natural_comparison
-from resultsdb.ranking.duels import Rules
 from resultsdb.ranking.folds import Folds
 from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.pair_tests import Rules
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Across, Settings
 from resultsdb.ranking.survey import Surveyed, own_statistics, survey

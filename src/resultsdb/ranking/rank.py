@@ -3,14 +3,14 @@
 from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import remarks
-from resultsdb.ranking.analyses import Analysis, delete_ranking, saved_analyses
+from resultsdb.ranking.all_pairs import play
+from resultsdb.ranking.cache.analyses import Analysis, delete_ranking, saved_analyses
+from resultsdb.ranking.cache.pair_tests import PairWriter, forget_unused, line_up
+from resultsdb.ranking.cache.rankings import EarlierStandings, Ranking, store_problem, store_ranking
 from resultsdb.ranking.leaderboard import Leaderboard
-from resultsdb.ranking.pair_cache import PairWriter, forget_unused, line_up
 from resultsdb.ranking.places import places
 from resultsdb.ranking.plan import Plan, make_plan
-from resultsdb.ranking.ranking_cache import EarlierStandings, Ranking, store_problem, store_ranking
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.tournament import play
 from resultsdb.ranking.verdicts import Standings
 from resultsdb.ranking.workers import Workers
 from resultsdb.store.base import Store

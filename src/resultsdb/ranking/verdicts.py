@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.grouping import Flags, Floats, Ints, concatenate
-from resultsdb.ranking.duels import Duels
+from resultsdb.ranking.pair_tests import Duels
 from resultsdb.ranking.plan import Cell, Plan, enough_for
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.corrections import adjust

@@ -8,9 +8,9 @@ from html import escape
 from importlib.resources import files
 
 from resultsdb.report import drill_down
-from resultsdb.report.columns import rounded_columns
 from resultsdb.report.document import Document, Picture, heading
-from resultsdb.report.escaping import printable, single_lines
+from resultsdb.report.formats.columns import rounded_columns
+from resultsdb.report.formats.escaping import printable, single_lines
 from resultsdb.report.score_table import Entry, Line, ScoreTable
 from resultsdb.rows import Rows
 
@@ -20,7 +20,8 @@ _PIXELS_AN_INCH = 125  # so that 8-point text is about as large as the page's
 
 def as_html(document: Document) -> str:
     style, script = (
-        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
+        files(__package__).joinpath("templates", name).read_text("utf-8")
+        for name in ("page.css", "page.js")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"{_POLICY}; script-src 'sha256-{digest}'"

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from resultsdb.report.columns import rounded_columns
 from resultsdb.report.document import Document, Picture, heading
-from resultsdb.report.escaping import escape_latex, single_lines
-from resultsdb.report.markup import as_latex
+from resultsdb.report.formats.columns import rounded_columns
+from resultsdb.report.formats.escaping import escape_latex, single_lines
+from resultsdb.report.formats.markup import as_latex
 from resultsdb.report.score_table import ScoreTable
 from resultsdb.report.score_text import latex_caption, pages, tabular
 from resultsdb.rows import Rows

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resultsdb.grouping import Floats
-from resultsdb.report.escaping import single_lines
 from resultsdb.report.findings import Scores
+from resultsdb.report.formats.escaping import single_lines
 
 BETTER, WORSE, FAILED, MISSING = "▲", "▼", "†", "–"
 _MARKS = {1: BETTER, 0: "", -1: WORSE}

@@ -4,11 +4,12 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from resultsdb.report.columns import Column
-from resultsdb.report.escaping import escape_latex, escape_markdown
 from resultsdb.report.findings import Scores
-from resultsdb.report.formats import LaidOutRows
-from resultsdb.report.markup import booktabs, latex_number, markdown_table
+from resultsdb.report.formats.columns import Column
+from resultsdb.report.formats.escaping import escape_latex, escape_markdown
+from resultsdb.report.formats.markup import booktabs, latex_number, markdown_table
+from resultsdb.report.formats.render import LaidOutRows
+from resultsdb.report.formats.terminal import as_table, column_width
 from resultsdb.report.score_table import (
     BETTER,
     FAILED,
@@ -21,7 +22,6 @@ from resultsdb.report.score_table import (
     lay_out,
     shown_learners,
 )
-from resultsdb.report.terminal import as_table, column_width
 from resultsdb.rows import Format
 
 _MOST_IN_ONE_TABULAR = 12

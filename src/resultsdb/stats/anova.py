@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import fdtrc
 
+from resultsdb.stats._kernels.studentized_range import range_critical_value, range_sf
 from resultsdb.stats.arrays import Floats, Ints, as_sample, defined, present
 from resultsdb.stats.settings import check_alpha
-from resultsdb.stats.studentized_range import range_critical_value, range_sf
 
 
 class AnovaRow(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from resultsdb.stats._kernels.differences import paired_differences, row_blocks
 from resultsdb.stats.arrays import Floats, as_paired, present
-from resultsdb.stats.differences import paired_differences, row_blocks
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest
 from resultsdb.stats.summaries import row_statistic, row_std

@@ -5,9 +5,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from resultsdb.stats.rank_splits import untied_counts
+from resultsdb.stats._kernels.rank_splits import untied_counts
+from resultsdb.stats._kernels.sign_flips import untied_cdf
 from resultsdb.stats.settings import Alternative, check_alpha, check_choice
-from resultsdb.stats.sign_flips import untied_cdf
 
 # Exact up to about a second's work; by then the approximation is close.
 _EXACT_SIGNED_RANKS = 1000

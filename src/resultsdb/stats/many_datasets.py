@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from resultsdb.stats._kernels.studentized_range import range_critical_value
+from resultsdb.stats._kernels.upper_tails import chi_squared_sf, f_sf
 from resultsdb.stats.arrays import Bools, Floats
 from resultsdb.stats.cliques import covering_cliques
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.pairs import compare_pairs, least_p_value
 from resultsdb.stats.ranks import concordance, mid_ranks
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Correction, PairTest, check_alpha
-from resultsdb.stats.studentized_range import range_critical_value
-from resultsdb.stats.upper_tails import chi_squared_sf, f_sf
 
 Groups = list[tuple[int, ...]]
 

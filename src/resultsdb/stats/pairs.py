@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resultsdb.stats import rank_sum_null, signed_rank_null
+from resultsdb.stats._kernels import rank_sum_null, signed_rank_null
+from resultsdb.stats._kernels.pooled_ranks import PooledRanks
+from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import Floats, Ints
-from resultsdb.stats.pooled_ranks import PooledRanks
 from resultsdb.stats.settings import Correction, PairTest, check_alpha, check_choice
-from resultsdb.stats.signed_rank_sums import SignedRankSums
 from resultsdb.stats.t_tests import t_p_values, t_statistics
 
 _BATCH_PAIRS = 1 << 15

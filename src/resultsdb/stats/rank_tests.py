@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from resultsdb.stats import rank_sum_null, signed_rank_null
+from resultsdb.stats._kernels import rank_sum_null, signed_rank_null
+from resultsdb.stats._kernels.differences import paired_differences
+from resultsdb.stats._kernels.pooled_ranks import PooledRanks
+from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import ONE_PAIR, Floats, Ints, as_paired, as_sample, present
-from resultsdb.stats.differences import paired_differences
-from resultsdb.stats.pooled_ranks import PooledRanks
 from resultsdb.stats.ranks import mid_ranks
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Alternative, PairTest, Zeros, check_choice
-from resultsdb.stats.signed_rank_sums import SignedRankSums
 
 Method = Literal["exact", "normal"]
 

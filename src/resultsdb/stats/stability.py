@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats.arrays import Floats, Ints
-from resultsdb.stats.differences import row_blocks
 from resultsdb.stats.ranks import concordance, mid_ranks
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from resultsdb.stats import signed_rank_null
+from resultsdb.stats._kernels import signed_rank_null
+from resultsdb.stats._kernels.differences import difference_blocks, paired_differences
+from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import ONE_PAIR, Floats, Ints, as_paired, defined
-from resultsdb.stats.differences import difference_blocks, paired_differences
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest
-from resultsdb.stats.signed_rank_sums import SignedRankSums
 from resultsdb.stats.summaries import SortedRows, row_statistic
 
 

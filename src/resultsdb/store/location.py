@@ -30,13 +30,13 @@ def locate(
         raise ResultsError(
             "The database must be the path of a file, or postgresql://USER:PASSWORD@HOST/NAME."
         )
-    from resultsdb.store.duckdb_file import DuckDBFile
+    from resultsdb.store.duckdb.file import DuckDBFile
 
     return DuckDBFile(text, folder, _wait_seconds(), progress)
 
 
 def in_memory() -> Location:
-    from resultsdb.store.duckdb_file import InMemory
+    from resultsdb.store.duckdb.file import InMemory
 
     return InMemory()
 
@@ -54,7 +54,7 @@ def _server(text: str, progress: Progress) -> Location:
             "In a password, write @ as %40."
         )
     try:
-        from resultsdb.store.postgres_server import PostgresServer
+        from resultsdb.store.postgres.server import PostgresServer
     except ImportError as error:
         raise ResultsError(
             "PostgreSQL needs the extra `postgres`: run pip install 'psycopg[binary]'."

@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from resultsdb import stats
+from resultsdb.analysis.factors import Design, design
 from resultsdb.api.stats.asking import read
 from resultsdb.api.stats.wording import p_is, per_case_notes
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints, split
 from resultsdb.names import listed
-from resultsdb.ranking.factors import Design, design
 from resultsdb.ranking.settings import as_texts
 from resultsdb.rows import Rows
 from resultsdb.stats.anova import AnovaRow

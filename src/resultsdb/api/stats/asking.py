@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from resultsdb.api.question import Question
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ranking.analyses import find_analysis
+from resultsdb.ranking.cache.analyses import find_analysis
+from resultsdb.ranking.question import Question
 
 _ALWAYS_TAKEN = ("measure", "dataset", "learner", "tag", "analysis")
 

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from resultsdb import stats
+from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.analysis.samples import one_measure
 from resultsdb.api.stats.asking import read, two_learners
 from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.folds import Folds
-from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
-from resultsdb.ranking.samples import one_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.settings import check_choice

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from resultsdb.analysis.duplicates import duplicates as find_duplicates
 from resultsdb.api.stats.asking import read
 from resultsdb.api.target import Target
 from resultsdb.names import counted, listed
-from resultsdb.ranking.duplicates import duplicates as find_duplicates
 from resultsdb.rows import Rows
 
 

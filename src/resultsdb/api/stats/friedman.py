@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal
 
+from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
+from resultsdb.analysis.samples import one_measure
 from resultsdb.api.stats.asking import read
 from resultsdb.api.stats.wording import p_is
 from resultsdb.api.target import Target
 from resultsdb.names import counted, listed
-from resultsdb.ranking.friedman import FriedmanAnalysis, friedman_of
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.remarks import CORRECTION_NAMES
-from resultsdb.ranking.samples import one_measure
 from resultsdb.rows import Rows
 from resultsdb.stats.settings import Correction, check_choice
 

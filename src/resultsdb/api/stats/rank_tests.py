@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from resultsdb import stats
+from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
 from resultsdb.api.stats import critical_values, worked_tables
 from resultsdb.api.stats.asking import read, size, two_figures, two_learners
 from resultsdb.api.stats.wording import ahead, coverage_notes, p_is, sign_note
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import counted, listed
-from resultsdb.ranking.head_to_head import HeadToHead, Meeting, head_to_head
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectName

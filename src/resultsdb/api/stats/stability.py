@@ -3,14 +3,14 @@
 from itertools import combinations
 from typing import Any, Literal
 
+from resultsdb.analysis.stability import Stability
+from resultsdb.analysis.stability import stability as stability_of
 from resultsdb.api.question import ask, check_top
 from resultsdb.api.stats.asking import plain_errors
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.rank import rank
-from resultsdb.ranking.stability import Stability
-from resultsdb.ranking.stability import stability as stability_of
 from resultsdb.rows import Rows
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.settings import check_choice

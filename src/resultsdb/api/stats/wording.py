@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from resultsdb.analysis.head_to_head import HeadToHead
 from resultsdb.names import counted, listed
-from resultsdb.ranking.head_to_head import HeadToHead
 from resultsdb.store.catalogue import Measure
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb import stats
-from resultsdb.api.question import Question
+from resultsdb.analysis.head_to_head import HeadToHead, Meeting
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
-from resultsdb.ranking.head_to_head import HeadToHead, Meeting
+from resultsdb.ranking.question import Question
 from resultsdb.rows import Rows
 from resultsdb.store import tables
 

@@ -10,8 +10,8 @@ import pandas as pd
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column, plain_floats
+from resultsdb.ingest.detect.named_levels import header_of_levels
 from resultsdb.ingest.labels import Floats, encode, take
-from resultsdb.ingest.layouts.named_levels import header_of_levels
 from resultsdb.ingest.table import Table
 
 

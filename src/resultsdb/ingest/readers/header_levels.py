@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import takewhile, zip_longest
 
-from resultsdb.ingest.layouts.named_levels import header_of_levels, roles_of_levels
-from resultsdb.ingest.layouts.vocabulary import is_usual_header
+from resultsdb.ingest.detect.named_levels import header_of_levels, roles_of_levels
+from resultsdb.ingest.detect.vocabulary import is_usual_header
 from resultsdb.ingest.numerals import is_failed, is_number
 from resultsdb.measures import word_set
 

@@ -11,8 +11,8 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
-from resultsdb.report.escaping import single_lines
 from resultsdb.report.figures.style import FONT_SIZE, font_families
+from resultsdb.report.formats.escaping import single_lines
 
 POINT = 1 / 72
 GAP = 0.06

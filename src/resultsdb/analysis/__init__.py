@@ -1,0 +1,1 @@
+"""Questions about a stored study: two learners, Friedman, ANOVA, stability and scores."""

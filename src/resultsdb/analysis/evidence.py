@@ -1,0 +1,94 @@
+"""The verdicts between two learners, with what they rest on."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ranking.cache.rankings import Ranking
+from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.pair_tests import Arena, duel
+from resultsdb.ranking.selection import named
+from resultsdb.ranking.verdicts import REASONS, Standings, effect_sizes, has_verdict, judge
+
+_OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
+
+
+class Evidence(NamedTuple):
+    """The columns of the `comparisons` view, for one learner against one opponent."""
+
+    dataset: str | None
+    measure: str
+    outcome: str
+    reason: str
+    n: int | None = None
+    n_nonzero: int | None = None
+    w_plus: float | None = None
+    w_minus: float | None = None
+    p_value: float | None = None
+    p_adjusted: float | None = None
+    statistic: float | None = None
+    opponent_statistic: float | None = None
+    effect_size: float | None = None
+    ranks_disagree: bool = False
+
+
+def evidence(ranking: Ranking, learner: str, opponent: str) -> Iterator[Evidence]:
+    plan = ranking.plan
+    rows = np.array([_ranked_row(ranking, name) for name in (learner, opponent)])
+    if rows[0] == rows[1]:
+        raise ResultsError(f"Name two different learners, not {learner} twice.")
+    if plan.baseline_row not in (None, *rows):
+        raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
+    for standings, grid in zip(ranking.standings, plan.read_grids(plan.cells), strict=True):
+        cell = standings.cell
+        contends = np.isin(rows, cell.contenders)
+        if contends.all():
+            found = _tested(ranking, standings, grid, rows)
+        elif (contends | np.isin(rows, cell.missing)).all():
+            ours, theirs = np.where(contends, cell.statistic[rows], np.nan)
+            outcome = _OUTCOMES[int(contends[0]) - int(contends[1])]
+            found = {"outcome": outcome, "reason": "missing"}
+            found |= {"statistic": _plain(ours), "opponent_statistic": _plain(theirs)}
+        else:
+            continue
+        if found:
+            dataset = plan.selection.datasets[cell.key.dataset_id] if cell.key else None
+            yield Evidence(dataset, cell.measure.name, **found)
+
+
+def _ranked_row(ranking: Ranking, name: str) -> int:
+    learners = ranking.plan.selection.learners
+    row = list(learners).index(named(learners, name, "learner"))
+    if not ranking.plan.is_ranked[row]:
+        raise ResultsError(
+            f"{name} is unranked, for want of results. Pass --missing skip to compare what it has."
+        )
+    return row
+
+
+def _tested(ranking: Ranking, standings: Standings, grid: Grid, rows: np.ndarray) -> dict[str, Any]:
+    cell = standings.cell
+    arena = Arena.of(grid.values[rows], grid.failed[rows], cell.rules.larger_value_is_better)
+    (duels,) = duel(arena, np.array([0]), np.array([1]), [(cell.rules, cell.statistic[rows])])
+    if not has_verdict(duels, cell)[0]:
+        return {}
+    (outcome,), (reason,) = judge(duels, standings, ranking.plan.settings)
+    figures = {name: duels[name] for name in ("n", "n_nonzero", "p_value")}
+    figures |= {
+        "w_plus": duels["twice_w_plus"] / 2,
+        "w_minus": duels["twice_w_minus"] / 2,
+        "p_adjusted": standings.adjust(duels["p_value"]),
+        "statistic": duels["first_statistic"],
+        "opponent_statistic": duels["second_statistic"],
+        "effect_size": effect_sizes(duels) * (1 if cell.rules.larger_value_is_better else -1) + 0.0,
+        "ranks_disagree": duels["ranks_disagree"] & (outcome != 0),
+    }
+    plain = {name: _plain(values[0]) for name, values in figures.items()}
+    return {"outcome": _OUTCOMES[outcome], "reason": REASONS[reason], **plain}
+
+
+def _plain(value: np.generic) -> Any:
+    return None if math.isnan(value.item()) else value.item()

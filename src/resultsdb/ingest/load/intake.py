@@ -1,0 +1,137 @@
+"""One call's way into a study: its names as ids, and a count of what it changed."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Ints, batches, distinct, grouped
+from resultsdb.ingest.batch import Labels, Source
+from resultsdb.ingest.load.merge import Merge, Mode
+from resultsdb.names import counted, listed
+from resultsdb.progress import Progress
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+_CONFLICTS_SHOWN = 5
+_MOST_LEARNERS = 100_000
+
+
+@dataclass
+class Changes:
+    """Counts of one kind of row."""
+
+    new: int = 0
+    overwritten: int = 0
+    unchanged: int = 0
+    older_kept: int = 0
+    older_dropped: int = 0
+    n_conflicts: int = 0
+    conflicts: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.new or self.overwritten or self.older_dropped)
+
+    def count(self, merged: Merge) -> None:
+        self.new += int(merged.is_new.sum())
+        self.overwritten += int(merged.overwrites.sum())
+        self.unchanged += int((~merged.is_written).sum())
+        self.older_kept += int((merged.is_older & merged.is_kept).sum())
+        self.older_dropped += int((merged.is_older & ~merged.is_kept).sum())
+        self.n_conflicts += len(merged.conflicts[0])
+
+    def conflicts_to_show(self, merged: Merge) -> Iterator[tuple[int, int]]:
+        room = _CONFLICTS_SHOWN - len(self.conflicts)
+        return zip(*(rows[:room].tolist() for rows in merged.conflicts), strict=True)
+
+    def refuse_conflicts(self, noun: str) -> None:
+        if self.n_conflicts:
+            first = "".join(f"\n  {conflict}" for conflict in self.conflicts)
+            raise ResultsError(
+                f"{counted(self.n_conflicts, noun)} would change what is stored, so nothing was "
+                f"stored:{first}\nPass --replace to overwrite, or --study to keep both."
+            )
+
+
+class Intake:
+    def __init__(
+        self, store: Store, study: Study, sources: Sequence[Source], mode: Mode, progress: Progress
+    ) -> None:
+        self.store = store
+        self.study = study
+        self.sources = sources
+        self.mode = mode
+        self.progress = progress
+        self.ingest_ids = np.array(store.new_ids("ingests", len(sources)), np.int32)
+        self.revision = catalogue.revision(store, study) + 1
+        """What the study's revision will be if anything changes."""
+
+    def ids(self, table: sa.Table, labels: Labels) -> Ints:
+        """The id of each of the labels' names."""
+        return np.array(catalogue.ensure_ids(self.store, table, self.study, labels.names), np.int32)
+
+    def runs(self, learner: Labels, dataset: Labels) -> tuple[Ints, Ints]:
+        """The runs' ids, dataset by dataset, and each row's position among them."""
+        if len(learner.names) > _MOST_LEARNERS:
+            raise ResultsError(
+                f"One call may bring {_MOST_LEARNERS:,} learners, and this has "
+                f"{len(learner.names):,}: {listed(learner.names[:3])} among them. If those are "
+                "not learners, name the right column with --learner-column."
+            )
+        learner_ids = self.ids(tables.learners, learner)
+        dataset_ids = self.ids(tables.datasets, dataset)
+        wide_enough = np.min_scalar_type(-max(len(learner_ids) * len(dataset_ids), 1 << 20))
+        found, codes = distinct(
+            dataset.codes.astype(wide_enough) * len(learner_ids) + learner.codes
+        )
+        datasets, learners = np.divmod(found, len(learner_ids))
+        pairs = list(
+            zip(learner_ids[learners].tolist(), dataset_ids[datasets].tolist(), strict=True)
+        )
+        runs, one_of = tables.runs, self.store.one_of
+        query = sa.select(runs).where(
+            one_of(runs.c.learner_id, learner_ids), one_of(runs.c.dataset_id, dataset_ids)
+        )
+        known = {(row.learner_id, row.dataset_id): row.id for row in self.store.rows(query)}
+        new = [pair for pair in pairs if pair not in known]
+        new_ids = self.store.new_ids("runs", len(new))
+        new_learners, new_datasets = np.array(new, np.int32).reshape(-1, 2).T
+        self.store.insert_arrays(
+            runs, {"id": np.array(new_ids), "learner_id": new_learners, "dataset_id": new_datasets}
+        )
+        known.update(zip(new, new_ids, strict=True))
+        return np.array([known[pair] for pair in pairs], np.int32), codes
+
+    def in_parts(
+        self, stage: str, run_codes: Ints, n_runs: int, most: int
+    ) -> Iterator[Ints | slice]:
+        """Indexes of the rows, whole runs at a time and in their order."""
+        order, bounds = grouped(run_codes, n_runs)
+        for runs in batches(range(n_runs), np.diff(bounds).tolist(), most):
+            rows = slice(int(bounds[runs[0]]), int(bounds[runs[-1] + 1]))
+            self.progress(stage, rows.start, len(run_codes))
+            yield rows if isinstance(order, slice) else order[rows]
+
+    def write_log(self) -> None:
+        shared = {"study_id": self.study.id, "ingested_at": datetime.now(UTC)}
+        rows = [
+            {"id": ingest_id, "file": source.name, "checksum": source.checksum, **shared}
+            | {"layout": source.layout, "row_count": source.rows}
+            for ingest_id, source in zip(self.ingest_ids.tolist(), self.sources, strict=True)
+        ]
+        self.store.insert(tables.ingests, rows)
+
+
+def describe_row(index: Ints | slice, position: int, **labels: Labels) -> tuple[int, str]:
+    """The batch's row at this position of a part, and its names for a message."""
+    row = index.start + position if isinstance(index, slice) else int(index[position])
+    names = ((noun, column.names[column.codes[row]]) for noun, column in labels.items())
+    return row, ", ".join(f"{noun} {name}" for noun, name in names if name)
+
+
+def describe_value(value: float) -> str:
+    return "failed" if np.isnan(value) else repr(float(value))

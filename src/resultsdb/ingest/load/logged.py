@@ -1,0 +1,124 @@
+"""The keywords of one `db.log` call as a batch."""
+
+import hashlib
+import math
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Batch, Labels, Scores, Source
+from resultsdb.ingest.columns import ListColumn
+from resultsdb.ingest.detect import vocabulary
+from resultsdb.ingest.detect.cases import case_label, column_parts
+from resultsdb.ingest.detect.roles import Roles
+from resultsdb.ingest.labels import constant
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.table import Table, name_problem
+from resultsdb.measures import describe, name_words, word_set
+from resultsdb.names import clean_name, name_key
+
+_SOURCE = "db.log"
+_OFTEN_MISTYPED = word_set("""
+    learner dataset case fold repeat seed study replace scores tags higher_is_better
+    lower_is_better accuracy balanced_accuracy precision recall log_loss loss rmse roc_auc f1_score
+""")
+_SETTING_WORDS = word_set("leaf leaves dim subsample colsample penalty reg l1 l2 width heads")
+# These belong to other verbs, or to files with a column of measure names.
+_NOT_MEASURES = word_set("""
+    measure metric value actual predicted refresh no_refresh replace_runs dry_run
+""")
+
+
+def logged_batch(
+    learner: Any, dataset: Any, keywords: Mapping[str, Any], scores: Mapping[str, Any]
+) -> tuple[Batch, list[str]]:
+    """Also returns the keywords that were taken for measures."""
+    parts = {k: v for k, v in keywords.items() if vocabulary.header_key(k) in vocabulary.CASE_ROLES}
+    loose = [name for name in keywords if name not in parts]
+    given = [*((name, keywords[name]) for name in loose), *scores.items()]
+    if not given:
+        raise ResultsError("There is no score to log. Pass one, as in accuracy=0.91.")
+    names = [_name("A measure", name) for name, _ in given]
+    if len(set(map(name_key, names))) < len(names):
+        raise ResultsError(f"A measure is given twice among {', '.join(names)}. Pass it once.")
+    values = [_score(name, value) for name, value in given]
+    key = (_name("learner", learner), _name("dataset", dataset), _case(parts))
+    size = len(names)
+    of_learner, of_dataset, of_case = (constant(name, size) for name in key)
+    measure = Labels(names, np.arange(size, dtype=np.int32))
+    checksum = hashlib.sha256(ascii((key, names, values)).encode()).hexdigest()
+    rows = Scores(
+        of_learner, of_dataset, of_case, measure, np.array(values), np.zeros(size, np.int32)
+    )
+    return Batch([Source(_SOURCE, checksum, 1, "logged")], rows), loose
+
+
+def check_new_measure(name: str, stored: Collection[str]) -> str | None:
+    """Refuses a keyword that is more likely something else. Returns a warning if it could be."""
+    if_meant = f"If it is a measure, pass scores={{{name!r}: ...}}."
+    if name in _NOT_MEASURES:
+        raise ResultsError(f"log has no option {name}, so nothing was stored. {if_meant}")
+    spec = describe(name)
+    is_unknown = not spec.direction and spec.kind == "quality"
+    if vocabulary.looks_like_setting(name) or (is_unknown and _SETTING_WORDS & {*name_words(name)}):
+        raise ResultsError(
+            f"{name} looks like a setting, so nothing was stored. Put it in the learner's name, "
+            f"and in tags= if you want to select by it. {if_meant}"
+        )
+    if not is_unknown:
+        return None
+    if not vocabulary.is_generic_measure(name):
+        swapped = [each for each in _OFTEN_MISTYPED if sorted(each) == sorted(name)]
+        if close := swapped or get_close_matches(name, _OFTEN_MISTYPED, 1, 0.8):
+            raise ResultsError(f"Is {name} meant to be {close[0]}? Nothing was stored. {if_meant}")
+    beside = "".join(f", beside {each}" for each in get_close_matches(name, stored, 1, 0.8))
+    return (
+        f"{name} is stored as a new measure{beside}. It is not ranked until you call "
+        f"db.measure({name!r}, higher_is_better=True) or lower_is_better=True. If it is no "
+        f"measure, call db.remove(measure={name!r}, yes=True)."
+    )
+
+
+def _name(what: str, value: Any) -> str:
+    if not isinstance(value, str | Integral) or not (name := clean_name(str(value))):
+        raise ResultsError(f"{what} needs a name as text, not {value!r:.60}.")
+    if problem := name_problem(name):
+        raise ResultsError(problem)
+    return name
+
+
+def _case(parts: Mapping[str, Any]) -> str:
+    """The label that a file with these columns would give."""
+    columns = []
+    for name, value in parts.items():
+        if value is None:
+            continue
+        is_whole = isinstance(value, Real) and float(value).is_integer()
+        text = _name(name, int(value) if is_whole else value)
+        if name_key(text) in vocabulary.PARTITIONS:
+            raise ResultsError(
+                f"{name}={text!r} is a part of the data, not a fold to pair on. Put it in the "
+                f"measure's name, as in {text}_accuracy=0.91."
+            )
+        columns.append(ListColumn(name, [text]))
+    roles = Roles(Table(_SOURCE, columns, 1, lambda _: "the case"), ReadOptions(), None, {})
+    return case_label(roles, column_parts(roles, columns)).names[0]
+
+
+def _score(name: str, value: Any) -> float:
+    if value is None or type(value).__name__ == "NAType":  # pandas.NA
+        return math.nan
+    if not isinstance(value, str | bytes | complex) and not getattr(value, "ndim", 0):
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise ResultsError(
+        f"{name}={value!r:.60} is not one number, so nothing was stored. A score is a number, or "
+        "None if it failed; log each fold in its own call. A setting goes in the learner's name "
+        "or in tags=."
+    )

@@ -1,0 +1,1 @@
+"""Changing, exporting and checking what is stored."""

@@ -1,0 +1,138 @@
+"""A study as the table that `layouts/exported.py` reads.
+
+Rows are copied as ids into a scratch engine, which spills to disk. It adds the names and writes
+the file, by when the database can be closed.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.grouping import batches, positions
+from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
+from resultsdb.ingest.load.merge import Columns
+from resultsdb.ingest.readers.engine import literal
+from resultsdb.ingest.scratch import Scratch
+from resultsdb.manage.removal_plan import study_runs
+from resultsdb.progress import Progress
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+_ROWS_A_PART = 500_000
+_HEADERS = (
+    *("learner", "dataset", "case_label", "instance", "measure", "value", "actual", "predicted"),
+    *("actual_class", "predicted_class", "property", "setting"),
+)
+# For each kind of row, its table, and the column there behind each header after the run's two.
+_STORED = {
+    "prediction": (tables.numeric_predictions, ("split_id", "instance_id", "actual", "predicted")),
+    "class": (tables.class_predictions, ("split_id", "instance_id", "actual", "predicted")),
+    "score": (tables.scores, ("case_id", "measure_id", "value")),
+}
+_NAMED_IN = {
+    "learner": tables.learners,
+    "dataset": tables.datasets,
+    "measure": tables.measures,
+    **dict.fromkeys(("case_label", "instance"), tables.cases),
+    **dict.fromkeys(("actual_class", "predicted_class"), tables.classes),
+}
+
+
+class Export:
+    def __init__(self, scratch: Scratch, spell: Callable[[str], str]) -> None:
+        self._engine = scratch.engine()
+        self._spell = spell
+        self.counts: dict[str, int] = {}
+        """Of each kind of row that there is."""
+
+    def take(self, store: Store, study: Study, progress: Progress) -> None:
+        for kind in _STORED:
+            for part in _parts(store, study, kind, progress):
+                self._add(kind, part)
+        for table in dict.fromkeys(_NAMED_IN.values()):
+            names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
+            columns = {"id": np.array(list(names)), "name": self._texts(list(names.values()))}
+            self._append(f"{table.name}_names", columns, is_new=True)
+        for kind, rows in (("measure", _properties(store, study)), ("tag", _tags(store, study))):
+            if rows:
+                texts = (self._texts(list(each)) for each in zip(*rows, strict=True))
+                self._add(kind, dict(zip(COLUMNS[kind], texts, strict=True)))
+
+    def write(self, path: Path, options: str) -> None:
+        used = [each for each in _HEADERS if any(each in COLUMNS[kind] for kind in self.counts)]
+        # Joined as written, rows keep their order, so their sums come out the same to the last bit.
+        self._engine.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
+        rows = " union all ".join(_select(kind, used) for kind in self.counts)
+        self._engine.execute(f"copy ({rows}) to {literal(str(path))} ({options})")
+
+    def _texts(self, names: list[str]) -> np.ndarray:
+        return np.array(list(map(self._spell, names)), object)
+
+    def _add(self, kind: str, columns: Columns) -> None:
+        self._append(f"{kind}_rows", columns, is_new=kind not in self.counts)
+        self.counts[kind] = self.counts.get(kind, 0) + len(next(iter(columns.values())))
+
+    def _append(self, table: str, columns: Mapping[str, np.ndarray], is_new: bool) -> None:
+        self._engine.register("part", columns)
+        statement = f"create table {table} as" if is_new else f"insert into {table}"
+        self._engine.execute(f"{statement} from part")
+        self._engine.unregister("part")
+
+
+def _parts(store: Store, study: Study, kind: str, progress: Progress) -> Iterator[Columns]:
+    """Whole runs at a time. Scores that predictions give are left to be worked out again."""
+    table, stored = _STORED[kind]
+    runs, is_given = study_runs(store, study), []
+    if kind == "score":
+        given = [each.id for each in catalogue.measures(store, study) if not each.from_predictions]
+        is_given.append(store.one_of(table.c.measure_id, given))
+    counted = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
+    ours = counted.where(*is_given, store.one_of(table.c.run_id, runs["id"]))
+    sizes = dict(store.rows(ours.order_by(table.c.run_id)))
+    columns = [
+        (sa.func.coalesce(column, 0) if header in _NAMED_IN else column).label(header)
+        for header, column in zip(COLUMNS[kind][2:], table.c[stored], strict=True)
+    ]
+    query, done = sa.select(table.c.run_id, *columns).where(*is_given), 0
+    for some in batches(sizes, sizes.values(), _ROWS_A_PART):
+        progress("Exporting", done, len(sizes))
+        rows = store.arrays(query.where(store.one_of(table.c.run_id, some)))
+        own = positions(runs["id"], rows.pop("run_id"))
+        yield {"learner": runs["learner_id"][own], "dataset": runs["dataset_id"][own], **rows}
+        done += len(some)
+
+
+def _properties(store: Store, study: Study) -> list[tuple[str, ...]]:
+    return [
+        (measure.name, key, spelling)
+        for measure in catalogue.measures(store, study)
+        for key, values in PROPERTIES.items()
+        for spelling, value in values.items()
+        if value == getattr(measure, key)
+    ]
+
+
+def _tags(store: Store, study: Study) -> list[tuple[str, ...]]:
+    tags, learners = tables.tags, tables.learners
+    query = (
+        sa.select(learners.c.name.label("learner"), tags.c.name, tags.c.value)
+        .join_from(tags, learners, learners.c.id == tags.c.learner_id)
+        .where(learners.c.study_id == study.id, tags.c.value != "")
+    )
+    return list(map(tuple, store.rows(query.order_by(learners.c.id, tags.c.key))))
+
+
+def _select(kind: str, headers: list[str]) -> str:
+    fields, joins = [f"'{kind}' as {RECORD}"], []
+    for header in headers:
+        field = f'own."{header}"' if header in COLUMNS[kind] else "null"
+        if kind in _STORED and header in COLUMNS[kind] and header in _NAMED_IN:
+            joins.append(
+                f"join {_NAMED_IN[header].name}_names of_{header} on of_{header}.id = {field}"
+            )
+            field = f"nullif(of_{header}.name, '')"
+        fields.append(f'{field} as "{header}"')
+    return f"select {', '.join(fields)} from {kind}_rows own {' '.join(joins)}"

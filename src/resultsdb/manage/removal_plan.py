@@ -1,0 +1,129 @@
+"""What a removal would take from a study, worked out without changing it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Flags, Ints, concatenate, positions
+from resultsdb.ingest.load.merge import Columns, take
+from resultsdb.names import listed
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+# Predictions have no measure, so these stand in for one.
+NUMERIC, CLASSES = -1, -2
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Rows go if they belong to one of the ids of every kind given. None at all: every row."""
+
+    learners: Collection[int] = ()
+    datasets: Collection[int] = ()
+    measures: Collection[int] = ()
+    ingests: Collection[int] = ()
+
+
+@dataclass(frozen=True)
+class Removal:
+    """Two are equal only if they take the same rows, since a new row has a new ingest."""
+
+    study: Study
+    holdings: list[tuple[int, int, int, int]]
+    """The run, measure, ingest and number of the rows that go."""
+    runs: list[int]
+    """Those left empty, as are the learners, datasets, measures and ingests."""
+    learners: dict[int, str]
+    datasets: dict[int, str]
+    measures: dict[int, str]
+    ingests: dict[int, str]
+    is_everything: bool
+
+    def columns(self) -> Columns:
+        values = np.array(self.holdings, np.int64).reshape(-1, 4).T
+        return dict(zip(("run_id", "measure_id", "ingest_id", "n"), values, strict=True))
+
+
+def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
+    measures = catalogue.measures(store, study)
+    given = {each.id for each in measures if not each.from_predictions}
+    derived = {each.id: each.name for each in measures if each.from_predictions}
+    chosen = set(scope.measures)
+    held = holdings(store, study, given)
+    goes: Flags = np.ones(len(held["n"]), bool)
+    if derived and chosen >= derived.keys():
+        chosen = chosen - derived.keys() | {NUMERIC}
+    if given and chosen >= given:
+        chosen.add(CLASSES)
+    dropped = chosen & derived.keys()
+    if dropped and (scope.learners or scope.datasets or scope.ingests):
+        raise ResultsError(
+            f"{listed(derived[each] for each in sorted(dropped))} is worked out for every run that "
+            "has predictions. Pass --measure alone, or leave it out to remove the predictions."
+        )
+    wanted = (scope.learners, scope.datasets, chosen, scope.ingests)
+    for kind, ids in zip(("learner", "dataset", "measure", "ingest"), wanted, strict=True):
+        if ids:
+            goes &= np.isin(held[f"{kind}_id"], list(ids))
+    gone, kept = take(held, goes), take(held, ~goes)
+
+    def emptied(kind: str) -> list[int]:
+        return [int(each) for each in np.setdiff1d(gone[f"{kind}_id"], kept[f"{kind}_id"])]
+
+    def named(table: sa.Table, ids: Collection[int]) -> dict[int, str]:
+        return {i: name for i, name in catalogue.names(store, table, study).items() if i in ids}
+
+    lost = set(emptied("measure"))
+    lost |= derived.keys() if NUMERIC in lost else dropped
+    logged = set(emptied("ingest"))
+    if not (scope.learners or scope.datasets or scope.measures):
+        logged.update(scope.ingests)  # even one whose rows have all been overwritten since
+    is_everything = not len(kept["n"])
+    columns = (gone[name].tolist() for name in ("run_id", "measure_id", "ingest_id", "n"))
+    return Removal(
+        study,
+        sorted(zip(*columns, strict=True)),
+        emptied("run"),
+        named(tables.learners, set(emptied("learner"))),
+        named(tables.datasets, set(emptied("dataset"))),
+        named(tables.measures, lost),
+        {i: file for i, file in ingest_files(store, study).items() if is_everything or i in logged},
+        is_everything,
+    )
+
+
+def ingest_files(store: Store, study: Study) -> dict[int, str]:
+    ingests = tables.ingests
+    query = sa.select(*ingests.c["id", "file"]).where(ingests.c.study_id == study.id)
+    return dict(store.rows(query.order_by(ingests.c.id)))
+
+
+def study_runs(store: Store, study: Study) -> Columns:
+    runs, learners = tables.runs, tables.learners
+    query = sa.select(runs).join_from(runs, learners, learners.c.id == runs.c.learner_id)
+    return store.arrays(query.where(learners.c.study_id == study.id).order_by(runs.c.id))
+
+
+def holdings(store: Store, study: Study, given_measures: Collection[int]) -> Columns:
+    """How many of the ingested rows each run has, by measure and ingest."""
+    runs, parts = study_runs(store, study), []
+    for table, stand_in in (
+        (tables.scores, None),
+        (tables.numeric_predictions, NUMERIC),
+        (tables.class_predictions, CLASSES),
+    ):
+        keys = [table.c.run_id, table.c.ingest_id, *([] if stand_in else [table.c.measure_id])]
+        query = sa.select(*keys, sa.cast(sa.func.count(), sa.BigInteger).label("n"))
+        if not stand_in:
+            query = query.where(store.one_of(table.c.measure_id, given_measures))
+        found = store.arrays(query.where(store.one_of(table.c.run_id, runs["id"])).group_by(*keys))
+        parts.append(
+            found | {"measure_id": np.full(len(found["n"]), stand_in)} if stand_in else found
+        )
+    held = concatenate(parts)
+    own: Ints = positions(runs["id"], held["run_id"])
+    return held | {name: runs[name][own] for name in ("learner_id", "dataset_id")}

@@ -1,0 +1,1 @@
+"""Stored tests, stored rankings, and the saved analyses that they belong to."""

@@ -1,0 +1,161 @@
+"""Storing a ranking, and building on the one stored."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.grouping import concatenate, positions, split
+from resultsdb.ranking.cache.analyses import Analysis, delete_ranking
+from resultsdb.ranking.cache.pair_tests import Lineup
+from resultsdb.ranking.leaderboard import Leaderboard
+from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.settings import RULES_VERSION
+from resultsdb.ranking.verdicts import COUNTS, Standings
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+SHOWN_SETTINGS = ("test", "correction", "missing", "alpha", "tolerance", "min_effect")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    plan: Plan
+    standings: list[Standings]
+    """One for each of the plan's cells."""
+    leaderboard: Leaderboard
+
+
+def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranking) -> None:
+    board, selection = ranking.leaderboard, ranking.plan.selection
+    remarks = json.dumps({"warnings": board.warnings, "notes": board.notes})
+    _replace(
+        store,
+        study,
+        analysis,
+        across=board.across,
+        remarks=remarks,
+        baseline_id=selection.baseline_id,
+    )
+    ours = {"analysis_id": analysis.id}
+    ids = {name: learner_id for learner_id, name in selection.learners.items()}
+    lines = [{**ours, "line": line, **place._asdict()} for line, place in enumerate(board.places)]
+    for line in lines:
+        line["learner_id"] = ids[line.pop("learner")]
+    store.insert(tables.places, lines)
+    cells = enumerate(map(cell_row, ranking.standings))
+    store.insert(tables.ranked_cells, [{**ours, "cell": i, **row} for i, row in cells])
+    for table, columns in columns_by_cell(ranking.plan, ranking.standings).items():
+        ids_column = np.full(len(columns["cell"]), analysis.id, np.int32)
+        store.insert_arrays(table, {**columns, "analysis_id": ids_column})
+
+
+def columns_by_cell(plan: Plan, cells: Sequence[Standings]) -> dict[sa.Table, dict[str, Any]]:
+    """What the tables that have many rows for each cell hold of a ranking."""
+    adjusted = [dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for cell in cells]
+    return {
+        tables.adjusted_p_values: _joined(adjusted),
+        tables.standings: _joined([_standing_columns(plan, cell) for cell in cells]),
+    }
+
+
+def store_problem(store: Store, study: Study, analysis: Analysis, problem: str) -> None:
+    """Record that the study as it is now gives no ranking."""
+    _replace(store, study, analysis, problem=problem, remarks="{}")
+
+
+class EarlierStandings:
+    """An analysis's stored standings. Where a cell has only gained learners, they still hold."""
+
+    def __init__(self, store: Store, analysis: Analysis) -> None:
+        cells, standings = tables.ranked_cells, tables.standings
+        self._cells: dict[tuple[int | None, int], tuple[int, dict[str, Any]]] = {}
+        settings = analysis.settings
+        # A correction makes each verdict depend on all the others.
+        if not analysis.can_be_extended or settings.correction != "none" or settings.baseline:
+            return
+        known = store.rows(
+            sa.select(*cells.c["dataset_id", "measure_id", "most_differences"])
+            .where(cells.c.analysis_id == analysis.id)
+            .order_by(cells.c.cell)
+        )
+        entrant = sa.func.coalesce(standings.c.entrant_id, 0).label("entrant_id")
+        found = store.arrays(
+            sa.select(standings.c.cell, entrant, *standings.c[COUNTS]).where(
+                standings.c.analysis_id == analysis.id
+            )
+        )
+        for cell, index in zip(known, split(found["cell"], len(known)), strict=True):
+            columns = {name: column[index] for name, column in found.items()}
+            self._cells[cell.dataset_id, cell.measure_id] = cell.most_differences, columns
+
+    def head_start(self, lineup: Lineup, standings: Standings) -> int:
+        """Add the counts that still hold, and return how many of the lineup they cover."""
+        cell = lineup.cell
+        if (cell.dataset_id, cell.measure.id) not in self._cells:
+            return 0
+        most_differences, earlier = self._cells[cell.dataset_id, cell.measure.id]
+        tested = earlier["entrant_id"] > 0
+        ids = earlier["entrant_id"][tested]
+        known = lineup.rows[: lineup.n_known]
+        places = positions(lineup.entrant_ids[known], ids)
+        if not len(ids) or places.min() < 0:
+            return 0
+        covered = known[: places.max() + 1]
+        if not np.array_equal(np.sort(known[places]), np.intersect1d(covered, cell.contenders)):
+            return 0
+        counts = np.array([earlier[name][tested] for name in COUNTS])
+        counts[0] -= (~tested).sum()  # wins over missing learners are counted afresh
+        standings.counts[:, known[places]] += counts
+        standings.most_differences = most_differences
+        return len(covered)
+
+
+def _replace(store: Store, study: Study, analysis: Analysis, **outcome: Any) -> None:
+    delete_ranking(store, analysis.id)
+    row = {
+        "analysis_id": analysis.id,
+        "revision": catalogue.revision(store, study),
+        "rules_version": RULES_VERSION,
+        "settings": analysis.settings.to_json(),
+        "computed_at": datetime.now(UTC),
+        **{name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS},
+        **outcome,
+    }
+    store.insert(tables.rankings, [row])
+
+
+def cell_row(standings: Standings) -> dict[str, Any]:
+    cell = standings.cell
+    return {
+        "dataset_id": cell.dataset_id,
+        "measure_id": cell.measure.id,
+        "n_cases": cell.n_cases,
+        "enough_cases": standings.enough_cases,
+        "most_differences": standings.most_differences,
+        "larger_is_better": cell.rules.larger_value_is_better,
+        "losses": int(standings.counts[2].sum()),
+        "possible": int(standings.counts[:3].sum()),
+    }
+
+
+def _standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
+    cell = standings.cell
+    rows, gaps = np.concatenate([cell.contenders, cell.missing]), np.full(len(cell.missing), np.nan)
+    return {
+        "learner_id": plan.grids.learner_ids[rows],
+        "entrant_id": np.concatenate([standings.entrant_ids[cell.contenders], gaps]),
+        "statistic": np.concatenate([cell.statistic[cell.contenders], gaps]),
+        **dict(zip(COUNTS, standings.counts[:, rows], strict=True)),
+    }
+
+
+def _joined(cells: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    columns = concatenate(cells)
+    sizes = [len(next(iter(cell.values()))) for cell in cells]
+    return {"cell": np.repeat(np.arange(len(cells), dtype=np.int32), sizes), **columns}

@@ -1,0 +1,46 @@
+"""Rows as text, in each output format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from resultsdb.report.formats.columns import rounded_columns
+from resultsdb.report.formats.exact import as_csv, as_json
+from resultsdb.report.formats.markup import as_latex, as_markdown
+from resultsdb.report.formats.terminal import as_table
+from resultsdb.rows import Format, Rows
+
+
+@dataclass
+class LaidOutRows(Rows):
+    """Exact rows for programs, with a layout of their own for people."""
+
+    layout: Callable[[Format, int | None], list[str]] = field(kw_only=True)
+
+
+def render(rows: Rows, format: Format, width: int | None = None) -> str:
+    """The columns and rows, without warnings or notes. Every line ends with a newline.
+
+    `width` is the terminal's, and only `table` heeds it.
+    """
+    return "".join(f"{line}\n" for line in _lines(rows, format, width))
+
+
+def _lines(rows: Rows, format: Format, width: int | None) -> list[str]:
+    if format == "json":
+        return as_json(rows)
+    if not rows.columns:
+        return []
+    if isinstance(rows, LaidOutRows) and format != "csv":
+        return rows.layout(format, width)
+    match format:
+        case "csv":
+            return as_csv(rows)
+        case "table":
+            return as_table(rounded_columns(rows), rows.details, width)
+        case "markdown":
+            return as_markdown(rounded_columns(rows))
+        case "latex":
+            return as_latex(rounded_columns(rows))
+        case _:
+            assert_never(format)

@@ -1,0 +1,1 @@
+"""The vectorised arithmetic behind the public functions."""

@@ -1,0 +1,73 @@
+"""P-values of signed-rank sums: exact given the ties when few, normal when many."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from resultsdb.stats._kernels.normal import normal_cdf
+from resultsdb.stats._kernels.sign_flips import tied_cdf, untied_cdf
+from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
+from resultsdb.stats.arrays import Bools, Floats, Ints
+
+EXACT_LIMIT = 50
+# With this many ranked zeros, a sum of more ranks is always the larger, so more change nothing.
+_DECISIVE_ZEROS = EXACT_LIMIT**2 // 4 + 1
+# Tabulating the normal tail pays when this many pairs share a size up to this.
+_TABULATED_PAIRS, _TABULATED_SIZE = 1000, 300
+
+
+def two_sided_p(sums: SignedRankSums) -> Floats:
+    """Twice the smaller tail, at most 1."""
+    plus, minus = sums.totals()
+    return np.minimum(2 * lower_tail(sums, plus < minus), 1.0)
+
+
+def lower_tail(sums: SignedRankSums, of_plus: Bools) -> Floats:
+    """The chance of a sum no larger than W+ (where `of_plus`) or W− (elsewhere)."""
+    n, zeros = sums.count, sums.ranked_zeros
+    rank_sum = np.where(of_plus, n * (n + 1) / 2 - sums.flagged_sum, sums.flagged_sum)
+    tail = np.ones(len(n))
+    pending = n > 0
+
+    plain = pending & (sums.tie_term == 0) & (zeros == 0) & (n <= _TABULATED_SIZE)
+    frequency = np.bincount(n[plain], minlength=_TABULATED_SIZE + 1)
+    frequency[EXACT_LIMIT + 1 :] //= _TABULATED_PAIRS
+    for size in np.flatnonzero(frequency).tolist():
+        chosen = np.flatnonzero(plain & (n == size))
+        tail[chosen] = _untied_table(size)[rank_sum[chosen].astype(np.int64)]
+        pending[chosen] = False
+    if not pending.any():
+        return tail
+
+    count = np.where(of_plus, n - sums.flagged, sums.flagged)
+    few = np.flatnonzero(pending & (n <= EXACT_LIMIT))
+    if len(few):
+        shift = np.minimum(zeros[few], _DECISIVE_ZEROS)
+        doubled = (2 * rank_sum[few]).astype(np.int64) + 2 * shift * count[few]
+        tail[few] = tied_cdf(n[few], sums.ties[few], shift, doubled)
+    many = np.flatnonzero(pending & (n > EXACT_LIMIT))
+    if len(many):
+        n, zeros = n[many], zeros[many]
+        excess = rank_sum[many] - n * (n + 1) / 4 + zeros * (count[many] - n / 2)
+        tail[many] = normal_cdf(excess / null_sd(n, sums.tie_term[many], zeros, sums.test.zeros))
+    return tail
+
+
+def null_sd(n_nonzero: Ints, tie_term: Floats, ranked_zeros: Ints, zeros: str) -> Floats:
+    """The standard deviation of W+ when neither side is better."""
+    n, below = n_nonzero.astype(np.float64), ranked_zeros.astype(np.float64)
+    squares = n * (n + 1) * (2 * n + 1) / 6 - tie_term / 12 + below * n * (n + 1 + below)
+    if zeros == "split":
+        # Split ranks never vary, but the tools that split them count them as if they did.
+        squares += below * (below + 1) ** 2 / 4
+    return np.sqrt(squares / 4)
+
+
+@lru_cache(maxsize=128)
+def _untied_table(n: int) -> Floats:
+    """P(W ≤ w) for every possible w."""
+    total = n * (n + 1) // 2
+    if n <= EXACT_LIMIT:
+        return untied_cdf(n, total)
+    deviation = null_sd(np.array([n]), np.zeros(1), np.zeros(1, dtype=np.int64), "drop")
+    return normal_cdf((np.arange(total + 1) - total / 2) / deviation)

@@ -1,0 +1,90 @@
+"""Numeric predictions, and the error measures that follow them."""
+
+import random
+
+import pandas as pd
+import pytest
+
+from resultsdb import ResultsError
+from resultsdb.ingest.load import error_measures, predictions
+from support import reference
+from support.studies import board, notes, query, runs
+
+COLUMNS = ["learner", "dataset", "fold", "instance", "actual", "predicted"]
+MAR = "select learner, case_label, value from results where measure = 'mar' order by 1, 2"
+
+
+def table(*rows):
+    return pd.DataFrame([(row[0], "d", *row[1:]) for row in rows], columns=COLUMNS)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_errors_and_ranking_follow_the_rules_however_the_rows_arrive(db, monkeypatch, seed):
+    for module in (error_measures, predictions):
+        monkeypatch.setattr(module, "_PREDICTIONS_A_PART", 50)
+    rng, rows = random.Random(seed), []
+    for dataset in ("d0", "d1"):
+        for instance in range(14):
+            actual = rng.choice([0, -3.5, *(round(rng.uniform(1, 9), 1) for _ in range(8))])
+            for spread, learner in enumerate("ABC", start=1):
+                for fold in range(rng.choice([1, 1, 2, 3])):
+                    guesses = [actual + rng.gauss(0, spread**2 / 2) for _ in range(20)]
+                    guess = rng.choice([None, 0, actual, actual * 1.25, *guesses])
+                    rows.append((learner, dataset, fold, str(instance), actual, guess))
+    frame = pd.DataFrame(rows, columns=COLUMNS).sample(frac=1, random_state=seed)
+    for _, part in frame.groupby("fold" if seed % 2 else "learner"):
+        db.ingest(part, task="regression")
+
+    scores = reference.prediction_scores([(*row[:2], *row[3:]) for row in rows])
+    found = query(db, "select learner, dataset, case_label, measure, value from results")
+    assert len(found) == len(scores)
+    assert {row[:4]: row[4] for row in found} == pytest.approx(scores)
+    expected = reference.leaderboard(scores, reference.ERROR_MEASURES).rows
+    assert board(db) == [pytest.approx(tuple(row), abs=1e-6) for row in expected]
+
+
+def test_ids_that_turn_out_to_restart_in_each_split_become_other_cases(db):
+    db.ingest(table(("A", 0, 7, 1.5, 2.5), ("B", 0, 7, 1.5, 3.5)))
+    assert query(db, MAR) == [("A", "7", 1), ("B", "7", 2)]
+    db.ingest(table(("A", 1, 7, 10.5, 13.5)))
+    expected = [("A", "0, instance=7", 1), ("A", "1, instance=7", 3), ("B", "0, instance=7", 2)]
+    assert query(db, MAR) == expected
+    labels = query(db, "select learner, case_label from predictions order by 1, 2")
+    assert labels == [row[:2] for row in expected]
+
+
+def test_learners_that_disagree_on_an_actual_are_refused(db):
+    db.ingest(table(("A", 0, 7, 1.5, 2.5)))
+    with pytest.raises(
+        ResultsError, match=r"instance 7 in split 0 of d: A has 1\.5 and B has 9\.5"
+    ):
+        db.ingest(table(("B", 0, 7, 9.5, 2.5)))
+    with pytest.raises(ResultsError, match=r"instance 7 of d: A has 1\.5 and B has 9\.5"):
+        db.ingest(table(("B", 0, 7, 9.5, 2.5)).drop(columns="fold"))
+    assert query(db, "select learner from predictions") == [("A",)]
+
+
+def test_a_changed_prediction_needs_replace_and_changes_its_errors(db):
+    db.ingest(table(("A", 0, 1, 1.5, 2.5), ("A", 0, 2, 2.5, None)))
+    db.ingest(table(("A", 0, 2, 2.5, 4.5)))
+    with pytest.raises(ResultsError, match=r"2\.5 for an actual 1\.5 is stored"):
+        db.ingest(table(("A", 0, 1, 1.5, 5.5)))
+    db.ingest(table(("A", 0, 1, 1.5, 5.5)), replace=True)
+    assert query(db, MAR) == [("A", "1", 4), ("A", "2", 2)]
+    db.ingest(table(("A", 0, 1, 1.5, 5.5)), replace_runs=True)
+    assert query(db, MAR) == [("A", "1", 4)]
+
+
+def test_measures_left_out_at_first_cover_every_run_once_they_are_added(db):
+    told = db.ingest(table(("A", 0, 1, 2.5, 5), ("A", 0, 2, 0, 1.5)), measure="mdmre")
+    assert "1 case whose actual is 0" in notes(told)
+    assert query(db, "select measure, value from results") == [("mdmre", 1)]
+    db.ingest(table(("B", 0, 1, 2.5, 2.75)))
+    found = query(db, "select learner, statistic from run_summaries where measure = 'pred25'")
+    assert sorted(found) == [("A", 0), ("B", 1)]
+
+
+def test_a_measure_cannot_be_both_given_and_derived(file_db):
+    file_db.ingest(runs("mmre", A=[0.5]))
+    with pytest.raises(ResultsError, match="mmre both as given scores and from predictions"):
+        file_db.ingest(table(("B", 0, 1, 2.5, 2.75)))

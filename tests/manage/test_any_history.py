@@ -1,0 +1,233 @@
+"""Random histories of changes on both engines, against plain dictionaries.
+
+RESULTSDB_TEST_HISTORIES sets how many are tried.
+"""
+
+import os
+import random
+from collections import defaultdict
+
+import pandas as pd
+import pytest
+from manage.study_views import shown
+
+import resultsdb
+from resultsdb import ResultsError
+from support import reference
+from support.studies import as_table, plain_rows, query
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+NAMES = {
+    "learner": ["a", "b", "c", "e", "f"],
+    "dataset": ["x", "y", "z"],
+    "measure": ["gain", "yield", "merit"],
+}
+PLACE = {"learner": 0, "dataset": 1, "measure": 3}
+PREDICTED = ""  # in a key, where a score has its measure
+STEPS = 14
+
+
+class History:
+    """Does each step to the databases and to the model."""
+
+    def __init__(self, seed, dbs):
+        self.rng, self.dbs = random.Random(seed), dbs
+        self.rows = {}  # (learner, dataset, case, measure): (value, ingest)
+        self.directions, self.tags, self.ingests = {}, {}, set()
+        self.analyses = {"default": {}}
+
+    def do(self, verb, *arguments, **options):
+        answers = [getattr(db, verb)(*arguments, **options) for db in self.dbs]
+        return answers[0]
+
+    def refused(self, cause, verb, *arguments, **options):
+        for db in self.dbs:
+            with pytest.raises(ResultsError, match=cause):
+                getattr(db, verb)(*arguments, **options)
+
+    def present(self, kind):
+        return sorted({key[PLACE[kind]] for key in self.rows} - {PREDICTED})
+
+    def some(self, names, most):
+        return self.rng.sample(names, min(len(names), self.rng.randint(1, most)))
+
+    def ingest(self):
+        rng = self.rng
+        is_scores = rng.random() < 0.65
+        if is_scores:
+            measures, cases = self.some(NAMES["measure"], 2), map(str, range(rng.choice([3, 8, 9])))
+        else:
+            fold = rng.choice("001")
+            measures, cases = [PREDICTED], ((fold, str(i)) for i in range(rng.choice([7, 8])))
+        cases, datasets, new = list(cases), self.some(NAMES["dataset"], 3), {}
+        for learner in self.some(NAMES["learner"], 5 if self.rows else 50):
+            skill = rng.choice([1, 2, 4])
+            for key in ((learner, d, c, m) for d in datasets for c in cases for m in measures):
+                # Eighths add up exactly, in any order.
+                value = None if rng.random() < 0.04 else skill + rng.randrange(12) / 8
+                new[key] = value if is_scores or value is None else value + actual(key[2])
+        mode = rng.choice(["add", "replace", "replace", "replace_runs"])
+        options = {"no_refresh": rng.random() < 0.4} | ({} if mode == "add" else {mode: True})
+        if is_scores:
+            table = as_table(new)
+            options["higher_is_better"] = [m for m in measures if m not in self.directions]
+        else:
+            rows = [(*key[:2], *key[2], actual(key[2]), value) for key, value in new.items()]
+            columns = ["learner", "dataset", "fold", "instance", "actual", "predicted"]
+            table, options["task"] = pd.DataFrame(rows, columns=columns), "regression"
+        changed = {k: v for k, v in new.items() if k not in self.rows or self.rows[k][0] != v}
+        if mode == "add" and any(self.rows.get(key, [None])[0] is not None for key in changed):
+            return self.refused("would change", "ingest", table, **options)
+        (ingest_id,) = self.do("ingest", table, **options).ingest_id
+        if mode == "replace_runs":
+            series = {(key[:2], key[3]) for key in new}
+            self.keep(lambda key, _: key in new or (key[:2], key[3]) not in series)
+        self.rows |= {key: (value, ingest_id) for key, value in changed.items()}
+        self.directions |= dict.fromkeys(options.get("higher_is_better", []), "higher")
+        self.ingests |= {ingest_id} - {None}
+        return None
+
+    def keep(self, stays):
+        self.rows = {key: row for key, row in self.rows.items() if stays(key, row[1])}
+
+    def remove(self):
+        key, (_, ingest_id) = self.rng.choice(sorted(self.rows.items(), key=repr))
+        example = {kind: key[place] for kind, place in PLACE.items() if key[place]}
+        example["ingest"] = ingest_id
+        which = {kind: example[kind] for kind in self.some(sorted(example), 2)}
+
+        def stays(key, ingest_id):
+            own = {kind: key[place] for kind, place in PLACE.items()} | {"ingest": ingest_id}
+            return any(own[kind] != name for kind, name in which.items())
+
+        if any(stays(key, row[1]) for key, row in self.rows.items()):
+            self.do("remove", yes=True, **which)
+            before = {row[1] for row in self.rows.values()}
+            self.keep(stays)
+            self.ingests -= before - {row[1] for row in self.rows.values()}
+            self.directions = {m: self.directions[m] for m in self.present("measure")}
+            self.tags = {k: v for k, v in self.tags.items() if k in self.present("learner")}
+
+    def rename(self):
+        kind = self.rng.choice([kind for kind in PLACE if self.present(kind)])
+        old, new = self.rng.choice(self.present(kind)), self.rng.choice(NAMES[kind])
+        if new != old and new in self.present(kind):
+            self.refused("already", "rename", kind, old, new)
+            new = f"{old}2" if f"{old}2" not in self.present(kind) else old
+        self.do("rename", kind, old, new)
+
+        def now(name):
+            return new if name == old else name
+
+        self.rows = {tuple(map(now, key)): row for key, row in self.rows.items()}
+        self.directions = {now(name): each for name, each in self.directions.items()}
+        self.tags = {now(name): each for name, each in self.tags.items()}
+        for options in self.analyses.values():
+            if "learner" in options:
+                options["learner"] = list(map(now, options["learner"]))
+
+    def tag(self):
+        learners, value = self.some(self.present("learner"), 4), self.rng.choice(["u", "u", None])
+        self.do("tag", learner=learners, team=value)
+        self.tags = {k: v for k, v in (self.tags | dict.fromkeys(learners, value)).items() if v}
+
+    def direct(self):
+        for measure in self.some(self.present("measure"), 1):
+            self.directions[measure] = self.rng.choice(["higher", "lower"])
+            self.do("measure", measure, **{f"{self.directions[measure]}_is_better": True})
+
+    def save(self):
+        learners = {"learner": self.some(self.present("learner"), 5)}
+        choices = [learners, {"tag": "team=u"}, {"alpha": 0.2}, {"missing": "skip"}]
+        options = self.rng.choice([*choices, {"across": "datasets"}, {"tolerance": 0.1}])
+        if self.expected(options):
+            name = self.rng.choice(["one", "two"])
+            self.do("leaderboard", save_as=name, **options)
+            self.analyses[name] = options
+
+    def refresh(self):
+        self.do("refresh")
+
+    def scores(self):
+        found = {key: row[0] for key, row in self.rows.items() if key[3]}
+        predicted = {key[:3]: row[0] for key, row in self.rows.items() if not key[3]}
+        folds = defaultdict(set)
+        for _, dataset, (fold, instance) in predicted:
+            folds[dataset, instance].add(fold)
+        restarting = {dataset for (dataset, _), seen in folds.items() if len(seen) > 1}
+        rows = [
+            (learner, d, f"{c[0]}, instance={c[1]}" if d in restarting else c[1], actual(c), value)
+            for (learner, d, c), value in predicted.items()
+        ]
+        return found | reference.prediction_scores(rows)
+
+    def expected(self, options):
+        """The leaderboard by the reference; empty where there is none."""
+        options = dict(options)
+        learners = options.pop("learner", self.present("learner"))
+        if options.pop("tag", None):
+            learners = self.tags
+        measures = {name: reference.Measure(each) for name, each in self.directions.items()}
+        scores = {key: value for key, value in self.scores().items() if key[0] in learners}
+        if set(learners) - {key[0] for key in scores}:
+            return []
+        try:
+            rows = reference.leaderboard(
+                scores, measures | reference.ERROR_MEASURES, **options
+            ).rows
+        except ValueError:
+            return []
+        return [pytest.approx(tuple(row), abs=1e-6) for row in rows]
+
+    def check_rankings(self, db):
+        """Whatever the views call current follows the rules."""
+        current = dict(query(db, "select analysis, is_current from analyses"))
+        assert current.keys() == self.analyses.keys()
+        columns = ", ".join(reference.Row._fields)
+        lines = query(db, f"select analysis, {columns} from leaderboard")
+        for name in filter(current.get, current):
+            own = [line[1:] for line in lines if line[0] == name]
+            assert own == self.expected(self.analyses[name]), name
+
+    def check_results(self, db):
+        results = query(db, "select learner, dataset, case_label, measure, value from results")
+        assert len(results) == len(self.scores())
+        assert {row[:4]: row[4] for row in results} == pytest.approx(self.scores())
+        assert {each for (each,) in query(db, "select ingest_id from ingest_log")} == self.ingests
+        assert dict(query(db, "select learner, value from learner_tags")) == self.tags
+        for kind in ("learner", "dataset"):
+            assert sorted(row[0] for row in plain_rows(db.list(f"{kind}s"))) == self.present(kind)
+
+
+def actual(case):
+    """Differs between folds, so a second fold makes the ids restart."""
+    return 1.5 + int(case[1]) + 16 * int(case[0])
+
+
+def close(views):
+    return {view: [pytest.approx(row) for row in rows] for view, rows in views.items()}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RESULTSDB_TEST_HISTORIES", "2"))))
+def test_any_history_leaves_what_a_fresh_study_would_be(seed, tmp_path, new_postgres_database):
+    dbs = [resultsdb.connect(each) for each in (tmp_path / "a.duckdb", new_postgres_database())]
+    history = History(seed, dbs)
+    steps = ["ingest"] * 4 + ["remove"] * 3 + ["rename", "tag", "direct", "save", "save", "refresh"]
+    for step in ["ingest", "ingest", *history.rng.choices(steps, k=STEPS), "refresh"]:
+        getattr(history, step)()
+        for db in dbs:
+            history.check_rankings(db)
+    for db in dbs:
+        history.check_results(db)
+        assert query(db, "select distinct is_current from analyses") == [(True,)]
+    ours = shown(dbs[0], "default")
+    assert shown(dbs[1], "default") == close(ours)
+
+    fresh = resultsdb.connect(tmp_path / "fresh.duckdb")
+    dbs[1].export(tmp_path / "study.csv")
+    fresh.ingest(tmp_path / "study.csv")
+    for name in history.analyses:
+        if history.expected(history.analyses[name]):
+            fresh.leaderboard(save_as=name, **history.analyses[name])
+    assert shown(fresh, "default") == close(ours)

@@ -1,0 +1,133 @@
+import pandas as pd
+import pytest
+from manage.study_views import shown
+
+import resultsdb
+from resultsdb import ResultsError, ResultsWarning
+from resultsdb.api import removing
+from resultsdb.api.target import Target
+from resultsdb.store import tables
+from support.studies import board, notes, query, runs, steady
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+
+def predictions(fold=0, learners="AB"):
+    rows = [
+        (
+            learner,
+            "d",
+            fold,
+            i,
+            10.5 + i + 100 * fold,
+            10.5 + i + 100 * fold + (n + 1) * (i + 1) / 8,
+        )
+        for n, learner in enumerate(learners)
+        for i in range(8)
+    ]
+    columns = ["learner", "dataset", "fold", "instance", "actual", "predicted"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def test_removing_a_study_empties_every_table_of_it(db):
+    db.ingest(steady(), predictions(learners=["L0", "L1"]), study="s")
+    db.ingest(predictions().assign(actual="cat", predicted="dog", dataset="e")[:8], study="s")
+    db.tag(learner="L0", family="trees")
+    db.leaderboard(save_as="strict", measure="accuracy", correction="holm", missing="skip")
+    db.remove(study="s", yes=True)
+    counts = {name: query(db, f"select count(*) from {name}") for name in tables.metadata.tables}
+    assert [name for name, count in counts.items() if count != [(0,)]] == ["counters"]
+
+
+def test_learner_with_dataset_takes_only_that_run(db):
+    table = steady()
+    db.ingest(table, study="a")
+    db.ingest(table.query("learner != 'L1' or dataset != 'd0'"), study="b")
+    db.remove(learner="l1", dataset="d0", study="a", yes=True)
+    assert shown(db, "a") == shown(db, "b")
+
+
+def test_removing_the_fold_that_made_ids_restart_relabels_the_cases(db):
+    db.ingest(predictions(), study="b")
+    db.ingest(predictions(), study="a")
+    second = db.ingest(predictions(fold=1), study="a").ingest_id[0]
+    assert shown(db, "a", ["results"])["results"][0][2] == "0, instance=0"
+    assert "do not come back" in notes(db.remove(ingest=second, study="a", yes=True))
+    assert shown(db, "a") == shown(db, "b")
+    assert len(db.list("ingests", study="a")) == 1
+
+
+def test_measures_that_share_a_removed_one_keep_their_values(db):
+    db.ingest(predictions(), study="a")
+    db.ingest(predictions(), study="b", measure=["mdmre", "pred25", "mar"])
+    db.remove(measure=["mm*", "m*bre"], study="a", yes=True)
+    assert shown(db, "a") == shown(db, "b")
+    with pytest.raises(ResultsError, match="Pass --measure alone"):
+        db.remove(measure="mar", learner="A", study="a", yes=True)
+
+
+def test_interrupted_refresh_leaves_no_ranking_that_names_the_removed(db, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    db.ingest(steady())
+    monkeypatch.setattr(removing, "refresh_study", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        db.remove(learner="L0", yes=True)
+    assert query(db, "select * from leaderboard") == []
+    assert query(db, "select is_current from analyses") == [(False,)]
+    assert [line[1] for line in board(db)] == ["L1", "L2"]
+    assert query(db, "select count(*) from pair_tests") == [(2,)]
+
+
+def test_results_that_arrive_while_the_user_is_asked_are_not_removed(url):
+    db = resultsdb.connect(url)
+    db.ingest(steady())
+
+    def confirm(_):
+        db.log("L0", "new", fold=0, accuracy=0.5)  # would wait if the lock were held
+        return True
+
+    with pytest.raises(ResultsError, match="changed while you were asked"):
+        removing.remove(Target(url), {"learner": "L0"}, confirm=confirm)
+    assert query(db, "select count(*) from results where learner = 'L0'") == [(17,)]
+
+
+def test_nothing_goes_without_yes_or_by_an_implied_study(tmp_path, monkeypatch):
+    db = resultsdb.connect(tmp_path / "r.duckdb", study="s")
+    db.ingest(steady())
+    monkeypatch.setenv("RESULTSDB_STUDY", "s")
+    with pytest.warns(ResultsWarning, match="yes=True"):
+        assert "learners: L0" in notes(db.remove(learner="L0"))
+    for options in ({}, {"study": "s", "learner": []}, {"study": "s", "learner": None}):
+        with pytest.raises(ResultsError):
+            db.remove(yes=True, **options)
+    assert query(db, "select count(*) from results") == [(48,)]
+
+
+def test_command_without_a_terminal_shows_what_would_go_and_refuses(cli, monkeypatch):
+    cli("ingest", "-", input=steady().to_csv(index=False))
+    refusal = cli("remove", "--learner", "L2", input="y\n", exit_code=1).stderr
+    assert "scores: 16" in refusal
+    assert "--yes" in refusal
+    monkeypatch.setenv("RESULTSDB_STUDY", "default")
+    assert "name it with --study" in cli("remove", "--yes", exit_code=1).stderr
+    assert "learners: L2" in cli("remove", "--learner", "L2", "--yes").stderr
+
+
+def test_removed_names_do_not_lend_their_spelling(file_db):
+    file_db.ingest(steady())
+    file_db.log("SVM", "Iris", case="First", Recall=0.5)
+    file_db.remove(learner="svm", yes=True)
+    file_db.log("svm", "iris", case="first", recall=0.5)
+    found = "select learner, dataset, case_label, measure from results where value = 0.5"
+    assert query(file_db, found) == [("svm", "iris", "first", "recall")]
+
+
+def test_removed_analysis_goes_and_default_is_only_reset(file_db):
+    file_db.ingest(runs(a=range(8), b=range(1, 9)))
+    file_db.leaderboard(save_as="other", test="rank-sum")
+    file_db.leaderboard(save_as="default", alpha=0.2)
+    file_db.remove(analysis=["other", "default"], yes=True)
+    assert query(file_db, "select analysis, alpha from analyses") == [("default", 0.05)]
+    assert query(file_db, "select count(*) from pair_tests") == [(1,)]
