@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.design import Design
 from resultsdb.measures import MeasureSpec
 
 
@@ -86,3 +87,5 @@ class Batch:
     """By `name_key`, where a file knows better than the catalogue. Used for new measures only."""
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
     """By learner name."""
+    designs: dict[str, Design] = field(default_factory=dict)
+    """By the dataset's `name_key`."""
