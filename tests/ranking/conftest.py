@@ -1,12 +1,12 @@
 import pytest
 
-from resultsdb.ranking import pair_tests as duels
+from resultsdb.ranking import pair_tests
 
 
 @pytest.fixture
 def tested(monkeypatch):
     """Returns how many pairs were tested since it was last asked."""
-    sizes, real = [], duels.compare_pairs
+    sizes, real = [], pair_tests.compare_pairs
 
     def counting(values, first, second, test):
         sizes.append(len(first))
@@ -17,5 +17,5 @@ def tested(monkeypatch):
         sizes.clear()
         return total
 
-    monkeypatch.setattr(duels, "compare_pairs", counting)
+    monkeypatch.setattr(pair_tests, "compare_pairs", counting)
     return since

@@ -41,7 +41,7 @@ def announce_phases(progress_line):
     announce(ingesting, "load", "loading", "committing")
     announce(ingesting, "refresh_study", "refreshing", "closing")
     if sys.argv[1] == "refresh":
-        announce(all_pairs, "duel", "testing", "tested")
+        announce(all_pairs, "run_tests", "testing", "tested")
     if sys.argv[1] == "sql":
         from resultsdb.store.duckdb import file as duckdb_file
         from resultsdb.store.postgres import server as postgres_server

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from resultsdb.analysis.matrices import verdict_counts
 from resultsdb.errors import ResultsError
-from resultsdb.ranking.cache.rankings import Ranking
+from resultsdb.ranking.verdicts import Ranking
 
 
 class DatasetPlace(NamedTuple):

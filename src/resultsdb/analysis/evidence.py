@@ -7,11 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.ranking.cache.rankings import Ranking
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import Arena, duel
+from resultsdb.ranking.pair_tests import CellValues, run_tests
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.verdicts import REASONS, Standings, effect_sizes, has_verdict, judge
+from resultsdb.ranking.verdicts import (
+    REASONS,
+    CellVerdicts,
+    Ranking,
+    effect_sizes,
+    has_verdict,
+    judge,
+)
 
 _OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
 
@@ -42,11 +48,11 @@ def evidence(ranking: Ranking, learner: str, opponent: str) -> Iterator[Evidence
         raise ResultsError(f"Name two different learners, not {learner} twice.")
     if plan.baseline_row not in (None, *rows):
         raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
-    for standings, grid in zip(ranking.standings, plan.read_grids(plan.cells), strict=True):
-        cell = standings.cell
-        contends = np.isin(rows, cell.contenders)
+    for verdicts, grid in zip(ranking.verdicts, plan.read_grids(plan.cells), strict=True):
+        cell = verdicts.cell
+        contends = np.isin(rows, cell.present)
         if contends.all():
-            found = _tested(ranking, standings, grid, rows)
+            found = _tested(ranking, verdicts, grid, rows)
         elif (contends | np.isin(rows, cell.missing)).all():
             ours, theirs = np.where(contends, cell.statistic[rows], np.nan)
             outcome = _OUTCOMES[int(contends[0]) - int(contends[1])]
@@ -69,22 +75,28 @@ def _ranked_row(ranking: Ranking, name: str) -> int:
     return row
 
 
-def _tested(ranking: Ranking, standings: Standings, grid: Grid, rows: np.ndarray) -> dict[str, Any]:
-    cell = standings.cell
-    arena = Arena.of(grid.values[rows], grid.failed[rows], cell.rules.larger_value_is_better)
-    (duels,) = duel(arena, np.array([0]), np.array([1]), [(cell.rules, cell.statistic[rows])])
-    if not has_verdict(duels, cell)[0]:
+def _tested(
+    ranking: Ranking, verdicts: CellVerdicts, grid: Grid, rows: np.ndarray
+) -> dict[str, Any]:
+    cell = verdicts.cell
+    prepared = CellValues.of(
+        grid.values[rows], grid.failed[rows], cell.rules.larger_value_is_better
+    )
+    (pairs,) = run_tests(
+        prepared, np.array([0]), np.array([1]), [(cell.rules, cell.statistic[rows])]
+    )
+    if not has_verdict(pairs, cell)[0]:
         return {}
-    (outcome,), (reason,) = judge(duels, standings, ranking.plan.settings)
-    figures = {name: duels[name] for name in ("n", "n_nonzero", "p_value")}
+    (outcome,), (reason,) = judge(pairs, verdicts, ranking.plan.settings)
+    figures = {name: pairs[name] for name in ("n", "n_nonzero", "p_value")}
     figures |= {
-        "w_plus": duels["twice_w_plus"] / 2,
-        "w_minus": duels["twice_w_minus"] / 2,
-        "p_adjusted": standings.adjust(duels["p_value"]),
-        "statistic": duels["first_statistic"],
-        "opponent_statistic": duels["second_statistic"],
-        "effect_size": effect_sizes(duels) * (1 if cell.rules.larger_value_is_better else -1) + 0.0,
-        "ranks_disagree": duels["ranks_disagree"] & (outcome != 0),
+        "w_plus": pairs["twice_w_plus"] / 2,
+        "w_minus": pairs["twice_w_minus"] / 2,
+        "p_adjusted": verdicts.adjust(pairs["p_value"]),
+        "statistic": pairs["first_statistic"],
+        "opponent_statistic": pairs["second_statistic"],
+        "effect_size": effect_sizes(pairs) * (1 if cell.rules.larger_value_is_better else -1) + 0.0,
+        "ranks_disagree": pairs["ranks_disagree"] & (outcome != 0),
     }
     plain = {name: _plain(values[0]) for name, values in figures.items()}
     return {"outcome": _OUTCOMES[outcome], "reason": REASONS[reason], **plain}

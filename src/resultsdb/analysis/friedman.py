@@ -7,8 +7,8 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
 from resultsdb.names import listed
-from resultsdb.ranking.cache.rankings import Ranking
 from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.verdicts import Ranking
 from resultsdb.stats.many_datasets import Friedman, PostHoc, friedman, post_hoc
 from resultsdb.stats.settings import Correction, PairTest
 from resultsdb.store.catalogue import Measure

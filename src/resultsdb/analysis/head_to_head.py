@@ -11,7 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
 from resultsdb.measures import how_to_set_direction
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import Arena, Rules, duel
+from resultsdb.ranking.pair_tests import CellValues, Rules, run_tests
 from resultsdb.ranking.plan import Plan, enough_for, make_plan
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Across, Settings
@@ -69,8 +69,10 @@ class Meeting:
             settings.missing == "skip",
         )
         statistic = row_statistic(self.grid.values, measure.statistic, settings.tolerance)
-        arena = Arena.of(self.grid.values, self.grid.failed, larger)
-        return int(duel(arena, np.array([0]), np.array([1]), [(rules, statistic)])[0]["winner"][0])
+        prepared = CellValues.of(self.grid.values, self.grid.failed, larger)
+        return int(
+            run_tests(prepared, np.array([0]), np.array([1]), [(rules, statistic)])[0]["winner"][0]
+        )
 
 
 @dataclass(frozen=True)

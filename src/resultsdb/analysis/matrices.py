@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from resultsdb.grouping import Floats, Ints
-from resultsdb.ranking.cache.rankings import Ranking
 from resultsdb.ranking.selection import sole_measure
+from resultsdb.ranking.verdicts import Ranking
 from resultsdb.store.catalogue import Measure
 
 
@@ -39,10 +39,10 @@ class StatisticMatrix:
 
 
 def ranked_rows(ranking: Ranking) -> tuple[list[str], Ints]:
-    """The ranked learners' names, and their rows in the plan's and the standings' arrays."""
+    """The ranked learners' names, and their rows in the plan's and the verdicts' arrays."""
     every = list(ranking.plan.selection.learners.values())
     baseline = ranking.plan.baseline_row
-    names = [place.learner for place in ranking.leaderboard.places if place.rank]
+    names = [place.learner for place in ranking.leaderboard.rows if place.rank]
     names = names if baseline is None else [every[baseline], *names]
     row_of = {name: row for row, name in enumerate(every)}
     return names, np.array([row_of[name] for name in names])
@@ -63,10 +63,10 @@ def verdict_counts(ranking: Ranking) -> VerdictCounts:
     layers = {key: i for i, key in enumerate(dict.fromkeys(c.dataset_id for c in plan.cells))}
     counts = np.zeros((3, len(layers), len(measures), len(rows)), np.int64)
     n_cases = np.zeros(len(layers), np.int64)
-    for standings in ranking.standings:
-        cell = standings.cell
+    for verdicts in ranking.verdicts:
+        cell = verdicts.cell
         layer = layers[cell.dataset_id]
-        counts[:, layer, measures.index(cell.measure)] = standings.counts[:3, rows]
+        counts[:, layer, measures.index(cell.measure)] = verdicts.counts[:3, rows]
         n_cases[layer] = max(n_cases[layer], cell.n_cases)
     datasets = [plan.selection.datasets[dataset] for dataset in layers if dataset is not None]
     wins, ties, losses = counts

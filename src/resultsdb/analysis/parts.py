@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed, name_key
-from resultsdb.ranking.leaderboard import Leaderboard, Place
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.settings import Missing
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -50,17 +50,17 @@ def parts(
 ) -> tuple[list[Part], list[str]]:
     """The parts in order, and what to say about them."""
     notes = [f"Each {tag} adds up its learners' verdicts, those among themselves included."]
-    if untagged := [place.learner for place in board.places if place.learner not in values]:
+    if untagged := [place.learner for place in board.rows if place.learner not in values]:
         notes.append(f"Only opponents, having no tag {tag}: {listed(untagged)}.")
-    ranked = [place for place in board.places if place.rank]
-    unranked = [p for p in board.places if not p.rank and p.learner in values and missing == "lose"]
+    ranked = [place for place in board.rows if place.rank]
+    unranked = [p for p in board.rows if not p.rank and p.learner in values and missing == "lose"]
     if unranked:
         # Left out, a combination that crashes would cost its parts less than one that does badly.
         notes.append("An unranked learner counts as losing every comparison.")
     possible, last = max(place.possible or 0 for place in ranked), len(ranked) + 1
     beaten = [p._replace(losses=possible, possible=possible, mean_rank=last) for p in unranked]
 
-    members: dict[str, list[Place]] = {}
+    members: dict[str, list[LeaderboardRow]] = {}
     for place in [*ranked, *beaten]:
         if place.learner in values:
             members.setdefault(values[place.learner], []).append(place)
@@ -77,7 +77,7 @@ def parts(
     ], notes
 
 
-def _sum(name: str, places: list[Place]) -> Part:
+def _sum(name: str, places: list[LeaderboardRow]) -> Part:
     wins, ties, losses, possible, missing, ranks = (
         sum(getattr(place, column) or 0 for place in places)
         for column in ("wins", "ties", "losses", "possible", "missing", "mean_rank")

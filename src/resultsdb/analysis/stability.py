@@ -8,7 +8,7 @@ from resultsdb.analysis.matrices import counted_measures, ranked_rows, verdict_c
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.names import counted
-from resultsdb.ranking.cache.rankings import Ranking
+from resultsdb.ranking.verdicts import Ranking
 from resultsdb.stats.stability import (
     MeasureAgreement,
     bootstrap_ranks,

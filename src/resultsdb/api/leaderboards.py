@@ -9,7 +9,7 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import counted, name_key
 from resultsdb.ranking.cache.analyses import cached_leaderboard, find_analysis, save_settings
-from resultsdb.ranking.leaderboard import Leaderboard, Place
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
 from resultsdb.rows import Rows
 
@@ -81,7 +81,9 @@ def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
     details = ("possible", "mean_rank", "missing", "ties")
     if name_key(by) == "learner":
         board = answer(target, question)
-        return "learner", Rows(Place._fields, board.places, board.warnings, board.notes, details)
+        return "learner", Rows(
+            LeaderboardRow._fields, board.rows, board.warnings, board.notes, details
+        )
     if name_key(by) == "dataset":
         from resultsdb.analysis.dataset_places import DatasetPlace, dataset_places
         from resultsdb.ranking.rank import rank

@@ -13,7 +13,7 @@ from resultsdb.api.tabulating import check_decimals
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
-from resultsdb.ranking.leaderboard import Place
+from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.report import drill_down, page, paper
 from resultsdb.report.document import Document, Picture
 from resultsdb.report.figures.sheet import MOST_NAMES
@@ -67,7 +67,7 @@ def report(
             title or ("Comparison of learners" + f": {study}" * (study != DEFAULT)),
             board.notes[0],
             methods(findings.ranking),
-            Rows(Place._fields, board.places, board.warnings, board.notes[1:]),
+            Rows(LeaderboardRow._fields, board.rows, board.warnings, board.notes[1:]),
             _pictures(findings, top, "svg" if format == "html" else "pdf", said),
             _tables(findings, top, decimals, format, said.notes),
             gaps(question.store, findings.ranking),

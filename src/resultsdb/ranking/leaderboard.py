@@ -6,7 +6,7 @@ from typing import NamedTuple
 from resultsdb.ranking.settings import Across
 
 
-class Place(NamedTuple):
+class LeaderboardRow(NamedTuple):
     """A line of the leaderboard. An unranked learner has only its name and `missing`."""
 
     rank: int | None
@@ -22,7 +22,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Leaderboard:
-    places: list[Place]
+    rows: list[LeaderboardRow]
     across: Across
     warnings: list[str]
     notes: list[str]

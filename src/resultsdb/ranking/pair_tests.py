@@ -19,7 +19,7 @@ from resultsdb.stats.summaries import row_statistic
 
 _VALUES_A_BLOCK = 250_000
 
-Duels = dict[str, NDArray[Any]]
+TestedPairs = dict[str, NDArray[Any]]
 """By column, one entry a pair: the two rows, the test, the winner and the two statistics."""
 
 
@@ -36,15 +36,15 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Arena:
-    """One grid, made ready for any number of duels."""
+class CellValues:
+    """One grid, made ready for any number of tests."""
 
     values: Floats  # [learners, cases], NaN where there is no row, infinitely bad where failed
     failed: Flags | None
     case_sets: Ints  # [learners], equal for those with values for the same cases
 
     @classmethod
-    def of(cls, values: Floats, failed: Flags, larger_is_better: bool) -> "Arena":
+    def of(cls, values: Floats, failed: Flags, larger_is_better: bool) -> "CellValues":
         seen: dict[bytes, int] = {}
         gaps, case_sets = np.isnan(values), np.zeros(len(values), np.int32)
         for row in np.flatnonzero(gaps.any(axis=1)).tolist():
@@ -55,15 +55,15 @@ class Arena:
         return cls(np.where(failed, worst, values), failed, case_sets)
 
 
-def duel(
-    arena: Arena, first: Ints, second: Ints, measures: Sequence[tuple[Rules, Floats]]
-) -> list[Duels]:
+def run_tests(
+    prepared: CellValues, first: Ints, second: Ints, measures: Sequence[tuple[Rules, Floats]]
+) -> list[TestedPairs]:
     """Test rows `first` against rows `second` once, and decide for each measure that shares it.
 
     A measure comes with each row's statistic over all its values.
     """
-    tested = compare_pairs(arena.values, first, second, measures[0][0].test)
-    cases_differ = arena.case_sets[first] != arena.case_sets[second]
+    tested = compare_pairs(prepared.values, first, second, measures[0][0].test)
+    cases_differ = prepared.case_sets[first] != prepared.case_sets[second]
     ragged = np.flatnonzero(cases_differ)
     larger_ranks = np.sign(tested.w_plus - tested.w_minus).astype(np.int8)
     figures = {
@@ -78,7 +78,7 @@ def duel(
         ours, theirs = statistic[first], statistic[second]
         lone_failure = np.zeros(len(first), bool)
         ours[ragged], theirs[ragged], lone_failure[ragged] = _on_common_cases(
-            arena, first[ragged], second[ragged], rules
+            prepared, first[ragged], second[ragged], rules
         )
         by_ranks = larger_ranks if rules.larger_value_is_better else -larger_ranks
         winner = by_ranks
@@ -108,21 +108,21 @@ def _better(ours: Floats, theirs: Floats, rules: Rules) -> NDArray[np.int8]:
 
 
 def _on_common_cases(
-    arena: Arena, first: Ints, second: Ints, rules: Rules
+    prepared: CellValues, first: Ints, second: Ints, rules: Rules
 ) -> tuple[Floats, Floats, Flags]:
     """Each side's statistic where both have a value, and whether a case failed on one side only."""
     statistics, lone_failure = np.empty((2, len(first))), np.zeros(len(first), bool)
-    step = max(_VALUES_A_BLOCK // max(arena.values.shape[1], 1), 1)
+    step = max(_VALUES_A_BLOCK // max(prepared.values.shape[1], 1), 1)
     for start in range(0, len(first), step):
         block = slice(start, start + step)
         rows = np.stack([first[block], second[block]])
-        values = arena.values[rows]  # [2, pairs, cases]
+        values = prepared.values[rows]  # [2, pairs, cases]
         unused = np.isnan(values)
         is_paired = rules.test.name != "rank-sum"
         if is_paired:
             unused[:] = unused[0] | unused[1]
-        if arena.failed is not None:
-            failed = arena.failed[rows] & ~unused
+        if prepared.failed is not None:
+            failed = prepared.failed[rows] & ~unused
             lone_failure[block] = (failed[0] != failed[1]).any(axis=1)
             unused |= failed[0] | failed[1] if is_paired else failed
         values[unused] = np.nan

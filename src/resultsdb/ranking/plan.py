@@ -33,7 +33,7 @@ class Cell:
     """None across datasets, where a measure has a single cell."""
     measure: Measure
     rules: Rules
-    contenders: Ints
+    present: Ints
     missing: Ints
     statistic: Floats  # [grid rows]
     n_cases: int
@@ -111,16 +111,16 @@ class Plan:
             settings.missing == "skip",
         )
         missing = np.flatnonzero(self.is_ranked & ~present & (settings.missing != "skip"))
-        contenders, n_cases = np.flatnonzero(present), cell.coverage.n_usual
-        return Cell(cell.key, measure, rules, contenders, missing, cell.statistic, n_cases)
+        rows, n_cases = np.flatnonzero(present), cell.coverage.n_usual
+        return Cell(cell.key, measure, rules, rows, missing, cell.statistic, n_cases)
 
     def _across_datasets(self, measure: Measure) -> Cell:
         grid, higher = self._grid_of_datasets(measure), measure.direction == "higher"
         test = self.settings.pair_test(relative=measure.has_units)
         rules = Rules(test, higher, "mean", higher, True, self.settings.missing == "skip")
-        contenders = np.flatnonzero((grid.failed | ~np.isnan(grid.values)).any(axis=1))
+        present = np.flatnonzero((grid.failed | ~np.isnan(grid.values)).any(axis=1))
         statistic = row_statistic(grid.values, "mean")
-        return Cell(None, measure, rules, contenders, contenders[:0], statistic, len(grid.case_ids))
+        return Cell(None, measure, rules, present, present[:0], statistic, len(grid.case_ids))
 
     def _grid_of_datasets(self, measure: Measure) -> Grid:
         """Datasets as the cases and own statistics as the values, with missing as failed."""

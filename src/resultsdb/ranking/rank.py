@@ -3,15 +3,14 @@
 from resultsdb.errors import ResultsError
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import remarks
-from resultsdb.ranking.all_pairs import play
+from resultsdb.ranking.all_pairs import judge_cells
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking, saved_analyses
-from resultsdb.ranking.cache.pair_tests import PairWriter, forget_unused, line_up
-from resultsdb.ranking.cache.rankings import EarlierStandings, Ranking, store_problem, store_ranking
+from resultsdb.ranking.cache.pair_tests import PairWriter, forget_unused, schedule_tests
+from resultsdb.ranking.cache.rankings import EarlierVerdicts, store_problem, store_ranking
 from resultsdb.ranking.leaderboard import Leaderboard
-from resultsdb.ranking.places import places
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.verdicts import Standings
+from resultsdb.ranking.verdicts import CellVerdicts, Ranking, leaderboard_rows
 from resultsdb.ranking.workers import Workers
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -26,16 +25,16 @@ def rank(
 ) -> Ranking:
     """Rank with any settings, using whatever is cached and writing nothing.
 
-    `keep_outcomes` keeps every pair's verdict in the standings, besides the counts.
+    `keep_outcomes` keeps every pair's verdict in the verdicts, besides the counts.
     """
     plan = make_plan(store, study, settings, progress)
     alike = [each for each in saved_analyses(store, study) if each.settings == settings]
     head_start = (
-        EarlierStandings(store, alike[0]).head_start if alike and not keep_outcomes else None
+        EarlierVerdicts(store, alike[0]).head_start if alike and not keep_outcomes else None
     )
-    lineups = line_up(store, plan, storing=False)
-    standings = play(store, plan, lineups, progress, None, head_start, None, keep_outcomes)
-    return _finish(store, plan, standings)
+    schedules = schedule_tests(store, plan, storing=False)
+    verdicts = judge_cells(store, plan, schedules, progress, None, head_start, None, keep_outcomes)
+    return _finish(store, plan, verdicts)
 
 
 def refresh(
@@ -70,15 +69,15 @@ def _rank_and_store(
     progress: Progress,
     workers: Workers | None,
 ) -> None:
-    writer, earlier = PairWriter(store, plan), EarlierStandings(store, analysis)
-    lineups = line_up(store, plan, storing=True)
-    standings = play(store, plan, lineups, progress, writer, earlier.head_start, workers)
+    writer, earlier = PairWriter(store, plan), EarlierVerdicts(store, analysis)
+    schedules = schedule_tests(store, plan, storing=True)
+    verdicts = judge_cells(store, plan, schedules, progress, writer, earlier.head_start, workers)
     writer.flush()
-    store_ranking(store, study, analysis, _finish(store, plan, standings))
+    store_ranking(store, study, analysis, _finish(store, plan, verdicts))
 
 
-def _finish(store: Store, plan: Plan, standings: list[Standings]) -> Ranking:
-    lines = places(plan, standings)
-    notes = remarks.notes(store, plan, standings, lines)
-    board = Leaderboard(lines, plan.across, remarks.warnings(store, plan, standings), notes)
-    return Ranking(plan, standings, board)
+def _finish(store: Store, plan: Plan, verdicts: list[CellVerdicts]) -> Ranking:
+    lines = leaderboard_rows(plan, verdicts)
+    notes = remarks.notes(store, plan, verdicts, lines)
+    board = Leaderboard(lines, plan.across, remarks.warnings(store, plan, verdicts), notes)
+    return Ranking(plan, verdicts, board)

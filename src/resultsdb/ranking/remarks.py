@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
-from resultsdb.ranking.leaderboard import Place
+from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.ranking.plan import Plan, enough_for, family_size
-from resultsdb.ranking.verdicts import Standings
+from resultsdb.ranking.verdicts import CellVerdicts
 from resultsdb.stats.pairs import least_p_value
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -23,10 +23,10 @@ TEST_NAMES = {
 CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg"}
 
 
-def warnings(store: Store, plan: Plan, standings: Sequence[Standings]) -> list[str]:
+def warnings(store: Store, plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[str]:
     """To be said before the leaderboard, which may mislead without them."""
     return [
-        *_nothing_testable(plan, standings),
+        *_nothing_testable(plan, verdicts),
         *_unmatched_cases(store, plan),
         *_shifted_cases(store, plan),
     ]
@@ -61,11 +61,11 @@ def _shifted_cases(store: Store, plan: Plan) -> Iterator[str]:
                 return
 
 
-def _nothing_testable(plan: Plan, standings: Sequence[Standings]) -> list[str]:
-    if any(cell.most_differences >= cell.enough_cases for cell in standings):
+def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[str]:
+    if any(cell.most_differences >= cell.enough_cases for cell in verdicts):
         return []
-    best = max(standings, key=lambda cell: cell.most_differences)
-    least = _least_p(plan, best.most_differences, len(best.cell.contenders))
+    best = max(verdicts, key=lambda cell: cell.most_differences)
+    least = _least_p(plan, best.most_differences, len(best.cell.present))
     has_folds = max(cell.coverage.n_usual for cell in plan.counted) > 2
     is_rank_test = plan.settings.test != "corrected-t"
     return [
@@ -78,12 +78,12 @@ def _nothing_testable(plan: Plan, standings: Sequence[Standings]) -> list[str]:
 
 
 def notes(
-    store: Store, plan: Plan, standings: Sequence[Standings], places: Sequence[Place]
+    store: Store, plan: Plan, verdicts: Sequence[CellVerdicts], places: Sequence[LeaderboardRow]
 ) -> list[str]:
     lines = [_method(plan), *_why_across_datasets(plan), *_cross_validation(plan)]
-    too_few = sum(int(cell.counts[3].sum()) for cell in standings)
-    if too_few and not _nothing_testable(plan, standings):
-        share = too_few / sum(int(cell.counts[:3].sum()) for cell in standings)
+    too_few = sum(int(cell.counts[3].sum()) for cell in verdicts)
+    if too_few and not _nothing_testable(plan, verdicts):
+        share = too_few / sum(int(cell.counts[:3].sum()) for cell in verdicts)
         percent = f"{share:.1%}" if share >= 0.001 else "Under 0.1%"
         lines.append(
             f"{percent} of verdicts are ties with too few differing {plan.across} to test."
@@ -150,7 +150,7 @@ def _cross_validation(plan: Plan) -> Iterator[str]:
         )
 
 
-def _left_out(plan: Plan, places: Sequence[Place]) -> Iterator[str]:
+def _left_out(plan: Plan, places: Sequence[LeaderboardRow]) -> Iterator[str]:
     settings, selection = plan.settings, plan.selection
     if plan.left_out:
         datasets = dict.fromkeys(selection.datasets[c.key.dataset_id] for c in plan.left_out)

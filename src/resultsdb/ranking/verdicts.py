@@ -3,19 +3,23 @@
 The `comparisons` view applies the same thresholds to the stored tests.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.grouping import Flags, Floats, Ints, concatenate
-from resultsdb.ranking.pair_tests import Duels
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
+from resultsdb.ranking.pair_tests import TestedPairs
 from resultsdb.ranking.plan import Cell, Plan, enough_for
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.corrections import adjust
 
 COUNTS = ("wins", "ties", "losses", "too_few")
 """`too_few` counts the ties that had too few cases."""
+
+_DECIMALS = 6
 
 REASONS = (
     "equal_statistic",
@@ -29,13 +33,13 @@ _SIGNIFICANT, _TOO_FEW = REASONS.index("significant"), REASONS.index("too_few_ca
 
 
 @dataclass
-class Standings:
+class CellVerdicts:
     """The verdicts of one cell, counted for each learner."""
 
     cell: Cell
     enough_cases: int
     counts: NDArray[np.int64]  # [COUNTS, grid rows]
-    entrant_ids: Ints  # [grid rows]
+    tested_run_ids: Ints  # [grid rows]
     most_differences: int = 0
     adjusted: tuple[Floats, Floats] = field(default_factory=lambda: (np.empty(0), np.empty(0)))
     """Under a correction, the distinct p-values in order and what each is adjusted to."""
@@ -51,30 +55,38 @@ class Standings:
         return np.where(np.isnan(p_values), np.nan, found)
 
 
+@dataclass(frozen=True)
+class Ranking:
+    plan: Plan
+    verdicts: list[CellVerdicts]
+    """One for each of the plan's cells."""
+    leaderboard: Leaderboard
+
+
 def columns_needed(settings: Settings) -> list[str]:
-    """What `Tally` reads of a test."""
+    """What `VerdictCounter` reads of a test."""
     for_effect = ["twice_w_plus", "twice_w_minus"] if settings.min_effect else []
     return ["n", "n_nonzero", "p_value", "winner", *for_effect]
 
 
-def effect_sizes(duels: Duels) -> Floats:
+def effect_sizes(pairs: TestedPairs) -> Floats:
     """The rank-biserial correlation, positive where the first has the larger values."""
-    plus, minus = duels["twice_w_plus"], duels["twice_w_minus"]
+    plus, minus = pairs["twice_w_plus"], pairs["twice_w_minus"]
     return np.asarray((plus - minus) / np.where(plus + minus > 0, plus + minus, np.nan))
 
 
-def judge(duels: Duels, standings: Standings, settings: Settings) -> tuple[Ints, Ints]:
+def judge(pairs: TestedPairs, verdicts: CellVerdicts, settings: Settings) -> tuple[Ints, Ints]:
     """Each pair's outcome (1 the first wins, -1 it loses, 0 a tie), and its place in REASONS."""
-    significant = standings.adjust(duels["p_value"]) < settings.alpha
+    significant = verdicts.adjust(pairs["p_value"]) < settings.alpha
     negligible = np.zeros(len(significant), bool)
     if settings.min_effect:
-        negligible = np.abs(effect_sizes(duels)) < settings.min_effect
+        negligible = np.abs(effect_sizes(pairs)) < settings.min_effect
     conditions = [
-        significant & (duels["winner"] == 0),
+        significant & (pairs["winner"] == 0),
         significant & negligible,
         significant,
-        (duels["n"] > 0) & (duels["n_nonzero"] == 0),
-        duels["n_nonzero"] < standings.enough_cases,
+        (pairs["n"] > 0) & (pairs["n_nonzero"] == 0),
+        pairs["n_nonzero"] < verdicts.enough_cases,
     ]
     # The first condition that holds gives the reason.
     reasons = np.zeros(len(significant), np.int8)
@@ -82,90 +94,129 @@ def judge(duels: Duels, standings: Standings, settings: Settings) -> tuple[Ints,
     for condition in conditions:
         is_open &= ~condition
         reasons += is_open
-    return (reasons == _SIGNIFICANT) * duels["winner"].astype(np.int8), reasons
+    return (reasons == _SIGNIFICANT) * pairs["winner"].astype(np.int8), reasons
 
 
-def has_verdict(duels: Duels, cell: Cell) -> Flags:
+def has_verdict(pairs: TestedPairs, cell: Cell) -> Flags:
     """Across datasets, two learners that share none are not compared."""
-    return np.asarray((duels["n"] > 0) | (cell.key is not None))
+    return np.asarray((pairs["n"] > 0) | (cell.key is not None))
 
 
-class Tally:
+class VerdictCounter:
     """Counts a cell's verdicts as its tests come in."""
 
-    def __init__(self, plan: Plan, cell: Cell, entrant_ids: Ints, keep_outcomes: bool) -> None:
+    def __init__(self, plan: Plan, cell: Cell, tested_run_ids: Ints, keep_outcomes: bool) -> None:
         n_rows = len(plan.grids.learner_ids)
-        enough = enough_for(plan.settings, len(cell.contenders))
+        enough = enough_for(plan.settings, len(cell.present))
         counts = np.zeros((len(COUNTS), n_rows), np.int64)
-        self.standings = Standings(cell, enough, counts, entrant_ids)
+        self.verdicts = CellVerdicts(cell, enough, counts, tested_run_ids)
         if keep_outcomes:
-            self.standings.outcomes = np.zeros((n_rows, n_rows), np.int8)
+            self.verdicts.outcomes = np.zeros((n_rows, n_rows), np.int8)
         self._settings = plan.settings
         self._baseline = plan.baseline_row
         self._contends = np.zeros(n_rows, bool)
-        self._contends[cell.contenders] = True
-        self._family: list[Duels] = []
+        self._contends[cell.present] = True
+        self._family: list[TestedPairs] = []
 
-    def add(self, duels: Duels, may_have_outsiders: bool = False) -> None:
-        first, second = duels["first"], duels["second"]
-        wanted = has_verdict(duels, self.standings.cell)
+    def add(self, pairs: TestedPairs, may_have_outsiders: bool = False) -> None:
+        first, second = pairs["first"], pairs["second"]
+        wanted = has_verdict(pairs, self.verdicts.cell)
         if may_have_outsiders:
             wanted &= self._contends[first] & self._contends[second]
         if self._baseline is not None:
             wanted &= (first == self._baseline) | (second == self._baseline)
         index = slice(None) if wanted.all() else wanted
         names = ["first", "second", *columns_needed(self._settings)]
-        duels = {name: duels[name][index] for name in names}
+        pairs = {name: pairs[name][index] for name in names}
         if self._settings.correction == "none":
-            self._count(duels)
+            self._count(pairs)
         else:
-            self._family.append(duels)
+            self._family.append(pairs)
 
-    def finish(self) -> Standings:
+    def finish(self) -> CellVerdicts:
         if self._family:
             parts, self._family = self._family, []
             family = concatenate(parts)
             ordered = np.sort(family["p_value"][~np.isnan(family["p_value"])])
             is_new = np.diff(ordered, prepend=-1) > 0
             adjusted = adjust(ordered, self._settings.correction)
-            self.standings.adjusted = ordered[is_new], adjusted[is_new]
+            self.verdicts.adjusted = ordered[is_new], adjusted[is_new]
             self._count(family)
         self._count_missing()
-        return self.standings
+        return self.verdicts
 
-    def _count(self, duels: Duels) -> None:
-        standings = self.standings
-        outcomes, reasons = judge(duels, standings, self._settings)
-        if standings.outcomes is not None:
-            standings.outcomes[duels["first"], duels["second"]] = outcomes
-            standings.outcomes[duels["second"], duels["first"]] = -outcomes
+    def _count(self, pairs: TestedPairs) -> None:
+        verdicts = self.verdicts
+        outcomes, reasons = judge(pairs, verdicts, self._settings)
+        if verdicts.outcomes is not None:
+            verdicts.outcomes[pairs["first"], pairs["second"]] = outcomes
+            verdicts.outcomes[pairs["second"], pairs["first"]] = -outcomes
         # 0 a win for the first, 1 a tie, 2 a loss, 3 a tie for want of cases.
         kinds = 1 - outcomes + 2 * (reasons == _TOO_FEW).view(np.int8)
-        size = standings.counts.size
+        size = verdicts.counts.size
         as_first, as_second = (
-            np.bincount(duels[side] * 4 + kinds, minlength=size).reshape(-1, 4).T
+            np.bincount(pairs[side] * 4 + kinds, minlength=size).reshape(-1, 4).T
             for side in ("first", "second")
         )
         counts = as_first + as_second[[2, 1, 0, 3]]
         counts[1] += counts[3]
-        standings.counts += counts
-        most = int(duels["n_nonzero"].max(initial=0))
-        standings.most_differences = max(standings.most_differences, most)
+        verdicts.counts += counts
+        most = int(pairs["n_nonzero"].max(initial=0))
+        verdicts.most_differences = max(verdicts.most_differences, most)
 
     def _count_missing(self) -> None:
         """A missing learner loses to every learner that is not, and ties with the others."""
-        standings, cell = self.standings, self.standings.cell
+        verdicts, cell = self.verdicts, self.verdicts.cell
         if not len(cell.missing):
             return
-        rows = np.concatenate([cell.missing, cell.contenders])
+        rows = np.concatenate([cell.missing, cell.present])
         meet = cell.missing[:, None] != rows  # [missing, rows]
         if self._baseline is not None:
             meet &= (cell.missing[:, None] == self._baseline) | (rows == self._baseline)
         tied, lost = np.split(meet, [len(cell.missing)], axis=1)
-        wins, ties, losses, _ = standings.counts
-        wins[cell.contenders] += lost.sum(axis=0)
+        wins, ties, losses, _ = verdicts.counts
+        wins[cell.present] += lost.sum(axis=0)
         ties[cell.missing] += tied.sum(axis=1)
         losses[cell.missing] += lost.sum(axis=1)
-        if standings.outcomes is not None:
-            standings.outcomes[np.ix_(cell.contenders, cell.missing)] = lost.T
-            standings.outcomes[np.ix_(cell.missing, cell.contenders)] = -lost.astype(np.int8)
+        if verdicts.outcomes is not None:
+            verdicts.outcomes[np.ix_(cell.present, cell.missing)] = lost.T
+            verdicts.outcomes[np.ix_(cell.missing, cell.present)] = -lost.astype(np.int8)
+
+
+def leaderboard_rows(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[LeaderboardRow]:
+    totals = np.sum([cell.counts[:3] for cell in verdicts], axis=0).T.tolist()
+    missing = plan.is_missing.sum(axis=0).tolist()
+    n_ranks = np.maximum((~np.isnan(plan.cell_ranks)).sum(axis=0), 1)
+    mean_ranks = (np.nansum(plan.cell_ranks, axis=0) / n_ranks).tolist()
+    ranked, unranked = [], []
+    for row, name in enumerate(plan.selection.learners.values()):
+        wins, ties, losses = totals[row]
+        possible = wins + ties + losses
+        if row == plan.baseline_row:
+            continue
+        if possible:
+            counts = wins, ties, losses, possible
+            ranked.append(
+                LeaderboardRow(
+                    0, name, *counts, 100 * losses / possible, missing[row], mean_ranks[row]
+                )
+            )
+        else:
+            unranked.append(
+                LeaderboardRow(None, name, None, None, None, None, None, missing[row], None)
+            )
+    return [*in_order(ranked), *sorted(unranked, key=lambda place: place.learner)]
+
+
+def in_order(ranked: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:
+    """Sorted and numbered, with equal shares of losses sharing a rank, and then rounded."""
+    ordered = sorted(ranked, key=lambda p: (p.loss_pct, -(p.wins or 0), p.mean_rank, p.learner))
+    ranks: dict[float | None, int] = {}
+    return [
+        place._replace(
+            rank=ranks.setdefault(place.loss_pct, line),
+            loss_pct=round(place.loss_pct or 0.0, _DECIMALS),
+            mean_rank=round(place.mean_rank or 0.0, _DECIMALS),
+        )
+        for line, place in enumerate(ordered, start=1)
+    ]

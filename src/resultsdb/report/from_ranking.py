@@ -10,11 +10,10 @@ from resultsdb.analysis import matrices
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.progress import Progress
-from resultsdb.ranking.cache.rankings import Ranking
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.verdicts import Standings
+from resultsdb.ranking.verdicts import CellVerdicts, Ranking
 from resultsdb.report.findings import (
     CellOutcomes,
     DatasetRanks,
@@ -70,7 +69,7 @@ class Findings:
         counts = np.stack([found.wins, found.ties, found.losses]).sum(axis=2)
         return Tallies(
             found.learners[first:],
-            [place.rank for place in self.ranking.leaderboard.places if place.rank],
+            [place.rank for place in self.ranking.leaderboard.rows if place.rank],
             found.datasets,
             found.n_cases,
             counts[:, :, first:],
@@ -89,19 +88,19 @@ class Findings:
     def pair_counts(self) -> PairCounts:
         n_rows = len(self.ranking.plan.is_ranked)
         wins, met = np.zeros((2, n_rows, n_rows), np.int32)
-        for standings in self.ranking.standings:
-            wins += _outcomes(standings) > 0
-            met += self._meetings(standings)
+        for verdicts in self.ranking.verdicts:
+            wins += _outcomes(verdicts) > 0
+            met += self._meetings(verdicts)
         counts = np.stack([wins, met - wins - wins.T, wins.T])[:, self._rows][:, :, self._rows]
         if self.baseline is None:
             return PairCounts(self.learners, self.learners, counts)
         return PairCounts(self.learners[1:], self.learners[:1], counts[:, 1:, :1])
 
-    def _meetings(self, standings: Standings) -> Flags:
+    def _meetings(self, verdicts: CellVerdicts) -> Flags:
         """[rows, rows]: the pairs that have a verdict in this cell, were there no baseline."""
-        plan, cell = self.ranking.plan, standings.cell
+        plan, cell = self.ranking.plan, verdicts.cell
         takes_part = np.zeros(len(plan.is_ranked), bool)
-        takes_part[cell.contenders] = takes_part[cell.missing] = True
+        takes_part[cell.present] = takes_part[cell.missing] = True
         meet = takes_part[:, None] & takes_part
         if cell.key is None and plan.settings.missing == "skip":
             present = plan.present[[each.measure == cell.measure for each in plan.counted]]
@@ -110,7 +109,7 @@ class Findings:
         return meet
 
     def cell_outcomes(self) -> CellOutcomes:
-        datasets, every = self.ranking.plan.selection.datasets, self.ranking.standings
+        datasets, every = self.ranking.plan.selection.datasets, self.ranking.verdicts
         return CellOutcomes(
             self.learners,
             [datasets[each.cell.key.dataset_id] if each.cell.key else None for each in every],
@@ -177,12 +176,12 @@ class Findings:
         return self.learners.index(learner)
 
     def _of(self, measure: Measure) -> Iterator[Outcomes]:
-        return (_outcomes(each) for each in self.ranking.standings if each.cell.measure == measure)
+        return (_outcomes(each) for each in self.ranking.verdicts if each.cell.measure == measure)
 
 
-def _outcomes(standings: Standings) -> Outcomes:
-    assert standings.outcomes is not None
-    return standings.outcomes
+def _outcomes(verdicts: CellVerdicts) -> Outcomes:
+    assert verdicts.outcomes is not None
+    return verdicts.outcomes
 
 
 def _mean(ranks: Floats) -> Floats:

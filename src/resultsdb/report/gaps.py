@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.names import counted, listed
-from resultsdb.ranking.cache.rankings import Ranking
+from resultsdb.ranking.verdicts import Ranking
 from resultsdb.rows import Rows
 from resultsdb.store import tables
 from resultsdb.store.base import Store
@@ -39,7 +39,7 @@ def gaps(store: Store, ranking: Ranking) -> Rows:
     baseline = [] if plan.baseline_row is None else [names[plan.baseline_row]]
     rows = [
         (name, missing[name], failed[name], listed(sorted(where[name]), most=5))
-        for name in [*baseline, *(place.learner for place in ranking.leaderboard.places)]
+        for name in [*baseline, *(place.learner for place in ranking.leaderboard.rows)]
         if name in where
     ]
     notes = [

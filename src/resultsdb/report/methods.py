@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from resultsdb import __version__
 from resultsdb.analysis.matrices import counted_measures, ranked_rows
 from resultsdb.names import counted, listed
-from resultsdb.ranking.cache.rankings import Ranking
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.remarks import CORRECTION_NAMES, TEST_NAMES
+from resultsdb.ranking.verdicts import Ranking
 
 _ZEROS = {
     "drop": "Zero differences were dropped.",
@@ -122,5 +122,5 @@ def _gaps(ranking: Ranking) -> Iterator[str]:
     if plan.left_out:
         pairs = counted(len(plan.left_out), "combination")
         yield f"We left out {pairs} of dataset and measure for want of results."
-    if unranked := [place.learner for place in ranking.leaderboard.places if not place.rank]:
+    if unranked := [place.learner for place in ranking.leaderboard.rows if not place.rank]:
         yield f"There were too few results to rank {listed(unranked)}."

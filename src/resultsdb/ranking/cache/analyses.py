@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import clean_name
-from resultsdb.ranking.leaderboard import Leaderboard, Place
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import RULES_VERSION, Across, Settings
 from resultsdb.store import catalogue, tables
@@ -78,7 +78,8 @@ def cached_leaderboard(store: Store, analysis: Analysis) -> Leaderboard:
         raise ResultsError(analysis.problem)
     places, learners = tables.places, tables.learners
     columns = [
-        learners.c.name if field == "learner" else places.c[field] for field in Place._fields
+        learners.c.name if field == "learner" else places.c[field]
+        for field in LeaderboardRow._fields
     ]
     query = (
         sa.select(*columns)
@@ -86,7 +87,7 @@ def cached_leaderboard(store: Store, analysis: Analysis) -> Leaderboard:
         .where(places.c.analysis_id == analysis.id)
         .order_by(places.c.line)
     )
-    lines = [Place(*row) for row in store.rows(query)]
+    lines = [LeaderboardRow(*row) for row in store.rows(query)]
     return Leaderboard(lines, analysis.across, **json.loads(analysis.remarks or "{}"))
 
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import ArrayLike
 
 from resultsdb.grouping import Ints, Stretches, batches, concatenate, positions, split
-from resultsdb.ranking.pair_tests import Duels, Rules
+from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.settings import RULES_VERSION
 from resultsdb.store import tables
@@ -35,49 +35,49 @@ STATISTIC_COLUMNS = ("first_statistic", "second_statistic")
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Schedule:
     """A cell's learners in the order of testing: each is tested against all before it."""
 
     cell: Cell
     rows: Ints
     n_known: int
     """The first so many have been tested already."""
-    entrant_ids: Ints  # [grid rows], 0 for those without one
+    tested_run_ids: Ints  # [grid rows], 0 for those without one
 
 
-def line_up(store: Store, plan: Plan, storing: bool) -> list[Lineup]:
-    """A lineup for each of the plan's cells.
+def schedule_tests(store: Store, plan: Plan, storing: bool) -> list[Schedule]:
+    """A schedule for each of the plan's cells.
 
     To be stored, new learners must also meet the known ones that this ranking leaves out.
     """
-    lineups = []
+    schedules = []
     for cell, ids in zip(plan.cells, _known_entrants(store, plan), strict=True):
-        new = cell.contenders[ids[cell.contenders] == 0]
-        known = np.flatnonzero(ids) if storing and len(new) else np.setdiff1d(cell.contenders, new)
+        new = cell.present[ids[cell.present] == 0]
+        known = np.flatnonzero(ids) if storing and len(new) else np.setdiff1d(cell.present, new)
         rows = np.concatenate([known[np.argsort(ids[known])], new]).astype(np.int32)
-        lineups.append(Lineup(cell, rows, len(known), ids))
+        schedules.append(Schedule(cell, rows, len(known), ids))
     if storing:
-        wanted = sum(len(lineup.rows) - lineup.n_known for lineup in lineups)
+        wanted = sum(len(schedule.rows) - schedule.n_known for schedule in schedules)
         next_id = store.new_ids("entrants", wanted).start
-        for lineup in lineups:
-            new = lineup.rows[lineup.n_known :]
-            lineup.entrant_ids[new] = next_id + np.arange(len(new))
+        for schedule in schedules:
+            new = schedule.rows[schedule.n_known :]
+            schedule.tested_run_ids[new] = next_id + np.arange(len(new))
             next_id += len(new)
-    return lineups
+    return schedules
 
 
 def read_known(
     store: Store,
-    wanted: Sequence[tuple[Lineup, int]],
+    wanted: Sequence[tuple[Schedule, int]],
     columns: Sequence[str],
     table: sa.Table = tables.pair_tests,
-) -> Iterator[Iterator[Duels]]:
-    """For each lineup, the stored tests of its known learners from that position on, in parts."""
+) -> Iterator[Iterator[TestedPairs]]:
+    """For each schedule, the stored tests of its known learners from that position on, in parts."""
     parts = [
-        _Part(position, lineup, some[0], some[-1] + 1)
-        for position, (lineup, start) in enumerate(wanted)
+        _Part(position, schedule, some[0], some[-1] + 1)
+        for position, (schedule, start) in enumerate(wanted)
         for some in batches(
-            range(start, lineup.n_known), range(start, lineup.n_known), _PAIRS_A_READ
+            range(start, schedule.n_known), range(start, schedule.n_known), _PAIRS_A_READ
         )
     ]
     sizes = (sum(range(part.start, part.end)) for part in parts)
@@ -87,23 +87,23 @@ def read_known(
         for read in zip(batch, _read_parts(store, batch, columns, table), strict=True)
     )
     for _, same in groupby(found, lambda read: read[0].owner):
-        yield (duels for _, duels in same)
+        yield (pairs for _, pairs in same)
 
 
 class _Part(NamedTuple):
-    """The tests of a lineup's learners from `start` up to `end`."""
+    """The tests of a schedule's learners from `start` up to `end`."""
 
     owner: int
-    lineup: Lineup
+    schedule: Schedule
     start: int
     end: int
 
 
 def _read_parts(
     store: Store, parts: Sequence[_Part], columns: Sequence[str], table: sa.Table
-) -> Iterator[Duels]:
-    rows = [part.lineup.rows[: part.end] for part in parts]
-    ids = [part.lineup.entrant_ids[own] for part, own in zip(parts, rows, strict=True)]
+) -> Iterator[TestedPairs]:
+    rows = [part.schedule.rows[: part.end] for part in parts]
+    ids = [part.schedule.tested_run_ids[own] for part, own in zip(parts, rows, strict=True)]
     first_ids = np.concatenate([own[part.start :] for part, own in zip(parts, ids, strict=True)])
     query = sa.select(*table.c["first_id", "second_id", *columns])
     found = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
@@ -114,13 +114,13 @@ def _read_parts(
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[places]
     for own_rows, own_ids, index in zip(rows, ids, split(owners, len(parts)), strict=True):
         own = entrants.some(index)
-        duels = {name: own.rows_of(column) for name, column in found.items()}
-        second = positions(own_ids, duels.pop("second_id"))
-        duels["first"] = np.repeat(every_row[places[index]], own.lengths)
-        duels["second"] = own_rows.take(second)
+        pairs = {name: own.rows_of(column) for name, column in found.items()}
+        second = positions(own_ids, pairs.pop("second_id"))
+        pairs["first"] = np.repeat(every_row[places[index]], own.lengths)
+        pairs["second"] = own_rows.take(second)
         # Some tests are against learners that are not lined up.
         kept = slice(None) if second.min(initial=0) == 0 else np.flatnonzero(second >= 0)
-        yield {name: column[kept] for name, column in duels.items()}
+        yield {name: column[kept] for name, column in pairs.items()}
 
 
 class PairWriter:
@@ -129,13 +129,13 @@ class PairWriter:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store = store
         self._plan = plan
-        self._waiting: dict[sa.Table, list[Duels]] = {}
+        self._waiting: dict[sa.Table, list[TestedPairs]] = {}
         self._n_waiting = 0
         self._n_uncommitted = 0
 
-    def add(self, lineup: Lineup, entrants: Ints, duels: Duels) -> None:
-        """`entrants` are the rows whose tests against all before them are in `duels`."""
-        cell, ids = lineup.cell, lineup.entrant_ids
+    def add(self, schedule: Schedule, entrants: Ints, pairs: TestedPairs) -> None:
+        """`entrants` are the rows whose tests against all before them are in `pairs`."""
+        cell, ids = schedule.cell, schedule.tested_run_ids
         run_ids = revisions = np.full(len(entrants), np.nan)
         if cell.key:
             runs = self._plan.grids.runs[cell.key]
@@ -148,20 +148,20 @@ class PairWriter:
             run_id=run_ids,
             revision=revisions,
         )
-        pair = {"first_id": ids[duels["first"]], "second_id": ids[duels["second"]]}
+        pair = {"first_id": ids[pairs["first"]], "second_id": ids[pairs["second"]]}
         self._wait(
             tables.pair_tests,
             **pair,
-            **{name: duels[name] for name in TEST_COLUMNS},
-            first_learner_id=self._plan.grids.learner_ids[duels["first"]],
+            **{name: pairs[name] for name in TEST_COLUMNS},
+            first_learner_id=self._plan.grids.learner_ids[pairs["first"]],
         )
-        ragged = np.flatnonzero(duels["cases_differ"])
+        ragged = np.flatnonzero(pairs["cases_differ"])
         self._wait(
             tables.pair_statistics,
             **{name: column[ragged] for name, column in pair.items()},
-            **{name: duels[name][ragged] for name in STATISTIC_COLUMNS},
+            **{name: pairs[name][ragged] for name in STATISTIC_COLUMNS},
         )
-        self._n_waiting += len(duels["first"])
+        self._n_waiting += len(pairs["first"])
         if self._n_waiting >= _PAIRS_A_WRITE:
             self.flush()
 
@@ -181,12 +181,12 @@ class PairWriter:
 
 def forget_unused(store: Store, study: Study) -> None:
     """Delete the study's tests that none of its rankings uses."""
-    entrants, standings, measures = tables.entrants, tables.standings, tables.measures
+    entrants, verdicts, measures = tables.entrants, tables.standings, tables.measures
     ours = sa.select(measures.c.id).where(measures.c.study_id == study.id)
     unused = store.arrays(
         sa.select(entrants.c.id).where(
             entrants.c.measure_id.in_(ours),
-            ~sa.exists().where(standings.c.entrant_id == entrants.c.id),
+            ~sa.exists().where(verdicts.c.tested_run_id == entrants.c.id),
         )
     )["id"]
     if not len(unused):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,24 +10,15 @@ import sqlalchemy as sa
 
 from resultsdb.grouping import concatenate, positions, split
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking
-from resultsdb.ranking.cache.pair_tests import Lineup
-from resultsdb.ranking.leaderboard import Leaderboard
+from resultsdb.ranking.cache.pair_tests import Schedule
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.settings import RULES_VERSION
-from resultsdb.ranking.verdicts import COUNTS, Standings
+from resultsdb.ranking.verdicts import COUNTS, CellVerdicts, Ranking
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
 SHOWN_SETTINGS = ("test", "correction", "missing", "alpha", "tolerance", "min_effect")
-
-
-@dataclass(frozen=True)
-class Ranking:
-    plan: Plan
-    standings: list[Standings]
-    """One for each of the plan's cells."""
-    leaderboard: Leaderboard
 
 
 def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranking) -> None:
@@ -44,18 +34,18 @@ def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranki
     )
     ours = {"analysis_id": analysis.id}
     ids = {name: learner_id for learner_id, name in selection.learners.items()}
-    lines = [{**ours, "line": line, **place._asdict()} for line, place in enumerate(board.places)]
+    lines = [{**ours, "line": line, **place._asdict()} for line, place in enumerate(board.rows)]
     for line in lines:
         line["learner_id"] = ids[line.pop("learner")]
     store.insert(tables.places, lines)
-    cells = enumerate(map(cell_row, ranking.standings))
+    cells = enumerate(map(cell_row, ranking.verdicts))
     store.insert(tables.ranked_cells, [{**ours, "cell": i, **row} for i, row in cells])
-    for table, columns in columns_by_cell(ranking.plan, ranking.standings).items():
+    for table, columns in columns_by_cell(ranking.plan, ranking.verdicts).items():
         ids_column = np.full(len(columns["cell"]), analysis.id, np.int32)
         store.insert_arrays(table, {**columns, "analysis_id": ids_column})
 
 
-def columns_by_cell(plan: Plan, cells: Sequence[Standings]) -> dict[sa.Table, dict[str, Any]]:
+def columns_by_cell(plan: Plan, cells: Sequence[CellVerdicts]) -> dict[sa.Table, dict[str, Any]]:
     """What the tables that have many rows for each cell hold of a ranking."""
     adjusted = [dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for cell in cells]
     return {
@@ -69,11 +59,11 @@ def store_problem(store: Store, study: Study, analysis: Analysis, problem: str) 
     _replace(store, study, analysis, problem=problem, remarks="{}")
 
 
-class EarlierStandings:
-    """An analysis's stored standings. Where a cell has only gained learners, they still hold."""
+class EarlierVerdicts:
+    """An analysis's stored verdicts. Where a cell has only gained learners, they still hold."""
 
     def __init__(self, store: Store, analysis: Analysis) -> None:
-        cells, standings = tables.ranked_cells, tables.standings
+        cells, verdicts = tables.ranked_cells, tables.standings
         self._cells: dict[tuple[int | None, int], tuple[int, dict[str, Any]]] = {}
         settings = analysis.settings
         # A correction makes each verdict depend on all the others.
@@ -84,35 +74,35 @@ class EarlierStandings:
             .where(cells.c.analysis_id == analysis.id)
             .order_by(cells.c.cell)
         )
-        entrant = sa.func.coalesce(standings.c.entrant_id, 0).label("entrant_id")
+        entrant = sa.func.coalesce(verdicts.c.entrant_id, 0).label("tested_run_id")
         found = store.arrays(
-            sa.select(standings.c.cell, entrant, *standings.c[COUNTS]).where(
-                standings.c.analysis_id == analysis.id
+            sa.select(verdicts.c.cell, entrant, *verdicts.c[COUNTS]).where(
+                verdicts.c.analysis_id == analysis.id
             )
         )
         for cell, index in zip(known, split(found["cell"], len(known)), strict=True):
             columns = {name: column[index] for name, column in found.items()}
             self._cells[cell.dataset_id, cell.measure_id] = cell.most_differences, columns
 
-    def head_start(self, lineup: Lineup, standings: Standings) -> int:
-        """Add the counts that still hold, and return how many of the lineup they cover."""
-        cell = lineup.cell
+    def head_start(self, schedule: Schedule, verdicts: CellVerdicts) -> int:
+        """Add the counts that still hold, and return how many of the schedule they cover."""
+        cell = schedule.cell
         if (cell.dataset_id, cell.measure.id) not in self._cells:
             return 0
         most_differences, earlier = self._cells[cell.dataset_id, cell.measure.id]
-        tested = earlier["entrant_id"] > 0
-        ids = earlier["entrant_id"][tested]
-        known = lineup.rows[: lineup.n_known]
-        places = positions(lineup.entrant_ids[known], ids)
+        tested = earlier["tested_run_id"] > 0
+        ids = earlier["tested_run_id"][tested]
+        known = schedule.rows[: schedule.n_known]
+        places = positions(schedule.tested_run_ids[known], ids)
         if not len(ids) or places.min() < 0:
             return 0
         covered = known[: places.max() + 1]
-        if not np.array_equal(np.sort(known[places]), np.intersect1d(covered, cell.contenders)):
+        if not np.array_equal(np.sort(known[places]), np.intersect1d(covered, cell.present)):
             return 0
         counts = np.array([earlier[name][tested] for name in COUNTS])
         counts[0] -= (~tested).sum()  # wins over missing learners are counted afresh
-        standings.counts[:, known[places]] += counts
-        standings.most_differences = most_differences
+        verdicts.counts[:, known[places]] += counts
+        verdicts.most_differences = most_differences
         return len(covered)
 
 
@@ -130,28 +120,28 @@ def _replace(store: Store, study: Study, analysis: Analysis, **outcome: Any) -> 
     store.insert(tables.rankings, [row])
 
 
-def cell_row(standings: Standings) -> dict[str, Any]:
-    cell = standings.cell
+def cell_row(verdicts: CellVerdicts) -> dict[str, Any]:
+    cell = verdicts.cell
     return {
         "dataset_id": cell.dataset_id,
         "measure_id": cell.measure.id,
         "n_cases": cell.n_cases,
-        "enough_cases": standings.enough_cases,
-        "most_differences": standings.most_differences,
+        "enough_cases": verdicts.enough_cases,
+        "most_differences": verdicts.most_differences,
         "larger_is_better": cell.rules.larger_value_is_better,
-        "losses": int(standings.counts[2].sum()),
-        "possible": int(standings.counts[:3].sum()),
+        "losses": int(verdicts.counts[2].sum()),
+        "possible": int(verdicts.counts[:3].sum()),
     }
 
 
-def _standing_columns(plan: Plan, standings: Standings) -> dict[str, Any]:
-    cell = standings.cell
-    rows, gaps = np.concatenate([cell.contenders, cell.missing]), np.full(len(cell.missing), np.nan)
+def _standing_columns(plan: Plan, verdicts: CellVerdicts) -> dict[str, Any]:
+    cell = verdicts.cell
+    rows, gaps = np.concatenate([cell.present, cell.missing]), np.full(len(cell.missing), np.nan)
     return {
         "learner_id": plan.grids.learner_ids[rows],
-        "entrant_id": np.concatenate([standings.entrant_ids[cell.contenders], gaps]),
-        "statistic": np.concatenate([cell.statistic[cell.contenders], gaps]),
-        **dict(zip(COUNTS, standings.counts[:, rows], strict=True)),
+        "entrant_id": np.concatenate([verdicts.tested_run_ids[cell.present], gaps]),
+        "statistic": np.concatenate([cell.statistic[cell.present], gaps]),
+        **dict(zip(COUNTS, verdicts.counts[:, rows], strict=True)),
     }
 
 

@@ -10,7 +10,7 @@ from resultsdb.stats.arrays import Ints
 from resultsdb.stats.ranks import doubled_ranks
 
 
-class Batch(NamedTuple):
+class PatternBatch(NamedTuple):
     """Kinds of entry to count together, a row of the table each."""
 
     examples: Ints  # an entry of each kind
@@ -32,7 +32,7 @@ def ranks_of(n: Ints, pattern: Ints) -> Ints:
     return (doubled_ranks(starts) - 2 * (width - n)[:, None]).clip(min=0)
 
 
-def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[Batch]:
+def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[PatternBatch]:
     """Batch the distinct `kinds` by the largest of their `sums`, so that little is wasted."""
     _, examples, kind = np.unique(kinds, return_index=True, return_inverse=True)
     limits = np.zeros(len(examples), dtype=np.int64)
@@ -44,7 +44,7 @@ def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[Batch]
         limit = int(limits[by_limit[stop - 1]])
         start = max(0, stop - max(1, table_entries // (limit + 64)))
         entries = np.flatnonzero((kind >= start) & (kind < stop))
-        yield Batch(examples[by_limit[start:stop]], limit, entries, kind[entries] - start)
+        yield PatternBatch(examples[by_limit[start:stop]], limit, entries, kind[entries] - start)
         stop = start
 
 
