@@ -186,7 +186,7 @@ def forget_unused(store: Store, study: Study) -> None:
     unused = store.arrays(
         sa.select(entrants.c.id).where(
             entrants.c.measure_id.in_(ours),
-            ~sa.exists().where(verdicts.c.tested_run_id == entrants.c.id),
+            ~sa.exists().where(verdicts.c.entrant_id == entrants.c.id),
         )
     )["id"]
     if not len(unused):
