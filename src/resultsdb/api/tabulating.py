@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from resultsdb.analysis.matrices import counted_measures
 from resultsdb.api.question import ask, check_top
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.report.from_ranking import Findings
 from resultsdb.report.score_text import score_rows
 from resultsdb.rows import Rows
 
@@ -26,12 +24,7 @@ def table(
     check_top(top)
     check_decimals(decimals)
     with ask(target, options, files) as question:
-        has_baseline = question.settings.baseline is not None
-        findings = Findings(question, target.progress, keep_outcomes=has_baseline)
-        every = [findings.scores(measure) for measure in counted_measures(findings.ranking)]
-    rows, board = score_rows(every, top, decimals), findings.ranking.leaderboard
-    rows.warnings, rows.notes, rows.account = board.warnings, board.notes, question.account
-    return rows
+        return score_rows(question, target.progress, top, decimals)
 
 
 def check_decimals(decimals: int | None) -> None:

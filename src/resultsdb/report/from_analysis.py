@@ -69,7 +69,8 @@ class Cases(NamedTuple):
     layers: list[int]
 
     @classmethod
-    def of(cls, findings: Findings, measure: Measure | None) -> "Cases":
+    def of(cls, findings: Findings, name: str | None) -> "Cases":
+        measure = findings.measure(name) if name else None
         store, study = findings.question.store, findings.question.study
         stored = samples_of(store, study, findings.question.settings, measure)
         learners, datasets = stored.learners, stored.datasets

@@ -63,6 +63,12 @@ class Findings:
     def baseline(self) -> str | None:
         return None if self.ranking.plan.baseline_row is None else self.learners[0]
 
+    def measure(self, name: str | None) -> Measure:
+        """With no name, the only one that is ranked."""
+        if name is None:
+            return matrices.only_measure(self.ranking)
+        return next(each for each in matrices.counted_measures(self.ranking) if each.name == name)
+
     @cached_property
     def tallies(self) -> Tallies:
         found, first = self._counts, int(self.baseline is not None)

@@ -4,12 +4,16 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from resultsdb.analysis.matrices import counted_measures
+from resultsdb.progress import Progress
+from resultsdb.ranking.question import Question
 from resultsdb.report.findings import Scores
 from resultsdb.report.formats.columns import Column
 from resultsdb.report.formats.escaping import escape_latex, escape_markdown
 from resultsdb.report.formats.markup import booktabs, latex_number, markdown_table
 from resultsdb.report.formats.render import LaidOutRows
 from resultsdb.report.formats.terminal import as_table, column_width
+from resultsdb.report.from_ranking import Findings
 from resultsdb.report.score_table import (
     BETTER,
     FAILED,
@@ -29,10 +33,23 @@ _CHARACTERS_A_PAGE, _ROWS_A_PAGE = 132, 48  # at \footnotesize
 _LATEX_SIGNS = {BETTER: r"\uparrow", WORSE: r"\downarrow", FAILED: r"\dagger", "±": r"\pm"}
 
 
-def score_rows(every: Sequence[Scores], top: int | None, decimals: int | None) -> LaidOutRows:
+def score_rows(
+    question: Question, progress: Progress, top: int | None, decimals: int | None
+) -> LaidOutRows:
+    """Datasets by learners, for each ranked measure."""
+    findings = Findings(question, progress, keep_outcomes=question.settings.baseline is not None)
+    every = [findings.scores(measure) for measure in counted_measures(findings.ranking)]
+    board = findings.ranking.leaderboard
     columns = ["measure", "dataset", "quantity", *shown_learners(every[0], top)]
     rows = [row for scores in every for row in exact_rows(scores, top)]
-    return LaidOutRows(columns, rows, layout=partial(_lines, every, top, decimals))
+    return LaidOutRows(
+        columns,
+        rows,
+        board.warnings,
+        board.notes,
+        account=question.account,
+        layout=partial(_lines, every, top, decimals),
+    )
 
 
 def _lines(

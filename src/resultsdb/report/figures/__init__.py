@@ -1,1 +1,100 @@
-"""Matplotlib figures. Each is laid out in inches from its measured labels, and drawn only once."""
+"""The figures that `plot` offers. A new one is an entry in `FIGURES` and its drawing.
+
+Matplotlib loads only when one is drawn, so that commands can list them at no cost.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from resultsdb.errors import ResultsError
+from resultsdb.names import listed
+
+
+class FigureKind(NamedTuple):
+    summary: str
+    drawing: str
+    """`module.function` in this package, which takes the findings and a `FigureRequest`."""
+    options: tuple[str, ...] = ("top",)
+    """The fields of `FigureRequest` that the user may give."""
+    n_learners: int = 0
+    """How many learners are named after the kind."""
+    shows_verdicts: bool = True
+    """Whether the leaderboard's notes on its tests apply to it."""
+    needs_pairs: bool = False
+    """Whether it reads the verdict of each pair, which takes memory to keep."""
+
+
+FIGURES = {
+    "ranking": FigureKind(
+        "all learners in order, with their wins, ties and losses", "bars.ranking"
+    ),
+    "learners": FigureKind("loss percentage by learner", "bars.learners"),
+    "datasets": FigureKind("loss percentage by dataset, with sizes", "bars.datasets", ()),
+    "heatmap": FigureKind("loss percentage by dataset and learner", "matrices.heatmap"),
+    "pairs": FigureKind("the win/tie/loss matrix", "matrices.pairs", needs_pairs=True),
+    "stability": FigureKind(
+        "an interval for each rank", "bars.stability", ("top", "resamples", "seed")
+    ),
+    "cd": FigureKind(
+        "a critical-difference diagram of one measure",
+        "critical_difference.cd",
+        ("top", "post_hoc"),
+        shows_verdicts=False,
+    ),
+    "box": FigureKind(
+        "one measure's scores, by learner or dataset",
+        "scores.box",
+        ("top", "by"),
+        shows_verdicts=False,
+    ),
+    "interaction": FigureKind(
+        "one measure's means, by learner and dataset", "scores.interaction", shows_verdicts=False
+    ),
+    "scatter": FigureKind(
+        "two learners on one measure, with a point for each dataset",
+        "scores.scatter",
+        (),
+        n_learners=2,
+        needs_pairs=True,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class FigureRequest:
+    """One figure. Each field is the argument or option of the same name."""
+
+    kind: str
+    learners: Sequence[str] = ()
+    top: int | None = None
+    by: str = "learner"
+    post_hoc: str = "signed-rank"
+    resamples: int = 2000
+    seed: int = 0
+    uncorrected: bool = False
+    """Whether `--correction none` was given, which is not the default for `cd`."""
+    measure: str | None = None
+    """With none, a figure of one measure needs the selection to have just one."""
+
+    @classmethod
+    def checked(
+        cls, kind: str, learners: Sequence[str] = (), uncorrected: bool = False, **options: Any
+    ) -> "FigureRequest":
+        """From what a user gave, where None is an option that was left out."""
+        if kind not in FIGURES:
+            raise ResultsError(f"The kind of plot must be one of {', '.join(FIGURES)}, not {kind}.")
+        given = {name: value for name, value in options.items() if value is not None}
+        if FIGURES[kind].n_learners and len(learners) != FIGURES[kind].n_learners:
+            raise ResultsError(f"Name two learners, as in `resultsdb plot {kind} A B`.")
+        if learners and not FIGURES[kind].n_learners:
+            raise ResultsError(
+                f"`plot {kind}` takes no {learners[0]!r}. If that is a file, ingest it "
+                "first; select learners with --learner."
+            )
+        if "top" in given and ("top" not in FIGURES[kind].options or given.get("by") == "dataset"):
+            raise ResultsError("This plot has no list of learners to shorten. Leave out --top.")
+        for name in given.keys() - FIGURES[kind].options:
+            takers = (f"`plot {each}`" for each in FIGURES if name in FIGURES[each].options)
+            raise ResultsError(f"--{name.replace('_', '-')} is only for {listed(takers)}.")
+        return cls(kind, [str(name) for name in learners], uncorrected=uncorrected, **given)

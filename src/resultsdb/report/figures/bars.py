@@ -8,16 +8,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
+from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.sheet import MOST_NAMES, Panel, first_of, row_panels
 from resultsdb.report.figures.style import BLUE, INK, PALE, SKY, VERMILION, Plot
 from resultsdb.report.figures.text import label, labels
-from resultsdb.report.findings import RankIntervals, Tallies, percent
+from resultsdb.report.findings import Tallies, percent
+from resultsdb.report.from_analysis import rank_intervals
+from resultsdb.report.from_ranking import Findings
 
 LOSS_TITLE = "Losses (% of possible)"
 
 
-def ranking(tallies: Tallies, top: int | None) -> Plot:
+def ranking(findings: Findings, request: FigureRequest) -> Plot:
+    tallies, top = findings.tallies, request.top
     counts = tallies.counts.sum(axis=1)[:, :top]
     shares = percent(counts[::-1], counts.sum(axis=0))  # losses first, so that they line up
     names = labels(tallies.learners[:top])
@@ -38,14 +43,21 @@ def ranking(tallies: Tallies, top: int | None) -> Plot:
     return Plot(sheet.figure, caption)
 
 
-def learners(tallies: Tallies, top: int | None) -> Plot:
+def learners(findings: Findings, request: FigureRequest) -> Plot:
+    tallies, top = findings.tallies, request.top
     counts = tallies.counts.sum(axis=1)[:, :top]
     loss_pct = percent(counts[2], counts.sum(axis=0))
     caption = "Each learner's losses, as a percentage of its verdicts. Lower is better."
     return _loss_bars(labels(tallies.learners[:top]), loss_pct, footnote(tallies, top), caption)
 
 
-def datasets(tallies: Tallies) -> Plot:
+def datasets(findings: Findings, request: FigureRequest) -> Plot:
+    tallies = findings.tallies
+    if not tallies.datasets:
+        raise ResultsError(
+            "Learners are compared across datasets, so no loss belongs to one dataset. "
+            "`resultsdb plot heatmap` shows their ranks on each."
+        )
     order, loss_pct = datasets_by_losses(tallies)
     names = [
         f"{name} ({n:,})" for name, n in zip(labels(tallies.datasets), tallies.n_cases, strict=True)
@@ -65,7 +77,8 @@ def datasets_by_losses(tallies: Tallies) -> tuple[Ints, Floats]:
     return np.lexsort((np.array(tallies.datasets), loss_pct)), loss_pct
 
 
-def stability(intervals: RankIntervals, top: int | None) -> Plot:
+def stability(findings: Findings, request: FigureRequest) -> Plot:
+    intervals, top = rank_intervals(findings, request.resamples, request.seed), request.top
     names = labels(intervals.learners[:top])
     low, high, ranks = intervals.low[:top], intervals.high[:top], intervals.ranks[:top]
     sheet, panels = row_panels(

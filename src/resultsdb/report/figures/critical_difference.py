@@ -10,11 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from resultsdb.grouping import Flags, Floats
 from resultsdb.names import counted
-from resultsdb.report.figures import text
+from resultsdb.report.figures import FigureRequest, text
 from resultsdb.report.figures.sheet import AXIS, LINE, Sheet, first_of, row_pitch
 from resultsdb.report.figures.style import BLUE, GREY, INK, Plot
 from resultsdb.report.figures.text import GAP, labels
-from resultsdb.report.findings import RankGroups
+from resultsdb.report.from_analysis import rank_groups
+from resultsdb.report.from_ranking import Findings
 from resultsdb.stats.cliques import maximal_cliques
 
 Group = tuple[int, ...]
@@ -26,8 +27,10 @@ _AXIS_WIDTH, _WIDEST_NAME = 3.4, 2.0
 _BAR_PITCH, _NAME_PITCH, _LANE, _CLEARANCE = 0.085, 0.17, 0.055, 0.2
 
 
-def cd(found: RankGroups, top: int | None) -> Plot:
-    shown = min(top or _MOST_ROWS, _MOST_ROWS)
+def cd(findings: Findings, request: FigureRequest) -> Plot:
+    measure = findings.measure(request.measure)
+    found = rank_groups(findings, measure, request.post_hoc, request.uncorrected)
+    shown = min(request.top or _MOST_ROWS, _MOST_ROWS)
     names, ranks = labels(found.learners[:shown]), found.mean_ranks[:shown]
     differ = found.differ[:shown, :shown]
     groups, remark = _groups(differ)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resultsdb.grouping import Floats
-from resultsdb.report.figures import text
+from resultsdb.report.figures import FigureRequest, text
 from resultsdb.report.figures.bars import LOSS_TITLE, datasets_by_losses, footnote
 from resultsdb.report.figures.sheet import (
     AXIS,
@@ -23,7 +23,8 @@ from resultsdb.report.figures.sheet import (
 )
 from resultsdb.report.figures.style import BLUE, VERMILION, Plot
 from resultsdb.report.figures.text import GAP, labels
-from resultsdb.report.findings import DatasetRanks, PairCounts, Tallies, percent
+from resultsdb.report.findings import DatasetRanks, percent
+from resultsdb.report.from_ranking import Findings
 
 _MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 40, 12
 _MOST_COLUMNS_ON_A_PAGE = 60
@@ -44,7 +45,10 @@ class Key(NamedTuple):
     high: float
 
 
-def heatmap(tallies: Tallies, top: int | None) -> Plot:
+def heatmap(findings: Findings, request: FigureRequest) -> Plot:
+    tallies, top = findings.tallies, request.top
+    if not tallies.datasets:
+        return _rank_heatmap(findings.dataset_ranks(), top)
     order, _ = datasets_by_losses(tallies)
     counts = tallies.counts[:, order, :top]
     figure = _datasets_by_learners(
@@ -61,7 +65,7 @@ def heatmap(tallies: Tallies, top: int | None) -> Plot:
     return Plot(figure, caption)
 
 
-def rank_heatmap(ranks: DatasetRanks, top: int | None) -> Plot:
+def _rank_heatmap(ranks: DatasetRanks, top: int | None) -> Plot:
     """Across datasets there are no losses on any one of them, so ranks take their place."""
     names = ranks.learners[:top]
     figure = _datasets_by_learners(
@@ -78,7 +82,8 @@ def rank_heatmap(ranks: DatasetRanks, top: int | None) -> Plot:
     return Plot(figure, caption)
 
 
-def pairs(found: PairCounts, top: int | None) -> Plot:
+def pairs(findings: Findings, request: FigureRequest) -> Plot:
+    found, top = findings.pair_counts(), request.top
     counts = found.counts[:, :top, :top]
     wins, _, losses = counts
     net, written = percent(wins - losses, counts.sum(axis=0)), None

@@ -10,7 +10,7 @@ from matplotlib.transforms import Bbox
 
 from resultsdb.grouping import Floats
 from resultsdb.names import counted
-from resultsdb.report.figures import style, text
+from resultsdb.report.figures import FigureRequest, style, text
 from resultsdb.report.figures.bars import draw_bars
 from resultsdb.report.figures.scales import Scale, drawable
 from resultsdb.report.figures.sheet import (
@@ -25,7 +25,8 @@ from resultsdb.report.figures.sheet import (
 )
 from resultsdb.report.figures.style import BLUE, GREY, INK, SKY, VERMILION, Plot
 from resultsdb.report.figures.text import GAP, POINT, label, labels
-from resultsdb.report.findings import CellMeans, HeadToHead, Samples
+from resultsdb.report.from_analysis import Cases
+from resultsdb.report.from_ranking import Findings
 from resultsdb.stats.summaries import row_statistic
 
 _MOST_OUTLIERS = 1500
@@ -60,7 +61,8 @@ class Box(NamedTuple):
         return cls(np.array([least, lower, median, upper, most]), values[~inside])
 
 
-def box(samples: Samples, top: int | None) -> Plot:
+def box(findings: Findings, request: FigureRequest) -> Plot:
+    samples, top = Cases.of(findings, request.measure).samples(request.by), request.top
     shown = samples.values[:top]
     boxes = [Box.of(sample) for sample in shown]
     summaries = np.array([each.summary for each in boxes])
@@ -92,7 +94,8 @@ def box(samples: Samples, top: int | None) -> Plot:
     return Plot(sheet.figure, f"The spread of {samples.label}, by {samples.by}.")
 
 
-def interaction(found: CellMeans, top: int | None) -> Plot:
+def interaction(findings: Findings, request: FigureRequest) -> Plot:
+    found, top = Cases.of(findings, request.measure).means(), request.top
     n_datasets, n_shown = len(found.datasets), len(found.learners[: top or _MOST_GREY_LINES])
     means = np.where(drawable(found.means), found.means, np.nan)[:, :n_shown]
     # From low means to high, or the zigzag between datasets would hide where lines cross.
@@ -135,7 +138,8 @@ def interaction(found: CellMeans, top: int | None) -> Plot:
     return Plot(sheet.figure, caption)
 
 
-def scatter(found: HeadToHead) -> Plot:
+def scatter(findings: Findings, request: FigureRequest) -> Plot:
+    found = findings.head_to_head(findings.measure(request.measure), request.learners)
     first, second = labels([found.first, found.second])
     is_drawn = drawable(found.values).all(axis=1)
     points, outcomes = found.values[is_drawn], found.outcomes[is_drawn]

@@ -1,0 +1,50 @@
+"""From a request to a figure, its file and what to say about it."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from resultsdb.names import listed
+from resultsdb.progress import Progress
+from resultsdb.ranking.question import Question
+from resultsdb.report.figures import FIGURES, FigureRequest
+from resultsdb.report.figures.style import Plot, as_bytes, house_style
+from resultsdb.report.figures.text import lacks_glyphs
+from resultsdb.report.from_ranking import Findings
+from resultsdb.rows import Rows
+
+
+class Drawn(NamedTuple):
+    figure: Figure
+    content: bytes
+    """The file, if a format was asked for."""
+    said: Rows
+
+
+def plot(
+    question: Question, progress: Progress, request: FigureRequest, format: str | None = None
+) -> Drawn:
+    kind = FIGURES[request.kind]
+    findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
+    figure, caption = draw(findings, request)
+    said = Rows(notes=[caption])
+    if kind.shows_verdicts:
+        said.warnings += findings.ranking.leaderboard.warnings
+        said.notes += findings.ranking.leaderboard.notes
+    said.warnings += [] if format in (None, "svg") else font_warnings([figure])
+    return Drawn(figure, as_bytes(figure, format) if format else b"", said)
+
+
+def draw(findings: Findings, request: FigureRequest) -> Plot:
+    module, function = FIGURES[request.kind].drawing.split(".")
+    with house_style():
+        drawn: Plot = getattr(import_module(f"{__package__}.{module}"), function)(findings, request)
+    return drawn
+
+
+def font_warnings(figures: Sequence[Figure]) -> list[str]:
+    lacking = sorted({character for figure in figures for character in lacks_glyphs(figure)})
+    remedy = "An SVG or the HTML report shows them in the viewer's own fonts."
+    return [f"The figures' fonts lack {listed(lacking)}. {remedy}"] if lacking else []
