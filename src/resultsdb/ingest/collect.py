@@ -5,14 +5,16 @@ from typing import TypeVar
 
 import numpy as np
 
+from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores, Source
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, class_scores
+from resultsdb.ingest.designs import designs_of, size_ratios
 from resultsdb.ingest.detect import exported
 from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.labels import Floats, where
+from resultsdb.ingest.labels import Floats, concatenate, where
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_scales, check_signs
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
@@ -30,6 +32,7 @@ class Collection:
         self._blocks: list[tuple[Origin, Block]] = []
         self._measures: dict[str, MeasureSpec] = {}
         self._tags: dict[str, dict[str, str]] = {}
+        self._designs: dict[str, Design] = {}
         self._offered: list[str] = []
         self._assumed: dict[str, tuple[Source, set[str]]] = {}
         """Tables whose dataset is only their own name, with their learners."""
@@ -40,6 +43,7 @@ class Collection:
         self._measures |= reading.measures
         self._tags |= reading.tags
         self._offered += roles.offered_measures
+        self._designs |= _designs(reading, roles)
         if roles.assumed_dataset:
             learners = {name_key(name) for b in reading.blocks for name in b.learner.names}
             other, _ = self._assumed.setdefault(name_key(roles.assumed_dataset), (source, learners))
@@ -68,7 +72,13 @@ class Collection:
         if not (scores or predictions):
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
         return Batch(
-            self.sources, scores, predictions, class_predictions, self._measures, self._tags
+            self.sources,
+            scores,
+            predictions,
+            class_predictions,
+            self._measures,
+            self._tags,
+            self._designs,
         )
 
     def _of_kind(self, kind: type[B]) -> list[tuple[Origin, B]]:
@@ -93,6 +103,27 @@ class Collection:
         learners = [name for _, names in tables for name in names]
         if len(tables) > 1 and len(set(learners)) == len(learners):
             raise _unnamed_datasets(tables[0][0], tables[1][0])
+
+
+def _designs(reading: Reading, roles: Roles) -> dict[str, Design]:
+    stated, designs = roles.design, {}
+    if roles.has_columns("metricerror", "timetrains", "fold"):  # TabArena
+        stated = replace(stated, folds=3)
+    if scored := [block for block in reading.blocks if isinstance(block, ScoreBlock)]:
+        ratios = {}
+        train, test = (roles.column(f"numberof{p}instances") for p in ("training", "testing"))
+        if train and test:
+            ratios = size_ratios(scored[0].dataset, roles.numbers(train), roles.numbers(test))
+        distinct = {(id(block.dataset), id(block.case)): block for block in scored}.values()
+        keys = [block.dataset for block in distinct], [block.case for block in distinct]
+        designs = designs_of(concatenate(keys[0]), concatenate(keys[1]), stated, ratios)
+    instances = Design(frozenset(["instance"]), "instance")
+    for block in reading.blocks:
+        if isinstance(block, ClassBlock) and block.split.names != [""]:
+            designs |= designs_of(block.dataset, block.split, stated, {})
+        elif not isinstance(block, ScoreBlock):
+            designs |= dict.fromkeys(map(name_key, block.dataset.names), instances)
+    return designs
 
 
 def _unnamed_datasets(one: Source, other: Source) -> ResultsError:

@@ -1,11 +1,13 @@
 """Case labels: `3` from one part, `repeat=1, fold=3` from several, whatever their order."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
+from resultsdb.ingest.designs import part_named
 from resultsdb.ingest.detect.roles import Roles
 from resultsdb.ingest.detect.vocabulary import CASE_ROLES, header_key
 from resultsdb.ingest.labels import combine, constant, groups, occurrence, where
@@ -77,6 +79,12 @@ def score_case_parts(roles: Roles, run: Sequence[Labels]) -> dict[str, Labels]:
 
 
 def case_label(roles: Roles, parts: Mapping[str, Labels]) -> Labels:
+    known = [part for name in parts if (part := part_named(name))]
+    roles.design = replace(
+        roles.design,
+        bare=("fold" if "fold" in known else known[0]) if len(known) == len(parts) > 0 else None,
+        by_order="order" in parts,
+    )
     if len(parts) < 2:
         return next(iter(parts.values()), constant("", roles.table.size))
     order = sorted(parts, key=lambda r: (_ORDER.index(r) if r in _ORDER else len(_ORDER), r))

@@ -94,7 +94,9 @@ def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -
         learners = {roles.find("predicted")[0]: roles.labels("learner")}
     else:
         learners = _learner_columns(roles, actual)
+    of_splits = roles.design
     instance = _instances(roles, [next(iter(learners.values())), dataset, split], by_order)
+    roles.design = of_splits
 
     numbers: dict[Column, Floats] = {}
     if task == "regression" or (task is None and actual.is_numeric):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
@@ -28,6 +29,7 @@ class Roles:
         """Names to use when nothing else gives one."""
         self.assumed_dataset: str | None = None
         self.offered_measures: list[str] = []
+        self.design = Design()
         self.derived: dict[str, Labels] = {}
         self._uses: dict[Column, str] = {}
         self._found: dict[str, list[Column]] = {}

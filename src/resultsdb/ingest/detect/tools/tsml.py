@@ -1,5 +1,7 @@
 """The result tables and prediction files of tsml and aeon."""
 
+from dataclasses import replace
+
 from resultsdb.ingest.blocks import Reading
 from resultsdb.ingest.detect.predictions import prediction_reading
 from resultsdb.ingest.detect.roles import Roles
@@ -20,7 +22,9 @@ def read_tsml_results(roles: Roles) -> Reading | None:
         roles.defaults |= {"learner": first, "measure": last}
     elif first and last == "mean":
         roles.defaults["measure"] = first
-    return Reading("tsml results", wide_reading(roles, layout).blocks)
+    blocks = wide_reading(roles, layout).blocks
+    roles.design = replace(roles.design, bare="repeat")
+    return Reading("tsml results", blocks)
 
 
 def read_tsml_predictions(roles: Roles) -> Reading | None:
