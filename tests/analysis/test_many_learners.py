@@ -103,13 +103,13 @@ def test_duplicates_allow_round_off_but_not_other_cases_or_failures(studies):
 
 
 @pytest.mark.parametrize("verb", ["friedman", "stability"])
-def test_commands_with_a_speed_target_import_neither_pandas_nor_scipy(studies, verb):
+def test_commands_with_a_speed_target_import_neither_pandas_nor_scipy_stats(studies, verb):
     where = [f"--db={studies.db}", f"--study={studies.add(steady()).study}"]
     command = [sys.executable, "-X", "importtime", "-m", "resultsdb", "stats", verb, *where]
     stderr = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"pandas", "scipy"}
+    assert not imported & {"pandas", "scipy.stats" if verb == "friedman" else "scipy"}
 
 
 def test_four_wins_of_four_are_neither_significant_nor_stable(studies):

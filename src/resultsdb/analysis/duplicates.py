@@ -7,9 +7,12 @@ import numpy as np
 
 from resultsdb.analysis.samples import selected_measures
 from resultsdb.grouping import Flags, Ints
+from resultsdb.names import counted, listed
 from resultsdb.ranking.grids import Grid, Grids
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import select
 from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
 from resultsdb.stats.equality import equal
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -27,7 +30,7 @@ class Duplicates:
     measures: list[str]
 
 
-def duplicates(store: Store, study: Study, settings: Settings) -> Duplicates:
+def find_duplicates(store: Store, study: Study, settings: Settings) -> Duplicates:
     """Identical learners have the same cases, fail on the same ones, and are equal on the rest."""
     measures = selected_measures(store, study, settings)
     selection = select(store, study, settings, only=measures[0])
@@ -64,3 +67,21 @@ def _like_first(grid: Grid, rows: Ints, cases: slice, tolerance: float) -> Flags
     values, failed = grid.values[rows, cases], grid.failed[rows, cases]
     alike = equal(values, values[0], tolerance) | np.isnan(values) & np.isnan(values[0])
     return np.asarray((alike & (failed == failed[0])).all(axis=1))
+
+
+def duplicates(question: Question) -> Rows:
+    """Each learner whose results repeat those of an earlier one."""
+    found = find_duplicates(question.store, question.study, question.settings)
+    rows = [
+        (name, first, n_scores)
+        for (first, *others), n_scores in zip(found.groups, found.n_scores, strict=True)
+        for name in others
+    ]
+    learners, measures = counted(found.n_learners, "learner"), listed(found.measures, most=8)
+    conclusion = (
+        f"{len(rows):,} of {learners} repeat{'s' * (len(rows) == 1)} another's results in "
+        f"{measures}, so a win or loss against one counts more than once."
+        if rows
+        else f"Among {learners}, no two have identical results in {measures}."
+    )
+    return Rows(("learner", "same_as", "n_scores"), rows, [], [conclusion])

@@ -1,14 +1,18 @@
 """How far a ranking depends on its choice of datasets and measures."""
 
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
 
 import numpy as np
 
 from resultsdb.analysis.matrices import counted_measures, ranked_rows, verdict_counts
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
-from resultsdb.names import counted
+from resultsdb.names import counted, listed
 from resultsdb.ranking.verdicts import Ranking
+from resultsdb.rows import Rows
+from resultsdb.stats.arrays import defined
 from resultsdb.stats.stability import (
     MeasureAgreement,
     bootstrap_ranks,
@@ -107,3 +111,64 @@ def _check(n_datasets: int, n_learners: int, resamples: int, seed: int) -> None:
         raise ResultsError(f"--resamples must be from 1 to {most:,}, not {resamples}.")
     if seed < 0:
         raise ResultsError(f"--seed must be at least 0, not {seed}.")
+
+
+Show = Literal["ranks", "measures"]
+_COLUMNS = ("rank", "learner", "low", "high", "chance_first_pct", "loo_low", "loo_high")
+_SAFE_CHANCE = 0.95
+# With fewer, one of two equal learners leads on all of them in over 5% of studies.
+_FEWEST_DATASETS = 6
+
+
+def stability_rows(
+    ranking: Ranking, resamples: int, seed: int, show: Show, top: int | None
+) -> Rows:
+    found = stability(ranking, resamples, seed)
+    rows = _rank_rows(found) if show == "ranks" else _measure_rows(found)
+    rows.rows, rows.warnings = rows.rows[:top], ranking.leaderboard.warnings
+    rows.notes.insert(0, _conclusion(found))
+    if found.agreement:
+        rows.notes.append(
+            f"Agreement between the {len(found.measures)} measures (Kendall's W, 0 to 1): "
+            f"{found.agreement.kendalls_w:.2f}."
+            + " --show measures gives each pair."
+            * (show == "ranks")
+        )
+    return rows
+
+
+def _rank_rows(found: Stability) -> Rows:
+    chances = (100 * found.chance_first).round(6)
+    figures = found.low, found.high, chances, found.leave_one_out_low, found.leave_one_out_high
+    columns = found.rank.tolist(), found.learners, *(each.tolist() for each in figures)
+    key = "low to high is the 95% interval of the rank; loo, its range with one dataset left out."
+    return Rows(_COLUMNS, list(zip(*columns, strict=True)), [], [found.method, key])
+
+
+def _measure_rows(found: Stability) -> Rows:
+    if found.agreement is None:
+        raise ResultsError(f"Agreement needs two measures, and only {found.measures[0]} is ranked.")
+    rows = [
+        (found.measures[i], found.measures[j], defined(found.agreement.spearman[i, j]))
+        for i, j in combinations(range(len(found.measures)), 2)
+    ]
+    return Rows(("measure", "other_measure", "spearman"), rows)
+
+
+def _conclusion(found: Stability) -> str:
+    first = [name for name, rank in zip(found.learners, found.rank, strict=True) if rank == 1]
+    if len(first) > 1:
+        return f"There is no single winner: {listed(first)} share first place."
+    chance = found.chance_first[0]
+    if chance >= _SAFE_CHANCE and found.n_datasets < _FEWEST_DATASETS:
+        return (
+            f"{first[0]} comes first in {chance:.1%} of resamples, but {found.n_datasets} datasets "
+            "are too few to say that it would on others."
+        )
+    if chance >= _SAFE_CHANCE:
+        return f"{first[0]} is a stable winner: it comes first in {chance:.1%} of resamples."
+    rival = 1 + int(found.chance_first[1:].argmax())
+    return (
+        f"{first[0]} comes first in {chance:.1%} of resamples and {found.learners[rival]} in "
+        f"{found.chance_first[rival]:.1%}, so other datasets could give another winner."
+    )

@@ -7,11 +7,11 @@ import pandas as pd
 
 from resultsdb.api import (
     browsing,
-    comparing,
     ingesting,
     leaderboards,
     measuring,
     refreshing,
+    statistics,
     upkeep,
 )
 from resultsdb.api.connected import flat
@@ -54,7 +54,7 @@ class Database(HousekeepingVerbs, StatsVerbs, ReportVerbs):
         self, a: str, b: str, /, *, study: str | None = None, **options: Any
     ) -> pd.DataFrame:
         """The verdict for learner `a` against `b` in every cell, with its evidence."""
-        return as_frame(comparing.compare(self._target(study), a, b, **options))
+        return as_frame(statistics.compare(self._target(study), a, b, **options))
 
     def sql(self, query: str) -> pd.DataFrame:
         """Run one statement that only reads."""

@@ -51,7 +51,7 @@ def compare_command(
 
     Example: resultsdb compare forest tree --measure accuracy
     """
-    from resultsdb.api.comparing import compare
+    from resultsdb.api.statistics import compare
 
     return compare(target, a, b, **options)
 

@@ -61,10 +61,10 @@ def signed_rank(
 
     Example: resultsdb stats signed-rank forest tree --dataset iris --explain
     """
-    from resultsdb.api.stats import rank_tests
+    from resultsdb.api import statistics
 
     options |= {"alternative": alternative, "explain": explain, "n": n}
-    return rank_tests.signed_rank(target, a, b, **options)
+    return statistics.signed_rank(target, a, b, **options)
 
 
 @stats_command.command()
@@ -86,10 +86,10 @@ def rank_sum(
 
     Example: resultsdb stats rank-sum forest tree --alternative greater
     """
-    from resultsdb.api.stats import rank_tests
+    from resultsdb.api import statistics
 
     options |= {"alternative": alternative, "explain": explain, "sizes": sizes}
-    return rank_tests.rank_sum(target, a, b, no_tie_correction=no_tie_correction, **options)
+    return statistics.rank_sum(target, a, b, no_tie_correction=no_tie_correction, **options)
 
 
 def _summary(help: str) -> Any:
@@ -111,9 +111,9 @@ def effect_size(
 
     Example: resultsdb stats effect-size forest tree --measure accuracy
     """
-    from resultsdb.api.stats import effect_sizes
+    from resultsdb.api import statistics
 
-    return effect_sizes.effect_size(target, a, b, means=means, sds=sds, sizes=sizes, **options)
+    return statistics.effect_size(target, a, b, means=means, sds=sds, sizes=sizes, **options)
 
 
 @stats_command.command()
@@ -137,7 +137,7 @@ def anova(
 
     Example: resultsdb stats anova --dataset iris --measure accuracy --show tukey
     """
-    from resultsdb.api.stats.anova import anova
+    from resultsdb.api.statistics import anova
 
     return anova(target, by=by, show=show, **options)
 
@@ -163,7 +163,7 @@ def friedman(
 
     Example: resultsdb stats friedman --measure accuracy --show groups
     """
-    from resultsdb.api.stats.friedman import friedman
+    from resultsdb.api.statistics import friedman
 
     options |= {"show": show, "correction": correction, "baseline": baseline}
     return friedman(target, no_tie_correction=no_tie_correction, **options)
@@ -190,7 +190,7 @@ def bayes(
 
     Example: resultsdb stats bayes forest tree --measure accuracy --rope 0.01
     """
-    from resultsdb.api.stats.bayes import bayes
+    from resultsdb.api.statistics import bayes
 
     return bayes(target, a, b, rope=rope, test=test, samples=samples, seed=seed, **options)
 
@@ -212,7 +212,7 @@ def stability(
 
     Example: resultsdb stats stability --top 10 --seed 1
     """
-    from resultsdb.api.stats.stability import stability
+    from resultsdb.api.statistics import stability
 
     return stability(target, resamples=resamples, seed=seed, show=show, top=top, **options)
 
@@ -224,6 +224,6 @@ def duplicates(target: "Target", **options: Any) -> Rows:
 
     Example: resultsdb stats duplicates --dataset iris
     """
-    from resultsdb.api.stats.duplicates import duplicates
+    from resultsdb.api.statistics import duplicates
 
     return duplicates(target, **options)

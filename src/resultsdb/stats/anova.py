@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import fdtrc
 
 from resultsdb.stats._kernels.studentized_range import range_critical_value, range_sf
 from resultsdb.stats.arrays import Floats, Ints, as_sample, defined, present
@@ -193,6 +192,8 @@ class _CellFit:
         return _residual_row(source, self.residual, self.df)
 
     def effect_row(self, source: str, deviations: Floats, df: int, error: AnovaRow) -> AnovaRow:
+        from scipy.special import fdtrc
+
         if not df:
             return AnovaRow(source, 0.0, 0, None, None, None, None)
         squares = self.squares(deviations)

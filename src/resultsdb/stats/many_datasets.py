@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from resultsdb.stats._kernels.studentized_range import range_critical_value
-from resultsdb.stats._kernels.upper_tails import chi_squared_sf, f_sf
 from resultsdb.stats.arrays import Bools, Floats
 from resultsdb.stats.cliques import covering_cliques
 from resultsdb.stats.corrections import adjust
@@ -92,16 +91,18 @@ def friedman(
 
     NaN is a failure, and ranks last. Rank 1 is the best: pass `higher_is_better=False` for errors.
     """
+    from scipy.special import chdtrc, fdtrc
+
     ranks = _ranks(_as_errors(matrix, higher_is_better), tolerance)
     n, k = ranks.shape
     w = concordance(ranks, tie_correction)
     f = (n - 1) * w / (1 - w) if w < 1 else None
     return Friedman(
         statistic=n * (k - 1) * w,
-        p_value=chi_squared_sf(n * (k - 1) * w, k - 1),
+        p_value=float(chdtrc(k - 1, n * (k - 1) * w)),
         iman_davenport=f,
         mean_ranks=ranks.mean(axis=0),
-        iman_davenport_p=None if f is None else f_sf(f, k - 1, (k - 1) * (n - 1)),
+        iman_davenport_p=None if f is None else float(fdtrc(k - 1, (k - 1) * (n - 1), f)),
         kendalls_w=w,
         n_datasets=n,
     )

@@ -1,20 +1,17 @@
-"""The verb `stats effect-size`."""
+"""Effect sizes between two learners, or from summary figures."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from resultsdb import stats
 from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
-from resultsdb.api.stats.asking import read, size, two_figures, two_learners
-from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
-from resultsdb.api.target import Target
+from resultsdb.analysis.wording import ahead, coverage_notes, per_case_notes, sign_note
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectSize
@@ -24,28 +21,11 @@ _COLUMNS = ("effect", "value", "magnitude")
 _UNDEFINED = EffectSize(None, None)
 
 
-def effect_size(
-    target: Target,
-    a: str | None = None,
-    b: str | None = None,
-    /,
-    *,
-    means: Sequence[float] | None = None,
-    sds: Sequence[float] | None = None,
-    sizes: Sequence[int] | None = None,
-    **options: Any,
-) -> Rows:
-    """Five effect sizes between two learners, or two of them from summary figures."""
-    if any(given is not None for given in (means, sds, sizes)):
-        if a is not None:
-            raise ResultsError("Pass two learners, or --means, --sds and --sizes, but not both.")
-        return _from_summary(means, sds, sizes)
-    names = two_learners(a, b, "--means, --sds and --sizes")
-    with read(target, options, "across", "missing", "tolerance", "zeros") as question:
-        settings = replace(question.settings, test="rank-sum")
-        pair = head_to_head(question.store, question.study, settings, names, "cases")
-        tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
-        found = [_effects(meeting, settings) for meeting in tested]
+def effect_sizes(question: Question, names: tuple[str, str]) -> Rows:
+    settings = replace(question.settings, test="rank-sum")
+    pair = head_to_head(question.store, question.study, settings, names, "cases")
+    tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
+    found = [_effects(meeting, settings) for meeting in tested]
     if not found:
         raise ResultsError(f"There is no dataset on which both {pair.a} and {pair.b} have values.")
     rows = [
@@ -115,9 +95,10 @@ def _in_words(effect: EffectSize, measure: Measure) -> str:
     return f"{ahead(measure, float(effect) > 0)} with a {effect.magnitude} effect"
 
 
-def _from_summary(means: Any, sds: Any, sizes: Any) -> Rows:
-    (mean_a, mean_b), (sd_a, sd_b) = two_figures("--means", means), two_figures("--sds", sds)
-    n_a, n_b = (size("--sizes", each) for each in two_figures("--sizes", sizes))
+def from_summary(
+    means: tuple[float, float], sds: tuple[float, float], sizes: tuple[int, int]
+) -> Rows:
+    (mean_a, mean_b), (sd_a, sd_b), (n_a, n_b) = means, sds, sizes
     if not all(map(math.isfinite, (mean_a, mean_b, sd_a, sd_b))) or min(sd_a, sd_b) < 0:
         raise ResultsError("--means must be finite, and --sds finite and at least 0.")
     figures = mean_a, sd_a, n_a, mean_b, sd_b, n_b

@@ -1,12 +1,14 @@
 """The verdicts between two learners, with what they rest on."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.names import counted
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, run_tests
 from resultsdb.ranking.selection import named
@@ -18,6 +20,7 @@ from resultsdb.ranking.verdicts import (
     has_verdict,
     judge,
 )
+from resultsdb.rows import Rows
 
 _OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
 
@@ -104,3 +107,30 @@ def _tested(
 
 def _plain(value: np.generic) -> Any:
     return None if math.isnan(value.item()) else value.item()
+
+
+_DETAILS: tuple[str | tuple[str, str], ...] = (
+    ("w_plus", "w_minus"),
+    "p_adjusted",
+    "n_nonzero",
+    "ranks_disagree",
+    ("statistic", "opponent_statistic"),
+    "n",
+    "reason",
+)
+
+
+def compare(ranking: Ranking, learner: str, opponent: str) -> Rows:
+    rows = list(evidence(ranking, learner, opponent))
+    outcomes = Counter(row.outcome for row in rows)
+    notes = [
+        f"{learner} against {opponent}, across {ranking.plan.across}: "
+        f"{counted(outcomes['win'], 'win')}, {counted(outcomes['tie'], 'tie')} and "
+        f"{counted(outcomes['loss'], 'loss', 'losses')}. "
+        f"A positive effect size favours {learner}."
+    ]
+    if disagreeing := sum(row.ranks_disagree for row in rows):
+        notes.append(f"In {counted(disagreeing, 'cell')} the statistic decided against the ranks.")
+    is_corrected = ranking.plan.settings.correction != "none"
+    details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]
+    return Rows(Evidence._fields, rows, ranking.leaderboard.warnings, notes, details)

@@ -2,7 +2,6 @@
 
 import math
 
-from resultsdb.api.stats.asking import plain_errors
 from resultsdb.rows import Rows
 from resultsdb.stats.critical_values import rank_sum_critical_value, signed_rank_critical_value
 from resultsdb.stats.settings import Alternative
@@ -13,11 +12,10 @@ _GAP = "A gap means that no result could be significant."
 
 def signed_rank_table(n: int, alpha: float | None) -> Rows:
     mean, sd = n * (n + 1) / 4, math.sqrt(n * (n + 1) * (2 * n + 1) / 24)
-    with plain_errors():
-        rows = [
-            (n, tails, level, signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
-            for tails, level in _levels(alpha)
-        ]
+    rows = [
+        (n, tails, level, signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
+        for tails, level in _levels(alpha)
+    ]
     notes = [
         f"With {n:,} non-zero differences and no ties, a result is significant when the smaller "
         "rank sum is at most the critical value."
@@ -31,8 +29,7 @@ def rank_sum_table(sizes: tuple[int, int], alpha: float | None) -> Rows:
     most = m * (m + n + 1)
     rows = []
     for tails, level in _levels(alpha):
-        with plain_errors():
-            low = rank_sum_critical_value(m, n, level, _TAILS[tails])
+        low = rank_sum_critical_value(m, n, level, _TAILS[tails])
         upper = None if low is None else most - low
         rows.append((*sizes, tails, level, low, upper, most / 2, math.sqrt(most * n / 12)))
     notes = [

@@ -1,27 +1,27 @@
-"""The verbs `stats signed-rank` and `stats rank-sum`."""
+"""Wilcoxon's two tests on two learners' stored results, with their working."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
+import sqlalchemy as sa
 
 from resultsdb import stats
 from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
-from resultsdb.api.stats import critical_values, worked_tables
-from resultsdb.api.stats.asking import read, size, two_figures, two_learners
-from resultsdb.api.stats.wording import ahead, coverage_notes, p_is, sign_note
-from resultsdb.api.target import Target
+from resultsdb.analysis.wording import ahead, coverage_notes, p_is, sign_note
 from resultsdb.errors import ResultsError
+from resultsdb.grouping import Floats
 from resultsdb.names import counted, listed
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectName
-from resultsdb.stats.settings import Alternative, check_choice
+from resultsdb.stats.settings import Alternative
+from resultsdb.store import tables
 
-_TAKES = ("alpha", "across", "missing", "tolerance", "decide_by")
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
 _VERDICT = ("effect_size", "magnitude", "outcome")
 _DETAILS = ("null_sd", "null_mean", "critical_value", "method", "z", "n_cases", "magnitude")
@@ -43,101 +43,68 @@ class _Test:
 
 
 def signed_rank(
-    target: Target,
-    a: str | None = None,
-    b: str | None = None,
-    /,
-    *,
-    alternative: Alternative = "two-sided",
-    explain: bool = False,
-    n: int | None = None,
-    **options: Any,
+    question: Question, names: tuple[str, str], alternative: Alternative, explain: bool
 ) -> Rows:
-    """Wilcoxon's signed-rank test of two learners or, given `n`, its critical values."""
-    if n is not None:
-        _refuse_learners(a, "--n")
-        return critical_values.signed_rank_table(size("--n", n), options.get("alpha"))
-    names = two_learners(a, b, "--n for critical values")
-    with read(target, options, *_TAKES, "zeros") as question:
-        check_choice("--alternative", alternative, Alternative)
-        settings = replace(question.settings, test="signed-rank")
-        pair = head_to_head(question.store, question.study, settings, names)
+    settings = replace(question.settings, test="signed-rank")
+    pair = head_to_head(question.store, question.study, settings, names)
 
-        def run(meeting: Meeting) -> dict[str, Any]:
-            found = stats.signed_rank(
-                *meeting.values,
-                alternative=_for_values(meeting, alternative),
-                zeros=settings.zeros,
-                tolerance=settings.tolerance,
-                relative=meeting.is_relative,
-            )
-            # Tables are entered with the number of ranks, among which split zeros count.
-            ranks = found.n if settings.zeros == "drop" else found.n_cases
-            critical = _signed_rank_critical_value(ranks, settings.alpha, alternative)
-            has_table = settings.zeros != "pratt" or found.n == found.n_cases
-            return found._asdict() | {
-                "critical_value": critical if has_table else None,
-                "effect_size": (found.w_plus - found.w_minus) / (2 * found.null_mean or 1),
-                "sums": f"W+ {found.w_plus:.12g}, W− {found.w_minus:.12g}",
-            }
+    def run(meeting: Meeting) -> dict[str, Any]:
+        found = stats.signed_rank(
+            *meeting.values,
+            alternative=_for_values(meeting, alternative),
+            zeros=settings.zeros,
+            tolerance=settings.tolerance,
+            relative=meeting.is_relative,
+        )
+        # Tables are entered with the number of ranks, among which split zeros count.
+        ranks = found.n if settings.zeros == "drop" else found.n_cases
+        critical = _signed_rank_critical_value(ranks, settings.alpha, alternative)
+        has_table = settings.zeros != "pratt" or found.n == found.n_cases
+        return found._asdict() | {
+            "critical_value": critical if has_table else None,
+            "effect_size": (found.w_plus - found.w_minus) / (2 * found.null_mean or 1),
+            "sums": f"W+ {found.w_plus:.12g}, W− {found.w_minus:.12g}",
+        }
 
-        if all(np.isnan(meeting.values).any(axis=0).all() for meeting in pair.meetings):
-            raise ResultsError(
-                f"{pair.a} and {pair.b} share none of their {pair.across}, so nothing can be "
-                "paired. For independent samples, use `resultsdb stats rank-sum`."
-            )
-        test = _Test("signed-rank", "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
-        rows = _tested(pair, test, settings, alternative)
-        return _with_notes(worked_tables.differences(question, pair), rows) if explain else rows
+    if all(np.isnan(meeting.values).any(axis=0).all() for meeting in pair.meetings):
+        raise ResultsError(
+            f"{pair.a} and {pair.b} share none of their {pair.across}, so nothing can be "
+            "paired. For independent samples, use `resultsdb stats rank-sum`."
+        )
+    test = _Test("signed-rank", "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
+    rows = _tested(pair, test, settings, alternative)
+    return _with_notes(_differences(question, pair), rows) if explain else rows
 
 
 def rank_sum(
-    target: Target,
-    a: str | None = None,
-    b: str | None = None,
-    /,
-    *,
-    alternative: Alternative = "two-sided",
-    explain: bool = False,
-    sizes: Sequence[int] | None = None,
-    no_tie_correction: bool = False,
-    **options: Any,
+    question: Question,
+    names: tuple[str, str],
+    alternative: Alternative,
+    explain: bool,
+    tie_correction: bool,
 ) -> Rows:
-    """Wilcoxon's rank-sum test of two learners or, given two `sizes`, its critical values."""
-    if sizes is not None:
-        _refuse_learners(a, "--sizes")
-        n_a, n_b = (size("--sizes", each) for each in two_figures("--sizes", sizes))
-        return critical_values.rank_sum_table((n_a, n_b), options.get("alpha"))
-    names = two_learners(a, b, "--sizes for critical values")
-    with read(target, options, *_TAKES) as question:
-        check_choice("--alternative", alternative, Alternative)
-        settings = replace(question.settings, test="rank-sum")
-        pair = head_to_head(question.store, question.study, settings, names, "cases")
+    settings = replace(question.settings, test="rank-sum")
+    pair = head_to_head(question.store, question.study, settings, names, "cases")
 
-        def run(meeting: Meeting) -> dict[str, Any]:
-            found = stats.rank_sum(
-                *meeting.values,
-                alternative=_for_values(meeting, alternative),
-                tie_correction=not no_tie_correction,
-                tolerance=settings.tolerance,
-            )
-            critical = _rank_sum_critical_value(found.n_a, found.n_b, settings.alpha, alternative)
-            return found._asdict() | {
-                "critical_value": critical,
-                "effect_size": (found.u_a - found.u_b) / (found.u_a + found.u_b),
-                "sums": f"rank sums {found.w_a:.12g} and {found.w_b:.12g}",
-            }
+    def run(meeting: Meeting) -> dict[str, Any]:
+        found = stats.rank_sum(
+            *meeting.values,
+            alternative=_for_values(meeting, alternative),
+            tie_correction=tie_correction,
+            tolerance=settings.tolerance,
+        )
+        critical = _rank_sum_critical_value(found.n_a, found.n_b, settings.alpha, alternative)
+        return found._asdict() | {
+            "critical_value": critical,
+            "effect_size": (found.u_a - found.u_b) / (found.u_a + found.u_b),
+            "sums": f"rank sums {found.w_a:.12g} and {found.w_b:.12g}",
+        }
 
-        test = _Test("rank-sum", "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
-        rows = _tested(pair, test, settings, alternative)
-        if pair.across == "datasets":
-            rows.notes.append("Datasets pair the values, so `stats signed-rank` suits them better.")
-        return _with_notes(worked_tables.pooled_ranks(question, pair), rows) if explain else rows
-
-
-def _refuse_learners(a: str | None, flag: str) -> None:
-    if a is not None:
-        raise ResultsError(f"{flag} gives critical values without data. Drop it, or the learners.")
+    test = _Test("rank-sum", "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
+    rows = _tested(pair, test, settings, alternative)
+    if pair.across == "datasets":
+        rows.notes.append("Datasets pair the values, so `stats signed-rank` suits them better.")
+    return _with_notes(_pooled_ranks(question, pair), rows) if explain else rows
 
 
 def _with_notes(working: Rows, tested: Rows) -> Rows:
@@ -265,3 +232,56 @@ def _one_tailed_tally(
         f"{pair.a} is significantly {sought} than {pair.b} in {np.count_nonzero(verdicts):,} of "
         f"{counted(len(verdicts), 'one-tailed test')}."
     )
+
+
+def _differences(question: Question, pair: HeadToHead) -> Rows:
+    meeting, settings = _only_meeting(pair), question.settings
+    (a, b), labels = meeting.values, _labels(question, meeting)
+    table = stats.signed_rank_table(
+        a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=meeting.is_relative
+    )
+    columns = [_plain(each) for each in (*meeting.grid.values, *table)]
+    order = np.argsort(np.abs(table.difference), kind="stable")
+    rows = [(labels[i], *(column[i] for column in columns)) for i in order]
+    first = "case" if meeting.dataset else "dataset"
+    notes = [f"a is {pair.a} and b is {pair.b}. The columns plus and minus add up to W+ and W−."]
+    return Rows((first, "a", "b", *table._fields), rows, notes=notes)
+
+
+def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
+    meeting = _only_meeting(pair)
+    (a, b), labels = meeting.values, _labels(question, meeting)
+    table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
+    values = _plain(meeting.grid.values[table.sample, table.position])
+    rows = [
+        ((pair.a, pair.b)[sample], labels[position], value, float(rank))
+        for value, sample, position, rank in zip(values, *table[1:], strict=True)
+    ]
+    return Rows(("learner", "case" if meeting.dataset else "dataset", "value", "rank"), rows)
+
+
+def _only_meeting(pair: HeadToHead) -> Meeting:
+    first = pair.meetings[0]
+    if len(pair.meetings) > 1:
+        flags = {
+            "--dataset": any(each.dataset != first.dataset for each in pair.meetings),
+            "--measure": any(each.measure != first.measure for each in pair.meetings),
+        }
+        raise ResultsError(
+            f"--explain works through one test, and there are {len(pair.meetings):,}. "
+            f"Choose one with {' and '.join(filter(flags.get, flags))}."
+        )
+    return first
+
+
+def _labels(question: Question, meeting: Meeting) -> list[str]:
+    table, store = tables.cases if meeting.dataset else tables.datasets, question.store
+    ids = meeting.grid.case_ids.tolist()
+    names = dict(
+        store.rows(sa.select(table.c.id, table.c.name).where(store.one_of(table.c.id, ids)))
+    )
+    return [names.get(each, "") for each in ids]
+
+
+def _plain(values: Floats) -> list[float | None]:
+    return [None if np.isnan(value) else value for value in values.tolist()]

@@ -1,4 +1,4 @@
-"""The verb `stats bayes`."""
+"""The probabilities that one learner is better than another, equivalent to it, or worse."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -9,18 +9,15 @@ import numpy as np
 from resultsdb import stats
 from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
 from resultsdb.analysis.samples import one_measure
-from resultsdb.api.stats.asking import read, two_learners
-from resultsdb.api.stats.wording import ahead, coverage_notes, per_case_notes, sign_note
-from resultsdb.api.target import Target
+from resultsdb.analysis.wording import ahead, coverage_notes, per_case_notes, sign_note
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.folds import Folds
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
-from resultsdb.stats.settings import check_choice
 
-_BayesTest = Literal["correlated-t", "signed-rank"]
-_TAKES = ("alpha", "across", "missing", "tolerance", "test_train_ratio")
+BayesTest = Literal["correlated-t", "signed-rank"]
 
 
 class _Row(NamedTuple):
@@ -36,7 +33,7 @@ class _Row(NamedTuple):
 
 @dataclass(frozen=True)
 class _Method:
-    test: _BayesTest
+    test: BayesTest
     rope: float
     samples: int
     seed: int
@@ -77,39 +74,32 @@ class _Method:
 
 
 def bayes(
-    target: Target,
-    a: str,
-    b: str,
-    /,
-    *,
-    rope: float = 0.0,
-    test: _BayesTest | None = None,
-    samples: int = 50_000,
-    seed: int = 0,
-    **options: Any,
+    question: Question,
+    names: tuple[str, str],
+    rope: float,
+    test: BayesTest | None,
+    samples: int,
+    seed: int,
 ) -> Rows:
-    """The probabilities that `a` is better than `b`, practically equivalent, or worse."""
     if not 0 <= rope < np.inf or seed < 0 or samples < 1:
         raise ResultsError("--rope and --seed must be at least 0, and --samples at least 1.")
-    with read(target, options, *_TAKES) as question:
-        check_choice("--test", test or "signed-rank", _BayesTest)
-        store, study = question.store, question.study
-        settings = replace(question.settings, test="signed-rank")
-        if rope:  # It is in one measure's units.
-            one_measure(store, study, settings)
-        preferred: Any = "cases" if test == "correlated-t" else "datasets"
-        pair = head_to_head(store, study, settings, two_learners(a, b), preferred)
-        if pair.across == "datasets" and test == "correlated-t":
-            raise ResultsError(
-                "The correlated t-test compares the folds of one dataset. "
-                "Across datasets, pass --test signed-rank."
-            )
-        test = test or ("correlated-t" if pair.across == "cases" else "signed-rank")
-        method = _Method(test, rope, samples, seed, settings, Folds(store, study))
-        tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
-        if not tested:
-            raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
-        rows = [method.row(meeting) for meeting in tested]
+    store, study = question.store, question.study
+    settings = replace(question.settings, test="signed-rank")
+    if rope:  # It is in one measure's units.
+        one_measure(store, study, settings)
+    preferred: Any = "cases" if test == "correlated-t" else "datasets"
+    pair = head_to_head(store, study, settings, names, preferred)
+    if pair.across == "datasets" and test == "correlated-t":
+        raise ResultsError(
+            "The correlated t-test compares the folds of one dataset. "
+            "Across datasets, pass --test signed-rank."
+        )
+    test = test or ("correlated-t" if pair.across == "cases" else "signed-rank")
+    method = _Method(test, rope, samples, seed, settings, Folds(store, study))
+    tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
+    if not tested:
+        raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
+    rows = [method.row(meeting) for meeting in tested]
     notes = [_conclusion(pair, tested, rows), *_method_notes(pair, method, tested)]
     warnings = []
     if any(

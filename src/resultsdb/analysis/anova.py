@@ -1,0 +1,218 @@
+"""Analysis of variance of stored values, by learner, dataset or tag."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from resultsdb import stats
+from resultsdb.analysis.parts import tag_values
+from resultsdb.analysis.samples import Samples, samples_of
+from resultsdb.analysis.wording import p_is, per_case_notes
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Flags, Floats, Ints, split
+from resultsdb.names import counted, listed, name_key
+from resultsdb.ranking.question import Question
+from resultsdb.ranking.settings import Missing, Settings
+from resultsdb.rows import Rows
+from resultsdb.stats.anova import AnovaRow
+from resultsdb.stats.arrays import defined
+from resultsdb.stats.summaries import row_statistic, row_std
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure, Study
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    levels: list[str]
+    codes: Ints  # [values]
+
+
+@dataclass(frozen=True)
+class Factorial:
+    measure: Measure
+    values: Floats
+    factors: list[Factor]
+    notes: list[str]
+    """What was left out or pooled."""
+
+
+def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str]) -> Factorial:
+    """With nothing in `by`, the factors are whichever of learner and dataset vary."""
+    samples = samples_of(store, study, settings)
+    varying = {"learner": len(samples.learners) > 1, "dataset": len(samples.datasets) > 1}
+    names = [name_key(name) for name in by] or list(filter(varying.get, varying)) or ["learner"]
+    if len(names) > 2 or len(set(names)) < len(names):
+        raise ResultsError("Pass --by once, or twice with different factors.")
+    labels: dict[str, Sequence[str | None]] = {"learner": samples.learners}
+    for tag in set(names) - set(varying):
+        labels[tag] = list(map(tag_values(store, study, tag).get, samples.learners))
+    is_tagged = np.array([None not in own for own in zip(*labels.values(), strict=True)])
+    notes = []
+    if untagged := [samples.learners[row] for row in np.flatnonzero(~is_tagged)]:
+        notes.append(f"Left out, for want of a tag: {listed(untagged)}.")
+
+    cells = samples.cell_means()
+    runs = is_tagged & (cells.sizes > 0)  # [datasets, learners]
+    gaps, failures = is_tagged & ~runs, cells.failures * is_tagged
+    if settings.missing == "common":
+        incomplete = (gaps | (failures > 0)).any(axis=1)
+        runs[incomplete] = False
+        if incomplete.any():
+            left_out = listed(samples.datasets[i] for i in np.flatnonzero(incomplete))
+            notes.append(f"Left out, as a learner failed or is missing there: {left_out}.")
+    # Crossed with the datasets, a learner is measured against the others on its own datasets.
+    is_pooled = set(names) != set(varying)
+    _refuse_holes(samples, failures, gaps & is_pooled, settings.missing)
+
+    layers, rows = np.nonzero(runs)
+    factors = []
+    for name in names:
+        of_run = (
+            [samples.datasets[i] for i in layers]
+            if name == "dataset"
+            else ([str(labels[name][row]) for row in rows.tolist()])
+        )
+        codes = {level: code for code, level in enumerate(dict.fromkeys(of_run))}
+        if len(codes) < 2:
+            raise ResultsError(
+                f"ANOVA by {name} needs two of them with values, and the selection has "
+                f"{listed(f'only {level}' for level in codes) or 'none'}. "
+                "Select more, or pass another --by."
+            )
+        by_value = np.repeat([codes[level] for level in of_run], cells.sizes[runs])
+        factors.append(Factor(name, list(codes), by_value))
+    if "dataset" not in names and len(set(layers)) > 1:
+        notes.append(
+            f"{counted(len(set(layers)), 'dataset')} are pooled, so their differences count as "
+            "error. Select one with --dataset, or make them a factor with --by dataset."
+        )
+    values = np.concatenate(
+        [grid.values[own].ravel() for grid, own in zip(samples.grids, runs, strict=True)]
+    )
+    values = values[~np.isnan(values)]
+    if np.isinf(values).any():
+        raise ResultsError(
+            f"{samples.measure.name} has infinite values, which have no variance. "
+            "Choose another --measure, or use `resultsdb stats friedman`."
+        )
+    return Factorial(samples.measure, values, factors, notes)
+
+
+def _refuse_holes(samples: Samples, failures: Ints, gaps: Flags, missing: Missing) -> None:
+    """A mean over only what a learner managed would favour one that crashes on hard problems."""
+    for holes, cause in ((failures, "has failed scores"), (gaps, "has no results")):
+        if missing == "lose" and holes.any():
+            dataset, learner = np.argwhere(holes)[0]
+            others = int(np.count_nonzero(holes)) - 1
+            likewise = f" (and likewise {counted(others, 'other run')})" if others else ""
+            raise ResultsError(
+                f"{samples.learners[learner]} {cause} on {samples.datasets[dataset]}"
+                f"{likewise}, "
+                "and a mean of the rest could flatter it. Pass --missing common to keep the "
+                "complete datasets only, or --missing skip to use what there is. "
+                "`resultsdb stats friedman` counts failures against a learner."
+            )
+
+
+Show = Literal["table", "tukey", "means"]
+
+
+def anova(question: Question, by: Sequence[str], show: Show) -> Rows:
+    found = factorial(question.store, question.study, question.settings, by)
+    rows = (_one_way if len(found.factors) == 1 else _two_way)(found, question.settings.alpha, show)
+    rows.notes += [*found.notes, *per_case_notes([found.measure])]
+    return rows
+
+
+def _one_way(found: Factorial, alpha: float, show: Show) -> Rows:
+    (factor,) = found.factors
+    groups = _groups(found, factor.codes, len(factor.levels))
+    table = stats.one_way_anova(*groups).table
+    notes = [
+        _conclusion(found, [table[0]._replace(source=factor.name)], alpha),
+        f"One-way ANOVA by {factor.name} at alpha {alpha:g}. The effect size is eta squared.",
+    ]
+    if show == "means":
+        return _means(found, notes)
+    if show == "table":
+        notes += ["--show tukey says which pairs differ."] * (len(groups) > 2)
+        return _table(table, notes)
+    pairs = stats.tukey_hsd(*groups, alpha=alpha)
+    differs = [None if np.isnan(p_value) else bool(p_value < alpha) for p_value in pairs.p_value]
+    rows = [
+        (factor.levels[first], factor.levels[second], *map(defined, figures), verdict)
+        for first, second, *figures, verdict in zip(*pairs, differs, strict=True)
+    ]
+    notes.append(
+        "Tukey's HSD is undefined too. A difference is the first's mean less the second's."
+        if None in differs
+        else f"By Tukey's HSD, {differs.count(True):,} of {len(rows):,} pairs differ. A "
+        "difference is the first's mean less the second's, with simultaneous "
+        f"{100 * (1 - alpha):g}% bounds."
+    )
+    return Rows((*pairs._fields, "differs"), rows, [], notes, [("lower", "upper")])
+
+
+def _two_way(found: Factorial, alpha: float, show: Show) -> Rows:
+    a, b = found.factors
+    if show == "tukey":
+        raise ResultsError(
+            f"Tukey's HSD follows a one-way ANOVA. Pass --by {a.name} or --by {b.name} alone, "
+            "and select one level of the other."
+        )
+    result = stats.two_way_anova(found.values, a.codes, b.codes, names=(a.name, b.name))
+    kind = (
+        "" if result.balanced else " The design is unbalanced, so sums of squares are of Type II."
+    )
+    notes = [
+        _conclusion(found, result.table[:-1], alpha),
+        f"Two-way ANOVA at alpha {alpha:g}. The effect size is partial eta squared.{kind}",
+    ]
+    if result.interaction is None:
+        notes.append("With one value a combination, the interaction is the residual.")
+    return _means(found, notes) if show == "means" else _table(result.table, notes)
+
+
+def _groups(found: Factorial, codes: Ints, count: int) -> list[Floats]:
+    return [found.values[index] for index in split(codes, count)]
+
+
+def _table(table: Sequence[AnovaRow], notes: list[str]) -> Rows:
+    return Rows(AnovaRow._fields, table, [], notes, ("mean_square",))
+
+
+def _means(found: Factorial, notes: list[str]) -> Rows:
+    shape = [len(factor.levels) for factor in found.factors]
+    codes = np.asarray(np.ravel_multi_index([factor.codes for factor in found.factors], shape))
+    rows = [
+        (
+            *(factor.levels[level] for factor, level in zip(found.factors, levels, strict=True)),
+            len(values),
+            row_statistic(values[None], "mean").item(),
+            defined(row_std(values[None]).item()),
+        )
+        for levels, values in zip(
+            np.ndindex(*shape), _groups(found, codes, int(np.prod(shape))), strict=True
+        )
+        if len(values)
+    ]
+    return Rows([*(factor.name for factor in found.factors), "n", "mean", "std"], rows, [], notes)
+
+
+def _conclusion(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> str:
+    def sources(are_significant: bool) -> Iterator[str]:
+        for row in effects:
+            if row.p_value is not None and (row.p_value < alpha) == are_significant:
+                yield f"{row.source} ({p_is(row.p_value)})"
+
+    matter, do_not = listed(sources(True)), " or ".join(sources(False))
+    subject = f"Mean {found.measure.name}"
+    if matter:
+        rest = f", but not by {do_not}" if do_not else ""
+        return f"{subject} differs significantly by {matter}{rest}."
+    if do_not:
+        return f"{subject} does not differ significantly by {do_not}."
+    return f"F is undefined, since {found.measure.name} has no variation left to serve as error."

@@ -1,1 +1,0 @@
-"""The verbs under `stats`."""
