@@ -1,10 +1,17 @@
-"""What a dataset's cases are, which decides how learners may be tested on them."""
+"""What a dataset's cases are, which decides how learners may be tested on them.
 
+A case has up to four parts. Its label spells them, as `repeat=1, fold=3` does, or is bare, as `3`
+is, and then the dataset's design says which part it stands for.
+"""
+
+import re
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Part = Literal["repeat", "seed", "fold", "instance"]
 CasesAre = Literal["instances", "folds", "runs"]
+PARTS: tuple[Part, ...] = get_args(Part)
+"""In the order in which a label spells them."""
 
 
 @dataclass(frozen=True)
@@ -12,7 +19,7 @@ class Design:
     """The default says nothing: the cases are unstated."""
 
     parts: frozenset[Part] = frozenset()
-    """The parts that the dataset's case labels have."""
+    """The parts that the cases have. They follow from the labels and `bare`, and are not stored."""
     bare: Part | None = None
     """The part that a label such as `3` stands for. Longer ones read `repeat=1, fold=3`."""
     cases_are: CasesAre | None = None
@@ -22,3 +29,45 @@ class Design:
     test_train_ratio: float | None = None
     by_order: bool = False
     """Whether rows were paired by their order, for want of labels."""
+    by_user: bool = False
+    """Whether the user set `cases_are`, `folds` or the ratio, so that no file overrules them."""
+
+
+_NAMES: dict[str, Part] = {part: part for part in PARTS}
+_OTHER_REPEATS = ("iteration", "trial", "sample")
+_NEXT_PART = re.compile(r", (?=[^,=]+=)")
+# As caret writes `Fold1.Rep2`, and tidymodels `Repeat2` beside `Fold1`.
+_NUMBERED = re.compile(r"(fold|rep(?:eat)?)(\d+)", re.IGNORECASE)
+_RESAMPLE = re.compile(rf"(?:{_NUMBERED.pattern}[._ ]?){{1,2}}", re.IGNORECASE)
+
+
+def label_parts(label: str) -> dict[Part, str]:
+    """The parts that a case's label spells. A bare label spells none."""
+    if "=" not in label:
+        parts = _resample_parts(label)
+        return parts if len(parts) > 1 else {}
+    pieces = [piece.partition("=") for piece in _NEXT_PART.split(label)]
+    if len(pieces) < 2:
+        return {}
+    parts = {}
+    for position, (name, _, value) in enumerate(pieces):
+        if name == "instance":
+            # An id made of several columns, or a text with an equation, runs to the end.
+            rest = pieces[position + 1 :] if "=" in value else []
+            parts["instance"] = ", ".join([value, *map("".join, rest)])
+            if rest:
+                break
+        elif (numbered := _resample_parts(value)) and (len(numbered) > 1 or name not in _NAMES):
+            parts = numbered | parts
+        elif name in _NAMES:
+            parts[_NAMES[name]] = value
+        elif name in _OTHER_REPEATS:
+            parts.setdefault("repeat", value)
+    return parts
+
+
+def _resample_parts(text: str) -> dict[Part, str]:
+    if text[:1] not in "FfRr" or not _RESAMPLE.fullmatch(text):
+        return {}
+    found = _NUMBERED.findall(text)
+    return {"fold" if word.lower() == "fold" else "repeat": str(int(n)) for word, n in found}

@@ -1,11 +1,13 @@
 """Studies and the named things in them."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
+from resultsdb.design import PARTS, label_parts
 from resultsdb.errors import ResultsError
 from resultsdb.measures import Direction, Kind, Statistic
 from resultsdb.names import clean_name, listed, name_key
@@ -114,24 +116,68 @@ def ensure_ids(
 ) -> list[int]:
     """The id of each name, which is added if it is new. The first spelling is kept."""
     keys = [name_key(name) for name in wanted]
-    query = sa.select(table.c.key, table.c.id).where(table.c.study_id == study.id)
+    ids = {key: own for own, _, key in _stored_names(store, table, study, keys)}
+    new = {key: name for key, name in zip(keys[::-1], wanted[::-1], strict=True) if key not in ids}
+    in_order = [key for key in dict.fromkeys(keys) if key in new]
+    added = _add_names(store, table, study, [new[key] for key in in_order], in_order, defaults)
+    ids.update(zip(in_order, added, strict=True))
+    return [ids[key] for key in keys]
+
+
+def ensure_label_ids(
+    store: Store, table: sa.Table, study: Study, wanted: Sequence[str]
+) -> list[int]:
+    """The same for cases and classes, where `aB` and `Ab` side by side are two things.
+
+    A label takes the stored one of its spelling, or else the one that differs only in letter
+    case, if neither has a rival spelling.
+    """
+    spellings = list(dict.fromkeys(wanted))
+    keys = [name_key(name) for name in spellings]
+    stored = _stored_names(store, table, study, keys)
+    ids: dict[str, int] = {name: own for own, name, _ in stored}
+    new = [(name, key) for name, key in zip(spellings, keys, strict=True) if name not in ids]
+    if new and stored:
+        by_key = {key: own for own, _, key in stored}
+        rivals = Counter([*keys, *(key for _, _, key in stored)])
+        ids.update((name, by_key[key]) for name, key in new if key in by_key and rivals[key] == 2)
+        new = [(name, key) for name, key in new if name not in ids]
+    if new:
+        names, new_keys = zip(*new, strict=True)
+        ids.update(zip(names, _add_names(store, table, study, names, new_keys), strict=True))
+    return [ids[name] for name in wanted]
+
+
+def _stored_names(store: Store, table: sa.Table, study: Study, keys: list[str]) -> Sequence[Any]:
+    """The id, name and key of at least those with these keys."""
+    query = sa.select(*table.c["id", "name", "key"]).where(table.c.study_id == study.id)
     if len(keys) <= _MOST_KEYS_TO_LIST:
         query = query.where(table.c.key.in_(keys))
-    ids: dict[str, int] = dict(store.rows(query))
-    new: dict[str, str] = {}
-    for key, name in zip(keys, wanted, strict=True):
-        if key not in ids:
-            new.setdefault(key, name)
-    if new:
-        for name in new.values() if table is not tables.cases else ():
+    return store.rows(query) if keys else []
+
+
+def _add_names(
+    store: Store,
+    table: sa.Table,
+    study: Study,
+    names: Sequence[str],
+    keys: Sequence[str],
+    defaults: Mapping[str, Any] | None = None,
+) -> list[int]:
+    if not names:
+        return []
+    shared = {"study_id": study.id, **(defaults or {})}
+    columns: dict[str, Sequence[Any]] = {name: [each] * len(names) for name, each in shared.items()}
+    if table is tables.cases:
+        spelled = list(map(label_parts, names))
+        for part in set(PARTS).intersection(set().union(*spelled)):
+            columns[part] = [parts.get(part) for parts in spelled]
+    else:
+        for name in names:
             check_name(name)
-        new_ids = list(store.new_ids(table.name, len(new)))
-        ids.update(zip(new, new_ids, strict=True))
-        shared = {"study_id": study.id, **(defaults or {})}
-        columns: dict[str, list[Any]] = {name: [each] * len(new) for name, each in shared.items()}
-        columns |= {"id": new_ids, "name": list(new.values()), "key": list(new)}
-        store.insert_lists(table, columns)
-    return [ids[key] for key in keys]
+    ids = list(store.new_ids(table.name, len(names)))
+    store.insert_lists(table, columns | {"id": ids, "name": names, "key": keys})
+    return ids
 
 
 def measures(store: Store, study: Study) -> list[Measure]:

@@ -82,6 +82,11 @@ datasets = _named(
     # Both are set once the dataset has numeric predictions.
     *_optional(sa.Boolean, "ids_restart"),
     *_optional(sa.Integer, "zero_actuals"),
+    # The design of its cases, as `design.Design` describes it.
+    *_optional(sa.String, "bare", "cases_are"),
+    *_optional(sa.Integer, "folds"),
+    *_optional(sa.Double, "test_train_ratio"),
+    *_optional(sa.Boolean, "by_order", "by_user"),
 )
 
 measures = _named(
@@ -93,7 +98,13 @@ measures = _named(
     *_required(sa.Integer, "tested_on_id"),
 )
 
-classes = _named("classes")
+# Here and in `cases`, two spellings of one key can be two things, so keys are not unique.
+classes = sa.Table(
+    "classes",
+    metadata,
+    *_required(sa.Integer, "id", "study_id"),
+    *_required(sa.String, "name", "key"),
+)
 
 # Labels of cases, splits and instances. There can be millions.
 cases = sa.Table(
@@ -101,6 +112,8 @@ cases = sa.Table(
     metadata,
     *_required(sa.Integer, "id", "study_id"),
     *_required(sa.String, "name", "key"),
+    # The parts that the label spells. A bare one, such as `3`, spells none.
+    *_optional(sa.String, "repeat", "seed", "fold", "instance"),
     _index("cases_by_id", "id"),
 )
 

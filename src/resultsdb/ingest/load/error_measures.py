@@ -90,7 +90,7 @@ def _case_ids(store: Store, study: Study, rows: Columns, restarts: Flags) -> Int
     parts = ((names[pair >> 32], names[pair & 0xFFFFFFFF]) for pair in pairs.tolist())
     labels = [f"{split}, instance={instance}" if split else instance for split, instance in parts]
     case_ids = rows["instance_id"].copy()
-    case_ids[restarts] = np.array(catalogue.ensure_ids(store, cases, study, labels))[codes]
+    case_ids[restarts] = np.array(catalogue.ensure_label_ids(store, cases, study, labels))[codes]
     return case_ids
 
 

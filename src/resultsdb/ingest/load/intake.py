@@ -72,7 +72,9 @@ class Intake:
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""
-        return np.array(catalogue.ensure_ids(self.store, table, self.study, labels.names), np.int32)
+        is_label = table in (tables.cases, tables.classes)
+        ensure = catalogue.ensure_label_ids if is_label else catalogue.ensure_ids
+        return np.array(ensure(self.store, table, self.study, labels.names), np.int32)
 
     def runs(self, learner: Labels, dataset: Labels) -> tuple[Ints, Ints]:
         """The runs' ids, dataset by dataset, and each row's position among them."""

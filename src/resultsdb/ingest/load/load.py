@@ -10,6 +10,7 @@ from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.actuals import inspect_actuals
+from resultsdb.ingest.load.designs import load_designs
 from resultsdb.ingest.load.error_measures import derive_errors
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
@@ -50,10 +51,12 @@ def load(
         gained_measures = _load_numeric(intake, batch, batch.predictions, options, loaded)
     if batch.class_predictions:
         _load_classes(intake, batch.class_predictions, loaded)
+    designed = load_designs(store, study, batch.designs)
     learner_ids = catalogue.ensure_ids(store, tables.learners, study, list(batch.tags))
     tags = dict(zip(learner_ids, batch.tags.values(), strict=True))
     changed = [
         gained_measures,
+        designed,
         bool(tags) and catalogue.set_tags(store, study, tags),
         _set_directions(store, study, options),
     ]

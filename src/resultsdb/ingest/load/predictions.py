@@ -85,7 +85,7 @@ def _class_ids(intake: Intake, labels: Labels) -> Floats:
     ids = dict(
         zip(
             names,
-            catalogue.ensure_ids(intake.store, tables.classes, intake.study, names),
+            catalogue.ensure_label_ids(intake.store, tables.classes, intake.study, names),
             strict=True,
         )
     )

@@ -1,0 +1,97 @@
+"""The design of each dataset's cases, and less that is stored twice."""
+
+import re
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "resultsdb_0002"
+down_revision = "resultsdb_0001"
+
+_PARTS = ("repeat", "seed", "fold", "instance")
+_ROWS_A_STATEMENT = 5_000
+
+
+def upgrade() -> None:
+    _add_designs()
+    _add_case_parts()
+    _let_classes_differ_in_case()
+
+
+def _on_postgres() -> bool:
+    return op.get_context().dialect.name == "postgresql"
+
+
+def _add_designs() -> None:
+    for name, kind in {
+        "bare": sa.String(),
+        "cases_are": sa.String(),
+        "folds": sa.Integer(),
+        "test_train_ratio": sa.Double(),
+        "by_order": sa.Boolean(),
+        "by_user": sa.Boolean(),
+    }.items():
+        op.add_column("datasets", sa.Column(name, kind))
+
+
+def _add_case_parts() -> None:
+    for part in _PARTS:
+        op.add_column("cases", sa.Column(part, sa.String))
+    op.execute(
+        "create temporary table spelled"
+        " (id integer, repeat varchar, seed varchar, fold varchar, instance varchar)"
+    )
+    spelled = sa.table("spelled", *map(sa.column, ("id", *_PARTS)))
+    connection = op.get_bind()
+    labels = connection.execute(
+        sa.text("select id, name from cases where name like '%=%' or key like '%fold%'")
+    )
+    rows = [
+        (case, *map(parts.get, _PARTS)) for case, name in labels.all() if (parts := _parts(name))
+    ]
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        connection.execute(sa.insert(spelled).values(rows[start : start + _ROWS_A_STATEMENT]))
+    assignments = ", ".join(f"{part} = spelled.{part}" for part in _PARTS)
+    op.execute(f"update cases set {assignments} from spelled where spelled.id = cases.id")
+    op.execute("drop table spelled")
+
+
+def _parts(label: str) -> dict[str, str]:
+    """The parts that a label spells, by the rules of this revision."""
+    if "=" not in label:
+        return found if len(found := _numbered(label)) > 1 else {}
+    pieces, parts = re.split(r", (?=[^,=]+=)", label), dict[str, str]()
+    while len(pieces) > 1 or (pieces and pieces != [label]):
+        name, _, value = pieces.pop(0).partition("=")
+        found = {} if name == "instance" else _numbered(value)
+        if name == "instance" and "=" in value:
+            return parts | {name: ", ".join([value, *pieces])}
+        if len(found) > (name in _PARTS):
+            parts = found | parts
+        elif name in _PARTS:
+            parts[name] = value
+        elif name in ("iteration", "trial", "sample"):
+            parts.setdefault("repeat", value)
+    return parts
+
+
+def _numbered(text: str) -> dict[str, str]:
+    if not re.fullmatch(r"(?i)((fold|rep|repeat)\d+[._ ]?){1,2}", text):
+        return {}
+    found = re.findall(r"(?i)(f?)[a-z]+(\d+)", text)
+    return {"fold" if is_fold else "repeat": str(int(number)) for is_fold, number in found}
+
+
+def _let_classes_differ_in_case() -> None:
+    if _on_postgres():
+        for constraint in ("key", "pkey", "study_id_fkey"):
+            op.execute(f"alter table classes drop constraint classes_{constraint}")
+        return
+    # DuckDB cannot drop a constraint.
+    op.execute("alter table classes rename to classes_before")
+    op.execute(
+        "create table classes (id integer not null, study_id integer not null,"
+        " name varchar not null, key varchar not null)"
+    )
+    op.execute("insert into classes from classes_before")
+    op.execute("drop table classes_before")

@@ -1,0 +1,110 @@
+"""Each dataset's stored design, and the parts of its cases."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.design import PARTS, Design, Part
+from resultsdb.grouping import Ints, distinct
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+STORED = ("bare", "cases_are", "folds", "test_train_ratio", "by_order", "by_user")
+"""The fields of a design that are columns of `datasets`."""
+
+
+def read_designs(store: Store, study: Study) -> dict[int, Design]:
+    """By dataset id, without `parts`: `Designs.of_cases` adds those."""
+    datasets = tables.datasets
+    query = sa.select(datasets.c.id, *datasets.c[STORED]).where(datasets.c.study_id == study.id)
+    return {
+        dataset: Design(frozenset(), bare, cases_are, folds, ratio, bool(by_order), bool(by_user))
+        for dataset, bare, cases_are, folds, ratio, by_order, by_user in store.rows(query)
+    }
+
+
+def write_designs(store: Store, designs: Mapping[int, Design]) -> None:
+    """The caller marks the study as changed."""
+    alike: dict[Design, list[int]] = {}
+    for dataset, design in designs.items():
+        alike.setdefault(design, []).append(dataset)
+    for design, ids in alike.items():
+        update = sa.update(tables.datasets).values({name: getattr(design, name) for name in STORED})
+        store.execute(update.where(store.one_of(tables.datasets.c.id, ids)))
+
+
+@dataclass(frozen=True)
+class CaseParts:
+    """The cases of one dataset under one measure."""
+
+    design: Design
+    """With the parts that these cases have."""
+    codes: dict[Part, Ints]
+    """For each of those parts, a number for each case: equal where the part is, -1 without it."""
+
+    def count(self, part: Part) -> int:
+        """How many different folds, seeds or the like there are."""
+        codes = self.codes.get(part)
+        return 0 if codes is None else len(distinct(codes[codes >= 0])[0])
+
+
+class Designs:
+    """A study's designs. Labels are looked at once, by the engine, however many cells there are."""
+
+    def __init__(self, store: Store, study: Study) -> None:
+        self._store, self._study = store, study
+        self.stated = read_designs(store, study)
+
+    def of_cases(self, dataset_id: int, case_ids: Ints, from_predictions: bool) -> CaseParts:
+        """The measures of one dataset can differ: accuracy by instance, say, and AUC by fold."""
+        design = self.stated[dataset_id]
+        if from_predictions:  # their errors are already averaged for each instance
+            by_instance = Design(frozenset({"instance"}), "instance")
+            return CaseParts(by_instance, {"instance": case_ids})
+        spelled = {part: _look_up(*found, case_ids) for part, found in self._spelled.items()}
+        is_bare = case_ids != self._empty_label
+        for codes in spelled.values():
+            is_bare &= codes < 0
+        if design.bare and is_bare.any():
+            others = spelled.get(design.bare, np.full(len(case_ids), -1))
+            spelled[design.bare] = np.where(is_bare, case_ids, others)
+        present = {part: codes for part, codes in spelled.items() if (codes >= 0).any()}
+        return CaseParts(replace(design, parts=frozenset(present)), present)
+
+    @cached_property
+    def _empty_label(self) -> int:
+        cases = tables.cases
+        query = sa.select(cases.c.id).where(cases.c.study_id == self._study.id, cases.c.key == "")
+        return self._store.execute(query).scalar() or -1
+
+    @cached_property
+    def _spelled(self) -> dict[Part, tuple[Ints, Ints]]:
+        """For each part, the cases whose labels spell it, in order, and their codes.
+
+        A code is the id of the bare label with that value, so that `q1` and `seed=2, instance=q1`
+        are one instance, or else of the first case that has it.
+        """
+        cases, bare = tables.cases, tables.cases.alias("bare")
+        ours = cases.c.study_id == self._study.id
+        counts = self._store.rows(sa.select(*map(sa.func.count, cases.c[PARTS])).where(ours))[0]
+        found = {}
+        for part in (part for part, count in zip(PARTS, counts, strict=True) if count):
+            first = sa.func.min(cases.c.id).over(partition_by=cases.c[part])
+            is_twin = (bare.c.study_id == self._study.id) & (bare.c.name == cases.c[part])
+            rows = self._store.arrays(
+                sa.select(cases.c.id, sa.func.coalesce(bare.c.id, first).label("code"))
+                .outerjoin(bare, is_twin)
+                .where(ours, cases.c[part].is_not(None))
+            )
+            order = np.argsort(rows["id"])
+            found[part] = rows["id"][order], rows["code"][order]
+        return found
+
+
+def _look_up(ids: Ints, codes: Ints, wanted: Ints) -> Ints:
+    places = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
+    return np.where(ids[places] == wanted, codes[places], -1)
