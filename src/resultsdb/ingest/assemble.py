@@ -12,10 +12,13 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
 from resultsdb.ingest.detect.vocabulary import is_training_step, looks_like_setting
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
+from resultsdb.ingest.spellings import joined, joined_cases, variants
 from resultsdb.ingest.table import Table
 from resultsdb.names import counted, listed
 
 B = TypeVar("B", bound=Block)
+
+_NAMES = ("learner", "dataset", "measure")
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,13 @@ class Origin:
 class Stack(Generic[B]):
     """Blocks of one kind, end to end."""
 
-    def __init__(self, blocks: Sequence[tuple[Origin, B]]) -> None:
+    def __init__(self, blocks: Sequence[tuple[Origin, B]], notes: list[str]) -> None:
         self.origins = [origin for origin, _ in blocks]
         self.blocks = [block for _, block in blocks]
         self.starts = np.cumsum([0, *(len(block.learner.codes) for block in self.blocks)])
         self.kept: Rows | None = None
+        self.notes = notes
+        """Gains what the report should say of the whole call."""
         masks = [b.present if isinstance(b, ScoreBlock) else None for b in self.blocks]
         if any(mask is not None for mask in masks):
             sized = zip(masks, np.diff(self.starts), strict=True)
@@ -77,7 +82,15 @@ class Stack(Generic[B]):
         self, fields: Sequence[str], values: Callable[[], list[Floats]]
     ) -> dict[str, Labels]:
         """The key columns, once repeats are dropped. Repeats whose `values` differ are refused."""
-        keys = {field: self.labels(field) for field in fields}
+        typed = {field: self.labels(field) for field in fields}
+        run = {field: joined(typed[field]) for field in _NAMES if field in typed}
+        for field in run:
+            if alike := [" = ".join(map(repr, each)) for each in variants(typed[field].names)]:
+                self.notes.append(f"joined the spellings of a {field}: {listed(alike)}")
+        keys = {
+            field: run.get(field) or joined_cases(labels, run["learner"], run["dataset"])
+            for field, labels in typed.items()
+        }
         ordered = row_keys(list(keys.values()))
         if (ordered[1:] > ordered[:-1]).all():
             return keys
@@ -94,13 +107,24 @@ class Stack(Generic[B]):
             differs |= (array[order] != array[firsts]) & ~np.isnan(array[order])
         if differs.any():
             at = np.flatnonzero(differs)[np.argmin(order[differs])]
-            raise self._conflict(keys, int(firsts[at]), int(order[at]), int(differs.sum()))
+            one, other = int(firsts[at]), int(order[at])
+            self._refuse_spellings(typed, one, other)
+            raise self._conflict(keys, one, other, int(differs.sum()))
         rows = np.sort(order[is_first])
         self.kept = rows if self.kept is None else self.kept[rows]
         return {field: take(labels, rows) for field, labels in keys.items()}
 
     def _kept(self, array: NDArray[Any]) -> NDArray[Any]:
         return array if self.kept is None else array[self.kept]
+
+    def _refuse_spellings(self, typed: dict[str, Labels], one: int, other: int) -> None:
+        for role, labels in typed.items():
+            if (name := name_at(labels, one)) != (other_name := name_at(labels, other)):
+                raise ResultsError(
+                    f"{name!r} at {self.row(one)[0]} and {other_name!r} at {self.row(other)[0]} "
+                    f"differ only in letter case, so they are one {role}, with two different "
+                    "values. If they are two, rename one; if not, remove one of the rows."
+                )
 
     def _conflict(self, keys: dict[str, Labels], one: int, other: int, count: int) -> ResultsError:
         (place, cells), (other_place, other_cells) = self.row(one), self.row(other)

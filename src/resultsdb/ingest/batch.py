@@ -13,7 +13,8 @@ from resultsdb.measures import MeasureSpec
 class Labels:
     """A text column: row `i` reads `names[codes[i]]`.
 
-    Names are cleaned, differ by `name_key`, are all in use, and have their first spelling.
+    Names are cleaned, distinct and all in use. In a batch, learners, datasets and measures also
+    differ by `name_key`; cases and classes that differ only in letter case are two things.
     """
 
     names: list[str]

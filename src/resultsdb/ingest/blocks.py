@@ -39,7 +39,7 @@ class ClassBlock(Block):
     actual: Labels
     predicted: Labels
     probabilities: dict[str, Floats]
-    """By the `name_key` of the class."""
+    """By class, in any spelling of it."""
 
 
 @dataclass

@@ -21,13 +21,15 @@ from resultsdb.ingest.labels import (
     take,
     where,
 )
-from resultsdb.names import name_key
+from resultsdb.ingest.spellings import class_spellings
 
 Codes = NDArray[np.int32]
 Chances = dict[int, tuple[Rows, Floats]]
 """For each class: the predictions that give it a probability, and those probabilities."""
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # scikit-learn clips here too
+_LEAST_SLACK = 0.01  # a softmax in half precision is off by nearly this much
+_MOST_SLACK = 0.25
 
 
 def check_actuals(stack: Stack[ClassBlock], found: ClassPredictions) -> None:
@@ -66,7 +68,7 @@ def class_scores(
         "macro_f1": (f1, is_split),
     }
     failed = np.bincount(group, answered) == 0
-    if chances := _chances(stack, classes.names):
+    if chances := _chances(stack, found, classes.names):
         of_actual = np.full(size, np.nan)
         gives_any = np.zeros(size, np.bool_)
         for code, (rows, chance) in chances.items():
@@ -119,8 +121,10 @@ def _by_class(
     return recall, np.bincount(owner, 2 * hits / (occurs + named)) / np.bincount(owner)
 
 
-def _chances(stack: Stack[ClassBlock], classes: list[str]) -> Chances:
-    codes = {name_key(name): code for code, name in enumerate(classes)}
+def _chances(stack: Stack[ClassBlock], found: ClassPredictions, classes: list[str]) -> Chances:
+    """A class that is none of `classes` gets a code beyond theirs."""
+    codes = {name: code for code, name in enumerate(classes)}
+    spellings = class_spellings(found.actual, found.learner, found.dataset)
     position = np.arange(stack.starts[-1])
     if stack.kept is not None:
         position[:] = -1
@@ -130,11 +134,14 @@ def _chances(stack: Stack[ClassBlock], classes: list[str]) -> Chances:
         for name, chance in block.probabilities.items():
             rows = position[start : start + len(chance)]
             given = (rows >= 0) & ~np.isnan(chance)
-            if name in codes and given.any():
-                parts[codes[name]].append((rows[given], chance[given]))
+            rows, chance = rows[given], chance[given]
+            spelled = spellings.of(constant(name, len(rows)), found.dataset.codes[rows])
+            for at, spelling in enumerate(spelled.names):
+                own = spelled.codes == at
+                parts[codes.setdefault(spelling, len(codes))].append((rows[own], chance[own]))
     return {
-        code: (np.concatenate([r for r, _ in found]), np.concatenate([c for _, c in found]))
-        for code, found in parts.items()
+        code: (np.concatenate([r for r, _ in part]), np.concatenate([c for _, c in part]))
+        for code, part in parts.items()
     }
 
 
@@ -153,3 +160,78 @@ def _auc(group: Codes, actual: Codes, chances: Chances, sizes: NDArray[np.intp])
         total += won / np.maximum(negatives, 1)
         weight += positives
     return total / np.maximum(weight, 1)
+
+
+def check_predictions(stack: Stack[ClassBlock], found: ClassPredictions) -> None:
+    """Refuse labels and probabilities that cannot be what the learner meant."""
+    size = len(found.source)
+    classes = concatenate([found.actual, found.predicted])
+    actual, predicted = classes.codes[:size], classes.codes[size:]
+    answered = where(found.predicted, bool)
+    run, _ = groups([found.learner, found.dataset])
+
+    def fault(row: int, problem: str) -> ResultsError:
+        who = f"{name_at(found.learner, row)!r} on {name_at(found.dataset, row)!r}"
+        return ResultsError(f"{stack.row(row)[0]}: {who} {problem}")
+
+    base = found.dataset.codes.astype(np.int64) * len(classes.names)
+    occurring = np.unique(base + actual)
+    has_choice = np.bincount(occurring // len(classes.names))[found.dataset.codes] > 1
+    names_one = np.bincount(run, np.isin(base + predicted, occurring)) > 0
+    if (foreign := answered & has_choice & ~names_one[run]).any():
+        row = int(np.argmax(foreign))
+        raise fault(
+            row,
+            f"predicts no class that occurs: {name_at(found.predicted, row)!r} is not a class "
+            f"such as {name_at(found.actual, row)!r}. Spell predicted and actual classes alike; "
+            "for quantities, pass --task regression; if it truly is always wrong, --trust-scales.",
+        )
+    chances = _chances(stack, found, classes.names)
+    total, slack = _totals(chances, size)
+    if (unsound := np.abs(total - 1) > slack).any():
+        row = int(np.argmax(unsound))
+        raise fault(
+            row,
+            f"has probabilities that sum to {total[row]:.3g}, not 1. Divide each row by its sum, "
+            "or leave the probabilities out with --ignore-column.",
+        )
+    if (against := _contradicted(chances, run, predicted)).any():
+        row = int(np.argmax(against))
+        raise fault(
+            row,
+            f"predicts {name_at(found.predicted, row)!r} where its probabilities speak against "
+            "that class. Check that each column of probabilities is named after its own class, "
+            "or leave them out with --ignore-column.",
+        )
+
+
+def _totals(chances: Chances, size: int) -> tuple[Floats, Floats]:
+    """Each prediction's sum of probabilities (NaN with none), and how far rounding may move it."""
+    total, given, half_unit = np.zeros(size), np.zeros(size), np.full(size, 0.05)
+    for rows, chance in chances.values():
+        total[rows] += chance
+        given[rows] += 1
+        for decimals in 1, 2, 3:
+            finer = rows[np.abs(chance.round(decimals) - chance) > 1e-9]
+            half_unit[finer] = np.minimum(half_unit[finer], 0.05 / 10**decimals)
+    slack = np.clip(given * half_unit + 1e-9, _LEAST_SLACK, _MOST_SLACK)
+    return np.where(given > 0, total, np.nan), slack
+
+
+def _contradicted(chances: Chances, run: Codes, predicted: Codes) -> Mask:
+    """The rows of a class that a run predicts where it finds it less likely than elsewhere.
+
+    A tuned threshold also picks classes that are not the likeliest, but it keeps their order.
+    """
+    highest, found = np.zeros(len(run)), np.zeros(len(run), np.bool_)
+    for rows, chance in chances.values():
+        highest[rows] = np.maximum(highest[rows], chance)
+    for code, (rows, chance) in chances.items():
+        owner, named = run[rows], predicted[rows] == code
+        outdone = named & (chance < highest[rows] - _LEAST_SLACK)
+        count, every = np.bincount(owner, named), np.bincount(owner)
+        when_named = np.bincount(owner, chance * named) / np.maximum(count, 1)
+        overall = np.bincount(owner, chance) / np.maximum(every, 1)
+        is_usual = (2 * np.bincount(owner, outdone) > count) & (count >= np.minimum(3, every / 2))
+        found[rows] |= outdone & (is_usual & (when_named <= overall))[owner]
+    return found

@@ -1,6 +1,7 @@
 """Gather what each table gave, and check what only the whole call can show."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -8,15 +9,16 @@ import numpy as np
 from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin, Stack
-from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores, Source
+from resultsdb.ingest.batch import Batch, ClassPredictions, Labels, Predictions, Scores, Source
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
-from resultsdb.ingest.classification import check_actuals, class_scores
+from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
 from resultsdb.ingest.designs import designs_of, size_ratios
 from resultsdb.ingest.detect import exported
 from resultsdb.ingest.detect.roles import Roles
 from resultsdb.ingest.labels import Floats, concatenate, where
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_scales, check_signs
+from resultsdb.ingest.spellings import class_spellings, joined
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
 from resultsdb.names import listed, matching, name_key, unmatched
 
@@ -34,6 +36,7 @@ class Collection:
         self._tags: dict[str, dict[str, str]] = {}
         self._designs: dict[str, Design] = {}
         self._offered: list[str] = []
+        self._notes: list[str] = []
         self._assumed: dict[str, tuple[Source, set[str]]] = {}
         """Tables whose dataset is only their own name, with their learners."""
 
@@ -57,20 +60,24 @@ class Collection:
         scored = self._of_kind(ScoreBlock)
         predictions = class_predictions = None
         if numeric := self._of_kind(NumberBlock):
-            predictions = _predictions(Stack(numeric))
+            predictions = _predictions(self._stack(numeric))
             self._offered += ERROR_MEASURES
         if labelled := self._of_kind(ClassBlock):
-            stack = Stack(labelled)
+            stack = self._stack(labelled)
             class_predictions = _class_predictions(stack)
             check_actuals(stack, class_predictions)
+            if not (self.options.trust_scales or is_export == [True]):
+                check_predictions(stack, class_predictions)
             derived = class_scores(stack, class_predictions)
             scored += [(origin, block) for origin, block in derived if not is_export[origin.source]]
-        scores = _scores(Stack(scored)) if (scored := self._selected(scored)) else None
+        scores = _scores(self._stack(scored)) if (scored := self._selected(scored)) else None
         if scores and not (self.options.trust_scales or is_export == [True]):
             check_scales(scores)
             check_signs(scores, self.options.directed)
         if not (scores or predictions):
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
+        first = self.sources[0]
+        self.sources[0] = replace(first, notes=(*first.notes, *dict.fromkeys(self._notes)))
         return Batch(
             self.sources,
             scores,
@@ -80,6 +87,9 @@ class Collection:
             self._tags,
             self._designs,
         )
+
+    def _stack(self, blocks: list[tuple[Origin, B]]) -> Stack[B]:
+        return Stack(blocks, self._notes)
 
     def _of_kind(self, kind: type[B]) -> list[tuple[Origin, B]]:
         return [(origin, block) for origin, block in self._blocks if isinstance(block, kind)]
@@ -157,10 +167,15 @@ def _predictions(stack: Stack[NumberBlock]) -> Predictions:
 
 
 def _class_predictions(stack: Stack[ClassBlock]) -> ClassPredictions:
+    def classes() -> tuple[Labels, Labels]:
+        learner, dataset = joined(stack.labels("learner")), joined(stack.labels("dataset"))
+        actual = stack.labels("actual")
+        spell = partial(class_spellings(actual, learner, dataset).of, datasets=dataset.codes)
+        return spell(stack.labels("predicted")), spell(actual)
+
     def values() -> list[Floats]:
-        both = stack.labels("predicted"), stack.labels("actual")
-        return [np.where(where(labels, bool), labels.codes, np.nan) for labels in both]
+        return [np.where(where(labels, bool), labels.codes, np.nan) for labels in classes()]
 
     keys = stack.unique_keys(_PREDICTION_KEY, values)
-    actual, predicted = stack.labels("actual"), stack.labels("predicted")
+    predicted, actual = classes()
     return ClassPredictions(**keys, actual=actual, predicted=predicted, source=stack.sources())

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.ingest.batch import Labels
-from resultsdb.names import name_key
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -18,8 +17,8 @@ _DENSE_KEYS = 1 << 16
 
 def encode(cells: Iterable[str]) -> Labels:
     seen: dict[str, int] = {}
-    codes = [seen.setdefault(cell, len(seen)) for cell in cells]
-    return Labels(list(seen), np.array(codes, np.int32))
+    codes = _coded(cells, seen)
+    return Labels(list(seen), codes)
 
 
 def constant(name: str, size: int) -> Labels:
@@ -59,29 +58,28 @@ def take(labels: Labels, rows: Rows | Mask) -> Labels:
 
 
 def renamed(labels: Labels, names: Sequence[str]) -> Labels:
-    """With one new name for each old one. Names that then match become one."""
-    if len(set(map(name_key, names))) == len(names):
+    """With one new name for each old one. Names that are then equal become one."""
+    if len(set(names)) == len(names):
         return Labels(list(names), labels.codes)
-    merged = _Dictionary()
-    codes = merged.add(names)
-    return Labels(merged.names, codes[labels.codes])
+    merged = encode(names)
+    return Labels(merged.names, merged.codes[labels.codes])
 
 
 def concatenate(parts: Sequence[Labels]) -> Labels:
     if len(parts) == 1:
         return parts[0]
-    merged = _Dictionary()
+    seen: dict[str, int] = {}
     codes = np.zeros(sum(len(part.codes) for part in parts), np.int32)
     recoded: dict[int, NDArray[np.int32]] = {}  # the blocks of one table share their names
     start = 0
     for part in parts:
         if id(part.names) not in recoded:
-            recoded[id(part.names)] = merged.add(part.names)
+            recoded[id(part.names)] = _coded(part.names, seen)
         stop = start + len(part.codes)
-        if len(merged.names) > 1:
+        if len(seen) > 1:
             codes[start:stop] = recoded[id(part.names)][part.codes]
         start = stop
-    return Labels(merged.names, codes)
+    return Labels(list(seen), codes)
 
 
 def row_keys(parts: Sequence[Labels]) -> NDArray[np.int64]:
@@ -131,18 +129,6 @@ def occurrence(parts: Sequence[Labels], first: int = 1) -> Labels:
     return Labels([str(first + n) for n in range(int(codes.max(initial=-1)) + 1)], codes)
 
 
-class _Dictionary:
-    """Names that differ by `name_key`, in their first spelling."""
-
-    def __init__(self) -> None:
-        self.names: list[str] = []
-        self._codes: dict[str, int] = {}
-
-    def add(self, names: Iterable[str]) -> NDArray[np.int32]:
-        codes = []
-        for name in names:
-            code = self._codes.setdefault(name_key(name), len(self.names))
-            if code == len(self.names):
-                self.names.append(name)
-            codes.append(code)
-        return np.array(codes, np.int32)
+def _coded(names: Iterable[str], seen: dict[str, int]) -> NDArray[np.int32]:
+    """Each name's position in `seen`, which gains the new ones."""
+    return np.array([seen.setdefault(name, len(seen)) for name in names], np.int32)

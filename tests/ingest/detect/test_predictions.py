@@ -72,7 +72,7 @@ def test_without_splits_accuracy_pairs_on_instances_and_a_gap_fails(write):
     assert scores_of(path) == {
         ("a", "d", str(n), "accuracy"): value for n, value in enumerate([1, 1, 0, None], 1)
     }
-    assert spelled(batch_of(path).class_predictions.predicted) == ["Cat", "None", "None", ""]
+    assert spelled(batch_of(path).class_predictions.predicted) == ["cat", "None", "None", ""]
 
 
 def test_confidence_in_the_predicted_class_is_not_taken_for_a_probability(write):

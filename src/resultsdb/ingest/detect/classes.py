@@ -33,9 +33,8 @@ def predicted_labels(roles: Roles, column: Column, actual: Labels) -> Labels:
     unknown = [name for name in labels.names if name_key(name) not in classes]
     failed = set(filter(is_failed, unknown))
     strange = [name for name in unknown if name not in failed]
-    is_disjoint = len(unknown) == len(labels.names) and len(classes) > 1
     for name in strange:
-        if (is_number(name) and not name.lstrip("-").isdigit()) or is_disjoint:
+        if is_number(name) and not name.lstrip("-").isdigit():
             raise roles.table.fault(
                 first_row(labels, name),
                 column,
@@ -48,7 +47,7 @@ def predicted_labels(roles: Roles, column: Column, actual: Labels) -> Labels:
 
 def probabilities(roles: Roles, actual: Labels, predicted: Labels | None) -> dict[str, Floats]:
     """By class: from columns named after the classes, or one for the positive class of two."""
-    classes = [name_key(name) for name in actual.names]
+    classes = list(dict.fromkeys(map(name_key, actual.names)))
     columns: dict[str, Column] = {}
     for column in roles.free():
         match = _OF_CLASS.fullmatch(column.name)
@@ -70,9 +69,23 @@ def probabilities(roles: Roles, actual: Labels, predicted: Labels | None) -> dic
     if len(classes) == 2 and len(found) == 1:
         ((name, values),) = found.items()
         found[classes[1 - classes.index(name)]] = 1 - values
+    for column in _of_unseen_classes(roles, columns, np.sum(list(found.values()), axis=0)):
+        columns[column.name], found[column.name] = column, roles.numbers(column)
     if predicted:
         roles.use("probability", list(columns.values()))
     return found
+
+
+def _of_unseen_classes(roles: Roles, known: dict[str, Column], total: Floats) -> list[Column]:
+    """Columns headed like the known ones that make up the rest: classes with no instance here."""
+    if not np.any(total < 1 - _ROUNDING):
+        return []
+    name, first = next(iter(known.items()))
+    start, _, end = name_key(first.name).rpartition(name)
+    others = {name_key(c.name): c for c in roles.free() if c not in known.values()}
+    alike = [c for key, c in others.items() if key.startswith(start) and key.endswith(end)]
+    values = {column: column.floats(".")[0] for column in alike if column.is_numeric}
+    return [c for c, own in values.items() if not ((own < 0) | (total + own > 1.05)).any()]
 
 
 def _is_chance_of(positive: str, values: Floats, predicted: Labels | None) -> bool:

@@ -26,8 +26,9 @@ from resultsdb.ingest.detect.vocabulary import (
     is_unnamed,
 )
 from resultsdb.ingest.labels import Floats, groups, occurrence, where
+from resultsdb.ingest.spellings import class_key
 from resultsdb.measures import describe, name_words
-from resultsdb.names import name_key
+from resultsdb.names import clean_case_label
 
 _NOT_SPLITS = (None, "case", "instance")
 _OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach
@@ -178,12 +179,20 @@ def _learner_columns(roles: Roles, actual: Column) -> dict[Column, Labels]:
     marked = {c: match for c in free if (match := _PREDICTED_BY.fullmatch(c.name))}
     names = {column: match[1] or match[2] for column, match in marked.items()}
     if not names:
-        classes = set() if actual.is_numeric else set(map(name_key, actual.text().names))
+        classes = (
+            set()
+            if actual.is_numeric
+            else {class_key(clean_case_label(n)) for n in actual.text().names}
+        )
         names = {
             column: column.name
             for column in free
             if not column.sample
-            or (classes & set(map(name_key, column.sample)) if classes else column.is_numeric)
+            or (
+                classes & {class_key(clean_case_label(n)) for n in column.sample}
+                if classes
+                else column.is_numeric
+            )
         }
     if not names:
         raise ResultsError(
