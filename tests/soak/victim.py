@@ -43,10 +43,10 @@ def announce_phases(progress_line):
     if sys.argv[1] == "refresh":
         announce(all_pairs, "run_tests", "testing", "tested")
     if sys.argv[1] == "sql":
-        from resultsdb.store.duckdb import file as duckdb_file
-        from resultsdb.store.postgres import server as postgres_server
+        from resultsdb.store.duckdb.store import DuckDBStore
+        from resultsdb.store.postgres.store import PostgresStore
 
-        for store in (duckdb_file.DuckDBStore, postgres_server.PostgresStore):
+        for store in (DuckDBStore, PostgresStore):
             announce(store, "query", "querying", "closing")
     return progress_line
 

@@ -7,7 +7,7 @@ import pytest
 import resultsdb
 from resultsdb import ResultsError
 from resultsdb.store import copying
-from resultsdb.store.duckdb.file import DuckDBStore
+from resultsdb.store.duckdb.store import DuckDBStore
 from support.databases import every_view, fill, run_sql
 from support.studies import board, steady
 

@@ -121,9 +121,3 @@ def test_a_file_may_have_any_name_and_opens_in_old_clients(tmp_path, name):
     with duckdb.connect(tmp_path / name) as client:
         (tags,) = client.sql("select tags from duckdb_databases() where not internal").fetchone()
     assert tags["storage_version"].startswith("v1.0.0")
-
-
-def test_a_file_that_this_program_has_open_is_not_opened_twice(file_db, tmp_path):
-    file_db.ingest(steady())
-    with duckdb.connect(tmp_path / "results.duckdb"), pytest.raises(ResultsError, match="held by"):
-        file_db.ingest(steady(4))

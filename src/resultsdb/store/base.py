@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
+from resultsdb.calls import stop_if_interrupted
 from resultsdb.errors import ResultsError
+from resultsdb.store import tables
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,6 +32,12 @@ _MOST_RANGES = 8
 
 class CannotWriteError(ResultsError):
     """The database can be read, but not written now."""
+
+
+class BusyError(CannotWriteError):
+    def __init__(self, location: Location, holder: str, waited: float) -> None:
+        longer = f" Waited {waited:g} s; RESULTSDB_WAIT sets how long." if waited else ""
+        super().__init__(f"{location} is held by {holder}. Close it there first.{longer}")
 
 
 class NoDatabaseError(ResultsError):
@@ -57,6 +65,19 @@ class Location(ABC):
         A writer is the only one until it leaves. If it is not `patient`, it raises
         `CannotWriteError` where it would have had to wait for its turn.
         """
+
+    def compact(self) -> tuple[int, int]:
+        """Give back the space of removed rows. Returns the bytes taken before and after."""
+        raise NotImplementedError
+
+    def failure(self, access: Access, cause: BaseException) -> ResultsError:
+        """What to raise for a full disk, a lost connection and the like."""
+        what = f"The database {self} failed: {str(cause).strip()}"
+        if access == "read":
+            return ResultsError(what)
+        return CannotWriteError(
+            f"{what}\nNothing was left half stored. Once that is put right, run the command again."
+        )
 
     def is_new(self) -> bool:
         """Whether it is known, without connecting, that there is no database yet."""
@@ -140,21 +161,26 @@ class Store(ABC):
     def new_ids(self, counter: str, count: int) -> range:
         if not count:
             return range(0)
-        advance = sa.text(
-            "insert into counters (name, last_id) values (:counter, :count) on conflict (name)"
-            " do update set last_id = counters.last_id + :count returning last_id"
-        ).bindparams(counter=str(counter), count=count)
-        last: int = self.execute(advance).scalar_one()
-        return range(last - count + 1, last + 1)
+        counters, name = tables.counters, str(counter)
+        is_it = counters.c.name == name
+        last: int | None = self.execute(sa.select(counters.c.last_id).where(is_it)).scalar()
+        if last is None:
+            self.execute(sa.insert(counters).values(name=name, last_id=count))
+        else:
+            self.execute(sa.update(counters).where(is_it).values(last_id=last + count))
+        return range((last or 0) + 1, (last or 0) + count + 1)
 
     def commit(self) -> None:
         """Make the work so far durable, and go on in a new transaction with the same lock."""
-        self.connection.commit()
-        self.connection.begin()
+        stop_if_interrupted()
+        self._commit()
 
+    @abstractmethod
+    def _commit(self) -> None: ...
+
+    @abstractmethod
     def rollback(self) -> None:
-        self.connection.rollback()
-        self.connection.begin()
+        """Undo the work since the last commit, and keep the lock."""
 
 
 def nan_for_null(query: Query) -> Query:

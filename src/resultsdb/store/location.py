@@ -32,11 +32,11 @@ def locate(
         )
     from resultsdb.store.duckdb.file import DuckDBFile
 
-    return DuckDBFile(text, folder, _wait_seconds(), progress)
+    return DuckDBFile(text, folder, _wait_seconds(DEFAULT_WAIT_SECONDS), progress)
 
 
 def in_memory() -> Location:
-    from resultsdb.store.duckdb.file import InMemory
+    from resultsdb.store.duckdb.store import InMemory
 
     return InMemory()
 
@@ -59,12 +59,13 @@ def _server(text: str, progress: Progress) -> Location:
         raise ResultsError(
             "PostgreSQL needs the extra `postgres`: run pip install 'psycopg[binary]'."
         ) from error
-    return PostgresServer(url, progress)
+    # The server keeps a fair queue, and frees the turn of a writer that has died.
+    return PostgresServer(url, _wait_seconds(math.inf), progress)
 
 
-def _wait_seconds() -> float:
+def _wait_seconds(default: float) -> float:
     try:
-        seconds = float(os.environ.get("RESULTSDB_WAIT") or DEFAULT_WAIT_SECONDS)
+        seconds = float(os.environ.get("RESULTSDB_WAIT") or default)
     except ValueError:
         seconds = math.nan
     if not seconds >= 0:

@@ -1,4 +1,4 @@
-"""PostgreSQL roles that may read the views, and nothing else.
+"""PostgreSQL's roles: readers, who get the views and nothing else, and the rights one lacks.
 
 Ranking with other options needs the scores and cached tests by id. So beside the public views
 a reader gets a second schema with a read-only view of each table, which resultsdb puts first
@@ -12,6 +12,7 @@ from psycopg import sql
 
 from resultsdb.errors import ResultsError
 from resultsdb.store import tables
+from resultsdb.store.base import Access
 from resultsdb.store.schema import view_definitions
 
 _MIRROR = "current_schema() || '_readers'"
@@ -22,7 +23,7 @@ def enter_mirror_if_reader(driver: Any) -> bool:
     """Returns whether this role has the views but not the tables."""
     entered = driver.execute(
         "select set_config('search_path',"
-        "  quote_ident(nspname) || ', ' || current_setting('search_path'), false)"
+        "  quote_ident(nspname) || ', ' || current_setting('search_path'), true)"
         f" from pg_namespace where nspname = {_MIRROR} and has_schema_privilege(oid, 'usage')"
         "  and not coalesce(has_table_privilege(to_regclass('scores'), 'select'),"
         "                   has_schema_privilege(current_schema(), 'create'))"
@@ -50,7 +51,7 @@ def drop_mirror_views(driver: Any) -> None:
 
 def grant(driver: Any, role: str) -> None:
     if not driver.execute("select 1 from pg_roles where rolname = %s", [role]).fetchall():
-        name = sql.Identifier(role).as_string()
+        name = _quoted(role)
         raise ResultsError(
             f"There is no role {role}. Make it first, in psql: "
             f"create role {name} login; and then \\password {name}"
@@ -80,3 +81,38 @@ def grant(driver: Any, role: str) -> None:
     run("grant connect on database {} to {}", [sql.Identifier(database)], reader)
     run("grant usage on schema {} to {}", map(sql.Identifier, (ours, mirror)), reader)
     run("grant select on {} to {}", [*public, *mirrored], reader)
+    # To grant what is not ours to give brings only a warning.
+    for kind, right, name in (("database", "connect", database), ("schema", "usage", ours)):
+        has_it = f"select has_{kind}_privilege(%s, %s, %s)"
+        if not driver.execute(has_it, [role, name, right]).fetchone()[0]:
+            raise ResultsError(
+                f"{role} cannot enter the {kind}, and this role cannot let it in. "
+                + _ask_for(f"{right} on {kind} {_quoted(name)}", role)
+            )
+
+
+def remedy(driver: Any, access: Access) -> str:
+    """The grant that this role needs, once the server has refused it something."""
+    role, database, schema, owner, is_owner, may_add_tables, may_add_schemas = driver.execute(
+        "select current_user, current_database(), coalesce(nspname, current_schema(), 'public'),"
+        "  pg_get_userbyid(relowner), pg_has_role(relowner, 'usage'),"
+        "  has_schema_privilege(coalesce(nspname, current_schema()), 'create'),"
+        "  has_database_privilege(current_database(), 'create')"
+        " from (select) as one left join pg_class on pg_class.oid = to_regclass('saved_analyses')"
+        " left join pg_namespace on pg_namespace.oid = relnamespace"
+    ).fetchone()
+    if access == "read":
+        return f"Its owner can run `resultsdb db grant-reader {role}`."
+    if owner and not is_owner:
+        return f"The tables belong to {owner}. " + _ask_for(_quoted(owner), role)
+    if not may_add_tables:
+        return _ask_for(f"usage, create on schema {_quoted(schema)}", role)
+    return "" if may_add_schemas else _ask_for(f"create on database {_quoted(database)}", role)
+
+
+def _ask_for(right: str, role: str) -> str:
+    return f"An administrator can run this in the database: grant {right} to {_quoted(role)};"
+
+
+def _quoted(name: str) -> str:
+    return sql.Identifier(name).as_string()

@@ -1,0 +1,193 @@
+"""The store on a DuckDB connection, to a file or in memory."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import sqlalchemy as sa
+from duckdb_sqlalchemy import ConnectionWrapper, DuckDBCompiler
+
+from resultsdb.calls import stop_if_interrupted, whole_call
+from resultsdb.errors import ResultsError
+from resultsdb.rows import Rows
+from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null
+
+if TYPE_CHECKING:
+    from resultsdb.store.base import Columns
+
+CONFIG: dict[str, Any] = {
+    # Analysts' older clients can open the file.
+    "storage_compatibility_version": "v1.0.0",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+_ROWS_A_STATEMENT = 100_000
+# Each thread leaves a part-filled row group to be compressed again, which only a large insert
+# repays. Smaller ones than these are not shared out in any case.
+_ROWS_FOR_ONE_THREAD = range(100_000, 1_500_000)
+
+
+class _Compiler(DuckDBCompiler):
+    def render_literal_value(self, value: Any, type_: Any) -> str:
+        # Any but the plainest text is spelled in hex, so nothing in it can be taken for syntax.
+        if isinstance(value, str) and not re.fullmatch(r"[\w .=%-]*", value, re.ASCII):
+            return f"decode(from_hex('{value.encode(errors='replace').hex()}'))"
+        return str(super().render_literal_value(value, type_))  # type: ignore[no-untyped-call]
+
+
+class DuckDBStore(Store):
+    def __init__(
+        self, location: Location, connection: sa.Connection, driver: duckdb.DuckDBPyConnection
+    ) -> None:
+        super().__init__(location, connection)
+        self._driver: Any = driver
+
+    def _sql(self, statement: sa.ClauseElement) -> str:
+        # Values go in as literals: the first bound parameter makes DuckDB import pandas.
+        return str(statement.compile(self.connection, compile_kwargs={"literal_binds": True}))
+
+    def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]:
+        return self.connection.exec_driver_sql(self._sql(statement))
+
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+        for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
+            some = (values[start : start + _ROWS_A_STATEMENT] for values in columns.values())
+            texts = ", ".join(map(_text_column, some))
+            self._driver.execute(f"{_insert_into(table, columns)} select {texts}")
+
+    def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
+        n_rows = len(next(iter(columns.values())))
+        if n_rows in _ROWS_FOR_ONE_THREAD:
+            # The setting may be the user's, where we have joined their connection.
+            (threads,) = self._driver.execute("select current_setting('threads')").fetchone()
+            self._driver.execute("set threads = 1")
+        # DuckDB finds this variable by its name. Registered, it would be held until the commit.
+        new_rows = {name: column.ravel() for name, column in columns.items()}
+        if n_rows:
+            self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
+        if n_rows in _ROWS_FOR_ONE_THREAD:
+            self._driver.execute(f"set threads = {threads}")
+
+    def arrays(self, query: Query) -> Columns:
+        columns: Columns = self._driver.sql(self._sql(nan_for_null(query))).fetchnumpy()
+        return columns
+
+    def query(self, sql: str) -> Rows:
+        # A read-only database could still read and write other files. This cannot be undone.
+        self._driver.execute("set enable_external_access = false")
+        self._driver.execute("set python_enable_replacements = false")
+        try:
+            statements = self._driver.extract_statements(sql)
+            # Not even EXPLAIN: with ANALYZE it runs a COPY, which may still write over our file.
+            if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+                raise ResultsError(ONLY_QUERIES)
+            result = self._driver.execute(statements[0])
+            return Rows([column[0] for column in result.description], result.fetchall())
+        except duckdb.Error as error:
+            raise ResultsError(f"The query failed. {error}") from error
+
+    def relations(self) -> set[str]:
+        found = self._driver.execute("show tables").fetchall()
+        # Other schemas are slower to look at, and matter only if ours is empty.
+        elsewhere = "select table_schema || '.' || table_name from information_schema.tables"
+        return {name for (name,) in found or self._driver.execute(elsewhere).fetchall()}
+
+    def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
+        return column.in_(sa.select(sa.literal_column(f"unnest('[{ids}]'::integer[])")))
+
+    def _commit(self) -> None:
+        self.connection.commit()
+        self.connection.begin()
+
+    def rollback(self) -> None:
+        self.connection.rollback()
+        self.connection.begin()
+
+
+def _insert_into(table: sa.Table, columns: Iterable[str]) -> str:
+    quoted = ", ".join(f'"{name}"' for name in columns)
+    return f"insert into {table.name} ({quoted})"
+
+
+def _text_column(values: Sequence[Any]) -> str:
+    """SQL for a column of these values as text, which the insert casts without loss."""
+    as_json = json.dumps(values, default=str)
+    escaped = as_json.replace("'", "''")
+    return f"""unnest(from_json('{escaped}', '["varchar"]'))"""
+
+
+def _inline_parameters(
+    connection: sa.Connection, statement: Any, many: Any, parameters: Any, options: Any
+) -> tuple[Any, Any, Any]:
+    """Keeps pandas out of Alembic's look at the catalogue too."""
+    if isinstance(statement, sa.TextClause) and parameters:
+        inlined = (
+            sa.bindparam(
+                name,
+                value,
+                sa.ARRAY(sa.String) if isinstance(value, list) else None,
+                literal_execute=True,
+            )
+            for name, value in parameters.items()
+        )
+        return statement.bindparams(*inlined), [], {}
+    return statement, many, parameters
+
+
+@contextmanager
+def _stopped_by_ctrl_c(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """At Ctrl-C DuckDB raises RuntimeError but runs on, and the rollback would wait for it."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not isinstance(error.__cause__, KeyboardInterrupt):
+            raise
+        driver.interrupt()
+        raise error.__cause__ from None
+
+
+@contextmanager
+def store_on(
+    location: Location, access: Access, driver: duckdb.DuckDBPyConnection
+) -> Iterator[Store]:
+    # No pool: a pooled connection would keep the file locked between calls.
+    engine = sa.create_engine(
+        "duckdb://", creator=lambda: ConnectionWrapper(driver), poolclass=sa.NullPool
+    )
+    engine.dialect.statement_compiler = _Compiler
+    sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
+    try:
+        with engine.connect() as connection:
+            connection.begin()
+            with _stopped_by_ctrl_c(driver):
+                yield DuckDBStore(location, connection, driver)
+            stop_if_interrupted()
+            connection.commit()
+    except (duckdb.Error, sa.exc.DBAPIError) as error:
+        cause = getattr(error, "orig", error)
+        if isinstance(cause, duckdb.OperationalError | duckdb.FatalException):
+            raise location.failure(access, cause) from error
+        raise
+    finally:
+        driver.close()
+
+
+class InMemory(Location):
+    """A new, empty database that lasts for one connection."""
+
+    def __str__(self) -> str:
+        return "in memory"
+
+    def is_new(self) -> bool:
+        return True
+
+    @contextmanager
+    def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
+        config = {**CONFIG, "temp_directory": ""}
+        with whole_call(), store_on(self, access, duckdb.connect(config=config)) as store:
+            yield store
