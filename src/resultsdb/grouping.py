@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Columns = dict[str, NDArray[Any]]
+"""A table: arrays of one length, by name."""
 
 Item = TypeVar("Item")
 
@@ -98,6 +100,12 @@ def as_matrices(codes: Ints, count: int, values: Floats) -> Iterator[tuple[Ints,
             yield groups, ordered.reshape(count, size)
         else:
             yield groups, ordered[bounds[groups, None] + np.arange(size)]
+
+
+def take(columns: Columns, index: Any) -> Columns:
+    if isinstance(index, np.ndarray) and index.dtype == np.bool_ and index.all():
+        return columns
+    return {name: column[index] for name, column in columns.items()}
 
 
 def concatenate(parts: Sequence[Mapping[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:

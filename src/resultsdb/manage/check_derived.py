@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Ints, batches, concatenate
+from resultsdb.grouping import Columns, Ints, batches, concatenate, take
 from resultsdb.ingest.load.error_measures import error_scores
-from resultsdb.ingest.load.merge import Columns, merge, take
+from resultsdb.ingest.load.merge import merge
 from resultsdb.ingest.load.predictions import read_predictions
-from resultsdb.ingest.load.summaries import summarise
+from resultsdb.ingest.load.scores import summarise
 from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store

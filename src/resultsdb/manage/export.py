@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import batches, positions
+from resultsdb.grouping import Columns, batches, positions
 from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
-from resultsdb.ingest.load.merge import Columns
 from resultsdb.ingest.readers.engine import literal
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.manage.removal_plan import study_runs

@@ -5,10 +5,9 @@ from collections.abc import Collection
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import batches
+from resultsdb.grouping import Columns, batches, take
 from resultsdb.ingest.load.error_measures import derive_errors
-from resultsdb.ingest.load.merge import Columns, take
-from resultsdb.ingest.load.summaries import delete_series, store_summaries, summarise
+from resultsdb.ingest.load.scores import delete_series, store_summaries, summarise
 from resultsdb.manage.removal_plan import CLASSES, NUMERIC, Removal, study_runs
 from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables

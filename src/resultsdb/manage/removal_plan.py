@@ -7,8 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Ints, concatenate, positions
-from resultsdb.ingest.load.merge import Columns, take
+from resultsdb.grouping import Columns, Flags, Ints, concatenate, positions, take
 from resultsdb.names import listed
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store

@@ -12,7 +12,9 @@ from resultsdb.store.schema import view_definitions
 _PREDICTION_KEY = ("run_id", "split_id", "instance_id")
 _KEYS = [
     ("cases", ("id",)),
-    ("cases", ("study_id", "key")),
+    ("cases", ("study_id", "name")),
+    ("classes", ("id",)),
+    ("classes", ("study_id", "name")),
     ("scores", ("run_id", "measure_id", "case_id")),
     ("numeric_predictions", _PREDICTION_KEY),
     ("class_predictions", _PREDICTION_KEY),

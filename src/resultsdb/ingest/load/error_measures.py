@@ -5,11 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Flags, Floats, Ints, as_matrices, batches, concatenate, distinct
-from resultsdb.ingest.load.actuals import inspect_actuals
-from resultsdb.ingest.load.merge import Columns, take
-from resultsdb.ingest.load.predictions import read_predictions
-from resultsdb.ingest.load.summaries import store_summaries, summarise
+from resultsdb.grouping import (
+    Columns,
+    Flags,
+    Floats,
+    Ints,
+    as_matrices,
+    batches,
+    concatenate,
+    distinct,
+    take,
+)
+from resultsdb.ingest.load.predictions import inspect_actuals, read_predictions
+from resultsdb.ingest.load.scores import store_summaries, summarise
 from resultsdb.measures import ERROR_MEASURES
 from resultsdb.names import name_key
 from resultsdb.progress import Progress

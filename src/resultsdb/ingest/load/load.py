@@ -9,14 +9,12 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions
 from resultsdb.ingest.load import study_measures
-from resultsdb.ingest.load.actuals import inspect_actuals
 from resultsdb.ingest.load.designs import load_designs
 from resultsdb.ingest.load.error_measures import derive_errors
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
-from resultsdb.ingest.load.predictions import load_predictions
-from resultsdb.ingest.load.scores import load_scores
-from resultsdb.ingest.load.stored_scales import check_stored_scales
+from resultsdb.ingest.load.predictions import inspect_actuals, load_predictions
+from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import Direction
 from resultsdb.names import listed, name_key

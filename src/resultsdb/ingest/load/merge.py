@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from resultsdb.grouping import Flags, Ints, concatenate
+from resultsdb.grouping import Columns, Flags, Ints, concatenate
 from resultsdb.stats.equality import equal
 
-Columns = dict[str, NDArray[Any]]
 Mode = Literal["add", "replace", "replace_runs"]
 
 
@@ -52,12 +50,6 @@ def merge(
     is_older, is_kept = np.ones(n_stored, bool), np.full(n_stored, mode != "replace_runs")
     is_older[old], is_kept[old] = False, ~differs
     return Merge(is_new, overwrites, is_kept, is_older, (new[refused], old[refused]))
-
-
-def take(columns: Columns, index: Any) -> Columns:
-    if isinstance(index, np.ndarray) and index.dtype == np.bool_ and index.all():
-        return columns
-    return {name: column[index] for name, column in columns.items()}
 
 
 def join(first: Columns, second: Columns) -> Columns:

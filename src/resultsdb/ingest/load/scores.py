@@ -1,16 +1,29 @@
-"""Storing scores."""
+"""Storing scores, and each run's summary of them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Flags, distinct, positions
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import (
+    Columns,
+    Flags,
+    Ints,
+    as_matrices,
+    concatenate,
+    distinct,
+    positions,
+    take,
+)
 from resultsdb.ingest.batch import Scores
+from resultsdb.ingest.labels import constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
-from resultsdb.ingest.load.merge import Columns, Merge, join, merge, take
-from resultsdb.ingest.load.summaries import delete_series, store_summaries, summarise
+from resultsdb.ingest.load.merge import Merge, join, merge
+from resultsdb.ingest.scales import check_scales, may_be_percent
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
+from resultsdb.stats.summaries import row_statistic, row_summary
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
@@ -90,3 +103,92 @@ def _in_series(scores: Columns, others: Columns) -> Flags:
     present = np.zeros((len(runs) + 1, len(measures) + 1), bool)
     present[run_codes, measure_codes] = True
     return present[positions(runs, scores["run_id"]), positions(measures, scores["measure_id"])]
+
+
+def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> list[Columns]:
+    """Rows of `summaries` for the whole runs in `scores`, under each measure tested on them."""
+    run_ids, run_codes = distinct(scores["run_id"])
+    measure_ids, measure_codes = distinct(scores["measure_id"])
+    series, codes = distinct(run_codes * len(measure_ids) + measure_codes)
+    sharing = [m for m in measures if m.tested_on_id in measure_ids]
+    statistics = {"mean", "median", *(measure.statistic for measure in sharing)}
+    figures: Columns = {name: np.empty(len(series)) for name in (*statistics, "std")}
+    counts = {name: np.empty(len(series), np.int32) for name in ("n", "n_failed")}
+    for groups, values in as_matrices(codes, len(series), scores["value"]):
+        for name, found in zip(("mean", "median", "std"), row_summary(values), strict=True):
+            figures[name][groups] = found
+        for statistic in statistics - {"mean", "median"}:
+            figures[statistic][groups] = row_statistic(values, statistic)
+        counts["n"][groups] = values.shape[1]
+        counts["n_failed"][groups] = np.isnan(values).sum(axis=1)
+    runs, tested_on = np.divmod(series, len(measure_ids))
+    shared = {name: figures[name] for name in ("mean", "median", "std")} | counts
+    shared |= {"run_id": run_ids[runs], "revision": np.full(len(series), revision, np.int32)}
+    return [
+        take(
+            shared
+            | {"measure_id": np.full(len(series), measure.id, np.int32)}
+            | {"statistic": figures[measure.statistic]},
+            measure_ids[tested_on] == measure.tested_on_id,
+        )
+        for measure in sharing
+    ]
+
+
+def store_summaries(store: Store, parts: Sequence[Columns]) -> None:
+    if parts:
+        store.insert_arrays(tables.summaries, concatenate(parts))
+
+
+def delete_series(store: Store, table: sa.Table, run_ids: Ints, measure_ids: Ints) -> None:
+    """Delete the scores or summaries of each run under the measure given beside it."""
+    by_runs: dict[bytes, tuple[Ints, list[int]]] = {}
+    for measure_id in distinct(measure_ids)[0].tolist():
+        runs, _ = distinct(run_ids[measure_ids == measure_id])
+        by_runs.setdefault(runs.tobytes(), (runs, []))[1].append(measure_id)
+    for runs, measures in by_runs.values():
+        store.delete(
+            table, store.one_of(table.c.run_id, runs), store.one_of(table.c.measure_id, measures)
+        )
+
+
+def check_stored_scales(store: Store, measures: Sequence[Measure], revision: int) -> None:
+    """Judges by each run's mean. A mix that was stored before `revision` was trusted then."""
+    summaries, runs, learners, datasets = (
+        tables.summaries,
+        tables.runs,
+        tables.learners,
+        tables.datasets,
+    )
+    candidates = {measure.id: measure.name for measure in measures if may_be_percent(measure.name)}
+    if not candidates:
+        return
+    mixed = (
+        sa.select(summaries.c.measure_id)
+        .where(store.one_of(summaries.c.measure_id, candidates), summaries.c.mean > 0)
+        .group_by(summaries.c.measure_id)
+        .having(sa.func.min(summaries.c.mean) <= 1, sa.func.max(summaries.c.mean) > 1)
+    )
+    for (measure_id,) in store.rows(mixed):
+        means = store.rows(
+            sa.select(learners.c.name, datasets.c.name, *summaries.c["mean", "revision"])
+            .join_from(summaries, runs, runs.c.id == summaries.c.run_id)
+            .join(learners, learners.c.id == runs.c.learner_id)
+            .join(datasets, datasets.c.id == runs.c.dataset_id)
+            .where(summaries.c.measure_id == measure_id, summaries.c.mean > 0)
+        )
+        name, older = candidates[measure_id], [row for row in means if row.revision < revision]
+        if older and (fault := _fault(name, means)) and not _fault(name, older):
+            raise fault
+
+
+def _fault(measure: str, means: Sequence[Any]) -> ResultsError | None:
+    learners, datasets, values, _ = zip(*means, strict=True)
+    same = constant(measure, len(values))
+    try:
+        check_scales(
+            Scores(encode(learners), encode(datasets), same, same, np.array(values), same.codes)
+        )
+    except ResultsError as fault:
+        return fault
+    return None
