@@ -8,6 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from resultsdb.stats.aggregates import aggregate as aggregate
+    from resultsdb.stats.aggregates import interquartile_mean as interquartile_mean
+    from resultsdb.stats.aggregates import normalize as normalize
     from resultsdb.stats.anova import AnovaRow as AnovaRow
     from resultsdb.stats.anova import OneWayAnova as OneWayAnova
     from resultsdb.stats.anova import TukeyHsd as TukeyHsd
@@ -34,6 +37,10 @@ if TYPE_CHECKING:
     from resultsdb.stats.effect_sizes import rank_biserial as rank_biserial
     from resultsdb.stats.effect_sizes import vargha_delaney as vargha_delaney
     from resultsdb.stats.equality import equal as equal
+    from resultsdb.stats.intervals import Estimates as Estimates
+    from resultsdb.stats.intervals import difference_interval as difference_interval
+    from resultsdb.stats.intervals import mean_interval as mean_interval
+    from resultsdb.stats.intervals import standard_errors as standard_errors
     from resultsdb.stats.many_datasets import Friedman as Friedman
     from resultsdb.stats.many_datasets import PostHoc as PostHoc
     from resultsdb.stats.many_datasets import (
@@ -69,6 +76,7 @@ if TYPE_CHECKING:
     from resultsdb.stats.t_tests import corrected_t as corrected_t
 
 _EXPORTS = {
+    "aggregates": ["aggregate", "interquartile_mean", "normalize"],
     "anova": [
         "AnovaRow",
         "OneWayAnova",
@@ -94,6 +102,7 @@ _EXPORTS = {
         "vargha_delaney",
     ],
     "equality": ["equal"],
+    "intervals": ["Estimates", "difference_interval", "mean_interval", "standard_errors"],
     "many_datasets": [
         "Friedman",
         "PostHoc",

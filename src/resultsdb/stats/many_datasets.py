@@ -16,7 +16,7 @@ from resultsdb.stats.arrays import Bools, Floats
 from resultsdb.stats.cliques import covering_cliques
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.pairs import compare_pairs, least_p_value
-from resultsdb.stats.ranks import concordance, mid_ranks
+from resultsdb.stats.ranks import concordance, ranks_with_failures_last
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Correction, PairTest, check_alpha
 
 Groups = list[tuple[int, ...]]
@@ -93,7 +93,7 @@ def friedman(
     """
     from scipy.special import chdtrc, fdtrc
 
-    ranks = _ranks(_as_errors(matrix, higher_is_better), tolerance)
+    ranks = ranks_with_failures_last(_as_errors(matrix, higher_is_better), tolerance)
     n, k = ranks.shape
     w = concordance(ranks, tie_correction)
     f = (n - 1) * w / (1 - w) if w < 1 else None
@@ -124,7 +124,7 @@ def post_hoc(
     test = test or PairTest()
     errors = _as_errors(matrix, higher_is_better)
     n, k = errors.shape
-    mean_ranks = _ranks(errors, test.tolerance).mean(axis=0)
+    mean_ranks = ranks_with_failures_last(errors, test.tolerance).mean(axis=0)
     nemenyi = nemenyi_critical_difference(k, n, alpha)
 
     first, second = np.triu_indices(k, 1)
@@ -181,13 +181,6 @@ def _as_errors(matrix: ArrayLike, higher_is_better: bool) -> Floats:
         raise ValueError("Scores must be a matrix: a row a dataset, and a column a learner.")
     _check_size(scores.shape[1], scores.shape[0])
     return -scores if higher_is_better else scores
-
-
-def _ranks(errors: Floats, tolerance: float) -> Floats:
-    """Failures share the last places, after any infinite error."""
-    failed = np.isnan(errors)
-    last = errors.shape[1] - (failed.sum(axis=1, keepdims=True) - 1) / 2
-    return np.where(failed, last, mid_ranks(errors, tolerance))
 
 
 def _groups(alike: Bools, mean_ranks: Floats) -> tuple[Groups, bool]:

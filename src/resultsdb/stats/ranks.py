@@ -24,6 +24,13 @@ def mid_ranks(values: ArrayLike, tolerance: float = DEFAULT_TOLERANCE) -> Floats
     return ranks
 
 
+def ranks_with_failures_last(errors: Floats, tolerance: float) -> Floats:
+    """Mid-ranks in each row of a matrix. NaNs share the last places, after any infinite error."""
+    failed = np.isnan(errors)
+    last = errors.shape[1] - (failed.sum(axis=1, keepdims=True) - 1) / 2
+    return np.where(failed, last, mid_ranks(errors, tolerance))
+
+
 def doubled_ranks(starts: Bools) -> Ints:
     """Twice the mid-rank of each sorted place, given where each group of ties starts.
 

@@ -10,6 +10,7 @@ TestName = Literal["signed-rank", "rank-sum", "corrected-t"]
 Zeros = Literal["drop", "pratt", "split"]
 Correction = Literal["none", "holm", "bonferroni", "bh"]
 Statistic = Literal["mean", "median", "pred25"]
+AggregateName = Literal["mean", "win-rate", "elo", "skill", "iqm"]
 Alternative = Literal["two-sided", "greater", "less"]
 
 

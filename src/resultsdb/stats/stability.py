@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.equality import equal
+from resultsdb.stats.intervals import bootstrap
 from resultsdb.stats.ranks import concordance, mid_ranks
 
 
@@ -72,19 +73,24 @@ def bootstrap_ranks(
     The same seed and order of rows give the same result.
     """
     lost, chances = _counts(losses, possible, "datasets")
-    if resamples < 1 or not 0 < confidence < 1:
-        raise ValueError("A bootstrap needs at least one resample, and a confidence within 0 to 1.")
-    datasets, learners = lost.shape
-    rng = np.random.default_rng(seed)
-    ranks = np.empty((resamples, learners), dtype=np.int64)
-    for block in row_blocks(resamples, max(datasets, learners)):
-        drawn = rng.multinomial(datasets, np.full(datasets, 1 / datasets), len(ranks[block]))
-        ranks[block] = _shared_ranks(_loss_share(drawn @ lost, drawn @ chances))
+
+    def shares(counts: Floats) -> Floats:
+        return _loss_share(counts @ lost, counts @ chances)
+
+    draws = bootstrap(shares, [len(lost)], resamples, seed, lost.shape[1])
+    return rank_intervals(shares(np.ones((1, len(lost))))[0], draws, confidence)
+
+
+def rank_intervals(costs: Floats, draws: Floats, confidence: float = 0.95) -> RankBootstrap:
+    """From what ranks each learner, the lowest first, and its value in [resamples, learners]."""
+    if not 0 < confidence < 1:
+        raise ValueError("A bootstrap needs a confidence within 0 to 1.")
+    ranks = shared_ranks(draws)
     ordered = np.sort(ranks, axis=0)
-    outside = int(round(resamples * (1 - confidence) / 2, 6))
+    outside = int(round(len(draws) * (1 - confidence) / 2, 6))
     first = ranks == 1
     return RankBootstrap(
-        rank=_shared_ranks(_loss_share(lost.sum(axis=0), chances.sum(axis=0))),
+        rank=shared_ranks(costs),
         low=ordered[outside],
         high=ordered[-1 - outside],
         chance_first=(first / first.sum(axis=1, keepdims=True)).mean(axis=0),
@@ -94,7 +100,7 @@ def bootstrap_ranks(
 def leave_one_out_ranks(losses: ArrayLike, possible: ArrayLike) -> LeaveOneOut:
     """Rank again without each row of [datasets, learners] in turn."""
     lost, chances = _counts(losses, possible, "datasets")
-    ranks = _shared_ranks(_loss_share(lost.sum(axis=0) - lost, chances.sum(axis=0) - chances))
+    ranks = shared_ranks(_loss_share(lost.sum(axis=0) - lost, chances.sum(axis=0) - chances))
     return LeaveOneOut(ranks.min(axis=0), ranks.max(axis=0), ranks)
 
 
@@ -104,7 +110,7 @@ def measure_agreement(losses: ArrayLike, possible: ArrayLike) -> MeasureAgreemen
     ranks = mid_ranks(shares, tolerance=0)
     with np.errstate(invalid="ignore", divide="ignore"):
         spearman = np.asarray(np.corrcoef(ranks), dtype=np.float64)
-    return MeasureAgreement(concordance(ranks), spearman, _shared_ranks(shares))
+    return MeasureAgreement(concordance(ranks), spearman, shared_ranks(shares))
 
 
 def _counts(losses: ArrayLike, possible: ArrayLike, rows: str) -> tuple[Floats, Floats]:
@@ -124,11 +130,13 @@ def _loss_share(lost: Floats, chances: Floats) -> Floats:
     return shares
 
 
-def _shared_ranks(shares: Floats) -> Ints:
+def shared_ranks(shares: Floats) -> Ints:
+    """1 for the lowest along the last axis. Values equal but for round-off share a rank."""
     order = np.argsort(shares, axis=-1)
     ordered = np.take_along_axis(shares, order, axis=-1)
     places = np.ones(shares.shape, dtype=np.int64)
-    places[..., 1:] = (ordered[..., 1:] != ordered[..., :-1]) * np.arange(2, shares.shape[-1] + 1)
+    is_new = ~equal(ordered[..., 1:], ordered[..., :-1], 1e-12)
+    places[..., 1:] = is_new * np.arange(2, shares.shape[-1] + 1)
     ranks = np.empty_like(places)
     np.put_along_axis(ranks, order, np.maximum.accumulate(places, axis=-1), axis=-1)
     return ranks
