@@ -16,7 +16,7 @@ from resultsdb.store.tables import metadata
 
 def migrate(connection: sa.Connection) -> None:
     def is_compared(item: Any, name: Any, kind: str, reflected: bool, other: Any) -> bool:
-        postgres_only = kind in ("foreign_key_constraint", "index")
+        postgres_only = kind in ("foreign_key_constraint", "unique_constraint", "index")
         return connection.dialect.name == "postgresql" or not postgres_only
 
     def views_follow_head(step: Any, heads: set[str], **_: Any) -> None:

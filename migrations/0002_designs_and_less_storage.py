@@ -10,12 +10,17 @@ down_revision = "resultsdb_0001"
 
 _PARTS = ("repeat", "seed", "fold", "instance")
 _ROWS_A_STATEMENT = 5_000
+_KEYED_TABLES = {
+    *("alembic_version", "counters", "studies", "learners", "datasets", "measures", "runs"),
+    *("tags", "dataset_tags", "ingests", "saved_analyses", "rankings"),
+}
 
 
 def upgrade() -> None:
     _add_designs()
     _add_case_parts()
     _let_classes_differ_in_case()
+    _drop_keys_on_duckdb()  # last, as it also sees to the tables made above
 
 
 def _on_postgres() -> bool:
@@ -95,3 +100,25 @@ def _let_classes_differ_in_case() -> None:
     )
     op.execute("insert into classes from classes_before")
     op.execute("drop table classes_before")
+
+
+def _drop_keys_on_duckdb() -> None:
+    """DuckDB aborts the process if a commit fails after a key was deleted and added again."""
+    if _on_postgres():
+        return
+    found = op.get_bind().exec_driver_sql(
+        "select table_name, string_agg("
+        """  '"' || column_name || '" ' || data_type || if(is_nullable, '', ' not null'),"""
+        "  ', ' order by column_index)"
+        " from duckdb_columns() where table_oid in ("
+        "  select table_oid from duckdb_constraints()"
+        "  where constraint_type in ('PRIMARY KEY', 'UNIQUE')"
+        "   and database_name = current_database() and schema_name = current_schema())"
+        " group by table_name order by table_name"
+    )
+    for table, columns in found.all():
+        if table in _KEYED_TABLES:  # the others are analysts' own
+            op.execute(f"alter table {table} rename to {table}_with_keys")
+            op.execute(f"create table {table} ({columns})")
+            op.execute(f"insert into {table} from {table}_with_keys")
+            op.execute(f"drop table {table}_with_keys")

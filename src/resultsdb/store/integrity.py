@@ -46,7 +46,7 @@ _CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.
 
 def lost_relations(store: Store) -> Iterator[str]:
     present, views = store.relations(), set(view_definitions())
-    for name in sorted(tables.metadata.tables.keys() - present):
+    for name in sorted(tables.metadata.tables.declared_keys() - present):
         yield f"The table {name} is gone."
     # A reader's own schema mirrors the tables alone.
     for name in sorted(views - present) if views & present else ():
@@ -54,7 +54,8 @@ def lost_relations(store: Store) -> Iterator[str]:
 
 
 def repeated_keys(store: Store) -> Iterator[str]:
-    for name, key in _KEYS:
+    declared = sorted((key.table.name, tuple(key.columns.keys())) for key in tables.declared_keys())
+    for name, key in [*declared, *_KEYS]:
         columns = tables.metadata.tables[name].c[key]
         repeats = sa.select(*columns).group_by(*columns).having(sa.func.count() > 1)
         if count := _count(store, repeats.subquery()):

@@ -1,9 +1,9 @@
 """The private tables. Analysts use the views.
 
 Ids come from `counters` and are never reused. The large tables have no keys, which would
-cost several times their load: loading keeps them unique under the write lock. Foreign keys
-and indexes exist on PostgreSQL only, since DuckDB could not then delete a child and its
-parent in one transaction.
+cost several times their load: loading keeps them unique under the write lock. Keys and
+indexes exist on PostgreSQL only. With foreign keys, DuckDB could not delete a child and its
+parent in one transaction. With the others, a commit to a full disk can abort the process.
 """
 
 from typing import Any
@@ -11,6 +11,12 @@ from typing import Any
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+Key = sa.PrimaryKeyConstraint | sa.UniqueConstraint
+
+
+def declared_keys() -> list[Key]:
+    every = (each for table in metadata.sorted_tables for each in table.constraints)
+    return [each for each in every if isinstance(each, Key) and len(each.columns)]
 
 
 def _id() -> sa.Column[int]:
@@ -272,3 +278,7 @@ places = sa.Table(
     *_optional(sa.BigInteger, "wins", "ties", "losses", "possible"),
     *_optional(sa.Double, "loss_pct", "mean_rank"),
 )
+
+# This stays below the last table.
+for _key in declared_keys():
+    _key.ddl_if(dialect="postgresql")
