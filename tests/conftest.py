@@ -1,5 +1,6 @@
 import os
 import uuid
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,16 @@ from resultsdb.cli.main import build
 
 SHARED = Path(__file__).parents[2] / "shared"
 POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
+
+
+@pytest.hookimpl(tryfirst=True, wrapper=True)
+def pytest_terminal_summary(terminalreporter):
+    """One line for each reason to skip, where pytest would give one for each test."""
+    reports = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(report.longrepr[-1] for report in reports).items():
+        terminalreporter.write_line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
+    terminalreporter.reportchars = terminalreporter.reportchars.replace("s", "")
+    return (yield)
 
 
 @pytest.fixture(autouse=True)

@@ -91,3 +91,19 @@ def test_an_interrupted_refresh_keeps_its_finished_work(db, url, scores, monkeyp
     assert 0 < tested() < 0.6 * 4 * 435
     assert board(db) == board(db, scores)
     db.check()
+
+
+def test_a_result_that_is_lost_with_its_worker_is_worked_out_again():
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        workers.dask_cluster(cluster.scheduler_address) as pool,
+    ):
+        block = pool.executor.submit(abs, -7)
+        distributed.wait(block)
+        cluster.sync(next(iter(cluster.workers.values())).close)
+        cluster.scale(2)
+        assert pool.result_of(block) == 7
+        with pytest.raises(resultsdb.ResultsError, match="Workers need this version"):
+            pool.result_of(pool.executor.submit(__import__, "resultsdb.of_another_version"))

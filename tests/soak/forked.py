@@ -5,9 +5,11 @@ import os
 import signal
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
 from soak import victim
+from soak.processes import PATIENCE
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
@@ -19,6 +21,12 @@ _forks.set_forkserver_preload(
         "resultsdb.store.postgres.server",
     ]
 )
+
+
+def in_child(function, *arguments):
+    """What it returns in a process of its own, which it may limit, fork or interrupt."""
+    with ProcessPoolExecutor(1, _forks) as pool:
+        return pool.submit(function, *arguments).result(PATIENCE)
 
 
 class ForkedVictim:

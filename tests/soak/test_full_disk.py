@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+from soak import host_program
+from soak.forked import in_child
 from soak.processes import PATIENCE, finish, litter
 from soak.scores import assert_sound, assert_whole_or_absent, made_up, write_csv
 
@@ -59,3 +61,14 @@ def test_stale_leaderboard_is_answered_on_a_full_disk(processes, folder):
     db.ingest(as_table(FIRST), refresh=False)
     output = finish(processes.command("leaderboard", "--format", "csv", **with_room_for(100)))[0]
     assert [line.split(",")[1] for line in output.split()[1:]] == list(db.leaderboard()["learner"])
+
+
+def test_full_disk_raises_in_every_verb_and_leaves_the_program_running(folder):
+    db = resultsdb.connect(folder / "results.duckdb")
+    db.ingest(as_table(FIRST))
+    db.tag(learner="L1", family="trees")
+    for verb, message in in_child(host_program.write_without_room, db, as_table(SECOND)).items():
+        assert "File too large" in message, verb
+    assert_sound(db, FIRST)
+    keys = "select * from duckdb_constraints() where constraint_type <> 'NOT NULL'"
+    assert db.sql(keys).empty, "a commit that fails after a key is added again aborts Python"

@@ -185,3 +185,30 @@ def test_the_owner_can_grant_after_a_superuser_and_waits_for_no_reader(server):
         db.grant_reader("pg_signal_backend")
     may_read = "select has_table_privilege('pg_signal_backend', 'public_readers.scores', 'select')"
     assert query(db, may_read) == [(True,)]
+
+
+def test_each_refusal_names_the_grant_that_ends_it(server):
+    url, as_role, role = server
+    db, database, asked = resultsdb.connect(as_role), sa.make_url(url).database, []
+    run_sql(
+        url,
+        f"create role \"{role}\" login password 'reader-secret'",
+        "revoke create on schema public from public",  # as PostgreSQL 15 and later begin
+    )
+
+    def with_the_grant_asked_for(verb):
+        with pytest.raises(ResultsError, match="An administrator can run") as refusal:
+            verb()
+        asked.append(str(refusal.value).rpartition(": ")[2])
+        run_sql(url, asked[-1])
+        verb()
+
+    with_the_grant_asked_for(lambda: db.ingest(steady()))
+    with_the_grant_asked_for(lambda: db.grant_reader("pg_monitor"))
+    assert asked == [
+        f'grant usage, create on schema "public" to "{role}";',
+        f'grant create on database "{database}" to "{role}";',
+    ]
+    run_sql(url, "revoke usage on schema public from public")
+    with_the_grant_asked_for(lambda: db.grant_reader("pg_signal_backend"))
+    assert asked[-1] == 'grant usage on schema "public" to "pg_signal_backend";'

@@ -26,6 +26,8 @@ class File:
     content: Path
     """A regular file with the unpacked bytes."""
     checksum: str
+    given_bytes: int
+    """Its size as it came, by which what it may unpack to is limited."""
 
     def head(self, size: int) -> bytes:
         with self.content.open("rb") as stream:
@@ -85,7 +87,8 @@ def open_file(path: Path | None, scratch: Scratch) -> File:
         is_packed = stream.read(len(_GZIP)) == _GZIP
         stream.seek(0)
         checksum = hashlib.file_digest(stream, "sha256").hexdigest()
-    return File(name, _unpack(name, content, scratch) if is_packed else content, checksum)
+    unpacked = _unpack(name, content, scratch) if is_packed else content
+    return File(name, unpacked, checksum, content.stat().st_size)
 
 
 def _unpack(name: str, packed: Path, scratch: Scratch) -> Path:

@@ -18,3 +18,13 @@ WORKBOOK_BYTES = 2**30
 def unpacked(packed_bytes: int) -> int:
     """What a compressed file may unpack to: 200 times its size, from 64 MB to 16 GB."""
     return min(max(200 * packed_bytes, 64 * 2**20), 16 * 2**30)
+
+
+def unpacked_cells(packed_bytes: int) -> int:
+    """As many as the largest CSV file that it might unpack to, at two bytes a cell."""
+    return unpacked(packed_bytes) // 2
+
+
+def unpacked_text(packed_bytes: int) -> int:
+    """Bytes of text, in a format that stores a repeated text once. Long names are usual."""
+    return max(unpacked(packed_bytes), 2**30)

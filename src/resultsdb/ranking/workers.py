@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -61,28 +61,46 @@ def dask_cluster(address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise ResultsError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
     with _without_tracebacks("distributed.client"), client:
-        size = sum(client.nthreads().values())
+        with _blaming_the_cluster():
+            size = sum(client.nthreads().values())
         if not size:
             raise ResultsError(f"The Dask scheduler at {address} has no workers. Start some.")
 
         def result_of(block: Future[Any]) -> Any:
             """Dask would wait for new workers for ever, while we keep other writers out."""
             had_workers = True
-            while not block.done():
-                with suppress(TimeoutError):
-                    return block.result(_SECONDS_WITHOUT_WORKERS)
-                has_workers = bool(client.nthreads())
-                if not (has_workers or had_workers):
-                    raise OSError(f"it has had no workers for {_SECONDS_WITHOUT_WORKERS} s")
-                had_workers = has_workers
-            return block.result()
+            with _blaming_the_cluster():
+                while True:
+                    with suppress(TimeoutError):
+                        return block.result(_SECONDS_WITHOUT_WORKERS)
+                    has_workers = bool(client.nthreads())
+                    if not (has_workers or had_workers):
+                        raise OSError(f"it has had no workers for {_SECONDS_WITHOUT_WORKERS} s")
+                    had_workers = has_workers
 
-        try:
-            yield Workers(client.get_executor(pure=False), size, result_of)
-        except (distributed.KilledWorker, distributed.CancelledError, OSError) as error:
-            cause = str(error) or "the scheduler is gone, or cancelled the work"
-            if isinstance(error, distributed.KilledWorker):
-                cause += " Workers need this version of resultsdb"
-            raise ResultsError(
-                f"The Dask cluster failed: {cause}. Finished work is kept, so refresh again."
-            ) from error
+        yield Workers(_ClusterExecutor(client), size, result_of)
+
+
+class _ClusterExecutor(Executor):
+    """Gives Dask's own futures. Its executor wraps them, and fails when a result is lost."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+        with _blaming_the_cluster():
+            return self._client.submit(function, *arguments, pure=False, **keywords)
+
+
+@contextmanager
+def _blaming_the_cluster() -> Iterator[None]:
+    """Dask reports a lost scheduler, or a worker of another version, by errors of many kinds."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().rstrip(".") or "the scheduler is gone, or cancelled the work"
+        if not isinstance(error, OSError | CancelledError):
+            cause += ". Workers need this version of resultsdb"
+        raise ResultsError(
+            f"The Dask cluster failed: {cause}. Finished work is kept, so refresh again."
+        ) from error

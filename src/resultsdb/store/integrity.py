@@ -46,7 +46,7 @@ _CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.
 
 def lost_relations(store: Store) -> Iterator[str]:
     present, views = store.relations(), set(view_definitions())
-    for name in sorted(tables.metadata.tables.declared_keys() - present):
+    for name in sorted(tables.metadata.tables.keys() - present):
         yield f"The table {name} is gone."
     # A reader's own schema mirrors the tables alone.
     for name in sorted(views - present) if views & present else ():

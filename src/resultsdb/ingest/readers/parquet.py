@@ -5,6 +5,7 @@ import re
 import duckdb
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest import limits
 from resultsdb.ingest.columns import Column, ListColumn
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.engine import EngineColumn, EngineTable, path_literal
@@ -32,6 +33,7 @@ def _columns(file: File, scratch: Scratch) -> tuple[list[Column], int]:
     schema = engine.sql(f"from {source}")
     names, types = schema.columns, [str(kind) for kind in schema.types]
     check_width(file.name, len(names))
+    _check_size(file, engine, source, types)
     # pandas writes an unnamed index last; in every other container it comes first.
     order = sorted(range(len(names)), key=lambda n: not _PANDAS_INDEX.fullmatch(names[n]))
     headers = {n: _PANDAS_INDEX.sub("", names[n]).strip() for n in order}
@@ -48,3 +50,32 @@ def _columns(file: File, scratch: Scratch) -> tuple[list[Column], int]:
             ], len(rows)
     held = EngineTable(scratch, query, len(names))
     return [EngineColumn(headers[n], held, f"c{n}", kinds[n] == "double") for n in order], held.size
+
+
+def _check_size(
+    file: File, engine: duckdb.DuckDBPyConnection, source: str, types: list[str]
+) -> None:
+    """A run of equal values takes next to no room in the file, however long it is."""
+
+    def refuse_over(most: int, found: int | None, unit: str) -> None:
+        if (found or 0) > most:
+            raise ResultsError(
+                f"{file.name} unpacks to {found:,} {unit}; the limit for a file of its size is "
+                f"{most:,}. If it does hold results, save it as CSV."
+            )
+
+    ((cells, size),) = engine.execute(
+        "select sum(num_values), sum(total_uncompressed_size)"
+        f" from parquet_metadata({path_literal(file.content)})"
+    ).fetchall()
+    refuse_over(limits.unpacked_cells(file.given_bytes), cells, "cells")
+    refuse_over(limits.unpacked_text(file.given_bytes), size, "bytes")
+    lengths = [
+        f"coalesce(sum(strlen(#{n}::varchar)), 0)"
+        for n, kind in enumerate(types, 1)
+        if re.search("VARCHAR|BLOB|JSON", kind)
+    ]
+    # No text is longer than the file unpacked, which spares a small file the look.
+    if lengths and (cells or 0) * (size or 0) > limits.unpacked_text(file.given_bytes):
+        (by_column,) = engine.execute(f"select {', '.join(lengths)} from {source}").fetchall()
+        refuse_over(limits.unpacked_text(file.given_bytes), sum(by_column), "bytes of text")

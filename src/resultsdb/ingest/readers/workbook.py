@@ -27,7 +27,7 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Runti
 def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
     try:
         if zipfile.is_zipfile(file.content):
-            check_size(file.name, file.content)
+            check_size(file)
         with file.content.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = _sheet_names(file.name, book, wanted)
             sheets = {name: _lines(book, name) for name in names}
