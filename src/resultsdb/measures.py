@@ -1,8 +1,11 @@
-"""What a measure's name says about it."""
+"""What a measure's name says about it, by the catalogue in `measures.toml`."""
 
 import re
-from dataclasses import dataclass
+import tomllib
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
 from shlex import quote
 from typing import Literal
 
@@ -46,57 +49,48 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-# The catalogue. Names are in lower case without separators, so `log_loss` is `LogLoss`.
-_SHARES_HIGHER = word_set("""
-    accuracy acc balancedaccuracy balancedacc balacc bacc predictiveaccuracy percentcorrect
-    categoricalaccuracy binaryaccuracy sparsecategoricalaccuracy topkaccuracy top1 top5
-    auc auroc rocauc aucroc areaunderroc areaunderroccurve auprc aupr aucpr prauc areaunderprc
-    averageprecision meanaverageprecision map f1 f2 fbeta fmeasure precision recall irprecision
-    irrecall sensitivity specificity tpr tnr ppv npv truepositiverate truenegativerate gmean
-    jaccard iou miou dice ndcg mrr hitrate successrate passrate winrate exactmatch bleu chrf meteor
-    rouge rouge1 rouge2 rougel rougelsum ssim pred25 pred30 cindex prec
-""")
-_SHARES_LOWER = word_set("""
-    errorrate misclassificationrate classificationerror percentincorrect zerooneloss hammingloss
-    fpr fnr falsepositiverate falsenegativerate falsealarmrate wer cer eer ece classifce
-""")
-_HIGHER = word_set("""
-    kappa cohenkappa cohenskappa kappastatistic mcc matthewscorrcoef matthewscorrelation r2
-    rsquared adjustedr2 explainedvariance correlationcoefficient pearson pearsonr spearman
-    spearmanr kendalltau ari adjustedrand nmi ami normalizedmutualinfo adjustedmutualinfo vmeasure
-    homogeneity completeness silhouette psnr loglikelihood d2absoluteerror rsq
-""")
-_LOWER = word_set("""
-    logloss nll crossentropy negativeloglikelihood brier brierloss brierscoreloss perplexity ppl
-    mape smape wape wmape mdape mase rmsse msis nrmse nmse nmae nd wql msle rmsle rae rrse fid lpips
-    meanabsolutepercentageerror meansquaredlogerror rootmeansquaredlogerror relativeabsoluteerror
-    rootrelativesquarederror meanweightedsumquantileloss mre mmre mdmre mmer mbre mibre
-""")
-_LOWER_WITH_UNITS = word_set("""
-    error err loss metricerror mse rmse mae medae mdae mar crps meansquarederror meansquareerror
-    rootmeansquarederror rootmeansquareerror meanabsoluteerror medianabsoluteerror maxerror
-    absoluteerror abserror squarederror pinballloss quantileloss meanpoissondeviance
-    meangammadeviance regret
-""")
-_ERRORS = _SHARES_LOWER | _LOWER | _LOWER_WITH_UNITS
-_CATALOGUE = _SHARES_HIGHER | _HIGHER | _ERRORS
-_COSTS = word_set("""
-    time times runtime walltime cputime fittime traintime testtime duration elapsed latency seconds
-    secs memory mem ram flops gflops
-""")
-_SIZES = word_set("modelsize serializedmodelsize nparams numparams nparameters numparameters")
-SPREADS = word_set("std stdev stddev sd se sem stderr var variance iqr ci ci95 deviation")
-_TRAINING = word_set("train training")
-# Words that say where or how a measure was taken, and leave its direction alone.
-_QUALIFIERS = _TRAINING | word_set("""
-    test testing val valid validation dev eval cv oof oob holdout metric metrics mean avg average
-    median macro micro weighted unweighted samples binary ovr ovo score best final pct percent
-    classif regr
-""")
-_DETAIL = re.compile(r"\[.*?\]|\(.*?\)|@\s*\w+|(?<![a-z])top[ _-]?\d+(?=[ _-]?acc)", re.I)
+@dataclass(frozen=True)
+class _Entry:
+    """One group of `measures.toml`."""
+
+    better: Direction
+    share: bool = False
+    has_units: bool = False
+    signed: bool = False
+
+
+def _squeezed(names: str) -> frozenset[str]:
+    return word_set(names.replace("_", ""))
+
+
+_FILE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_CATALOGUE = {
+    name: entry
+    for group in _FILE["measures"]
+    for names, entry in [(group.pop("names"), _Entry(**group))]
+    for name in _squeezed(names)
+}
+_WORDS = {key: _squeezed(words) for key, words in _FILE["words"].items()}
+SPREADS = _WORDS["spreads"]
+_SETS = _WORDS["sets"] | _WORDS["training"]
+_QUALIFIERS = _SETS | _WORDS["qualifiers"]
+_COSTS = _WORDS["costs"] | _WORDS["times"]
+
+_BRACKET = re.compile(r"[\[(](.*?)[\])]")
+_CUTOFF = re.compile(r"(?:[@^]|[\s_]at[\s_]?(?=\d|k\b))\s*(?:k\b|[\d.:]*\d-?|(?=\[))", re.I)
+# `rel=2`, the number of XGBoost's `validation_0`, and lm-evaluation-harness's usual filters
+_SETTING = re.compile(
+    r"\w+=[^\s,|\])]+|(?:(?<=valid)|(?<=validation))_\d+|'s\b|,(none|strict-match|flexible-extract)$"
+)
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
 _MINUS_SIGN = re.compile(r"(?<![^\s_/])[-−–](?=[^\W\d_])")
+_NUMBER = re.compile(r"\d+")
+_STATED: dict[Direction, re.Pattern[str]] = {
+    "higher": re.compile(r"↑|higher[ _-]is[ _-]better", re.I),
+    "lower": re.compile(r"↓|lower[ _-]is[ _-]better", re.I),
+}
 _MOST_WORDS = 12
+_LONGEST = 200
 
 
 def name_words(name: str) -> list[str]:
@@ -106,28 +100,27 @@ def name_words(name: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def describe(name: str) -> MeasureSpec:
-    """What the catalogue knows of a name. An unknown one has no direction."""
-    words = _measure_words(name)
-    if len(words) > 1 and SPREADS & {words[0], words[-1]} and not _entry(words):
+    """What the catalogue knows of a name. A word that it lacks leaves no direction."""
+    parsed = _parse(name)
+    entry = parsed.entry()
+    if not entry and _is_spread(name, parsed):
         return MeasureSpec(kind="spread")
-    if name.casefold() in SPREADS or re.search(r"\((std|sd|se)\.?\)", name, re.I):
-        return MeasureSpec(kind="spread")
-    if _COSTS.intersection(words) or "".join(words) in _SIZES:
-        if _CATALOGUE.intersection(words):  # Such as a time-dependent AUC.
-            return MeasureSpec()
-        is_rate = "per" in words
-        direction: Direction | None = None if is_rate or "neg" in words else "lower"
-        return MeasureSpec(direction, has_units=True, kind="cost")
-    is_training = _TRAINING.intersection(name_words(name)) or words == ["metric", "error", "val"]
+    if not entry and (cost := _cost(name, parsed)):
+        return cost
+    words = [*parsed.words, *parsed.bracketed]
+    is_training = _WORDS["training"].intersection(words) or words == ["metric", "error", "val"]
     kind: Kind = "training" if is_training else "quality"
-    negated = "neg" in words
-    entry = _negated_entry(words) if negated else _entry(words)
-    if not entry:
+    if not entry and (negated := parsed.negated_entry()):
+        entry = replace(negated, better=_opposite(negated.better))
+    if not entry or _STATED[_opposite(entry.better)].search(name):
         return MeasureSpec(kind=kind)
-    higher = (entry in _HIGHER or entry in _SHARES_HIGHER) != negated
-    return MeasureSpec(
-        "higher" if higher else "lower", has_units=entry in _LOWER_WITH_UNITS, kind=kind
-    )
+    return MeasureSpec(entry.better, has_units=entry.has_units, kind=kind)
+
+
+def is_measure_name(text: str) -> bool:
+    """Whether the whole of a file's or a sheet's name is a measure, not just a word in it."""
+    spec = describe(text)
+    return bool(spec.direction) and (spec.kind != "cost" or _parse(text).is_plain_cost())
 
 
 def how_to_set_direction(measure: str) -> str:
@@ -136,40 +129,114 @@ def how_to_set_direction(measure: str) -> str:
 
 def is_share(name: str) -> bool:
     """Whether people write the measure both as a fraction and as a percentage."""
-    entry = _entry(_measure_words(name))
-    return entry in _SHARES_HIGHER or entry in _SHARES_LOWER
+    entry = _parse(name).entry()
+    return bool(entry and entry.share)
 
 
 def is_error(name: str) -> bool:
     """Whether it is an error or a loss, which scikit-learn's scorers give with its sign turned."""
-    return _entry(_measure_words(name)) in _ERRORS
+    entry = _parse(name).entry()
+    return bool(entry and entry.better == "lower" and not entry.signed)
 
 
 def may_be_residual(name: str) -> bool:
     """Whether it is plain `error`, which people also use for predicted less actual."""
-    return _entry(_measure_words(name)) in ("error", "err")
+    core = [word for word in _parse(name).words if word not in _QUALIFIERS]
+    return is_error(name) and core in (["error"], ["err"])
 
 
-def _measure_words(name: str) -> list[str]:
-    return name_words(_MINUS_SIGN.sub(" neg ", _DETAIL.sub(" ", name)))
+@dataclass(frozen=True)
+class _Name:
+    words: list[str]
+    bracketed: list[str]
+    has_cutoff: bool
 
+    def entry(self) -> _Entry | None:
+        """Brackets may qualify a name, abbreviate it, or finish it, as in `Top-1 (error)`."""
+        known = _QUALIFIERS | _WORDS["in_brackets"]
+        rest = [word for word in self.bracketed if word not in known and not word.isdigit()]
+        if {"mean", "avg"}.intersection(self.bracketed):  # `(mean ± std)` heads the mean
+            rest = [word for word in rest if word not in SPREADS]
+        outside = self._look_up(self.words)
+        if not rest or (outside and self._look_up(rest) == outside):
+            return outside
+        return self._look_up([*self.words, *rest])
 
-def _negated_entry(words: list[str]) -> str | None:
-    """What `neg` turns the sign of. In `neg_recall` and `loss_neg` it may name a class instead."""
-    at = words.index("neg")
-    entry = _entry(words[at + 1 :]) if _QUALIFIERS.issuperset(words[:at]) else None
-    return None if entry in _SHARES_HIGHER else entry
+    def negated_entry(self) -> _Entry | None:
+        """What `neg` turns the sign of. In `neg_recall` and `loss_neg` it may name a class."""
+        at = self.words.index("neg") if "neg" in self.words else None
+        if at is None or not _QUALIFIERS.issuperset(self.words[:at]):
+            return None
+        entry = replace(self, words=self.words[at + 1 :]).entry()
+        return None if entry and entry.share and entry.better == "higher" else entry
 
+    def is_plain_cost(self) -> bool:
+        known = _COSTS | _QUALIFIERS | _WORDS["of_costs"]
+        is_size = "".join(self.words) in _WORDS["sizes"]
+        return is_size or known.issuperset([*self.words, *self.bracketed])
 
-def _entry(words: list[str]) -> str | None:
-    """The longest catalogue name that has only qualifiers around it."""
-    if len(words) > _MOST_WORDS:
+    def _look_up(self, words: list[str]) -> _Entry | None:
+        """The longest catalogue name that has only qualifiers around it."""
+        # `best_loss_epoch` is when the loss was best.
+        if len(words) > _MOST_WORDS or ("best" in words and {"epoch", "step"} & set(words)):
+            return None
+        marks = ["@"] * self.has_cutoff + [""] + ["?"] * bool(_SETS.intersection(words))
+        for length in range(len(words), 0, -1):
+            for start in range(len(words) - length + 1):
+                if not _QUALIFIERS.issuperset(words[:start] + words[start + length :]):
+                    continue
+                core = "".join(words[start : start + length])
+                for key in core, core.removesuffix("score"), _NUMBER.sub("#", core):
+                    for mark in marks:
+                        if entry := _CATALOGUE.get(key + mark):
+                            return entry
         return None
-    for length in range(len(words), 0, -1):
-        for start in range(len(words) - length + 1):
-            core = "".join(words[start : start + length])
-            if core in _CATALOGUE and _QUALIFIERS.issuperset(
-                words[:start] + words[start + length :]
-            ):
-                return core
-    return None
+
+
+@lru_cache(maxsize=4096)
+def _parse(name: str) -> _Name:
+    if len(name) > _LONGEST:
+        return _Name([], [], False)
+    name = _MINUS_SIGN.sub(" neg ", name)
+    for stated in (_SETTING, *_STATED.values()):
+        name = stated.sub(" ", name)
+    name, cutoffs = _CUTOFF.subn(" ", name)
+    bracketed = name_words(" ".join(_BRACKET.findall(name)).replace("±", " std "))
+    words = name_words(_BRACKET.sub(" ", name))
+    return _Name(words, bracketed, cutoffs > 0)
+
+
+def _opposite(direction: Direction) -> Direction:
+    return "lower" if direction == "higher" else "higher"
+
+
+def _is_spread(name: str, parsed: _Name) -> bool:
+    words = [word for word in parsed.words if not word.isdigit()]
+    every = [*words, *parsed.bracketed]
+    if not every or parsed.negated_entry():
+        return False
+    if _WORDS["spread_phrases"].intersection(map("".join, pairwise(every))):
+        return True
+    if SPREADS.intersection(parsed.bracketed):
+        return not {"mean", "avg"}.intersection(parsed.bracketed)
+    is_carets = name.endswith("SD") and every[-1][:-2] in _CATALOGUE  # `RMSESD`
+    return is_carets or bool(SPREADS.intersection(words[:1] + words[-1:]))
+
+
+def _cost(name: str, parsed: _Name) -> MeasureSpec | None:
+    words = parsed.words
+    if not (_COSTS.intersection(words) or "".join(words) in _WORDS["sizes"]):
+        return None
+    if any(word in _CATALOGUE for word in words):  # Such as a time-dependent AUC.
+        return MeasureSpec()
+    is_known = parsed.is_plain_cost()
+    if not is_known:
+        # TimesNet, InceptionTime and Time-LLM are learners; `svm_time` and `Setup Time` are not.
+        typed = [word.casefold() for word in re.split(r"[\W_]+", _BRACKET.sub("", name)) if word]
+        ends = [word for word in typed if word not in _WORDS["of_costs"] | _QUALIFIERS][-1:]
+        if not _COSTS.intersection(typed if name.islower() else ends):
+            return None
+        is_known = not parsed.bracketed and bool(_WORDS["costs"].intersection(ends))
+    is_rate = "per" in words and not _COSTS.intersection(words[: words.index("per")])
+    is_lower = is_known and not is_rate and "neg" not in words
+    return MeasureSpec("lower" if is_lower else None, has_units=True, kind="cost")
