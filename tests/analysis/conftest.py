@@ -2,9 +2,9 @@ import json
 import shlex
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from resultsdb.cli.main import build
+from resultsdb.cli.main import program
 
 
 class Answer(list):
@@ -41,7 +41,7 @@ class Studies:
                 f"--study={study}",
                 f"--format={format}",
             ]
-            result = CliRunner().invoke(build(words[0]), words, catch_exceptions=False)
+            result = CliRunner().invoke(program, words, catch_exceptions=False)
             assert result.exit_code == exit_code, result.output
             if format != "json":
                 return result.stdout

@@ -114,7 +114,7 @@ def test_bayes_across_datasets_repeats_with_its_seed(run):
         ("signed-rank L0 l0", "two different learners"),
         ("signed-rank L0 L11", "Did you mean L1"),
         ("signed-rank L0 L1 --explain", "Choose one with --dataset."),
-        ("signed-rank --n 0", "--n takes whole numbers"),
+        ("signed-rank --n 0", "--n must be a whole number"),
         ("signed-rank --n 9 --alpha 5", "Alpha must be"),
         ("rank-sum L0 L1 --sizes 3 4", "without data"),
         ("effect-size --means 1 2", "Pass --sds"),

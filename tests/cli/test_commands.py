@@ -7,8 +7,8 @@ from typing import get_args
 
 import pytest
 
+from resultsdb.api.database import Listable
 from resultsdb.cli import terminal
-from resultsdb.cli.browsing import Listable
 from support.commands import every_command
 from support.studies import steady
 

@@ -89,7 +89,7 @@ def test_results_that_arrive_while_the_user_is_asked_are_not_removed(url):
         return True
 
     with pytest.raises(ResultsError, match="changed while you were asked"):
-        removing.remove(Target(url), {"learner": "L0"}, confirm=confirm)
+        removing.remove(Target(url), learner=["L0"], confirm=confirm)
     assert query(db, "select count(*) from results where learner = 'L0'") == [(17,)]
 
 

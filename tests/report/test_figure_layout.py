@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from typing import get_args
 from xml.etree import ElementTree
 
 import matplotlib
@@ -12,14 +11,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
 from resultsdb import ResultsError, ResultsWarning
+from resultsdb.report.figures import FIGURES
 from resultsdb.report.figures.scales import Scale
 from resultsdb.report.figures.style import house_style
 from resultsdb.report.figures.text import labels
-from resultsdb.report.kinds import Kind
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
-KINDS = get_args(Kind)
+KINDS = list(FIGURES)
 
 
 def faults(figure, monkeypatch):
@@ -138,8 +137,7 @@ def test_an_output_that_cannot_be_written_is_refused(example, tmp_path, name, ca
 def test_matplotlib_loads_only_to_draw_and_pyplot_never(example):
     script = """
 import sys, resultsdb
-from resultsdb.cli.main import build
-build()
+import resultsdb.cli.main
 db = resultsdb.connect(sys.argv[1])
 db.leaderboard(alpha=0.1), db.table(format="latex")
 assert "matplotlib" not in sys.modules

@@ -47,9 +47,11 @@ def write(url, seed, writer, n_turns, files):
         scores, refresh = scores_of(seed, writer, turn), (writer + turn) % 3 > 0
         began = time.time()
         if (writer + turn) % 2:
-            db.ingest(write_csv(Path(files, f"{writer}-{turn}.csv"), scores), refresh=refresh)
+            db.ingest(
+                write_csv(Path(files, f"{writer}-{turn}.csv"), scores), no_refresh=not refresh
+            )
         else:
-            db.ingest(as_table(scores), refresh=refresh)
+            db.ingest(as_table(scores), no_refresh=not refresh)
         calls.append((began, time.time()))
         for (learner, dataset, fold, _), value in logged_by(writer, turn).items():
             began = time.time()

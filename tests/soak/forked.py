@@ -16,7 +16,7 @@ _forks.set_forkserver_preload(
     [
         "alembic.command",
         "resultsdb.api.ingesting",
-        "resultsdb.cli.storing",
+        "resultsdb.cli.main",
         "resultsdb.store.duckdb.file",
         "resultsdb.store.postgres.server",
     ]

@@ -58,7 +58,7 @@ def test_ingest_on_a_full_disk_is_whole_or_absent_and_finishes_once_there_is_roo
 
 def test_stale_leaderboard_is_answered_on_a_full_disk(processes, folder):
     db = resultsdb.connect(folder / "results.duckdb")
-    db.ingest(as_table(FIRST), refresh=False)
+    db.ingest(as_table(FIRST), no_refresh=True)
     output = finish(processes.command("leaderboard", "--format", "csv", **with_room_for(100)))[0]
     assert [line.split(",")[1] for line in output.split()[1:]] == list(db.leaderboard()["learner"])
 

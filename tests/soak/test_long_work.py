@@ -33,7 +33,7 @@ def test_ctrl_c_ends_a_query_that_would_take_days(new_url, processes, folder):
 def test_ctrl_c_ends_the_threads_of_a_refresh(processes, folder):
     scores = made_up(1, [f"L{i}" for i in range(1500)], ["d"], n_folds=40)
     db = resultsdb.connect(folder / "results.duckdb")
-    db.ingest(as_table(scores), refresh=False)
+    db.ingest(as_table(scores), no_refresh=True)
     process = processes.start("soak.victim", "refresh")
     run_until(process, "testing")
     process.send_signal(signal.SIGINT)

@@ -1,12 +1,14 @@
-import typer
+import click
 
-from resultsdb.cli.main import build
+from resultsdb.cli.main import program
 
 
-def every_command(group=None, path=()):
+def every_command(group=program, path=()):
     """Each command's words, such as `db copy`, and the command."""
-    for name, command in (group or typer.main.get_command(build())).commands.items():
-        if hasattr(command, "commands"):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        if isinstance(command, click.Group):
             yield from every_command(command, (*path, name))
         else:
             yield " ".join((*path, name)), command

@@ -13,8 +13,9 @@ from resultsdb.analysis.wording import p_is, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints, split
 from resultsdb.names import counted, listed, name_key
+from resultsdb.options import Missing
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.settings import Missing, Settings
+from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.anova import AnovaRow
 from resultsdb.stats.arrays import defined

@@ -10,11 +10,12 @@ from resultsdb.analysis.samples import Samples, samples_of, selected_measures
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
 from resultsdb.measures import how_to_set_direction
+from resultsdb.options import Across
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, Rules, run_tests
 from resultsdb.ranking.plan import Plan, enough_for, make_plan
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.settings import Across, Settings
+from resultsdb.ranking.settings import Settings
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store

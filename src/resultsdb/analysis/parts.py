@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed, name_key
+from resultsdb.options import Missing
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
-from resultsdb.ranking.settings import Missing
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study

@@ -6,7 +6,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.api.target import Target
-from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
@@ -33,8 +32,6 @@ def list_things(target: Target, what: str) -> Rows:
     if what == "studies":
         with open_store(target.location, "read") as store:
             return _studies(store)
-    if what not in _OF_A_STUDY:
-        raise ResultsError(f"Cannot list {what}. Choose from studies, {', '.join(_OF_A_STUDY)}.")
     with target.open("read") as (store, study):
         return _OF_A_STUDY[what](store, study)
 

@@ -1,31 +1,50 @@
-"""The Python face of resultsdb: the command line's verbs, taking and returning frames."""
+"""`Database`: every verb, for Python and, through its declarations, for the command line.
+
+A verb imports what it runs when it is called, so that a command loads only what it needs.
+"""
 
 import os
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, Unpack, overload
 
-import pandas as pd
+from resultsdb import options as o
+from resultsdb.api.frames import as_frame, warn
+from resultsdb.api.stats_verbs import Stats
+from resultsdb.api.verbs import verb
+from resultsdb.calls import whole_call
+from resultsdb.parameters import Option
+from resultsdb.progress import Progress, silent
+from resultsdb.report.figures import FIGURES
+from resultsdb.rows import Format, Rows
 
-from resultsdb.api import (
-    browsing,
-    ingesting,
-    leaderboards,
-    measuring,
-    refreshing,
-    statistics,
-    upkeep,
-)
-from resultsdb.api.connected import flat
-from resultsdb.api.frames import as_frame
-from resultsdb.api.housekeeping_verbs import HousekeepingVerbs
-from resultsdb.api.report_verbs import ReportVerbs
-from resultsdb.api.stats_verbs import StatsVerbs
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from resultsdb.api.target import Target
+
+PathName = str | os.PathLike[str]
+Listable = Literal["studies", "learners", "datasets", "measures", "ingests", "analyses"]
+Renamable = Literal["learner", "dataset", "measure", "study"]
+_Files = Annotated[Any, Option("Results to use in memory. Nothing is stored.", "FILE")]
+_Study = Annotated[str | None, Option("The study, if not the connection's.")]
+_Result = TypeVar("_Result")
 
 
-class Database(HousekeepingVerbs, StatsVerbs, ReportVerbs):
-    """Each method takes its command's options as keywords, with `_` for `-`.
+class Database:
+    """The results in a DuckDB file or on a PostgreSQL server. `resultsdb.connect` makes one.
 
-    A repeatable option takes one value or a list. `study=` overrides the connection's study.
+    Each method takes its command's options as keywords, with `_` for `-`. A repeatable option
+    takes one value or a list. What the command says around its rows is in `frame.attrs["notes"]`.
     """
+
+    def __init__(self, db: PathName | None = None, study: str | None = None) -> None:
+        self._db = db
+        self._study = study
+        # An experiment may change folder, and must not then start a second database.
+        self._folder = os.getcwd()
+        self._progress: Progress = silent
+        self._confirm: Callable[[Rows], bool] | None = None
 
     def __repr__(self) -> str:
         return f"<resultsdb at {self._target().location}>"
@@ -39,55 +58,300 @@ class Database(HousekeepingVerbs, StatsVerbs, ReportVerbs):
     def close(self) -> None:
         """There is nothing to release, since no connection outlives a call."""
 
+    # Storing results
+
+    @verb("results.csv --study vision", prints_rows="on request")
     def ingest(
-        self, *inputs: Any, study: str | None = None, no_refresh: bool = False, **options: Any
-    ) -> pd.DataFrame:
-        """Store files, folders or frames: all of them or none. Returns a row for each."""
-        options.setdefault("refresh", not no_refresh)
-        return as_frame(ingesting.ingest(self._target(study), flat(inputs), **options))
+        self,
+        *inputs: Annotated[
+            Any, Option("Files, folders, or - for standard input.", "FILE", required=True)
+        ],
+        **options: Unpack[o.IngestOptions],
+    ) -> "DataFrame":
+        """Store result files, all of them or none, and rank the learners.
 
-    def leaderboard(self, *files: Any, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Learners by their share of possible losses. Files or frames are ranked in memory."""
-        return as_frame(leaderboards.leaderboard(self._target(study), flat(files), **options))
+        In Python, an input may also be a frame, or a list of dictionaries. Returns a row for each.
+        """
+        from resultsdb.api.ingesting import ingest
 
+        return self._run(ingest, _flat(inputs), **options)
+
+    @whole_call()
+    def log(
+        self, learner: Any = None, dataset: Any = None, *, study: str | None = None, **values: Any
+    ) -> None:
+        """Store one case's scores: `db.log("svm", "iris", fold=3, accuracy=0.91)`.
+
+        The case is `case=`, or any of `fold=`, `repeat=` and `seed=`. Each other keyword is a
+        measure, with None or NaN for a failed score; `scores={...}` takes any name. There are
+        also `tags={...}`, `replace=True`, `higher_is_better=NAME` and `lower_is_better=NAME`.
+        The scores are committed when this returns, and ranked when a ranking is asked for.
+        """
+        from resultsdb.api.logging_scores import log
+
+        self._mention(log(self._target(study), learner, dataset, **values))
+
+    # Asking about them
+
+    @verb("--measure accuracy --top 10 --format markdown")
+    def leaderboard(self, *files: _Files, **options: Unpack[o.LeaderboardOptions]) -> "DataFrame":
+        """Rank learners by their share of possible losses."""
+        from resultsdb.api.leaderboards import leaderboard
+
+        return self._run(leaderboard, _flat(files), **options)
+
+    @verb("forest tree --measure accuracy")
     def compare(
-        self, a: str, b: str, /, *, study: str | None = None, **options: Any
-    ) -> pd.DataFrame:
-        """The verdict for learner `a` against `b` in every cell, with its evidence."""
-        return as_frame(statistics.compare(self._target(study), a, b, **options))
+        self,
+        a: Annotated[str, Option("The learner whose wins and losses are shown.")],
+        b: Annotated[str, Option("Its opponent.")],
+        /,
+        **options: Unpack[o.QuestionOptions],
+    ) -> "DataFrame":
+        """Show the verdict between two learners in every cell, with its evidence."""
+        from resultsdb.api.statistics import compare
 
-    def sql(self, query: str) -> pd.DataFrame:
-        """Run one statement that only reads."""
-        return as_frame(browsing.sql(self._target(), query))
+        return self._run(compare, a, b, **options)
 
-    def list(self, what: str, *, study: str | None = None) -> pd.DataFrame:
-        """The `studies`, `learners`, `datasets`, `measures`, `ingests` or `analyses`."""
-        return as_frame(browsing.list_things(self._target(study), what))
+    @property
+    def stats(self) -> Stats:
+        """Run a statistical test on the stored results."""
+        return Stats(self._run)
 
-    def measure(self, name: str, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Set `higher_is_better=True`, `lower_is_better=True` or `statistic=` for a measure."""
-        return as_frame(measuring.measure(self._target(study), name, **options))
+    @verb(
+        "heatmap -o heatmap.pdf",
+        prints_rows="never",
+        listing={
+            name + " A B" * bool(each.n_learners): each.summary for name, each in FIGURES.items()
+        },
+    )
+    def plot(
+        self,
+        kind: Annotated[str, Option("The figure.", choices=tuple(FIGURES))],
+        *learners: Annotated[str, Option("The two learners of a scatter.", "LEARNER")],
+        output: Annotated[
+            PathName | None, Option("A .png, .svg or .pdf file.", "FILE", short="-o", required=True)
+        ] = None,
+        **options: Unpack[o.PlotOptions],
+    ) -> "Figure":
+        """Draw a figure that is fit to print.
 
-    def refresh(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Bring the study's rankings, and so the views, up to date."""
-        return as_frame(refreshing.refresh(self._target(study), **options))
+        Returns a Matplotlib figure, which is also saved if there is an `output`.
+        """
+        from resultsdb.api.plotting import plot
 
-    def demo(self) -> pd.DataFrame:
-        """The leaderboard of the example. The database is left alone."""
-        return as_frame(leaderboards.demo(self._target()))
+        figure, said = self._call(plot, kind, learners, output, **options)
+        self._mention(said)
+        return figure
 
-    def upgrade(self) -> pd.DataFrame:
+    @overload
+    def table(self, *files: Any, format: Format, **options: Unpack[o.TableOptions]) -> str: ...
+    @overload
+    def table(
+        self, *files: Any, format: None = None, **options: Unpack[o.TableOptions]
+    ) -> "DataFrame": ...
+    @verb("--measure accuracy --baseline knn --format latex")
+    def table(
+        self,
+        *files: _Files,
+        format: Annotated[Format | None, Option("Return the table as text.")] = None,
+        **options: Unpack[o.TableOptions],
+    ) -> "DataFrame | str":
+        """Show datasets by learners as mean ± SD, with the best marked, for a paper.
+
+        Returns a frame of exact numbers or, with a `format`, the table as text.
+        """
+        from resultsdb.api.tabulating import table
+        from resultsdb.report.formats.render import render
+
+        rows = self._call(table, _flat(files), **options)
+        if format is None:
+            return self._present(rows)
+        self._mention(rows)
+        return render(rows, format)
+
+    @verb("-o report.html", prints_rows="never")
+    def report(
+        self,
+        output: Annotated[
+            PathName, Option("An .html file, or a folder for LaTeX.", "PATH", short="-o")
+        ],
+        *files: _Files,
+        **options: Unpack[o.ReportOptions],
+    ) -> "DataFrame":
+        """Write the leaderboard, figures, tables and methods as one page, or for a paper.
+
+        Returns a row for each file that was written.
+        """
+        from resultsdb.api.reporting import report
+
+        return self._run(report, output, _flat(files), **options)
+
+    @verb('"select learner, avg(value) from results group by learner"')
+    def sql(self, query: Annotated[str, Option("One statement that only reads.")]) -> "DataFrame":
+        """Query the views. They cover every study."""
+        from resultsdb.api.browsing import sql
+
+        return self._run(sql, query)
+
+    @verb("measures")
+    def list(
+        self, what: Annotated[Listable, Option("What to list.")], **options: Unpack[o.StudyOption]
+    ) -> "DataFrame":
+        """List the studies, or what one of them holds."""
+        from resultsdb.api.browsing import list_things
+
+        return self._run(list_things, what, **options)
+
+    @verb("--format latex")
+    def demo(self) -> "DataFrame":
+        """Rank a small example. No database is read or changed."""
+        from resultsdb.api.leaderboards import demo
+
+        return self._run(demo)
+
+    # Tidying a study
+
+    @verb("score --higher-is-better")
+    def measure(
+        self,
+        name: Annotated[str, Option("A measure of the study.")],
+        **options: Unpack[o.MeasureOptions],
+    ) -> "DataFrame":
+        """Set a measure's direction or statistic."""
+        from resultsdb.api.measuring import measure
+
+        return self._run(measure, name, **options)
+
+    @verb("--pattern '{preprocessor}_{algorithm}'")
+    def tag(
+        self,
+        *pairs: Annotated[
+            str | Mapping[str, Any], Option("A tag to set. KEY= removes one.", "KEY=VALUE")
+        ],
+        learner: Annotated[
+            o.Names | None, Option("A learner to tag, by its name or a glob.", "NAME")
+        ] = None,
+        pattern: Annotated[
+            str | None,
+            Option("Take tags from the names. Earlier parts take as little as they can."),
+        ] = None,
+        study: _Study = None,
+        **tags: Any,
+    ) -> "DataFrame":
+        """Tag learners, so that a ranking can select them.
+
+        In Python, any other keyword is a tag, and None removes one.
+        """
+        from resultsdb.api.tagging import tag
+
+        return self._run(tag, [*pairs, tags], learner=learner, pattern=pattern, study=study)
+
+    @verb("learner rf random_forest", prints_rows="on request")
+    def rename(
+        self,
+        what: Annotated[Renamable, Option("What to rename.")],
+        old: Annotated[str, Option("Its name now.")],
+        new: Annotated[str, Option("A name that is not taken.")],
+        **options: Unpack[o.StudyOption],
+    ) -> "DataFrame":
+        """Give a learner, dataset, measure or study another name."""
+        from resultsdb.api.renaming import rename
+
+        return self._run(rename, what, old, new, **options)
+
+    @verb("--learner svm --dataset iris", prints_rows="on request")
+    def remove(self, **options: Unpack[o.RemoveOptions]) -> "DataFrame":
+        """Remove the results that match every option, or a study that is named alone.
+
+        Returns what went. Without `yes=True` it removes nothing, and returns what would go.
+        """
+        from resultsdb.api.removing import remove
+
+        is_named = options["study"] is not None
+        return self._run(remove, whole_study=is_named, confirm=self._confirm, **options)
+
+    @verb("vision.parquet --study vision", prints_rows="on request")
+    def export(
+        self,
+        file: Annotated[
+            PathName, Option("A .csv, .csv.gz or .parquet file, or - for standard output.")
+        ],
+        **options: Unpack[o.StudyOption],
+    ) -> "DataFrame":
+        """Write a study as one table that `ingest` reads back."""
+        from resultsdb.api.exporting import export
+
+        return self._run(export, file, **options)
+
+    @verb("--study vision", prints_rows="on request")
+    def refresh(self, **options: Unpack[o.RefreshOptions]) -> "DataFrame":
+        """Bring the rankings, and so the views, up to date."""
+        from resultsdb.api.refreshing import refresh
+
+        return self._run(refresh, **options)
+
+    # Looking after the database
+
+    @verb("--db results.duckdb", prints_rows="on request", under="db")
+    def upgrade(self) -> "DataFrame":
         """Bring the database's schema up to this version's."""
-        return as_frame(upkeep.upgrade(self._target()))
+        from resultsdb.api.upkeep import upgrade
 
-    def check(self, *, study: str | None = None) -> pd.DataFrame:
-        """Verify keys and references, and recompute the cache to compare. Raises on a fault."""
-        return as_frame(upkeep.check(self._target(study)))
+        return self._run(upgrade)
 
-    def copy(self, target: str | os.PathLike[str]) -> pd.DataFrame:
-        """Make a verified copy of every study in a new file or an empty database."""
-        return as_frame(upkeep.copy(self._target(), target))
+    @verb("", under="db")
+    def check(self, **options: Unpack[o.StudyOption]) -> "DataFrame":
+        """Verify keys and references, and recompute the cache to compare. A fault is an error."""
+        from resultsdb.api.upkeep import check
 
-    def grant_reader(self, role: str) -> pd.DataFrame:
-        """Let a PostgreSQL role read the views, and nothing else."""
-        return as_frame(upkeep.grant_reader(self._target(), role))
+        return self._run(check, **options)
+
+    @verb("backup.duckdb", prints_rows="on request", under="db")
+    def copy(
+        self, target: Annotated[PathName, Option("A new file, or the URL of an empty database.")]
+    ) -> "DataFrame":
+        """Make a verified copy of every study, to a file or a server."""
+        from resultsdb.api.upkeep import copy
+
+        return self._run(copy, target)
+
+    @verb("analyst", prints_rows="on request", under="db")
+    def grant_reader(
+        self, role: Annotated[str, Option("An existing PostgreSQL role.")]
+    ) -> "DataFrame":
+        """Let a role read the views, and nothing else."""
+        from resultsdb.api.upkeep import grant_reader
+
+        return self._run(grant_reader, role)
+
+    # What the verbs share. The command line prints where these return or warn.
+
+    def _run(self, work: Callable[..., Rows], /, *arguments: Any, **options: Any) -> "DataFrame":
+        return self._present(self._call(work, *arguments, **options))
+
+    def _call(self, work: Callable[..., _Result], /, *arguments: Any, **options: Any) -> _Result:
+        return work(self._target(options.pop("study", None)), *arguments, **options)
+
+    def _target(self, study: str | None = None) -> "Target":
+        from resultsdb.api.target import Target
+
+        study = self._study if study is None else study
+        return Target(self._db, study, self._progress, self._folder)
+
+    def _present(self, rows: Rows) -> "DataFrame":
+        self._mention(rows)
+        return as_frame(rows)
+
+    def _mention(self, rows: Rows) -> None:
+        warn(rows.warnings)
+
+
+def _flat(inputs: tuple[Any, ...]) -> list[Any]:
+    """Inputs may come one by one, or in a list or any other iterable."""
+
+    def is_several(given: Any) -> bool:
+        is_single = isinstance(given, str | dict) or hasattr(given, "iloc")
+        return isinstance(given, Iterable) and not is_single
+
+    return [each for given in inputs for each in (given if is_several(given) else [given])]

@@ -1,8 +1,7 @@
 """The verb `ingest`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from typing import Any
 
 from resultsdb.api.refreshing import refresh_study
@@ -26,14 +25,14 @@ def ingest(
     target: Target,
     inputs: Sequence[Any],
     *,
-    replace: bool = False,
-    replace_runs: bool = False,
-    dry_run: bool = False,
-    refresh: bool = True,
+    replace: bool,
+    replace_runs: bool,
+    dry_run: bool,
+    no_refresh: bool,
     **reading: Any,
 ) -> Rows:
     """Store all of the inputs or none of them, and then bring the rankings up to date."""
-    location, options = target.location, read_options(reading)
+    location, options = target.location, ReadOptions(**reading)
     mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
     with warming_up(location):
         batch = read(inputs, options, target.progress)
@@ -46,7 +45,7 @@ def ingest(
             store.commit()
             report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")
             del batch  # ranking needs the memory
-            if refresh:
+            if not no_refresh:
                 report.notes += refresh_study(store, study, target.progress)
     except ResultsError as error:
         if report is None:
@@ -58,10 +57,9 @@ def ingest(
 
 @contextmanager
 def study_in_memory(
-    target: Target, inputs: Sequence[Any], reading: Mapping[str, Any]
+    target: Target, inputs: Sequence[Any], options: ReadOptions
 ) -> Iterator[tuple[Store, Study, list[str]]]:
     """A study of just these inputs that is gone afterwards, and an account of them."""
-    options = read_options(reading)
     with warming_up(in_memory()):
         batch = read(inputs, options, target.progress)
     with open_store(in_memory(), "create") as store:
@@ -71,13 +69,6 @@ def study_in_memory(
         )
         del batch
         yield store, study, lines
-
-
-def read_options(given: Mapping[str, Any]) -> ReadOptions:
-    known = [field.name for field in fields(ReadOptions)]
-    for name in given.keys() - known:
-        raise ResultsError(f"There is no option {name}. Reading takes: {', '.join(known)}.")
-    return ReadOptions(**{name: value for name, value in given.items() if value is not None})
 
 
 def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> Rows:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from resultsdb.api.question import ask, check_top
+from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.names import counted, name_key
@@ -24,7 +24,6 @@ def leaderboard(
     **options: Any,
 ) -> Rows:
     """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
-    check_top(top)
     if save_as is not None and len(files):
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."

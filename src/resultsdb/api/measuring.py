@@ -14,9 +14,9 @@ def measure(
     target: Target,
     name: str,
     *,
-    higher_is_better: bool = False,
-    lower_is_better: bool = False,
-    statistic: str | None = None,
+    higher_is_better: bool,
+    lower_is_better: bool,
+    statistic: str | None,
 ) -> Rows:
     """Set a measure's direction or statistic, and show it."""
     if higher_is_better and lower_is_better:

@@ -3,19 +3,20 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from matplotlib.figure import Figure
 
 from resultsdb.api.output_files import check_output, write_files
-from resultsdb.api.question import ask, check_top
+from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.options import QuestionOptions
+from resultsdb.parameters import declared
 from resultsdb.report.figures import (
     FigureRequest,
     draw,
 )
-from resultsdb.report.kinds import BoxesBy, FigureFormat, PostHocTest
 from resultsdb.rows import Rows
 
 
@@ -27,11 +28,8 @@ def plot(
     **options: Any,
 ) -> tuple[Figure, Rows]:
     """The figure, saved if there is an `output`, and what to say about it."""
-    own = {name: options.pop(name, None) for name in ("top", "by", "post_hoc", "resamples", "seed")}
+    own = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
     request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **own)
-    check_choice("--by", request.by, BoxesBy)
-    check_choice("--post-hoc", request.post_hoc, PostHocTest)
-    check_top(request.top)
     path = None if output is None else _checked(Path(output).expanduser())
     with ask(target, options) as question:
         format = path.suffix[1:].lower() if path else None
@@ -42,13 +40,8 @@ def plot(
     return figure, said
 
 
-def check_choice(what: str, value: str, choices: object) -> None:
-    if value not in get_args(choices):
-        raise ResultsError(f"{what} must be one of {', '.join(get_args(choices))}, not {value}.")
-
-
 def _checked(path: Path) -> Path:
-    if path.suffix[1:].lower() not in get_args(FigureFormat):
+    if path.suffix[1:].lower() not in ("png", "svg", "pdf"):
         raise ResultsError(f"--output must end in .png, .svg or .pdf, and {path.name} does not.")
     check_output(path)
     return path

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import fields
-from typing import Any, SupportsIndex
+from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.options import ReadOptions, flag
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.parameters import flag
 from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
@@ -19,7 +19,7 @@ def ask(
     target: Target, options: Mapping[str, Any], files: Sequence[Any] = ()
 ) -> Iterator[Question]:
     """`options` are `analysis` and the ranking's and, with `files`, those for reading them."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = dict(options)
     name = given.pop("analysis", None)
     if len(files):
         if name is not None:
@@ -29,7 +29,7 @@ def ask(
         with _from_files(target, files, given) as question:
             yield question
         return
-    for option in given.keys() & {each.name for each in fields(ReadOptions)} - {"measure"}:
+    for option in given.keys() & ReadOptions.parameters.keys() - Settings.parameters.keys():
         stored = " For stored results, use `resultsdb measure`." * option.endswith("_is_better")
         raise ResultsError(f"{flag(option)} says how to read files, and none was named.{stored}")
     for may_refresh in (True, False):
@@ -45,11 +45,6 @@ def ask(
         _refresh_if_possible(target)
 
 
-def check_top(top: int | None) -> None:
-    if top is not None and not (isinstance(top, SupportsIndex) and top >= 1):
-        raise ResultsError(f"--top must be a whole number of at least 1, not {top!r}.")
-
-
 def _refresh_if_possible(target: Target) -> None:
     """Someone who cannot write just now gets the same answer, worked out in memory."""
     from resultsdb.ranking.rank import refresh
@@ -62,8 +57,7 @@ def _refresh_if_possible(target: Target) -> None:
 def _from_files(target: Target, files: Sequence[Any], given: dict[str, Any]) -> Iterator[Question]:
     from resultsdb.api.ingesting import study_in_memory
 
-    ranking = {each.name for each in fields(Settings)}
-    settings = Settings().changed({name: given[name] for name in given.keys() & ranking})
-    reading = {name: given[name] for name in given.keys() - (ranking - {"measure"})}
+    settings = Settings(**{name: given[name] for name in given.keys() & Settings.parameters})
+    reading = ReadOptions(**{name: given[name] for name in given.keys() & ReadOptions.parameters})
     with study_in_memory(target, files, reading) as (store, study, account):
         yield Question(store, study, settings, account=account)

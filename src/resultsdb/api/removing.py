@@ -23,13 +23,12 @@ from resultsdb.progress import Progress
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
 from resultsdb.ranking.cache.pair_tests import forget_unused
 from resultsdb.ranking.selection import matching, named
-from resultsdb.ranking.settings import Settings, as_texts
+from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import DEFAULT, Study
 
-_KINDS = ("learner", "dataset", "measure", "ingest", "analysis")
 Choice = Mapping[str, Sequence[str]]
 
 
@@ -45,11 +44,11 @@ class _Plan:
 
 def remove(
     target: Target,
-    which: Mapping[str, Any],
     *,
     whole_study: bool = False,
     yes: bool = False,
     confirm: Callable[[Rows], bool] | None = None,
+    **which: Sequence[str | int],
 ) -> Rows:
     """Remove what `which` selects or, if that is empty and `whole_study` allows, the study.
 
@@ -83,17 +82,7 @@ def remove(
 
 
 def _checked(which: Mapping[str, Any], whole_study: bool) -> Choice:
-    for kind, value in which.items():
-        if kind not in _KINDS:
-            raise ResultsError(f"There is no option {kind}. remove takes: {', '.join(_KINDS)}.")
-        # Taking this for "not given" would widen the removal, up to the whole study.
-        if value is None:
-            raise ResultsError(
-                f"{kind} is None, so nothing was removed. Name one, or leave it out."
-            )
-    choice = {kind: as_texts(_plain(value)) for kind, value in which.items()}
-    for kind in (kind for kind, names in choice.items() if not names):
-        raise ResultsError(f"{kind} is empty, so nothing was removed. Name one, or leave it out.")
+    choice = {kind: tuple(map(str, names)) for kind, names in which.items() if names}
     if not choice and not whole_study:
         raise ResultsError(
             "Say what to remove with --learner, --dataset, --measure, --ingest or --analysis. "
@@ -102,11 +91,6 @@ def _checked(which: Mapping[str, Any], whole_study: bool) -> Choice:
     if "analysis" in choice and len(choice) > 1:
         raise ResultsError("An analysis holds no results. Pass --analysis alone.")
     return choice
-
-
-def _plain(value: Any) -> Any:
-    """An ingest id taken from a frame is a NumPy scalar."""
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _plan(store: Store, study: Study, choice: Choice) -> _Plan:

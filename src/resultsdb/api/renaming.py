@@ -1,7 +1,6 @@
 """The verb `rename`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from shlex import quote
 from typing import Any
 
@@ -31,8 +30,6 @@ _TABLES = {
 
 def rename(target: Target, kind: str, old: str, new: str) -> Rows:
     """Give a learner, dataset, measure or study another name."""
-    if kind not in _TABLES:
-        raise ResultsError(f"rename takes learner, dataset, measure or study, not {kind}.")
     old, new = str(old), clean_name(str(new))
     if problem := name_problem(new) or (not new and "The new name is empty. Give one."):
         raise ResultsError(problem)
@@ -100,7 +97,7 @@ def _follow_in_analyses(
         if kind == "learner" and (baseline := analysis.settings.baseline):
             now = {name_key(name): after[each] for each, name in before.items()}
             changes["baseline"] = now.get(name_key(baseline), baseline)
-        settings = replace(analysis.settings, **changes)
+        settings = analysis.settings.changed(changes)
         if settings != analysis.settings:
             save_settings(store, study, analysis.name, settings)
             yield f"The analysis {analysis.name} follows the new name."

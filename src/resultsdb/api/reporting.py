@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from resultsdb.api.output_files import beginning, check_output, write_files
-from resultsdb.api.plotting import check_choice
-from resultsdb.api.question import ask, check_top
-from resultsdb.api.tabulating import check_decimals
+from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.options import ReportFormat
 from resultsdb.report import paper
 from resultsdb.report.contents import report_files
 from resultsdb.report.figures.style import CREATOR
-from resultsdb.report.kinds import ReportFormat
 from resultsdb.rows import Rows
 
 
@@ -23,17 +21,14 @@ def report(
     output: str | os.PathLike[str],
     files: Sequence[Any] = (),
     *,
-    format: str | None = None,
-    title: str | None = None,
-    top: int | None = None,
-    decimals: int | None = None,
+    format: ReportFormat,
+    title: str | None,
+    top: int | None,
+    decimals: int | None,
     **options: Any,
 ) -> Rows:
     """Write one HTML file or a folder of LaTeX. The rows are the files written."""
-    path, format = Path(output).expanduser(), format or "html"
-    check_choice("--format", format, ReportFormat)
-    check_top(top)
-    check_decimals(decimals)
+    path = Path(output).expanduser()
     (_check_page if format == "html" else _check_folder)(path)
     with ask(target, options, files) as question:
         made, said = report_files(question, target.progress, format, title, top, decimals)

@@ -1,78 +1,83 @@
-"""`db.stats`: the commands under `stats`, returning frames."""
+"""`db.stats`, and so the commands under `stats`."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Unpack
 
-import pandas as pd
+from resultsdb import options as o
+from resultsdb.api.verbs import verb
+from resultsdb.parameters import Option
 
-from resultsdb.api import statistics
-from resultsdb.api.connected import Connected
-from resultsdb.api.frames import as_frame
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_A = Annotated[str | None, Option("A learner.")]
+_B = Annotated[str | None, Option("The learner that it is compared with.")]
 
 
-class Stats(Connected):
-    """Each method takes its command's options. The conclusion is `frame.attrs["notes"]`."""
+class Stats:
+    """Statistical tests of the stored results. Each conclusion is in `frame.attrs["notes"]`."""
 
+    def __init__(self, run: Callable[..., "DataFrame"]) -> None:
+        self._run = run
+
+    @verb("forest tree --dataset iris --explain")
     def signed_rank(
-        self,
-        a: str | None = None,
-        b: str | None = None,
-        /,
-        *,
-        study: str | None = None,
-        **options: Any,
-    ) -> pd.DataFrame:
-        """Wilcoxon's test of two learners on paired values or, with `n=`, its critical values."""
-        return as_frame(statistics.signed_rank(self._target(study), a, b, **options))
+        self, a: _A = None, b: _B = None, /, **options: Unpack[o.SignedRankOptions]
+    ) -> "DataFrame":
+        """Compare two learners on paired cases or datasets (Wilcoxon)."""
+        from resultsdb.api.statistics import signed_rank
 
+        return self._run(signed_rank, a, b, **options)
+
+    @verb("forest tree --alternative greater")
     def rank_sum(
-        self,
-        a: str | None = None,
-        b: str | None = None,
-        /,
-        *,
-        study: str | None = None,
-        **options: Any,
-    ) -> pd.DataFrame:
-        """Wilcoxon's test of independent samples or, with `sizes=`, its critical values."""
-        return as_frame(statistics.rank_sum(self._target(study), a, b, **options))
+        self, a: _A = None, b: _B = None, /, **options: Unpack[o.RankSumOptions]
+    ) -> "DataFrame":
+        """Compare two learners on independent samples (Mann-Whitney)."""
+        from resultsdb.api.statistics import rank_sum
 
+        return self._run(rank_sum, a, b, **options)
+
+    @verb("forest tree --measure accuracy")
     def effect_size(
-        self,
-        a: str | None = None,
-        b: str | None = None,
-        /,
-        *,
-        study: str | None = None,
-        **options: Any,
-    ) -> pd.DataFrame:
-        """Effect sizes between two learners, or from `means=`, `sds=` and `sizes=`."""
-        return as_frame(statistics.effect_size(self._target(study), a, b, **options))
+        self, a: _A = None, b: _B = None, /, **options: Unpack[o.EffectSizeOptions]
+    ) -> "DataFrame":
+        """Say how large the difference between two learners is."""
+        from resultsdb.api.statistics import effect_size
 
-    def anova(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Analysis of variance `by=` one or two of learner, dataset and the tags."""
-        return as_frame(statistics.anova(self._target(study), **options))
+        return self._run(effect_size, a, b, **options)
 
-    def friedman(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Mean ranks over datasets; or, by `show=`, the `test`, the `pairs` or the `groups`."""
-        return as_frame(statistics.friedman(self._target(study), **options))
+    @verb("--dataset iris --measure accuracy --show tukey")
+    def anova(self, **options: Unpack[o.AnovaOptions]) -> "DataFrame":
+        """Analyse the variance by learner, dataset or tags, one-way or two-way."""
+        from resultsdb.api.statistics import anova
 
-    def bayes(self, a: str, b: str, /, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """The probabilities that `a` is better than `b`, within `rope=` of it, or worse."""
-        return as_frame(statistics.bayes(self._target(study), a, b, **options))
+        return self._run(anova, **options)
 
-    def stability(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Each learner's interval of ranks, and its chance of being first."""
-        return as_frame(statistics.stability(self._target(study), **options))
+    @verb("--measure accuracy --show groups")
+    def friedman(self, **options: Unpack[o.FriedmanOptions]) -> "DataFrame":
+        """Compare all learners by their ranks over datasets, with post-hoc tests."""
+        from resultsdb.api.statistics import friedman
 
-    def duplicates(self, *, study: str | None = None, **options: Any) -> pd.DataFrame:
-        """Each learner whose results repeat those of an earlier one."""
-        return as_frame(statistics.duplicates(self._target(study), **options))
+        return self._run(friedman, **options)
 
+    @verb("forest tree --measure accuracy --rope 0.01")
+    def bayes(self, a: _A, b: _B, /, **options: Unpack[o.BayesOptions]) -> "DataFrame":
+        """Give the probability that one learner is better, equivalent or worse."""
+        from resultsdb.api.statistics import bayes
 
-class StatsVerbs(Connected):
-    @property
-    def stats(self) -> Stats:
-        """Statistical tests of the stored results, as in `db.stats.friedman()`."""
-        stats = Stats(self._db, self._study)
-        stats._folder = self._folder
-        return stats
+        return self._run(bayes, a, b, **options)
+
+    @verb("--top 10 --seed 1")
+    def stability(self, **options: Unpack[o.StabilityOptions]) -> "DataFrame":
+        """See whether the winner would still win on other datasets."""
+        from resultsdb.api.statistics import stability
+
+        return self._run(stability, **options)
+
+    @verb("--dataset iris")
+    def duplicates(self, **options: Unpack[o.DuplicatesOptions]) -> "DataFrame":
+        """List learners whose results are identical."""
+        from resultsdb.api.statistics import duplicates
+
+        return self._run(duplicates, **options)

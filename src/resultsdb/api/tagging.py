@@ -9,8 +9,8 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.table import name_problem
 from resultsdb.names import clean_name, counted, listed, name_key
+from resultsdb.parameters import several
 from resultsdb.ranking.selection import matching
-from resultsdb.ranking.settings import as_texts
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -27,7 +27,7 @@ def tag(
 ) -> Rows:
     """Tag learners with KEY=VALUE pairs, or with the parts of their names."""
     stated = parse_pairs(pairs)
-    chosen = () if learner is None else as_texts(learner)
+    chosen = () if learner is None else tuple(map(str, several(learner)))
     if not (pattern or stated) or (not chosen and (learner is not None or not pattern)):
         raise ResultsError(
             "Pass --learner NAME with KEY=VALUE ('*' is every learner), or a --pattern such as "

@@ -1,90 +1,161 @@
-"""What all commands share: --db, --study and --format, groups of options, and errors."""
-
-from __future__ import annotations
+"""A command, made from a verb's declaration."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from functools import wraps
+import re
+import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
-import typer
+import click
 
+from resultsdb.api.database import Database
+from resultsdb.api.verbs import Verb, grouped
 from resultsdb.cli.interrupts import ended_by_ctrl_c
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
+from resultsdb.options import StudyOption
+from resultsdb.parameters import Option, Parameter, declared, flag, parameter
 from resultsdb.rows import Format, Rows
 
-OptionGroup = Callable[..., Mapping[str, Any]]
-"""A function whose parameters declare options, and which returns their values."""
-
-_Db = Annotated[
-    str | None,
-    typer.Option(
-        metavar="PATH_OR_URL",
-        help="A DuckDB file or a postgresql:// URL. Else RESULTSDB_URL, else results.duckdb.",
-    ),
-]
-_Study = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="The study. Else RESULTSDB_STUDY, else the only one."),
-]
-_Format = Annotated[
-    Format | None,
-    typer.Option(metavar="KIND", help="table (the default), csv, json, markdown or latex."),
-]
+_FORMAT = parameter("format", Annotated[Format, Option("How to print the rows.")])
+_DB = parameter(
+    "db",
+    Annotated[
+        str,
+        Option(
+            "A DuckDB file or a postgresql:// URL, if not RESULTSDB_URL or results.duckdb.",
+            "PATH_OR_URL",
+        ),
+    ],
+)
+_METAVARS = {int: "N", float: "X"}
 
 
-def command(
-    *groups: OptionGroup, rows_on_request: bool = False, has_rows: bool = True
-) -> Callable[[Callable[..., Rows]], Callable[..., None]]:
-    """Make a command of a function that takes a `Target` and its options, and returns rows.
+class _Collecting(Database):
+    """Keeps a verb's rows for printing, where `Database` makes a frame of them."""
 
-    The groups' options that the user gave arrive in its `**options`. With `rows_on_request`,
-    the notes say it all, and standard output stays empty unless there is a --format. Without
-    `has_rows` there is no shared --format, and the function may declare its own.
-    """
+    rows = Rows()
 
-    def decorate(verb: Callable[..., Rows]) -> Callable[..., None]:
-        own = _parameters(verb)[1:]
-        shared = [_parameters(group) for group in groups]
+    def _present(self, rows: Rows) -> Any:
+        self.rows = rows
 
-        @wraps(verb)
-        def run(db: str | None, study: str | None, **values: Any) -> None:
-            format = values["format"] if has_rows else None
-            options = {each.name: values[each.name] for each in own}
-            for group, parameters in zip(groups, shared, strict=True):
-                given = group(**{each.name: values[each.name] for each in parameters})
-                options |= {name: value for name, value in given.items() if _is_given(value)}
-            try:
-                with ended_by_ctrl_c(), ProgressLine() as progress:
-                    from resultsdb.api.target import Target
-
-                    rows = verb(Target(db, study, progress), **options)
-            except ResultsError as error:
-                say(f"Error: {error}")
-                raise typer.Exit(1) from None
-            show(rows, format or (None if rows_on_request else "table"))
-
-        common = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in (("format", _Format), ("db", _Db), ("study", _Study))
-            if has_rows or name != "format"
-        ]
-        every = [*own, *common, *(each for parameters in shared for each in parameters)]
-        run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in every}
-        del run.__wrapped__
-        return run
-
-    return decorate
+    def _mention(self, rows: Rows) -> None:
+        self.rows = rows
 
 
-def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    declared = inspect.signature(function).parameters.values()
-    return [
-        each.replace(kind=each.KEYWORD_ONLY) for each in declared if each.kind != each.VAR_KEYWORD
-    ]
+class VerbCommand(click.Command):
+    def __init__(self, words: list[str], verb: Verb, method: Callable[[Database], Any]) -> None:
+        """`method` finds the verb's method on a database."""
+        self._verb, self._method = verb, method
+        self._signature = inspect.signature(verb.method).parameters
+        self._arguments = {
+            name: each
+            for name, each in verb.named.items()
+            if self._signature[name].kind != inspect.Parameter.KEYWORD_ONLY
+            and not each.option.short
+        }
+        own = {n: each for n, each in (verb.named | verb.options).items() if n != "study"}
+        common = {"format": _FORMAT} if verb.prints_rows != "never" else {}
+        common |= {"db": _DB, **declared(StudyOption)}
+        self._flags = {n: each for n, each in own.items() if n not in self._arguments} | common
+        super().__init__(
+            words[-1],
+            params=[
+                *map(self._argument, self._arguments.values()),
+                *map(self._flag, self._flags.values()),
+            ],
+            help=_help(verb, words),
+        )
+
+    def invoke(self, context: click.Context) -> None:
+        given = {name: v for name, v in context.params.items() if v is not None and v != ()}
+        database = _Collecting(given.pop("db", None), given.get("study"))
+        printing, format = self._verb.prints_rows, None
+        if printing != "never":
+            format = given.pop("format", "table" if printing == "always" else None)
+        if "study" not in self._verb.named | self._verb.options:
+            given.pop("study", None)
+        arguments: list[Any] = []
+        for name, each in self._signature.items():
+            if each.kind == each.VAR_POSITIONAL:
+                arguments += given.pop(name, ())
+            elif name in given and each.kind != each.KEYWORD_ONLY:
+                arguments.append(given.pop(name))
+        try:
+            with ended_by_ctrl_c(), ProgressLine() as progress:
+                database._progress, database._confirm = progress, _confirm
+                self._method(database)(*arguments, **given)
+        except ResultsError as error:
+            say(f"Error: {error}")
+            context.exit(1)
+        show(database.rows, format)
+        context.exit(database.rows.exit_code)
+
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        params = {each.name: each for each in self.params}
+        sections = {"Arguments": [(_metavar(e), e.help) for e in self._arguments.values()]}
+        for heading, members in grouped(self._flags).items():
+            every = (params[each.name].get_help_record(context) for each in members)
+            sections[heading] = list(filter(None, every))
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+    def _argument(self, each: Parameter) -> click.Argument:
+        is_many = self._signature[each.name].kind == inspect.Parameter.VAR_POSITIONAL
+        is_required = each.option.required if is_many else self._is_required(each)
+        shown = _metavar(each) if is_required else f"[{_metavar(each)}]"
+        return click.Argument(
+            [each.name],
+            type=_type(each),
+            nargs=-1 if is_many else 1,
+            required=is_required,
+            metavar=shown + "..." * is_many,
+        )
+
+    def _flag(self, each: Parameter) -> click.Option:
+        """It has no default, so that the verb knows what was given."""
+        names = [*filter(None, [each.option.short]), flag(each.name), each.name]
+        if each.item is bool:
+            return click.Option(names, is_flag=True, default=None, help=each.help)
+        return click.Option(
+            names,
+            type=_type(each),
+            metavar=each.option.metavar or _METAVARS.get(each.item, "NAME"),
+            multiple=each.repeats,
+            nargs=2 if each.is_pair else 1,
+            required=self._is_required(each),
+            help=each.help,
+        )
+
+    def _is_required(self, each: Parameter) -> bool:
+        named = self._signature.get(each.name)
+        return each.option.required or (named is not None and named.default is named.empty)
 
 
-def _is_given(value: Any) -> bool:
-    return value is not None and value is not False and value != []
+def _type(each: Parameter) -> Any:
+    if each.choices:
+        return click.Choice(each.choices)
+    # The shell completes the name of a file. The verb says what is wrong with one.
+    is_file = re.match("FILE|PATH|TARGET", _metavar(each))
+    return click.Path(readable=False) if is_file else each.item
+
+
+def _metavar(each: Parameter) -> str:
+    return each.option.metavar or each.name.upper()
+
+
+def _help(verb: Verb, words: list[str]) -> str:
+    text = re.split(r"\n\n(?:Returns|In Python)", verb.help)[0]
+    example = " ".join(["Example: resultsdb", *words, verb.example]).strip()
+    # Click fills a paragraph unless it starts with \b, and a table or a command must stay as it is.
+    paragraphs = ["\b\n" * ("  " in each) + each for each in text.split("\n\n")]
+    return "\n\n".join([*paragraphs, f"\b\n{example}"])
+
+
+def _confirm(preview: Rows) -> bool:
+    say(*preview.notes)
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise ResultsError("There is no terminal to ask on, so nothing was removed. Pass --yes.")
+    return click.confirm("Remove it for good?", err=True)

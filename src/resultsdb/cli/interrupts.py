@@ -8,8 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import typer
-
 from resultsdb.cli.terminal import say
 
 _EXIT_CODE = 130
@@ -43,7 +41,7 @@ def ended_by_ctrl_c() -> Iterator[None]:
         if not pressed:
             raise
         say("Interrupted. Nothing was left half stored.")
-        raise typer.Exit(_EXIT_CODE) from None
+        raise SystemExit(_EXIT_CODE) from None
     finally:
         cut_off.cancel()
         if not pressed:

@@ -1,75 +1,98 @@
-"""The `resultsdb` program."""
+"""The `resultsdb` program. Its commands are the verbs of `Database`."""
 
 import gc
 import os
 import re
 import sys
-from importlib import import_module
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
-import typer
+import click
 
 from resultsdb import __version__
+from resultsdb.api.database import Database
+from resultsdb.api.stats_verbs import Stats
+from resultsdb.api.verbs import Verb, verbs_of
+from resultsdb.cli.command import VerbCommand
 from resultsdb.errors import URL_PASSWORD
 
-# Each command and its module, in the order of `--help`. The module has `NAME_command`:
-# a function, or a Typer with commands of its own.
-COMMANDS = {
-    "ingest": "storing",
-    "leaderboard": "rankings",
-    "compare": "rankings",
-    "stats": "statistics",
-    "plot": "reports",
-    "table": "reports",
-    "report": "reports",
-    "sql": "browsing",
-    "list": "browsing",
-    "measure": "storing",
-    "tag": "housekeeping",
-    "rename": "housekeeping",
-    "remove": "housekeeping",
-    "export": "housekeeping",
-    "refresh": "storing",
-    "demo": "rankings",
-    "db": "upkeep",
-}
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
+_Makers = Mapping[str, Callable[[], click.Command]]
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"resultsdb {__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    """Makes a command when it is asked for, and lists them in the order of their declarations."""
+
+    def __init__(self, name: str, makers: _Makers, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self._makers = makers
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        return list(self._makers)
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name in self._makers:
+            return self._makers[name]()
+        self.commands = {each: make() for each, make in self._makers.items()}  # for "did you mean"
+        return None
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click's own would cut each summary short."""
+        helps = {name: make().help or "" for name, make in self._makers.items()}
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, text.split("\n")[0]) for name, text in helps.items()])
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except KeyboardInterrupt:
+            context.exit(130)
 
 
-def _program(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Store the results of learning algorithms, and rank them by pairwise Wilcoxon tests.
-
-    Example: resultsdb ingest results.csv && resultsdb leaderboard
-    """
+def _makers(verbs: dict[str, Verb], under: str | None = None, owner: str = "") -> _Makers:
+    makers = {}
+    for name, verb in verbs.items():
+        if owner or verb.under == under:
+            words = [*filter(None, [under]), name.replace("_", "-")]
+            makers[words[-1]] = partial(VerbCommand, words, verb, attrgetter(owner + name))
+    return makers
 
 
-def build(only: str | None = None) -> typer.Typer:
-    """Building every command's options is slow, so a known command is built alone."""
-    app = typer.Typer(
-        callback=_program,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in [only] if only in COMMANDS else COMMANDS:
-        module = import_module(f"resultsdb.cli.{COMMANDS[name]}")
-        command = getattr(module, f"{name}_command")
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
+def _print_completion(context: click.Context, _: object, shell: str | None) -> None:
+    if shell and not context.resilient_parsing:
+        from click.shell_completion import shell_complete
+
+        shell_complete(program, {}, "resultsdb", "_RESULTSDB_COMPLETE", f"{shell}_source")
+        context.exit()
+
+
+program = _Commands(
+    "resultsdb",
+    {
+        **_makers(verbs_of(Database)),
+        "stats": lambda: _Commands(
+            "stats",
+            _makers(verbs_of(Stats), "stats", owner="stats."),
+            help=f"{Database.stats.__doc__}\n\nExample: resultsdb stats friedman",
+        ),
+        "db": lambda: _Commands(
+            "db", _makers(verbs_of(Database), "db"), help="Look after the database."
+        ),
+    },
+    help="Store the results of learning algorithms, and rank them by pairwise tests.\n\n"
+    "Example: resultsdb ingest results.csv && resultsdb leaderboard",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+click.version_option(__version__, message="resultsdb %(version)s")(program)
+click.option(
+    "--completion",
+    type=click.Choice(["bash", "zsh", "fish"]),
+    callback=_print_completion,
+    expose_value=False,
+    help="Print the script that lets this shell complete commands and options.",
+)(program)
 
 
 def _refuse_stray_passwords(words: list[str]) -> None:
@@ -93,7 +116,7 @@ def run() -> None:
     # out, is a fifth of a short command.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
-        build(only=sys.argv[1] if len(sys.argv) > 1 else None)(prog_name="resultsdb")
+        program(prog_name="resultsdb")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:

@@ -27,7 +27,7 @@ def show(rows: Rows, format: Format | None) -> None:
             sys.stdout.flush()
         except OSError as error:
             if isinstance(error, BrokenPipeError):
-                raise  # the reader has what it wanted, and Typer leaves quietly
+                raise  # the reader has what it wanted, and Click leaves quietly
             sys.exit(f"Error: Cannot write the rows: {error.strerror}.")
     say(*rows.notes)
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from resultsdb.grouping import Flags, Ints
+from resultsdb.options import Across, Missing
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.settings import Across, Missing
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resultsdb.ranking.settings import Across
+from resultsdb.options import Across
 
 
 class LeaderboardRow(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import counted, listed
+from resultsdb.options import Across
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import limits
 from resultsdb.ranking.coverage import natural_comparison
@@ -16,7 +17,7 @@ from resultsdb.ranking.folds import Folds
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.pair_tests import Rules
 from resultsdb.ranking.selection import Selection, select
-from resultsdb.ranking.settings import Across, Settings
+from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.survey import Surveyed, own_statistics, survey
 from resultsdb.stats.pairs import enough_cases
 from resultsdb.stats.ranks import mid_ranks

@@ -1,11 +1,7 @@
-import inspect
-from dataclasses import fields
-
 import pandas as pd
 import pytest
 from ingest.helpers import batch_of, measures_of, scores_of
 
-from resultsdb.cli.read_options import read_options
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.spreadsheet import guard_formula
@@ -208,9 +204,3 @@ def test_frame_keeps_its_named_index_and_is_left_unchanged():
 def test_bad_option_is_refused_naming_its_flag(options):
     with pytest.raises(ResultsError, match="--" + next(iter(options)).replace("_", "-")):
         ReadOptions(**options)
-
-
-def test_command_line_declares_every_option_but_measure():
-    declared = set(inspect.signature(read_options).parameters)
-    assert declared == {field.name for field in fields(ReadOptions)} - {"measure"}
-    assert ReadOptions(**read_options()) == ReadOptions()

@@ -10,9 +10,10 @@ from resultsdb.ingest.columns import Column
 from resultsdb.ingest.detect.vocabulary import ROLES, header_key, is_measure
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import Floats, Mask, combine, constant, groups
-from resultsdb.ingest.options import ReadOptions, flag
+from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table, name_problem
 from resultsdb.names import clean_name, counted, listed, matching, name_key
+from resultsdb.parameters import flag
 
 _NAMED_ROLES = ("learner", "dataset", "case", "instance", "measure", "value", "actual", "predicted")
 _TASK_KINDS = {"classification", "regression", "binary", "multiclass"}

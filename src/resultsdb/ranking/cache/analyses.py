@@ -7,9 +7,10 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import clean_name
+from resultsdb.options import Across
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.settings import RULES_VERSION, Across, Settings
+from resultsdb.ranking.settings import RULES_VERSION, Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
