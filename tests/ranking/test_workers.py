@@ -101,7 +101,7 @@ def test_a_result_that_is_lost_with_its_worker_is_worked_out_again():
         workers.dask_cluster(cluster.scheduler_address) as pool,
     ):
         block = pool.executor.submit(abs, -7)
-        distributed.wait(block)
+        block.exception()  # waits until it is done, and leaves the result on the worker
         cluster.sync(next(iter(cluster.workers.values())).close)
         cluster.scale(2)
         assert pool.result_of(block) == 7

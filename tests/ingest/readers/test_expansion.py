@@ -54,7 +54,7 @@ def test_packing_a_file_twice_does_not_raise_its_limit(file_db, tmp_path, monkey
     with zipfile.ZipFile(sheet, "a") as archive:
         archive.writestr("padding", bytes(40_000))
     (tmp_path / "r.ods.gz").write_bytes(gzip.compress(sheet.read_bytes()))
-    file_db.ingest(sheet, dry_run=True, measure="accuracy")
+    file_db.ingest(sheet, dry_run=True)
     with pytest.raises(ResultsError, match="the limit for a workbook"):
         file_db.ingest(tmp_path / "r.ods.gz")
 
