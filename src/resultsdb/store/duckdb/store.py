@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -139,6 +139,11 @@ def _inline_parameters(
     return statement, many, parameters
 
 
+class _LentConnection(ConnectionWrapper):
+    def close(self) -> None:
+        """Whoever opened it closes it."""
+
+
 @contextmanager
 def _stopped_by_ctrl_c(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """At Ctrl-C DuckDB raises RuntimeError but runs on, and the rollback would wait for it."""
@@ -157,10 +162,11 @@ def store_on(
 ) -> Iterator[Store]:
     # No pool: a pooled connection would keep the file locked between calls.
     engine = sa.create_engine(
-        "duckdb://", creator=lambda: ConnectionWrapper(driver), poolclass=sa.NullPool
+        "duckdb://", creator=lambda: _LentConnection(driver), poolclass=sa.NullPool
     )
     engine.dialect.statement_compiler = _Compiler
     sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
+    is_done = False
     try:
         with engine.connect() as connection:
             connection.begin()
@@ -168,12 +174,19 @@ def store_on(
                 yield DuckDBStore(location, connection, driver)
             stop_if_interrupted()
             connection.commit()
+        is_done = True
     except (duckdb.Error, sa.exc.DBAPIError) as error:
         cause = getattr(error, "orig", error)
         if isinstance(cause, duckdb.OperationalError | duckdb.FatalException):
             raise location.failure(access, cause) from error
         raise
     finally:
+        if not is_done:
+            # A query that Ctrl-C left under way would keep the file open for good. Any other
+            # query ends it.
+            driver.interrupt()
+            with suppress(duckdb.Error):
+                driver.execute("rollback")
         driver.close()
 
 
