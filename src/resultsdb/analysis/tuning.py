@@ -1,0 +1,205 @@
+"""Tune on validation, compare on test: each family's scores are those of its best learner."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.analysis.parts import tag_values
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Floats, Ints
+from resultsdb.ingest.batch import Batch, Labels, Scores, Source
+from resultsdb.measures import MeasureSpec, how_to_set_direction
+from resultsdb.names import counted, listed, name_key
+from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import matching, named, select
+from resultsdb.rows import Rows
+from resultsdb.stats.summaries import row_statistic
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.designs import Designs
+
+_LAYOUT = "selection"
+_TEST_SCORE = re.compile(r"(?<![a-z])test(?![a-z])")
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """Who was chosen on one dataset."""
+
+    case_ids: Ints | None
+    """None where one choice holds for the whole dataset."""
+    rows: Ints  # [families, cases]; -1 where none of the family has a validation score
+
+    def rows_for(self, case_ids: Ints) -> Ints:
+        if self.case_ids is None:
+            return np.repeat(self.rows, len(case_ids), axis=1)
+        order = np.argsort(self.case_ids)
+        places = order.take(np.searchsorted(self.case_ids, case_ids, sorter=order), mode="clip")
+        return np.where(self.case_ids[places] == case_ids, self.rows[:, places], -1)
+
+
+def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
+    """The families' scores, ready to be stored, and a row for each learner that was chosen."""
+    store, study = question.store, question.study
+    guide, passed = _measures(question, on)
+    selection, family_of = (
+        select(store, study, question.settings, guide),
+        tag_values(store, study, by),
+    )
+    # In order of name, which settles ties whatever the order of ingestion.
+    tagged = sorted((name, each) for each, name in selection.learners.items() if name in family_of)
+    if not tagged:
+        raise ResultsError(f"None of the selected learners has a tag {by}. Select others.")
+    families = sorted({family_of[name] for name, _ in tagged})
+    members = [np.flatnonzero([family_of[name] == f for name, _ in tagged]) for f in families]
+    stored_under = [measure.tested_on_id for measure in (guide, *passed)]
+    grids = Grids(store, [each for _, each in tagged], list(selection.datasets), stored_under)
+    labels, designs = catalogue.names(store, tables.cases, study), Designs(store, study)
+
+    guided = [key for key in grids.runs if key.measure_id == guide.tested_on_id]
+    choices = {}
+    for key, grid in zip(guided, grids.read(guided), strict=True):
+        design = designs.of_cases(key.dataset_id, grid.case_ids, False).design
+        is_whole = "instance" in design.parts or design.cases_are == "instances"
+        is_whole |= [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
+        choices[key.dataset_id] = _choose(grid, members, guide, is_whole)
+
+    pieces = list(_passed_on(grids, choices, members, passed))
+    if not any(np.isfinite(piece[-1]).any() for piece in pieces):
+        raise ResultsError(
+            f"No case has both a {guide.name} and a score to pass on. Each case needs its own "
+            f"{guide.name}, or each run a single one."
+        )
+    *keys, values = map(np.concatenate, zip(*pieces, strict=True))
+    names = dict(enumerate(families)), selection.datasets, labels, {m.id: m.name for m in passed}
+    learner, dataset, case, measure = map(_labels, names, keys)
+    checksum = hashlib.sha256(values.tobytes()).hexdigest()
+    source = Source(f"{study.name} by {by} on {guide.name}", checksum, len(values), _LAYOUT)
+    batch = Batch(
+        [source],
+        Scores(learner, dataset, case, measure, values, np.zeros(len(values), np.int32)),
+        measures={
+            name_key(m.name): MeasureSpec(m.direction, m.statistic, m.has_units, m.kind)
+            for m in passed
+        },
+        designs={
+            name_key(selection.datasets[each]): designs.stated[each]
+            for each in np.unique(keys[1]).tolist()
+        },
+    )
+    rows = [
+        (family, selection.datasets[dataset_id], tagged[row][0], count)
+        for number, family in enumerate(families)
+        for dataset_id, choice in choices.items()
+        for row, count in Counter(choice.rows[number].tolist()).most_common()
+        if row >= 0
+    ]
+    notes = [
+        f"Each {by} took its best learner by {guide.name}, on each case of each dataset. Of equals, "
+        f"it took the first by name. Passed on: {listed(measure.names, most=8)}."
+    ]
+    if untagged := [name for name in selection.learners.values() if name not in family_of]:
+        notes.append(f"Left out, having no tag {by}: {listed(untagged)}.")
+    unguided = {key.dataset_id for key in grids.runs} - choices.keys()
+    if left_out := [name for each, name in selection.datasets.items() if each in unguided]:
+        notes.append(f"Left out, having no {guide.name}: {listed(left_out)}.")
+    if failures := int(np.isnan(values).sum()):
+        notes.append(
+            f"Stored as failed: {counted(failures, 'score')} that the chosen learner lacks, or for "
+            f"which no learner has a {guide.name}."
+        )
+    first = "family" if name_key(by) in ("dataset", "chosen", "times") else name_key(by)
+    return batch, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
+
+
+def check_destination(store: Store, study: Study, families: Sequence[str]) -> list[str]:
+    """Refuse to replace results that no selection stored. Returns warnings."""
+    learners, runs, scores, ingests = tables.learners, tables.runs, tables.scores, tables.ingests
+    origins = store.rows(
+        sa.select(learners.c.name, ingests.c.layout)
+        .join_from(learners, runs, runs.c.learner_id == learners.c.id)
+        .outerjoin(scores, scores.c.run_id == runs.c.id)
+        .outerjoin(ingests, ingests.c.id == scores.c.ingest_id)
+        .where(learners.c.study_id == study.id)
+        .distinct()
+    )
+    keys = set(map(name_key, families))
+    if taken := {name for name, layout in origins if layout != _LAYOUT and name_key(name) in keys}:
+        raise ResultsError(
+            f"Study {study.name} has results of {listed(sorted(taken))} that `select` did not "
+            "store, and would lose them. Pass another study to --into."
+        )
+    stale = {name for name, layout in origins if layout == _LAYOUT and name_key(name) not in keys}
+    if not stale:
+        return []
+    return [
+        f"Study {study.name} still has {listed(sorted(stale))} from an earlier selection. "
+        "`resultsdb remove` takes learners out."
+    ]
+
+
+def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
+    """The measure that chooses, and those that are passed on."""
+    every = {each.id: each for each in catalogue.measures(question.store, question.study)}
+    names = {each.id: each.name for each in every.values()}
+    guide = every[named(names, on, "measure")]
+    if guide.from_predictions or _TEST_SCORE.search(name_key(guide.name)):
+        raise ResultsError(
+            f"{guide.name} is a test score, and choosing by it would flatter the families with "
+            "the most learners. Pass a validation score to --on."
+        )
+    if guide.direction is None:
+        raise ResultsError(
+            f"It is not known whether higher or lower is better for {guide.name}. "
+            f"Say which with {how_to_set_direction(guide.name)}."
+        )
+    passed = [every[each] for each in matching(names, question.settings.measure, "measure")]
+    if not (passed := [measure for measure in passed if measure != guide]):
+        raise ResultsError(
+            f"{guide.name} makes the choice, so it is not passed on, and there is no other measure."
+        )
+    return guide, passed
+
+
+def _choose(grid: Grid, members: list[Ints], guide: Measure, is_whole: bool) -> _Choice:
+    """Validation instances are not the test's, whatever their ids, so they choose together."""
+    values, is_higher = grid.values, guide.direction == "higher"
+    if is_whole:
+        worst = (np.fmin if guide.larger_value_is_better else np.fmax).reduce(values, axis=0)
+        has_any = ~np.isnan(values).all(axis=1, keepdims=True)
+        filled = np.where(np.isnan(values) & has_any, worst, values)
+        values = row_statistic(filled, guide.statistic)[:, None]
+    elif guide.statistic == "pred25":
+        is_higher = False
+    costs = -values if is_higher else values
+    # A stable sort keeps equals in order of name, and puts NaN last.
+    best = np.array([rows[np.argsort(costs[rows], axis=0, kind="stable")[0]] for rows in members])
+    rows = np.where(np.isnan(np.take_along_axis(costs, best, axis=0)), -1, best)
+    return _Choice(None if is_whole else grid.case_ids, rows)
+
+
+def _passed_on(
+    grids: Grids, choices: dict[int, _Choice], members: list[Ints], measures: list[Measure]
+) -> Iterator[tuple[Ints, Ints, Ints, Ints, Floats]]:
+    """Family, dataset, case, measure and value, wherever any of a family has a score."""
+    cells = [(GridKey(each, m.tested_on_id), m.id) for each in choices for m in measures]
+    cells = [cell for cell in cells if cell[0] in grids.runs]
+    for (key, measure_id), grid in zip(cells, grids.read([key for key, _ in cells]), strict=True):
+        has_row = ~np.isnan(grid.values) | grid.failed
+        family, column = np.nonzero([has_row[rows].any(axis=0) for rows in members])
+        row = choices[key.dataset_id].rows_for(grid.case_ids)[family, column]
+        values = np.where(row < 0, np.nan, grid.values[row, column])
+        dataset, measure = (np.full(len(row), each) for each in (key.dataset_id, measure_id))
+        yield family, dataset, grid.case_ids[column], measure, values
+
+
+def _labels(names: dict[int, str], ids: Ints) -> Labels:
+    used, codes = np.unique(ids, return_inverse=True)
+    return Labels([names[each] for each in used.tolist()], codes.astype(np.int32))
