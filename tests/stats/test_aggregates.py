@@ -76,7 +76,7 @@ def test_intervals_of_means_and_differences_are_scipys():
 
 
 def test_the_interval_of_folds_ends_at_zero_where_the_corrected_t_is_just_significant():
-    a, b = np.random.default_rng(0).normal(size=(2, 30))
+    a, b = np.random.default_rng(0).normal(size=(2, 10))
     (low,) = stats.difference_interval(a, b, 1 / 9).low
     assert stats.corrected_t(a - low, b, 1 / 9).p_value == pytest.approx(0.05)
 

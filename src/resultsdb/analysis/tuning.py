@@ -102,8 +102,8 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
         if row >= 0
     ]
     notes = [
-        f"Each {by} took its best learner by {guide.name}, on each case of each dataset. Of equals, "
-        f"it took the first by name. Passed on: {listed(measure.names, most=8)}."
+        f"Each {by} took its best learner by {guide.name}, on each case of each dataset. "
+        f"Of equals, it took the first by name. Passed on: {listed(measure.names, most=8)}."
     ]
     if untagged := [name for name in selection.learners.values() if name not in family_of]:
         notes.append(f"Left out, having no tag {by}: {listed(untagged)}.")
@@ -168,7 +168,7 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
     return guide, passed
 
 
-def _choose(grid: Grid, members: list[Ints], guide: Measure, is_whole: bool) -> _Choice:
+def _choose(grid: Grid, members: Sequence[Ints], guide: Measure, is_whole: bool) -> _Choice:
     """Validation instances are not the test's, whatever their ids, so they choose together."""
     values, is_higher = grid.values, guide.direction == "higher"
     if is_whole:
@@ -186,7 +186,7 @@ def _choose(grid: Grid, members: list[Ints], guide: Measure, is_whole: bool) -> 
 
 
 def _passed_on(
-    grids: Grids, choices: dict[int, _Choice], members: list[Ints], measures: list[Measure]
+    grids: Grids, choices: dict[int, _Choice], members: Sequence[Ints], measures: list[Measure]
 ) -> Iterator[tuple[Ints, Ints, Ints, Ints, Floats]]:
     """Family, dataset, case, measure and value, wherever any of a family has a score."""
     cells = [(GridKey(each, m.tested_on_id), m.id) for each in choices for m in measures]

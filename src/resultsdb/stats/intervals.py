@@ -1,7 +1,8 @@
 """Confidence intervals for a score or a difference, and the bootstrap behind those that need one.
 
 Cases that overlap, as folds do, hold less information than their number suggests. Each function
-takes `test_train_ratio` as `corrected_t` does, and 0 means independent cases.
+takes `test_train_ratio` as `corrected_t` does, and 0 means independent cases. Overlapping cases
+have at most 9 degrees of freedom.
 """
 
 import math
@@ -19,6 +20,9 @@ from resultsdb.stats.summaries import row_statistic, row_std
 # With fewer, intervals meant to cover the truth 95% of the time can fall below 90%.
 FEWEST_CASES = 5
 FEWEST_TO_RESAMPLE = 10
+# More resamples of the same rows bring no more data. With all 99 degrees of freedom of 10 × 10
+# folds, intervals for a nearest-neighbour learner cover the truth under 90% of the time.
+MOST_DF_WITH_OVERLAP = 9
 
 
 class Estimates(NamedTuple):
@@ -45,7 +49,9 @@ def mean_interval(
     """
     rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
     mean, n = row_statistic(rows, "mean"), _sizes(rows)
-    found = _student(mean, standard_errors(rows, test_train_ratio), n - 1, n, confidence)
+    found = _student(
+        mean, standard_errors(rows, test_train_ratio), _df(n, test_train_ratio), n, confidence
+    )
     if test_train_ratio or not _is_binary(rows):
         return found
     weight = _z(confidence) ** 2 / np.where(n < FEWEST_CASES, np.nan, n)
@@ -64,8 +70,8 @@ def difference_interval(
 ) -> Estimates:
     """The mean of `a` less that of `b`, with its interval, as arrays of one entry.
 
-    Paired samples get Student's interval, which agrees with `corrected_t`, or Agresti and Min's
-    if they are all 0 or 1. Independent ones get Welch's. There is none for fewer than 5 cases.
+    Paired samples get Student's interval, or Agresti and Min's if they are all 0 or 1.
+    Independent ones get Welch's. There is none for fewer than 5 cases.
     """
     if not paired:
         return _welch(present(a), present(b), confidence)
@@ -75,7 +81,9 @@ def difference_interval(
         gaps = np.where(both[0] == both[1], 0.0, both[0] - both[1])[None]
     mean, n = row_statistic(gaps, "mean"), _sizes(gaps)
     if test_train_ratio or not _is_binary(both) or n[0] < FEWEST_CASES:
-        return _student(mean, standard_errors(gaps, test_train_ratio), n - 1, n, confidence)
+        return _student(
+            mean, standard_errors(gaps, test_train_ratio), _df(n, test_train_ratio), n, confidence
+        )
     # Half a case more of each of the four outcomes.
     centre, differing = gaps.sum() / (n + 2), (np.count_nonzero(gaps) + 1) / (n + 2)
     margin = _z(confidence) * np.sqrt((differing - centre**2) / (n + 2))
@@ -209,6 +217,10 @@ def _student(
     margin = stdtrit(df, _level(confidence)) * error
     margin = np.where((n >= FEWEST_CASES) & (margin > 1e-12 * np.abs(mean)), margin, np.nan)
     return Estimates(mean, mean - margin, mean + margin)
+
+
+def _df(n: Ints, test_train_ratio: float) -> Ints:
+    return np.minimum(n - 1, MOST_DF_WITH_OVERLAP) if test_train_ratio else n - 1
 
 
 def _level(confidence: float) -> float:
