@@ -9,7 +9,7 @@ import numpy as np
 
 from resultsdb import stats
 from resultsdb.analysis.samples import one_measure
-from resultsdb.analysis.wording import p_is
+from resultsdb.analysis.wording import left_out, p_is
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
 from resultsdb.names import counted, listed
@@ -226,11 +226,6 @@ def _summary(found: FriedmanAnalysis) -> Iterator[str]:
 
 
 def _left_out(plan: Plan) -> Iterator[str]:
-    names = plan.selection.learners.values()
-    if unranked := [name for name, kept in zip(names, plan.is_ranked, strict=True) if not kept]:
-        yield f"Left out, for want of results: {listed(unranked)}."
-    if plan.left_out:
-        datasets = [plan.selection.datasets[cell.key.dataset_id] for cell in plan.left_out]
-        yield f"Left out, as too few learners have results: {listed(datasets, most=4)}."
+    yield from left_out(plan)
     if gaps := int((plan.is_missing & plan.is_ranked).sum()):
         yield f"Ranked last on their dataset: {counted(gaps, 'failed or missing run')}."

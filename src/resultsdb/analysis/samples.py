@@ -1,5 +1,10 @@
 """Each selected run's per-case values for one measure, whether or not they can be ranked."""
 
+from collections.abc import Iterator, Sequence
+from typing import Literal
+from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.survey import _with_failures_as_worst
+from resultsdb.stats.intervals import resampled_statistics, standard_errors
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,6 +52,48 @@ class Samples:
         means[failures > 0] = np.nan
         sizes = np.array([(~np.isnan(grid.values)).sum(axis=1) for grid in self.grids])
         return CellMeans(means, sizes, failures)
+
+
+@dataclass(frozen=True)
+class CaseValues:
+    """What is behind some learners' own statistics on one dataset, in the measure's units."""
+
+    values: Floats  # [learners, cases], NaN for a learner that is missing
+    statistic: Literal["mean", "median"]
+    test_train_ratio: float
+    """0 where the cases are independent."""
+    noun: str
+    """What one case is."""
+
+    @property
+    def description(self) -> str:
+        overlap = ", allowing for their overlap" * bool(self.test_train_ratio)
+        return f"the {self.noun}s{overlap}"
+
+    def standard_errors(self) -> Floats:
+        return standard_errors(self.values, self.test_train_ratio)
+
+    def resampled(self, resamples: int, seed: int) -> Floats:
+        """[resamples, learners]: the statistics of cases drawn with replacement."""
+        ratio = self.test_train_ratio
+        return resampled_statistics(self.values, self.statistic, ratio, resamples, seed)
+
+
+def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
+    """For these places in `plan.counted`. A failed case has the value that own statistics give it."""
+    for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
+        cell, present = plan.counted[i], np.flatnonzero(plan.present[i])
+        values = np.full(grid.values.shape, np.nan)
+        values[present] = _with_failures_as_worst(grid, present, cell.measure)
+        ratio = 1 / (cell.n_folds - 1) if cell.n_folds > 1 else 0.0
+        yield in_units(values[rows], cell.measure, ratio, "case", plan.settings.tolerance)
+
+
+def in_units(values: Floats, measure: Measure, ratio: float, noun: str, tolerance: float) -> CaseValues:
+    """pred25 is the mean of whether each error is small enough."""
+    if measure.statistic == "pred25":
+        values = row_statistic(values.reshape(-1, 1), "pred25", tolerance).reshape(values.shape)
+    return CaseValues(values, "median" if measure.statistic == "median" else "mean", ratio, noun)
 
 
 def samples_of(

@@ -6,6 +6,7 @@ import numpy as np
 
 from resultsdb.analysis.head_to_head import HeadToHead
 from resultsdb.names import counted, listed
+from resultsdb.ranking.plan import Plan
 from resultsdb.store.catalogue import Measure
 
 
@@ -27,6 +28,15 @@ def per_case_notes(measures: Sequence[Measure]) -> Iterator[str]:
     """For tests of means, which cannot follow a measure's own statistic."""
     if others := list(dict.fromkeys(m.name for m in measures if m.statistic != "mean")):
         yield f"For {listed(others)}, this is about the mean of the per-case values behind it."
+
+
+def left_out(plan: Plan) -> Iterator[str]:
+    names = plan.selection.learners.values()
+    if unranked := [name for name, kept in zip(names, plan.is_ranked, strict=True) if not kept]:
+        yield f"Left out, for want of results: {listed(unranked)}."
+    if plan.left_out:
+        datasets = [plan.selection.datasets[cell.key.dataset_id] for cell in plan.left_out]
+        yield f"Left out, as too few learners have results: {listed(datasets, most=4)}."
 
 
 def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:

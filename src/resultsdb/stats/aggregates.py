@@ -54,6 +54,7 @@ class Aggregate:
     """Whether it keeps the measure's units and direction. Otherwise higher is better."""
     needs_baseline: bool = False
     """Whether it takes errors relative to a baseline's."""
+    fewest_datasets: int = 1
     pools_runs: bool = False
     """Whether it takes the middle half of all runs, and resamples runs in place of datasets."""
 
@@ -91,7 +92,7 @@ def _as_they_are(contest: Contest) -> Floats:
 AGGREGATES: dict[AggregateName, Aggregate] = {
     "mean": Aggregate("mean", _as_they_are, has_units=True),
     "win-rate": Aggregate("win rate", _win_rates),
-    "elo": Aggregate("Elo rating", _win_rates, _elo),
+    "elo": Aggregate("Elo rating", _win_rates, _elo, fewest_datasets=2),
     "skill": Aggregate("skill score", _log_ratios, _skill, needs_baseline=True),
     "iqm": Aggregate("interquartile mean", _as_they_are, has_units=True, pools_runs=True),
 }
@@ -119,7 +120,14 @@ def aggregate(
     kind, scores = AGGREGATES[name], _checked(matrix)
     if kind.pools_runs:
         raise ValueError(f"The {kind.title} needs every run: use interquartile_mean.")
-    terms = kind.terms(Contest(scores, higher_is_better, baseline, tolerance))
+    contest = Contest(scores, higher_is_better, baseline, tolerance)
+    return over_datasets(kind, contest, resamples, seed, confidence)
+
+
+def over_datasets(
+    kind: Aggregate, contest: Contest, resamples: int, seed: int, confidence: float = 0.95
+) -> Estimates:
+    terms = kind.terms(contest)
     n, learners = terms.shape
     finish, means = kind.finish(terms), trimmed_means(terms, np.ones(n), 0)
     estimate = finish(means(np.ones((1, n))))[0]

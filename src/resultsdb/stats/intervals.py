@@ -118,7 +118,7 @@ def bootstrap(
 
 
 def percentile_interval(
-    estimate: Floats, draws: Floats, units: ArrayLike, df: ArrayLike, confidence: float
+    estimate: Floats, draws: Floats, units: ArrayLike, df: ArrayLike, confidence: float = 0.95
 ) -> Estimates:
     """Hesterberg's expanded percentile interval of each column of [resamples, learners].
 

@@ -1,0 +1,251 @@
+"""How good each learner is: one score over the datasets, with a 95% interval."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from resultsdb.analysis.samples import CaseValues, case_values
+from resultsdb.analysis.wording import left_out
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Floats, Ints
+from resultsdb.names import counted, listed
+from resultsdb.ranking.plan import Plan
+from resultsdb.rows import Rows
+from resultsdb.stats import aggregates, intervals
+from resultsdb.stats.aggregates import AGGREGATES, Aggregate, Contest
+from resultsdb.stats.arrays import defined
+from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE, Estimates
+from resultsdb.stats.settings import AggregateName
+from resultsdb.stats.stability import shared_ranks
+from resultsdb.store.catalogue import Measure
+
+_MOST_DRAWS = 200_000_000
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Each field is the option of the same name."""
+
+    aggregate: AggregateName | None = None
+    normalize: bool = False
+    resamples: int = 1000
+    seed: int = 0
+
+    @property
+    def draws(self) -> str:
+        return f"{counted(self.resamples, 'resample')} (seed {self.seed})"
+
+
+@dataclass(frozen=True)
+class MeasureScores:
+    """The ranked learners, the best first. NaN bounds mean that there is no honest interval."""
+
+    measure: Measure
+    title: str
+    """What the estimates are, such as `mean accuracy` or `win rate in rmse`."""
+    higher_is_better: bool
+    learners: list[str]
+    rank: Ints
+    estimate: Floats
+    low: Floats
+    high: Floats
+    notes: list[str]
+    """How they were made, and why any interval is empty."""
+
+
+@dataclass(frozen=True)
+class _Field:
+    """The ranked learners on one measure."""
+
+    plan: Plan
+    measure: Measure
+    cells: list[int]
+    """Places in `plan.counted`, in order of name, so that draws ignore the order of ingestion."""
+    rows: Ints
+    statistics: Floats  # [datasets, learners]
+
+    @property
+    def is_higher(self) -> bool:
+        return self.measure.direction == "higher"
+
+    def cases(self) -> Iterator[CaseValues]:
+        return case_values(self.plan, self.cells, self.rows)
+
+    def contest(self, statistics: Floats, kind: Aggregate, normalize: bool) -> Contest:
+        plain = Contest(statistics, self.is_higher, tolerance=self.plan.settings.tolerance)
+        if kind.needs_baseline:
+            baseline = self.rows.tolist().index(self.plan.baseline_row)
+            errors = _errors(self.measure, self.statistics, statistics)
+            return replace(plain, scores=errors, higher_is_better=False, baseline=baseline)
+        if normalize and kind.has_units:
+            scaled = aggregates.normalize(statistics, higher_is_better=self.is_higher)
+            return replace(plain, scores=scaled, higher_is_better=True)
+        return plain
+
+
+def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
+    """A mean of RMSEs over datasets would only reflect the dataset with the largest values."""
+    return n_datasets == 1 or not measure.has_units
+
+
+def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> MeasureScores:
+    how, field = how or Scoring(), _field(plan, measure)
+    n_datasets = len(field.cells)
+    name = how.aggregate or (
+        "mean" if how.normalize or mean_makes_sense(measure, n_datasets) else "win-rate"
+    )
+    kind = AGGREGATES[name]
+    _check(field, kind, how)
+    if kind.pools_runs:
+        found, method, needs = _of_pooled_runs(field, how)
+    elif n_datasets == 1:
+        found, method, needs = _on_one_dataset(field, kind, how)
+    else:
+        contest = field.contest(field.statistics, kind, how.normalize)
+        found = aggregates.over_datasets(kind, contest, how.resamples, how.seed)
+        method = f"{how.draws} of the {n_datasets:,} datasets"
+        needs = f"{FEWEST_TO_RESAMPLE} datasets" * (n_datasets < FEWEST_TO_RESAMPLE)
+
+    is_own = kind.has_units and not how.normalize
+    is_higher = field.is_higher or not is_own
+    every = list(plan.selection.learners.values())
+    names = [every[row] for row in field.rows]
+    ranks = shared_ranks(-found.estimate if is_higher else found.estimate)
+    order = np.lexsort((names, ranks))
+    subject = "normalized " * (how.normalize and kind.has_units) + measure.name
+    title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
+    notes = _interval_notes(found, names, method, needs, field, kind)
+    if gaps := int(np.isnan(field.statistics).sum()):
+        notes.append(
+            f"Counted as last, with the worst learner's value: {counted(gaps, 'missing result')}."
+        )
+    if is_own and not mean_makes_sense(measure, n_datasets):
+        notes.append("Datasets with large values weigh the most. --normalize evens them out.")
+    figures = (each[order] for each in (ranks, *found))
+    return MeasureScores(measure, title, is_higher, [names[i] for i in order], *figures, notes)
+
+
+def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
+    in_use = {cell.measure for cell in plan.counted}
+    every = [scores_of(plan, each, how) for each in plan.selection.measures if each in in_use]
+    rows = [
+        (int(rank), learner, each.measure.name, *map(defined, figures))
+        for each in every
+        for rank, learner, *figures in zip(
+            each.rank[:top], each.learners, each.estimate, each.low, each.high, strict=False
+        )
+    ]
+    notes = [f"The estimate is the {listed((each.title for each in every), most=8)}."]
+    notes += dict.fromkeys(chain.from_iterable(each.notes for each in every))
+    columns = ("rank", "learner", "measure", "estimate", "low", "high")
+    return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=["measure"] * (len(every) < 2))
+
+
+def _field(plan: Plan, measure: Measure) -> _Field:
+    datasets, rows = plan.selection.datasets, np.flatnonzero(plan.is_ranked)
+    cells = [
+        i for i, cell in enumerate(plan.counted) if cell.measure == measure and plan.present[i].any()
+    ]
+    cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
+    if not cells:
+        raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
+    return _Field(plan, measure, cells, rows, plan.own_statistics[np.ix_(cells, rows)])
+
+
+def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
+    plan = field.plan
+    if kind.needs_baseline and plan.baseline_row is None:
+        raise ResultsError(f"The {kind.title} is relative to a learner. Name it with --baseline.")
+    if kind.needs_baseline and how.normalize:
+        raise ResultsError(f"The {kind.title} has a scale of its own. Drop --normalize.")
+    if len(field.cells) < kind.fewest_datasets:
+        raise ResultsError(f"The {kind.title} needs several datasets. Pass another --aggregate.")
+    if plan.settings.missing == "skip" and np.isnan(field.statistics).any():
+        raise ResultsError(
+            "Some learners lack datasets, and scores over different datasets cannot be compared. "
+            "Pass --missing lose to count them as last there, or --missing common."
+        )
+    check_resamples(how.resamples, len(field.rows))
+
+
+def check_resamples(resamples: int, n_learners: int) -> None:
+    if resamples > (most := _MOST_DRAWS // n_learners):
+        raise ResultsError(f"--resamples must be from 1 to {most:,}, not {resamples}.")
+
+
+def _errors(measure: Measure, own: Floats, values: Floats) -> Floats:
+    """How far each value falls short of a perfect one."""
+    perfect = 0.0 if measure.direction == "lower" or measure.has_units else 1.0
+    sign = -1 if measure.direction == "higher" else 1
+    if (sign * (own - perfect) < 0).any():
+        raise ResultsError(
+            f"A skill score compares errors, and {measure.name} has values beyond {perfect:g}, so "
+            "its perfect value is not known. Pass --aggregate win-rate or elo."
+        )
+    return np.maximum(sign * (values - perfect), 0)
+
+
+def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
+    runs, ratios = [], []
+    for own, cases in zip(field.statistics, field.cases(), strict=True):
+        worst = (np.nanargmin if field.is_higher else np.nanargmax)(own)
+        values = np.where(np.isnan(own)[:, None], cases.values[worst], cases.values)
+        if how.normalize:
+            values = aggregates.on_scale_of(values, own[None], field.is_higher)
+        runs.append(values)
+        ratios.append(cases.test_train_ratio)
+    found = aggregates.interquartile_mean(
+        runs, test_train_ratio=ratios, resamples=how.resamples, seed=how.seed
+    )
+    sizes = np.array([(~np.isnan(each)).sum(axis=1).min() for each in runs])
+    has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
+    method = f"{how.draws} of the runs within each dataset, and so hold for these datasets only"
+    needs = f"2 runs on each dataset, and {FEWEST_TO_RESAMPLE - 1} besides each dataset's first"
+    return found, method, needs * bool(has_few)
+
+
+def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates, str, str]:
+    (cases,) = field.cases()
+    sizes = (~np.isnan(cases.values)).sum(axis=1)
+    method, fewest = cases.description, FEWEST_CASES
+    if kind.has_units and not how.normalize and cases.statistic == "mean":
+        _, low, high = intervals.mean_interval(cases.values, cases.test_train_ratio)
+        estimate = Contest(field.statistics, field.is_higher).filled[0]
+        found = Estimates(estimate, *_within_range(field.measure, cases.values, low, high))
+    else:
+        draws = cases.resampled(how.resamples, how.seed)
+        every = field.contest(np.vstack([field.statistics, draws]), kind, how.normalize)
+        terms = kind.terms(every)
+        estimate, *rest = kind.finish(terms)(terms)
+        found = intervals.percentile_interval(estimate, np.array(rest), sizes, sizes - 1)
+        method, fewest = f"{how.draws} of {method}", FEWEST_TO_RESAMPLE
+    return found, method, f"{fewest} cases" * bool(sizes[sizes > 0].min() < fewest)
+
+
+def _within_range(measure: Measure, values: Floats, low: Floats, high: Floats) -> list[Floats]:
+    """No error is below 0, and no share above 1."""
+    least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
+    is_share = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
+    return [each.clip(least, 1 if is_share else np.inf) for each in (low, high)]
+
+
+def _interval_notes(
+    found: Estimates, names: list[str], method: str, needs: str, field: _Field, kind: Aggregate
+) -> list[str]:
+    is_empty = np.isnan(found.low)
+    notes = [f"low and high are 95% intervals, from {method}."] * (not is_empty.all())
+    exact = field.plan.settings.baseline if kind.needs_baseline else None
+    without = [name for name, empty in zip(names, is_empty, strict=True) if empty and name != exact]
+    if without and needs:
+        whose = "" if is_empty.all() else f" for {listed(without)}"
+        one = " For intervals from the cases, select one with --dataset." * (
+            len(field.cells) > 1 and not kind.pools_runs
+        )
+        notes.append(f"There is no interval{whose}: an honest one needs {needs}.{one}")
+    elif without:
+        notes.append(
+            f"There is no interval for {listed(without)}, whose results do not vary or are not finite."
+        )
+    return notes
