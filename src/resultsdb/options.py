@@ -9,7 +9,14 @@ from functools import partial
 from typing import Annotated, Literal, TypedDict
 
 from resultsdb.parameters import Option
-from resultsdb.stats.settings import DEFAULT_TOLERANCE, Alternative, Correction, TestName, Zeros
+from resultsdb.stats.settings import (
+    DEFAULT_TOLERANCE,
+    AggregateName,
+    Alternative,
+    Correction,
+    TestName,
+    Zeros,
+)
 
 Names = str | Iterable[str]
 Across = Literal["cases", "datasets"]
@@ -199,7 +206,7 @@ class RemoveOptions(StudyOption, total=False):
 # Rankings, figures and reports
 
 _Top = Annotated[int | None, Option("Show only the first N of the ranking.", "N", least=1)]
-_Seed = Annotated[int, Option("The same seed gives the same result.", default=0)]
+_Seed = Annotated[int, Option("The same seed gives the same result.", default=0, least=0)]
 
 
 class LeaderboardOptions(QuestionOptions, ReadingOptions, total=False):
@@ -231,6 +238,27 @@ class TableOptions(QuestionOptions, ReadingOptions, total=False):
 class ReportOptions(TableOptions, total=False):
     format: Annotated[ReportFormat, Option("One page, or a folder for a paper.", default="html")]
     title: Annotated[str | None, Option("The report's heading.")]
+
+
+# Scores, and tuned comparisons
+
+
+class ScoresOptions(SelectingOptions, ReadingOptions, total=False):
+    missing: _Missing
+    tolerance: _Tolerance
+    baseline: Annotated[str | None, _ranking("What a skill score is relative to.", "LEARNER")]
+    aggregate: Annotated[
+        AggregateName | None,
+        Option("The score, if not the mean or, for a measure with units, the win rate."),
+    ]
+    normalize: Annotated[bool, Option("Scale each dataset from its worst (0) to its best (1).")]
+    resamples: Annotated[int, Option("How many draws make an interval.", default=1000, least=100)]
+    seed: _Seed
+    top: _Top
+
+
+class SelectOptions(SelectingOptions, total=False):
+    no_refresh: Annotated[bool, Option("Leave ranking until it is asked for.")]
 
 
 # Statistical tests

@@ -1,19 +1,19 @@
 """Each selected run's per-case values for one measure, whether or not they can be ranked."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
-from resultsdb.ranking.plan import Plan
-from resultsdb.ranking.survey import _with_failures_as_worst
-from resultsdb.stats.intervals import resampled_statistics, standard_errors
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.selection import matching, select, sole_measure
 from resultsdb.ranking.settings import Settings
+from resultsdb.ranking.survey import _with_failures_as_worst
+from resultsdb.stats.intervals import resampled_statistics, standard_errors
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
@@ -80,7 +80,7 @@ class CaseValues:
 
 
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
-    """For these places in `plan.counted`. A failed case has the value that own statistics give it."""
+    """For these places in `plan.counted`. A failed case counts as in own statistics."""
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
         cell, present = plan.counted[i], np.flatnonzero(plan.present[i])
         values = np.full(grid.values.shape, np.nan)
@@ -89,7 +89,9 @@ def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseVa
         yield in_units(values[rows], cell.measure, ratio, "case", plan.settings.tolerance)
 
 
-def in_units(values: Floats, measure: Measure, ratio: float, noun: str, tolerance: float) -> CaseValues:
+def in_units(
+    values: Floats, measure: Measure, ratio: float, noun: str, tolerance: float
+) -> CaseValues:
     """pred25 is the mean of whether each error is small enough."""
     if measure.statistic == "pred25":
         values = row_statistic(values.reshape(-1, 1), "pred25", tolerance).reshape(values.shape)

@@ -10,6 +10,7 @@ from resultsdb.analysis.samples import CaseValues, case_values
 from resultsdb.analysis.wording import left_out
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
+from resultsdb.measures import is_share
 from resultsdb.names import counted, listed
 from resultsdb.ranking.plan import Plan
 from resultsdb.rows import Rows
@@ -123,8 +124,11 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
         )
     if is_own and not mean_makes_sense(measure, n_datasets):
         notes.append("Datasets with large values weigh the most. --normalize evens them out.")
-    figures = (each[order] for each in (ranks, *found))
-    return MeasureScores(measure, title, is_higher, [names[i] for i in order], *figures, notes)
+    estimate, low, high = (each[order] for each in found)
+    learners = [names[i] for i in order]
+    return MeasureScores(
+        measure, title, is_higher, learners, ranks[order], estimate, low, high, notes
+    )
 
 
 def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
@@ -140,18 +144,22 @@ def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
     notes = [f"The estimate is the {listed((each.title for each in every), most=8)}."]
     notes += dict.fromkeys(chain.from_iterable(each.notes for each in every))
     columns = ("rank", "learner", "measure", "estimate", "low", "high")
-    return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=["measure"] * (len(every) < 2))
+    return Rows(
+        columns, rows, notes=[*notes, *left_out(plan)], details=["measure"] * (len(every) < 2)
+    )
 
 
 def _field(plan: Plan, measure: Measure) -> _Field:
     datasets, rows = plan.selection.datasets, np.flatnonzero(plan.is_ranked)
     cells = [
-        i for i, cell in enumerate(plan.counted) if cell.measure == measure and plan.present[i].any()
+        i
+        for i, cell in enumerate(plan.counted)
+        if cell.measure == measure and plan.present[i].any()
     ]
     cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
     if not cells:
         raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
-    return _Field(plan, measure, cells, rows, plan.own_statistics[np.ix_(cells, rows)])
+    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows])
 
 
 def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
@@ -178,6 +186,8 @@ def check_resamples(resamples: int, n_learners: int) -> None:
 def _errors(measure: Measure, own: Floats, values: Floats) -> Floats:
     """How far each value falls short of a perfect one."""
     perfect = 0.0 if measure.direction == "lower" or measure.has_units else 1.0
+    if perfect and is_share(measure.name) and (own > 1).any():
+        perfect = 100.0
     sign = -1 if measure.direction == "higher" else 1
     if (sign * (own - perfect) < 0).any():
         raise ResultsError(
@@ -227,8 +237,8 @@ def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estim
 def _within_range(measure: Measure, values: Floats, low: Floats, high: Floats) -> list[Floats]:
     """No error is below 0, and no share above 1."""
     least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
-    is_share = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
-    return [each.clip(least, 1 if is_share else np.inf) for each in (low, high)]
+    is_fraction = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
+    return [each.clip(least, 1 if is_fraction else np.inf) for each in (low, high)]
 
 
 def _interval_notes(
@@ -246,6 +256,7 @@ def _interval_notes(
         notes.append(f"There is no interval{whose}: an honest one needs {needs}.{one}")
     elif without:
         notes.append(
-            f"There is no interval for {listed(without)}, whose results do not vary or are not finite."
+            f"There is no interval for {listed(without)}, whose {field.measure.name} does not vary "
+            "or is not finite."
         )
     return notes

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from shlex import quote
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,8 +14,11 @@ from resultsdb.analysis.parts import tag_values
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
+from resultsdb.ingest.load.load import load
+from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import MeasureSpec, how_to_set_direction
 from resultsdb.names import counted, listed, name_key
+from resultsdb.progress import Progress
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import matching, named, select
@@ -88,6 +92,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
         measures={
             name_key(m.name): MeasureSpec(m.direction, m.statistic, m.has_units, m.kind)
             for m in passed
+            if m.name in measure.names
         },
         designs={
             name_key(selection.datasets[each]): designs.stated[each]
@@ -119,7 +124,21 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     return batch, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
 
 
-def check_destination(store: Store, study: Study, families: Sequence[str]) -> list[str]:
+def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: Progress) -> None:
+    """In place of what an earlier selection stored for these families and datasets."""
+    assert batch.scores
+    said.warnings += _check_destination(store, study, batch.scores.learner.names)
+    directed = {
+        f"{way}_is_better": [key for key, spec in batch.measures.items() if spec.direction == way]
+        for way in ("higher", "lower")
+    }
+    load(store, study, batch, ReadOptions(trust_scales=True, **directed), "replace_runs", progress)
+    said.notes.append(
+        f"Stored in study {study.name}: see `resultsdb leaderboard --study {quote(study.name)}`."
+    )
+
+
+def _check_destination(store: Store, study: Study, families: Sequence[str]) -> list[str]:
     """Refuse to replace results that no selection stored. Returns warnings."""
     learners, runs, scores, ingests = tables.learners, tables.runs, tables.scores, tables.ingests
     origins = store.rows(

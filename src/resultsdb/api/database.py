@@ -113,6 +113,30 @@ class Database:
 
         return self._run(compare, a, b, **options)
 
+    @verb("--measure accuracy --aggregate elo")
+    def scores(self, *files: _Files, **options: Unpack[o.ScoresOptions]) -> "DataFrame":
+        """Give each learner a score over the datasets, with a 95% interval."""
+        from resultsdb.api.scoring import scores
+
+        return self._run(scores, _flat(files), **options)
+
+    @verb("--by family --on val_accuracy --into tuned")
+    def select(
+        self,
+        *,
+        by: Annotated[str, Option("The tag whose values are the families.", "TAG")],
+        on: Annotated[str, Option("The validation score that chooses.", "MEASURE")],
+        into: Annotated[str, Option("The study that gets the families' scores.", "STUDY")],
+        **options: Unpack[o.SelectOptions],
+    ) -> "DataFrame":
+        """Choose each family's best learner on validation, and store its other scores.
+
+        Returns a row for each learner that was chosen on each dataset.
+        """
+        from resultsdb.api.scoring import select
+
+        return self._run(select, by, on, into, **options)
+
     @property
     def stats(self) -> Stats:
         """Run a statistical test on the stored results."""

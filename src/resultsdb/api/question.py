@@ -16,7 +16,7 @@ from resultsdb.store.base import CannotWriteError
 
 @contextmanager
 def ask(
-    target: Target, options: Mapping[str, Any], files: Sequence[Any] = ()
+    target: Target, options: Mapping[str, Any], files: Sequence[Any] = (), refresh: bool = True
 ) -> Iterator[Question]:
     """`options` are `analysis` and the ranking's and, with `files`, those for reading them."""
     given = dict(options)
@@ -32,7 +32,7 @@ def ask(
     for option in given.keys() & ReadOptions.parameters.keys() - Settings.parameters.keys():
         stored = " For stored results, use `resultsdb measure`." * option.endswith("_is_better")
         raise ResultsError(f"{flag(option)} says how to read files, and none was named.{stored}")
-    for may_refresh in (True, False):
+    for may_refresh in (refresh, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)
             settings = analysis.settings.changed(given)
@@ -43,6 +43,24 @@ def ask(
                 )
                 return
         _refresh_if_possible(target)
+
+
+@contextmanager
+def read(
+    target: Target, options: Mapping[str, Any], files: Sequence[Any] = ()
+) -> Iterator[Question]:
+    """Like `ask`, but a stale ranking is left as it is, since no verdict of it is needed."""
+    with plain_errors(), ask(target, options, files, refresh=False) as question:
+        yield question
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """`resultsdb.stats` refuses bad input with a ValueError that gives the cause."""
+    try:
+        yield
+    except ValueError as error:
+        raise ResultsError(str(error)) from None
 
 
 def _refresh_if_possible(target: Target) -> None:

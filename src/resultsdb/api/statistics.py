@@ -1,7 +1,6 @@
 """The verbs `compare` and `stats`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 from resultsdb.analysis import anova as _anova
@@ -15,11 +14,9 @@ from resultsdb.analysis import (
 from resultsdb.analysis import duplicates as _duplicates
 from resultsdb.analysis import friedman as _friedman
 from resultsdb.analysis import stability as _stability
-from resultsdb.api.question import ask
+from resultsdb.api.question import ask, plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ranking.cache.analyses import find_analysis
-from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.rows import Rows
 from resultsdb.stats.settings import Alternative, Correction
@@ -46,10 +43,10 @@ def signed_rank(
     """Wilcoxon's signed-rank test of two learners or, given `n`, its critical values."""
     if n is not None:
         _refuse_learners(a, "--n")
-        with _plain_errors():
+        with plain_errors():
             return critical_values.signed_rank_table(n, options.get("alpha"))
     names = _two_learners(a, b, "--n for critical values")
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return rank_tests.signed_rank(question, names, alternative, explain)
 
 
@@ -68,10 +65,10 @@ def rank_sum(
     """Wilcoxon's rank-sum test of two learners or, given two `sizes`, its critical values."""
     if sizes is not None:
         _refuse_learners(a, "--sizes")
-        with _plain_errors():
+        with plain_errors():
             return critical_values.rank_sum_table(sizes, options.get("alpha"))
     names = _two_learners(a, b, "--sizes for critical values")
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return rank_tests.rank_sum(question, names, alternative, explain, not no_tie_correction)
 
 
@@ -95,7 +92,7 @@ def effect_size(
             raise ResultsError(f"Pass {lacking} with two numbers, one for each sample.")
         return effect_sizes.from_summary(means, sds, sizes)
     names = _two_learners(a, b, "--means, --sds and --sizes")
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return effect_sizes.effect_sizes(question, names)
 
 
@@ -107,7 +104,7 @@ def anova(
     **options: Any,
 ) -> Rows:
     """Analysis of variance `by` one or two of learner, dataset and the tags."""
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return _anova.anova(question, by, show)
 
 
@@ -120,7 +117,7 @@ def friedman(
     **options: Any,
 ) -> Rows:
     """Friedman's test of all learners over the datasets, with the tests that follow it."""
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return _friedman.friedman(
             question, show, correction, not no_tie_correction, target.progress
         )
@@ -139,7 +136,7 @@ def bayes(
     **options: Any,
 ) -> Rows:
     """The probabilities that `a` is better than `b`, practically equivalent, or worse."""
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return _bayes.bayes(question, _two_learners(a, b), rope, test, samples, seed)
 
 
@@ -160,26 +157,8 @@ def stability(
 
 def duplicates(target: Target, **options: Any) -> Rows:
     """Each learner whose results repeat those of an earlier one."""
-    with _read(target, options) as question:
+    with read(target, options) as question:
         return _duplicates.duplicates(question)
-
-
-@contextmanager
-def _read(target: Target, options: Mapping[str, Any]) -> Iterator[Question]:
-    """Like `ask`, but a stale ranking is left as it is, since no verdict is needed."""
-    given = dict(options)
-    with target.open("read") as (store, study), _plain_errors():
-        settings = find_analysis(store, study, given.pop("analysis", None)).settings
-        yield Question(store, study, settings.changed(given))
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    """`resultsdb.stats` refuses bad input with a ValueError that gives the cause."""
-    try:
-        yield
-    except ValueError as error:
-        raise ResultsError(str(error)) from None
 
 
 def _two_learners(a: object, b: object, instead: str = "") -> tuple[str, str]:

@@ -1,0 +1,40 @@
+"""The verbs `scores` and `select`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from resultsdb.analysis import scores as scoring
+from resultsdb.api.question import read
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.names import name_key
+from resultsdb.ranking.plan import make_plan
+from resultsdb.rows import Rows
+
+
+def scores(target: Target, files: Sequence[Any], *, top: int | None, **options: Any) -> Rows:
+    how = scoring.Scoring(**{name: options.pop(name) for name in vars(scoring.Scoring())})
+    with read(target, options, files) as question:
+        plan = make_plan(question.store, question.study, question.settings, target.progress)
+        return replace(scoring.scores(plan, how, top), account=question.account)
+
+
+def select(
+    target: Target, by: str, on: str, into: str, *, no_refresh: bool, **options: Any
+) -> Rows:
+    from resultsdb.analysis.tuning import store_tuned, tune
+    from resultsdb.api.refreshing import refresh_study
+
+    with read(target, options) as question:
+        if name_key(str(into)) == name_key(question.study.name):
+            raise ResultsError(
+                f"{into} holds the learners to choose from. Pass another study to --into."
+            )
+        batch, chosen = tune(question, str(by), str(on))
+    with replace(target, study=str(into)).open("create") as (store, study):
+        store_tuned(store, study, batch, chosen, target.progress)
+        store.commit()
+        if not no_refresh:
+            chosen.notes += refresh_study(store, study, target.progress)
+    return chosen
