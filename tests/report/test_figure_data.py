@@ -1,6 +1,6 @@
 """What a figure draws is what the views and the statistics say."""
 
-from itertools import combinations
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -106,7 +106,7 @@ def test_pairs_writes_the_counts_of_the_comparisons_view(request, study, analysi
 def test_top_shortens_the_list_without_ranking_again(example):
     figure = example.plot("learners", top=4)
     assert lengths(figure, "losses") == pytest.approx(list(ranked(example).loss_pct[:4]), abs=1e-5)
-    assert footnote(figure) == "The first 4 of 6 learners."
+    assert footnote(figure).endswith("alpha 0.05. The first 4 of 6 learners.")
 
 
 def test_too_many_learners_to_name_are_all_still_drawn(crowded):
@@ -135,17 +135,14 @@ def test_cd_corrects_by_holm_unless_told_not_to(one_score_each, correction, said
     assert len(parts(figure, "group")) == (2 if correction else 1)  # A against B: p = 0.0078
 
 
-def test_cd_of_many_learners_joins_only_those_that_do_not_differ(shared, file_db):
+def test_cd_of_many_learners_marks_every_pair_that_does_not_differ(shared, file_db):
     file_db.ingest(shared / "data/tsml/univariate", path_pattern="{learner}_{measure}.csv")
     figure = file_db.plot("cd")
-    scores = means(file_db, "accuracy").dropna()[texts(figure, "row")]
+    scores = means(file_db, "accuracy").dropna()[[x.split()[1] for x in texts(figure, "row")]]
     found = stats.post_hoc(scores)
-    groups = [list(line.get_ydata()) for line in parts(figure, "group")]
     assert parts(figure, "ranks")[0].get_xdata() == pytest.approx(found.mean_ranks)
-    assert len(groups) > 5
-    for group in groups:
-        assert group == list(range(group[0], group[-1] + 1))
-        assert all(found.p_adjusted[pair] >= 0.05 for pair in combinations(group, 2))
+    marked = {tuple(point) for point in parts(figure, "alike")[0].get_xydata()}
+    assert marked == {x for x in permutations(range(40), 2) if found.p_adjusted[x] >= 0.05}
 
 
 def test_cd_by_nemenyi_has_demsars_critical_difference(shared, file_db):
@@ -166,14 +163,14 @@ def test_boxes_span_the_quartiles_of_the_results_view(example, by):
 def test_box_needs_no_ranking_and_says_what_it_leaves_out(example, awkward):
     assert len(texts(example.plot("box", by="dataset", learner="knn", measure="f1"), "row")) == 4
     said = footnote(awkward.plot("box"))
-    assert all(x in said for x in ("1 failed score", "1 infinite value", "1 whole run"))
+    assert all(x in said for x in ("1 failed or absent score", "1 infinite value", "1 whole run"))
 
 
 def test_interaction_draws_each_runs_mean(example):
     figure = example.plot("interaction", measure="f1")
     learners = [text.get_text() for text in figure.legends[0].get_texts()]
     expected = means(example, "f1").loc[texts(figure, "column"), learners]
-    drawn = np.array([line.get_ydata() for line in parts(figure, "means")])
+    drawn = np.array([line.get_ydata() for line in parts(figure, "line")])
     assert drawn.shape == (6, 4)
     assert drawn == pytest.approx(expected.to_numpy().T)
 

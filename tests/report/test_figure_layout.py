@@ -12,9 +12,8 @@ from matplotlib.text import Text
 
 from resultsdb import ResultsError, ResultsWarning
 from resultsdb.report.figures import FIGURES
-from resultsdb.report.figures.scales import Scale
-from resultsdb.report.figures.style import house_style
-from resultsdb.report.figures.text import labels
+from resultsdb.report.figures.sheet import Scale
+from resultsdb.report.figures.style import house_style, labels
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")

@@ -21,9 +21,11 @@ def test_the_frame_has_the_numbers_of_the_views(example):
         shown = [table[run.learner][run.measure, run.dataset, x] for x in ("mean", "sd")]
         assert shown == pytest.approx([run.mean, run.std])
     totals = table.droplevel("dataset")
-    for row in example.sql("from learner_measure_losses where analysis = 'default'").itertuples():
-        counts = totals[row.learner][row.measure][["wins", "ties", "losses"]]
-        assert list(counts) == [row.wins, row.ties, row.losses]
+    leader = table.columns[0]
+    sql = f"from comparisons where analysis = 'default' and opponent = '{leader}'"
+    for (learner, measure), own in example.sql(sql).groupby(["learner", "measure"]):
+        counts = totals[learner][measure][["wins", "ties", "losses"]]
+        assert list(counts) == [(own.outcome == x).sum() for x in ("win", "tie", "loss")]
     mean_ranks = totals.xs("mean_rank", level="quantity").mean()
     assert list(mean_ranks) == pytest.approx(list(example.leaderboard().mean_rank), abs=1e-5)
 
@@ -51,7 +53,7 @@ def test_across_datasets_only_the_closing_row_is_marked(one_score_each):
     rows = markdown_rows(one_score_each.table(format="markdown", baseline="A", decimals=0))
     assert rows["Dataset"] == ["A", "C", "B"]
     assert rows["d7"] == ["10", "**0**", "18"]
-    assert rows["Wins/ties/losses"] == ["baseline", "0/1/0", "0/0/1 ▼"]
+    assert rows["Wins/ties/losses"] == ["baseline", "1/0/7", "0/0/8 ▼"]
 
 
 def test_gaps_failures_and_infinities_are_shown_and_explained(awkward):

@@ -15,10 +15,10 @@ from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.draw import draw, font_warnings
 from resultsdb.report.figures.sheet import MOST_NAMES
 from resultsdb.report.figures.style import as_bytes
-from resultsdb.report.from_ranking import Findings
+from resultsdb.report.findings import Findings
 from resultsdb.report.gaps import gaps
 from resultsdb.report.methods import methods
-from resultsdb.report.score_table import ScoreTable, lay_out
+from resultsdb.report.score_table import ScoreMatrix, ScoreTable, lay_out
 from resultsdb.rows import Rows
 from resultsdb.store.catalogue import DEFAULT
 
@@ -57,7 +57,7 @@ def report_files(
         _pictures(findings, top, "svg" if format == "html" else "pdf", said),
         _tables(findings, top, decimals, format, said.notes),
         gaps(question.store, findings.ranking),
-        findings.cell_outcomes(),
+        findings,
         said.notes,
     )
     files = _page(document) if format == "html" else paper.as_files(document)
@@ -99,7 +99,7 @@ def _pictures(findings: Findings, top: int | None, format: str, said: Rows) -> l
     for done, (name, title, request) in enumerate(every):
         findings.progress("Drawing figures", done, len(every))
         try:
-            figure, caption = draw(findings, request)
+            figure, caption, *_ = draw(findings, request)
         except ResultsError as reason:
             said.notes.append(f'No figure "{title}". {reason}')
         else:
@@ -115,12 +115,12 @@ def _tables(
 ) -> list[ScoreTable]:
     room = _MOST_ENTRIES[format] // len(findings.ranking.plan.counted)
     most = top or max(min(room, _MOST_COLUMNS[format]), _LEAST_COLUMNS)
-    if not top and most < len(findings.tallies.learners):
+    if not top and most < len(findings.learners[findings.on_board()]):
         omissions.append(
             f"The tables of scores show the first {most} learners. --top changes that."
         )
     measures = counted_measures(findings.ranking)
-    return [lay_out(findings.scores(measure), most, decimals) for measure in measures]
+    return [lay_out(ScoreMatrix.of(findings, measure), most, decimals) for measure in measures]
 
 
 def _page(document: Document) -> dict[str, bytes]:

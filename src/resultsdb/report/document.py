@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resultsdb.report.findings import CellOutcomes
+from resultsdb.report.findings import Findings
 from resultsdb.report.score_table import ScoreTable
 from resultsdb.rows import Rows
 
@@ -29,7 +29,7 @@ class Document:
     tables: list[ScoreTable]
     coverage: Rows
     """The learners with gaps or failures. Its notes sum them up."""
-    outcomes: CellOutcomes
+    outcomes: Findings
     omissions: list[str]
 
 

@@ -1,142 +1,212 @@
-"""What figures, tables and reports are made from: one ranking, as plain data.
+"""One ranking, as the arrays that figures, tables and reports are made from.
 
-Learners are in the leaderboard's order throughout.
+Learners are the ranked ones, in the leaderboard's order, after any baseline.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.analysis import matrices
+from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
+from resultsdb.analysis.stability import Stability, stability
+from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
+from resultsdb.names import counted, listed
+from resultsdb.progress import Progress
+from resultsdb.ranking.question import Question
+from resultsdb.ranking.rank import rank
+from resultsdb.ranking.remarks import CORRECTION_NAMES, TEST_NAMES
+from resultsdb.ranking.verdicts import CellVerdicts, Ranking
+from resultsdb.stats.summaries import row_statistic
+from resultsdb.store.catalogue import Measure
 
+MOST_FOR_POST_HOC = 200
+T = TypeVar("T")
 Outcomes = NDArray[np.int8]
 """1 for a win, 0 for a tie and -1 for a loss."""
 
 
-class Quantity(NamedTuple):
-    """A measure, as far as a reader needs to know it."""
+@dataclass
+class Findings:
+    """The study is ranked once, when first needed."""
 
-    name: str
-    statistic: str
-    higher_is_better: bool
+    question: Question
+    progress: Progress
+    keep_outcomes: bool = True
+    """Whether each pair's verdicts will be asked for, which take memory."""
+    _analyses: dict[Hashable, Any] = field(default_factory=dict)
 
-    def __str__(self) -> str:
-        return f"{self.name} ({'higher' if self.higher_is_better else 'lower'} is better)"
+    @cached_property
+    def ranking(self) -> Ranking:
+        store, study, settings = self.question.store, self.question.study, self.question.settings
+        return rank(store, study, settings, self.progress, keep_outcomes=self.keep_outcomes)
+
+    @cached_property
+    def learners(self) -> list[str]:
+        return matrices.ranked_rows(self.ranking)[0]
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Where each of `learners` is in the ranking's own arrays."""
+        return matrices.ranked_rows(self.ranking)[1]
+
+    @property
+    def baseline(self) -> str | None:
+        return None if self.ranking.plan.baseline_row is None else self.learners[0]
+
+    def on_board(self, top: int | None = None) -> slice:
+        """The first `top` learners of the leaderboard, which a baseline is not on."""
+        first = int(self.baseline is not None)
+        return slice(first, top and first + top)
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        return matrices.counted_measures(self.ranking)
+
+    def measure(self, name: str | None) -> Measure:
+        """With no name, the only one that is ranked."""
+        if name is None:
+            return matrices.only_measure(self.ranking)
+        return next(each for each in self.measures if each.name == name)
+
+    @cached_property
+    def _cells_by_dataset(self) -> dict[str, list[int]]:
+        plan, found = self.ranking.plan, dict[str, list[int]]()
+        for index, cell in enumerate(plan.counted):
+            found.setdefault(plan.selection.datasets[cell.key.dataset_id], []).append(index)
+        return found
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return list(self._cells_by_dataset)
+
+    def cells_of(self, measure: Measure) -> list[int]:
+        """Its places among the plan's counted cells."""
+        return [i for i, cell in enumerate(self.ranking.plan.counted) if cell.measure == measure]
+
+    def cells_on(self, dataset: str) -> list[int]:
+        return self._cells_by_dataset[dataset]
+
+    def statistics(self, measure: Measure) -> matrices.StatisticMatrix:
+        return matrices.statistic_matrix(self.ranking, measure)
+
+    def means(self, measure: Measure) -> Floats | None:
+        return None if measure.has_units else column_means(self.statistics(measure).values)
+
+    def has_failures(self, measure: Measure) -> Flags:
+        """[datasets, learners]."""
+        cells = self.ranking.plan.counted
+        return np.array([cells[i].coverage.has_failure[self.rows] for i in self.cells_of(measure)])
+
+    @cached_property
+    def verdicts(self) -> matrices.VerdictCounts:
+        return matrices.verdict_counts(self.ranking)
+
+    @cached_property
+    def counts(self) -> Ints:
+        """[wins ties losses, datasets, measures, learners]. Across datasets, one stands for all."""
+        return np.stack([self.verdicts.wins, self.verdicts.ties, self.verdicts.losses])
+
+    def outcomes(self, verdicts: CellVerdicts) -> Outcomes:
+        """[learners, learners]: the row's against the column."""
+        assert verdicts.outcomes is not None
+        return verdicts.outcomes[self.rows].take(self.rows, axis=1)
+
+    def outcomes_against(self, measure: Measure, opponent: int) -> Outcomes:
+        """[cells, learners]."""
+        every = (each.outcomes for each in self.ranking.verdicts if each.cell.measure == measure)
+        return np.array([x[self.rows, self.rows[opponent]] for x in every if x is not None])
+
+    def meetings(self, verdicts: CellVerdicts) -> Flags:
+        """[learners, learners]: the pairs that have a verdict in this cell."""
+        plan, cell = self.ranking.plan, verdicts.cell
+        takes_part = np.isin(self.rows, [*cell.present, *cell.missing])
+        meet: Flags = takes_part[:, None] & takes_part
+        if cell.key is None and plan.settings.missing == "skip":
+            present = plan.present[self.cells_of(cell.measure)][:, self.rows]
+            meet &= present.T.astype(np.float32) @ present > 0
+        if self.baseline is not None:
+            meet[1:, 1:] = False
+        np.fill_diagonal(meet, False)
+        return meet
+
+    @cached_property
+    def pair_counts(self) -> Ints:
+        """[wins ties losses, learners, opponents]."""
+        wins, met = np.zeros((2, len(self.rows), len(self.rows)), np.int32)
+        for verdicts in self.ranking.verdicts:
+            wins += self.outcomes(verdicts) > 0
+            met += self.meetings(verdicts)
+        return np.stack([wins, met - wins - wins.T, wins.T])
+
+    def stability(self, resamples: int = 2000, seed: int = 0) -> Stability:
+        return self._once(stability, self.ranking, resamples=resamples, seed=seed)
+
+    def friedman(self, measure: Measure, uncorrected: bool = False) -> FriedmanAnalysis:
+        """Holm's correction applies unless the ranking has another, or none was asked for."""
+        if len(self.learners) > MOST_FOR_POST_HOC:
+            raise ResultsError(
+                f"A critical-difference diagram takes at most {MOST_FOR_POST_HOC} learners, and "
+                f"there are {len(self.learners):,}. Pass --learner or --tag to select some."
+            )
+        chosen = self.question.settings.correction
+        correction = "holm" if chosen == "none" and not uncorrected else chosen
+        return self._once(friedman_of, self.ranking, measure=measure, correction=correction)
+
+    def _once(self, analyse: Callable[..., T], *given: Any, **options: Hashable) -> T:
+        """A report's sentences and figures draw on the same analyses."""
+        key = analyse, *options.items()
+        if key not in self._analyses:
+            self._analyses[key] = analyse(*given, **options)
+        return cast(T, self._analyses[key])
+
+    @cached_property
+    def tests(self) -> str:
+        """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""
+        plan = self.ranking.plan
+        names = [TEST_NAMES[plan.settings.test]]
+        where = "on each dataset" if plan.across == "cases" else "across datasets"
+        correction = CORRECTION_NAMES.get(plan.settings.correction)
+        corrected = f", {correction} correction" if correction else ""
+        return f"{listed(names)} tests {where}, alpha {plan.settings.alpha:g}{corrected}"
 
 
-@dataclass(frozen=True)
-class Tallies:
-    """The verdicts of the learners on the leaderboard, which a baseline is not."""
-
-    learners: list[str]
-    ranks: list[int]
-    datasets: list[str]
-    """Empty across datasets, where the counts have one layer for all of them."""
-    n_cases: Ints  # [datasets]
-    counts: Ints  # [wins ties losses, datasets, learners]
-    dataset_counts: Ints  # [wins ties losses, datasets], with those of a baseline
-    baseline: str | None
+def with_direction(measure: Measure) -> str:
+    return f"{measure.name} ({measure.direction} is better)"
 
 
-@dataclass(frozen=True)
-class DatasetRanks:
-    learners: list[str]
-    datasets: list[str]
-    ranks: Floats  # [datasets, learners], averaged over the measures
-
-
-@dataclass(frozen=True)
-class PairCounts:
-    learners: list[str]
-    opponents: list[str]
-    counts: Ints  # [wins ties losses, learners, opponents]
-
-
-@dataclass(frozen=True)
-class CellOutcomes:
-    """Every verdict, cell by cell."""
-
-    learners: list[str]
-    datasets: list[str | None]
-    measures: list[str]
-    outcomes: Callable[[int], Outcomes]
-    """Of the cell at this position, as [learners, learners]."""
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Each run's statistic for one measure. A baseline is the first learner."""
-
-    measure: Quantity
-    learners: list[str]
-    datasets: list[str]
-    values: Floats  # [datasets, learners], NaN where a learner is missing
-    sds: Floats  # NaN where there is none to show
-    is_best: Flags
-    has_failures: Flags
-    against_baseline: Outcomes | None
-    """None without a baseline, and across datasets."""
-    counts: Ints  # [wins ties losses, learners]
-    mean_ranks: Floats
-    baseline: str | None
-    across: str
-
-
-@dataclass(frozen=True)
-class RankGroups:
-    """Learners by mean rank, and which of them a post-hoc test tells apart."""
-
-    measure: Quantity
-    learners: list[str]
-    mean_ranks: Floats
-    differ: Flags  # [learners, learners]
-    critical_difference: float | None
-    method: str
-    remarks: list[str]
-
-
-@dataclass(frozen=True)
-class Samples:
-    label: str
-    by: str
-    names: list[str]
-    values: Sequence[Floats]
-    remarks: list[str]
-
-
-@dataclass(frozen=True)
-class CellMeans:
-    label: str
-    learners: list[str]
-    datasets: list[str]
-    means: Floats  # [datasets, learners]
-
-
-@dataclass(frozen=True)
-class HeadToHead:
-    measure: Quantity
-    first: str
-    second: str
-    datasets: list[str]
-    values: Floats  # [datasets, 2]
-    outcomes: Outcomes  # [datasets], for the first
-    overall: int | None
-    """Across datasets, the one verdict. `outcomes` then only compares the values."""
-    has_failures: Flags  # [datasets], for either
-
-
-@dataclass(frozen=True)
-class RankIntervals:
-    learners: list[str]
-    ranks: Floats
-    low: Floats
-    high: Floats
-    method: str
+def spell_counts(counts: Ints) -> str:
+    wins, ties, losses = counts.tolist()
+    return f"{counted(wins, 'win')}, {counted(ties, 'tie')}, {counted(losses, 'loss', 'losses')}"
 
 
 def percent(part: Ints, whole: Ints) -> Floats:
     """NaN where there is no whole."""
     return np.asarray(100 * part / np.where(whole > 0, whole, np.nan))
+
+
+def column_means(values: Floats) -> Floats:
+    """Of each column, over the rows in which it has a value."""
+    return row_statistic(values.T, "mean")
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A score in a sentence or a label: `0.965`, `12.34`, `1,235`, `1.23e-07`."""
+    size = abs(value)
+    if not np.isfinite(value) or size >= 1e7 or 0 < size < 1e-4:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:z,.{decimals_for(size, digits)}f}"
+
+
+def decimals_for(size: float, digits: int = 3) -> int:
+    """Enough for so many digits, or for one more above 1."""
+    return max(digits + (size > 1) - int(np.ceil(np.log10(size or 1))), 0)
+
+
+def p_value(p: float) -> str:
+    return "p < 0.0001" if p < 0.0001 else f"p = {p:.4f}"

@@ -2,27 +2,98 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from resultsdb.grouping import Floats
-from resultsdb.report.findings import Scores
+from resultsdb.grouping import Flags, Floats, Ints
+from resultsdb.names import listed
+from resultsdb.report.findings import Findings, Outcomes, column_means, decimals_for, with_direction
 from resultsdb.report.formats.escaping import single_lines
+from resultsdb.stats.summaries import row_std
+from resultsdb.store.catalogue import Measure
 
 BETTER, WORSE, FAILED, MISSING = "▲", "▼", "†", "–"
 _MARKS = {1: BETTER, 0: "", -1: WORSE}
 _LARGEST_PLAIN, _SMALLEST_SCALE = 1e7, 1e-4
+_STATISTICS = {"mean": "mean", "median": "median", "pred25": "share of cases"}
+
+
+@dataclass(frozen=True)
+class ScoreMatrix:
+    """The table of one measure, in numbers. The first learner is the baseline, or the leader."""
+
+    measure: Measure
+    learners: list[str]
+    datasets: list[str]
+    values: Floats  # [datasets, learners], NaN where a learner is missing
+    spreads: Floats  # NaN where there is none to show
+    is_standard_error: Flags  # [datasets]
+    is_best: Flags
+    has_failures: Flags
+    against_first: Outcomes  # [datasets, learners]
+    counts: Ints  # [wins ties losses, learners], in datasets
+    overall: Outcomes | None
+    """Across datasets, the verdicts against the first. `against_first` only compares values."""
+    means: Floats | None
+    mean_ranks: Floats
+    has_baseline: bool
+    tests: str
+
+    @classmethod
+    def of(cls, findings: Findings, measure: Measure) -> "ScoreMatrix":
+        found = findings.statistics(measure)
+        has_value = ~np.isnan(found.values)
+        spreads, is_standard_error = _spreads(findings, measure)
+        ranks = np.where(has_value, found.ranks, np.inf)
+        against, overall = findings.outcomes_against(measure, 0), None
+        lead = found.ranks[:, :1] - found.ranks  # NaN where either takes no part
+        if findings.ranking.plan.across == "datasets":
+            against, overall = np.sign(np.nan_to_num(lead)).astype(np.int8), against[0]
+        return cls(
+            measure,
+            found.learners,
+            found.datasets,
+            found.values,
+            np.where(has_value, spreads, np.nan),
+            is_standard_error,
+            has_value & (ranks == ranks.min(axis=1, keepdims=True)),
+            has_value & findings.has_failures(measure),
+            against,
+            np.array([((against == each) & ~np.isnan(lead)).sum(axis=0) for each in (1, 0, -1)]),
+            overall,
+            findings.means(measure) if len(found.datasets) > 1 else None,
+            column_means(found.ranks),
+            findings.baseline is not None,
+            findings.tests,
+        )
+
+    @property
+    def marks(self) -> Outcomes | None:
+        """The verdicts against a baseline on each dataset."""
+        return self.against_first if self.has_baseline and self.overall is None else None
+
+    def shown(self, top: int | None) -> slice:
+        return slice(top and top + self.has_baseline)
+
+
+def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
+    plan, cells = findings.ranking.plan, findings.cells_of(measure)
+    grids = plan.grids.read([plan.counted[i].key for i in cells])
+    return np.array([row_std(grid.values[findings.rows]) for grid in grids]), np.zeros(
+        len(cells), bool
+    )
 
 
 class Entry(NamedTuple):
     value: str
-    sd: str = ""
+    spread: str = ""
     is_best: bool = False
     marks: str = ""
 
     def text(self) -> str:
-        return f"{self.value} ± {self.sd}" if self.sd else self.value
+        return f"{self.value} ± {self.spread}" if self.spread else self.value
 
 
 class Line(NamedTuple):
@@ -58,114 +129,116 @@ class ScoreTable(NamedTuple):
         yield self.columns(chosen)
 
 
-def lay_out(scores: Scores, top: int | None = None, decimals: int | None = None) -> ScoreTable:
-    shown = _shown(scores, top)
-    against = scores.against_baseline
-    marks = np.zeros(scores.values.shape, np.int8) if against is None else against
+def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = None) -> ScoreTable:
+    shown = scores.shown(top)
+    marks = np.zeros(scores.values.shape, np.int8) if scores.marks is None else scores.marks
     body = []
     for row, name in enumerate(single_lines(scores.datasets)):
         write = _writer(scores.values[row], decimals)
-        facts = (scores.values, scores.sds, scores.is_best, marks, scores.has_failures)
+        facts = (scores.values, scores.spreads, scores.is_best, marks, scores.has_failures)
         entries = [
-            Entry(
-                MISSING if math.isnan(value) else write(value),
-                "" if math.isnan(sd) else write(sd),
-                is_best,
-                _MARKS[mark] + FAILED * has_failures,
-            )
-            for value, sd, is_best, mark, has_failures in zip(
+            Entry(*write(value, spread), is_best, _MARKS[mark] + FAILED * has_failures)
+            for value, spread, is_best, mark, has_failures in zip(
                 *(each[row, shown].tolist() for each in facts), strict=True
             )
         ]
         body.append(Line(name, entries))
     title, key = single_lines([_title(scores, shown), _key(scores, shown)])
-    return ScoreTable(title, single_lines(scores.learners[shown]), body, _foot(scores, shown), key)
+    foot = list(_foot(scores, shown, decimals))
+    return ScoreTable(title, single_lines(scores.learners[shown]), body, foot, key)
 
 
-def exact_rows(scores: Scores, top: int | None) -> Iterator[tuple[Any, ...]]:
+def exact_rows(scores: ScoreMatrix, top: int | None) -> Iterator[tuple[Any, ...]]:
     """The same table in numbers: (measure, dataset, quantity, a value for each learner)."""
-    shown, measure = _shown(scores, top), scores.measure
-    by_dataset: dict[str, Any] = {
-        measure.statistic: scores.values,
-        "sd": None if np.isnan(scores.sds).all() else scores.sds,
-        "is_best": scores.is_best.astype(int),
-        "against_baseline": scores.against_baseline,
-        "has_failures": scores.has_failures.astype(int) if scores.has_failures.any() else None,
-    }
+    shown, measure = scores.shown(top), scores.measure
     for row, dataset in enumerate(scores.datasets):
-        for quantity, values in by_dataset.items():
+        spread = "se" if scores.is_standard_error[row] else "sd"
+        quantities: dict[str, Any] = {
+            measure.statistic: scores.values,
+            spread: None if np.isnan(scores.spreads).all() else scores.spreads,
+            "is_best": scores.is_best.view(np.int8),
+            "against_baseline": scores.marks,
+            "has_failures": scores.has_failures.view(np.int8)
+            if scores.has_failures.any()
+            else None,
+        }
+        for quantity, values in quantities.items():
             if values is not None:
                 yield measure.name, dataset, quantity, *_plain(values[row, shown])
-    totals = dict(zip(("wins", "ties", "losses"), scores.counts, strict=True))
-    for quantity, values in {**totals, "mean_rank": scores.mean_ranks}.items():
-        yield measure.name, None, quantity, *_plain(values[shown])
-
-
-def shown_learners(scores: Scores, top: int | None) -> list[str]:
-    return scores.learners[_shown(scores, top)]
-
-
-def _shown(scores: Scores, top: int | None) -> slice:
-    return slice(top and top + (scores.baseline is not None))
+    if scores.means is not None:
+        yield measure.name, None, "overall_mean", *_plain(scores.means[shown])
+    for quantity, counts in zip(("wins", "ties", "losses"), scores.counts, strict=True):
+        yield measure.name, None, quantity, None, *counts[shown][1:].tolist()
+    yield measure.name, None, "mean_rank", *_plain(scores.mean_ranks[shown])
 
 
 def _plain(values: Floats) -> list[float | None]:
     return [None if math.isnan(value) else value for value in values.tolist()]
 
 
-def _writer(values: Floats, decimals: int | None) -> Callable[[float], str]:
-    """One number of decimals for a dataset's row, from its typical value."""
-    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+def _writer(values: Floats, decimals: int | None) -> Callable[[float, float], tuple[str, str]]:
+    """A row has the decimals of its typical value, but for values that would lose their digits."""
+    sizes = np.abs(values[(np.abs(values) < _LARGEST_PLAIN) & (values != 0)])
     typical = float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 1.0
-    is_tiny = decimals is None and typical < _SMALLEST_SCALE
-    if decimals is None:
-        digits = 3 if typical <= 1 else 4
-        decimals = max(digits - math.ceil(math.log10(typical)), 0)
 
-    def write(value: float) -> str:
-        if value and math.isfinite(value) and (is_tiny or abs(value) >= _LARGEST_PLAIN):
-            return f"{value:.2e}"
-        return f"{value:z.{0 if is_tiny else decimals}f}"
+    def write(value: float, spread: float) -> tuple[str, str]:
+        if math.isnan(value):
+            return MISSING, ""
+        scale = abs(value) if 0 < abs(value) < typical / 30 else typical
+        is_tiny = decimals is None and scale < _SMALLEST_SCALE
+        places = decimals if decimals is not None else 0 if is_tiny else decimals_for(scale)
+        first, second = (
+            f"{x:.2e}" if x and (is_tiny or abs(x) >= _LARGEST_PLAIN) else f"{x:z.{places}f}"
+            for x in (value, spread)
+        )
+        return first, "" if math.isnan(spread) else second
 
     return write
 
 
-def _foot(scores: Scores, shown: slice) -> list[Line]:
-    counts = scores.counts[:, shown].T.tolist()
-    totals = [Entry("/".join(map(str, each))) for each in counts]
-    if scores.baseline is not None:
-        if scores.across == "datasets":
-            totals = [
-                total._replace(marks=_MARKS[(wins > losses) - (wins < losses)])
-                for total, (wins, _, losses) in zip(totals, counts, strict=True)
-            ]
-        totals[0] = Entry("baseline")
+def _foot(scores: ScoreMatrix, shown: slice, decimals: int | None) -> Iterator[Line]:
+    if scores.means is not None:
+        write = _writer(scores.means, decimals)
+        best = (np.nanmax if scores.measure.direction == "higher" else np.nanmin)(scores.means)
+        means = scores.means[shown].tolist()
+        yield Line("Mean", [Entry(*write(x, math.nan), is_best=bool(x == best)) for x in means])
+    totals = [Entry("/".join(map(str, each))) for each in scores.counts[:, shown].T.tolist()]
+    if scores.overall is not None:
+        totals = [x._replace(marks=_MARKS[y]) for x, y in zip(totals, scores.overall, strict=False)]
+    totals[0] = Entry("baseline" if scores.has_baseline else "leader")
+    yield Line("Wins/ties/losses", totals)
     least = np.nanmin(scores.mean_ranks)
     ranks = [
         Entry(MISSING if math.isnan(rank) else f"{rank:.2f}", is_best=bool(rank == least))
         for rank in scores.mean_ranks[shown].tolist()
     ]
-    return [Line("Wins/ties/losses", totals), Line("Mean rank", ranks)]
+    yield Line("Mean rank", ranks)
 
 
-def _title(scores: Scores, shown: slice) -> str:
-    measure, n_shown = scores.measure, len(scores.learners[shown])
-    statistic = {"mean": "mean", "median": "median", "pred25": "share of cases"}[measure.statistic]
-    spread = "" if np.isnan(scores.sds).all() else " ± SD"
-    first = f", for the first {n_shown:,} of {len(scores.learners):,} learners"
-    return f"{measure}: {statistic}{spread}{first * (n_shown < len(scores.learners))}."
+def _title(scores: ScoreMatrix, shown: slice) -> str:
+    n_shown, n_all = len(scores.learners[shown]), len(scores.learners)
+    kinds = set(scores.is_standard_error[~np.isnan(scores.spreads).all(axis=1)].tolist())
+    spread = " ± standard error" if True in kinds else " ± SD" * bool(kinds)
+    if len(kinds) > 1:
+        instances = np.array(scores.datasets)[scores.is_standard_error].tolist()
+        spread += f" on {listed(instances, most=len(instances))}, and ± SD elsewhere"
+    first = f", for the first {n_shown:,} of {n_all:,} learners" * (n_shown < n_all)
+    statistic = _STATISTICS[scores.measure.statistic]
+    return f"{with_direction(scores.measure)}: {statistic}{spread}{first}."
 
 
-def _key(scores: Scores, shown: slice) -> str:
-    where = "across datasets" if scores.across == "datasets" else "on each dataset"
-    parts = [f"Wins, ties and losses are against {scores.baseline or 'all others'}, {where}."]
+def _key(scores: ScoreMatrix, shown: slice) -> str:
+    parts = [f"Wins, ties and losses count datasets, against {scores.learners[0]}"]
+    marks = f"{BETTER} is significantly better than it and {WORSE} worse"
+    if scores.overall is None:
+        parts[0] += f" ({scores.tests})."
+        parts += [f"{marks}."] * scores.has_baseline
+    else:
+        parts[0] += f", by their values alone. {marks} ({scores.tests})."
     if len(scores.learners[shown]) < len(scores.learners):
         parts.append("The best and the ranks take in the learners that are not shown.")
-    if scores.baseline is not None:
-        parts.append(f"{BETTER} is significantly better than it and {WORSE} worse.")
     if np.isnan(scores.values[:, shown]).any():
         parts.append(f"{MISSING} is a missing result.")
     if scores.has_failures[:, shown].any():
-        parts.append(f"{FAILED} has failed cases, which take the worst value of any learner")
-        parts[-1] += "." if np.isnan(scores.sds).all() else " but are left out of the SD."
+        parts.append(f"{FAILED} has failed cases, which take the worst value of any learner.")
     return " ".join(parts)

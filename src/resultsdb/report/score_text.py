@@ -4,16 +4,14 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from resultsdb.analysis.matrices import counted_measures
 from resultsdb.progress import Progress
 from resultsdb.ranking.question import Question
-from resultsdb.report.findings import Scores
-from resultsdb.report.formats.columns import Column
+from resultsdb.report.findings import Findings
+from resultsdb.report.formats.columns import TextColumn
 from resultsdb.report.formats.escaping import escape_latex, escape_markdown
 from resultsdb.report.formats.markup import booktabs, latex_number, markdown_table
 from resultsdb.report.formats.render import LaidOutRows
 from resultsdb.report.formats.terminal import as_table, column_width
-from resultsdb.report.from_ranking import Findings
 from resultsdb.report.score_table import (
     BETTER,
     FAILED,
@@ -21,10 +19,10 @@ from resultsdb.report.score_table import (
     WORSE,
     Entry,
     Line,
+    ScoreMatrix,
     ScoreTable,
     exact_rows,
     lay_out,
-    shown_learners,
 )
 from resultsdb.rows import Format
 
@@ -37,10 +35,10 @@ def score_rows(
     question: Question, progress: Progress, top: int | None, decimals: int | None
 ) -> LaidOutRows:
     """Datasets by learners, for each ranked measure."""
-    findings = Findings(question, progress, keep_outcomes=question.settings.baseline is not None)
-    every = [findings.scores(measure) for measure in counted_measures(findings.ranking)]
+    findings = Findings(question, progress)
+    every = [ScoreMatrix.of(findings, measure) for measure in findings.measures]
     board = findings.ranking.leaderboard
-    columns = ["measure", "dataset", "quantity", *shown_learners(every[0], top)]
+    columns = ["measure", "dataset", "quantity", *findings.learners[every[0].shown(top)]]
     rows = [row for scores in every for row in exact_rows(scores, top)]
     return LaidOutRows(
         columns,
@@ -53,7 +51,7 @@ def score_rows(
 
 
 def _lines(
-    every: Sequence[Scores],
+    every: Sequence[ScoreMatrix],
     top: int | None,
     decimals: int | None,
     format: Format,
@@ -65,7 +63,7 @@ def _lines(
 
 
 def _terminal(table: ScoreTable, width: int | None) -> Iterator[list[str]]:
-    def columns(block: ScoreTable) -> list[Column]:
+    def columns(block: ScoreTable) -> list[TextColumn]:
         names, *learners = _columns(block, str, str)
         for index, column in enumerate(learners):
             entries = [line.entries[index] for line in [*block.body, *block.foot]]
@@ -126,7 +124,7 @@ def tabular(table: ScoreTable) -> list[str]:
 
 def _latex_cell(entry: Entry) -> str:
     text = "--" if entry.value == MISSING else latex_number(entry.value)
-    text += rf"\,$\pm$\,{latex_number(entry.sd)}" if entry.sd else ""
+    text += rf"\,$\pm$\,{latex_number(entry.spread)}" if entry.spread else ""
     if entry.is_best:
         text = rf"\textbf{{\boldmath {text}}}" if "$" in text else rf"\textbf{{{text}}}"
     signs = "".join(_LATEX_SIGNS[mark] for mark in entry.marks)
@@ -136,10 +134,10 @@ def _latex_cell(entry: Entry) -> str:
 
 def _columns(
     table: ScoreTable, name: Callable[[str], str], cell: Callable[[Entry], str]
-) -> list[Column]:
+) -> list[TextColumn]:
     lines: list[Line] = [*table.body, *table.foot]
     learners = (
-        Column(name(learner), [cell(line.entries[index]) for line in lines], is_numeric=True)
+        TextColumn(name(learner), [cell(line.entries[index]) for line in lines], is_numeric=True)
         for index, learner in enumerate(table.learners)
     )
-    return [Column("Dataset", [name(line.name) for line in lines], is_numeric=False), *learners]
+    return [TextColumn("Dataset", [name(line.name) for line in lines], is_numeric=False), *learners]

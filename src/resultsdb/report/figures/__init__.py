@@ -4,7 +4,7 @@ Matplotlib loads only when one is drawn, so that commands can list them at no co
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from resultsdb.errors import ResultsError
@@ -72,10 +72,19 @@ class FigureRequest:
     post_hoc: str = "signed-rank"
     resamples: int = 2000
     seed: int = 0
+    cost: str | None = None
+    aggregate: str | None = None
+    normalize: bool = False
+    caption: bool = True
+    """Whether the notes on reading it are in the image."""
     uncorrected: bool = False
     """Whether `--correction none` was given, which is not the default for `cd`."""
     measure: str | None = None
     """With none, a figure of one measure needs the selection to have just one."""
+    width: float | None = None
+    """In inches, where the labels leave a choice."""
+    rows: slice = field(default_factory=lambda: slice(None))
+    """The part of a heatmap that is too tall for one page."""
 
     @classmethod
     def checked(
@@ -94,7 +103,7 @@ class FigureRequest:
             )
         if "top" in given and ("top" not in FIGURES[kind].options or given.get("by") == "dataset"):
             raise ResultsError("This plot has no list of learners to shorten. Leave out --top.")
-        for name in given.keys() - FIGURES[kind].options:
+        for name in given.keys() - {"caption", *FIGURES[kind].options}:
             takers = (f"`plot {each}`" for each in FIGURES if name in FIGURES[each].options)
             raise ResultsError(f"--{name.replace('_', '-')} is only for {listed(takers)}.")
         return cls(kind, [str(name) for name in learners], uncorrected=uncorrected, **given)

@@ -1,21 +1,42 @@
-"""The critical-difference diagram. No bar joins two learners that differ."""
+"""The critical-difference diagram. It marks every pair that does not differ, and no other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from resultsdb.grouping import Flags, Floats
-from resultsdb.names import counted
-from resultsdb.report.figures import FigureRequest, text
-from resultsdb.report.figures.sheet import AXIS, LINE, Sheet, first_of, row_pitch
-from resultsdb.report.figures.style import BLUE, GREY, INK, Plot
-from resultsdb.report.figures.text import GAP, labels
-from resultsdb.report.from_analysis import rank_groups
-from resultsdb.report.from_ranking import Findings
+from resultsdb.names import listed
+from resultsdb.ranking.remarks import CORRECTION_NAMES
+from resultsdb.report.figures import FigureRequest
+from resultsdb.report.figures.sheet import (
+    AXIS,
+    LINE,
+    Plot,
+    Sheet,
+    Tip,
+    position_ticks,
+    row_pitch,
+    shortened,
+    tip,
+)
+from resultsdb.report.figures.style import (
+    BLUE,
+    GAP,
+    GREY,
+    INK,
+    PALE,
+    POINT,
+    ShowableFigure,
+    label,
+    labels,
+    name_rows,
+    text_width,
+    write,
+)
+from resultsdb.report.findings import Findings
 from resultsdb.stats.cliques import maximal_cliques
 
 Group = tuple[int, ...]
@@ -28,41 +49,59 @@ _BAR_PITCH, _NAME_PITCH, _LANE, _CLEARANCE = 0.085, 0.17, 0.055, 0.2
 
 
 def cd(findings: Findings, request: FigureRequest) -> Plot:
-    measure = findings.measure(request.measure)
-    found = rank_groups(findings, measure, request.post_hoc, request.uncorrected)
-    shown = min(request.top or _MOST_ROWS, _MOST_ROWS)
-    names, ranks = labels(found.learners[:shown]), found.mean_ranks[:shown]
-    differ = found.differ[:shown, :shown]
-    groups, remark = _groups(differ)
-    parts = [f"A bar joins learners of which no two differ ({found.method}).", remark]
-    parts += [*found.remarks, first_of(len(names), len(found.learners))]
-    note, title = " ".join(filter(None, parts)), f"Mean rank on {text.label(found.measure.name)}"
-    fits = len(names) <= _MOST_ON_ONE_AXIS and text.width(names) <= _WIDEST_NAME
-    if fits and _are_apart(ranks, groups):
-        last = len(names) if len(names) == len(found.learners) else int(np.ceil(ranks.max()))
-        span = (1, max(last, 2))
-        figure = _on_one_axis(names, ranks, groups, span, found.critical_difference, title, note)
+    measure, shown = findings.measure(request.measure), min(request.top or _MOST_ROWS, _MOST_ROWS)
+    found = findings.friedman(measure, request.uncorrected)
+    names, ranks, pairs = labels(found.learners[:shown]), found.mean_ranks[:shown], found.post_hoc
+    over, remarks, critical = (
+        f"over {len(found.datasets):,} datasets, alpha {found.alpha:g}",
+        [],
+        None,
+    )
+    if found.omnibus.p_value >= found.alpha:
+        remarks.append(f"Friedman's test finds no difference (p = {found.omnibus.p_value:.2g}).")
+    if request.post_hoc == "nemenyi":
+        critical, method = pairs.nemenyi, f"Nemenyi test {over}"
+        differ = np.abs(ranks[:, None] - ranks) >= critical
     else:
-        note += f" CD = {found.critical_difference:.2f}." if found.critical_difference else ""
-        figure = _in_rows(names, ranks, groups, title, note)
-    caption = f"Critical-difference diagram: mean ranks over the datasets on {found.measure.name}."
-    return Plot(figure, caption)
+        differ = pairs.p_adjusted[:shown, :shown] < found.alpha
+        correction = CORRECTION_NAMES.get(found.correction, "no")
+        method = f"signed-rank tests {over}, {correction} correction"
+        if pairs.least_p_adjusted >= found.alpha:
+            remarks.append("With so few datasets, no pair could have differed.")
+    groups, title = _groups(differ), f"Mean rank on {label(measure.name)}"
+    fits = len(names) <= _MOST_ON_ONE_AXIS and text_width(names) <= _WIDEST_NAME
+    if groups is not None and fits and _are_apart(ranks, groups):
+        last = len(names) if len(names) == len(found.learners) else int(np.ceil(ranks.max()))
+        figure = _on_one_axis(names, ranks, groups, (1, max(last, 2)), critical, title)
+        tips: Iterable[Tip] = ()
+    else:
+        remarks.append(f"CD = {critical:.2f}." if critical else "")
+        figure, tips = _in_rows(names, ranks, groups, differ, title)
+    if groups is None:
+        reading = f"A square marks a row and a numbered column that do not differ ({method})."
+    else:
+        reading = f"A bar joins learners of which no two differ ({method})."
+        reading += " A dotted line joins only the learners that it marks." * any(
+            map(_is_broken, groups)
+        )
+    caption = f"Critical-difference diagram: mean ranks over the datasets on {measure.name}."
+    notes = [reading, *remarks, shortened(len(names), len(found.learners))]
+    return Plot(figure, caption, notes, tips)
 
 
-def _groups(differ: Flags) -> tuple[list[Group], str]:
-    """Every group if they are few, else those of neighbours, and what the reader must be told."""
+def _groups(differ: Flags) -> list[Group] | None:
+    """Groups that between them join every pair that does not differ. None if it takes too many."""
     runs = _runs(differ)
     joined = np.eye(len(differ), dtype=bool)
     for run in runs:
         joined[np.ix_(run, run)] = True
-    unjoined = int((~joined & ~differ).sum()) // 2
-    if not unjoined:
-        return runs, ""
+    if (joined | differ).all():
+        return runs
     if len(differ) <= _MOST_ON_ONE_AXIS:
         cliques = maximal_cliques(~differ)
         if sum(map(_is_broken, cliques)) <= _MOST_BROKEN_GROUPS:
-            return cliques, "A dotted line joins only the learners that it marks."
-    return runs, f"Bars join neighbours only: {counted(unjoined, 'other pair')} did not differ."
+            return cliques
+    return None
 
 
 def _runs(differ: Flags) -> list[Group]:
@@ -116,16 +155,15 @@ def _on_one_axis(
     span: tuple[int, int],
     critical_difference: float | None,
     title: str,
-    note: str,
-) -> Figure:
+) -> ShowableFigure:
     """Demšar's layout. The vertical coordinate is in inches below the axis."""
     lanes, n_left = _lanes(groups, ranks * _AXIS_WIDTH / span[1]), (len(names) + 1) // 2
     entries = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
-    left, right = text.width(entries[:n_left]), text.width(entries[n_left:])
+    left, right = text_width(entries[:n_left]), text_width(entries[n_left:])
     first_name = (max(lanes, default=0) + 2.5) * _BAR_PITCH
-    height, width = first_name + (n_left - 0.4) * _NAME_PITCH, max(_AXIS_WIDTH, text.width([title]))
+    height, width = first_name + (n_left - 0.4) * _NAME_PITCH, max(_AXIS_WIDTH, text_width([title]))
     above = AXIS + (2 * LINE if critical_difference else 0)
-    sheet = Sheet(left + width + right + 2 * GAP, height + above + GAP, footnote=note)
+    sheet = Sheet(left + width + right + 2 * GAP, height + above + GAP)
     axes = sheet.axes(left + GAP, GAP, width, height)
     overhang = 0.04 * (span[1] - span[0])
     low, high = span[0] - overhang, span[1] + overhang
@@ -141,7 +179,7 @@ def _on_one_axis(
         y = first_name + (index if is_left else len(names) - 1 - index) * _NAME_PITCH
         elbows.append([(rank, 0), (rank, y), (low if is_left else high, y)])
         x, side = (low - gap, "right") if is_left else (high + gap, "left")
-        text.write(axes, x, y, entry, ha=side, label="row")
+        write(axes, x, y, entry, ha=side, label="row")
     axes.add_collection(LineCollection(elbows, colors=INK, linewidths=0.6), autolim=False)
     for group, lane in zip(groups, lanes, strict=True):
         axes.plot(ranks[list(group)], [(lane + 1) * _BAR_PITCH] * len(group), **_bar_style(group))  # type: ignore[arg-type]
@@ -149,30 +187,50 @@ def _on_one_axis(
         y, end = -AXIS - GAP, min(1 + critical_difference, high)
         axes.plot([1, end], [y, y], c=INK, lw=0.8, marker="|", clip_on=False)
         longer = ", longer than the axis" if end < 1 + critical_difference else ""
-        text.write(axes, 1, y - 0.75 * LINE, f"CD = {critical_difference:.2f}{longer}")
+        write(axes, 1, y - 0.75 * LINE, f"CD = {critical_difference:.2f}{longer}")
     return sheet.figure
 
 
 def _in_rows(
-    names: Sequence[str], ranks: Floats, groups: Sequence[Group], title: str, note: str
-) -> Figure:
-    """A row for each learner, with the bars upright beside them."""
-    pitch, size = row_pitch(len(names))
-    lanes = _lanes(groups, pitch * np.arange(len(names), dtype=float))
-    left, width = text.width(names, size) + GAP, max(2.8, text.width([title]))
-    n_lanes, height = max(lanes, default=0) + 1, len(names) * pitch
-    lane_width = max(_LANE, min(0.12, 1.2 / n_lanes))
-    sheet = Sheet(left + width + (n_lanes + 2) * lane_width + GAP, height + AXIS, footnote=note)
-    axes, limits = sheet.axes(left, AXIS, width, height), (len(names) - 0.5, -0.5)
-    axes.hlines(range(len(names)), 0, ranks, GREY, linewidths=0.4)
-    axes.plot(ranks, range(len(names)), "o", c=INK, ms=3, label="ranks")
+    names: Sequence[str], ranks: Floats, groups: Sequence[Group] | None, differ: Flags, title: str
+) -> tuple[ShowableFigure, Iterator[Tip]]:
+    """A row for each learner, beside upright bars or, without groups, a square for each pair."""
+    count, (pitch, size) = len(names), row_pitch(len(names))
+    rows = np.arange(count)
+    lanes = _lanes(groups or [], pitch * rows.astype(float))
+    n_lanes = count if groups is None else max(lanes, default=0) + 1
+    beside = n_lanes * max(_LANE, min(0.12, (3.6 if groups is None else 1.2) / n_lanes))
+    written = names if groups is not None else [f"{i}. {x}" for i, x in enumerate(names, 1)]
+    left, height = text_width(written, size) + GAP, count * pitch
+    width = max(2.0 if groups is None else 2.8, text_width([title]))
+    sheet = Sheet(left + width + beside + 4 * GAP, height + AXIS)
+    axes, limits = sheet.axes(left, AXIS, width, height), (count - 0.5, -0.5)
+    axes.hlines(rows, 0, ranks, GREY, linewidths=0.4)
+    axes.plot(ranks, rows, "o", c=INK, ms=3, label="ranks")
     axes.set(xlim=(0, 1.04 * ranks.max()), ylim=limits, yticks=[], xlabel=title)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
-    text.name_rows(axes, names, size)
-    bars = sheet.axes(left + width + GAP, AXIS, (n_lanes + 1) * lane_width, height)
-    bars.set(xlim=(-1, n_lanes), ylim=limits, xticks=[], yticks=[], frame_on=False)
-    bars.hlines(range(len(names)), -1, n_lanes, "#dddddd", linewidths=0.4, zorder=0)
-    for group, lane in zip(groups, lanes, strict=True):
+    name_rows(axes, written, size)
+    bars = sheet.axes(left + width + 3 * GAP, AXIS, beside, height)
+    bars.set(xlim=(-0.5, n_lanes - 0.5), ylim=limits, xticks=[], yticks=[], frame_on=False)
+    bars.hlines(rows, -1, n_lanes, PALE, linewidths=0.4, zorder=0)
+    for group, lane in zip(groups or [], lanes, strict=True):
         bars.plot([lane] * len(group), group, **_bar_style(group))  # type: ignore[arg-type]
-    return sheet.figure
+    alike = ~differ & (rows[:, None] != rows)
+    if groups is None:
+        side = 0.8 * min(beside / count, pitch) / POINT
+        bars.plot(*np.nonzero(alike), "s", c=BLUE, ms=side, mew=0, label="alike")
+        bars.plot(rows, rows, "o", c=INK, ms=side / 2, mew=0)
+        bars.set_xticks(*position_ticks(count))
+        bars.grid(axis="x")
+        bars.set_xlabel("Does not differ from learner")
+
+    def describe(row: int) -> str:
+        others = listed((names[i] for i in np.flatnonzero(alike[row]).tolist()), most=12)
+        verdict = (
+            f"Does not differ from {others}" if others else "Differs from all the others shown"
+        )
+        return f"{names[row]}: mean rank {ranks[row]:.2f}. {verdict}."
+
+    across = (-(width + 3 * GAP) / beside * n_lanes - 0.5, n_lanes - 0.5)
+    return sheet.figure, (tip(bars, across, (y - 0.5, y + 0.5), describe(y)) for y in range(count))

@@ -10,9 +10,9 @@ from resultsdb.names import listed
 from resultsdb.progress import Progress
 from resultsdb.ranking.question import Question
 from resultsdb.report.figures import FIGURES, FigureRequest
-from resultsdb.report.figures.style import Plot, as_bytes, house_style
-from resultsdb.report.figures.text import lacks_glyphs
-from resultsdb.report.from_ranking import Findings
+from resultsdb.report.figures.sheet import Plot, add_footnote
+from resultsdb.report.figures.style import as_bytes, house_style, lacks_glyphs
+from resultsdb.report.findings import Findings
 from resultsdb.rows import Rows
 
 
@@ -28,8 +28,8 @@ def plot(
 ) -> Drawn:
     kind = FIGURES[request.kind]
     findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
-    figure, caption = draw(findings, request)
-    said = Rows(notes=[caption])
+    figure, caption, *_ = draw(findings, request)
+    said = Rows(notes=[caption] * request.caption)
     if kind.shows_verdicts:
         said.warnings += findings.ranking.leaderboard.warnings
         said.notes += findings.ranking.leaderboard.notes
@@ -39,8 +39,12 @@ def plot(
 
 def draw(findings: Findings, request: FigureRequest) -> Plot:
     module, function = FIGURES[request.kind].drawing.split(".")
-    with house_style():
+    with house_style(request.width):
         drawn: Plot = getattr(import_module(f"{__package__}.{module}"), function)(findings, request)
+        note = " ".join(filter(None, drawn.notes))
+        if note and request.caption:
+            add_footnote(drawn.figure, note)
+    drawn.figure.caption = f"{drawn.caption} {note}".strip()
     return drawn
 
 

@@ -1,38 +1,68 @@
 """Figures of the scores themselves: box, interaction and scatter."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
+from resultsdb.analysis.samples import Samples, samples_of
+from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
 from resultsdb.names import counted
-from resultsdb.report.figures import FigureRequest, style, text
-from resultsdb.report.figures.bars import draw_bars
-from resultsdb.report.figures.scales import Scale, drawable
+from resultsdb.ranking.selection import named
+from resultsdb.report.figures import FigureRequest, style
+from resultsdb.report.figures.bars import draw_shares
 from resultsdb.report.figures.sheet import (
     AXIS,
     LINE,
     MOST_NAMES,
+    Plot,
+    Scale,
     Sheet,
-    first_of,
+    draw_bars,
+    drawable,
     position_ticks,
     row_panels,
     row_pitch,
+    row_tips,
+    shortened,
 )
-from resultsdb.report.figures.style import BLUE, GREY, INK, SKY, VERMILION, Plot
-from resultsdb.report.figures.text import GAP, POINT, label, labels
-from resultsdb.report.from_analysis import Cases
-from resultsdb.report.from_ranking import Findings
+from resultsdb.report.figures.style import (
+    BLUE,
+    GAP,
+    GREY,
+    INK,
+    PALE,
+    POINT,
+    SKY,
+    VERMILION,
+    label,
+    labels,
+    name_columns,
+    text_width,
+    write,
+)
+from resultsdb.report.findings import (
+    Findings,
+    number,
+    percent,
+    with_direction,
+)
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.store import catalogue
 
 _MOST_OUTLIERS = 1500
-_MOST_GREY_LINES = 100
+MOST_LINES = 100
+_NAMED_OF_MANY = 4
 _MOST_NAMED_POINTS = 30
-_VALUE_AXIS = 0.8
+VALUE_AXIS = 0.8
 _LINES = (
     (BLUE, "o"),
     (VERMILION, "s"),
@@ -61,29 +91,101 @@ class Box(NamedTuple):
         return cls(np.array([least, lower, median, upper, most]), values[~inside])
 
 
+class Cases(NamedTuple):
+    """A measure's per-case values, and which of its learners and datasets to show, in order."""
+
+    label: str
+    stored: Samples
+    rows: list[int]
+    layers: list[int]
+
+    @classmethod
+    def of(cls, findings: Findings, name: str | None) -> "Cases":
+        measure = findings.measure(name) if name else None
+        store, study = findings.question.store, findings.question.study
+        stored = samples_of(store, study, findings.question.settings, measure)
+        learners, datasets = stored.learners, stored.datasets
+        # One learner, or a measure with no direction, has no ranking but can still be shown.
+        with suppress(ResultsError):
+            plan = findings.ranking.plan
+            cells = [cell for cell in plan.counted if cell.measure == stored.measure]
+            datasets = [plan.selection.datasets[cell.key.dataset_id] for cell in cells]
+            learners = findings.learners
+        names = {each.id: each.name for each in catalogue.measures(store, study)}
+        rows, layers = _places(learners, stored.learners), _places(datasets, stored.datasets)
+        return cls(names[stored.measure.tested_on_id], stored, rows, layers)
+
+
+def _places(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
+    place_of = {name: place for place, name in enumerate(among)}
+    return [place_of[name] for name in wanted if name in place_of]
+
+
 def box(findings: Findings, request: FigureRequest) -> Plot:
-    samples, top = Cases.of(findings, request.measure).samples(request.by), request.top
-    shown = samples.values[:top]
-    boxes = [Box.of(sample) for sample in shown]
+    found, by = Cases.of(findings, request.measure), request.by
+    grids = [found.stored.grids[layer] for layer in found.layers]
+    if by == "learner":
+        every = [found.stored.learners[row] for row in found.rows]
+        rows = found.rows[: request.top]
+        shown = [np.concatenate([grid.values[row] for grid in grids]) for row in rows]
+    else:
+        every, rows = [found.stored.datasets[layer] for layer in found.layers], found.rows
+        shown = [grid.values[rows].ravel() for grid in grids]
+    shown = [each[~np.isnan(each)] for each in shown]
+    pooled = counted(len(grids), "dataset") if by == "learner" else counted(len(rows), "learner")
+    notes = [f"Each row has the cases of {pooled}."] * (not pooled.startswith("1 "))
+    if n_failed := sum(int(grid.failed[rows].sum()) for grid in grids):
+        notes.append(f"Left out: {counted(n_failed, 'failed or absent score')}.")
+    if n_empty := sum(int(np.isnan(grid.values[rows]).all(axis=1).sum()) for grid in grids):
+        notes.append(f"Missing: {counted(n_empty, 'whole run')}.")
+    notes.append(shortened(len(shown), len(every)))
+    draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
+    plot = draw(every[: len(shown)], shown, label(found.label))
+    caption = f"The spread of {found.label}, by {by}."
+    return plot._replace(caption=caption, notes=[*plot.notes, *notes])
+
+
+def _is_right_or_wrong(values: Floats) -> bool:
+    """Whether most are 0 or 1. Those between are means over an instance's samples."""
+    n_zeros, n_ones = (values == 0).sum(), (values == 1).sum()
+    is_share = values.size and values.min() == 0 and values.max() == 1
+    return bool(is_share and 2 * (n_zeros + n_ones) > values.size)
+
+
+def _shares_right(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plot:
+    """Boxes of zeros and ones all look alike, so the share of each is drawn."""
+    counts = np.array([[(x == 1).sum(), (x % 1 > 0).sum(), (x == 0).sum()] for x in samples]).T
+    colours = {"Scored 1": BLUE, "In between": SKY, "Scored 0": PALE}
+    if not counts[1].any():
+        counts, _ = counts[::2], colours.pop("In between")
+    means = [number(each.mean()) if each.size else "–" for each in samples]
+    sheet, panels = row_panels(labels(names), f"Cases (%), by {measure}", means, list(colours))
+    draw_shares(panels, percent(counts, counts.sum(axis=0)), colours)
+    sheet.legend([Patch(color=colour) for colour in colours.values()])
+
+    def describe(row: int) -> str:
+        parts = (f"{n:,} {x.lower()}" for n, x in zip(counts[:, row], colours, strict=True))
+        return f"{names[row]}: {', '.join(parts)}"
+
+    return Plot(sheet.figure, "", ["Beside each bar is its mean."], row_tips(panels, describe))
+
+
+def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plot:
+    boxes = [Box.of(sample) for sample in samples]
     summaries = np.array([each.summary for each in boxes])
     outliers = np.concatenate([each.outliers for each in boxes])
     outlier_rows = np.repeat(np.arange(len(boxes)), [len(each.outliers) for each in boxes])
-    notes = [
-        "Median and quartiles; whiskers reach the last value within 1.5 IQR.",
-        *samples.remarks,
-    ]
+    notes = ["Median and quartiles; whiskers reach the last value within 1.5 IQR."]
     if len(outliers) > _MOST_OUTLIERS:
         notes.append(f"The {len(outliers):,} values beyond them are not drawn.")
         outliers, outlier_rows = outliers[:0], outlier_rows[:0]
-    if n_infinite := sum(int((~drawable(sample)).sum()) for sample in shown):
+    if n_infinite := sum(int((~drawable(sample)).sum()) for sample in samples):
         notes.append(f"Left out: {counted(n_infinite, 'infinite value')}.")
-    notes.append(first_of(len(shown), len(samples.values)))
     scale = Scale.of(np.concatenate([summaries.ravel(), outliers]))
-    names, title = labels(samples.names[:top]), scale.title(f"{label(samples.label)} per case")
-    sheet, panels = row_panels(names, title, footnote=" ".join(notes).strip())
+    sheet, panels = row_panels(labels(names), scale.title(f"{measure} per case"))
     least, lower, median, upper, most = summaries.T
     for panel in panels:
-        axes, rows = panel.axes, np.arange(len(boxes))[panel.rows]
+        axes, rows = panel
         width = 0.2 if len(boxes) > MOST_NAMES else 0.6
         axes.hlines(rows, least[rows], most[rows], GREY, lw=width, zorder=0.9, label="whiskers")
         draw_bars(panel, lower, upper, SKY, "quartiles", thickness=0.66)
@@ -91,77 +193,107 @@ def box(findings: Findings, request: FigureRequest) -> Plot:
         here = np.isin(outlier_rows, rows)
         axes.plot(outliers[here], outlier_rows[here], "o", c=INK, ms=2, mew=0, label="outliers")
         scale.apply(axes, "x", 6 if len(panels) == 1 else 5)
-    return Plot(sheet.figure, f"The spread of {samples.label}, by {samples.by}.")
+
+    def describe(row: int) -> str:
+        low, middle, high = map(number, summaries[row, 1:4])
+        return f"{names[row]}: median {middle}, quartiles {low} and {high}"
+
+    return Plot(sheet.figure, "", notes, row_tips(panels, describe))
 
 
 def interaction(findings: Findings, request: FigureRequest) -> Plot:
-    found, top = Cases.of(findings, request.measure).means(), request.top
-    n_datasets, n_shown = len(found.datasets), len(found.learners[: top or _MOST_GREY_LINES])
-    means = np.where(drawable(found.means), found.means, np.nan)[:, :n_shown]
+    found = Cases.of(findings, request.measure)
+    if len(found.layers) < 2:
+        raise ResultsError(
+            "An interaction needs two datasets, and there is one. Use `resultsdb plot box`."
+        )
+    rows = found.rows[: request.top or MOST_LINES]
+    n_datasets, n_shown = len(found.layers), len(rows)
+    means = found.stored.cell_means().means[np.ix_(found.layers, rows)]
+    means = np.where(drawable(means), means, np.nan)
     # From low means to high, or the zigzag between datasets would hide where lines cross.
     order = np.argsort(row_statistic(means, "median"), kind="stable")
     means = means[order]
-    n_named = n_shown if n_shown <= len(_LINES) else 4
-    legend = labels(found.learners[:n_named])
-    legend += [f"{n_shown - n_named:,} others"] * (n_shown > n_named)
-    names = labels([found.datasets[i] for i in order]) if n_datasets <= MOST_NAMES else []
+    legend = line_legend([found.stored.learners[row] for row in rows])
+    datasets = [found.stored.datasets[found.layers[i]] for i in order]
+    names = labels(datasets) if n_datasets <= MOST_NAMES else []
     pitch, size = row_pitch(n_datasets)
-    width, named_width = max(4.6, len(names) * pitch), text.width(names, size)
+    width, named_width = max(4.6, len(names) * pitch), text_width(names, size)
     upright = n_datasets * (named_width + GAP) <= width
     below = (LINE if upright else named_width) + 2 * GAP if names else AXIS
     scale = Scale.of(means.ravel())
     title = scale.title(f"Mean {label(found.label)}")
-    height = max(2.8, text.width([title]))
+    height = max(2.8, text_width([title]))
     gaps = "A gap is a run that is missing, failed or infinite." if np.isnan(means).any() else ""
-    note = f"{gaps} {first_of(n_shown, len(found.learners))}".strip()
-    sheet = Sheet(_VALUE_AXIS + width + 0.2, below + height + GAP, legend, note)
-    axes, x = sheet.axes(_VALUE_AXIS, below, width, height), np.arange(n_datasets)
-    others = [np.column_stack([x, line]) for line in means.T[n_named:]]
-    axes.add_collection(LineCollection(others, colors="#cccccc", linewidths=0.5, label="others"))
-    marker_size = 4 if n_datasets <= 40 else 2.5
-    handles = [
-        axes.plot(x, line, c=colour, marker=marker, ms=marker_size, lw=1, label="means")[0]
-        for line, (colour, marker) in zip(means.T[:n_named], _LINES, strict=False)
-    ]
-    for place, handle in enumerate(handles):
-        handle.set_zorder(20 - place)
+    sheet = Sheet(VALUE_AXIS + width + 0.2, below + height + GAP, legend)
+    axes, x = sheet.axes(VALUE_AXIS, below, width, height), np.arange(n_datasets)
+    lines = [np.column_stack([x, line]) for line in means.T]
+    sheet.legend(draw_lines(axes, lines, ms=4 if n_datasets <= 40 else 2.5))
     scale.apply(axes, "y")
     axes.set_xticks(*(([],) if names else position_ticks(n_datasets)))
     axes.set(xlim=(-0.5, n_datasets - 0.5), ylabel=title, xlabel="" if names else "Datasets")
     axes.grid(axis="y")
-    text.name_columns(axes, names, size, upright)
-    sheet.legend([*handles, Line2D([], [], c="#cccccc")][: len(legend)])
+    name_columns(axes, names, size, upright)
     caption = (
         f"The mean {found.label} of each learner on each dataset. Lines that are not parallel "
         "suggest that the better learner depends on the dataset."
     )
-    return Plot(sheet.figure, caption)
+    return Plot(sheet.figure, caption, [gaps, shortened(n_shown, len(found.rows))])
+
+
+def line_legend(learners: Sequence[str]) -> list[str]:
+    """A few learners each have a colour. Of more, only the first do."""
+    if len(learners) <= len(_LINES):
+        return labels(learners)
+    return [*labels(learners[:_NAMED_OF_MANY]), f"{len(learners) - _NAMED_OF_MANY:,} others"]
+
+
+def draw_lines(axes: Axes, lines: Sequence[Floats], **look: Any) -> list[Line2D]:
+    """The handles for `line_legend`."""
+    n_named = len(lines) if len(lines) <= len(_LINES) else _NAMED_OF_MANY
+    others = LineCollection(lines[n_named:], colors="#cccccc", linewidths=0.5, label="others")
+    axes.add_collection(others, autolim=False)
+    handles = [
+        axes.plot(*line.T, c=colour, marker=marker, lw=1, zorder=20 - i, label="line", **look)[0]
+        for i, (line, (colour, marker)) in enumerate(zip(lines[:n_named], _LINES, strict=False))
+    ]
+    return [*handles, *[Line2D([], [], c="#cccccc")] * (len(lines) > n_named)]
 
 
 def scatter(findings: Findings, request: FigureRequest) -> Plot:
-    found = findings.head_to_head(findings.measure(request.measure), request.learners)
-    first, second = labels([found.first, found.second])
-    is_drawn = drawable(found.values).all(axis=1)
-    points, outcomes = found.values[is_drawn], found.outcomes[is_drawn]
-    verb, level = ("wins", "Ties") if found.overall is None else ("is better", "Equal")
+    measure, pair = findings.measure(request.measure), _pair(findings, request.learners)
+    found, names = findings.statistics(measure), [findings.learners[each] for each in pair]
+    first, second = labels(names)
+    is_drawn = drawable(found.values[:, pair]).all(axis=1)
+    points, scale = (
+        found.values[is_drawn][:, pair],
+        Scale.of(found.values[is_drawn][:, pair].ravel()),
+    )
+    outcomes = findings.outcomes_against(measure, pair[1])[:, pair[0]]
+    what = with_direction(replace(measure, name=label(measure.name)))
+    notes = [
+        f"Each point is a dataset: {scale.title(what)}.",
+        f"Verdicts are from {findings.tests}.",
+    ]
+    verb, level = "wins", "Ties"
+    if findings.ranking.plan.across == "datasets":
+        verdict = {1: f"{first} wins", 0: "they tie", -1: f"{second} wins"}[outcomes[0]]
+        notes.append(f"Overall, {verdict}.")
+        ahead = found.ranks[:, pair[1]] - found.ranks[:, pair[0]]
+        verb, level, outcomes = "is better", "Equal", np.sign(ahead)
+    outcomes = outcomes[is_drawn]
     kinds = {1: (f"{first} {verb}", BLUE, "^"), 0: (level, GREY, "o")}
     kinds[-1] = (f"{second} {verb}", VERMILION, "v")
     legend = [f"{name}: {(outcomes == kind).sum():,}" for kind, (name, _, _) in kinds.items()]
-    scale = Scale.of(points.ravel())
-    measure = found.measure._replace(name=label(found.measure.name))
-    notes = [f"Each point is a dataset: {scale.title(str(measure))}."]
-    if found.overall is not None:
-        verdict = {1: f"{first} wins", 0: "they tie", -1: f"{second} wins"}[found.overall]
-        notes.append(f"Tested across datasets, {verdict}.")
     if not is_drawn.all():
         left_out = counted(int((~is_drawn).sum()), "dataset")
         notes.append(f"Not drawn or counted: {left_out} with a missing or infinite value.")
-    if n_failing := int(found.has_failures[is_drawn].sum()):
+    if n_failing := int(findings.has_failures(measure)[is_drawn][:, pair].any(axis=1).sum()):
         where = counted(n_failing, "dataset")
         notes.append(f"On {where}, failed cases take the worst value of any learner.")
-    side = max(3.8, text.width([first, second]))
-    sheet = Sheet(_VALUE_AXIS + side + 0.3, AXIS + side + GAP, legend, " ".join(notes))
-    axes = sheet.axes(_VALUE_AXIS, AXIS, side, side)
+    side = max(3.8, text_width([first, second]))
+    sheet = Sheet(VALUE_AXIS + side + 0.3, AXIS + side + GAP, legend)
+    axes = sheet.axes(VALUE_AXIS, AXIS, side, side)
     axes.plot([0, 1], [0, 1], c=GREY, lw=0.6, transform=axes.transAxes)
     handles = [
         axes.plot(*points[outcomes == kind].T, marker, c=colour, ms=5, mew=0, label="points")[0]
@@ -172,18 +304,32 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
     axes.set(xlabel=first, ylabel=second)
     axes.grid()
     if len(points) <= _MOST_NAMED_POINTS:
-        _name_points(axes, points, np.array(labels(found.datasets))[is_drawn].tolist())
+        name_points(axes, points, np.array(labels(found.datasets))[is_drawn].tolist())
     sheet.legend(handles)
-    return Plot(sheet.figure, f"{found.first} against {found.second} on {found.measure.name}.")
+    return Plot(sheet.figure, f"{names[0]} against {names[1]} on {measure.name}.", notes)
 
 
-def _name_points(axes: Axes, points: Floats, names: list[str]) -> None:
+def _pair(findings: Findings, names: Sequence[str]) -> list[int]:
+    selected = findings.ranking.plan.selection.learners
+    first, second = learners = [selected[named(selected, name, "learner")] for name in names]
+    for learner in set(learners) - set(findings.learners):
+        raise ResultsError(
+            f"{learner} is unranked, for want of results. Pass --missing skip to plot it."
+        )
+    if first == second:
+        raise ResultsError(f"Name two different learners, not {first} twice.")
+    if findings.baseline not in (None, first, second):
+        raise ResultsError(f"With --baseline, one of the two must be {findings.baseline}.")
+    return [findings.learners.index(each) for each in learners]
+
+
+def name_points(axes: Axes, points: Floats, names: list[str]) -> None:
     """Each name goes beside its point if there is room, and away from the diagonal if it can."""
     dpi, size = axes.figure.dpi, 6.5
     centres, radius, half = axes.transData.transform(points), 3 * POINT * dpi, 4.2 * POINT * dpi
     taken = [Bbox([centre - radius, centre + radius]) for centre in centres]
     for point, (x, y), name in zip(points, centres, names, strict=True):
-        length = text.width([name], size) * dpi
+        length = text_width([name], size) * dpi
         for sign in (1, -1) if point[0] >= point[1] else (-1, 1):
             near, far = x + sign * 1.7 * radius, x + sign * (1.7 * radius + length)
             room = Bbox([[min(near, far), y - half], [max(near, far), y + half]])
@@ -191,5 +337,5 @@ def _name_points(axes: Axes, points: Floats, names: list[str]) -> None:
                 taken.append(room)
                 at = axes.transData.inverted().transform((near, y))
                 side = "left" if sign > 0 else "right"
-                text.write(axes, at[0], at[1], name, size=size, ha=side, c="#444444")
+                write(axes, at[0], at[1], name, size=size, ha=side, c="#444444")
                 break

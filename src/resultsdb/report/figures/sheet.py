@@ -1,14 +1,25 @@
-"""Room on the page: a figure with margins that its labels, legend and footnote fit."""
+"""What every drawing builds on: room for its labels and legend, rows, and an axis for scores."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
+import matplotlib
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from resultsdb.report.figures import text
-from resultsdb.report.figures.style import FONT_SIZE, ShowableFigure
-from resultsdb.report.figures.text import GAP, POINT
+from resultsdb.grouping import Floats, Ints
+from resultsdb.report.figures.style import (
+    FONT_SIZE,
+    GAP,
+    POINT,
+    ShowableFigure,
+    name_rows,
+    text_width,
+    wrapped,
+)
 
 EDGE = 0.08
 LINE = 1.45 * FONT_SIZE * POINT
@@ -17,36 +28,54 @@ AXIS = 0.42
 PAGE_WIDTH = 6.6
 MOST_NAMES = 160
 """With more rows or columns than this, names could not be read on any page."""
+LARGEST = 1e150
+"""Matplotlib's arithmetic overflows on larger values, so they are treated as infinite."""
 
+_WIDE_RATIO = 100
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROWS_A_PANEL = 60
 _KEY = 4.3 * FONT_SIZE * POINT  # a legend's symbol and the space around it
 _FOOTNOTE_SIZE = 7.0
 
 
+class Tip(NamedTuple):
+    """What a page says of a part of a figure, given in shares of it from its upper left."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+    text: str
+
+
+class Plot(NamedTuple):
+    figure: ShowableFigure
+    caption: str
+    """What it shows."""
+    notes: Sequence[str] = ()
+    """How to read it, and what it leaves out. Empty ones are passed over."""
+    tips: Iterable[Tip] = ()
+    """A generator, since only a page needs them."""
+
+
 class Sheet:
     """Positions are in inches from the lower left of the room that was asked for."""
 
-    def __init__(
-        self, width: float, height: float, legend: Sequence[str] = (), footnote: str = ""
-    ) -> None:
-        entry = text.width(legend) + _KEY
+    def __init__(self, width: float, height: float, legend: Sequence[str] = ()) -> None:
+        entry = text_width(legend) + _KEY
         full = max(width, entry if legend else 0)
         self._legend = legend
         self._n_columns = max(1, min(len(legend), int(full / entry)))
-        if sum(text.width([each]) + _KEY for each in legend) <= full:
+        if sum(text_width([each]) + _KEY for each in legend) <= full:
             self._n_columns = max(1, len(legend))
         above = -(-len(legend) // self._n_columns) * LINE * 1.1 + 2 * GAP if legend else 0
-        lines = text.wrapped(footnote, full, _FOOTNOTE_SIZE) if footnote else []
-        self._left, self._bottom = EDGE + (full - width) / 2, EDGE + len(lines) * LINE
-        self._size = full + 2 * EDGE, self._bottom + height + above + EDGE
+        self._left = EDGE + (full - width) / 2
+        self._size = full + 2 * EDGE, height + above + 2 * EDGE
         self.figure = ShowableFigure(self._size, facecolor="white")
-        if lines:
-            x, y = EDGE / self._size[0], EDGE / self._size[1]
-            self.figure.text(x, y, "\n".join(lines), size=_FOOTNOTE_SIZE, va="bottom", c="#444444")
 
     def axes(self, left: float, bottom: float, width: float, height: float) -> Axes:
         across, up = self._size
-        x, y = (self._left + left) / across, (self._bottom + bottom) / up
+        x, y = (self._left + left) / across, (EDGE + bottom) / up
         return self.figure.add_axes((x, y, width / across, height / up))
 
     def legend(self, handles: Sequence[Artist]) -> None:
@@ -64,10 +93,49 @@ class Sheet:
             entry.set_text(label)
 
 
+def add_footnote(figure: ShowableFigure, note: str) -> None:
+    """The figure grows downwards to hold it."""
+    width, height = figure.get_size_inches()
+    lines = wrapped(note, width - 2 * EDGE, _FOOTNOTE_SIZE)
+    taller = height + len(lines) * LINE
+    kept = height / taller
+    for axes in figure.axes:
+        x, y, across, up = axes.get_position().bounds
+        axes.set_position((x, 1 - (1 - y) * kept, across, up * kept))
+    figure.set_size_inches(width, taller)
+    text = "\n".join(lines)
+    figure.text(EDGE / width, EDGE / taller, text, size=_FOOTNOTE_SIZE, va="bottom", c="#444444")
+
+
+def tip(axes: Axes, x: tuple[float, float], y: tuple[float, float], text: str) -> Tip:
+    """For the part of the axes between these values."""
+    corners = axes.transData.transform(np.column_stack([x, y])) / axes.figure.bbox.size
+    (left, bottom), (right, top) = np.sort(corners, axis=0).tolist()
+    return Tip(left, 1 - top, right - left, top - bottom, text)
+
+
+def point_tips(axes: Axes, points: Floats, text: Callable[[int], str]) -> Iterator[Tip]:
+    width, height = (0.14 * axes.figure.dpi / side for side in axes.figure.bbox.size)
+    for index, (x, y) in enumerate(points.tolist()):
+        at = tip(axes, (x, x), (y, y), text(index))
+        yield Tip(at.left - width / 2, at.top - height / 2, width, height, at.text)
+
+
+def row_tips(panels: Sequence["Panel"], text: Callable[[int], str]) -> Iterator[Tip]:
+    for axes, rows in panels:
+        for row in rows.tolist():
+            yield tip(axes, axes.get_xlim(), (row - 0.5, row + 0.5), text(row))
+
+
 class Panel(NamedTuple):
     axes: Axes
-    rows: slice
+    rows: Ints
     """Row i is at y = i."""
+
+
+def free_width() -> float:
+    """In inches, for a figure whose labels leave a choice."""
+    return float(matplotlib.rcParams["figure.figsize"][0])
 
 
 def row_pitch(n_rows: int) -> tuple[float, float]:
@@ -81,29 +149,31 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
     return (0.1, 6.0) if n_rows <= 80 else (0.084, 5.0)
 
 
-def first_of(n_shown: int, n_all: int) -> str:
-    return f"The first {n_shown:,} of {n_all:,} learners." if n_shown < n_all else ""
+def shortened(n_shown: int, n_all: int) -> str:
+    """What to say of a list of learners that is cut short, or too long to name."""
+    first = f"The first {n_shown:,} of {n_all:,} learners." * (n_shown < n_all)
+    return f"{first} {'There are too many to name.' * (n_shown > MOST_NAMES)}".strip()
 
 
 def row_panels(
-    names: Sequence[str],
-    title: str,
-    values: Sequence[str] = (),
-    legend: Sequence[str] = (),
-    footnote: str = "",
+    names: Sequence[str], title: str, values: Sequence[str] = (), legend: Sequence[str] = ()
 ) -> tuple[Sheet, list[Panel]]:
-    """A row for each name, with its value at the right. A long list goes on in the next panel."""
+    """A row for each name. A long list goes on in the next panel.
+
+    A row's value stands between its name and its bar, where it cannot be taken for another's.
+    """
     n_rows = len(names)
     if n_rows > MOST_NAMES:
-        return _unnamed_rows(n_rows, title, legend, footnote)
+        return _unnamed_rows(n_rows, title, legend)
     n_panels = 1 if n_rows <= _ROWS_A_PANEL else 2
     each = -(-n_rows // n_panels)
     pitch, size = row_pitch(each)
-    left, right = text.width(names, size) + GAP, max(text.width(values, size) + GAP, 0.25)
-    room = (PAGE_WIDTH if n_panels > 1 else 5.4) / n_panels - left - right - 2 * GAP
-    width = max(room, 1.5 if n_panels > 1 else 2.8, text.width([title]))
-    step, height = left + width + right + 2 * GAP, each * pitch
-    sheet = Sheet(n_panels * step - 2 * GAP, height + AXIS, legend, footnote)
+    indent = text_width(values, size) + 2 * GAP if values else 0
+    left, right = text_width(names, size) + GAP + indent, 0.25
+    room = max(free_width(), PAGE_WIDTH * (n_panels > 1)) / n_panels
+    width = max(room - left - right, 1.5 if n_panels > 1 else 2.8, text_width([title]))
+    step, height = left + width + right, each * pitch
+    sheet = Sheet(n_panels * step, height + AXIS, legend)
     panels = []
     for index, first in enumerate(range(0, n_rows, each)):
         axes, rows = (
@@ -112,26 +182,35 @@ def row_panels(
         )
         axes.set(ylim=(first + each - 0.5, first - 0.5), yticks=[], xlabel=title)
         axes.grid(axis="x")
-        text.name_rows(axes, names[rows], size, first)
-        at = axes.get_yaxis_transform()
-        for y, value in enumerate(values[rows], first):
-            x = 1 + right / width
-            text.write(axes, x, y, value, size=size, ha="right", transform=at, label="value")
-        panels.append(Panel(axes, rows))
+        name_rows(axes, names[rows], size, first, indent)
+        name_rows(axes, values[rows], size, first, label="value", c="#555555")
+        panels.append(Panel(axes, np.arange(n_rows)[rows]))
     return sheet, panels
 
 
-def _unnamed_rows(
-    n_rows: int, title: str, legend: Sequence[str], footnote: str
-) -> tuple[Sheet, list[Panel]]:
-    width, height = max(4.6, text.width([title])), 5.0
-    footnote = f"{footnote} {n_rows:,} rows are too many to name.".strip()
-    sheet = Sheet(width + 0.9, height + AXIS + GAP, legend, footnote)
+def _unnamed_rows(n_rows: int, title: str, legend: Sequence[str]) -> tuple[Sheet, list[Panel]]:
+    width, height = max(4.6, text_width([title])), 5.0
+    sheet = Sheet(width + 0.9, height + AXIS + GAP, legend)
     axes = sheet.axes(0.65, AXIS, width, height)
     axes.set(ylim=(n_rows - 0.5, -0.5), xlabel=title, ylabel="Position in the order")
     axes.set_yticks(*position_ticks(n_rows))
     axes.grid(axis="x")
-    return sheet, [Panel(axes, slice(0, n_rows))]
+    return sheet, [Panel(axes, np.arange(n_rows))]
+
+
+def draw_bars(
+    panel: Panel, starts: Floats, ends: Floats, colour: str, name: str, thickness: float = 0.74
+) -> None:
+    """One collection, which is far quicker than a patch for each bar."""
+    is_dense = len(starts) > MOST_NAMES
+    rows, half = panel.rows, 0.5 if is_dense else thickness / 2
+    x = np.stack([starts[rows], ends[rows], ends[rows], starts[rows]], axis=1)
+    corners = np.stack([x, rows[:, None] + np.array([-half, -half, half, half])], axis=2)
+    bars = PolyCollection(
+        list(corners), facecolors=colour, linewidths=0, antialiaseds=not is_dense, label=name
+    )
+    bars.set_rasterized(is_dense)
+    panel.axes.add_collection(bars, autolim=False)
 
 
 def position_ticks(count: int) -> tuple[list[int], list[str]]:
@@ -139,3 +218,72 @@ def position_ticks(count: int) -> tuple[list[int], list[str]]:
     step = next(s * 10**p for p in range(1, 9) for s in (1, 2, 5) if count <= 6 * s * 10**p)
     positions = [1, *range(step, count + 1, step)]
     return [each - 1 for each in positions], [f"{each:,}" for each in positions]
+
+
+def drawable(values: Floats) -> np.ndarray:
+    return np.asarray(np.abs(values) < LARGEST)
+
+
+class Scale(NamedTuple):
+    kind: Literal["linear", "log", "symlog"]
+    low: float
+    high: float
+    linear_below: float = 1.0
+
+    @classmethod
+    def of(cls, values: Floats) -> "Scale":
+        values = values[drawable(values)]
+        if not values.size:
+            return cls("linear", 0, 1)
+        low, high, sizes = float(values.min()), float(values.max()), np.abs(values[values != 0])
+        small = float(np.quantile(sizes, 0.2)) if sizes.size else 1.0
+        # Linear, unless that would squeeze a fifth of the values into a corner.
+        is_wide = high > _WIDE_RATIO * low > 0 and high > _WIDE_RATIO / 4 * small
+        if not is_wide and max(-low, high) < _WIDE_RATIO * small:
+            pad = 0.05 * ((high - low) or abs(high) or 1)
+            return cls("linear", low - pad, high + pad)
+        if low * _WIDE_RATIO > small:
+            factor = (high / low) ** 0.04
+            return cls("log", low / factor, high * factor)
+        unit = 10 ** float(np.floor(np.log10(small)))
+        return cls("symlog", min(1.6 * low, -0.2 * unit), max(1.6 * high, 0.2 * unit), unit)
+
+    def title(self, label: str) -> str:
+        return label if self.kind == "linear" else f"{label}, log scale"
+
+    def apply(self, axes: Axes, direction: Literal["x", "y"], most_ticks: int = 6) -> None:
+        set_scale = axes.set_xscale if direction == "x" else axes.set_yscale
+        axis = axes.xaxis if direction == "x" else axes.yaxis
+        if self.kind == "linear":
+            locator = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+            ticks = locator.tick_values(self.low, self.high)
+            shown = [float(tick) for tick in ticks if self.low <= tick <= self.high]
+            axis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))
+        else:
+            options = {"linthresh": self.linear_below} if self.kind == "symlog" else {}
+            set_scale(self.kind, **options)
+            shown = self._powers(most_ticks)
+            axis.set_major_formatter(FuncFormatter(lambda value, _: _power(value)))
+            axis.set_minor_locator(NullLocator())
+        axis.set_ticks(shown)
+        axes.set(**{f"{direction}lim": (self.low, self.high)})
+
+    def _powers(self, most: int) -> list[float]:
+        least = self.low if self.kind == "log" else self.linear_below
+        exponents = range(int(np.floor(np.log10(least))), 151)
+        powers = [10.0**exponent for exponent in exponents]
+        every = [*(-power for power in reversed(powers)), 0.0, *powers]
+        inside = [tick for tick in every if self.low <= tick <= self.high]
+        step = -(-len(inside) // most) or 1
+        return inside[(inside.index(0.0) if 0.0 in inside else 0) % step :: step]
+
+
+def _plain(value: float) -> str:
+    return f"{value:z.6g}".replace("e+0", "e").replace("e+", "e").replace("-", "−")
+
+
+def _power(value: float) -> str:
+    if value == 0 or 0.01 <= abs(value) <= 1000:
+        return _plain(value)
+    exponent = str(round(float(np.log10(abs(value))))).translate(_SUPERSCRIPTS)
+    return f"{'−' if value < 0 else ''}10{exponent}"

@@ -16,20 +16,20 @@ _MOST_DECIMALS = 6
 _SMALLEST_PLAIN, _LARGEST_PLAIN = 1e-4, 1e12
 
 
-class Column(NamedTuple):
+class TextColumn(NamedTuple):
     name: str
     cells: Sequence[str]
     is_numeric: bool
 
 
-def rounded_columns(rows: Rows) -> list[Column]:
+def rounded_columns(rows: Rows) -> list[TextColumn]:
     return [
         _column(name, [row[index] for row in rows.rows])
         for index, name in enumerate(single_lines(rows.columns))
     ]
 
 
-def _column(name: str, values: Sequence[Any]) -> Column:
+def _column(name: str, values: Sequence[Any]) -> TextColumn:
     present = [value for value in values if value is not None]
     floats = [value for value in present if isinstance(value, float)]
     if name in _P_VALUE_COLUMNS:
@@ -39,7 +39,7 @@ def _column(name: str, values: Sequence[Any]) -> Column:
     else:
         rounded = map(_rounded, floats, [_decimals(floats)] * len(floats))
     cells = [next(rounded) if isinstance(value, float) else exact_text(value) for value in values]
-    return Column(name, single_lines(cells), bool(present) and all(map(is_number, present)))
+    return TextColumn(name, single_lines(cells), bool(present) and all(map(is_number, present)))
 
 
 def _p_value(p: float) -> str:

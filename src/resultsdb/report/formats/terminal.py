@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from resultsdb.names import listed
-from resultsdb.report.formats.columns import Column
+from resultsdb.report.formats.columns import TextColumn
 
 _GAP = "  "
 _TIGHT_GAP = " "
@@ -18,7 +18,7 @@ _WORD = r"[\W_]*(?:\d\.\d|\de[+-]\d|[^\W_])+|[\W_]+"
 
 
 def as_table(
-    columns: Sequence[Column], details: Sequence[str | tuple[str, str]], width: int | None
+    columns: Sequence[TextColumn], details: Sequence[str | tuple[str, str]], width: int | None
 ) -> list[str]:
     """Narrow the gaps, leave out `details` in order, wrap text; else give each value a line."""
     if width is None:
@@ -53,11 +53,11 @@ def text_width(text: str) -> int:
     return cell_len(text)
 
 
-def column_width(column: Column) -> int:
+def column_width(column: TextColumn) -> int:
     return max(map(text_width, [column.name, *column.cells]))
 
 
-def aligned(text: str, column: Column, width: int) -> str:
+def aligned(text: str, column: TextColumn, width: int) -> str:
     padding = " " * (width - text_width(text))
     return padding + text if column.is_numeric else text + padding
 
@@ -66,11 +66,11 @@ def _total(widths: Sequence[int], gap: str) -> int:
     return sum(widths) + len(gap) * (len(widths) - 1)
 
 
-def _fits(columns: Sequence[Column], gap: str, width: int) -> bool:
+def _fits(columns: Sequence[TextColumn], gap: str, width: int) -> bool:
     return _total([column_width(column) for column in columns], gap) <= width
 
 
-def _fitted_widths(columns: Sequence[Column], width: int) -> list[int] | None:
+def _fitted_widths(columns: Sequence[TextColumn], width: int) -> list[int] | None:
     """Narrow the widest text columns until all fit. None if they cannot."""
     natural = [column_width(column) for column in columns]
     for limit in range(max(width, _NARROWEST_TEXT), _NARROWEST_TEXT - 1, -1):
@@ -83,7 +83,7 @@ def _fitted_widths(columns: Sequence[Column], width: int) -> list[int] | None:
     return None
 
 
-def _grid(columns: Sequence[Column], widths: Sequence[int], gap: str) -> list[str]:
+def _grid(columns: Sequence[TextColumn], widths: Sequence[int], gap: str) -> list[str]:
     def lines(texts: Sequence[str]) -> Iterator[str]:
         for parts in zip_longest(*map(_wrap, texts, widths), fillvalue=""):
             yield gap.join(map(aligned, parts, columns, widths)).rstrip()
@@ -96,10 +96,10 @@ def _grid(columns: Sequence[Column], widths: Sequence[int], gap: str) -> list[st
     ]
 
 
-def _records(columns: Sequence[Column], width: int) -> list[str]:
+def _records(columns: Sequence[TextColumn], width: int) -> list[str]:
     if not columns[0].cells:
         return [column.name for column in columns]
-    labels = Column("", [column.name for column in columns], is_numeric=False)
+    labels = TextColumn("", [column.name for column in columns], is_numeric=False)
     label_width = column_width(labels)
     room = max(width - label_width - len(_GAP), _NARROWEST_TEXT)
     lines = []
