@@ -4,7 +4,7 @@ from manage.study_views import shown
 
 import resultsdb
 from resultsdb import ResultsError, ResultsWarning
-from resultsdb.api import removing
+from resultsdb.api import housekeeping
 from resultsdb.api.target import Target
 from resultsdb.store import tables
 from support.studies import board, notes, query, runs, steady
@@ -71,7 +71,7 @@ def test_interrupted_refresh_leaves_no_ranking_that_names_the_removed(db, monkey
         raise KeyboardInterrupt
 
     db.ingest(steady())
-    monkeypatch.setattr(removing, "refresh_study", interrupt)
+    monkeypatch.setattr(housekeeping, "refresh_study", interrupt)
     with pytest.raises(KeyboardInterrupt):
         db.remove(learner="L0", yes=True)
     assert query(db, "select * from leaderboard") == []
@@ -89,7 +89,9 @@ def test_results_that_arrive_while_the_user_is_asked_are_not_removed(url):
         return True
 
     with pytest.raises(ResultsError, match="changed while you were asked"):
-        removing.remove(Target(url), learner=["L0"], confirm=confirm)
+        housekeeping.remove(
+            Target(url), learner=["L0"], whole_study=False, yes=False, confirm=confirm
+        )
     assert query(db, "select count(*) from results where learner = 'L0'") == [(17,)]
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import resultsdb
-from resultsdb.api import refreshing
+from resultsdb.api import housekeeping
 from resultsdb.api.target import Target
 from resultsdb.ranking import all_pairs, workers
 from resultsdb.ranking.cache import pair_tests as pair_cache
@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_answers_even_when_a_worker_is_killed(tmp_path,
                 os.kill(victims.pop(), signal.SIGKILL)
 
         target = Target(tmp_path / "remote.db", progress=kill_midway)
-        refreshing.refresh(target, scheduler=cluster.scheduler_address, from_scratch=True)
+        housekeeping.refresh(target, scheduler=cluster.scheduler_address, from_scratch=True)
     assert not victims
     assert set(query(remote, VERDICTS)) == set(query(local, VERDICTS))
     assert board(remote) == board(local)
@@ -71,7 +71,7 @@ def test_a_cluster_that_loses_every_worker_is_given_up(file_db, scores, monkeypa
 
         target = Target(path, progress=dismiss_workers)
         with pytest.raises(resultsdb.ResultsError, match="no workers for"):
-            refreshing.refresh(target, scheduler=cluster.scheduler_address)
+            housekeeping.refresh(target, scheduler=cluster.scheduler_address)
     assert board(resultsdb.connect(path)) == board(file_db, scores)
 
 
@@ -85,7 +85,7 @@ def test_an_interrupted_refresh_keeps_its_finished_work(db, url, scores, monkeyp
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        refreshing.refresh(Target(url, progress=interrupt))
+        housekeeping.refresh(Target(url, progress=interrupt))
     tested()
     db.refresh()
     assert 0 < tested() < 0.6 * 4 * 435

@@ -87,7 +87,7 @@ class Database:
         also `tags={...}`, `replace=True`, `higher_is_better=NAME` and `lower_is_better=NAME`.
         The scores are committed when this returns, and ranked when a ranking is asked for.
         """
-        from resultsdb.api.logging_scores import log
+        from resultsdb.api.ingesting import log
 
         self._mention(log(self._target(study), learner, dataset, **values))
 
@@ -162,7 +162,7 @@ class Database:
 
         Returns a Matplotlib figure, which is also saved if there is an `output`.
         """
-        from resultsdb.api.plotting import plot
+        from resultsdb.api.reporting import plot
 
         figure, said = self._call(plot, kind, learners, output, **options)
         self._mention(said)
@@ -185,7 +185,7 @@ class Database:
 
         Returns a frame of exact numbers or, with a `format`, the table as text.
         """
-        from resultsdb.api.tabulating import table
+        from resultsdb.api.reporting import table
         from resultsdb.report.formats.render import render
 
         rows = self._call(table, _flat(files), **options)
@@ -243,7 +243,7 @@ class Database:
         **options: Unpack[o.MeasureOptions],
     ) -> "DataFrame":
         """Set a measure's direction or statistic."""
-        from resultsdb.api.measuring import measure
+        from resultsdb.api.housekeeping import measure
 
         return self._run(measure, name, **options)
 
@@ -267,7 +267,7 @@ class Database:
 
         In Python, any other keyword is a tag, and None removes one.
         """
-        from resultsdb.api.tagging import tag
+        from resultsdb.api.housekeeping import tag
 
         return self._run(tag, [*pairs, tags], learner=learner, pattern=pattern, study=study)
 
@@ -280,7 +280,7 @@ class Database:
         **options: Unpack[o.StudyOption],
     ) -> "DataFrame":
         """Give a learner, dataset, measure or study another name."""
-        from resultsdb.api.renaming import rename
+        from resultsdb.api.housekeeping import rename
 
         return self._run(rename, what, old, new, **options)
 
@@ -290,7 +290,7 @@ class Database:
 
         Returns what went. Without `yes=True` it removes nothing, and returns what would go.
         """
-        from resultsdb.api.removing import remove
+        from resultsdb.api.housekeeping import remove
 
         is_named = options["study"] is not None
         return self._run(remove, whole_study=is_named, confirm=self._confirm, **options)
@@ -311,7 +311,7 @@ class Database:
     @verb("--study vision", prints_rows="on request")
     def refresh(self, **options: Unpack[o.RefreshOptions]) -> "DataFrame":
         """Bring the rankings, and so the views, up to date."""
-        from resultsdb.api.refreshing import refresh
+        from resultsdb.api.housekeeping import refresh
 
         return self._run(refresh, **options)
 
@@ -320,14 +320,14 @@ class Database:
     @verb("--db results.duckdb", prints_rows="on request", under="db")
     def upgrade(self) -> "DataFrame":
         """Bring the database's schema up to this version's."""
-        from resultsdb.api.upkeep import upgrade
+        from resultsdb.api.administration import upgrade
 
         return self._run(upgrade)
 
     @verb("", under="db")
     def check(self, **options: Unpack[o.StudyOption]) -> "DataFrame":
         """Verify keys and references, and recompute the cache to compare. A fault is an error."""
-        from resultsdb.api.upkeep import check
+        from resultsdb.api.administration import check
 
         return self._run(check, **options)
 
@@ -336,7 +336,7 @@ class Database:
         self, target: Annotated[PathName, Option("A new file, or the URL of an empty database.")]
     ) -> "DataFrame":
         """Make a verified copy of every study, to a file or a server."""
-        from resultsdb.api.upkeep import copy
+        from resultsdb.api.administration import copy
 
         return self._run(copy, target)
 
@@ -345,7 +345,7 @@ class Database:
         self, role: Annotated[str, Option("An existing PostgreSQL role.")]
     ) -> "DataFrame":
         """Let a role read the views, and nothing else."""
-        from resultsdb.api.upkeep import grant_reader
+        from resultsdb.api.administration import grant_reader
 
         return self._run(grant_reader, role)
 

@@ -69,9 +69,10 @@ def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
     with target.open("write") as (store, study):
         settings = find_analysis(store, study, changes.pop("analysis", None)).settings
         settings = settings.changed(changes)
-        make_plan(store, study, settings, target.progress)  # what gives no ranking is not saved
+        # Planned first, so that what gives no ranking is not saved.
+        plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
         save_settings(store, study, name, settings)
-        refresh(store, study, target.progress)
+        refresh(store, study, target.progress, planned=plan)
         return find_analysis(store, study, name).name
 
 

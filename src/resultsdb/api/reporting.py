@@ -1,19 +1,61 @@
-"""The verb `report`."""
+"""The verbs `plot`, `table` and `report`. Matplotlib loads only when a figure is drawn."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from resultsdb.api.output_files import beginning, check_output, write_files
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.options import ReportFormat
+from resultsdb.options import QuestionOptions, ReportFormat
+from resultsdb.parameters import declared
 from resultsdb.report import paper
-from resultsdb.report.contents import report_files
+from resultsdb.report.figures import (
+    FigureRequest,
+)
 from resultsdb.report.figures.style import CREATOR
+from resultsdb.report.score_text import score_rows
 from resultsdb.rows import Rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def plot(
+    target: Target,
+    kind: str,
+    learners: Sequence[str] = (),
+    output: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> "tuple[Figure, Rows]":
+    """The figure, saved if there is an `output`, and what to say about it."""
+    from resultsdb.report.figures import draw
+
+    own = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
+    request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **own)
+    path = None if output is None else _checked_figure(Path(output).expanduser())
+    with ask(target, options) as question:
+        format = path.suffix[1:].lower() if path else None
+        figure, content, said = draw.plot(question, target.progress, request, format)
+    if path:
+        write_files({path: content})
+        said.notes.append(f"Wrote {path}.")
+    return figure, said
+
+
+def table(
+    target: Target,
+    files: Sequence[Any] = (),
+    *,
+    top: int | None,
+    decimals: int | None,
+    **options: Any,
+) -> Rows:
+    """Datasets by learners, for each ranked measure."""
+    with ask(target, options, files) as question:
+        return score_rows(question, target.progress, top, decimals)
 
 
 def report(
@@ -28,6 +70,8 @@ def report(
     **options: Any,
 ) -> Rows:
     """Write one HTML file or a folder of LaTeX. The rows are the files written."""
+    from resultsdb.report.contents import report_files
+
     path = Path(output).expanduser()
     (_check_page if format == "html" else _check_folder)(path)
     with ask(target, options, files) as question:
@@ -39,6 +83,13 @@ def report(
     compile_it = f" Compile {paper.MAIN_FILE} there, or input its parts." * (format == "latex")
     said.notes.append(f"Wrote {path}.{compile_it}")
     return said
+
+
+def _checked_figure(path: Path) -> Path:
+    if path.suffix[1:].lower() not in ("png", "svg", "pdf"):
+        raise ResultsError(f"--output must end in .png, .svg or .pdf, and {path.name} does not.")
+    check_output(path)
+    return path
 
 
 def _check_page(path: Path) -> None:

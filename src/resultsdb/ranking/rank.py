@@ -38,13 +38,24 @@ def rank(
 
 
 def refresh(
-    store: Store, study: Study, progress: Progress = silent, workers: Workers | None = None
+    store: Store,
+    study: Study,
+    progress: Progress = silent,
+    workers: Workers | None = None,
+    planned: Plan | None = None,
 ) -> None:
-    """Bring every analysis of the study up to date. Finished work is committed as it goes."""
+    """Bring every analysis of the study up to date. Finished work is committed as it goes.
+
+    `planned` serves any analysis that has its settings.
+    """
     stale = [analysis for analysis in saved_analyses(store, study) if not analysis.is_current]
     for analysis in stale:
         try:
-            plan = make_plan(store, study, analysis.settings, progress, with_other_learners=True)
+            plan = (
+                planned
+                if planned and planned.settings == analysis.settings
+                else make_plan(store, study, analysis.settings, progress, with_other_learners=True)
+            )
         except ResultsError as problem:
             store_problem(store, study, analysis, str(problem))
         else:

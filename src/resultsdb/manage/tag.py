@@ -1,15 +1,12 @@
-"""The verb `tag`."""
+"""Setting tags, from KEY=VALUE pairs and from the parts of names."""
 
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from resultsdb.api.refreshing import refresh_study
-from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.table import name_problem
 from resultsdb.names import clean_name, counted, listed, name_key
-from resultsdb.parameters import several
 from resultsdb.ranking.selection import matching
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
@@ -22,30 +19,18 @@ Tags = dict[int, dict[str, str]]
 _PART = re.compile(r"(\{[^{}]*\}|\*)")
 
 
-def tag(
-    target: Target, pairs: Sequence[Any] = (), *, learner: Any = None, pattern: str | None = None
-) -> Rows:
-    """Tag learners with KEY=VALUE pairs, or with the parts of their names."""
-    stated = parse_pairs(pairs)
-    chosen = () if learner is None else tuple(map(str, several(learner)))
-    if not (pattern or stated) or (not chosen and (learner is not None or not pattern)):
-        raise ResultsError(
-            "Pass --learner NAME with KEY=VALUE ('*' is every learner), or a --pattern such as "
-            "'{preprocessor}_{algorithm}'."
-        )
-    with target.open("write") as (store, study):
-        names = matching(catalogue.names(store, tables.learners, study), chosen, "learner")
-        found, notes = _from_names(pattern, names) if pattern else ({i: {} for i in names}, [])
-        wanted = {each: own | stated for each, own in found.items()}
-        changed = _store(store, study, wanted)
-        rows = [(names[i], k, v or None) for i, own in wanted.items() for k, v in own.items()]
-        done = f"Changed the tags of {counted(len(wanted), 'learner')}."
-        notes.insert(0, done if changed else "The tags were already so.")
-        if changed:
-            catalogue.mark_changed(store, study)
-            store.commit()
-            notes += refresh_study(store, study, target.progress)
-    return Rows(("learner", "key", "value"), rows, notes=notes)
+def tag_learners(
+    store: Store, study: Study, chosen: Sequence[str], stated: dict[str, str], pattern: str | None
+) -> tuple[Rows, bool]:
+    """With the `stated` tags, and the parts of their names. Also returns whether any changed."""
+    names = matching(catalogue.names(store, tables.learners, study), chosen, "learner")
+    found, notes = _from_names(pattern, names) if pattern else ({i: {} for i in names}, [])
+    wanted = {each: own | stated for each, own in found.items()}
+    changed = _store(store, study, wanted)
+    rows = [(names[i], k, v or None) for i, own in wanted.items() for k, v in own.items()]
+    done = f"Changed the tags of {counted(len(wanted), 'learner')}."
+    notes.insert(0, done if changed else "The tags were already so.")
+    return Rows(("learner", "key", "value"), rows, notes=notes), changed
 
 
 def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:

@@ -1,27 +1,19 @@
-"""The verb `refresh`."""
+"""Ranking a study again after a change, and telling the user what came of it."""
 
-from contextlib import nullcontext
-
-from resultsdb.api.target import Target
 from resultsdb.progress import Progress
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
-from resultsdb.ranking.workers import Workers, dask_cluster
-from resultsdb.rows import Rows
+from resultsdb.ranking.workers import Workers
+from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import DEFAULT, Study
 
 
-def refresh(target: Target, *, scheduler: str | None = None, from_scratch: bool = False) -> Rows:
-    """Bring the study's rankings up to date, on this machine or on a Dask cluster."""
-    cluster = dask_cluster(scheduler) if scheduler else nullcontext()
-    with cluster as workers, target.open("write") as (store, study):
-        if from_scratch:
-            rank.forget_cache(store, study)
-        notes = refresh_study(store, study, target.progress, workers)
-        rows = [(each.name, each.across, each.problem) for each in saved_analyses(store, study)]
-    notes.append(f"The rankings of study {study.name} are up to date.")
-    return Rows(("analysis", "across", "problem"), rows, notes=notes)
+def commit_change(store: Store, study: Study, progress: Progress) -> list[str]:
+    """Keep a change to the study, whatever then becomes of ranking it again."""
+    catalogue.mark_changed(store, study)
+    store.commit()
+    return refresh_study(store, study, progress)
 
 
 def refresh_study(

@@ -1,13 +1,11 @@
-"""The verb `remove`."""
+"""From what a user asks to remove to what goes, in words and in the store."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from resultsdb.api.refreshing import refresh_study
-from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.manage.removal import remove_rows
 from resultsdb.manage.removal_plan import (
@@ -33,7 +31,7 @@ Choice = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
-class _Plan:
+class RemovalPlan:
     study: Study
     results: Removal | None
     analyses: dict[int, str]
@@ -42,46 +40,7 @@ class _Plan:
     """Whether an ingest that was named came after one that stays. What it replaced is not kept."""
 
 
-def remove(
-    target: Target,
-    *,
-    whole_study: bool = False,
-    yes: bool = False,
-    confirm: Callable[[Rows], bool] | None = None,
-    **which: Sequence[str | int],
-) -> Rows:
-    """Remove what `which` selects or, if that is empty and `whole_study` allows, the study.
-
-    Without `yes`, `confirm` is shown what would go. With neither, that is returned.
-    """
-    choice = _checked(which, whole_study)
-    shown = None
-    if not yes:
-        with target.open("read") as (store, study):
-            shown = _plan(store, study, choice)
-        preview = _describe(shown, f"This would go from study {study.name} of {target.location}:")
-        if confirm is None:
-            preview.warnings.append("Nothing was removed. Pass yes=True to remove it.")
-            return preview
-        if not confirm(preview):
-            raise ResultsError("Nothing was removed.")
-    with target.open("write") as (store, study):
-        plan = _plan(store, study, choice)
-        if shown and plan != shown:
-            raise ResultsError(
-                "The study changed while you were asked, so nothing was removed. Run it again."
-            )
-        report = _describe(plan, f"Removed from study {study.name}:")
-        if shown:
-            report.notes = ["Removed."]
-        _carry_out(store, plan, target.progress)
-        store.commit()
-        if not plan.takes_study:
-            report.notes += refresh_study(store, study, target.progress)
-    return report
-
-
-def _checked(which: Mapping[str, Any], whole_study: bool) -> Choice:
+def checked_choice(which: Mapping[str, Any], whole_study: bool) -> Choice:
     choice = {kind: tuple(map(str, names)) for kind, names in which.items() if names}
     if not choice and not whole_study:
         raise ResultsError(
@@ -93,12 +52,12 @@ def _checked(which: Mapping[str, Any], whole_study: bool) -> Choice:
     return choice
 
 
-def _plan(store: Store, study: Study, choice: Choice) -> _Plan:
+def plan_for(store: Store, study: Study, choice: Choice) -> RemovalPlan:
     saved = saved_analyses(store, study)
     if "analysis" in choice:
         every = {each.id: each.name for each in saved}
         ids = [named(every, name, "analysis") for name in choice["analysis"]]
-        return _Plan(study, None, {each: every[each] for each in ids}, takes_study=False)
+        return RemovalPlan(study, None, {each: every[each] for each in ids}, takes_study=False)
     results = plan_removal(store, study, _scope(store, study, choice))
     if choice and not (results.holdings or results.measures or results.ingests):
         options = (f"--{kind} {name}" for kind, names in choice.items() for name in names)
@@ -109,7 +68,7 @@ def _plan(store: Store, study: Study, choice: Choice) -> _Plan:
     is_later = any(
         each < latest for each in ingest_files(store, study).keys() - results.ingests.keys()
     )
-    return _Plan(study, results, own if takes_study else {}, takes_study, is_later)
+    return RemovalPlan(study, results, own if takes_study else {}, takes_study, is_later)
 
 
 def _scope(store: Store, study: Study, choice: Choice) -> Scope:
@@ -131,7 +90,7 @@ def _scope(store: Store, study: Study, choice: Choice) -> Scope:
     )
 
 
-def _carry_out(store: Store, plan: _Plan, progress: Progress) -> None:
+def carry_out(store: Store, plan: RemovalPlan, progress: Progress) -> None:
     study, results, saved = plan.study, plan.results, tables.saved_analyses
     # A stale ranking may stay in the views only while all that it names is there.
     loses_names = results and (results.learners or results.datasets or results.measures)
@@ -150,7 +109,7 @@ def _carry_out(store: Store, plan: _Plan, progress: Progress) -> None:
         store.delete(tables.studies, tables.studies.c.id == study.id)
 
 
-def _describe(plan: _Plan, heading: str) -> Rows:
+def describe_removal(plan: RemovalPlan, heading: str) -> Rows:
     rows: list[tuple[str, int, str | None]] = []
     groups: dict[str, list[str]] = {}
     notes = []

@@ -1,4 +1,4 @@
-"""The verb `rename`."""
+"""Giving a learner, dataset, measure or study another name."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
@@ -6,8 +6,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from resultsdb.api.refreshing import refresh_study
-from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe
@@ -18,7 +16,6 @@ from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-from resultsdb.store.schema import open_store
 
 _TABLES = {
     "learner": tables.learners,
@@ -28,27 +25,27 @@ _TABLES = {
 }
 
 
-def rename(target: Target, kind: str, old: str, new: str) -> Rows:
-    """Give a learner, dataset, measure or study another name."""
-    old, new = str(old), clean_name(str(new))
-    if problem := name_problem(new) or (not new and "The new name is empty. Give one."):
-        raise ResultsError(problem)
-    if kind == "study":
-        with open_store(target.location, "write") as store:
-            names = {each.id: each.name for each in catalogue.studies(store)}
-            return _report(kind, names[_set_name(store, kind, names, old, new)], new)
-    with target.open("write") as (store, study):
-        names = catalogue.names(store, _TABLES[kind], study)
-        renamed = _set_name(store, kind, names, old, new)
-        report = _report(kind, names[renamed], new)
-        if kind == "measure":
-            report.notes += _describe_again(store, study, renamed, names[renamed])
-        report.notes += _follow_in_analyses(store, study, kind, names, {**names, renamed: new})
-        # Names order the leaderboard's ties and appear in its remarks.
-        catalogue.mark_changed(store, study)
-        store.commit()
-        report.notes += refresh_study(store, study, target.progress)
+def rename_study(store: Store, old: str, new: str) -> Rows:
+    names, new = {each.id: each.name for each in catalogue.studies(store)}, _checked_name(new)
+    return _report("study", names[_set_name(store, "study", names, old, new)], new)
+
+
+def rename_in_study(store: Store, study: Study, kind: str, old: str, new: str) -> Rows:
+    """Rename a learner, dataset or measure, in the saved analyses too."""
+    names, new = catalogue.names(store, _TABLES[kind], study), _checked_name(new)
+    renamed = _set_name(store, kind, names, old, new)
+    report = _report(kind, names[renamed], new)
+    if kind == "measure":
+        report.notes += _describe_again(store, study, renamed, names[renamed])
+    report.notes += _follow_in_analyses(store, study, kind, names, {**names, renamed: new})
     return report
+
+
+def _checked_name(text: str) -> str:
+    name = clean_name(text)
+    if problem := name_problem(name) or (not name and "The new name is empty. Give one."):
+        raise ResultsError(problem)
+    return name
 
 
 def _report(kind: str, old: str, new: str) -> Rows:

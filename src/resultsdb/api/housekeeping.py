@@ -1,0 +1,130 @@
+"""The verbs that tidy a study: `measure`, `tag`, `rename`, `remove` and `refresh`."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from resultsdb.api import browsing
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.load.study_measures import set_direction, set_statistic
+from resultsdb.manage import remove as removing
+from resultsdb.manage.refresh import commit_change, refresh_study
+from resultsdb.manage.rename import rename_in_study, rename_study
+from resultsdb.manage.tag import parse_pairs, tag_learners
+from resultsdb.parameters import several
+from resultsdb.ranking import rank
+from resultsdb.ranking.cache.analyses import saved_analyses
+from resultsdb.ranking.selection import named
+from resultsdb.ranking.workers import dask_cluster
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue
+from resultsdb.store.schema import open_store
+
+
+def measure(
+    target: Target,
+    name: str,
+    *,
+    higher_is_better: bool,
+    lower_is_better: bool,
+    statistic: str | None,
+) -> Rows:
+    """Set a measure's direction or statistic, and show it."""
+    if higher_is_better and lower_is_better:
+        raise ResultsError("Pass one of --higher-is-better and --lower-is-better, not both.")
+    has_direction = higher_is_better or lower_is_better
+    with target.open("write" if has_direction or statistic else "read") as (store, study):
+        every = {each.id: each for each in catalogue.measures(store, study)}
+        found = every[named({each.id: each.name for each in every.values()}, name, "measure")]
+        changed = [
+            has_direction
+            and set_direction(store, found, "higher" if higher_is_better else "lower"),
+            statistic and set_statistic(store, found, statistic),
+        ]
+        shown = browsing.measures(store, study)
+        shown.rows = [row for row in shown.rows if row[0] == found.name]
+        if any(changed):
+            shown.notes = commit_change(store, study, target.progress)
+    return shown
+
+
+def tag(target: Target, pairs: Sequence[Any], *, learner: Any, pattern: str | None) -> Rows:
+    """Tag learners with KEY=VALUE pairs, or with the parts of their names."""
+    stated = parse_pairs(pairs)
+    chosen = () if learner is None else tuple(map(str, several(learner)))
+    if not (pattern or stated) or (not chosen and (learner is not None or not pattern)):
+        raise ResultsError(
+            "Pass --learner NAME with KEY=VALUE ('*' is every learner), or a --pattern such as "
+            "'{preprocessor}_{algorithm}'."
+        )
+    with target.open("write") as (store, study):
+        report, changed = tag_learners(store, study, chosen, stated, pattern)
+        if changed:
+            report.notes += commit_change(store, study, target.progress)
+    return report
+
+
+def rename(target: Target, kind: str, old: str, new: str) -> Rows:
+    """Give a learner, dataset, measure or study another name."""
+    if kind == "study":
+        with open_store(target.location, "write") as store:
+            return rename_study(store, str(old), str(new))
+    with target.open("write") as (store, study):
+        report = rename_in_study(store, study, kind, str(old), str(new))
+        # Names order the leaderboard's ties and appear in its remarks.
+        report.notes += commit_change(store, study, target.progress)
+    return report
+
+
+def remove(
+    target: Target,
+    *,
+    whole_study: bool,
+    yes: bool,
+    confirm: Callable[[Rows], bool] | None,
+    **which: Sequence[str | int],
+) -> Rows:
+    """Remove what `which` selects or, if that is empty and `whole_study` allows, the study.
+
+    Without `yes`, `confirm` is shown what would go. With neither, that is returned.
+    """
+    choice = removing.checked_choice(which, whole_study)
+    shown = None
+    if not yes:
+        with target.open("read") as (store, study):
+            shown = removing.plan_for(store, study, choice)
+        preview = removing.describe_removal(
+            shown, f"This would go from study {study.name} of {target.location}:"
+        )
+        if confirm is None:
+            preview.warnings.append("Nothing was removed. Pass yes=True to remove it.")
+            return preview
+        if not confirm(preview):
+            raise ResultsError("Nothing was removed.")
+    with target.open("write") as (store, study):
+        plan = removing.plan_for(store, study, choice)
+        if shown and plan != shown:
+            raise ResultsError(
+                "The study changed while you were asked, so nothing was removed. Run it again."
+            )
+        report = removing.describe_removal(plan, f"Removed from study {study.name}:")
+        if shown:
+            report.notes = ["Removed."]
+        removing.carry_out(store, plan, target.progress)
+        store.commit()
+        if not plan.takes_study:
+            report.notes += refresh_study(store, study, target.progress)
+    return report
+
+
+def refresh(target: Target, *, scheduler: str | None = None, from_scratch: bool = False) -> Rows:
+    """Bring the study's rankings up to date, on this machine or on a Dask cluster."""
+    cluster = dask_cluster(scheduler) if scheduler else nullcontext()
+    with cluster as workers, target.open("write") as (store, study):
+        if from_scratch:
+            rank.forget_cache(store, study)
+        notes = refresh_study(store, study, target.progress, workers)
+        rows = [(each.name, each.across, each.problem) for each in saved_analyses(store, study)]
+    notes.append(f"The rankings of study {study.name} are up to date.")
+    return Rows(("analysis", "across", "problem"), rows, notes=notes)
