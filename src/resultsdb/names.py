@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 _WHOLE_NUMBER_WITH_POINT = re.compile(r"(-?\d+)\.0+")
+_LITERAL = re.compile(r"(\[)|\\([*?])")
 
 
 def clean_name(text: str) -> str:
@@ -19,15 +20,22 @@ def name_key(name: str) -> str:
 
 
 def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
-    """The names that any pattern picks: as an exact name if there is one, else as a glob."""
+    """The names that any pattern picks: as an exact name if there is one, else as a glob.
+
+    Only `*` and `?` are wildcards, and not after a backslash. Brackets are common in names.
+    """
     keys = [name_key(name) for name in names]
     known = set(keys)
     picked: set[str] = set()
     for pattern in map(name_key, patterns):
-        picked.update(
-            [pattern] if pattern in known else (k for k in known if fnmatchcase(k, pattern))
-        )
+        glob = _LITERAL.sub(r"[\1\2]", pattern)
+        picked.update([pattern] if pattern in known else (k for k in known if fnmatchcase(k, glob)))
     return [name for name, key in zip(names, keys, strict=True) if key in picked]
+
+
+def as_pattern(name: str) -> str:
+    """The glob that picks this name and no other."""
+    return re.sub(r"[*?]", r"\\\g<0>", name)
 
 
 def unmatched(patterns: Sequence[str], names: Sequence[str]) -> list[str]:

@@ -33,6 +33,10 @@ class StudyOption(TypedDict, total=False):
     ]
 
 
+class OutputOptions(TypedDict, total=False):
+    force: Annotated[bool, Option("Replace a file even if resultsdb did not write it.")]
+
+
 # Selecting results, and ranking them
 
 _selecting = partial(Option, metavar="NAME", group="Selecting")
@@ -189,6 +193,10 @@ class RefreshOptions(StudyOption, total=False):
     from_scratch: Annotated[bool, Option("Discard the cached tests first.")]
 
 
+class ExportOptions(StudyOption, OutputOptions, total=False):
+    pass
+
+
 _removing = partial(Option, metavar="NAME", narrows=True)
 
 
@@ -217,7 +225,7 @@ class LeaderboardOptions(QuestionOptions, ReadingOptions, total=False):
     by: Annotated[str | None, Option("Rank the values of a tag, or the datasets.", "TAG|dataset")]
 
 
-class PlotOptions(QuestionOptions, total=False):
+class PlotOptions(QuestionOptions, OutputOptions, total=False):
     top: _Top
     by: Annotated[BoxesBy | None, Option("For box: what a box stands for, if not a learner.")]
     post_hoc: Annotated[
@@ -235,7 +243,7 @@ class TableOptions(QuestionOptions, ReadingOptions, total=False):
     ]
 
 
-class ReportOptions(TableOptions, total=False):
+class ReportOptions(TableOptions, OutputOptions, total=False):
     format: Annotated[ReportFormat, Option("One page, or a folder for a paper.", default="html")]
     title: Annotated[str | None, Option("The report's heading.")]
 

@@ -1,6 +1,9 @@
 """The command line as a user meets it."""
 
+import contextlib
 import json
+import os
+import pty
 import subprocess
 import sys
 from typing import get_args
@@ -106,3 +109,21 @@ def test_commands_import_only_what_they_need(cli):
     assert not imported_by("leaderboard") & {*heavy, "numpy", "alembic"}
     for option in ("--help", "--version"):
         assert not imported_by(option) & {*heavy, "numpy", "duckdb", "sqlalchemy"}
+
+
+@pytest.mark.parametrize("words", [["export", "-"], ["list", "learners", "--format", "csv"]])
+def test_a_terminal_gets_no_escape_sequence_but_a_pipe_gets_the_exact_name(cli, words):
+    name = "L0\x1b]0;title\x07\x9b2J"
+    cli("ingest", "-", input=steady().replace({"L0": name}).to_csv(index=False))
+    assert "\x9b2J" in cli(*words).stdout
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "resultsdb", *words]
+    with subprocess.Popen(command, stdout=theirs, stderr=subprocess.DEVNULL):
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while part := os.read(ours, 4096):
+                shown += part
+    os.close(ours)
+    assert rb"\x9b2J" in shown
+    assert not set(shown.decode()) & set("\x1b\x07\x9b")

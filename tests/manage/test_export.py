@@ -71,9 +71,13 @@ def test_database_and_earlier_file_survive_a_refused_or_failed_export(tmp_path, 
     db = resultsdb.connect(tmp_path / "db.csv")
     db.ingest(runs(a=[1]))
     (tmp_path / "link.csv").symlink_to("db.csv")
-    for name, cause in [("link.csv", "database itself"), ("a.xlsx", "format"), ("no/a.csv", "No")]:
+    for name, cause in [
+        ("link.csv", "a database"),
+        ("a.xlsx", "format"),
+        ("no/a.csv", "no folder"),
+    ]:
         with pytest.raises(ResultsError, match=cause):
-            db.export(tmp_path / name)
+            db.export(tmp_path / name, force=True)
 
     def fill_disk(self, path, options):
         path.write_text("half")
@@ -82,7 +86,7 @@ def test_database_and_earlier_file_survive_a_refused_or_failed_export(tmp_path, 
     (tmp_path / "a.csv").write_text("earlier")
     monkeypatch.setattr(unloading.Export, "write", fill_disk)
     with pytest.raises(ResultsError, match="No space"):
-        db.export(tmp_path / "a.csv")
+        db.export(tmp_path / "a.csv", force=True)
     assert (tmp_path / "a.csv").read_text() == "earlier"
     assert {path.name for path in tmp_path.iterdir()} == {"db.csv", "link.csv", "a.csv"}
 

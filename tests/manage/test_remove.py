@@ -133,3 +133,28 @@ def test_removed_analysis_goes_and_default_is_only_reset(file_db):
     file_db.remove(analysis=["other", "default"], yes=True)
     assert query(file_db, "select analysis, alpha from analyses") == [("default", 0.05)]
     assert query(file_db, "select count(*) from pair_tests") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "others"),
+    [
+        ("mlp[64]", "mlp[64]", ["mlp6", "mlp4"]),
+        ("A*", r"A\*", ["A", "AdaBoost"]),
+        ("why?", r"why\?", ["whys"]),
+        ("net[1]*", r"net[1]\*", ["net1", "net[1] wide"]),
+    ],
+)
+def test_repeating_a_removal_never_widens_it(cli, name, pattern, others):
+    cli("ingest", "-", input=runs(**{each: [0.5] for each in [name, *others]}).to_csv(index=False))
+    if name != pattern:
+        refusal = cli("remove", "--learner", name, "--yes", exit_code=1).stderr
+        assert f"--learner '{pattern}'" in refusal
+    cli("remove", "--learner", pattern, "--yes")
+    assert "No learner matches" in cli("remove", "--learner", pattern, "--yes", exit_code=1).stderr
+    assert sorted(resultsdb.connect().list("learners").learner) == sorted(others)
+
+
+def test_brackets_are_literal_in_a_glob_too(file_db):
+    file_db.ingest(runs(**{each: [0.5] for each in ("mlp[64]", "mlp[64, 8]", "mlp6", "m[a-z]")}))
+    assert set(file_db.leaderboard(learner="mlp[64*").learner) == {"mlp[64]", "mlp[64, 8]"}
+    assert list(file_db.tag(learner="?[a-z]", size="big").learner) == ["m[a-z]"]

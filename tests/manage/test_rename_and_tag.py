@@ -13,12 +13,12 @@ def learners(db, **options):
 def test_analyses_follow_a_renamed_learner_and_no_test_is_rerun(db):
     db.ingest(steady(4))
     db.leaderboard(save_as="named", learner=["L0", "L1"])
-    db.leaderboard(save_as="glob", learner="L[012]")
+    db.leaderboard(save_as="glob", learner="L?")
     db.leaderboard(save_as="against", baseline="l0")
     tests = query(db, "select first_id, second_id from pair_tests order by 1, 2")
     db.rename("learner", "L0", "best [1]")
     assert learners(db, analysis="named") == {"best [1]", "L1"}
-    assert learners(db, analysis="glob") == {"best [1]", "L1", "L2"}
+    assert learners(db, analysis="glob") == {"best [1]", "L1", "L2", "L3"}
     assert query(db, "select distinct is_current, problem from analyses") == [(True, None)]
     assert query(db, "select first_id, second_id from pair_tests order by 1, 2") == tests
 

@@ -21,7 +21,7 @@ def test_a_new_learner_runs_only_its_own_pairs(db, tested):
 def test_another_alpha_correction_or_selection_reruns_no_test(db, tested):
     db.ingest(steady(5, n_folds=12))
     tested()
-    for options in ({"alpha": 0.01}, {"correction": "holm"}, {"learner": "L[134]"}):
+    for options in ({"alpha": 0.01}, {"correction": "holm"}, {"learner": ["L1", "L3", "L4"]}):
         found = board(db, **options), board(db, save_as="other", **options)
         assert tested() == 0
         assert found == (board(db, steady(5, n_folds=12), **options),) * 2
@@ -48,8 +48,8 @@ def test_measures_that_share_a_test_run_it_once(file_db, tested):
 def test_analyses_of_different_learners_share_their_tests(db, tested):
     table = steady(4)
     db.ingest(table)
-    db.leaderboard(learner="L[01]", tolerance=0, save_as="first")
-    db.leaderboard(learner="L[23]", tolerance=0, save_as="second")
+    db.leaderboard(learner=["L0", "L1"], tolerance=0, save_as="first")
+    db.leaderboard(learner=["L2", "L3"], tolerance=0, save_as="second")
     tested()
     found = board(db, tolerance=0)
     assert tested() == 0

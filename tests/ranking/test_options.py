@@ -51,10 +51,11 @@ def test_options_leave_the_views_alone_until_they_are_saved(db):
     db.ingest(steady())
     db.leaderboard(learner=["L1", "L2"], alpha=0.01)
     assert query(db, "select analysis, count(*) from leaderboard group by 1") == [("default", 3)]
-    saved = board(db, learner="L[1-9]", alpha=0.01, save_as="Strict")
+    saved = board(db, learner="L?", alpha=0.01, save_as="Strict")
     assert board(db, analysis="strict") == saved
     db.ingest(steady(4))
     assert query(db, "select learner, is_current from leaderboard where analysis = 'Strict'") == [
+        ("L0", True),
         ("L1", True),
         ("L2", True),
         ("L3", True),

@@ -50,7 +50,7 @@ def plot(db, kind, **options):
     [
         ("awkward", {}),
         ("example", {"learner": "decision_*", "measure": "f1"}),
-        ("crowded", {"learner": ["learner_0[0-8]*", "learner_09[0-5]*"]}),
+        ("crowded", {"learner": [f"learner_{n:03}*" for n in range(96)]}),
     ],
     ids=["awkward names", "2 learners", "96 learners"],
 )

@@ -20,7 +20,7 @@ psycopg = pytest.importorskip("psycopg")
 
 READING = [
     ["leaderboard"],
-    ["leaderboard", "--alpha", "0.1", "--correction", "holm", "--learner", "L[012]"],
+    ["leaderboard", "--alpha", "0.1", "--correction", "holm", *(f"--learner=L{n}" for n in "012")],
     ["leaderboard", "--test", "rank-sum", "--across", "datasets"],
     ["compare", "L0", "L3"],
     ["measure", "accuracy"],

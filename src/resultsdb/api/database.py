@@ -301,7 +301,7 @@ class Database:
         file: Annotated[
             PathName, Option("A .csv, .csv.gz or .parquet file, or - for standard output.")
         ],
-        **options: Unpack[o.StudyOption],
+        **options: Unpack[o.ExportOptions],
     ) -> "DataFrame":
         """Write a study as one table that `ingest` reads back."""
         from resultsdb.api.exporting import export

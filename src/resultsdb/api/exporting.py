@@ -15,9 +15,9 @@ from resultsdb.manage.export import Export
 from resultsdb.names import counted, listed
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.settings import Settings
+from resultsdb.report.formats.escaping import printable
 from resultsdb.rows import Rows
 from resultsdb.spreadsheet import guard_formula
-from resultsdb.store.duckdb.file import DuckDBFile
 
 _FORMATS = {
     ".csv": "format csv, compression none",
@@ -27,14 +27,14 @@ _FORMATS = {
 _NOUNS = {"score": "score", "prediction": "prediction", "class": "class prediction"}
 
 
-def export(target: Target, file: str | os.PathLike[str]) -> Rows:
+def export(target: Target, file: str | os.PathLike[str], *, force: bool) -> Rows:
     """Write the study as one table that `ingest` reads back. `-` is CSV on standard output."""
     name = os.fspath(file)
-    path = None if name == "-" else Path(name).expanduser().resolve()
+    path = None if name == "-" else Path(name).expanduser()
     try:
-        suffix = _checked_suffix(target, name, path) if path else ".csv"
+        suffix = _suffix(name) if path else ".csv"
         with Scratch() as scratch:
-            draft = scratch.enter_context(replacing(path)) if path else scratch.new_file()
+            draft = scratch.enter_context(replacing(path, force)) if path else scratch.new_file()
             table = Export(scratch, str if suffix == ".parquet" else guard_formula)
             with target.open("read") as (store, study):
                 table.take(store, study, target.progress)
@@ -56,11 +56,7 @@ def export(target: Target, file: str | os.PathLike[str]) -> Rows:
     return Rows(("record", "rows") if path else (), list(table.counts.items()), notes=notes)
 
 
-def _checked_suffix(target: Target, name: str, path: Path) -> str:
-    location = target.location
-    database = location.path if isinstance(location, DuckDBFile) else None
-    if database and database.exists() and path.exists() and path.samefile(database):
-        raise ResultsError(f"{name} is the database itself. Export to another file.")
+def _suffix(name: str) -> str:
     for suffix in _FORMATS:
         if name.lower().endswith(suffix):
             return suffix
@@ -72,10 +68,10 @@ def _checked_suffix(target: Target, name: str, path: Path) -> str:
 
 def _print(draft: Path) -> None:
     sys.stdout.flush()
-    if hasattr(sys.stdout, "buffer"):
+    if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
         with draft.open("rb") as data:
             shutil.copyfileobj(data, sys.stdout.buffer)
-    else:  # a notebook
+    else:  # a terminal or a notebook
         with draft.open(encoding="utf-8", newline="") as text:
-            shutil.copyfileobj(text, sys.stdout)
+            sys.stdout.writelines(map(printable if sys.stdout.isatty() else str, text))
     sys.stdout.flush()

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from resultsdb.api.output_files import beginning, check_output, write_files
+from resultsdb.api.output_files import check_output, write_files
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.options import QuestionOptions, ReportFormat
 from resultsdb.parameters import declared
 from resultsdb.report import paper
-from resultsdb.report.figures import (
-    FigureRequest,
-)
-from resultsdb.report.figures.style import CREATOR
+from resultsdb.report.figures import FigureRequest
 from resultsdb.report.score_text import score_rows
 from resultsdb.rows import Rows
 
@@ -28,6 +25,8 @@ def plot(
     kind: str,
     learners: Sequence[str] = (),
     output: str | os.PathLike[str] | None = None,
+    *,
+    force: bool,
     **options: Any,
 ) -> "tuple[Figure, Rows]":
     """The figure, saved if there is an `output`, and what to say about it."""
@@ -35,12 +34,12 @@ def plot(
 
     own = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
     request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **own)
-    path = None if output is None else _checked_figure(Path(output).expanduser())
+    path = None if output is None else _checked_figure(Path(output).expanduser(), force)
     with ask(target, options) as question:
         format = path.suffix[1:].lower() if path else None
         figure, content, said = draw.plot(question, target.progress, request, format)
     if path:
-        write_files({path: content})
+        write_files({path: content}, force)
         said.notes.append(f"Wrote {path}.")
     return figure, said
 
@@ -65,6 +64,7 @@ def report(
     *,
     format: ReportFormat,
     title: str | None,
+    force: bool,
     top: int | None,
     decimals: int | None,
     **options: Any,
@@ -73,32 +73,34 @@ def report(
     from resultsdb.report.contents import report_files
 
     path = Path(output).expanduser()
-    (_check_page if format == "html" else _check_folder)(path)
+    if format == "html":
+        _check_page(path, force)
+    else:
+        _check_folder(path)
     with ask(target, options, files) as question:
         made, said = report_files(question, target.progress, format, title, top, decimals)
     contents = {path: made["report.html"]} if format == "html" else _folder(path, made)
-    write_files(contents)
     said.columns = ("file", "bytes")
-    said.rows = [(str(file), len(content)) for file, content in contents.items()]
+    said.rows = [(str(file), size) for file, size in write_files(contents, force).items()]
     compile_it = f" Compile {paper.MAIN_FILE} there, or input its parts." * (format == "latex")
     said.notes.append(f"Wrote {path}.{compile_it}")
     return said
 
 
-def _checked_figure(path: Path) -> Path:
+def _checked_figure(path: Path, force: bool) -> Path:
     if path.suffix[1:].lower() not in ("png", "svg", "pdf"):
         raise ResultsError(f"--output must end in .png, .svg or .pdf, and {path.name} does not.")
-    check_output(path)
+    check_output(path, force)
     return path
 
 
-def _check_page(path: Path) -> None:
+def _check_page(path: Path, force: bool) -> None:
     if path.suffix.lower() not in (".html", ".htm"):
         raise ResultsError(
             f"--output must end in .html, and {path.name} does not. "
             "For a folder of LaTeX, pass --format latex."
         )
-    check_output(path)
+    check_output(path, force)
 
 
 def _check_folder(path: Path) -> None:
@@ -107,19 +109,10 @@ def _check_folder(path: Path) -> None:
 
 
 def _folder(folder: Path, made: dict[str, bytes]) -> dict[Path, bytes]:
-    """The folder may be that of the user's paper, whose own files must not be replaced."""
-    contents = {folder / name: content for name, content in made.items()}
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise ResultsError(
             f"Cannot make {folder}: {error.strerror}. Pass another --output."
         ) from None
-    marks = {".tex": paper.FIRST_LINE.encode(), ".pdf": f"/Creator ({CREATOR})".encode()}
-    for path in filter(Path.exists, contents):
-        if marks[path.suffix] not in beginning(path, -1):
-            raise ResultsError(
-                f"{path} was not written by resultsdb, so nothing was replaced. "
-                "Move it, or pass another --output."
-            )
-    return contents
+    return {folder / name: content for name, content in made.items()}

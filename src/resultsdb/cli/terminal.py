@@ -20,10 +20,13 @@ def show(rows: Rows, format: Format | None) -> None:
     if format and rows.columns:
         from resultsdb.report.formats.render import render
 
-        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        text = render(rows, format, _width(sys.stdout.isatty()))
+        if sys.stdout.isatty():
+            text = printable(text)  # a program gets each name exactly, but a terminal obeys it
+        elif isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")
         try:
-            sys.stdout.write(render(rows, format, _width(sys.stdout.isatty())))
+            sys.stdout.write(text)
             sys.stdout.flush()
         except OSError as error:
             if isinstance(error, BrokenPipeError):

@@ -1,7 +1,8 @@
 """From what a user asks to remove to what goes, in words and in the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from shlex import quote
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,7 +17,7 @@ from resultsdb.manage.removal_plan import (
     ingest_files,
     plan_removal,
 )
-from resultsdb.names import listed
+from resultsdb.names import as_pattern, listed, name_key
 from resultsdb.progress import Progress
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
 from resultsdb.ranking.cache.pair_tests import forget_unused
@@ -75,7 +76,9 @@ def _scope(store: Store, study: Study, choice: Choice) -> Scope:
     def ids(kind: str, table: sa.Table) -> list[int]:
         if kind not in choice:
             return []
-        return list(matching(catalogue.names(store, table, study), choice[kind], kind))
+        names = catalogue.names(store, table, study)
+        _refuse_names_that_are_globs(kind, choice[kind], names.values())
+        return list(matching(names, choice[kind], kind))
 
     ingests = {str(each): each for each in ingest_files(store, study)}
     for text in (text for text in choice.get("ingest", ()) if text not in ingests):
@@ -88,6 +91,17 @@ def _scope(store: Store, study: Study, choice: Choice) -> Scope:
         ids("measure", tables.measures),
         [ingests[text] for text in choice.get("ingest", ())],
     )
+
+
+def _refuse_names_that_are_globs(kind: str, patterns: Sequence[str], names: Iterable[str]) -> None:
+    """Run again once the name is gone, the same command would take it for a glob."""
+    keys = set(map(name_key, names))
+    for pattern in patterns:
+        if as_pattern(pattern) != pattern and name_key(pattern) in keys:
+            raise ResultsError(
+                f"{pattern} is a {kind}'s name and also a glob, so nothing was removed. "
+                f"To remove that {kind}, pass --{kind} {quote(as_pattern(pattern))}."
+            )
 
 
 def carry_out(store: Store, plan: RemovalPlan, progress: Progress) -> None:

@@ -1,0 +1,93 @@
+"""An output replaces what resultsdb wrote, and nothing else."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+
+import duckdb
+import pytest
+from matplotlib.figure import Figure
+
+import resultsdb
+from resultsdb import ResultsError
+from resultsdb.api import output_files
+from support.studies import steady
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    db = resultsdb.connect(tmp_path_factory.mktemp("outputs") / "results.duckdb")
+    db.ingest(steady())
+    return db
+
+
+def write(db, path, **options):
+    if path.suffix == ".html":
+        db.report(path, learner=["L0", "L1"], dataset="d0", **options)
+    elif path.suffix in (".png", ".svg", ".pdf"):
+        db.plot("learners", output=path, **options)
+    else:
+        db.export(path, **options)
+
+
+def write_the_users(path):
+    text = steady().to_csv(index=False).encode()
+    if path.suffix == ".parquet":
+        duckdb.connect().execute(f"copy (select 'a' as learner) to '{path}'")
+    elif path.suffix in (".png", ".svg", ".pdf"):
+        Figure().savefig(path)
+    else:
+        path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "png", "svg", "pdf", "html"])
+def test_only_force_replaces_a_users_file_and_then_it_is_ours(study, tmp_path, suffix):
+    path = tmp_path / f"mine.{suffix}"
+    write_the_users(path)
+    theirs = path.read_bytes()
+    with pytest.raises(ResultsError, match=r"not written by resultsdb.*--force"):
+        write(study, path)
+    assert path.read_bytes() == theirs
+    write(study, path, force=True)
+    assert path.read_bytes() != theirs
+    output_files.check_output(path, force=False)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_embeds_our_figure_is_not_ours(study, tmp_path):
+    study.plot("learners", output=tmp_path / "a.svg")
+    (tmp_path / "page.html").write_bytes((tmp_path / "a.svg").read_bytes() + b"<p>Mine.</p>")
+    study.plot("learners", output=tmp_path / "a.pdf")
+    write_the_users(tmp_path / "paper.pdf")
+    paper = (tmp_path / "a.pdf").read_bytes().replace(b" 0 obj", b"00 0 obj")
+    (tmp_path / "paper.pdf").write_bytes(paper + (tmp_path / "paper.pdf").read_bytes())
+    for name in ("page.html", "paper.pdf"):
+        with pytest.raises(ResultsError, match="not written by resultsdb"):
+            write(study, tmp_path / name)
+
+
+@pytest.mark.parametrize("has_nameless_files", [True, False])
+def test_a_replaced_file_keeps_its_mode_and_links(study, tmp_path, monkeypatch, has_nameless_files):
+    if not has_nameless_files:
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    (tmp_path / "real.csv").touch(0o600)
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    study.export(tmp_path / "link.csv")
+    assert (tmp_path / "real.csv").read_text().startswith("resultsdb_record,")
+    assert (tmp_path / "real.csv").stat().st_mode & 0o777 == 0o600
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has nameless files")
+def test_a_killed_export_leaves_nothing_beside_its_file(study, tmp_path, tmp_path_factory):
+    script = """
+import os, signal, sys, resultsdb
+os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)  # once the draft is written
+resultsdb.connect(sys.argv[1]).export("all.csv")
+"""
+    environment = os.environ | {"TMPDIR": str(tmp_path_factory.mktemp("scratch"))}
+    done = subprocess.run([sys.executable, "-c", script, study._db], cwd=tmp_path, env=environment)
+    assert done.returncode == -signal.SIGKILL
+    assert not list(tmp_path.iterdir())
