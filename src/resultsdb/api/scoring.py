@@ -24,7 +24,7 @@ def select(
     target: Target, by: str, on: str, into: str, *, no_refresh: bool, **options: Any
 ) -> Rows:
     from resultsdb.analysis.tuning import store_tuned, tune
-    from resultsdb.api.refreshing import refresh_study
+    from resultsdb.manage.refresh import refresh_study
 
     with read(target, options) as question:
         if name_key(str(into)) == name_key(question.study.name):
