@@ -18,6 +18,8 @@ from soak.victim import run_until
 import resultsdb
 from support.studies import as_table
 
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
 FIRST, SECOND, THIRD = (made_up(name, ["a", "b", "c"], [name]) for name in "xyz")
 SETTINGS = """
 [databases]
@@ -79,7 +81,8 @@ def test_one_pooled_session_serves_every_call_and_is_left_as_it_was(pooled):
     url = pooled(size=1)
     state = (
         f"select pg_backend_pid(), ({LOCKS}), (select count(*) from pg_prepared_statements),"
-        " array(select name from pg_settings where source = 'session' order by 1),"
+        " array(select name from pg_settings where source = 'session'"
+        "  and name <> 'application_name'),"  # which the pooler itself sets for each client
         " (select count(*) from pg_class where relnamespace = pg_my_temp_schema())"
     )
     db, before = resultsdb.connect(url), ask(url, state)
