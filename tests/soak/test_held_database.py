@@ -12,8 +12,10 @@ from soak.victim import run_until
 import resultsdb
 from resultsdb import ResultsError
 from resultsdb.api.target import Target
+from resultsdb.store.duckdb import file as duckdb_file
 from resultsdb.store.duckdb import waiting_line
 from resultsdb.store.location import locate
+from support.databases import run_sql
 from support.studies import as_table, query
 
 FIRST, SECOND = (made_up(name, ["a", "b", "c"], [name]) for name in ("first", "second"))
@@ -140,3 +142,25 @@ def test_ranking_is_stale_for_readers_until_a_refresh_commits(
     assert set(db.leaderboard()["possible"]) == {4}
     finish(writer)
     assert_sound(db, FIRST | SECOND)
+
+
+def test_writer_that_waits_out_a_compaction_writes_to_the_new_file(
+    path, processes, second, monkeypatch
+):
+    run_sql(path, "create table large as select random() from range(500000)")
+    run_sql(path, "create table later as select random() from range(100000)")  # ends the file
+    run_sql(path, "drop table large")
+    write_copy, writers = duckdb_file.write_compact_copy, []
+
+    def with_a_writer_waiting(*arguments):
+        writers.append(processes.command("ingest", second))
+        wait_until(lambda: n_waiting(path) == 1)
+        write_copy(*arguments)
+
+    monkeypatch.setattr(duckdb_file, "write_compact_copy", with_a_writer_waiting)
+    old_file = path.stat().st_ino
+    resultsdb.connect(path).compact()
+    finish(*writers)
+    assert path.stat().st_ino != old_file
+    assert_sound(resultsdb.connect(path), FIRST | SECOND)
+    assert not litter(path.parent)

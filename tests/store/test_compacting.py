@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import resultsdb
-from resultsdb.store.location import locate
 from support.databases import every_view, run_sql
 from support.studies import query, steady
 
@@ -34,7 +33,7 @@ def test_compacting_gives_space_back_and_keeps_all_that_is_there(db, url):
     if is_file := not url.startswith("postgresql"):
         os.chmod(url, 0o660)
     views = every_view(db)
-    before, after = locate(url).compact()
+    ((before, after),) = db.compact().to_numpy()
     assert before - after > 700_000  # of the 800,000 bytes that the removed values took
     assert every_view(db) == views
     assert query(db, "select * from winners") == [("L0", "theirs")]
@@ -53,4 +52,4 @@ def test_a_file_is_not_replaced_under_this_programs_own_connection(file_db, tmp_
     file_db.ingest(steady())
     path = tmp_path / "results.duckdb"
     with duckdb.connect(path), pytest.raises(resultsdb.ResultsError, match="in this program"):
-        locate(path).compact()
+        file_db.compact()

@@ -52,3 +52,12 @@ def grant_reader(target: Target, role: str) -> Rows:
     with schema.open_store(target.location, "write") as store:
         store.grant_reader(role)
     return Rows(("reader",), [(role,)], notes=[f"{role} may now read {target.location}."])
+
+
+def compact(target: Target) -> Rows:
+    location = target.location
+    with schema.open_store(location, "read"):
+        pass  # which refuses a database that is not ours
+    before, after = location.compact()
+    sizes = f"{before / 1e6:,.1f} MB, and now takes {after / 1e6:,.1f} MB"
+    return Rows(("bytes_before", "bytes"), [(before, after)], notes=[f"{location} took {sizes}."])

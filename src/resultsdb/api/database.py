@@ -340,6 +340,13 @@ class Database:
 
         return self._run(copy, target)
 
+    @verb("--db results.duckdb", prints_rows="on request", under="db")
+    def compact(self) -> "DataFrame":
+        """Give back the disk space that removed results took."""
+        from resultsdb.api.administration import compact
+
+        return self._run(compact)
+
     @verb("analyst", prints_rows="on request", under="db")
     def grant_reader(
         self, role: Annotated[str, Option("An existing PostgreSQL role.")]
