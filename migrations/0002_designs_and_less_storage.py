@@ -20,6 +20,7 @@ def upgrade() -> None:
     _add_designs()
     _add_case_parts()
     _let_classes_differ_in_case()
+    _derive_errors_when_read()
     _drop_keys_on_duckdb()  # last, as it also sees to the tables made above
 
 
@@ -29,7 +30,6 @@ def _on_postgres() -> bool:
 
 def _add_designs() -> None:
     for name, kind in {
-        "bare": sa.String(),
         "cases_are": sa.String(),
         "folds": sa.Integer(),
         "test_train_ratio": sa.Double(),
@@ -37,6 +37,21 @@ def _add_designs() -> None:
         "by_user": sa.Boolean(),
     }.items():
         op.add_column("datasets", sa.Column(name, kind))
+    op.execute(
+        "create table bare_labels"
+        " (dataset_id integer not null, measure_id integer not null, part varchar not null)"
+    )
+    # Of the bare labels, only those of classes predicted without splits are known for instances.
+    op.execute("""
+        insert into bare_labels
+        select distinct runs.dataset_id, measures.id, 'instance'
+        from summaries
+        join runs on runs.id = summaries.run_id
+        join measures on measures.id = summaries.measure_id
+        where measures.key in ('accuracy', 'log_loss') and runs.id in (
+            select run_id from class_predictions join cases on cases.id = split_id where key = ''
+        )
+    """)
 
 
 def _add_case_parts() -> None:
@@ -122,3 +137,45 @@ def _drop_keys_on_duckdb() -> None:
             op.execute(f"create table {table} ({columns})")
             op.execute(f"insert into {table} from {table}_with_keys")
             op.execute(f"drop table {table}_with_keys")
+
+
+def _derive_errors_when_read() -> None:
+    for name in ("instances_repeat", "accuracy_by_instance"):
+        op.add_column("datasets", sa.Column(name, sa.Boolean))
+    op.execute(
+        "create table split_instances (dataset_id integer not null, split_id integer not null,"
+        " instance_id integer not null, case_id integer not null)"
+    )
+    op.execute(
+        "create table amended_scores (run_id integer not null, measure_id integer not null,"
+        " case_id integer not null, value double precision)"
+    )
+    predicted = """(
+        select distinct dataset_id, split_id, instance_id
+        from numeric_predictions join runs on runs.id = run_id
+    ) as predicted"""
+    op.execute(f"""
+        insert into split_instances
+        select dataset_id, split_id, instance_id, cases.id
+        from {predicted}
+        join datasets on datasets.id = dataset_id and ids_restart
+        join cases as splits on splits.id = split_id
+        join cases as instances on instances.id = instance_id
+        join cases on cases.study_id = datasets.study_id and cases.key = case
+            when splits.key = '' then instances.key
+            else splits.key || ', instance=' || instances.key
+        end
+    """)
+    op.execute(f"""
+        update datasets set instances_repeat = not ids_restart and id in (
+            select dataset_id from {predicted} group by dataset_id, instance_id having count(*) > 1
+        )
+        where ids_restart is not null
+    """)
+    op.execute("""
+        update datasets set accuracy_by_instance = false
+        where id in (select dataset_id from runs where id in (select run_id from class_predictions))
+    """)
+    op.execute(
+        "delete from scores where measure_id in (select id from measures where from_predictions)"
+    )

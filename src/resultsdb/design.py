@@ -5,13 +5,16 @@ is, and then the dataset's design says which part it stands for.
 """
 
 import re
-from dataclasses import dataclass
-from typing import Literal, get_args
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 Part = Literal["repeat", "seed", "fold", "instance"]
 CasesAre = Literal["instances", "folds", "runs"]
 PARTS: tuple[Part, ...] = get_args(Part)
 """In the order in which a label spells them."""
+STORED = ("cases_are", "folds", "test_train_ratio", "by_order", "by_user")
+"""The fields of a design that hold for a whole dataset, whatever the measure."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,28 @@ class Design:
     """Whether rows were paired by their order, for want of labels."""
     by_user: bool = False
     """Whether the user set `cases_are`, `folds` or the ratio, so that no file overrules them."""
+
+    def settings(self) -> dict[str, str]:
+        """What is stored for the dataset and is not the default, as an export spells it."""
+        values = ((name, getattr(self, name)) for name in STORED)
+        return {name: "yes" if value is True else str(value) for name, value in values if value}
+
+    def with_setting(self, name: str, text: str) -> "Design":
+        """The reverse. Raises a `ValueError` that says what the setting must be."""
+        value: Any
+        if name not in STORED:
+            raise ValueError(f"for one of {', '.join(STORED)}")
+        if name in ("folds", "test_train_ratio"):
+            kind = int if name == "folds" else float
+            with suppress(ValueError):
+                if 0 < (value := kind(text)) < 2**31:
+                    return replace(self, **{name: value})
+            raise ValueError("a positive number")
+        choices = get_args(CasesAre) if name == "cases_are" else ("yes",)
+        if text not in choices:
+            raise ValueError(" or ".join(choices))
+        value = text if name == "cases_are" else True
+        return replace(self, **{name: value})
 
 
 _NAMES: dict[str, Part] = {part: part for part in PARTS}

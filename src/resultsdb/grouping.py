@@ -42,6 +42,19 @@ def positions(ids: Ints, wanted: Ints) -> Ints:
     return table.take(wanted - below, mode="clip")
 
 
+def look_up(keys: Ints, values: Ints, wanted: Ints) -> Ints:
+    """The value beside each wanted key, or -1. The keys are in order, and may lie far apart."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], -1)
+
+
+def pair_keys(first: Ints, second: Ints) -> Ints:
+    """One number for each pair of ids, with the first in its upper 32 bits."""
+    return first.astype(np.int64) << 32 | second
+
+
 def grouped(codes: Ints, count: int) -> tuple[Ints | slice, Ints]:
     """An index that orders rows by code, and the bounds of each of the `count` groups in it."""
     if (codes[1:] >= codes[:-1]).all():

@@ -43,7 +43,7 @@ def fill(db):
     db.ingest(table, as_dataset="numbers", task="regression", measure=["mar", "pred25"])
     db.measure("mar", statistic="median")
     classes = table.assign(p_0=0.2, p_1=0.3, p_2=0.5)
-    db.ingest(classes, as_dataset="classes", task="classification")
+    db.ingest(classes, as_dataset="classes", task="classification", trust_scales=True)
 
 
 def test_study_comes_back_the_same_from_every_format(url, tmp_path, monkeypatch):

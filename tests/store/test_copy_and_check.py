@@ -61,7 +61,7 @@ def test_a_copy_that_arrives_changed_is_not_kept(original, tmp_path, monkeypatch
         ("insert into scores from scores limit 1", "scores repeats 1 key", False),
         ("delete from ingests where id = 1", "scores.ingest_id refers to 1 id", False),
         ("update scores set value = 7 where run_id = 1", "summaries do not follow", False),
-        ("update numeric_predictions set predicted = 1", "Error measures do not follow", False),
+        ("update numeric_predictions set predicted = 1", "summaries do not follow", False),
         ("update pair_tests set p_value = p_value / 2", "tests are wrong", True),
         ("update pair_tests set first_learner_id = 1", "tests are wrong", True),
         ("delete from pair_tests where second_id = 1", "wrong or incomplete in 1 of", True),

@@ -15,6 +15,25 @@ from resultsdb.store.location import locate
 from support.databases import run_sql
 from support.studies import query, steady
 
+CATALOGUE = {
+    "both": [
+        "select * from alembic_version",
+        "select table_name, column_name, data_type, is_nullable, column_default"
+        " from information_schema.columns where table_schema in ('main', 'public')",
+    ],
+    "duckdb": [
+        "select view_name, sql, comment from duckdb_views() where not internal",
+        "select table_name, constraint_text, constraint_column_names from duckdb_constraints()",
+    ],
+    "postgres": [
+        "select viewname::text, definition, obj_description(viewname::regclass) from pg_views"
+        " where schemaname = 'public'",
+        "select conname::text, pg_get_constraintdef(oid) from pg_constraint"
+        " where connamespace = 'public'::regnamespace",
+        "select indexdef from pg_indexes where schemaname = 'public'",
+    ],
+}
+
 
 def relations(url):
     with locate(url).connect("read") as store:
@@ -32,6 +51,17 @@ def test_migrations_give_exactly_the_declared_tables(db, url, monkeypatch):
     run_sql(url, "alter table scores add column stray integer")
     with pytest.raises(Exception, match="stray"):
         command.check(schema.alembic_config())
+
+
+def test_a_new_database_is_what_the_migrations_give(db, url, monkeypatch, request, tmp_path):
+    on_server = url.startswith("postgresql")
+    other = request.getfixturevalue("new_postgres_database")() if on_server else tmp_path / "other"
+    db.upgrade()
+    monkeypatch.setenv("RESULTSDB_URL", str(other))
+    command.upgrade(schema.alembic_config(), "head")
+    for sql in (*CATALOGUE["both"], *CATALOGUE["postgres" if on_server else "duckdb"]):
+        made, migrated = (sorted(query(each, sql)) for each in (db, resultsdb.connect(other)))
+        assert made == migrated
 
 
 def test_an_older_schema_asks_for_an_upgrade(db, monkeypatch):

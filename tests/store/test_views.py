@@ -9,7 +9,7 @@ from support.studies import query, steady
 COUNTS = "wins ties losses possible loss_pct"
 # A released view only gains columns, at its end.
 VIEWS = {
-    "results": "study learner dataset case_label measure value ingest_id",
+    "results": "study learner dataset case_label measure value ingest_id instance fold repeat seed",
     "predictions": "study learner dataset case_label split actual predicted instance "
     "actual_class predicted_class ingest_id",
     "run_summaries": "study learner dataset measure n n_failed statistic mean median std",

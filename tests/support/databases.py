@@ -15,7 +15,7 @@ def run_sql(url, *statements):
 
 
 def fill(db):
-    """Something in every table, in the studies `scores`, `numbers` and `classes`."""
+    """Something in every table, in the studies `scores`, `numbers`, `classes` and `splits`."""
     db.ingest(as_table(random_scores(214)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
     db.tag(learner="L1", family="trees", study="scores")
     db.leaderboard(save_as="holm", correction="holm", alpha=0.3, across="cases", study="scores")
@@ -27,6 +27,11 @@ def fill(db):
         (n, "d", i, "xy"[i % 2], "xy"[i * k % 2]) for k, n in enumerate("AB") for i in range(14)
     ]
     db.ingest(pd.DataFrame(classes, columns=columns), study="classes")
+    # Ids that restart in each fold, and a run that leaves out a prediction of a repeated one.
+    columns.insert(2, "fold")
+    restarting = [(n, "d", k, i, i + k / 2, i + 0.25) for n in "AB" for k in (0, 1) for i in (1, 2)]
+    repeated = [(n, "e", k, i, i / 2, i + 0.25) for n in "AB" for k in (0, 1) for i in (1, 2)]
+    db.ingest(pd.DataFrame(restarting + repeated[1:], columns=columns), study="splits")
 
 
 def every_view(db):

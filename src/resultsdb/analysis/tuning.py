@@ -70,7 +70,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     guided = [key for key in grids.runs if key.measure_id == guide.tested_on_id]
     choices = {}
     for key, grid in zip(guided, grids.read(guided), strict=True):
-        design = designs.of_cases(key.dataset_id, grid.case_ids, False).design
+        design = designs.of_cases(key.dataset_id, grid.case_ids, guide).design
         is_whole = "instance" in design.parts or design.cases_are == "instances"
         is_whole |= [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
         choices[key.dataset_id] = _choose(grid, members, guide, is_whole)

@@ -4,6 +4,7 @@ import os
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.load.derived import derive_again
 from resultsdb.names import counted
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue, schema
@@ -14,7 +15,7 @@ from resultsdb.store.location import locate
 def upgrade(target: Target) -> Rows:
     """Bring the database's schema up to this version's."""
     location = target.location
-    before, backup = schema.upgrade(location)
+    before, backup = schema.upgrade(location, derive_again)
     outcome = {None: "is new, and empty", schema.HEAD: "was already up to date"}
     notes = [f"{location} {outcome.get(before, 'is now up to date')}."]
     if backup:

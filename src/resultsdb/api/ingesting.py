@@ -23,7 +23,7 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import NoDatabaseError, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.location import in_memory
-from resultsdb.store.schema import open_store, warming_up
+from resultsdb.store.schema import open_store
 
 
 def ingest(
@@ -39,8 +39,7 @@ def ingest(
     """Store all of the inputs or none of them, and then bring the rankings up to date."""
     location, options = target.location, ReadOptions(**reading)
     mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
-    with warming_up(location):
-        batch = read(inputs, options, target.progress)
+    batch = read(inputs, options, target.progress)
     if dry_run:
         return _try_out(target, batch, options, mode)
     report = None
@@ -99,8 +98,7 @@ def study_in_memory(
     target: Target, inputs: Sequence[Any], options: ReadOptions
 ) -> Iterator[tuple[Store, Study, list[str]]]:
     """A study of just these inputs that is gone afterwards, and an account of them."""
-    with warming_up(in_memory()):
-        batch = read(inputs, options, target.progress)
+    batch = read(inputs, options, target.progress)
     with open_store(in_memory(), "create") as store:
         study = catalogue.ensure_study(store, None)
         lines = account(

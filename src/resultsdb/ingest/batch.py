@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.design import Design
+from resultsdb.design import Design, Part
 from resultsdb.measures import MeasureSpec
 
 
@@ -90,3 +90,5 @@ class Batch:
     """By learner name."""
     designs: dict[str, Design] = field(default_factory=dict)
     """By the dataset's `name_key`."""
+    bare_parts: dict[tuple[str, str], Part | None] = field(default_factory=dict)
+    """By the keys of a dataset and a measure, where that differs from its design's `bare`."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from resultsdb.design import Design, Part
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.labels import Floats, Mask
 from resultsdb.measures import MeasureSpec
@@ -48,3 +49,6 @@ class Reading:
     blocks: list[Block]
     measures: dict[str, MeasureSpec] = field(default_factory=dict)
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    designs: dict[str, Design] = field(default_factory=dict)
+    """With `bare_parts`, as in a `Batch`, from a table that states them in full."""
+    bare_parts: dict[tuple[str, str], Part | None] = field(default_factory=dict)

@@ -61,11 +61,9 @@ def class_scores(
     sizes = np.bincount(group)
     is_split = has_split[examples]
 
-    balanced, f1 = _by_class(group, actual, predicted, answered, len(classes.names))
+    by_labels = label_measures(group, actual, predicted, answered, len(classes.names))
     measures = {
-        "accuracy": (np.bincount(group, actual == predicted) / sizes, np.ones_like(is_split)),
-        "balanced_accuracy": (balanced, is_split),
-        "macro_f1": (f1, is_split),
+        name: (values, is_split | (name == "accuracy")) for name, values in by_labels.items()
     }
     failed = np.bincount(group, answered) == 0
     if chances := _chances(stack, found, classes.names):
@@ -105,10 +103,13 @@ def class_scores(
     return scores
 
 
-def _by_class(
+def label_measures(
     group: Codes, actual: Codes, predicted: Codes, answered: Mask, classes: int
-) -> tuple[Floats, Floats]:
-    """Mean recall over the classes that occur, and mean F1 over those that occur or are named."""
+) -> dict[str, Floats]:
+    """Each group's measures that need no probabilities.
+
+    Recall is averaged over the classes that occur, and F1 over those that occur or are named.
+    """
     base = group.astype(np.int64) * classes
     both = np.concatenate([base + actual, (base + predicted)[answered]])
     pairs, pair = np.unique(both, return_inverse=True)
@@ -118,7 +119,11 @@ def _by_class(
     hits = np.bincount(of_actual, actual == predicted, minlength=len(pairs))
     owner = pairs // classes
     recall = np.bincount(owner, hits / np.maximum(occurs, 1)) / np.bincount(owner, occurs > 0)
-    return recall, np.bincount(owner, 2 * hits / (occurs + named)) / np.bincount(owner)
+    return {
+        "accuracy": np.bincount(owner, hits) / np.bincount(group),
+        "balanced_accuracy": recall,
+        "macro_f1": np.bincount(owner, 2 * hits / (occurs + named)) / np.bincount(owner),
+    }
 
 
 def _chances(stack: Stack[ClassBlock], found: ClassPredictions, classes: list[str]) -> Chances:

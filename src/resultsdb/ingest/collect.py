@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from resultsdb.design import Design
+from resultsdb.design import Design, Part
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import Batch, ClassPredictions, Labels, Predictions, Scores, Source
@@ -34,6 +34,7 @@ class Collection:
         self._blocks: list[tuple[Origin, Block]] = []
         self._measures: dict[str, MeasureSpec] = {}
         self._tags: dict[str, dict[str, str]] = {}
+        self._bare_parts: dict[tuple[str, str], Part | None] = {}
         self._designs: dict[str, Design] = {}
         self._offered: list[str] = []
         self._notes: list[str] = []
@@ -46,7 +47,8 @@ class Collection:
         self._measures |= reading.measures
         self._tags |= reading.tags
         self._offered += roles.offered_measures
-        self._designs |= _designs(reading, roles)
+        self._designs |= reading.designs or _designs(reading, roles)
+        self._bare_parts |= reading.bare_parts
         if roles.assumed_dataset:
             learners = {name_key(name) for b in reading.blocks for name in b.learner.names}
             other, _ = self._assumed.setdefault(name_key(roles.assumed_dataset), (source, learners))
@@ -86,6 +88,7 @@ class Collection:
             self._measures,
             self._tags,
             self._designs,
+            self._bare_parts,
         )
 
     def _stack(self, blocks: list[tuple[Origin, B]]) -> Stack[B]:

@@ -19,6 +19,7 @@ from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.designs import Designs
 
 _ROWS_A_PART = 500_000
 _HEADERS = (
@@ -55,7 +56,8 @@ class Export:
             names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
             columns = {"id": np.array(list(names)), "name": self._texts(list(names.values()))}
             self._append(f"{table.name}_names", columns, is_new=True)
-        for kind, rows in (("measure", _properties(store, study)), ("tag", _tags(store, study))):
+        described = {"measure": _properties(store, study), "tag": _tags(store, study)}
+        for kind, rows in (described | _designs(store, study)).items():
             if rows:
                 texts = (self._texts(list(each)) for each in zip(*rows, strict=True))
                 self._add(kind, dict(zip(COLUMNS[kind], texts, strict=True)))
@@ -71,7 +73,7 @@ class Export:
         return np.array(list(map(self._spell, names)), object)
 
     def _add(self, kind: str, columns: Columns) -> None:
-        self._append(f"{kind}_rows", columns, is_new=kind not in self.counts)
+        self._append(f'"{kind}_rows"', columns, is_new=kind not in self.counts)
         self.counts[kind] = self.counts.get(kind, 0) + len(next(iter(columns.values())))
 
     def _append(self, table: str, columns: Mapping[str, np.ndarray], is_new: bool) -> None:
@@ -82,20 +84,17 @@ class Export:
 
 
 def _parts(store: Store, study: Study, kind: str, progress: Progress) -> Iterator[Columns]:
-    """Whole runs at a time. Scores that predictions give are left to be worked out again."""
+    """Whole runs at a time."""
     table, stored = _STORED[kind]
-    runs, is_given = study_runs(store, study), []
-    if kind == "score":
-        given = [each.id for each in catalogue.measures(store, study) if not each.from_predictions]
-        is_given.append(store.one_of(table.c.measure_id, given))
+    runs = study_runs(store, study)
     counted = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
-    ours = counted.where(*is_given, store.one_of(table.c.run_id, runs["id"]))
+    ours = counted.where(store.one_of(table.c.run_id, runs["id"]))
     sizes = dict(store.rows(ours.order_by(table.c.run_id)))
     columns = [
         (sa.func.coalesce(column, 0) if header in _NAMED_IN else column).label(header)
         for header, column in zip(COLUMNS[kind][2:], table.c[stored], strict=True)
     ]
-    query, done = sa.select(table.c.run_id, *columns).where(*is_given), 0
+    query, done = sa.select(table.c.run_id, *columns), 0
     for some in batches(sizes, sizes.values(), _ROWS_A_PART):
         progress("Exporting", done, len(sizes))
         rows = store.arrays(query.where(store.one_of(table.c.run_id, some)))
@@ -112,6 +111,23 @@ def _properties(store: Store, study: Study) -> list[tuple[str, ...]]:
         for spelling, value in values.items()
         if value == getattr(measure, key)
     ]
+
+
+def _designs(store: Store, study: Study) -> dict[str, list[tuple[str, ...]]]:
+    designs = Designs(store, study)
+    datasets, measures = (
+        catalogue.names(store, t, study) for t in (tables.datasets, tables.measures)
+    )
+    return {
+        "design": [
+            (name, *setting)
+            for each, name in datasets.items()
+            for setting in designs.stated[each].settings().items()
+        ],
+        "bare label": [
+            (datasets[d], measures[m], part) for (d, m), part in designs.bare_parts.items()
+        ],
+    }
 
 
 def _tags(store: Store, study: Study) -> list[tuple[str, ...]]:
@@ -134,4 +150,4 @@ def _select(kind: str, headers: list[str]) -> str:
             )
             field = f"nullif(of_{header}.name, '')"
         fields.append(f'{field} as "{header}"')
-    return f"select {', '.join(fields)} from {kind}_rows own {' '.join(joins)}"
+    return f"""select {", ".join(fields)} from "{kind}_rows" own {" ".join(joins)}"""

@@ -5,16 +5,14 @@ from collections.abc import Collection
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, batches, take
-from resultsdb.ingest.load.error_measures import derive_errors
-from resultsdb.ingest.load.scores import delete_series, store_summaries, summarise
+from resultsdb.grouping import Columns, take
+from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
+from resultsdb.ingest.load.scores import summarise_again
 from resultsdb.manage.removal_plan import CLASSES, NUMERIC, Removal, study_runs
 from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-
-_SCORES_A_PART = 2_000_000
 
 
 def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
@@ -25,10 +23,11 @@ def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     _delete(store, tables.scores, scores)
     _delete(store, tables.numeric_predictions, numeric)
     _delete(store, tables.class_predictions, take(gone, gone["measure_id"] == CLASSES))
-    _summarise_again(store, study, scores, revision)
     _delete_measures(store, study, removal.measures.keys())
-    if len(numeric["n"]):
-        derive_errors(store, study, np.unique(numeric["run_id"]), revision, progress)
+    thinned = [m for m in catalogue.measures(store, study) if m.id in scores["measure_id"]]
+    summarise_again(store, np.unique(scores["run_id"]), thinned, revision, progress)
+    if len(dataset_ids := datasets_with_predictions(store, study)):
+        Derived(store, study, dataset_ids).write(np.unique(numeric["run_id"]), revision, progress)
     store.delete(tables.tags, store.one_of(tables.tags.c.learner_id, removal.learners))
     for table, ids in (
         (tables.runs, removal.runs),
@@ -38,6 +37,7 @@ def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     ):
         store.delete(table, store.one_of(table.c.id, ids))
     _delete_unused_labels(store, study)
+    _delete_unused_bare_parts(store)
     catalogue.mark_changed(store, study)
 
 
@@ -47,40 +47,20 @@ def _delete(store: Store, table: sa.Table, gone: Columns) -> None:
     store.delete(table, *(store.one_of(table.c[name], np.unique(gone[name])) for name in keys))
 
 
-def _summarise_again(store: Store, study: Study, gone: Columns, revision: int) -> None:
-    scores, measures = tables.scores, catalogue.measures(store, study)
-    delete_series(store, tables.summaries, gone["run_id"], gone["measure_id"])
-    series = gone["run_id"] << 32 | gone["measure_id"]
-    under = store.one_of(scores.c.measure_id, np.unique(gone["measure_id"]))
-    sizes = dict(
-        store.rows(
-            sa.select(scores.c.run_id, sa.func.count())
-            .where(under, store.one_of(scores.c.run_id, np.unique(gone["run_id"])))
-            .group_by(scores.c.run_id)
-            .order_by(scores.c.run_id)
-        )
-    )
-    for some in batches(sizes, sizes.values(), _SCORES_A_PART):
-        rows = store.arrays(sa.select(scores).where(under, store.one_of(scores.c.run_id, some)))
-        thinned = np.isin(rows["run_id"].astype(np.int64) << 32 | rows["measure_id"], series)
-        if thinned.any():
-            store_summaries(store, summarise(take(rows, thinned), measures, revision))
-
-
 def _delete_measures(store: Store, study: Study, ids: Collection[int]) -> None:
-    measures, scores, entrants = tables.measures, tables.scores, tables.entrants
-    # mdmre and pred25 are tested on errors that may be stored under a measure that goes.
+    measures, amended, entrants = tables.measures, tables.amended_scores, tables.entrants
+    # mdmre and pred25 are tested on errors that may go by the id of a measure that goes.
     heirs: dict[int, int] = {}
     for measure in catalogue.measures(store, study):
         if measure.id not in ids and measure.tested_on_id in ids:
             heirs.setdefault(measure.tested_on_id, measure.id)
     for holder, heir in heirs.items():
-        for column in (scores.c.measure_id, measures.c.tested_on_id):
+        for column in (amended.c.measure_id, measures.c.tested_on_id):
             store.execute(sa.update(column.table).values({column: heir}).where(column == holder))
     tested = sa.select(entrants.c.id).where(store.one_of(entrants.c.measure_id, ids))
     for table in (tables.pair_tests, tables.pair_statistics):
         store.delete(table, table.c.first_id.in_(tested))
-    for table in (entrants, scores, tables.summaries):
+    for table in (entrants, amended, tables.summaries):
         store.delete(table, store.one_of(table.c.measure_id, ids))
     store.delete(measures, store.one_of(measures.c.id, ids))
 
@@ -96,8 +76,21 @@ def _delete_unused_labels(store: Store, study: Study) -> None:
     }
     for table, columns in uses.items():
         unused = store.arrays(sa.select(table.c.id).where(table.c.study_id == study.id))["id"]
+        if table is tables.cases:
+            paired = sa.select(tables.split_instances.c.case_id)
+            unused = np.setdiff1d(unused, store.arrays(paired)["case_id"])
         for column in columns:
             ours = store.one_of(column.table.c.run_id, run_ids)
             used = sa.select(column.label("id")).where(ours, column.is_not(None)).distinct()
             unused = np.setdiff1d(unused, store.arrays(used)["id"])
         store.delete(table, store.one_of(table.c.id, unused))
+
+
+def _delete_unused_bare_parts(store: Store) -> None:
+    bare, runs, summaries = tables.bare_labels, tables.runs, tables.summaries
+    scored = sa.exists().where(
+        summaries.c.run_id == runs.c.id,
+        runs.c.dataset_id == bare.c.dataset_id,
+        summaries.c.measure_id == bare.c.measure_id,
+    )
+    store.delete(bare, ~scored)

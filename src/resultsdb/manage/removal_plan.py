@@ -52,7 +52,7 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
     given = {each.id for each in measures if not each.from_predictions}
     derived = {each.id: each.name for each in measures if each.from_predictions}
     chosen = set(scope.measures)
-    held = holdings(store, study, given)
+    held = holdings(store, study)
     goes: Flags = np.ones(len(held["n"]), bool)
     if derived and chosen >= derived.keys():
         chosen = chosen - derived.keys() | {NUMERIC}
@@ -107,7 +107,7 @@ def study_runs(store: Store, study: Study) -> Columns:
     return store.arrays(query.where(learners.c.study_id == study.id).order_by(runs.c.id))
 
 
-def holdings(store: Store, study: Study, given_measures: Collection[int]) -> Columns:
+def holdings(store: Store, study: Study) -> Columns:
     """How many of the ingested rows each run has, by measure and ingest."""
     runs, parts = study_runs(store, study), []
     for table, stand_in in (
@@ -117,8 +117,6 @@ def holdings(store: Store, study: Study, given_measures: Collection[int]) -> Col
     ):
         keys = [table.c.run_id, table.c.ingest_id, *([] if stand_in else [table.c.measure_id])]
         query = sa.select(*keys, sa.cast(sa.func.count(), sa.BigInteger).label("n"))
-        if not stand_in:
-            query = query.where(store.one_of(table.c.measure_id, given_measures))
         found = store.arrays(query.where(store.one_of(table.c.run_id, runs["id"])).group_by(*keys))
         parts.append(
             found | {"measure_id": np.full(len(found["n"]), stand_in)} if stand_in else found

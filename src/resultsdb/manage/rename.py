@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe
 from resultsdb.names import clean_name, matching, name_key
@@ -37,6 +38,7 @@ def rename_in_study(store: Store, study: Study, kind: str, old: str, new: str) -
     report = _report(kind, names[renamed], new)
     if kind == "measure":
         report.notes += _describe_again(store, study, renamed, names[renamed])
+        derive_again(store, study)
     report.notes += _follow_in_analyses(store, study, kind, names, {**names, renamed: new})
     return report
 

@@ -12,6 +12,7 @@ from resultsdb.grouping import Flags, Floats, Ints, Stretches, batches, distinct
 from resultsdb.ranking import limits
 from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_READ = 2_000_000
 _VALUES_KEPT = 30_000_000
@@ -69,6 +70,7 @@ class Grids:
     ) -> None:
         self.learner_ids: Ints = np.array(learner_ids, np.int32)
         self._store = store
+        self._scores = ScoreReader(store, measure_ids)
         self._ignore_failed = ignore_failed
         self._kept: dict[GridKey, Grid] = {}
         self._room = _VALUES_KEPT
@@ -132,15 +134,10 @@ class Grids:
 
     def _read_scores(self, keys: list[GridKey], run_ids: Ints, rows: Ints) -> Iterator[_Piece]:
         """For each grid, its scores in these rows."""
-        scores, one_of = tables.scores, self._store.one_of
         grid_of, row_of = np.nonzero(run_ids[:, rows])
         runs, run_codes = distinct(run_ids[grid_of, rows[row_of]])
         measures, measure_codes = distinct(np.array([key.measure_id for key in keys]))
-        found = self._store.arrays(
-            sa.select(scores.c.run_id, scores.c.measure_id, scores.c.case_id, scores.c.value).where(
-                one_of(scores.c.run_id, runs), one_of(scores.c.measure_id, measures)
-            )
-        )
+        found = self._scores.as_tested(runs, measures)
         # Scores of a wanted run under a measure wanted only elsewhere go to a spare last group.
         grid_by_series = np.full((len(runs), len(measures)), len(keys), np.int32)
         grid_by_series[run_codes, measure_codes[grid_of]] = grid_of

@@ -79,10 +79,6 @@ class Location(ABC):
             f"{what}\nNothing was left half stored. Once that is put right, run the command again."
         )
 
-    def is_new(self) -> bool:
-        """Whether it is known, without connecting, that there is no database yet."""
-        return False
-
     def is_same(self, other: Location) -> bool:
         return str(self) == str(other)
 

@@ -1,30 +1,37 @@
 """Each dataset's stored design, and the parts of its cases."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.design import PARTS, Design, Part
-from resultsdb.grouping import Ints, distinct
+from resultsdb.design import PARTS, STORED, Design, Part
+from resultsdb.grouping import Ints, distinct, look_up
+from resultsdb.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
-
-STORED = ("bare", "cases_are", "folds", "test_train_ratio", "by_order", "by_user")
-"""The fields of a design that are columns of `datasets`."""
+from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.scores import ACCURACY
 
 
-def read_designs(store: Store, study: Study) -> dict[int, Design]:
-    """By dataset id, without `parts`: `Designs.of_cases` adds those."""
+def read_designs(store: Store, which: sa.ColumnElement[bool]) -> dict[int, Design]:
+    """By dataset id, without `parts` and `bare`, which belong to a measure's cases."""
     datasets = tables.datasets
-    query = sa.select(datasets.c.id, *datasets.c[STORED]).where(datasets.c.study_id == study.id)
+    query = sa.select(datasets.c.id, *datasets.c[STORED]).where(which)
     return {
-        dataset: Design(frozenset(), bare, cases_are, folds, ratio, bool(by_order), bool(by_user))
-        for dataset, bare, cases_are, folds, ratio, by_order, by_user in store.rows(query)
+        dataset: Design(frozenset(), None, cases_are, folds, ratio, bool(by_order), bool(by_user))
+        for dataset, cases_are, folds, ratio, by_order, by_user in store.rows(query)
     }
+
+
+def read_bare_parts(store: Store, dataset_ids: Iterable[int]) -> dict[tuple[int, int], Part]:
+    """By dataset and measure, the part that a bare label stands for."""
+    table = tables.bare_labels
+    query = sa.select(*table.c["dataset_id", "measure_id", "part"])
+    rows = store.rows(query.where(store.one_of(table.c.dataset_id, dataset_ids)))
+    return {(dataset, measure): part for dataset, measure, part in sorted(rows)}
 
 
 def write_designs(store: Store, designs: Mapping[int, Design]) -> None:
@@ -57,15 +64,27 @@ class Designs:
 
     def __init__(self, store: Store, study: Study) -> None:
         self._store, self._study = store, study
-        self.stated = read_designs(store, study)
+        self.stated = read_designs(store, tables.datasets.c.study_id == study.id)
+        """By dataset id. `bare` is that of the dataset's first measure to have one."""
+        self.bare_parts = read_bare_parts(store, self.stated)
+        for (dataset, _), part in self.bare_parts.items():
+            if not self.stated[dataset].bare:
+                self.stated[dataset] = replace(self.stated[dataset], bare=part)
 
-    def of_cases(self, dataset_id: int, case_ids: Ints, from_predictions: bool) -> CaseParts:
+    def of_cases(self, dataset_id: int, case_ids: Ints, measure: Measure) -> CaseParts:
         """The measures of one dataset can differ: accuracy by instance, say, and AUC by fold."""
-        design = self.stated[dataset_id]
-        if from_predictions:  # their errors are already averaged for each instance
-            by_instance = Design(frozenset({"instance"}), "instance")
-            return CaseParts(by_instance, {"instance": case_ids})
-        spelled = {part: _look_up(*found, case_ids) for part, found in self._spelled.items()}
+        is_accuracy = name_key(measure.name) == ACCURACY
+        if measure.from_predictions or (is_accuracy and dataset_id in self._accuracy_by_instance):
+            # `ScoreReader` has already averaged each instance's predictions.
+            return CaseParts(Design(frozenset({"instance"}), "instance"), {"instance": case_ids})
+        return self.of_labels(dataset_id, case_ids, measure)
+
+    def of_labels(self, dataset_id: int, case_ids: Ints, measure: Measure) -> CaseParts:
+        """The same, for the cases under which the measure's scores were given."""
+        design = replace(
+            self.stated[dataset_id], bare=self.bare_parts.get((dataset_id, measure.id))
+        )
+        spelled = {part: look_up(*found, case_ids) for part, found in self._spelled.items()}
         is_bare = case_ids != self._empty_label
         for codes in spelled.values():
             is_bare &= codes < 0
@@ -74,6 +93,11 @@ class Designs:
             spelled[design.bare] = np.where(is_bare, case_ids, others)
         present = {part: codes for part, codes in spelled.items() if (codes >= 0).any()}
         return CaseParts(replace(design, parts=frozenset(present)), present)
+
+    @cached_property
+    def _accuracy_by_instance(self) -> set[int]:
+        query = sa.select(tables.datasets.c.id).where(tables.datasets.c.accuracy_by_instance)
+        return set(self._store.execute(query).scalars())
 
     @cached_property
     def _empty_label(self) -> int:
@@ -103,8 +127,3 @@ class Designs:
             order = np.argsort(rows["id"])
             found[part] = rows["id"][order], rows["code"][order]
         return found
-
-
-def _look_up(ids: Ints, codes: Ints, wanted: Ints) -> Ints:
-    places = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
-    return np.where(ids[places] == wanted, codes[places], -1)

@@ -1,18 +1,18 @@
 """Opening a database whose schema is ours and current, and making it so."""
 
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Access, Location, NoDatabaseError, NotOursError, Store
+from resultsdb.store.catalogue import Study
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -31,7 +31,7 @@ def open_store(location: Location, access: Access, patient: bool = True) -> Iter
     with location.connect(access, patient) as store:
         revision = _revision(store)
         if revision is None and access == "create":
-            _migrate(store)
+            _create(store)
         elif revision is None:
             raise NoDatabaseError(location)
         elif revision < HEAD:
@@ -41,17 +41,13 @@ def open_store(location: Location, access: Access, patient: bool = True) -> Iter
         yield store
 
 
-@contextmanager
-def warming_up(location: Location) -> Iterator[None]:
-    """Import Alembic meanwhile if it will be needed. Reading files leaves Python mostly idle."""
-    with ThreadPoolExecutor(1) as background:
-        if location.is_new():
-            background.submit(import_module, "alembic.command")
-        yield
+def upgrade(
+    location: Location, derive: Callable[[Store, Study], None]
+) -> tuple[str | None, str | None]:
+    """Bring the schema up to date in one transaction. Returns its old revision and any backup.
 
-
-def upgrade(location: Location) -> tuple[str | None, str | None]:
-    """Bring the schema up to date in one transaction. Returns its old revision and any backup."""
+    A revision only moves data. What today's rules make of the data is then left to `derive`.
+    """
     backup = None
     with suppress(NoDatabaseError), location.connect("read") as store:
         revision = _revision(store)
@@ -59,8 +55,12 @@ def upgrade(location: Location) -> tuple[str | None, str | None]:
             backup = location.back_up(str(revision))
     with location.connect("create") as store:
         revision = _revision(store)
-        if revision != HEAD:
+        if revision is None:
+            _create(store)
+        elif revision != HEAD:
             _migrate(store)
+            for study in catalogue.studies(store):
+                derive(store, study)
         elif view_definitions().keys() - store.relations():
             with store.readers_set_aside():
                 create_views(store.connection)
@@ -95,6 +95,18 @@ def alembic_config() -> "Config":
     for option, folder in (("script_location", "alembic"), ("version_locations", "migrations")):
         config.set_main_option(option, str(root / folder).replace("%", "%%"))
     return config
+
+
+def _create(store: Store) -> None:
+    """What the migrations would give, as a test holds it to be, without the cost of Alembic."""
+    key = ", constraint alembic_version_pkc primary key (version_num)"
+    on_server = store.connection.dialect.name == "postgresql"
+    run = store.connection.exec_driver_sql
+    with store.readers_set_aside():
+        tables.metadata.create_all(store.connection, checkfirst=False)
+        run(f"create table alembic_version (version_num varchar(32) not null{key * on_server})")
+        run(f"insert into alembic_version values ('{HEAD}')")
+        create_views(store.connection)
 
 
 def _migrate(store: Store) -> None:

@@ -89,10 +89,14 @@ datasets = _named(
     *_optional(sa.Boolean, "ids_restart"),
     *_optional(sa.Integer, "zero_actuals"),
     # The design of its cases, as `design.Design` describes it.
-    *_optional(sa.String, "bare", "cases_are"),
+    *_optional(sa.String, "cases_are"),
     *_optional(sa.Integer, "folds"),
     *_optional(sa.Double, "test_train_ratio"),
     *_optional(sa.Boolean, "by_order", "by_user"),
+    # Set once it has numeric predictions: whether an instance is predicted in several splits.
+    *_optional(sa.Boolean, "instances_repeat"),
+    # Set once it has predicted classes: whether their accuracy is tested on instances.
+    *_optional(sa.Boolean, "accuracy_by_instance"),
 )
 
 measures = _named(
@@ -102,6 +106,15 @@ measures = _named(
     *_required(sa.Boolean, "has_units", "from_predictions"),
     # The measure under which its per-case values are stored: nearly always itself.
     *_required(sa.Integer, "tested_on_id"),
+)
+
+# The part that a bare label such as `3` stands for. One dataset can have, say, an accuracy for
+# each instance and a time for each seed.
+bare_labels = sa.Table(
+    "bare_labels",
+    metadata,
+    *_required(sa.Integer, "dataset_id", "measure_id"),
+    *_required(sa.String, "part"),
 )
 
 # Here and in `cases`, two spellings of one key can be two things, so keys are not unique.
@@ -144,6 +157,7 @@ ingests = sa.Table(
     _refers("study_id", "studies"),
 )
 
+# Only those that were given. The errors of numeric predictions are computed when they are read.
 scores = sa.Table(
     "scores",
     metadata,
@@ -168,6 +182,21 @@ class_predictions = sa.Table(
     *_required(sa.Integer, "run_id", "split_id", "instance_id", "ingest_id", "actual"),
     *_optional(sa.Integer, "predicted"),
     _index("class_predictions_by_run", "run_id"),
+)
+
+# The case of each numeric prediction, in the datasets where ids restart in each split.
+split_instances = sa.Table(
+    "split_instances",
+    metadata,
+    *_required(sa.Integer, "dataset_id", "split_id", "instance_id", "case_id"),
+)
+
+# What a score counts as, where its run left out a prediction that is part of it.
+amended_scores = sa.Table(
+    "amended_scores",
+    metadata,
+    *_required(sa.Integer, "run_id", "measure_id", "case_id"),
+    *_optional(sa.Double, "value"),
 )
 
 summaries = sa.Table(

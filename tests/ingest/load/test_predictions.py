@@ -1,12 +1,16 @@
 """Numeric predictions, and the error measures that follow them."""
 
+import math
 import random
 
 import pandas as pd
 import pytest
 
 from resultsdb import ResultsError
-from resultsdb.ingest.load import error_measures, predictions
+from resultsdb.ingest.load import predictions
+from resultsdb.ingest.load import scores as stored_scores
+from resultsdb.measures import ERROR_MEASURES
+from resultsdb.stats.prediction_errors import prediction_errors
 from support import reference
 from support.studies import board, notes, query, runs
 
@@ -20,14 +24,15 @@ def table(*rows):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_errors_and_ranking_follow_the_rules_however_the_rows_arrive(db, monkeypatch, seed):
-    for module in (error_measures, predictions):
-        monkeypatch.setattr(module, "_PREDICTIONS_A_PART", 50)
+    monkeypatch.setattr(predictions, "_PREDICTIONS_A_PART", 50)
+    monkeypatch.setattr(stored_scores, "_ROWS_A_SUMMARY", 50)
     rng, rows = random.Random(seed), []
     for dataset in ("d0", "d1"):
         for instance in range(14):
             actual = rng.choice([0, -3.5, *(round(rng.uniform(1, 9), 1) for _ in range(8))])
+            folds = range(rng.choice([1, 1, 2, 3]))
             for spread, learner in enumerate("ABC", start=1):
-                for fold in range(rng.choice([1, 1, 2, 3])):
+                for fold in folds:
                     guesses = [actual + rng.gauss(0, spread**2 / 2) for _ in range(20)]
                     guess = rng.choice([None, 0, actual, actual * 1.25, *guesses])
                     rows.append((learner, dataset, fold, str(instance), actual, guess))
@@ -88,3 +93,22 @@ def test_a_measure_cannot_be_both_given_and_derived(file_db):
     file_db.ingest(runs("mmre", A=[0.5]))
     with pytest.raises(ResultsError, match="mmre both as given scores and from predictions"):
         file_db.ingest(table(("B", 0, 1, 2.5, 2.75)))
+
+
+def test_the_view_gives_the_errors_that_are_ranked_even_at_the_ends_of_the_range(db):
+    sizes = [0, 5e-324, 1e-310, 1e-200, 0.3, 1, 1 + 5e-8, 1 + 2e-7, 7.5, 1e200, 1e308, 1.7e308]
+    actuals = [*sizes, *(-size for size in sizes[1:])]
+    pairs = [(a, p) for a in actuals for p in (*actuals, math.inf, -math.inf, math.nan)]
+    once = [("A", "once", 0, i, *pair) for i, pair in enumerate(pairs)]
+    twice = [("A", "twice", k, i, *pair) for i, pair in enumerate(pairs) for k in (0, 1)]
+    db.ingest(pd.DataFrame(once + twice, columns=COLUMNS), task="regression")
+    errors = prediction_errors(*zip(*pairs, strict=True))
+    expected = {
+        (dataset, measure, str(i)): None if math.isnan(value) else value
+        for dataset in ("once", "twice")
+        for measure, spec in ERROR_MEASURES.items()
+        for i, value in enumerate(errors[spec.tested_on].tolist())
+        if measure == "mar" or pairs[i][0]
+    }
+    found = query(db, "select dataset, measure, instance, value from results")
+    assert {row[:3]: row[3] for row in found} == expected

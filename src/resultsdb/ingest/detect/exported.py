@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
@@ -23,6 +24,8 @@ COLUMNS = {
     "score": ("learner", "dataset", "case_label", "measure", "value"),
     "measure": ("measure", "property", "setting"),
     "tag": ("learner", "property", "setting"),
+    "design": ("dataset", "property", "setting"),
+    "bare label": ("dataset", "measure", "setting"),
 }
 """The columns that each kind of row fills. A prediction's `case_label` is its split."""
 PROPERTIES: dict[str, dict[str, Any]] = {
@@ -48,6 +51,10 @@ def read_exported(roles: Roles) -> Reading | None:
     for kind, mask in rows.items():
         if kind == "measure":
             _read_measures(cells, mask, reading)
+        elif kind == "design":
+            _read_designs(cells, mask, reading)
+        elif kind == "bare label":
+            _read_bare_labels(cells, mask, reading)
         elif kind == "tag":
             for _, learner, key, value in cells.properties("learner", mask):
                 reading.tags.setdefault(learner, {})[key] = value
@@ -125,3 +132,22 @@ def _read_measures(cells: _Cells, rows: Mask, reading: Reading) -> None:
             raise cells.fault(row, "setting", f"one of {', '.join(PROPERTIES[key])}")
         spec = reading.measures.get(name_key(name)) or describe(name)
         reading.measures[name_key(name)] = replace(spec, **{key: PROPERTIES[key][value]})
+
+
+def _read_designs(cells: _Cells, rows: Mask, reading: Reading) -> None:
+    for row, dataset, key, value in cells.properties("dataset", rows):
+        try:
+            design = reading.designs.get(name_key(dataset), Design())
+            reading.designs[name_key(dataset)] = design.with_setting(key, value)
+        except ValueError as wanted:
+            raise cells.fault(row, "setting", str(wanted)) from None
+
+
+def _read_bare_labels(cells: _Cells, rows: Mask, reading: Reading) -> None:
+    dataset, measure, part = (cells.names(header, rows) for header in COLUMNS["bare label"])
+    for row in np.flatnonzero(rows).tolist():
+        if not (found := next((each for each in PARTS if each == name_at(part, row)), None)):
+            raise cells.fault(row, "setting", f"one of {', '.join(PARTS)}")
+        key = name_key(name_at(dataset, row))
+        reading.bare_parts[key, name_key(name_at(measure, row))] = found
+        reading.designs.setdefault(key, Design())

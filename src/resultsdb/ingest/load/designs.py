@@ -1,17 +1,20 @@
 """Joining what a file says of its datasets' designs to what is stored."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from resultsdb.design import Design, Part
 from resultsdb.errors import ResultsError
+from resultsdb.grouping import Ints, distinct
+from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.load.intake import Intake
 from resultsdb.names import name_key
-from resultsdb.store import catalogue, tables
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
-from resultsdb.store.designs import read_designs, write_designs
+from resultsdb.store import tables
+from resultsdb.store.catalogue import Measure
+from resultsdb.store.designs import read_bare_parts, read_designs, write_designs
 
 _CASES_ARE: dict[Part, str] = {
     "instance": "instances",
@@ -23,17 +26,48 @@ _CASES_ARE: dict[Part, str] = {
 _RATIO_TOLERANCE = 0.1
 
 
-def load_designs(store: Store, study: Study, designs: Mapping[str, Design]) -> bool:
-    """`designs` are by the dataset's key. Returns whether any changed."""
-    if all(design == Design() for design in designs.values()):
+def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure]) -> bool:
+    """`measures` begin with those of the batch's scores. Returns whether anything changed."""
+    if not batch.designs and not batch.bare_parts:
         return False
-    stored, changed = read_designs(store, study), {}
-    for dataset, name in catalogue.names(store, tables.datasets, study).items():
-        new = designs.get(name_key(name))
-        if new and (merged := merge_designs(stored[dataset], new, name)) != stored[dataset]:
-            changed[dataset] = merged
+    store = intake.store
+    designs = read_designs(store, store.one_of(tables.datasets.c.id, intake.datasets.values()))
+    changed = {}
+    for name, dataset in intake.datasets.items():
+        new = batch.designs.get(name_key(name))
+        if new and (merged := merge_designs(designs[dataset], new, name)) != designs[dataset]:
+            changed[dataset] = designs[dataset] = merged
     write_designs(store, changed)
-    return bool(changed)
+    return _load_bare_parts(intake, batch, measures, designs) or bool(changed)
+
+
+def _load_bare_parts(
+    intake: Intake, batch: Batch, measures: Sequence[Measure], designs: Mapping[int, Design]
+) -> bool:
+    if not (scores := batch.scores):
+        return False
+    stored, rows = read_bare_parts(intake.store, designs), []
+    n_measures = len(scores.measure.names)
+    cells: Ints = np.arange(len(scores.dataset.names))
+    if n_measures > 1:
+        cells = distinct(scores.dataset.codes * np.int64(n_measures) + scores.measure.codes)[0]
+    for cell in cells.tolist():
+        name, measure = scores.dataset.names[cell // n_measures], measures[cell % n_measures]
+        usual = batch.designs.get(name_key(name), Design()).bare
+        new = batch.bare_parts.get((name_key(name), name_key(measure.name)), usual)
+        dataset = intake.datasets[name]
+        old = stored.get((dataset, measure.id))
+        if new and not old:
+            rows.append({"dataset_id": dataset, "measure_id": measure.id, "part": new})
+        elif new and old and _CASES_ARE[old] != _CASES_ARE[new] and not designs[dataset].cases_are:
+            raise ResultsError(
+                f"{name} has {measure.name} for each {old}, and these results have it for each "
+                f"{new}, so nothing was stored. If they are the same cases, pass --cases-are "
+                f"{_CASES_ARE[old]} or --cases-are {_CASES_ARE[new]}. If not, pass --study to "
+                "keep them apart."
+            )
+    intake.store.insert(tables.bare_labels, rows)
+    return bool(rows)
 
 
 def merge_designs(old: Design, new: Design, dataset: str) -> Design:
@@ -50,21 +84,7 @@ def merge_designs(old: Design, new: Design, dataset: str) -> Design:
                 "--study to keep different experiments apart."
             )
         settled[field] = one or other
-    merged = replace(
-        Design(**settled),
-        bare=old.bare or new.bare,
-        by_order=old.by_order or new.by_order,
-        by_user=first.by_user,
-    )
-    if old.bare and new.bare and not merged.cases_are:
-        before, now = _CASES_ARE[old.bare], _CASES_ARE[new.bare]
-        if before != now:
-            raise ResultsError(
-                f"Some cases of {dataset} are {old.bare}s and others are {new.bare}s, so nothing "
-                f"was stored. If they are the same cases, pass --cases-are {before} or "
-                f"--cases-are {now}. If not, pass --study to keep them apart."
-            )
-    return merged
+    return Design(**settled, by_order=old.by_order or new.by_order, by_user=first.by_user)
 
 
 def _agree(one: Any, other: Any) -> bool:

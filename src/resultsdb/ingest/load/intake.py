@@ -69,6 +69,8 @@ class Intake:
         self.ingest_ids = np.array(store.new_ids("ingests", len(sources)), np.int32)
         self.revision = catalogue.revision(store, study) + 1
         """What the study's revision will be if anything changes."""
+        self.datasets: dict[str, int] = {}
+        """The ids of those that have come so far, by the batch's names for them."""
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""
@@ -86,6 +88,7 @@ class Intake:
             )
         learner_ids = self.ids(tables.learners, learner)
         dataset_ids = self.ids(tables.datasets, dataset)
+        self.datasets.update(zip(dataset.names, dataset_ids.tolist(), strict=True))
         wide_enough = np.min_scalar_type(-max(len(learner_ids) * len(dataset_ids), 1 << 20))
         found, codes = distinct(
             dataset.codes.astype(wide_enough) * len(learner_ids) + learner.codes

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
-from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions
+from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load import study_measures
+from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
 from resultsdb.ingest.load.designs import load_designs
-from resultsdb.ingest.load.error_measures import derive_errors
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
-from resultsdb.ingest.load.predictions import inspect_actuals, load_predictions
+from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import Direction
@@ -44,12 +43,15 @@ def load(
         loaded.changes["score"] = load_scores(intake, batch.scores, loaded.measures)
         if not options.trust_scales:
             check_stored_scales(store, loaded.measures, intake.revision)
-    gained_measures = False
+    gained_measures, predicting_runs = False, NO_RUNS
     if batch.predictions:
-        gained_measures = _load_numeric(intake, batch, batch.predictions, options, loaded)
+        gained_measures = _add_error_measures(intake, batch, options, loaded)
+        loaded.changes["prediction"], predicting_runs = load_predictions(intake, batch.predictions)
     if batch.class_predictions:
-        _load_classes(intake, batch.class_predictions, loaded)
-    designed = load_designs(store, study, batch.designs)
+        loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
+    designed = load_designs(intake, batch, loaded.measures)
+    if gained_measures or designed or any(loaded.changes.values()):
+        loaded.zero_actuals = _derive(intake, batch, predicting_runs, gained_measures)
     learner_ids = catalogue.ensure_ids(store, tables.learners, study, list(batch.tags))
     tags = dict(zip(learner_ids, batch.tags.values(), strict=True))
     changed = [
@@ -68,9 +70,7 @@ def load(
     return loaded
 
 
-def _load_numeric(
-    intake: Intake, batch: Batch, predictions: Predictions, options: ReadOptions, loaded: Loaded
-) -> bool:
+def _add_error_measures(intake: Intake, batch: Batch, options: ReadOptions, loaded: Loaded) -> bool:
     """Returns whether the study gained error measures."""
     store, study = intake.store, intake.study
     # An export describes the error measures that its study had, and holds no scores for them.
@@ -78,29 +78,24 @@ def _load_numeric(
     known = {key: spec for key, spec in batch.measures.items() if key not in scored}
     measures, gained = study_measures.error_measures(store, study, options.measure, known)
     loaded.measures += measures
-    loaded.changes["prediction"], run_ids = load_predictions(intake, predictions)
-    if gained:
-        run_ids = _runs_with_predictions(store, study)
-    if len(run_ids):
-        loaded.zero_actuals = derive_errors(store, study, run_ids, intake.revision, intake.progress)
     return gained
 
 
-def _load_classes(intake: Intake, predictions: ClassPredictions, loaded: Loaded) -> None:
-    loaded.changes["predicted class"], _ = load_predictions(intake, predictions)
-    dataset_ids = intake.ids(tables.datasets, predictions.dataset)
-    inspect_actuals(intake.store, tables.class_predictions, dataset_ids)
-
-
-def _runs_with_predictions(store: Store, study: Study) -> Ints:
-    runs, learners = tables.runs, tables.learners
-    query = (
-        sa.select(runs.c.id)
-        .join_from(runs, learners, learners.c.id == runs.c.learner_id)
-        .where(learners.c.study_id == study.id)
-        .where(runs.c.id.in_(sa.select(tables.numeric_predictions.c.run_id)))
-    )
-    return np.sort(store.arrays(query)["id"])
+def _derive(intake: Intake, batch: Batch, changed_run_ids: Ints, gained_measures: bool) -> int:
+    """Bring up to date what follows from predictions. Returns how many actuals here are 0."""
+    store, study = intake.store, intake.study
+    dataset_ids = datasets_with_predictions(store, study)
+    touched = np.array(list(intake.datasets.values()), np.int32)
+    if not gained_measures:
+        dataset_ids = np.intersect1d(dataset_ids, touched)
+    if batch.predictions or batch.class_predictions:
+        dataset_ids = np.union1d(dataset_ids, touched)
+    if not len(dataset_ids):
+        return 0
+    derived = Derived(store, study, dataset_ids)
+    stale = derived.run_ids if gained_measures else changed_run_ids
+    derived.write(stale, intake.revision, intake.progress)
+    return sum(facts.zero_actuals or 0 for facts in derived.facts.values()) if len(stale) else 0
 
 
 def _set_directions(store: Store, study: Study, options: ReadOptions) -> bool:

@@ -11,6 +11,8 @@ from resultsdb.stats.equality import equal
 
 Mode = Literal["add", "replace", "replace_runs"]
 
+_ROUND_OFF = 1e-9
+
 
 @dataclass(frozen=True)
 class Merge:
@@ -50,6 +52,14 @@ def merge(
     is_older, is_kept = np.ones(n_stored, bool), np.full(n_stored, mode != "replace_runs")
     is_older[old], is_kept[old] = False, ~differs
     return Merge(is_new, overwrites, is_kept, is_older, (new[refused], old[refused]))
+
+
+def differing_runs(
+    stored: Columns, fresh: Columns, keys: Sequence[str], values: Sequence[str]
+) -> Ints:
+    """The runs with a row that is in one table only, or that differs by more than round-off."""
+    merged = merge(stored, fresh, keys, values, "add", _ROUND_OFF)
+    return np.union1d(stored["run_id"][merged.is_older], fresh["run_id"][merged.is_written])
 
 
 def join(first: Columns, second: Columns) -> Columns:

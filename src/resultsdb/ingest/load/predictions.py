@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Columns, Flags, Floats, Ints, distinct, take
+from resultsdb.grouping import Columns, Flags, Floats, Ints, distinct, split, take
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import join, merge
@@ -105,21 +105,31 @@ def _describe(store: Store, table: sa.Table, rows: Columns, position: int) -> st
 class Actuals:
     ids_restart: bool
     """Whether an instance id means another instance in another split."""
+    instances_repeat: bool
+    """Whether one instance is in several splits."""
     n_zero: int
+    is_uneven: bool
+    """Whether some instances of a split have more predictions than others."""
+    alike_splits: Ints
+    """The splits, if they all have the same instances, and otherwise none."""
+    cases: Columns | None
+    """Where ids restart, the dataset_id, split_id and instance_id of each case."""
 
 
-def inspect_actuals(store: Store, table: sa.Table, dataset_ids: Ints) -> dict[int, Actuals]:
-    """Raises where two learners have different actuals for one case."""
+def inspect_actuals(store: Store, table: sa.Table, run_ids: Ints) -> dict[int, Actuals]:
+    """By dataset, given all of its runs. Raises where two have different actuals for one case."""
     runs, cases = tables.runs, tables.cases
-    run_ids = store.arrays(sa.select(runs.c.id).where(store.one_of(runs.c.dataset_id, dataset_ids)))
     keys = [runs.c.dataset_id, table.c.split_id, table.c.instance_id]
     actual = sa.cast(table.c.actual, sa.Double)
     found = store.arrays(
         sa.select(*keys, sa.func.min(actual).label("least"), sa.func.max(actual).label("most"))
+        .add_columns(sa.cast(sa.func.count(), sa.Integer).label("n"))
         .join_from(table, runs, runs.c.id == table.c.run_id)
-        .where(store.one_of(table.c.run_id, run_ids["id"]))
+        .where(store.one_of(table.c.run_id, run_ids))
         .group_by(*keys)
     )
+    if not len(found["n"]):
+        return {}
     tolerance = DEFAULT_TOLERANCE if table is tables.numeric_predictions else 0.0
     no_split = sa.select(cases.c.id).where(
         cases.c.key == "", store.one_of(cases.c.id, distinct(found["split_id"])[0])
@@ -133,13 +143,27 @@ def inspect_actuals(store: Store, table: sa.Table, dataset_ids: Ints) -> dict[in
     least, most, is_first = _over_splits(found)
     agree = restarts | equal(least, most, tolerance)
     _check(store, table, found | {"least": least, "most": most}, agree, by_split=False)
-    is_zero = (found["most"] == 0) & (restarts | is_first)
-    n_zero = dict(zip(*np.unique(found["dataset_id"][is_zero], return_counts=True), strict=True))
-    restarted = set(distinct(restarting)[0].tolist())
-    return {
-        dataset: Actuals(dataset in restarted, int(n_zero.get(dataset, 0)))
-        for dataset in distinct(found["dataset_id"])[0].tolist()
-    }
+    found |= {"has_split": has_split, "restarts": restarts, "is_first": is_first | restarts}
+    dataset_ids, codes = distinct(found["dataset_id"])
+    indexes = split(codes, len(dataset_ids))
+    return {d: _actuals(take(found, i)) for d, i in zip(dataset_ids.tolist(), indexes, strict=True)}
+
+
+def _actuals(found: Columns) -> Actuals:
+    restarts, n_instances = bool(found["restarts"][0]), int(found["is_first"].sum())
+    split_ids, splits = distinct(found["split_id"])
+    most = np.zeros(len(split_ids), np.int32)
+    np.maximum.at(most, splits, found["n"])
+    are_alike = not restarts and n_instances * len(split_ids) == len(splits)
+    keys = ("dataset_id", "split_id", "instance_id")
+    return Actuals(
+        ids_restart=restarts,
+        instances_repeat=n_instances < len(splits),
+        n_zero=int((found["is_first"] & (found["most"] == 0)).sum()),
+        is_uneven=bool((found["has_split"] & (found["n"] < most[splits])).any()),
+        alike_splits=split_ids if are_alike and found["has_split"].all() else split_ids[:0],
+        cases={name: found[name] for name in keys} if restarts else None,
+    )
 
 
 def _over_splits(found: Columns) -> tuple[Floats, Floats, Flags]:
@@ -175,11 +199,11 @@ def _check(store: Store, table: sa.Table, found: Columns, agree: Flags, by_split
         f"{name} has {describe_outcome(store, table, actual)}"
         for name, actual in (witnesses[0], witnesses[-1])
     )
-    split = catalogue.name_of(store, tables.cases, case["split_id"]) if by_split else ""
+    where = catalogue.name_of(store, tables.cases, case["split_id"]) if by_split else ""
     raise ResultsError(
         "Learners disagree on the actual value of instance "
         f"{catalogue.name_of(store, tables.cases, case['instance_id'])}"
-        f"{f' in split {split}' if split else ''} of "
+        f"{f' in split {where}' if where else ''} of "
         f"{catalogue.name_of(store, tables.datasets, case['dataset_id'])}: {' and '.join(claims)}. "
         "Nothing was stored. Pass --instance-column and --case-column to name what identifies an "
         "instance, or correct the files."

@@ -1,6 +1,7 @@
 """Storing scores, and each run's summary of them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from resultsdb.grouping import (
     Flags,
     Ints,
     as_matrices,
+    batches,
     concatenate,
     distinct,
     positions,
@@ -22,13 +24,16 @@ from resultsdb.ingest.labels import constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import Merge, join, merge
 from resultsdb.ingest.scales import check_scales, may_be_percent
+from resultsdb.progress import Progress
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
 from resultsdb.stats.summaries import row_statistic, row_summary
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
+from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_PART = 2_000_000
+_ROWS_A_SUMMARY = 1_000_000
 _KEY = ("run_id", "measure_id", "case_id")
 
 
@@ -133,6 +138,35 @@ def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> li
         )
         for measure in sharing
     ]
+
+
+def summarise_again(
+    store: Store, run_ids: Ints, measures: Sequence[Measure], revision: int, progress: Progress
+) -> None:
+    """Replace these runs' summaries under these measures."""
+    if len(run_ids) and measures:
+        table = tables.summaries
+        ours = store.one_of(table.c.measure_id, [measure.id for measure in measures])
+        store.delete(table, store.one_of(table.c.run_id, run_ids), ours)
+        store_summaries(store, list(fresh_summaries(store, run_ids, measures, revision, progress)))
+
+
+def fresh_summaries(
+    store: Store, run_ids: Ints, measures: Sequence[Measure], revision: int, progress: Progress
+) -> Iterator[Columns]:
+    """From what is stored, a few runs at a time."""
+    holders = np.unique([measure.tested_on_id for measure in measures])
+    reader, sizes = ScoreReader(store, holders), Counter[int]()
+    for is_derived in {measure.from_predictions for measure in measures}:
+        table = tables.numeric_predictions if is_derived else tables.scores
+        query = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
+        sizes.update(dict(store.rows(query.where(store.one_of(table.c.run_id, run_ids)))))
+    done, ordered = 0, sorted(sizes)
+    for some in batches(ordered, map(sizes.__getitem__, ordered), _ROWS_A_SUMMARY):
+        progress("Summarising", done, len(sizes))
+        done += len(some)
+        for scores in reader.read(np.array(some), holders):
+            yield from summarise(scores, measures, revision) if len(scores["value"]) else ()
 
 
 def store_summaries(store: Store, parts: Sequence[Columns]) -> None:

@@ -76,9 +76,6 @@ class DuckDBFile(Location):
             with store_on(self, access, driver) as store:
                 yield store
 
-    def is_new(self) -> bool:
-        return not os.path.exists(self.path)
-
     def is_same(self, other: Location) -> bool:
         return isinstance(other, DuckDBFile) and other.path == self.path
 

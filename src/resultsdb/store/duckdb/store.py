@@ -196,9 +196,6 @@ class InMemory(Location):
     def __str__(self) -> str:
         return "in memory"
 
-    def is_new(self) -> bool:
-        return True
-
     @contextmanager
     def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
         config = {**CONFIG, "temp_directory": ""}

@@ -1,0 +1,161 @@
+"""Reading scores as they count: those that were given, and those that predictions give.
+
+The view `results` derives the same rows in SQL.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.grouping import (
+    Columns,
+    Floats,
+    Ints,
+    as_matrices,
+    concatenate,
+    distinct,
+    look_up,
+    pair_keys,
+    take,
+)
+from resultsdb.measures import ERROR_MEASURES
+from resultsdb.stats.prediction_errors import prediction_errors
+from resultsdb.stats.summaries import row_statistic
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+
+ACCURACY = "accuracy"
+_COLUMNS = ("run_id", "measure_id", "case_id", "value")
+
+
+class ScoreReader:
+    """For some measures, each of which is its own `tested_on_id`. Not for use across a change."""
+
+    def __init__(self, store: Store, measure_ids: Collection[int] | Ints) -> None:
+        self._store = store
+        measures = tables.measures
+        query = sa.select(*measures.c["id", "key", "from_predictions"])
+        found = store.rows(query.where(store.one_of(measures.c.id, measure_ids)))
+        self._errors = {m.id: ERROR_MEASURES[m.key].tested_on for m in found if m.from_predictions}
+        self._accuracies = {m.id for m in found if m.key == ACCURACY}
+        self._measure_ids = [m.id for m in found]
+
+    def as_tested(self, run_ids: Ints, measure_ids: Ints) -> Columns:
+        """Like `read`, in one table, with accuracy by instance where its dataset pairs on those."""
+        parts = list(self.read(run_ids, measure_ids))
+        for accuracy in self._accuracies.intersection(measure_ids.tolist()):
+            if len(runs := np.intersect1d(run_ids, self._runs_with["accuracy_by_instance"])):
+                parts = [
+                    take(part, (part["measure_id"] != accuracy) | ~np.isin(part["run_id"], runs))
+                    for part in parts
+                ]
+                parts.append(self._accuracy_by_instance(runs, accuracy))
+        return parts[0] if len(parts) == 1 else concatenate(parts)
+
+    def read(self, run_ids: Ints, measure_ids: Ints) -> Iterator[Columns]:
+        """Tables of run_id, measure_id, case_id and value, each with whole runs of its measures."""
+        scores, one_of = tables.scores, self._store.one_of
+        derived = [each for each in measure_ids.tolist() if each in self._errors]
+        if given := [each for each in measure_ids.tolist() if each not in self._errors]:
+            query = sa.select(*scores.c[_COLUMNS])
+            ours = one_of(scores.c.run_id, run_ids), one_of(scores.c.measure_id, given)
+            yield self._amended(self._store.arrays(query.where(*ours)))
+        if derived:
+            yield from map(self._amended, self._error_scores(run_ids, derived))
+
+    def _error_scores(self, run_ids: Ints, measure_ids: Sequence[int]) -> Iterator[Columns]:
+        table = tables.numeric_predictions
+        restarting = np.intersect1d(run_ids, self._runs_with["ids_restart"])
+        names = ["run_id", "instance_id", "actual", "predicted"] + ["split_id"] * any(restarting)
+        query = sa.select(*table.c[tuple(names)])
+        rows = self._store.arrays(query.where(self._store.one_of(table.c.run_id, run_ids)))
+        wanted = [self._errors[measure] for measure in measure_ids]
+        errors = prediction_errors(rows["actual"], rows["predicted"], wanted)
+        cases = {"run_id": rows["run_id"], "case_id": self._case_ids(rows, restarting)}
+        has_ratio = rows["actual"] != 0
+        if np.isin(run_ids, self._runs_with["instances_repeat"]).any():
+            examples, errors = _over_splits(cases, errors)
+            cases, has_ratio = take(cases, examples), has_ratio[examples]
+        for measure, name in zip(measure_ids, wanted, strict=True):
+            own: Columns = {"measure_id": np.full(len(has_ratio), measure, np.int32)}
+            own |= cases | {"value": errors[name]}
+            yield own if name == "mar" else take(own, has_ratio)
+
+    def _case_ids(self, rows: Columns, restarting_runs: Ints) -> Ints:
+        """A prediction's case is its instance, or its split and instance where ids restart."""
+        if not len(restarting_runs):
+            return rows["instance_id"]
+        own = look_up(*self._split_instances, pair_keys(rows["split_id"], rows["instance_id"]))
+        restarts = np.isin(rows["run_id"], restarting_runs)
+        return np.where(restarts, own, rows["instance_id"])
+
+    def _accuracy_by_instance(self, run_ids: Ints, measure_id: int) -> Columns:
+        """The share of its run's splits in which each instance was right."""
+        table = tables.class_predictions
+        ours = self._store.one_of(table.c.run_id, run_ids)
+        n_splits = sa.func.count(table.c.split_id.distinct()).label("n")
+        splits = sa.select(table.c.run_id, n_splits).where(ours).group_by(table.c.run_id).subquery()
+        right = sa.cast(sa.func.count().filter(table.c.actual == table.c.predicted), sa.Double)
+        found = self._store.arrays(
+            sa.select(table.c.run_id, table.c.instance_id.label("case_id"))
+            .add_columns(right.label("value"), splits.c.n)
+            .join_from(table, splits, splits.c.run_id == table.c.run_id)
+            .where(ours)
+            .group_by(table.c.run_id, table.c.instance_id, splits.c.n)
+            .order_by(table.c.run_id, table.c.instance_id)
+        )
+        own: Columns = {"measure_id": np.full(len(found["n"]), measure_id, np.int32)}
+        return own | found | {"value": found["value"] / found["n"]}
+
+    def _amended(self, scores: Columns) -> Columns:
+        for measure in distinct(self._amendments["measure_id"])[0].tolist():
+            own = take(self._amendments, self._amendments["measure_id"] == measure)
+            keys = pair_keys(own["run_id"], own["case_id"])
+            rows = np.flatnonzero(scores["measure_id"] == measure)
+            wanted = pair_keys(scores["run_id"][rows], scores["case_id"][rows])
+            found = look_up(keys, np.arange(len(keys)), wanted)
+            scores["value"] = scores["value"].copy()
+            scores["value"][rows[found >= 0]] = own["value"][found[found >= 0]]
+        return scores
+
+    @cached_property
+    def _amendments(self) -> Columns:
+        table = tables.amended_scores
+        query = sa.select(table).where(self._store.one_of(table.c.measure_id, self._measure_ids))
+        return self._store.arrays(query.order_by(table.c.run_id, table.c.case_id))
+
+    @cached_property
+    def _split_instances(self) -> tuple[Ints, Ints]:
+        table = tables.split_instances
+        query = sa.select(*table.c["split_id", "instance_id", "case_id"])
+        rows = self._store.arrays(query.order_by(table.c.split_id, table.c.instance_id))
+        return pair_keys(rows["split_id"], rows["instance_id"]), rows["case_id"]
+
+    @cached_property
+    def _runs_with(self) -> dict[str, Ints]:
+        """By a fact about predictions, the runs on the datasets of which it holds."""
+        runs, datasets = tables.runs, tables.datasets
+        facts = datasets.c["ids_restart", "instances_repeat", "accuracy_by_instance"]
+        rows = self._store.arrays(
+            sa.select(runs.c.id, *(sa.case((fact, 1), else_=0).label(fact.name) for fact in facts))
+            .join_from(runs, datasets, datasets.c.id == runs.c.dataset_id)
+            .where(sa.or_(*facts))
+        )
+        return {fact.name: rows["id"][rows[fact.name] == 1] for fact in facts}
+
+
+def _over_splits(cases: Columns, errors: dict[str, Floats]) -> tuple[Ints, dict[str, Floats]]:
+    """One row of each case, and its mean errors. A case that failed in any split has failed."""
+    case_ids, case_codes = distinct(cases["case_id"])
+    run_codes = distinct(cases["run_id"])[1].astype(np.int64)
+    groups, codes = distinct(run_codes * len(case_ids) + case_codes)
+    examples = np.empty(len(groups), np.int64)
+    examples[codes] = np.arange(len(codes))
+    means = {name: np.empty(len(groups)) for name in errors}
+    for name, values in errors.items():
+        for some, matrix in as_matrices(codes, len(groups), values):
+            failed = np.isnan(matrix).any(axis=1)
+            means[name][some] = np.where(failed, np.nan, row_statistic(matrix, "mean"))
+    return examples, means
