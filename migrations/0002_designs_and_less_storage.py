@@ -1,6 +1,9 @@
 """The design of each dataset's cases, and less that is stored twice."""
 
+import json
 import re
+import unicodedata
+from fnmatch import fnmatchcase
 
 import sqlalchemy as sa
 from alembic import op
@@ -12,7 +15,7 @@ _PARTS = ("repeat", "seed", "fold", "instance")
 _ROWS_A_STATEMENT = 5_000
 _KEYED_TABLES = {
     *("alembic_version", "counters", "studies", "learners", "datasets", "measures", "runs"),
-    *("tags", "dataset_tags", "ingests", "saved_analyses", "rankings"),
+    *("tags", "tags_of_datasets", "ingests", "saved_analyses", "rankings"),
 }
 
 
@@ -21,6 +24,8 @@ def upgrade() -> None:
     _add_case_parts()
     _let_classes_differ_in_case()
     _derive_errors_when_read()
+    _add_dataset_tags()
+    _spell_out_bracket_globs()
     _drop_keys_on_duckdb()  # last, as it also sees to the tables made above
 
 
@@ -115,6 +120,40 @@ def _let_classes_differ_in_case() -> None:
     )
     op.execute("insert into classes from classes_before")
     op.execute("drop table classes_before")
+
+
+def _add_dataset_tags() -> None:
+    op.create_table(
+        "tags_of_datasets",
+        sa.Column("dataset_id", sa.Integer, nullable=False),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("name", "key", "value")),
+        sa.PrimaryKeyConstraint("dataset_id", "key"),
+        *[sa.ForeignKeyConstraint(["dataset_id"], ["datasets.id"])] * _on_postgres(),
+    )
+
+
+def _spell_out_bracket_globs() -> None:
+    """Brackets are now literal, so an analysis that selected `svm[12]` names what that matched."""
+    connection = op.get_bind()
+    saved = connection.execute(sa.text("select id, study_id, settings from saved_analyses"))
+    for analysis, study, text in saved.all():
+        settings = json.loads(text)
+        for kind in settings.keys() & {"learner", "dataset", "measure"}:
+            query = sa.text(f"select key, name from {kind}s where study_id = :study order by id")
+            names = dict(connection.execute(query, {"study": study}).all())
+            settings[kind] = [name for each in settings[kind] for name in _matched(each, names)]
+        if settings != json.loads(text):
+            connection.execute(
+                sa.text("update saved_analyses set settings = :settings where id = :id"),
+                {"settings": json.dumps(settings, ensure_ascii=False), "id": analysis},
+            )
+
+
+def _matched(pattern: str, names: dict[str, str]) -> list[str]:
+    glob = unicodedata.normalize("NFC", pattern.strip().casefold().replace("\xa0", " "))
+    if "[" not in glob or glob in names:
+        return [pattern]
+    return [name for key, name in names.items() if fnmatchcase(key, glob)] or [pattern]
 
 
 def _drop_keys_on_duckdb() -> None:

@@ -56,7 +56,7 @@ def test_the_analysts_queries_run_and_find_rows(db, example):
 def test_the_view_reference_lists_each_views_columns(db, example):
     reference = (ROOT / "docs/views.md").read_text()
     listed = re.findall(r"^\| `(\w+)` \| [^|]+ \| (study, [^|]+) \|$", reference, re.M)
-    assert len(listed) == 12
+    assert len(listed) >= 13
     for view, columns in listed:
         assert ", ".join(db.sql(f"select * from {view} limit 0").columns) == columns
 

@@ -66,6 +66,7 @@ class SelectionOptions(TypedDict, total=False):
     dataset: Annotated[Names, _selecting("Only this dataset, by its name or a glob.")]
     learner: Annotated[Names, _selecting("Only this learner, by its name or a glob.")]
     tag: Annotated[Names, _selecting("Only learners with this tag.", metavar="KEY=VALUE")]
+    dataset_tag: Annotated[Names, _selecting("Only datasets with this tag.", metavar="KEY=VALUE")]
 
 
 class AlphaOption(TypedDict, total=False):

@@ -2,7 +2,14 @@
 
 from support.studies import plain_rows
 
-CONTENT = ("results", "predictions", "run_summaries", "study_measures", "learner_tags")
+CONTENT = (
+    "results",
+    "predictions",
+    "run_summaries",
+    "study_measures",
+    "learner_tags",
+    "dataset_tags",
+)
 RANKING = ("leaderboard", "comparisons", "dataset_losses", "learner_measure_losses")
 
 

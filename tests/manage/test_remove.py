@@ -33,6 +33,7 @@ def test_removing_a_study_empties_every_table_of_it(db):
     db.ingest(steady(), predictions(learners=["L0", "L1"]), study="s")
     db.ingest(predictions().assign(actual="cat", predicted="dog", dataset="e")[:8], study="s")
     db.tag(learner="L0", family="trees")
+    db.tag(dataset="d0", domain="text")
     db.leaderboard(save_as="strict", measure="accuracy", correction="holm", missing="skip")
     db.remove(study="s", yes=True)
     counts = {name: query(db, f"select count(*) from {name}") for name in tables.metadata.tables}

@@ -69,3 +69,57 @@ def test_analysis_by_tag_follows_tags_set_and_removed_by_command(cli):
     sql = "select learner from leaderboard where analysis = 'trees' and is_current"
     assert cli("sql", sql, "--format", "csv").stdout.split() == ["learner", "L0", "L2"]
     assert "--learner" in cli("tag", "family=x", exit_code=1).stderr
+
+
+def test_a_datasets_tags_select_it_and_follow_it_through_rename_export_and_remove(db, tmp_path):
+    db.ingest(steady())
+    db.tag(dataset="d0", domain="Text")
+    db.tag(dataset="*", pattern="d{number}")
+    only = board(db, dataset="d0")
+    assert only != board(db)
+    assert board(db, dataset_tag={"domain": "text"}, save_as="text") == only
+    assert board(db, dataset_tag=["number=0", "number=1"]) == board(db)
+    assert list(db.list("datasets").tags) == ["domain=Text, number=0", "number=1"]
+    db.tag(dataset="d1", domain="text", number=None)
+    assert board(db, analysis="text") == board(db)
+
+    db.rename("dataset", "d0", "=news")
+    db.export(tmp_path / "a.csv")
+    db.ingest(tmp_path / "a.csv", study="copy")
+    db.remove(dataset="d1", study="default", yes=True)
+    assert sorted(query(db, "select * from dataset_tags")) == [
+        ("copy", "=news", "domain", "Text"),
+        ("copy", "=news", "number", "0"),
+        ("copy", "d1", "domain", "text"),
+        ("default", "=news", "domain", "Text"),
+        ("default", "=news", "number", "0"),
+    ]
+    db.check()
+
+
+def test_dataset_tags_that_select_nothing_are_named(file_db):
+    file_db.ingest(steady())
+    file_db.tag(dataset="d0", domain="text")
+    with pytest.raises(ResultsError, match=r"No dataset has the tag domain=txt\. Its values are"):
+        file_db.stats.friedman(dataset_tag="domain=txt")
+    with pytest.raises(ResultsError, match="No selected dataset has domain=text"):
+        file_db.table(dataset="d1", dataset_tag="domain=text")
+    with pytest.raises(ResultsError, match="either learners or datasets"):
+        file_db.tag(learner="L0", dataset="d0", size="big")
+
+
+def test_a_stored_tag_is_replaced_only_on_request(file_db, tmp_path):
+    def stored():
+        return query(file_db, "select value, (select count(*) from results) from learner_tags")
+
+    file_db.log("a", "d", fold=0, accuracy=0.5, tags={"depth": 3})
+    file_db.log("a", "d", fold=1, accuracy=0.5, tags={"Depth": "3"})
+    with pytest.raises(ResultsError, match=r"a has depth=3, not 5.*replace=True"):
+        file_db.log("a", "d", fold=2, accuracy=0.5, tags={"depth": 5})
+    assert stored() == [("3", 2)]
+    file_db.export(tmp_path / "a.csv")
+    file_db.log("a", "d", fold=2, accuracy=0.5, tags={"depth": 5}, replace=True)
+    assert "a has depth=5, not 3" in notes(file_db.ingest(tmp_path / "a.csv"))
+    assert stored() == [("5", 3)]
+    file_db.ingest(tmp_path / "a.csv", replace=True)
+    assert stored() == [("3", 3)]

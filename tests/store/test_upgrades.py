@@ -80,6 +80,15 @@ def test_a_stored_database_of_each_revision_upgrades_whole(db, url, monkeypatch,
     command.check(schema.alembic_config())
 
 
+def test_a_saved_glob_with_brackets_selects_the_same_after_an_upgrade(db, url):
+    restore("resultsdb_0001", url)
+    settings = '{"learner": ["l[12]", "L3*"]}'
+    run_sql(url, f"update saved_analyses set settings = '{settings}' where name = 'holm'")
+    db.upgrade()
+    ((settings,),) = query(db, "select settings from analyses where analysis = 'holm'")
+    assert json.loads(settings) == {"learner": ["L1", "L2", "L3*"]}
+
+
 def test_the_views_have_not_changed_without_a_revision(tmp_path):
     stored = restore(schema.HEAD, str(tmp_path / "results.duckdb"))
     assert stored["views_digest"] == views_digest()

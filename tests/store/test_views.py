@@ -24,6 +24,7 @@ VIEWS = {
     "is_current settings problem",
     "study_measures": "study measure direction statistic kind ranked_by_default has_units "
     "from_predictions",
+    "dataset_tags": "study dataset key value",
     "learner_tags": "study learner key value",
     "ingest_log": "study ingest_id file checksum rows time layout",
 }

@@ -18,6 +18,7 @@ def fill(db):
     """Something in every table, in the studies `scores`, `numbers`, `classes` and `splits`."""
     db.ingest(as_table(random_scores(214)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
     db.tag(learner="L1", family="trees", study="scores")
+    db.tag(dataset="*", domain="vision", study="scores")
     db.leaderboard(save_as="holm", correction="holm", alpha=0.3, across="cases", study="scores")
     db.leaderboard(save_as="by dataset", across="datasets", alpha=0.9, study="scores")
     columns = ["learner", "dataset", "instance", "actual", "predicted"]

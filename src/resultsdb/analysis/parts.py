@@ -10,6 +10,7 @@ from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.tags import read_tags
 
 
 class Part(NamedTuple):
@@ -29,7 +30,7 @@ class Part(NamedTuple):
 
 def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
     """The tag's value by learner name, with one spelling for each value."""
-    tags, key = catalogue.learner_tags(store, study), name_key(tag)
+    tags, key = read_tags(store, study, "learner"), name_key(tag)
     spellings: dict[str, str] = {}
     values = {
         name: spellings.setdefault(name_key(tags[each][key]), tags[each][key])

@@ -8,10 +8,11 @@ import sqlalchemy as sa
 from resultsdb.api.target import Target
 from resultsdb.names import listed
 from resultsdb.rows import Rows
-from resultsdb.store import catalogue, tables
+from resultsdb.store import tables
 from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.schema import open_store
+from resultsdb.store.tags import read_tags
 
 
 def sql(target: Target, query: str) -> Rows:
@@ -52,9 +53,9 @@ def _studies(store: Store) -> Rows:
 
 
 def _learners(store: Store, study: Study) -> Rows:
-    tags = catalogue.learner_tags(store, study)
+    tags = read_tags(store, study, "learner")
     rows = [
-        (*counts, ", ".join(map("=".join, sorted(tags.get(learner, {}).items()))))
+        (*counts, _pairs(tags.get(learner, {})))
         for *counts, learner in _sorted(store, _counts(study, tables.learners, "learner_id"))
     ]
     return Rows(("learner", "datasets", "scores", "failed", "tags"), rows)
@@ -63,8 +64,16 @@ def _learners(store: Store, study: Study) -> Rows:
 def _datasets(store: Store, study: Study) -> Rows:
     query = _counts(study, tables.datasets, "dataset_id")
     query = query.add_columns(sa.func.max(tables.summaries.c.n))
-    rows = [(*counts, n_cases) for *counts, _, n_cases in _sorted(store, query)]
-    return Rows(("dataset", "learners", "scores", "failed", "cases"), rows)
+    tags = read_tags(store, study, "dataset")
+    rows = [
+        (*counts, n_cases, _pairs(tags.get(dataset, {})))
+        for *counts, dataset, n_cases in _sorted(store, query)
+    ]
+    return Rows(("dataset", "learners", "scores", "failed", "cases", "tags"), rows)
+
+
+def _pairs(tags: dict[str, str]) -> str:
+    return ", ".join(map("=".join, sorted(tags.items())))
 
 
 def _ingests(store: Store, study: Study) -> Rows:

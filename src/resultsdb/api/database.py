@@ -256,6 +256,9 @@ class Database:
         learner: Annotated[
             o.Names | None, Option("A learner to tag, by its name or a glob.", "NAME")
         ] = None,
+        dataset: Annotated[
+            o.Names | None, Option("A dataset to tag, by its name or a glob.", "NAME")
+        ] = None,
         pattern: Annotated[
             str | None,
             Option("Take tags from the names. Earlier parts take as little as they can."),
@@ -263,13 +266,15 @@ class Database:
         study: _Study = None,
         **tags: Any,
     ) -> "DataFrame":
-        """Tag learners, so that a ranking can select them.
+        """Tag learners or datasets, so that a ranking can select them.
 
         In Python, any other keyword is a tag, and None removes one.
         """
         from resultsdb.api.housekeeping import tag
 
-        return self._run(tag, [*pairs, tags], learner=learner, pattern=pattern, study=study)
+        return self._run(
+            tag, [*pairs, tags], learner=learner, dataset=dataset, pattern=pattern, study=study
+        )
 
     @verb("learner rf random_forest", prints_rows="on request")
     def rename(

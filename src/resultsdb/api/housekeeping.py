@@ -11,7 +11,7 @@ from resultsdb.ingest.load.study_measures import set_direction, set_statistic
 from resultsdb.manage import remove as removing
 from resultsdb.manage.refresh import commit_change, refresh_study
 from resultsdb.manage.rename import rename_in_study, rename_study
-from resultsdb.manage.tag import parse_pairs, tag_learners
+from resultsdb.manage.tag import parse_pairs, set_tags
 from resultsdb.parameters import several
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
@@ -20,6 +20,7 @@ from resultsdb.ranking.workers import dask_cluster
 from resultsdb.rows import Rows
 from resultsdb.store import catalogue
 from resultsdb.store.schema import open_store
+from resultsdb.store.tags import Tagged
 
 
 def measure(
@@ -49,17 +50,25 @@ def measure(
     return shown
 
 
-def tag(target: Target, pairs: Sequence[Any], *, learner: Any, pattern: str | None) -> Rows:
-    """Tag learners with KEY=VALUE pairs, or with the parts of their names."""
-    stated = parse_pairs(pairs)
-    chosen = () if learner is None else tuple(map(str, several(learner)))
-    if not (pattern or stated) or (not chosen and (learner is not None or not pattern)):
+def tag(
+    target: Target, pairs: Sequence[Any], *, learner: Any, dataset: Any, pattern: str | None
+) -> Rows:
+    """Tag learners or datasets with KEY=VALUE pairs, or with the parts of their names."""
+    if learner is not None and dataset is not None:
         raise ResultsError(
-            "Pass --learner NAME with KEY=VALUE ('*' is every learner), or a --pattern such as "
-            "'{preprocessor}_{algorithm}'."
+            "Tag either learners or datasets. For a tag whose key is dataset, write dataset=VALUE "
+            "as a KEY=VALUE pair, in quotes from Python."
+        )
+    stated, names = parse_pairs(pairs), learner if dataset is None else dataset
+    chosen = () if names is None else tuple(map(str, several(names)))
+    if not (pattern or stated) or (not chosen and (names is not None or not pattern)):
+        raise ResultsError(
+            "Pass --learner NAME or --dataset NAME with KEY=VALUE ('*' is all of them), or a "
+            "--pattern such as '{preprocessor}_{algorithm}'."
         )
     with target.open("write") as (store, study):
-        report, changed = tag_learners(store, study, chosen, stated, pattern)
+        kind: Tagged = "learner" if dataset is None else "dataset"
+        report, changed = set_tags(store, study, kind, chosen, stated, pattern)
         if changed:
             report.notes += commit_change(store, study, target.progress)
     return report

@@ -89,7 +89,14 @@ def log(
         stored = list(catalogue.names(store, tables.measures, study).values())
         known = set(map(name_key, [*stored, *options.directed]))
         doubts = [check_new_measure(name, stored) for name in loose if name_key(name) not in known]
-        load(store, study, batch, options, "replace" if replace else "add", target.progress)
+        loaded = load(
+            store, study, batch, options, "replace" if replace else "add", target.progress
+        )
+        if loaded.kept_tags:
+            raise ResultsError(
+                f"{loaded.kept_tags[0]}, so nothing was stored. If this is another learner, give "
+                "it another name. To overwrite the tag, pass replace=True."
+            )
     return Rows(warnings=list(filter(None, doubts)))
 
 

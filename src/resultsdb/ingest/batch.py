@@ -92,3 +92,5 @@ class Batch:
     """By the dataset's `name_key`."""
     bare_parts: dict[tuple[str, str], Part | None] = field(default_factory=dict)
     """By the keys of a dataset and a measure, where that differs from its design's `bare`."""
+    dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By dataset name."""

@@ -52,3 +52,4 @@ class Reading:
     designs: dict[str, Design] = field(default_factory=dict)
     """With `bare_parts`, as in a `Batch`, from a table that states them in full."""
     bare_parts: dict[tuple[str, str], Part | None] = field(default_factory=dict)
+    dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)

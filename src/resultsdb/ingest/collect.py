@@ -35,6 +35,7 @@ class Collection:
         self._measures: dict[str, MeasureSpec] = {}
         self._tags: dict[str, dict[str, str]] = {}
         self._bare_parts: dict[tuple[str, str], Part | None] = {}
+        self._dataset_tags: dict[str, dict[str, str]] = {}
         self._designs: dict[str, Design] = {}
         self._offered: list[str] = []
         self._notes: list[str] = []
@@ -46,6 +47,7 @@ class Collection:
         self._blocks += [(origin, block) for block in reading.blocks]
         self._measures |= reading.measures
         self._tags |= reading.tags
+        self._dataset_tags |= reading.dataset_tags
         self._offered += roles.offered_measures
         self._designs |= reading.designs or _designs(reading, roles)
         self._bare_parts |= reading.bare_parts
@@ -89,6 +91,7 @@ class Collection:
             self._tags,
             self._designs,
             self._bare_parts,
+            self._dataset_tags,
         )
 
     def _stack(self, blocks: list[tuple[Origin, B]]) -> Stack[B]:

@@ -20,6 +20,7 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
+from resultsdb.store.tags import Tagged, tag_rows
 
 _ROWS_A_PART = 500_000
 _HEADERS = (
@@ -56,7 +57,11 @@ class Export:
             names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
             columns = {"id": np.array(list(names)), "name": self._texts(list(names.values()))}
             self._append(f"{table.name}_names", columns, is_new=True)
-        described = {"measure": _properties(store, study), "tag": _tags(store, study)}
+        described = {
+            "measure": _properties(store, study),
+            "tag": _tags(store, study, "learner"),
+            "dataset_tag": _tags(store, study, "dataset"),
+        }
         for kind, rows in (described | _designs(store, study)).items():
             if rows:
                 texts = (self._texts(list(each)) for each in zip(*rows, strict=True))
@@ -130,14 +135,8 @@ def _designs(store: Store, study: Study) -> dict[str, list[tuple[str, ...]]]:
     }
 
 
-def _tags(store: Store, study: Study) -> list[tuple[str, ...]]:
-    tags, learners = tables.tags, tables.learners
-    query = (
-        sa.select(learners.c.name.label("learner"), tags.c.name, tags.c.value)
-        .join_from(tags, learners, learners.c.id == tags.c.learner_id)
-        .where(learners.c.study_id == study.id, tags.c.value != "")
-    )
-    return list(map(tuple, store.rows(query.order_by(learners.c.id, tags.c.key))))
+def _tags(store: Store, study: Study, kind: Tagged) -> list[tuple[str, ...]]:
+    return [(row.owner, row.name, row.value) for row in tag_rows(store, study, kind) if row.value]
 
 
 def _select(kind: str, headers: list[str]) -> str:

@@ -13,6 +13,7 @@ from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.tags import delete_tags
 
 
 def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
@@ -28,7 +29,8 @@ def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     summarise_again(store, np.unique(scores["run_id"]), thinned, revision, progress)
     if len(dataset_ids := datasets_with_predictions(store, study)):
         Derived(store, study, dataset_ids).write(np.unique(numeric["run_id"]), revision, progress)
-    store.delete(tables.tags, store.one_of(tables.tags.c.learner_id, removal.learners))
+    delete_tags(store, "learner", list(removal.learners))
+    delete_tags(store, "dataset", list(removal.datasets))
     for table, ids in (
         (tables.runs, removal.runs),
         (tables.learners, removal.learners),

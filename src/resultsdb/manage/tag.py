@@ -9,28 +9,34 @@ from resultsdb.ingest.table import name_problem
 from resultsdb.names import clean_name, counted, listed, name_key
 from resultsdb.ranking.selection import matching
 from resultsdb.rows import Rows
-from resultsdb.store import catalogue, tables
+from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.tags import OWNERS, Tagged, write_tags
 
 Tags = dict[int, dict[str, str]]
-"""By learner id. An empty value removes the tag."""
+"""By id. An empty value removes the tag."""
 
 _PART = re.compile(r"(\{[^{}]*\}|\*)")
 
 
-def tag_learners(
-    store: Store, study: Study, chosen: Sequence[str], stated: dict[str, str], pattern: str | None
+def set_tags(
+    store: Store,
+    study: Study,
+    kind: Tagged,
+    chosen: Sequence[str],
+    stated: dict[str, str],
+    pattern: str | None,
 ) -> tuple[Rows, bool]:
-    """With the `stated` tags, and the parts of their names. Also returns whether any changed."""
-    names = matching(catalogue.names(store, tables.learners, study), chosen, "learner")
-    found, notes = _from_names(pattern, names) if pattern else ({i: {} for i in names}, [])
+    """The `stated` tags, and the parts of the names. Also returns whether any changed."""
+    names = matching(catalogue.names(store, OWNERS[kind], study), chosen, kind)
+    found, notes = _from_names(pattern, names, kind) if pattern else ({i: {} for i in names}, [])
     wanted = {each: own | stated for each, own in found.items()}
-    changed = _store(store, study, wanted)
+    changed = write_tags(store, study, kind, wanted)
     rows = [(names[i], k, v or None) for i, own in wanted.items() for k, v in own.items()]
-    done = f"Changed the tags of {counted(len(wanted), 'learner')}."
+    done = f"Changed the tags of {counted(len(wanted), kind)}."
     notes.insert(0, done if changed else "The tags were already so.")
-    return Rows(("learner", "key", "value"), rows, notes=notes), changed
+    return Rows((kind, "key", "value"), rows, notes=notes), changed
 
 
 def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
@@ -60,7 +66,7 @@ def _checked_key(text: str) -> str:
     return key
 
 
-def _from_names(pattern: str, names: Mapping[int, str]) -> tuple[Tags, list[str]]:
+def _from_names(pattern: str, names: Mapping[int, str], kind: Tagged) -> tuple[Tags, list[str]]:
     """From the left, each part takes as little of the name as it can."""
     pieces = _PART.split(clean_name(pattern))
     texts, parts = pieces[::2], pieces[1::2]
@@ -83,7 +89,7 @@ def _from_names(pattern: str, names: Mapping[int, str]) -> tuple[Tags, list[str]
     shortest, longest = split("?"), split("")
     if not shortest:
         raise ResultsError(
-            f"--pattern {pattern} fits no learner, such as {listed(names.values(), 3)}. "
+            f"--pattern {pattern} fits no {kind}, such as {listed(names.values(), 3)}. "
             "It must match the whole name."
         )
     tags = {i: dict(zip(keys, map(clean_name, own), strict=True)) for i, own in shortest.items()}
@@ -97,17 +103,3 @@ def _from_names(pattern: str, names: Mapping[int, str]) -> tuple[Tags, list[str]
             f"takes as little as it can, from the left, so {names[unclear[0]]} has {example}."
         )
     return tags, notes
-
-
-def _store(store: Store, study: Study, wanted: Tags) -> bool:
-    """Returns whether any tag changed."""
-    stored, tags = catalogue.learner_tags(store, study), tables.tags
-    losers: dict[str, list[int]] = {}
-    for each, own in wanted.items():
-        for key in (name_key(key) for key, value in own.items() if not value):
-            if key in stored.get(each, {}):
-                losers.setdefault(key, []).append(each)
-    for key, ids in losers.items():
-        store.delete(tags, tags.c.key == key, store.one_of(tags.c.learner_id, ids))
-    filled = {each: {k: v for k, v in own.items() if v} for each, own in wanted.items()}
-    return catalogue.set_tags(store, study, filled) or bool(losers)

@@ -12,6 +12,7 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.tags import Tagged, read_tags
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,18 @@ def select(
     every_learner = catalogue.names(store, tables.learners, study)
     learners = matching(every_learner, settings.learner, "learner")
     if settings.tag:
-        tagged = _tagged(catalogue.learner_tags(store, study), settings.tag)
+        tagged = _tagged(store, study, "learner", settings.tag)
         learners = {each: name for each, name in learners.items() if each in tagged}
     baseline_id = None
     if settings.baseline is not None:
         baseline_id = named(every_learner, settings.baseline, "learner")
         learners = dict(sorted({**learners, baseline_id: every_learner[baseline_id]}.items()))
     datasets = matching(catalogue.names(store, tables.datasets, study), settings.dataset, "dataset")
+    if settings.dataset_tag:
+        tagged = _tagged(store, study, "dataset", settings.dataset_tag)
+        datasets = {each: name for each, name in datasets.items() if each in tagged}
+        if not datasets:
+            raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     measures, passed_over = (
         ([only], []) if only else _measures(catalogue.measures(store, study), settings.measure)
     )
@@ -81,19 +87,20 @@ def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
     return ResultsError(f"No {noun} matches {wanted}. {hint}")
 
 
-def _tagged(tags: Mapping[int, Mapping[str, str]], pairs: Sequence[str]) -> set[int]:
-    """Learners with every key asked for, and one of the values asked for with that key."""
+def _tagged(store: Store, study: Study, kind: Tagged, pairs: Sequence[str]) -> set[int]:
+    """Those with every key asked for, and one of the values asked for with that key."""
+    tags, option = read_tags(store, study, kind), "--tag" if kind == "learner" else "--dataset-tag"
     by_key: dict[str, set[int]] = {}
     for pair in pairs:
         key, equals, value = map(name_key, pair.partition("="))
         if not equals:
-            raise ResultsError(f"--tag takes KEY=VALUE, not {pair}.")
+            raise ResultsError(f"{option} takes KEY=VALUE, not {pair}.")
         values = {each: own[key] for each, own in tags.items() if key in own}
         found = {each for each, own in values.items() if name_key(own) == value}
         if not found:
             known = listed(sorted(set(values.values())))
             hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
-            raise ResultsError(f"No learner has the tag {pair}. {hint}")
+            raise ResultsError(f"No {kind} has the tag {pair}. {hint}")
         by_key.setdefault(key, set()).update(found)
     return set.intersection(*by_key.values())
 

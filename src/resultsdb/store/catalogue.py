@@ -185,31 +185,3 @@ def measures(store: Store, study: Study) -> list[Measure]:
     query = sa.select(*(table.c[field] for field in Measure.__annotations__))
     query = query.where(table.c.study_id == study.id).order_by(table.c.id)
     return [Measure(*row) for row in store.rows(query)]
-
-
-def learner_tags(store: Store, study: Study) -> dict[int, dict[str, str]]:
-    """For each learner that has tags, their values by key."""
-    query = sa.select(tables.tags).join(
-        tables.learners, tables.learners.c.id == tables.tags.c.learner_id
-    )
-    found: dict[int, dict[str, str]] = {}
-    for row in store.rows(query.where(tables.learners.c.study_id == study.id)):
-        found.setdefault(row.learner_id, {})[row.key] = row.value
-    return found
-
-
-def set_tags(store: Store, study: Study, wanted: Mapping[int, Mapping[str, str]]) -> bool:
-    """Add or overwrite tags, given by learner id. Returns whether any changed."""
-    stored = learner_tags(store, study)
-    rows: dict[str, dict[int, dict[str, Any]]] = {}
-    for learner, pairs in wanted.items():
-        for name, value in pairs.items():
-            key = name_key(name)
-            if stored.get(learner, {}).get(key) != clean_name(value):
-                row = {"name": clean_name(name), "key": key, "value": clean_name(value)}
-                rows.setdefault(key, {})[learner] = {"learner_id": learner, **row}
-    for key, by_learner in rows.items():
-        tags = tables.tags
-        store.delete(tags, tags.c.key == key, store.one_of(tags.c.learner_id, by_learner))
-        store.insert(tags, list(by_learner.values()))
-    return bool(rows)

@@ -39,6 +39,17 @@ def _index(name: str, *columns: str) -> sa.Index:
     return sa.Index(name, *columns).ddl_if(dialect="postgresql")
 
 
+def _tags(table: str, owner: str) -> sa.Table:
+    return sa.Table(
+        table,
+        metadata,
+        *_required(sa.Integer, f"{owner}_id"),
+        *_required(sa.String, "name", "key", "value"),
+        sa.PrimaryKeyConstraint(f"{owner}_id", "key"),
+        _refers(f"{owner}_id", f"{owner}s"),
+    )
+
+
 def _named(table: str, *rest: Any) -> sa.Table:
     """Things with a name that is unique in their study. `key` is the name as it is matched."""
     return sa.Table(
@@ -74,14 +85,7 @@ studies = sa.Table(
 
 learners = _named("learners")
 
-tags = sa.Table(
-    "tags",
-    metadata,
-    *_required(sa.Integer, "learner_id"),
-    *_required(sa.String, "name", "key", "value"),
-    sa.PrimaryKeyConstraint("learner_id", "key"),
-    _refers("learner_id", "learners"),
-)
+tags = _tags("tags", "learner")
 
 datasets = _named(
     "datasets",
@@ -98,6 +102,8 @@ datasets = _named(
     # Set once it has predicted classes: whether their accuracy is tested on instances.
     *_optional(sa.Boolean, "accuracy_by_instance"),
 )
+
+tags_of_datasets = _tags("tags_of_datasets", "dataset")
 
 measures = _named(
     "measures",

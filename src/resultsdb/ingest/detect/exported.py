@@ -26,6 +26,7 @@ COLUMNS = {
     "tag": ("learner", "property", "setting"),
     "design": ("dataset", "property", "setting"),
     "bare label": ("dataset", "measure", "setting"),
+    "dataset_tag": ("dataset", "property", "setting"),
 }
 """The columns that each kind of row fills. A prediction's `case_label` is its split."""
 PROPERTIES: dict[str, dict[str, Any]] = {
@@ -58,6 +59,9 @@ def read_exported(roles: Roles) -> Reading | None:
         elif kind == "tag":
             for _, learner, key, value in cells.properties("learner", mask):
                 reading.tags.setdefault(learner, {})[key] = value
+        elif kind == "dataset_tag":
+            for _, dataset, key, value in cells.properties("dataset", mask):
+                reading.dataset_tags.setdefault(dataset, {})[key] = value
         else:
             reading.blocks.append(_block(cells, kind, mask))
     options = roles.options

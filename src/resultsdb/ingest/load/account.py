@@ -29,6 +29,10 @@ def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -
     if loaded.zero_actuals:
         cases = counted(loaded.zero_actuals, "case")
         lines.append(f"Left out of the ratio measures: {cases} whose actual is 0.")
+    if loaded.kept_tags:
+        first, others = loaded.kept_tags[0], len(loaded.kept_tags) - 1
+        more = f", and {others:,} more" if others else ""
+        lines.append(f"Kept the stored tags that differ: {first}{more}. --replace overwrites them.")
     if destination:
         for noun, changes in loaded.changes.items():
             lines += _changes(noun, changes, mode, destination)

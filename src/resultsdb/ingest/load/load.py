@@ -1,5 +1,6 @@
 """Storing a batch, in the caller's transaction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,9 +19,10 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import Direction
 from resultsdb.names import listed, name_key
 from resultsdb.progress import Progress
-from resultsdb.store import catalogue, tables
+from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.tags import OWNERS, Tagged, read_tags, write_tags
 
 
 @dataclass
@@ -31,6 +33,8 @@ class Loaded:
     """By what was stored: `score`, `prediction` or `predicted class`."""
     measures: list[Measure] = field(default_factory=list)
     zero_actuals: int = 0
+    kept_tags: list[str] = field(default_factory=list)
+    """In words, each stored tag that differs from the batch's and was not replaced."""
 
 
 def load(
@@ -52,12 +56,11 @@ def load(
     designed = load_designs(intake, batch, loaded.measures)
     if gained_measures or designed or any(loaded.changes.values()):
         loaded.zero_actuals = _derive(intake, batch, predicting_runs, gained_measures)
-    learner_ids = catalogue.ensure_ids(store, tables.learners, study, list(batch.tags))
-    tags = dict(zip(learner_ids, batch.tags.values(), strict=True))
     changed = [
         gained_measures,
         designed,
-        bool(tags) and catalogue.set_tags(store, study, tags),
+        _load_tags(intake, "learner", batch.tags, loaded),
+        _load_tags(intake, "dataset", batch.dataset_tags, loaded),
         _set_directions(store, study, options),
     ]
     if any(loaded.changes.values()):
@@ -96,6 +99,27 @@ def _derive(intake: Intake, batch: Batch, changed_run_ids: Ints, gained_measures
     stale = derived.run_ids if gained_measures else changed_run_ids
     derived.write(stale, intake.revision, intake.progress)
     return sum(facts.zero_actuals or 0 for facts in derived.facts.values()) if len(stale) else 0
+
+
+def _load_tags(
+    intake: Intake, kind: Tagged, given: Mapping[str, Mapping[str, str]], loaded: Loaded
+) -> bool:
+    """Returns whether any changed. A stored value may be the user's own, so adding keeps it."""
+    if not given:
+        return False
+    store, study = intake.store, intake.study
+    ids = {name_key(name): i for i, name in catalogue.names(store, OWNERS[kind], study).items()}
+    stored = read_tags(store, study, kind) if intake.mode == "add" else {}
+    wanted: dict[int, dict[str, str]] = {}
+    for name in (name for name in given if name_key(name) in ids):
+        owner = ids[name_key(name)]
+        for key, value in given[name].items():
+            old = stored.get(owner, {}).get(name_key(key))
+            if not old:
+                wanted.setdefault(owner, {})[key] = value
+            elif name_key(old) != name_key(value):
+                loaded.kept_tags.append(f"{name} has {key}={old}, not {value}")
+    return write_tags(store, study, kind, wanted)
 
 
 def _set_directions(store: Store, study: Study, options: ReadOptions) -> bool:
