@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Literal, TypedDict
 
+from resultsdb.design import CasesAre
 from resultsdb.parameters import Option
 from resultsdb.stats.settings import (
     DEFAULT_TOLERANCE,
@@ -125,7 +126,26 @@ def _name(role: str) -> Option:
     return _reading(f"The {role}, for files that do not say.", "NAME")
 
 
-class ReadingOptions(TypedDict, total=False):
+_designing = partial(Option, group="The experiment's design")
+
+
+class CaseOptions(TypedDict, total=False):
+    cases_are: Annotated[CasesAre | None, _designing("What the cases are, which picks the test.")]
+    folds: Annotated[
+        int | None, _designing("How many splits make one repeat of cross-validation.", "K", least=2)
+    ]
+
+
+class RatioOption(TypedDict, total=False):
+    test_train_ratio: Annotated[
+        float | None, _designing("The size of a test set over that of a training set.", "R")
+    ]
+
+
+class ReadingOptions(CaseOptions, total=False):
+    count_from: Annotated[
+        Names, _designing("Renumber each learner's folds from 0 or 1, as in fold=0.", "PART=N")
+    ]
     learner_column: Annotated[Names, _column("the learner, or a part of its name")]
     dataset_column: Annotated[Names, _column("the dataset, or a part of its name")]
     case_column: Annotated[Names, _column("the fold, repeat or seed")]
@@ -167,7 +187,7 @@ class ReadingOptions(TypedDict, total=False):
     ]
 
 
-class FileOptions(ReadingOptions, total=False):
+class FileOptions(ReadingOptions, RatioOption, total=False):
     """The fields of `ReadOptions`. A verb that ranks files has the extra ones from the ranking."""
 
     measure: Annotated[Names, _reading("Keep only this measure.", "NAME")]
@@ -181,6 +201,13 @@ class IngestOptions(StudyOption, FileOptions, total=False):
     replace_runs: Annotated[bool, Option("Overwrite too, and drop those runs' other cases.")]
     dry_run: Annotated[bool, Option("Say what would happen, and store nothing.")]
     no_refresh: Annotated[bool, Option("Leave ranking until it is asked for.")]
+
+
+class DesignOptions(StudyOption, CaseOptions, RatioOption, total=False):
+    dataset: Annotated[
+        Names, Option("Only this dataset, by its name or a glob.", "NAME", narrows=True)
+    ]
+    reset: Annotated[bool, _designing("First forget what was said, and go by the cases' labels.")]
 
 
 class MeasureOptions(StudyOption, total=False):

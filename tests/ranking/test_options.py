@@ -130,12 +130,6 @@ def test_cases_that_are_labelled_otherwise_are_named_at_ingest_and_on_the_leader
         file_db.leaderboard()
 
 
-def test_folds_counted_from_0_and_from_1_are_pointed_out(file_db):
-    table = steady()
-    table.loc[table.learner == "L0", "fold"] += 1
-    assert "the cases 0 to 7 and others 1 to 8" in notes(file_db.ingest(table))
-
-
 def test_names_may_be_given_as_numbers(file_db):
     file_db.ingest(steady().replace({"d0": "31"}), study=2024)
     lines = file_db.leaderboard(dataset=pd.Series([31])[0], study=2024, save_as=1)

@@ -1,13 +1,17 @@
 """The verbs under `db`."""
 
 import os
+from itertools import islice
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.load.counting import shifts
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.names import counted
 from resultsdb.rows import Rows
-from resultsdb.store import catalogue, schema
+from resultsdb.store import catalogue, schema, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
 from resultsdb.store.copying import copy_tables
 from resultsdb.store.location import locate
 
@@ -15,12 +19,21 @@ from resultsdb.store.location import locate
 def upgrade(target: Target) -> Rows:
     """Bring the database's schema up to this version's."""
     location = target.location
-    before, backup = schema.upgrade(location, derive_again)
+    warnings: list[str] = []
+
+    def derive(store: Store, study: Study) -> None:
+        derive_again(store, study)
+        found = shifts(store, study, catalogue.names(store, tables.datasets, study))
+        warnings.extend(f"Study {study.name}: {shift.warning()}" for shift in islice(found, 1))
+
+    before, backup = schema.upgrade(location, derive)
     outcome = {None: "is new, and empty", schema.HEAD: "was already up to date"}
     notes = [f"{location} {outcome.get(before, 'is now up to date')}."]
     if backup:
         notes.append(f"The file as it was is kept in {backup}.")
-    return Rows(("previous_revision", "revision"), [(before, schema.HEAD)], notes=notes)
+    return Rows(
+        ("previous_revision", "revision"), [(before, schema.HEAD)], notes=notes, warnings=warnings
+    )
 
 
 def check(target: Target) -> Rows:

@@ -82,8 +82,9 @@ class Database:
     ) -> None:
         """Store one case's scores: `db.log("svm", "iris", fold=3, accuracy=0.91)`.
 
-        The case is `case=`, or any of `fold=`, `repeat=` and `seed=`. Each other keyword is a
-        measure, with None or NaN for a failed score; `scores={...}` takes any name. There are
+        The case is `case=`, or any of `instance=`, `fold=`, `repeat=` and `seed=`, which also say
+        what the cases are and so pick the test. Each other keyword is a measure, with None or
+        NaN for a failed score; `scores={...}` takes any name. There are
         also `tags={...}`, `replace=True`, `higher_is_better=NAME` and `lower_is_better=NAME`.
         The scores are committed when this returns, and ranked when a ranking is asked for.
         """

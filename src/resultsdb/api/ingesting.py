@@ -10,7 +10,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load.account import account
 from resultsdb.ingest.load.load import Loaded, load
-from resultsdb.ingest.load.logged import check_new_measure, logged_batch
+from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
@@ -89,6 +89,7 @@ def log(
         stored = list(catalogue.names(store, tables.measures, study).values())
         known = set(map(name_key, [*stored, *options.directed]))
         doubts = [check_new_measure(name, stored) for name in loose if name_key(name) not in known]
+        keep_instance_apart(store, study, batch)
         loaded = load(
             store, study, batch, options, "replace" if replace else "add", target.progress
         )
@@ -97,7 +98,7 @@ def log(
                 f"{loaded.kept_tags[0]}, so nothing was stored. If this is another learner, give "
                 "it another name. To overwrite the tag, pass replace=True."
             )
-    return Rows(warnings=list(filter(None, doubts)))
+    return Rows(warnings=[*filter(None, doubts), *loaded.warnings])
 
 
 @contextmanager
@@ -141,4 +142,6 @@ def _report(batch: Batch, loaded: Loaded, mode: Mode, destination: str) -> Rows:
         for ingest_id, source in zip(ids, batch.sources, strict=True)
     ]
     notes = account(batch, loaded, mode, destination)
-    return Rows(("ingest_id", "file", "layout", "rows"), rows, notes=notes)
+    return Rows(
+        ("ingest_id", "file", "layout", "rows"), rows, notes=notes, warnings=loaded.warnings
+    )

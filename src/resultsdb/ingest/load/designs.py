@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resultsdb.design import Design, Part
+from resultsdb.design import CasesAre, Design, Part
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints, distinct
 from resultsdb.ingest.batch import Batch
@@ -26,16 +26,24 @@ _CASES_ARE: dict[Part, str] = {
 _RATIO_TOLERANCE = 0.1
 
 
-def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure]) -> bool:
+def stated_design(cases_are: CasesAre | None, folds: int | None, ratio: float | None) -> Design:
+    """What the user's options say."""
+    if ratio is not None and not 0 < ratio < math.inf:
+        raise ResultsError(f"--test-train-ratio must be above 0, such as 0.25, and not {ratio}.")
+    is_stated = bool(cases_are or folds or ratio)
+    return Design(cases_are=cases_are, folds=folds, test_train_ratio=ratio, by_user=is_stated)
+
+
+def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stated: Design) -> bool:
     """`measures` begin with those of the batch's scores. Returns whether anything changed."""
-    if not batch.designs and not batch.bare_parts:
+    if not (batch.designs or batch.bare_parts or stated.by_user):
         return False
     store = intake.store
     designs = read_designs(store, store.one_of(tables.datasets.c.id, intake.datasets.values()))
     changed = {}
     for name, dataset in intake.datasets.items():
-        new = batch.designs.get(name_key(name))
-        if new and (merged := merge_designs(designs[dataset], new, name)) != designs[dataset]:
+        new = merge_designs(batch.designs.get(name_key(name), Design()), stated, name)
+        if (merged := merge_designs(designs[dataset], new, name)) != designs[dataset]:
             changed[dataset] = designs[dataset] = merged
     write_designs(store, changed)
     return _load_bare_parts(intake, batch, measures, designs) or bool(changed)

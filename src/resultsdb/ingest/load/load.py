@@ -7,10 +7,11 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
-from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.batch import Batch, Scores
 from resultsdb.ingest.load import study_measures
+from resultsdb.ingest.load.counting import renumbered, shifts
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
-from resultsdb.ingest.load.designs import load_designs
+from resultsdb.ingest.load.designs import load_designs, stated_design
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.load.predictions import load_predictions
@@ -33,6 +34,7 @@ class Loaded:
     """By what was stored: `score`, `prediction` or `predicted class`."""
     measures: list[Measure] = field(default_factory=list)
     zero_actuals: int = 0
+    warnings: list[str] = field(default_factory=list)
     kept_tags: list[str] = field(default_factory=list)
     """In words, each stored tag that differs from the batch's and was not replaced."""
 
@@ -40,6 +42,8 @@ class Loaded:
 def load(
     store: Store, study: Study, batch: Batch, options: ReadOptions, mode: Mode, progress: Progress
 ) -> Loaded:
+    batch = renumbered(batch, options.count_from)
+    stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
     intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
     if batch.scores:
         names = batch.scores.measure.names
@@ -53,7 +57,9 @@ def load(
         loaded.changes["prediction"], predicting_runs = load_predictions(intake, batch.predictions)
     if batch.class_predictions:
         loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
-    designed = load_designs(intake, batch, loaded.measures)
+    designed = load_designs(intake, batch, loaded.measures, stated)
+    if batch.scores and loaded.changes["score"]:
+        loaded.warnings += _check_counting(intake, batch.scores)
     if gained_measures or designed or any(loaded.changes.values()):
         loaded.zero_actuals = _derive(intake, batch, predicting_runs, gained_measures)
     changed = [
@@ -82,6 +88,15 @@ def _add_error_measures(intake: Intake, batch: Batch, options: ReadOptions, load
     measures, gained = study_measures.error_measures(store, study, options.measure, known)
     loaded.measures += measures
     return gained
+
+
+def _check_counting(intake: Intake, scores: Scores) -> list[str]:
+    """Folds that come one a call can come in any order, so there a shift may only seem one."""
+    found = list(shifts(intake.store, intake.study, intake.datasets.values()))
+    for shift in found if len(scores.case.names) > 1 else ():
+        if refusal := shift.refusal(scores.learner.names):
+            raise refusal
+    return [shift.warning() for shift in found[:1]]
 
 
 def _derive(intake: Intake, batch: Batch, changed_run_ids: Ints, gained_measures: bool) -> int:

@@ -8,7 +8,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import sqlalchemy as sa
 
+from resultsdb.design import PARTS, Design, Part, label_parts
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.columns import ListColumn
@@ -20,6 +22,9 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table, name_problem
 from resultsdb.measures import describe, name_words, word_set
 from resultsdb.names import clean_name, name_key
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
 
 _SOURCE = "db.log"
 _OFTEN_MISTYPED = word_set("""
@@ -54,7 +59,35 @@ def logged_batch(
     rows = Scores(
         of_learner, of_dataset, of_case, measure, np.array(values), np.zeros(size, np.int32)
     )
-    return Batch([Source(_SOURCE, checksum, 1, "logged")], rows), loose
+    designs = {name_key(key[1]): Design(bare=bare)} if (bare := _bare_part(parts)) else {}
+    return Batch([Source(_SOURCE, checksum, 1, "logged")], rows, designs=designs), loose
+
+
+def keep_instance_apart(store: Store, study: Study, batch: Batch) -> None:
+    """A run that has logged `aB` means another instance by `Ab`, so that gets its own label."""
+    if not (given := batch.scores):
+        return
+    label, dataset = given.case.names[0], name_key(given.dataset.names[0])
+    bare = batch.designs.get(dataset, Design()).bare
+    instance = label_parts(label).get("instance", label if bare == "instance" else "")
+    if instance.lower() == instance.upper():
+        return
+    cases, scores, runs = tables.cases, tables.scores, tables.runs
+    twins = sa.select(cases.c.id, cases.c.name).where(
+        cases.c.study_id == study.id, cases.c.key == name_key(label)
+    )
+    spellings = dict(store.rows(twins))
+    if spellings and label not in spellings.values():
+        query = (
+            sa.select(scores.c.case_id)
+            .join_from(scores, runs, runs.c.id == scores.c.run_id)
+            .join(tables.learners, tables.learners.c.id == runs.c.learner_id)
+            .join(tables.datasets, tables.datasets.c.id == runs.c.dataset_id)
+            .where(tables.learners.c.key == name_key(given.learner.names[0]))
+            .where(tables.datasets.c.key == dataset, store.one_of(scores.c.case_id, spellings))
+        )
+        if store.rows(query.limit(1)):
+            catalogue.ensure_label_ids(store, cases, study, [*spellings.values(), label])
 
 
 def check_new_measure(name: str, stored: Collection[str]) -> str | None:
@@ -107,6 +140,13 @@ def _case(parts: Mapping[str, Any]) -> str:
         columns.append(ListColumn(name, [text]))
     roles = Roles(Table(_SOURCE, columns, 1, lambda _: "the case"), ReadOptions(), None, {})
     return case_label(roles, column_parts(roles, columns)).names[0]
+
+
+def _bare_part(parts: Mapping[str, Any]) -> Part | None:
+    """What the case is, if its label has only the one part and so does not say."""
+    given = [vocabulary.header_key(name) for name, value in parts.items() if value is not None]
+    role = vocabulary.CASE_ROLES[given[0]] if len(given) == 1 else None
+    return next((part for part in PARTS if part == role), "repeat" if role == "trial" else None)
 
 
 def _score(name: str, value: Any) -> float:
