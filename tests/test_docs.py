@@ -1,48 +1,75 @@
-"""The manual's commands and queries run as written, on both engines."""
+"""The manual's examples run as written and print what it shows, as `support/manual.py` describes.
 
+After a change to the outputs or the options, this brings the pages up to date:
+
+    REWRITE_DOCS=1 pytest tests/test_docs.py -k "not postgres"
+"""
+
+import os
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
+from support import manual
+from support.api_reference import HEADING, api_reference
 from support.commands import every_command
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = "examples/cross_validation.csv"
+REWRITING = bool(os.environ.get("REWRITE_DOCS"))
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+    return [each.text for each in manual.blocks(page.read_text()) if each.language == language]
 
 
 def commands(page):
-    """Each line that runs resultsdb, as the words of each stage of its pipe."""
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [
-        [shlex.split(stage, comments=True)[1:] for stage in line.split(" | ")]
-        for line in lines
-        if line.startswith("resultsdb ")
-    ]
+    every = manual.blocks(page.read_text())
+    return [line for block in every for line, _, _ in manual.commands(block)]
 
 
 @pytest.fixture
-def example(cli, url, tmp_path, monkeypatch):
+def checkout(cli, url, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.setenv("RESULTSDB_URL", url)
+    monkeypatch.setenv("COLUMNS", "100")
+    if "://" in url:
+        monkeypatch.setenv("RESULTSDB_URL", url)
+
+
+@pytest.fixture
+def example(cli, checkout):
     cli("ingest", EXAMPLE)
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_a_pages_commands_run_in_order(cli, example, page):
-    for stages in commands(page):
-        piped = None
-        for words in stages:
-            shown = cli(*words, input=piped)
-            piped = shown.stdout
-        assert shown.output, stages
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if commands(p) or blocks(p, "python")], ids=lambda page: page.name
+)
+def test_a_pages_examples_run_and_print_what_it_shows(cli, checkout, url, page):
+    """A page starts with the example stored, unless its first command stores something itself."""
+    text = page.read_text()
+    if not "".join(commands(page)[:1]).startswith("resultsdb ingest"):
+        cli("ingest", EXAMPLE)
+    if "://" in url:  # the outputs and the Python name the file
+        manual.run_page(text, cli, with_python=False)
+        return
+    outputs = manual.run_page(text, cli)
+    if REWRITING:
+        page.write_text(manual.rewritten(text, outputs))
+    else:
+        for each in outputs:
+            assert each.shown == each.printed, each.example
+
+
+def test_the_api_reference_is_that_of_the_code():
+    page = ROOT / "docs/python.md"
+    guide, heading, reference = page.read_text().partition(HEADING)
+    if REWRITING:
+        page.write_text(guide + api_reference())
+    else:
+        assert heading + reference == api_reference()
 
 
 def test_the_analysts_queries_run_and_find_rows(db, example):
