@@ -154,6 +154,12 @@ class ReadingOptions(CaseOptions, total=False):
     instance_column: Annotated[Names, _column("a prediction's instance")]
     actual_column: Annotated[str | None, _column("the true value")]
     predicted_column: Annotated[str | None, _column("the predicted value")]
+    ignore_column: Annotated[
+        Names, _reading("A column to leave out, by its header, its position or a glob.", "COLUMN")
+    ]
+    where: Annotated[
+        Names, _reading("Read only the rows with this value, or with != another.", "COLUMN=VALUE")
+    ]
     as_learner: Annotated[str | None, _name("learner")]
     as_dataset: Annotated[str | None, _name("dataset")]
     as_measure: Annotated[str | None, _name("measure")]
@@ -174,6 +180,11 @@ class ReadingOptions(CaseOptions, total=False):
         Literal["regression", "classification"] | None, _reading("What predictions are for.")
     ]
     case_by_order: Annotated[bool, _reading("Pair rows by their order, not by a label.")]
+    cases_are: Annotated[
+        Literal["instances", "folds", "runs"] | None,
+        _reading("What the cases are, which picks the test."),
+    ]
+    folds: Annotated[int | None, _reading("How many splits make one repeat.", "K", least=2)]
     layout: Annotated[
         Literal["measures", "learners", "datasets", "cases"] | None,
         _reading("What the columns of numbers are."),
@@ -183,7 +194,7 @@ class ReadingOptions(CaseOptions, total=False):
         Literal["point", "comma"] | None, _reading("The decimal mark, where 1,234 is unclear.")
     ]
     trust_scales: Annotated[
-        bool, _reading("Accept scores that look like fractions among percentages.")
+        bool, _reading("Accept numbers that look unlike the others, as they are.")
     ]
 
 
@@ -191,6 +202,9 @@ class FileOptions(ReadingOptions, RatioOption, total=False):
     """The fields of `ReadOptions`. A verb that ranks files has the extra ones from the ranking."""
 
     measure: Annotated[Names, _reading("Keep only this measure.", "NAME")]
+    test_train_ratio: Annotated[
+        float | None, _reading("Test size over training size, for splits that overlap.", "R")
+    ]
 
 
 # Storing and tidying

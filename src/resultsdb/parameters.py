@@ -3,7 +3,7 @@
 import inspect
 import operator
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Real
@@ -188,6 +188,18 @@ def check_choice(what: str, value: Any, choices: object) -> None:
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def flags(given: Mapping[str, Any]) -> Iterator[str]:
+    """The words that give these options on the command line."""
+    for option, value in given.items():
+        for each in several(value):
+            if each is True:
+                yield flag(option)
+            elif str(each).startswith("-"):
+                yield f"{flag(option)}={each}"
+            else:
+                yield from (flag(option), str(each))
 
 
 def several(value: Any) -> Iterable[Any]:

@@ -44,6 +44,7 @@ class Database:
         # An experiment may change folder, and must not then start a second database.
         self._folder = os.getcwd()
         self._progress: Progress = silent
+        self._command: tuple[str, ...] = ()
         self._confirm: Callable[[Rows], bool] | None = None
 
     def __repr__(self) -> str:
@@ -374,7 +375,7 @@ class Database:
         from resultsdb.api.target import Target
 
         study = self._study if study is None else study
-        return Target(self._db, study, self._progress, self._folder)
+        return Target(self._db, study, self._progress, self._folder, self._command)
 
     def _present(self, rows: Rows) -> "DataFrame":
         self._mention(rows)

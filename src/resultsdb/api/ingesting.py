@@ -39,7 +39,7 @@ def ingest(
     """Store all of the inputs or none of them, and then bring the rankings up to date."""
     location, options = target.location, ReadOptions(**reading)
     mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
-    batch = read(inputs, options, target.progress)
+    batch = read(inputs, options, target.progress, target.command)
     if dry_run:
         return _try_out(target, batch, options, mode)
     report = None
@@ -106,7 +106,7 @@ def study_in_memory(
     target: Target, inputs: Sequence[Any], options: ReadOptions
 ) -> Iterator[tuple[Store, Study, list[str]]]:
     """A study of just these inputs that is gone afterwards, and an account of them."""
-    batch = read(inputs, options, target.progress)
+    batch = read(inputs, options, target.progress, target.command)
     with open_store(in_memory(), "create") as store:
         study = catalogue.ensure_study(store, None)
         lines = account(
@@ -132,16 +132,18 @@ def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> 
     except NoDatabaseError:
         with open_store(in_memory(), "create") as store:
             loaded = attempt(store)
-    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give")
+    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give", is_dry=True)
 
 
-def _report(batch: Batch, loaded: Loaded, mode: Mode, destination: str) -> Rows:
+def _report(
+    batch: Batch, loaded: Loaded, mode: Mode, destination: str, is_dry: bool = False
+) -> Rows:
     ids: Sequence[int | None] = loaded.ingest_ids or [None] * len(batch.sources)
     rows = [
         (ingest_id, source.name, source.layout, source.rows)
         for ingest_id, source in zip(ids, batch.sources, strict=True)
     ]
-    notes = account(batch, loaded, mode, destination)
+    notes = account(batch, loaded, mode, destination, in_full=is_dry)
     return Rows(
         ("ingest_id", "file", "layout", "rows"), rows, notes=notes, warnings=loaded.warnings
     )

@@ -20,6 +20,8 @@ class Target:
     progress: Progress = silent
     folder: str = ""
     """Where a relative path starts."""
+    command: tuple[str, ...] = ()
+    """The command line, without its files and reading options, for advice to repeat."""
 
     @property
     def location(self) -> Location:

@@ -13,8 +13,8 @@ from resultsdb.api.verbs import Verb, grouped
 from resultsdb.cli.interrupts import ended_by_ctrl_c
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
-from resultsdb.options import StudyOption
-from resultsdb.parameters import Option, Parameter, declared, flag, parameter
+from resultsdb.options import FileOptions, StudyOption
+from resultsdb.parameters import Option, Parameter, declared, flag, flags, parameter
 from resultsdb.rows import Format, Rows
 
 _FORMAT = parameter("format", Annotated[Format, Option("How to print the rows.")])
@@ -69,7 +69,9 @@ class VerbCommand(click.Command):
 
     def invoke(self, context: click.Context) -> None:
         given = {name: v for name, v in context.params.items() if v is not None and v != ()}
+        others = {n: given[n] for n in self._flags if n in given and n not in declared(FileOptions)}
         database = _Collecting(given.pop("db", None), given.get("study"))
+        database._command = (self.name or "", *flags(others))
         printing, format = self._verb.prints_rows, None
         if printing != "never":
             format = given.pop("format", "table" if printing == "always" else None)

@@ -1,6 +1,6 @@
 """Join the blocks of every table in a call, so that no key repeats."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.advice import duplicate_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
-from resultsdb.ingest.detect.vocabulary import is_training_step, looks_like_setting
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
+from resultsdb.ingest.plan import Plan
 from resultsdb.ingest.spellings import joined, joined_cases, variants
-from resultsdb.ingest.table import Table
 from resultsdb.names import counted, listed
 
 B = TypeVar("B", bound=Block)
@@ -26,18 +26,9 @@ class Origin:
     """The way back to a table. It is read again only to explain an error, which saves memory."""
 
     source: int
-    reopen: Callable[[], Table]
-    kept: Rows | None
-    spare: Collection[str]
-    """The headers of the columns that could still serve in a key."""
-
-    def row(self, row: int) -> tuple[str, dict[str, str]]:
-        """The place of a row, and its spare cells by header."""
-        table = self.reopen()
-        row = row if self.kept is None else int(self.kept[row])
-        headers = [column.name for column in table.columns]
-        cells = zip(headers, table.row(row), strict=True)
-        return table.place(row), {header: cell for header, cell in cells if header in self.spare}
+    replan: Callable[[], Plan]
+    kept: Rows | None = None
+    """The plan's rows that a block has, where it has not all."""
 
 
 class Stack(Generic[B]):
@@ -70,13 +61,13 @@ class Stack(Generic[B]):
             return self._kept(np.zeros(self.starts[-1], np.int32))
         return self._kept(np.repeat(numbers, np.diff(self.starts)))
 
-    def row(self, entry: int) -> tuple[str, dict[str, str]]:
+    def row(self, entry: int) -> tuple[str, Plan, int]:
+        """Where an entry came from: in words, and as a row of a plan."""
         entry = entry if self.kept is None else int(self.kept[entry])
         block = int(np.searchsorted(self.starts, entry, side="right")) - 1
-        place, cells = self.origins[block].row(entry - int(self.starts[block]))
-        column = self.blocks[block].column
-        cells.pop(column, None)
-        return f"{place}, column {column!r}", cells
+        origin, row = self.origins[block], entry - int(self.starts[block])
+        plan, row = origin.replan(), row if origin.kept is None else int(origin.kept[row])
+        return f"{plan.table.place(row)}, column {self.blocks[block].column!r}", plan, row
 
     def unique_keys(
         self, fields: Sequence[str], values: Callable[[], list[Floats]]
@@ -127,37 +118,12 @@ class Stack(Generic[B]):
                 )
 
     def _conflict(self, keys: dict[str, Labels], one: int, other: int, count: int) -> ResultsError:
-        (place, cells), (other_place, other_cells) = self.row(one), self.row(other)
+        (place, plan, row), (other_place, other_plan, other_row) = self.row(one), self.row(other)
         named = ((role, name_at(labels, one)) for role, labels in keys.items())
         key = ", ".join(f"{role} {name!r}" for role, name in named if name)
-        apart = [
-            header
-            for header, cell in cells.items()
-            if header and other_cells.get(header, cell) != cell
-        ]
-        apart.sort(key=lambda header: not looks_like_setting(header))
-        if steps := list(filter(is_training_step, apart)):
-            remedy = (
-                f"The rows differ in {steps[0]!r}. The steps of training are not cases: keep one "
-                "row for each run, the last or the best."
-            )
-        elif apart:
-            remedy = (
-                f"The rows differ in {listed(map(repr, apart))}. If that marks a fold or repeat, "
-                f"pass --case-column {apart[0]!r}, and again for any other case column; if a "
-                "setting, name it and the learner's column each with --learner-column."
-            )
-        elif self.sources()[one] != self.sources()[other]:
-            remedy = (
-                "No column tells them apart. If the file names do, pass --path-pattern with "
-                "{learner}, {dataset}, {measure} or {case}."
-            )
-        else:
-            remedy = (
-                "No column tells them apart. If the rows are folds or repeats, in the same order "
-                "for every learner, pass --case-by-order."
-            )
-        return ResultsError(
+        cause = (
             f"Duplicate key with different values: {key} is at {place} and at {other_place} "
-            f"({counted(count, 'conflict')} in all). {remedy}"
+            f"({counted(count, 'conflict')} in all)."
         )
+        in_one_table = self.sources()[one] == self.sources()[other]
+        return duplicate_key(cause, plan, row, other_plan, other_row, in_one_table)

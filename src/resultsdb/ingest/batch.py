@@ -31,6 +31,8 @@ class Source:
     layout: str
     notes: tuple[str, ...] = ()
     """What was made of it: the columns used and ignored, and anything skipped."""
+    plan: tuple[str, ...] = ()
+    """Each column's role, and the options that state them, as lines for a dry run."""
 
 
 @dataclass(frozen=True)

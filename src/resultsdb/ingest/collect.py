@@ -12,11 +12,10 @@ from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import Batch, ClassPredictions, Labels, Predictions, Scores, Source
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
-from resultsdb.ingest.designs import designs_of, size_ratios
 from resultsdb.ingest.detect import exported
-from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.labels import Floats, concatenate, where
+from resultsdb.ingest.labels import Floats, where
 from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.plan import FROM_PATH, Doubt, Plan
 from resultsdb.ingest.scales import check_scales, check_signs
 from resultsdb.ingest.spellings import class_spellings, joined
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
@@ -42,18 +41,18 @@ class Collection:
         self._assumed: dict[str, tuple[Source, set[str]]] = {}
         """Tables whose dataset is only their own name, with their learners."""
 
-    def add(self, source: Source, origin: Origin, reading: Reading, roles: Roles) -> None:
+    def add(self, source: Source, origin: Origin, reading: Reading, plan: Plan) -> None:
         self.sources.append(source)
         self._blocks += [(origin, block) for block in reading.blocks]
         self._measures |= reading.measures
         self._tags |= reading.tags
         self._dataset_tags |= reading.dataset_tags
-        self._offered += roles.offered_measures
-        self._designs |= reading.designs or _designs(reading, roles)
+        self._offered += plan.unwanted
+        self._designs |= reading.designs
         self._bare_parts |= reading.bare_parts
-        if roles.assumed_dataset:
+        if plan.assumed_dataset:
             learners = {name_key(name) for b in reading.blocks for name in b.learner.names}
-            other, _ = self._assumed.setdefault(name_key(roles.assumed_dataset), (source, learners))
+            other, _ = self._assumed.setdefault(name_key(plan.assumed_dataset), (source, learners))
             if other.checksum != source.checksum:
                 raise _unnamed_datasets(other, source)
 
@@ -79,7 +78,8 @@ class Collection:
             check_scales(scores)
             check_signs(scores, self.options.directed)
         if not (scores or predictions):
-            raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.")
+            why = "".join(f" It was {n}." for n in self.sources[0].notes if n[:8] == "skipped:")
+            raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.{why}")
         first = self.sources[0]
         self.sources[0] = replace(first, notes=(*first.notes, *dict.fromkeys(self._notes)))
         return Batch(
@@ -121,31 +121,12 @@ class Collection:
             raise _unnamed_datasets(tables[0][0], tables[1][0])
 
 
-def _designs(reading: Reading, roles: Roles) -> dict[str, Design]:
-    stated, designs = roles.design, {}
-    if roles.has_columns("metricerror", "timetrains", "fold"):  # TabArena
-        stated = replace(stated, folds=3)
-    if scored := [block for block in reading.blocks if isinstance(block, ScoreBlock)]:
-        ratios = {}
-        train, test = (roles.column(f"numberof{p}instances") for p in ("training", "testing"))
-        if train and test:
-            ratios = size_ratios(scored[0].dataset, roles.numbers(train), roles.numbers(test))
-        distinct = {(id(block.dataset), id(block.case)): block for block in scored}.values()
-        keys = [block.dataset for block in distinct], [block.case for block in distinct]
-        designs = designs_of(concatenate(keys[0]), concatenate(keys[1]), stated, ratios)
-    instances = Design(frozenset(["instance"]), "instance")
-    for block in reading.blocks:
-        if isinstance(block, ClassBlock) and block.split.names != [""]:
-            designs |= designs_of(block.dataset, block.split, stated, {})
-        elif not isinstance(block, ScoreBlock):
-            designs |= dict.fromkeys(map(name_key, block.dataset.names), instances)
-    return designs
-
-
 def _unnamed_datasets(one: Source, other: Source) -> ResultsError:
-    return ResultsError(
-        f"{one.name} and {other.name} do not name their dataset. If they share one, pass "
-        "--as-dataset NAME; if not, --dataset-column, or --path-pattern with {dataset}."
+    return Doubt(
+        f"{one.name} and {other.name} do not name their dataset, and may be parts of one.",
+        [{FROM_PATH: "dataset"}],
+        "If they share one, pass --as-dataset NAME; if not, --dataset-column, or --path-pattern "
+        "with {dataset}.",
     )
 
 

@@ -15,9 +15,13 @@ from resultsdb.ingest.numerals import is_failed, is_number
 
 _SAMPLE = 30
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d|\d\d?/\d\d?/\d{4}")
 
 
 class Column(ABC):
+    is_derived = False
+    """Whether a detector added it to the file's own."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -49,17 +53,23 @@ class Column(ABC):
         """Whether it holds numbers that are not whole, which no fold, count or id is."""
         return self.is_numeric and any(map(_FRACTION.search, self.sample))
 
+    @property
+    def is_time(self) -> bool:
+        return bool(self.sample) and all(map(_TIME.match, self.sample))
+
 
 class ListColumn(Column):
     def __init__(self, name: str, cells: Sequence[str]) -> None:
         super().__init__(name)
         self._cells = cells
+        self._text: Labels | None = None
 
     def cells(self, start: int, stop: int) -> Sequence[str]:
         return self._cells[start:stop]
 
     def text(self) -> Labels:
-        return encode(self._cells)
+        self._text = self._text or encode(self._cells)
+        return self._text
 
     def floats(self, mark: str) -> tuple[Floats, Labels]:
         values = plain_floats(self._cells, mark)
@@ -72,6 +82,8 @@ class PickedColumn(Column):
     def __init__(self, whole: Column, rows: Rows) -> None:
         super().__init__(whole.name)
         self._whole, self._rows = whole, rows
+        self.is_derived = whole.is_derived
+        self._text: Labels | None = None
 
     def cells(self, start: int, stop: int) -> Sequence[str]:
         rows: list[int] = self._rows[start:stop].tolist()
@@ -79,13 +91,32 @@ class PickedColumn(Column):
         return [span[row - rows[0]] for row in rows]
 
     def text(self) -> Labels:
-        return take(self._whole.text(), self._rows)
+        self._text = self._text or take(self._whole.text(), self._rows)
+        return self._text
 
     def floats(self, mark: str) -> tuple[Floats, Labels]:
         values, odd = self._whole.floats(mark)
         is_odd = np.isnan(values)
         among_odd = np.cumsum(is_odd)[self._rows[is_odd[self._rows]]] - 1
         return values[self._rows], take(odd, among_odd)
+
+
+class DerivedColumn(Column):
+    """Names that were worked out from other cells."""
+
+    def __init__(self, name: str, labels: Labels, is_own: bool = False) -> None:
+        super().__init__(name)
+        self._labels, self.is_derived = labels, not is_own
+
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        return [self._labels.names[code] for code in self._labels.codes[start:stop].tolist()]
+
+    def text(self) -> Labels:
+        return self._labels
+
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        values = plain_floats(self._labels.names, mark)[self._labels.codes]
+        return values, take(self._labels, np.isnan(values))
 
 
 def plain_floats(cells: Sequence[str], mark: str) -> Floats:

@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
-from resultsdb.measures import describe
+from resultsdb.measures import describe, is_measure_name
 
 _CASE_FIELDS = ("case", "repeat", "seed", "fold")
 _FIELDS = ("learner", "dataset", "measure", *_CASE_FIELDS)
+_MOST_PATTERNS = 16
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*+)")
 
 
@@ -94,3 +97,31 @@ def _usage() -> str:
 
 def _spell(match: re.Match[str]) -> str:
     return ", ".join(f"{role} {name!r}" for role, name in match.groupdict().items())
+
+
+def likely_patterns(paths: Sequence[Path], role: str) -> Iterator[str]:
+    """Patterns that name whatever differs between these paths, with `role` if it is one."""
+    whole = [path.absolute() for path in paths]
+    root = os.path.commonpath(whole)
+    names = [path.relative_to(root).as_posix() for path in whole]
+    for joint in r"([/_-]|\.(?=[a-z.]+$)|(?<=[a-z])(?=\d+[/_.]))", r"(/|\.(?=[a-z.]+$))":
+        pieces = [re.split(joint, name) for name in names]
+        if len(set(map(len, pieces))) > 1:
+            continue
+        slots = [list(dict.fromkeys(slot)) for slot in zip(*pieces, strict=True)]
+        kinds = [
+            _fields_for(slot, "".join(s[0] for s in slots[:n])) for n, slot in enumerate(slots)
+        ]
+        for chosen in islice(product(*kinds), _MOST_PATTERNS):
+            fields = [each for each in chosen if each.startswith("{")]
+            if len(set(fields)) == len(fields) and (role == "any" or f"{{{role}}}" in fields):
+                yield "".join(chosen)
+
+
+def _fields_for(values: list[str], before: str) -> list[str]:
+    if len(values) == 1:
+        return values
+    if all(map(str.isdecimal, values)):
+        word = re.search(r"(seed|fold|run|rep)\W?_?$", before.lower())
+        return [{"seed": "{seed}", "fold": "{fold}"}.get(word[1], "{repeat}") if word else "{case}"]
+    return ["{measure}"] if all(map(is_measure_name, values)) else ["{learner}", "{dataset}"]

@@ -3,31 +3,41 @@
 import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import duckdb
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest import explain
+from resultsdb.ingest.advice import Call, advised
+from resultsdb.ingest.apply import apply
 from resultsdb.ingest.assemble import Origin
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.collect import Collection
-from resultsdb.ingest.detect.choose import read_table
+from resultsdb.ingest.detect import plan_table
+from resultsdb.ingest.detect.exported import LAYOUT as EXPORT
+from resultsdb.ingest.detect.exported import is_export, read_exported
+from resultsdb.ingest.detect.keys import ignored
 from resultsdb.ingest.files import files_in, open_file
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.path_pattern import PathPattern
+from resultsdb.ingest.plan import Doubt, Plan
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.ingest.table import Table
 from resultsdb.names import listed
+from resultsdb.parameters import flag
 from resultsdb.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pandas
 
     Input = str | os.PathLike[str] | pandas.DataFrame
+
+_CELLS_A_FILE = 2_000  # opening a file costs about as much as reading this many
 
 
 @dataclass
@@ -38,26 +48,30 @@ class _Item:
     notes: list[str] = field(default_factory=list)
 
 
-def read(inputs: "Sequence[Input]", options: ReadOptions, progress: Progress = silent) -> Batch:
-    """Read everything or raise `ResultsError`. `-` is standard input."""
-    pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+def read(
+    inputs: "Sequence[Input]",
+    options: ReadOptions,
+    progress: Progress = silent,
+    command: Sequence[str] = ("ingest",),
+) -> Batch:
+    """Read everything or raise `ResultsError`. `-` is standard input.
+
+    `command` is the verb, and any options other than those of reading, for a refusal's advice.
+    Without one, the advice gives keywords for Python.
+    """
+    if inputs and all(map(_is_record, inputs)):
+        import pandas
+
+        inputs = [pandas.DataFrame(inputs)]
     try:
-        items = list(_expand(inputs, pattern))
-        if not items:
-            raise ResultsError("Nothing to read. Name a file, a folder, or - for standard input.")
-        if pattern and not any(item.path and pattern.matches(item.path) for item in items):
-            raise ResultsError(
-                f"--path-pattern {pattern.text!r} matches none of the files, such as "
-                f"{items[0].path or 'this input'}. It must match the end of the path."
-            )
-        collection = Collection(options)
         with Scratch() as scratch:
-            for done, item in enumerate(items):
-                progress("Reading", done, len(items))
-                _read_item(item, pattern, collection, scratch)
-                scratch.drop_tables()
-            progress("Reading", len(items), len(items))
-            return collection.batch()
+            reader = _Reader(inputs, scratch)
+            try:
+                return reader.read(options, progress)
+            except Doubt as raised:
+                doubt = raised.with_traceback(None)  # which frees what was read
+            paths = [item.path for item in reader.items if item.path]
+            raise advised(doubt, options, Call(command, inputs, paths, reader.cells, reader.read))
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         raise _out_of_room(str(error).partition("\n")[0]) from None
     except OSError as error:
@@ -75,10 +89,6 @@ def _out_of_room(cause: str | None) -> ResultsError:
 
 
 def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[_Item]:
-    if inputs and all(map(_is_record, inputs)):
-        import pandas
-
-        inputs = [pandas.DataFrame(inputs)]
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
             yield _Item(frame=given)
@@ -102,28 +112,72 @@ def _is_record(given: object) -> bool:
     )
 
 
-def _read_item(
-    item: _Item, pattern: PathPattern | None, collection: Collection, scratch: Scratch
-) -> None:
-    options = collection.options
-    tables: Callable[[], list[Table]]
-    if item.frame is None:
-        file = open_file(item.path, scratch)
-        checksum, tables = file.checksum, partial(read_file, file, options, scratch)
-    else:
+class _Reader:
+    """The inputs of one call, which can be read again with other options."""
+
+    def __init__(self, inputs: "Sequence[Input]", scratch: Scratch) -> None:
+        self.inputs, self.scratch = inputs, scratch
+        self.items: list[_Item] = []
+        self.cells = 0
+        """How many the last reading went through."""
+        self._open = cache(partial(open_file, scratch=scratch))  # a pipe can be read only once
+
+    def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
+        pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+        items = self.items = list(_expand(self.inputs, pattern))
+        if not items:
+            raise ResultsError("Nothing to read. Name a file, a folder, or - for standard input.")
+        if pattern and not any(item.path and pattern.matches(item.path) for item in items):
+            raise ResultsError(
+                f"--path-pattern {pattern.text!r} matches none of the files, such as "
+                f"{items[0].path or 'this input'}. It must match the end of the path."
+            )
+        collection, self.cells = Collection(options), 0
+        unmatched = list(options.ignore_column)
+        for done, item in enumerate(items):
+            progress("Reading", done, len(items))
+            self.scratch.drop_tables()
+            checksum, tables = self._tables(item, options)
+            from_path = pattern.names(item.path) if pattern and item.path else {}
+            plan_of = partial(_plan, options=options, path=item.path, from_path=from_path)
+            for number, table in enumerate(tables()):
+                self.cells += table.size * len(table.columns) + _CELLS_A_FILE
+                unmatched = [each for each in unmatched if not ignored(table, [each])]
+                plan = plan_of(table)
+                reading = read_exported(table, options) if is_export(table) else apply(plan)
+                notes = (*explain.notes(plan), *(item.notes if number == 0 else ()))
+                source = Source(table.name, checksum, table.size, plan.layout, notes)
+                source = replace(source, plan=explain.lines(plan))
+                replan = cache(partial(_plan_again, plan_of, tables, number))
+                collection.add(source, Origin(len(collection.sources), replan), reading, plan)
+                del table, plan  # their columns may be large
+        self.scratch.drop_tables()
+        progress("Reading", len(items), len(items))
+        if unmatched:
+            raise ResultsError(f"--ignore-column {unmatched[0]!r} matches no column.")
+        return collection.batch()
+
+    def _tables(self, item: _Item, options: ReadOptions) -> tuple[str, Callable[[], list[Table]]]:
+        """The checksum, and what reads the tables."""
+        if item.frame is None:
+            file = self._open(item.path)
+            return file.checksum, partial(read_file, file, options, self.scratch)
         from resultsdb.ingest.readers.frame import frame_checksum, read_frame
 
-        tables = partial(read_frame, item.frame)
-        checksum = frame_checksum(tables()[0])
-    from_path = pattern.names(item.path) if pattern and item.path else {}
-    for number, table in enumerate(tables()):
-        roles, reading = read_table(table, options, item.path, from_path)
-        notes = (*roles.notes(), *(item.notes if number == 0 else ()))
-        reopen = partial(_nth, tables, number)
-        origin = Origin(len(collection.sources), reopen, roles.table.kept, roles.spare_headers())
-        source = Source(table.name, checksum, table.size, reading.layout, notes)
-        collection.add(source, origin, reading, roles)
+        return frame_checksum(read_frame(item.frame)[0]), partial(read_frame, item.frame)
 
 
-def _nth(tables: Callable[[], list[Table]], number: int) -> Table:
-    return tables()[number]
+def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict[str, str]) -> Plan:
+    if not is_export(table):
+        return plan_table(table, options, path, from_path)
+    plan = Plan(table, options, path, EXPORT)
+    used = {"measure", "decimal", "trust_scales", "higher_is_better", "lower_is_better"}
+    if flags := [flag(option) for option in options.stated() if option not in used]:
+        plan = plan.noting(f"an export names everything itself, so it ignores {listed(flags)}")
+    return plan
+
+
+def _plan_again(
+    plan_of: Callable[[Table], Plan], tables: Callable[[], list[Table]], number: int
+) -> Plan:
+    return plan_of(tables()[number])

@@ -1,6 +1,7 @@
 """What a reader makes of a file: named columns of text that know where their rows came from."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column, PickedColumn
-from resultsdb.ingest.labels import Floats, Mask, Rows, first_row, renamed
+from resultsdb.ingest.columns import Column, PickedColumn, plain_floats
+from resultsdb.ingest.labels import Floats, Mask, Rows, constant, first_row, renamed
 from resultsdb.ingest.numerals import (
     UnclearNumber,
     decimal_marks,
@@ -21,6 +22,7 @@ from resultsdb.names import clean_name, name_key
 from resultsdb.spreadsheet import unguard_formula
 
 _ROWS_TO_NEXT_HEADER = 4
+_LOOKED_AT = 30
 _TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -86,6 +88,27 @@ class Table:
             if unfit := name_problem(name):
                 raise self.fault(first_row(text, typed), column, unfit)
         return renamed(text, names)
+
+    def constant(self, name: str) -> Labels:
+        """One name for every row."""
+        if not (name := clean_name(name)):
+            raise ResultsError(f"{self.name}: a name is empty.")
+        return self.checked(constant(name, self.size))
+
+    def checked(self, labels: Labels) -> Labels:
+        if problem := next(filter(None, map(name_problem, labels.names)), None):
+            raise ResultsError(f"{self.name}: {problem}")
+        return labels
+
+    def first_numbers(self, column: Column, decimal: str | None) -> Floats:
+        """The first rows of a column, to see what it looks like. What is no number is NaN."""
+        cells = column.cells(0, _LOOKED_AT)
+        mark = "," if decimal == "comma" or "," in self._decimal_marks(column, []) else "."
+        values = plain_floats(cells, mark)
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            with suppress(ValueError):
+                values[row] = parse_number(cells[row], mark)
+        return values
 
     def numbers(self, column: Column, decimal: str | None) -> Floats:
         """A column as scores, NaN where one failed."""

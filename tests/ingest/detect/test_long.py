@@ -163,7 +163,7 @@ def test_files_that_may_or_may_not_share_a_dataset_are_refused(write, names, sec
     ("text", "message"),
     [
         ("learner,dataset,note\na,d,fine\n", "has no measure"),
-        ("who,dataset,acc\na,d,.5\n", "--learner-column 'who'"),
+        ("who,dataset,acc\na,d,.5\n", "--learner-column who"),
         ("model,method,dataset,acc\na,x,d,.5\na,y,d,.5\n", "could be in 'model' and 'method'"),
         ("learner,dataset,acc,ACC\na,d,.5,.6\n", "2 columns called 'acc'"),
         ("a,d,1,0.5\nb,d,1,0.6\n", "not a header"),

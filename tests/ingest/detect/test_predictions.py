@@ -25,7 +25,7 @@ def test_column_for_each_learner_gives_their_predictions(write, header):
 
 def test_predictions_without_instances_pair_by_order_only_on_request(write):
     path = write("learner,dataset,actual,predicted\na,d,1.5,1\nb,d,1.5,2\na,d,2.5,3\n")
-    with pytest.raises(ResultsError, match="--instance-column, or --case-by-order"):
+    with pytest.raises(ResultsError, match=r"csv --case-by-order\n"):
         batch_of(path)
     assert predictions_of(path, case_by_order=True)["a", "d", "", "2"] == (2.5, 3)
 
@@ -42,7 +42,7 @@ def test_training_predictions_are_left_out(write):
 
 def test_few_whole_numbers_need_a_task(write):
     path = write(HEADER + "a,d,1,1,1\na,d,2,3,2\n")
-    with pytest.raises(ResultsError, match="--task classification or --task regression"):
+    with pytest.raises(ResultsError, match=r"(?s)--task classification.*--task regression"):
         batch_of(path)
     assert len(predictions_of(path, task="regression")) == 2
     assert list(scores_of(path, task="classification").values()) == [1, 0]

@@ -92,7 +92,7 @@ def test_cross_validate_of_several_settings_is_not_one_learner(write):
         scores_of(path)
     found = scores_of(path, learner_column=["model", "max_depth"])
     assert {key[0] for key in found} == {"tree_1", "tree_3"}
-    assert len({key[2] for key in scores_of(path, case_by_order=True)}) == 16
+    assert len({key[2] for key in scores_of(path, case_by_order=True, folds=8)}) == 16
 
 
 def test_cross_validate_added_twice_gives_no_more_folds(write):
@@ -102,12 +102,14 @@ def test_cross_validate_added_twice_gives_no_more_folds(write):
         scores_of(write(twice.to_csv(index=False)))
 
 
-def test_many_splits_are_said_to_be_perhaps_repeats():
+def test_many_splits_are_refused_until_their_design_is_given():
     results = cross_validate(
         SVC(), *IRIS, cv=RepeatedKFold(n_splits=4, n_repeats=3, random_state=0)
     )
-    (source,) = batch_of(results, as_learner="svm").sources
-    assert any("12 splits" in note and "corrected-t" in note for note in source.notes)
+    with pytest.raises(ResultsError, match=r"(?s)12 splits.*folds=4.*cases_are='folds'"):
+        batch_of(results, as_learner="svm")
+    (design,) = batch_of(results, as_learner="svm", folds=4).designs.values()
+    assert (design.bare, design.folds, design.by_user) == ("fold", 4, True)
 
 
 def test_rounds_of_halving_share_their_folds():

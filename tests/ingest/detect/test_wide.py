@@ -43,7 +43,7 @@ def test_unnamed_measure_is_taken_from_what_is_known(write, name, options, measu
 
 def test_unnamed_corner_needs_a_layout(write):
     path = write(",A,B\niris,.9,.7\nwine,.8,\n")
-    with pytest.raises(ResultsError, match="--layout learners or --layout datasets"):
+    with pytest.raises(ResultsError, match=r"(?s)--layout learners.*--layout datasets"):
         batch_of(path)
     assert scores_of(path, layout="learners", as_measure="acc") == EXPECTED
     assert batch_of(path, layout="datasets").scores.learner.names == ["iris", "wine"]

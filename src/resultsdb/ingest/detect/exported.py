@@ -10,9 +10,9 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.columns import Column
-from resultsdb.ingest.detect.roles import Roles
 from resultsdb.ingest.labels import Floats, Mask, name_at, take, where
-from resultsdb.ingest.table import name_problem
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.table import Table, name_problem
 from resultsdb.measures import Direction, Kind, Statistic, describe
 from resultsdb.names import clean_case_label, name_key
 
@@ -41,11 +41,14 @@ _LABELS = ("case_label", "instance", "actual_class", "predicted_class")
 _MAY_BE_EMPTY = ("case_label", "predicted_class")
 
 
-def read_exported(roles: Roles) -> Reading | None:
-    if not any(column.name.lower() == RECORD for column in roles.table.columns):
-        return None
-    cells = _Cells(roles)
-    record = cells.names(RECORD, np.ones(roles.table.size, np.bool_))
+def is_export(table: Table) -> bool:
+    return table.size > 0 and any(column.name.lower() == RECORD for column in table.columns)
+
+
+def read_exported(table: Table, options: ReadOptions) -> Reading:
+    """An export names everything itself, so it needs no plan."""
+    cells = _Cells(table, options.decimal or "point")
+    record = cells.names(RECORD, np.ones(table.size, np.bool_))
     cells.refuse(where(record, lambda n: n not in COLUMNS), RECORD, f"one of {', '.join(COLUMNS)}")
     rows = {kind: where(record, kind.__eq__) for kind in record.names}
     reading = Reading(LAYOUT, [])
@@ -64,20 +67,16 @@ def read_exported(roles: Roles) -> Reading | None:
                 reading.dataset_tags.setdefault(dataset, {})[key] = value
         else:
             reading.blocks.append(_block(cells, kind, mask))
-    options = roles.options
-    if options.as_learner or options.as_dataset or options.as_measure or roles.from_path:
-        roles.note("an export names everything itself, so --as-... and the path are not used")
     return reading
 
 
 class _Cells:
-    def __init__(self, roles: Roles) -> None:
-        self.roles, self.table = roles, roles.table
+    def __init__(self, table: Table, decimal: str) -> None:
+        self.table, self.decimal = table, decimal
 
     def column(self, header: str) -> Column:
         for column in self.table.columns:
             if column.name.lower() == header:
-                self.roles.use(header, [column])
                 return column
         raise ResultsError(
             f"{self.table.name} is an export that has lost its column {header}. Export it again."
@@ -100,7 +99,7 @@ class _Cells:
         return labels
 
     def numbers(self, header: str) -> Floats:
-        return self.table.numbers(self.column(header), self.roles.options.decimal or "point")
+        return self.table.numbers(self.column(header), self.decimal)
 
     def properties(self, owner: str, rows: Mask) -> list[tuple[int, str, str, str]]:
         """Each row's number, owner, property and setting, the last two in their own spelling."""

@@ -1,21 +1,20 @@
 """One row for each instance: with a predicted column, or a column for each learner."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from resultsdb.errors import ResultsError
+from resultsdb.ingest.apply import class_labels, predicted_labels
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading
 from resultsdb.ingest.columns import Column
-from resultsdb.ingest.detect.cases import case_columns, case_label, case_parts, column_parts
-from resultsdb.ingest.detect.classes import class_labels, predicted_labels, probabilities
-from resultsdb.ingest.detect.compound_headers import without_spreads
-from resultsdb.ingest.detect.long import is_declared
-from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.detect.rows import drop_summaries, partition
-from resultsdb.ingest.detect.vocabulary import (
+from resultsdb.ingest.detect.headers import without_spreads
+from resultsdb.ingest.detect.keys import candidates, has, usual, usual_cases
+from resultsdb.ingest.detect.scores import is_declared
+from resultsdb.ingest.labels import Floats, groups, where
+from resultsdb.ingest.plan import Doubt, Plan, Remedy, Role, Use
+from resultsdb.ingest.spellings import class_key
+from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     ROLES,
     header_key,
@@ -25,10 +24,8 @@ from resultsdb.ingest.detect.vocabulary import (
     is_size,
     is_unnamed,
 )
-from resultsdb.ingest.labels import Floats, groups, occurrence, where
-from resultsdb.ingest.spellings import class_key
 from resultsdb.measures import describe, name_words
-from resultsdb.names import clean_case_label
+from resultsdb.names import clean_case_label, name_key
 
 _NOT_SPLITS = (None, "case", "instance")
 _OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach
@@ -38,177 +35,178 @@ _PREDICTED_BY = re.compile(
     r"(?:y_?)?pred(?:icted|ictions?)?[ _.:-]+(.+)|(.+?)[ _.:-]+(?:y_?)?pred(?:icted|ictions?)?",
     re.I,
 )
+_OF_CLASS = re.compile(
+    r"(?:y_|pred_)?(?:p|prob|proba|probability|confidence)(?:[ _.]class)?[ _.(:]+(.+?)\)?"
+    r"|(?:p|prob|proba)(\d+)|(.+)[ _.](?:prob|proba|probability)",
+    re.I,
+)
+_OF_POSITIVE = ("probability", "prob", "proba", "yprob", "yproba", "yscore", "predproba", "score")
+_POSITIVE = ("1", "true", "yes", "positive", "pos")
 
 
-def read_predictions(roles: Roles) -> Reading | None:
-    options = roles.options
-    _name_by_quantity(roles)
-    actuals, predicted = roles.candidates("actual"), roles.candidates("predicted")
-    if options.value_column or options.measure_column:
+def detect(plan: Plan) -> Plan | None:
+    options = plan.options
+    if plan.of("predicted") and plan.is_of_tool:
+        return plan
+    if plan.of("score", "measure"):
         return None
-    if options.predicted_column or (actuals and predicted):
-        return prediction_reading(roles, options.task)
+    plan = _name_by_quantity(plan)
+    actuals = candidates(plan, "actual")
+    if options.predicted_column or (actuals and candidates(plan, "predicted")):
+        return of_instances(plan)
     if not actuals:
         return None
     is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
-    scores = [column for column in roles.free() if describe(column.name).kind != "spread"]
+    scores = [column for column in plan.free() if describe(column.name).kind != "spread"]
     has_measures = any(is_measure(column.name) for column in scores)
-    if roles.candidates("learner") and is_sure and not has_measures:
-        raise ResultsError(
-            f"{roles.table.name} has actual values but no predictions. "
-            f"Name one of {roles.headers()} with --predicted-column."
-        )
-    is_likely = is_sure or options.task or roles.candidates("instance") or roles.column("uniqueid")
-    if options.actual_column or (is_likely and not has_measures and not roles.has("learner")):
-        return prediction_reading(roles, options.task, by_order=True)
+    if candidates(plan, "learner") and is_sure and not has_measures:
+        raise _lacking(plan, "predicted", "has actual values but no predictions")
+    is_likely = is_sure or options.task or candidates(plan, "instance") or plan.column("uniqueid")
+    if options.actual_column or (is_likely and not has_measures and not has(plan, "learner")):
+        return of_instances(plan, by_order=True)
     return None
 
 
-def prediction_reading(roles: Roles, task: str | None, by_order: bool = False) -> Reading:
+def of_instances(plan: Plan, by_order: bool = False) -> Plan:
     """`by_order` says that row order identifies an instance where no column does."""
-    _take_projects_for_instances(roles)
-    drop_summaries(roles)
-    if part := partition(roles):
-        held_out = "test" if "test" in part.names else None
-        used = where(part, lambda name: name == held_out if held_out else "train" not in name)
-        roles.drop(~used, "predictions outside the test set")
-    if not roles.find("actual"):
-        raise ResultsError(
-            f"{roles.table.name} has predictions but no actual values. "
-            f"Name one of {roles.headers()} with --actual-column."
-        )
-    actual = roles.find("actual")[0]
-    dataset = roles.labels("dataset")
-    if not roles.options.case_by_order or roles.options.instance_column:
-        roles.find("instance")
+    plan = usual(_take_projects_for_instances(plan), "actual", "predicted", "dataset")
+    if not plan.of("actual"):
+        raise _lacking(plan, "actual", "has predictions but no actual values")
+    if plan.of("predicted"):
+        plan = usual(plan, "learner")
+    for column in plan.of("partition"):
+        part = plan.table.names(column, "partition", name_key)
+        used = {"test"} if "test" in part.names else {n for n in part.names if "train" not in n}
+        plan = plan.skipping(~where(part, used.__contains__), "predictions outside the test set")
+    if plan.design.by_order and not plan.of("instance"):
+        plan = plan.marking("ignored", candidates(plan, "instance"), "user", "rows pair by order")
+        plan = usual_cases(plan.settling("instance", [], "user"))
     else:
-        roles.use("ignored", roles.candidates("instance"))
-    cases = case_columns(roles)
-    if not roles.assigned("instance") and not roles.options.case_by_order:
-        # What --case-column names is the instance, unless it is a fold or the like.
-        splits = [c for c in cases if CASE_ROLES.get(header_key(c.name)) not in _NOT_SPLITS]
-        roles.assign("instance", [column for column in cases if column not in splits])
-        roles.assign("case", splits)
-    split = case_label(roles, case_parts(roles, "split"))
-    is_long = bool(roles.find("predicted"))
-    if is_long:
-        learners = {roles.find("predicted")[0]: roles.labels("learner")}
-    else:
-        learners = _learner_columns(roles, actual)
-    of_splits = roles.design
-    instance = _instances(roles, [next(iter(learners.values())), dataset, split], by_order)
-    roles.design = of_splits
-
-    numbers: dict[Column, Floats] = {}
-    if task == "regression" or (task is None and actual.is_numeric):
-        numbers = {column: roles.numbers(column) for column in [actual, *learners]}
-        if not (finite := np.isfinite(numbers[actual])).all():
-            problem = "the actual value is missing or infinite. Fill it in, or remove the row."
-            raise roles.table.fault(int(np.argmin(finite)), actual, problem)
-        if task is None and _could_be_classes(numbers[actual], [numbers[c] for c in learners]):
-            if not (is_long and probabilities(roles, class_labels(roles, actual), None)):
-                raise ResultsError(
-                    f"{roles.table.name}: {actual.name!r} holds a few whole numbers, which could "
-                    "be class labels or quantities. Pass --task classification or "
-                    "--task regression."
-                )
-            numbers = {}
-    blocks: list[Block] = []
-    classes = None if numbers else class_labels(roles, actual)
-    for column, learner in learners.items():
-        key = column.name, learner, dataset, split, instance
-        if classes:
-            guessed = predicted_labels(roles, column, classes)
-            chances = probabilities(roles, classes, guessed) if is_long else {}
-            blocks.append(ClassBlock(*key, classes, guessed, chances))
-        else:
-            blocks.append(NumberBlock(*key, numbers[actual], numbers[column]))
-    layout = "class predictions" if classes else "predictions"
-    return Reading(layout if is_long else f"{layout}, a column for each learner", blocks)
-
-
-def _name_by_quantity(roles: Roles) -> None:
-    """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
-    free = {header_key(column.name): column for column in roles.free()}
-    keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
-    has_scores = any(
-        is_declared(roles, c.name)
-        or (describe(c.name).direction and not describe(c.name).has_units)
-        for c in free.values()
+        plan = usual_cases(usual(plan, "instance"))
+        if not plan.of("instance"):
+            # What --case-column names is the instance, unless it is a fold or the like.
+            ids = [c for c in plan.of("case") if CASE_ROLES.get(header_key(c.name)) in _NOT_SPLITS]
+            moved = {column: replace(plan.uses[column], role="instance") for column in ids}
+            plan = replace(plan, uses={**plan.uses, **moved})
+    if not plan.of("predicted"):
+        plan = _learner_columns(plan)
+    if plan.of("instance"):
+        return plan
+    if by_order or plan.design.by_order:
+        return plan.noting("instances are numbered by row order")
+    ids = [c for c in plan.free() if c.sample and not c.has_fractions and len(set(c.sample)) > 1]
+    remedies: list[Remedy] = [{"instance_column": [plan.header(c)]} for c in ids[:4]]
+    raise Doubt(
+        f"{plan.table.name} does not say which instance each prediction is for. Rows can be paired "
+        "by their order only if every learner lists the instances in the same order.",
+        [*remedies, {"case_by_order": True}],
+        "Pass --instance-column, or --case-by-order.",
     )
-    if len(keys) != 1 or has_scores or roles.given("measure") or roles.candidates("actual"):
-        return
+
+
+def complete(plan: Plan) -> Plan:
+    """Tell classes from quantities, and find the probabilities of classes."""
+    if not (predicted := plan.of("predicted")):
+        return plan
+    (actual,) = plan.of("actual")
+    is_long = not plan.uses[predicted[0]].names
+    task = plan.task or plan.options.task or (None if actual.is_numeric else "classification")
+    if not task:
+        task = "classification" if _could_be_classes(plan, actual, predicted) else "regression"
+        if task == "classification" and not (is_long and _probabilities(plan, actual, None)):
+            raise Doubt(
+                f"{plan.table.name}: {actual.name!r} holds a few whole numbers, which could be "
+                "class labels or quantities.",
+                [{"task": "classification"}, {"task": "regression"}],
+                "Pass --task classification or --task regression.",
+            )
+    if task == "classification" and is_long:
+        plan = plan.using(_probabilities(plan, actual, predicted[0]))
+    layout = "class predictions" if task == "classification" else "predictions"
+    layout += "" if is_long else ", a column for each learner"
+    return replace(plan, task=task, layout=plan.layout or layout)
+
+
+def _lacking(plan: Plan, role: Role, cause: str) -> Doubt:
+    known = candidates(plan, "actual" if role == "predicted" else "predicted")[0]
+    keys = {c for each in ("learner", "dataset", "instance") for c in candidates(plan, each)}
+    alike = [c for c in plan.free() if c not in (known, *keys) and c.is_numeric == known.is_numeric]
+    alike = [column for column in alike if header_key(column.name) not in CASE_ROLES]
+    return Doubt(
+        f"{plan.table.name} {cause}.",
+        [{f"{role}_column": plan.header(column)} for column in alike[:4]],
+        f"Name one of {plan.headers()} with --{role}-column.",
+    )
+
+
+def _name_by_quantity(plan: Plan) -> Plan:
+    """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
+    free = {header_key(column.name): column for column in plan.free()}
+    keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
+    if len(keys) != 1 or "measure" in plan.names or candidates(plan, "actual"):
+        return plan
+    specs = [describe(column.name) for column in free.values()]
+    if any(spec.direction and not spec.has_units for spec in specs) or any(
+        is_declared(plan, column.name) for column in free.values()
+    ):
+        return plan
     predicted = free.get(keys[0].replace("actual", "predicted", 1))
-    if predicted and not roles.candidates("predicted"):
-        roles.assign("predicted", [predicted])
-    if roles.candidates("predicted") or not (roles.candidates("learner") or is_measure(keys[0])):
-        roles.assign("actual", [free[keys[0]]])
+    if predicted and not candidates(plan, "predicted"):
+        plan = plan.settling("predicted", [predicted], "header")
+    if candidates(plan, "predicted") or not (candidates(plan, "learner") or is_measure(keys[0])):
+        plan = plan.settling("actual", [free[keys[0]]], "header")
+    return plan
 
 
-def _take_projects_for_instances(roles: Roles) -> None:
+def _take_projects_for_instances(plan: Plan) -> Plan:
     """A `project` is a dataset in defect prediction, but one row in effort estimation."""
-    project = roles.column("project")
-    if not project or project not in roles.free() or roles.candidates("instance"):
-        return
-    run = [column.text() for column in (project, *roles.candidates("learner"))]
-    if len(groups(run)[1]) == roles.table.size:
-        roles.assign("instance", [project])
+    project = plan.column("project")
+    if not project or project in plan.uses or candidates(plan, "instance"):
+        return plan
+    run = [column.text() for column in (project, *candidates(plan, "learner"))]
+    is_one_row = len(groups(run)[1]) == plan.table.size
+    return plan.settling("instance", [project], "guess", "each has one row") if is_one_row else plan
 
 
-def _instances(roles: Roles, run: Sequence[Labels], by_order: bool) -> Labels:
-    if columns := roles.assigned("instance"):
-        return case_label(roles, column_parts(roles, columns))
-    if not (by_order or roles.options.case_by_order):
-        first = roles.table.columns[0]
-        has_index = is_unnamed(first.name) and len(first.text().names) < roles.table.size
-        raise ResultsError(
-            f"{roles.table.name} does not say which instance each prediction is for. Pass "
-            f"--instance-column{' (1 for the unnamed index)' * has_index}, or --case-by-order if "
-            "every learner lists the instances in the same order."
-        )
-    roles.note("instances are numbered by row order")
-    return occurrence(run)
-
-
-def _learner_columns(roles: Roles, actual: Column) -> dict[Column, Labels]:
-    free = [c for c in roles.free() if not is_unnamed(c.name) and not is_size(c.name)]
+def _learner_columns(plan: Plan) -> Plan:
+    (actual,) = plan.of("actual")
+    free = [c for c in plan.free() if not is_unnamed(c.name) and not is_size(c.name)]
     estimates = without_spreads([column.name for column in free])
     free = [c for c in free if c.name in estimates and not is_interval_end(c.name)]
     if actual.is_numeric:
         free = [c for c in free if c.has_fractions or not is_bookkeeping(c.name)]
-    marked = {c: match for c in free if (match := _PREDICTED_BY.fullmatch(c.name))}
-    names = {column: match[1] or match[2] for column, match in marked.items()}
-    if not names:
-        classes = (
-            set()
-            if actual.is_numeric
-            else {class_key(clean_case_label(n)) for n in actual.text().names}
+
+    def classes(cells: list[str]) -> set[str]:
+        return {class_key(clean_case_label(cell)) for cell in cells}
+
+    uses = {
+        column: Use("predicted", "header", names={"learner": match[1] or match[2]})
+        for column in free
+        if (match := _PREDICTED_BY.fullmatch(plan.table.spelled(column.name)))
+    }
+    known = set() if actual.is_numeric else classes(actual.text().names)
+    uses = uses or {
+        c: Use(
+            "predicted", "guess", "it is like the actuals", {"learner": plan.table.spelled(c.name)}
         )
-        names = {
-            column: column.name
-            for column in free
-            if not column.sample
-            or (
-                classes & {class_key(clean_case_label(n)) for n in column.sample}
-                if classes
-                else column.is_numeric
-            )
-        }
-    if not names:
-        raise ResultsError(
-            f"{roles.table.name} has no predictions beside {actual.name!r}. "
-            f"Name one of {roles.headers()} with --predicted-column."
-        )
-    roles.use("learner", list(names))
-    return {column: roles.constant(roles.table.spelled(name)) for column, name in names.items()}
+        for c in free
+        if not c.sample or (known & classes(c.sample) if known else c.is_numeric)
+    }
+    if not uses:
+        raise _lacking(plan, "predicted", f"has no predictions beside {actual.name!r}")
+    return plan.using(uses)
 
 
-def _could_be_classes(actual: Floats, predictions: list[Floats]) -> bool:
-    if not (_are_whole(actual[:1000]) and _are_whole(actual)):
+def _could_be_classes(plan: Plan, column: Column, predicted: list[Column]) -> bool:
+    if column.has_fractions or not _are_whole(actual := plan.numbers(column)):
+        return False
+    if not np.isfinite(actual).all():
         return False
     if actual.min() >= 0 and actual.max() <= 1:  # then fractions may be probabilities
         return True
-    if not all(map(_are_whole, predictions)):
+    if any(each.has_fractions for each in predicted):
+        return False
+    if not all(map(_are_whole, predictions := list(map(plan.numbers, predicted)))):
         return False
     if any(np.mean(values == actual) > _OFTEN_EXACT for values in predictions):
         return True
@@ -220,3 +218,54 @@ def _could_be_classes(actual: Floats, predictions: list[Floats]) -> bool:
 
 def _are_whole(values: Floats) -> bool:
     return not (np.floor(values) < values).any()
+
+
+def _probabilities(plan: Plan, actual: Column, predicted: Column | None) -> dict[Column, Use]:
+    """Columns named after the classes, or one for the positive class of two."""
+    numeric = [column for column in plan.free() if column.is_numeric]
+    if not numeric:
+        return {}
+    truth = class_labels(plan, actual)
+    classes = {class_key(name): name for name in truth.names}
+    exact, found = set(truth.names), dict[str, Column]()
+    for column in numeric:
+        match = _OF_CLASS.fullmatch(column.name)
+        for spelling in map(
+            clean_case_label, [column.name, *filter(None, match.groups() if match else [])]
+        ):
+            if name := spelling if spelling in exact else classes.get(class_key(spelling)):
+                found[name] = column
+    positive = next((name for key, name in classes.items() if key in _POSITIVE), None)
+    single = [column for column in numeric if header_key(column.name) in _OF_POSITIVE]
+    if not found and positive and single and len(classes) == 2:
+        answers = predicted_labels(plan, predicted, truth) if predicted else None
+        if _is_chance_of(positive, plan.numbers(single[0]), answers):
+            found[positive] = single[0]
+    if len(found) < min(len(classes), 1 if len(classes) == 2 else 2):
+        return {}
+    if len(found) > 1 or len(classes) != 2:
+        found |= {c.name: c for c in _of_unseen_classes(plan, found, numeric)}
+    return {column: Use("probability", "header", called=name) for name, column in found.items()}
+
+
+def _of_unseen_classes(plan: Plan, known: dict[str, Column], numeric: list[Column]) -> list[Column]:
+    """Columns headed like the known ones that make up the rest: classes with no instance here."""
+    name, first = next(iter(known.items()))
+    start, _, end = name_key(first.name).rpartition(name_key(name))
+    others = {name_key(c.name): c for c in numeric if c not in known.values()}
+    alike = [c for key, c in others.items() if key.startswith(start) and key.endswith(end)]
+    total = np.sum([plan.numbers(column) for column in known.values()], axis=0) if alike else 1
+    if not np.any(total < 1 - 1e-6):
+        return []
+    values = {column: column.floats(".")[0] for column in alike}
+    return [c for c, own in values.items() if not ((own < 0) | (total + own > 1.05)).any()]
+
+
+def _is_chance_of(positive: str, values: Floats, predicted: Labels | None) -> bool:
+    """Not a margin, nor the confidence in whichever class was predicted."""
+    if ((values < 0) | (values > 1)).any():
+        return False
+    if predicted is None:
+        return True
+    against = values[where(predicted, lambda n: n and class_key(n) != class_key(positive))]
+    return bool(2 * np.count_nonzero(against > 0.5) <= len(against))

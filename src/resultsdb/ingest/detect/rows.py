@@ -1,76 +1,220 @@
-"""Rows that are not ordinary results: summaries, unfinished and failed runs, training sets."""
+"""The rows that are no ordinary results, in any layout: unwanted, unfinished, failed, summaries."""
+
+import re
+from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column
-from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.detect.vocabulary import (
+from resultsdb.ingest.check import TRUST
+from resultsdb.ingest.columns import Column, DerivedColumn
+from resultsdb.ingest.detect.keys import named
+from resultsdb.ingest.labels import Floats, Mask, constant, groups, take, where
+from resultsdb.ingest.plan import Doubt, Plan, Remedy, Use
+from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
-    PARTITION_HEADERS,
-    PARTITIONS,
+    could_be_baseline,
     header_key,
     is_average,
+    is_status_header,
     is_summary,
+    status_of,
 )
-from resultsdb.ingest.labels import Mask, where
-from resultsdb.names import listed, name_key
+from resultsdb.measures import name_words
+from resultsdb.names import clean_case_label, listed, matching
 
-_FAILED = ("failed", "failure", "fail", "error", "crashed", "killed", "timeout", "oom", "memout")
-_UNFINISHED = ("running", "scheduled", "pending", "queued")
+_CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
 _MOST_NAMES = 100_000  # more are ids, and not worth a pattern match each
+_COMPARED_ROWS = 20
+_NEARLY = 0.02
 
 
-def drop_summaries(roles: Roles, is_wide: bool = False) -> None:
-    """`Average` as a dataset or fold, or any summary word in a row whose other names are empty."""
-    names = [*roles.find("learner"), *roles.find("dataset")]
-    cases = [
-        c
-        for c in roles.table.columns
-        if CASE_ROLES.get(header_key(c.name)) in ("fold", "repeat", "seed")
-    ]
-    dropped = np.zeros(roles.table.size, np.bool_)
+def chosen(plan: Plan) -> Plan:
+    """Apply `--where`. Values given for one column are alternatives."""
+    wanted: dict[tuple[Column, str], list[str]] = {}
+    for condition in plan.options.where:
+        if not (match := _CONDITION.fullmatch(condition)):
+            raise ResultsError(f"--where needs COLUMN=VALUE or COLUMN!=VALUE, not {condition!r}.")
+        column = named(plan, match[1].strip(), "where")
+        wanted.setdefault((column, match[2]), []).append(clean_case_label(match[3]))
+    dropped = np.zeros(plan.table.size, np.bool_)
+    for (column, sign), values in wanted.items():
+        cells = plan.table.names(column, clean=clean_case_label)
+        dropped |= where(cells, set(matching(values, cells.names)).__contains__) == (sign == "!=")
+    if dropped.all():
+        return plan.passed_over("no row meets --where")
+    return plan.skipping(dropped, "what --where leaves out")
+
+
+def finished(plan: Plan) -> Plan:
+    """Find the columns that say how a run ended, and skip the runs that have not."""
+    for column in plan.free():
+        if not is_status_header(column.name):
+            continue
+        names = column.text().names
+        unknown = [name for name in names if status_of(name) is None]
+        if len(unknown) == sum(bool(name.strip()) for name in names):
+            continue
+        if unknown and not any(c.startswith(column.name) for c in plan.options.where):
+            header, conditions = plan.header(column), plan.options.where
+            raise Doubt(
+                f"{plan.table.name}: it is not known whether a {column.name} of "
+                f"{listed(map(repr, unknown))} means that the run has a result.",
+                [
+                    {"where": [*conditions, *(f"{header}!={name}" for name in unknown[:10])]},
+                    {"where": [*conditions, f"{header}=*"]},
+                ],
+            )
+        plan = plan.marking("status", [column], "header")
+    marks = [where(c.text(), lambda n: status_of(n) == "unfinished") for c in plan.of("status")]
+    return plan.skipping(np.logical_or.reduce(marks), "unfinished runs") if marks else plan
+
+
+def without_summaries(plan: Plan) -> Plan:
+    """Skip what sums up other rows or columns: by its name where that is sure, else its values."""
+    plan = _without_named_summaries(_without_margins(plan))
+    if plan.of("predicted"):
+        return plan
+    return _without_summary_learners(_without_summary_columns(plan))
+
+
+def _is_wide(plan: Plan) -> bool:
+    return any(plan.uses[column].names.keys() - {"measure"} for column in plan.of("score"))
+
+
+def _without_margins(plan: Plan) -> Plan:
+    """`pivot_table` calls both its last row and its last column `All`."""
+    margins = [c for c in plan.of("score") if "All" in re.split("_|=|, ", c.name)]
+    keys = plan.of("learner", "dataset", "case", "measure")
+    size = plan.table.size
+    has_margin = plan.table.columns[-1].name.rpartition("_")[2] == "All"
+    if not (has_margin and any(column.cells(size - 1, size)[0] == "All" for column in keys)):
+        return plan
+    return _dropping(plan, margins).skipping(np.arange(size) == size - 1, "summaries (All)")
+
+
+def _dropping(plan: Plan, columns: list[Column]) -> Plan:
+    summary = Use("ignored", "guess", "it sums up other columns")
+    return replace(plan, uses={**plan.uses, **dict.fromkeys(columns, summary)})
+
+
+def _without_named_summaries(plan: Plan) -> Plan:
+    """A single word such as `sum` or `SD` may be a name, but not at the edge of a wide table."""
+    names, is_wide = plan.of("learner", "dataset"), _is_wide(plan)
+    # Rows that pair by order may still have a fold column, in which the summaries are named.
+    parts = ("fold", "repeat", "seed")
+    cases = [c for c in plan.table.columns if CASE_ROLES.get(header_key(c.name)) in parts]
+    cases += [c for c in plan.of("case") if c not in cases and plan.uses[c].basis == "guess"]
+    dropped = np.zeros(plan.table.size, np.bool_)
     words: list[str] = []
-    for column in names + cases:
-        text = column.text()
-        found = {name for name in text.names[:_MOST_NAMES] if is_summary(name)}
+    for column in dict.fromkeys(names + cases + (plan.of("measure") if is_wide else [])):
+        text, use = column.text(), plan.uses.get(column)
+        is_case = column in cases and column not in names
+        found = {
+            name
+            for name in text.names[:_MOST_NAMES]
+            if is_summary(name) or (is_case and len(text.names) > 2 and name.lower() == "all")
+        }
         if not found:
             continue
-        rows = where(text, found.__contains__)
-        is_dataset = column in roles.find("dataset")
-        if column not in cases and not (is_dataset and is_wide):
-            is_sure = where(text, is_average) if is_dataset else np.zeros_like(rows)
-            for other in names:
-                is_sure |= where(other.text(), lambda name: not name.strip())
-            rows &= is_sure
+        if use and use.role == "learner":
+            sure = {n for n in found if not could_be_baseline(n) and (is_wide or _is_phrase(n))}
+        else:
+            sure = {n for n in found if is_case or is_wide or is_average(n) or _is_phrase(n)}
+        rows = where(text, sure.__contains__)
+        for other in names:
+            rows |= where(text, found.__contains__) & ~where(other.text(), str.strip)
         words += [text.names[code] for code in np.unique(text.codes[rows])]
         dropped |= rows
-    roles.drop(dropped, f"summaries ({listed(words)})")
+    return plan.skipping(dropped, f"summaries ({listed(dict.fromkeys(words))})")
 
 
-def drop_unfinished(roles: Roles) -> None:
-    if status := _status(roles):
-        unfinished = where(status.text(), lambda name: name_key(name) in _UNFINISHED)
-        roles.drop(unfinished, "unfinished runs")
+def _is_phrase(name: str) -> bool:
+    return len(name_words(re.sub(r"\(.*\)", "", name))) > 1
 
 
-def failed_rows(roles: Roles) -> Mask | None:
-    if not (status := _status(roles)):
-        return None
-    roles.use("status", [status])
-    return where(status.text(), lambda name: name_key(name) in _FAILED)
+def _without_summary_columns(plan: Plan) -> Plan:
+    """`Mean` is a summary if it is the mean of the rest, and otherwise a learner. So is `Max`."""
+    alike: dict[str | None, dict[Column, str]] = {}
+    for column in plan.of("score"):
+        names = dict(plan.uses[column].names)
+        if plan.uses[column].basis == "guess" and (measure := names.pop("measure", None), names)[1]:
+            alike.setdefault(measure, {})[column] = next(iter(names.values()))
+    for named_by in alike.values():
+        suspects = [c for c, name in named_by.items() if could_be_baseline(name) or name == "All"]
+        if not suspects:
+            continue
+        others = np.array([plan.numbers(c) for c in named_by if c not in suspects])
+        for column in suspects:
+            remedy = plan.ignoring([column])
+            if _restates(plan, named_by[column], plan.numbers(column), others, remedy):
+                plan = _dropping(plan, [column])
+    return plan
 
 
-def partition(roles: Roles) -> Labels | None:
-    """The column that says train or test. Its values are not folds, whatever its header."""
-    for column in roles.free():
-        if header_key(column.name) in PARTITION_HEADERS and column.sample:
-            names = {name_key(cell) for cell in column.sample}
-            if names.issubset(PARTITIONS):
-                roles.use("partition", [column])
-                return roles.table.names(column, "partition", name_key)
-    return None
+def _without_summary_learners(plan: Plan) -> Plan:
+    if len(plan.of("learner")) != 1 or not plan.of("score"):
+        return plan
+    (column,) = plan.of("learner")
+    learner = column.text()
+    suspects = [n for n in learner.names[:_MOST_NAMES] if could_be_baseline(n) or is_average(n)]
+    if not suspects:
+        return plan
+    keys = [each.text() for each in plan.of("dataset", "case", "measure", "partition")]
+    cell, _ = groups([constant("", plan.table.size), *keys])
+    values = np.array([plan.numbers(each) for each in plan.of("score")]).T
+    is_other, found = ~where(learner, suspects.__contains__), []
+    for name in suspects:
+        rows = np.flatnonzero(where(learner, name.__eq__))[:_COMPARED_ROWS]
+        peers = [values[is_other & (cell == cell[row])] for row in rows]
+        if len(set(map(len, peers))) == 1:
+            remedy = {"where": [*plan.options.where, f"{plan.header(column)}!={name}"]}
+            if _restates(plan, name, values[rows].ravel(), np.hstack(peers), remedy):
+                found.append(name)
+    return plan.skipping(where(learner, found.__contains__), f"summaries ({listed(found)})")
 
 
-def _status(roles: Roles) -> Column | None:
-    return roles.column("status") or roles.column("state")
+def _restates(plan: Plan, name: str, own: Floats, others: Floats, remedy: Remedy) -> bool:
+    """Whether `own` is the summary of the rows of `others` that its name says."""
+    if len(others) < 2 or not (whole := np.isfinite(others).all(axis=0) & np.isfinite(own)).any():
+        return False
+    own, others = own[whole], others[:, whole]
+    if not (is_average(name) or name == "All"):
+        return any(np.array_equal(own, end) for end in (others.min(axis=0), others.max(axis=0)))
+    with np.errstate(all="ignore"):
+        decimals = next((n for n in range(9) if np.array_equal(own.round(n), own)), 9)
+        gaps = [np.abs(own - average(others, axis=0)) for average in (np.mean, np.median)]
+        near = [gap for gap in gaps if (gap <= _NEARLY * np.abs(own)).all()]
+    if any((gap <= 10.0**-decimals * np.maximum(np.abs(own) * 1e-6, 1)).all() for gap in near):
+        return True
+    if near and not plan.options.trust_scales:
+        raise Doubt(
+            f"{plan.table.name}: {name!r} is nearly the average of the others, but not exactly, "
+            "so it may be a summary or a result of its own.",
+            [remedy, TRUST],
+        )
+    return False
+
+
+def filled_down(plan: Plan) -> Plan:
+    """A name that is written only on the first of its rows holds for those below it."""
+    keys = plan.of("learner", "dataset", "measure", "case", "instance", "partition")
+    filled: dict[Column, Labels] = {}
+    for column in plan.of("learner")[:1] + plan.of("dataset")[:1] + plan.of("measure"):
+        text = column.text()
+        if all(map(str.strip, text.names)) or column is max(keys, key=plan.table.columns.index):
+            continue
+        is_named: Mask = where(text, str.strip)
+        starts_group = np.zeros_like(is_named)
+        for outer in filled:
+            starts_group |= where(outer.text(), str.strip)
+        is_repeated = is_named[1:] & (text.codes[1:] == text.codes[:-1]) & ~starts_group[1:]
+        if is_named[0] and not is_repeated.any():
+            filled[column] = take(text, np.maximum.accumulate(np.arange(len(is_named)) * is_named))
+    if not filled or len(groups([filled.get(c) or c.text() for c in keys])[1]) < plan.table.size:
+        return plan
+    for column, labels in filled.items():
+        plan = plan.replacing(column, DerivedColumn(column.name, labels, is_own=True))
+        plan = plan.noting(f"an empty {column.name or 'name'} is the same as the one above")
+    return plan

@@ -14,9 +14,11 @@ from resultsdb.names import counted, listed
 _KINDS_OF_FILE_SHOWN = 5
 
 
-def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -> list[str]:
-    """`destination` is None where nothing is kept."""
-    lines = list(_sources(batch))
+def account(
+    batch: Batch, loaded: Loaded, mode: Mode, destination: str | None, in_full: bool = False
+) -> list[str]:
+    """`destination` is None where nothing is kept. `in_full` adds each file's plan."""
+    lines = list(_sources(batch, in_full))
     parts = {
         "score": batch.scores,
         "prediction": batch.predictions,
@@ -39,11 +41,12 @@ def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -
     return lines
 
 
-def _sources(batch: Batch) -> Iterator[str]:
+def _sources(batch: Batch, in_full: bool) -> Iterator[str]:
     """Files that were read alike are told of together."""
     alike: dict[tuple[str, tuple[str, ...]], list[tuple[str, int]]] = {}
     for source in batch.sources:
-        alike.setdefault((source.layout, source.notes), []).append((source.name, source.rows))
+        notes = source.notes + (source.plan if in_full else ())
+        alike.setdefault((source.layout, notes), []).append((source.name, source.rows))
     for (layout, notes), files in list(alike.items())[:_KINDS_OF_FILE_SHOWN]:
         names = files[0][0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")
         yield f"Read {names}: {counted(sum(rows for _, rows in files), 'row')}, {layout}."

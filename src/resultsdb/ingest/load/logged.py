@@ -12,16 +12,13 @@ import sqlalchemy as sa
 
 from resultsdb.design import PARTS, Design, Part, label_parts
 from resultsdb.errors import ResultsError
+from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
-from resultsdb.ingest.columns import ListColumn
-from resultsdb.ingest.detect import vocabulary
-from resultsdb.ingest.detect.cases import case_label, column_parts
-from resultsdb.ingest.detect.roles import Roles
+from resultsdb.ingest.cases import part_names, spell_case
 from resultsdb.ingest.labels import constant
-from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.table import Table, name_problem
+from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe, name_words, word_set
-from resultsdb.names import clean_name, name_key
+from resultsdb.names import clean_case_label, clean_name, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -126,7 +123,7 @@ def _name(what: str, value: Any) -> str:
 
 def _case(parts: Mapping[str, Any]) -> str:
     """The label that a file with these columns would give."""
-    columns = []
+    given = {}
     for name, value in parts.items():
         if value is None:
             continue
@@ -137,9 +134,8 @@ def _case(parts: Mapping[str, Any]) -> str:
                 f"{name}={text!r} is a part of the data, not a fold to pair on. Put it in the "
                 f"measure's name, as in {text}_accuracy=0.91."
             )
-        columns.append(ListColumn(name, [text]))
-    roles = Roles(Table(_SOURCE, columns, 1, lambda _: "the case"), ReadOptions(), None, {})
-    return case_label(roles, column_parts(roles, columns)).names[0]
+        given[name] = clean_case_label(text)
+    return spell_case(dict(zip(part_names(list(given)), given.values(), strict=True)))
 
 
 def _bare_part(parts: Mapping[str, Any]) -> Part | None:

@@ -10,9 +10,9 @@ import pandas as pd
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column, plain_floats
-from resultsdb.ingest.detect.named_levels import header_of_levels
 from resultsdb.ingest.labels import Floats, encode, take
 from resultsdb.ingest.table import Table
+from resultsdb.ingest.vocabulary import header_of_levels
 
 
 class _FrameColumn(Column):

@@ -7,10 +7,10 @@ from itertools import dropwhile, islice, tee
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.columns import ListColumn
-from resultsdb.ingest.detect.vocabulary import is_usual_header
 from resultsdb.ingest.numerals import is_failed, is_number
 from resultsdb.ingest.readers.header_levels import joined_header
 from resultsdb.ingest.table import Table, check_width, stacked_tables
+from resultsdb.ingest.vocabulary import is_usual_header
 from resultsdb.names import counted
 
 Line = tuple[int, Sequence[str]]

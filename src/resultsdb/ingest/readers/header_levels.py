@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from itertools import takewhile, zip_longest
 
-from resultsdb.ingest.detect.named_levels import header_of_levels, roles_of_levels
-from resultsdb.ingest.detect.vocabulary import is_usual_header
 from resultsdb.ingest.numerals import is_failed, is_number
+from resultsdb.ingest.vocabulary import header_of_levels, is_usual_header, roles_of_levels
 from resultsdb.measures import word_set
 
 _AGGREGATES = word_set("mean median std sem var min max sum count")

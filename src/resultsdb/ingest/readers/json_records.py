@@ -9,8 +9,8 @@ from typing import Any
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.columns import ListColumn
-from resultsdb.ingest.detect.vocabulary import CASE_ROLES, header_key, is_measure, is_usual_header
 from resultsdb.ingest.table import Table, check_cells
+from resultsdb.ingest.vocabulary import CASE_ROLES, header_key, is_measure, is_usual_header
 
 Record = dict[str, Any]
 

@@ -1,57 +1,126 @@
-"""Runs exported from MLflow and Weights & Biases, and OpenML's evaluations."""
+"""Runs exported from MLflow, Weights & Biases and Optuna, and OpenML's evaluations."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from resultsdb.ingest.blocks import Reading
-from resultsdb.ingest.detect.long import read_measure_and_value, score_blocks
-from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.detect.rows import failed_rows
-from resultsdb.ingest.labels import combine, where
+from resultsdb.ingest.apply import Keys
+from resultsdb.ingest.columns import Column, ListColumn
+from resultsdb.ingest.detect.keys import candidates, has, usual_cases
+from resultsdb.ingest.detect.tools.scikit_learn import with_folds
+from resultsdb.ingest.labels import Mask, combine, renamed, where
+from resultsdb.ingest.plan import Plan
+from resultsdb.measures import describe
+from resultsdb.names import matching
 
 _METRIC = "metrics."
 
 
-def read_mlflow(roles: Roles) -> Reading | None:
+def mlflow(plan: Plan) -> Plan | None:
     """`search_runs`, whose prefixes tell metrics from settings."""
-    has_metrics = any(column.name.lower().startswith(_METRIC) for column in roles.free())
-    if not (has_metrics and roles.has_columns("runid", "experimentid")):
+    if not (_metrics(plan) and plan.has_columns("runid", "experimentid")):
         return None
-    run, parent = roles.column("runid"), roles.column("mlflowparentrunid")
-    if run and parent:
-        parents = set(parent.text().names)
-        roles.drop(where(run.text(), parents.__contains__), "parents of nested runs")
-    _drop_nameless_failures(roles)
-    metrics = [column for column in roles.free() if column.name.lower().startswith(_METRIC)]
-    measures = {column: column.name[len(_METRIC) :] for column in metrics}
-    return Reading("MLflow", score_blocks(roles, measures))
+    plan = _without_bystanders(_one_generation(plan.tool("MLflow")))
+    metrics = {c: name for c, name in _metrics(plan).items() if c.sample} or _metrics(plan)
+    return plan.scoring({column: {"measure": name} for column, name in metrics.items()}, "tool")
 
 
-def read_tracker_table(roles: Roles) -> Reading | None:
+def downloaded_table(plan: Plan) -> Plan | None:
     """What the web pages of MLflow and Weights & Biases download."""
-    is_mlflow = roles.has_columns("runid", "status", "sourcetype")
-    if not (is_mlflow or roles.has_columns("name", "state", "runtime")):
+    is_mlflow = plan.has_columns("runid", "name", "status") or plan.has_columns(
+        "runid", "sourcetype"
+    )
+    if not (is_mlflow or plan.has_columns("name", "state", "runtime")):
         return None
-    _drop_nameless_failures(roles)
-    return Reading("MLflow" if is_mlflow else "Weights & Biases", score_blocks(roles))
+    name = "MLflow" if is_mlflow else "Weights & Biases"
+    plan = plan.tool(name) if has(plan, "learner") else plan.tool(name, learner="name")
+    return _without_bystanders(plan)
 
 
-def read_openml(roles: Roles) -> Reading | None:
+def openml(plan: Plan) -> Plan | None:
     """`list_evaluations`: a learner is a flow with one setup."""
-    if not roles.has_columns("flowname", "setupid", "dataname", "function", "value"):
+    if not plan.has_columns("flowname", "setupid", "dataname", "function", "value"):
         return None
-    roles.prefer("dataset", "dataname")
-    if roles.prefer("learner", "flowname", "setupid"):
-        parts = [roles.table.names(column, "learner") for column in roles.find("learner")]
-        roles.derive("learner", combine(parts, " setup ".join))
-    reading = read_measure_and_value(roles)
-    return reading and Reading("OpenML evaluations", reading.blocks)
+    plan = plan.tool("OpenML evaluations", dataset="dataname", measure="function")
+    if "learner" not in plan.settled:
+        columns = list(filter(None, map(plan.column, ("flowname", "setupid"))))
+        parts = [plan.table.names(column, "learner") for column in columns]
+        plan = plan.deriving("learner", combine(parts, " setup ".join), columns)
+    lists, value = plan.column("values"), plan.column("value")
+    if not (lists and lists.sample and value) or value.sample:
+        return plan
+    rows = [cell.strip("[] ").split(",") for cell in lists.cells(0, plan.table.size)]
+    folds = [
+        ListColumn("values", [row[fold].strip() if fold < len(row) else "" for row in rows])
+        for fold in range(max(map(len, rows)))
+    ]
+    for column in folds:
+        column.is_derived = True
+    plan = replace(plan, table=replace(plan.table, columns=[*plan.table.columns, *folds]))
+    plan = plan.scoring({column: {"fold": str(n)} for n, column in enumerate(folds)}, "tool")
+    plan = plan.giving("score", [lists])
+    return replace(with_folds(plan, len(folds)), gaps_are_absent=True)
 
 
-def _drop_nameless_failures(roles: Roles) -> None:
-    """A run that died before logging its settings belongs to no learner."""
-    if (failed := failed_rows(roles)) is None:
-        return
-    nameless = np.zeros(roles.table.size, np.bool_)
-    for column in [*roles.find("learner")[:1], *roles.find("dataset")[:1]]:
-        nameless |= where(column.text(), lambda cell: not cell.strip())
-    roles.drop(failed & nameless, "failed runs with no learner or dataset")
+def optuna(plan: Plan) -> Plan | None:
+    """`trials_dataframe`: each trial is a learner."""
+    number = plan.column("number")
+    if not (number and plan.has_columns("state", "datetimestart")):
+        return None
+    plan = plan.tool("Optuna trials", case=[])
+    if "learner" not in plan.settled:
+        study = f"{plan.names['learner']} " if "learner" in plan.names else ""
+        trials = plan.table.names(number, "trial")
+        names = renamed(trials, [f"{study}trial {name}" for name in trials.names])
+        plan = plan.deriving("learner", names, [number])
+    values = [c for c in plan.free() if c.name == "value" or c.name.startswith("values_")]
+    lone = plan.names.get("measure") or (*plan.options.directed, "value")[0]
+    measures = {c: lone if len(values) == 1 else c.name.removeprefix("values_") for c in values}
+    return plan.scoring({column: {"measure": name} for column, name in measures.items()}, "tool")
+
+
+def _metrics(plan: Plan) -> dict[Column, str]:
+    return {c: c.name[len(_METRIC) :] for c in plan.free() if c.name.lower().startswith(_METRIC)}
+
+
+def _filled(column: Column) -> Mask:
+    return where(column.text(), str.strip)
+
+
+def _one_generation(plan: Plan) -> Plan:
+    """Nested runs are their parent's folds, or the trials of a search whose result it holds."""
+    run, parent = plan.column("runid"), plan.column("mlflowparentrunid")
+    if not (run and parent):
+        return plan
+    is_parent = where(run.text(), set(parent.text().names).__contains__)
+    is_child = _filled(parent) & ~is_parent
+    metrics = _metrics(plan)
+    wanted = matching(plan.options.measure or ["*"], list(metrics.values()))
+    is_result = any(
+        name in wanted and _filled(c)[is_parent].any() and not _filled(c)[is_child].any()
+        for c, name in metrics.items()
+        if describe(name).kind == "quality" or plan.options.measure
+    )
+    are_cases = any(_filled(column)[is_child].any() for column in usual_cases(plan).of("case"))
+    are_named = any(_filled(column)[is_parent].all() for column in candidates(plan, "learner"))
+    if is_result and not are_cases and (are_named or not candidates(plan, "learner")):
+        return plan.skipping(is_child, "nested runs, whose parents hold the result")
+    return plan.skipping(is_parent, "parents of nested runs")
+
+
+def _without_bystanders(plan: Plan) -> Plan:
+    """Runs that died before logging their settings, and runs that only group others."""
+    keys = [*candidates(plan, "learner")[:1], *candidates(plan, "dataset")[:1]]
+    lacks_name, lacks_case, is_idle = (np.full(plan.table.size, n == 2) for n in range(3))
+    for column in keys:
+        lacks_name |= ~_filled(column)
+    for column in usual_cases(plan).of("case"):
+        lacks_case |= ~_filled(column)
+    quality = [c for c in plan.free() if describe(c.name).kind == "quality" and c.has_fractions]
+    for column in _metrics(plan) or [c for c in quality if describe(c.name).direction] or quality:
+        is_idle &= ~_filled(column)
+    failed = Keys(plan).failed
+    dropped = is_idle & (lacks_name | lacks_case) | (
+        False if failed is None else failed & lacks_name
+    )
+    return plan.skipping(dropped, "runs with no result of their own")

@@ -2,47 +2,53 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 
-from resultsdb.ingest.blocks import Reading
-from resultsdb.ingest.detect.long import score_blocks
-from resultsdb.ingest.detect.roles import Roles
-from resultsdb.ingest.detect.vocabulary import header_key
 from resultsdb.ingest.labels import combine, renamed
+from resultsdb.ingest.plan import Plan
 from resultsdb.ingest.readers.arff import unescape
+from resultsdb.ingest.vocabulary import header_key
 from resultsdb.measures import word_set
 
 # Most other columns restate these, and would count twice in a ranking. --measure reads any.
 _MEASURES = word_set("""
     percentcorrect kappastatistic meanabsoluteerror rootmeansquarederror correlationcoefficient
-    irprecision irrecall fmeasure matthewscorrelation areaunderroc areaunderprc elapsedtimetraining
-    elapsedtimetesting serializedmodelsize
+    elapsedtimetraining elapsedtimetesting serializedmodelsize
 """)
+# These are the first class's alone, so their weighted averages over all classes take their place.
+_OF_ONE_CLASS = word_set(
+    "irprecision irrecall fmeasure matthewscorrelation areaunderroc areaunderprc"
+)
 _PACKAGE = re.compile(r"\bweka\.(?:[a-z]\w*\.)+")
 _SHORT = 40
 
 
-def read_weka(roles: Roles) -> Reading | None:
-    if not roles.has_columns("keydataset", "keyscheme", "keyschemeoptions"):
+def experimenter(plan: Plan) -> Plan | None:
+    dataset, scheme, options = map(plan.column, ("keydataset", "keyscheme", "keyschemeoptions"))
+    if not (dataset and scheme and options):
         return None
-    roles.prefer("case", "keyrun", "keyfold")
-    if roles.prefer("dataset", "keydataset") and roles.find("dataset"):
-        names = roles.labels("dataset")
-        roles.derive("dataset", renamed(names, [_unquoted(name) for name in names.names]))
-    tags: dict[str, dict[str, str]] = {}
-
-    def learner(cells: Sequence[str]) -> str:
-        algorithm, settings = (_PACKAGE.sub("", _unquoted(cell)) for cell in cells)
-        name = _shortened(f"{algorithm} {settings}".strip())
-        tags[name] = {"scheme": algorithm} | ({"options": settings} if settings else {})
-        return name
-
-    if roles.prefer("learner", "keyscheme", "keyschemeoptions") and len(roles.find("learner")) == 2:
-        scheme, options = roles.find("learner")
-        parts = [roles.table.names(scheme, "learner"), options.text()]
-        roles.derive("learner", combine(parts, learner))
-    measures = {c: c.name for c in roles.free() if header_key(c.name) in _MEASURES}
-    return Reading("Weka Experimenter", score_blocks(roles, measures), tags=tags)
+    plan = plan.tool("Weka Experimenter", case=["keyrun", "keyfold"])
+    if "dataset" not in plan.settled:
+        names = plan.table.names(dataset, "dataset")
+        plan = plan.deriving(
+            "dataset", renamed(names, list(map(_unquoted, names.names))), [dataset]
+        )
+    if "learner" not in plan.settled:
+        parts = [
+            renamed(text, [_PACKAGE.sub("", _unquoted(cell)) for cell in text.names])
+            for text in (plan.table.names(scheme, "learner"), options.text())
+        ]
+        learner = combine(parts, lambda names: _shortened(" ".join(names).strip()))
+        plan = plan.deriving("learner", learner, [scheme, options])
+        for key, labels in zip(("scheme", "options"), parts, strict=True):
+            plan = plan.deriving("learner tag", labels, called=key)
+    weighted = {
+        key if not plan.column(f"weightedavg{key}") else f"weightedavg{key}"
+        for key in _OF_ONE_CLASS
+    }
+    measures = [column for column in plan.free() if header_key(column.name) in _MEASURES | weighted]
+    plan = replace(plan, sizes=("numberoftraininginstances", "numberoftestinginstances"))
+    return plan.scoring({column: {"measure": column.name} for column in measures}, "tool")
 
 
 def _unquoted(cell: str) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
+from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure, may_be_fact
 from resultsdb.measures import SPREADS, describe
 from resultsdb.names import name_key
 
@@ -14,6 +16,68 @@ _MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
 _OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max"), re.I)
 _ALSO_METHODS = ("count", "iqr", "variance")
 _LONGEST = 200
+_CASE = "|".join(sorted(CASE_ROLES, key=len, reverse=True))
+_NUMBERED = [
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"(?P<stem>)(?P<word>{_CASE})?[ _#.=-]*(?P<label>\d+)(?:\.0)?",
+        rf"(?P<stem>.+?)[ _.(-]+(?P<word>{_CASE})[ _#.=-]*(?P<label>\d+)\)?",
+        rf"(?P<word>{_CASE})[ _#.=-]*(?P<label>\d+)[ _.-]+(?P<stem>.+)",
+        r"(?P<stem>.+?)(?P<word>)[ _.-](?P<label>\d+)",
+    )
+]
+
+
+@dataclass(frozen=True)
+class Numbered:
+    """`acc_fold3` is the stem `acc` and the part `fold` with the label `3`."""
+
+    stem: str
+    part: str
+    label: str
+    is_spelled: bool
+    """Whether the header names the part."""
+
+
+def numbered(header: str) -> Numbered | None:
+    found = (pattern.fullmatch(header) for pattern in _NUMBERED if len(header) <= _LONGEST)
+    if not (match := next(filter(None, found), None)):
+        return None
+    stem, word = match["stem"], (match["word"] or "").lower()
+    if stem and not word and not is_measure(stem):
+        return None
+    return Numbered(stem, CASE_ROLES[word or "fold"], match["label"], bool(word))
+
+
+def are_cases(headers: Sequence[str]) -> bool | None:
+    """Whether the columns are folds or runs. None where they may be, as `acc_1, acc_2, acc_3`."""
+    found = {header: each for header in headers if (each := numbered(header))}
+    stems = {each.stem for each in found.values()}
+    if len(found) < 2 * len(stems) or len(found) < len(headers) / (2 if any(stems) else 1):
+        return False
+    if all(each.is_spelled for each in found.values()):
+        return True
+    # Bare numbers may be the ids of datasets, unless they count up from the start.
+    numbers = {int(each.label) for each in found.values()}
+    if min(numbers) > 1 or max(numbers) - min(numbers) >= len(numbers):
+        return False
+    if not any(stems):
+        return True
+    if all(f".{each.label}" in header for header, each in found.items()):  # as R numbers them
+        return None if stems.intersection(headers) else True
+    is_own_measure = any(describe(header).direction for header in found)  # as `BLEU-2`
+    return False if is_own_measure or len(numbers) < 3 else None
+
+
+def is_mean(header: str) -> bool:
+    return bool(_stem(_MEAN, header))
+
+
+def is_cost_of(header: str, headers: Sequence[str]) -> bool:
+    """As `svm_time` beside `svm` or `svm_acc`."""
+    own = {word for word in _JOINT.split(header) if not may_be_fact(word)}
+    others = (other for other in headers if not may_be_fact(other))
+    return describe(header).kind == "cost" and any(own <= set(_JOINT.split(h)) for h in others)
 
 
 def without_spreads(headers: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """What usual headers and cells mean."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 from resultsdb.measures import MeasureSpec, describe, name_words, word_set
 
@@ -21,10 +23,14 @@ _ROLE_HEADERS = {
     "dataset": (
         "dataset datasets datasetname dataname",
         "data db database problem problemname task taskname benchmark corpus",
-        "datasetid dataid taskid project env environment",
+        "datasetid dataid taskid project env environment envid envname",
     ),
-    "measure": ("measure measurename", "metric metricname", "scorer function variable key"),
-    "value": ("value metricvalue measurevalue", "score", "result", "mean"),
+    "measure": (
+        "measure measurename",
+        "metric metricname indicatorname",
+        "scorer function variable key",
+    ),
+    "score": ("value metricvalue measurevalue indicatorvalue", "score", "result", "mean"),
     "instance": (
         "instance instanceid caselabel case",
         "rowid rowids sampleid exampleid itemid questionid caseid inst",
@@ -47,7 +53,7 @@ ROLES = {role: [group.split() for group in groups] for role, groups in _ROLE_HEA
 _CASE_HEADERS = {
     "case": "case caselabel",
     "repeat": "repeat run repetition resample rep replicate replication repeatid resampleid "
-    "runnumber runno",
+    "runnumber runno executionid",
     "seed": "seed randomseed",
     "fold": "fold split cvfold foldid foldno foldnumber foldidx foldindex kfold splitid outerfold",
     "instance": "instance instanceid sampleid exampleid itemid questionid caseid",
@@ -65,6 +71,25 @@ _SIZE = re.compile(
     r"folds|runs|support|count)|n|n(train|test)|id|index|idx|row|year|date|timestamp"
     r"|no|nr|n?(inst|attrs?|atts|feats?|cls|dims?|dimensions?)"
 )
+_FACT_WORDS = word_set("""
+    n num number count size len length perc percent pct ratio rate frac fraction outlier outliers
+    anomaly anomalies imbalance ir missing minority majority class classes features instances
+    samples rows dim dims dimension dimensions params parameters year id ts series of total
+    train training test testing inference fit cpu gpu avg mean s ms sec min h m k b mb gb
+""")
+_WEAK_FACT_WORDS = word_set(
+    "of ts total mean avg min s h m k b gpu cpu fit class series train test"
+)
+_STATUS_HEADERS = word_set("status state runstatus runstate jobstatus exitstatus trialstate")
+Status = Literal["finished", "failed", "unfinished"]
+_STATUS_WORDS: dict[Status, str] = {
+    "finished": "ok okay finished complete completed success successful succeeded done passed pass "
+    "terminated solved converged optimal",
+    "failed": "failed failure fail error errored exception crash crashed killed timeout timedout "
+    "oom memout outofmemory aborted diverged cancelled canceled notapplicable other",
+    "unfinished": "running scheduled pending queued waiting pruned paused",
+}
+_STATUSES = {word: status for status, words in _STATUS_WORDS.items() for word in words.split()}
 _BOOKKEEPING = re.compile(
     r"horizon|h|step|lead|t|ds|time|cutoff|origin|period|hour|day|week|month|quarter|.+_id"
 )
@@ -140,9 +165,37 @@ def is_interval_end(header: str) -> bool:
     return bool(_INTERVAL_END.fullmatch(header))
 
 
-def is_parameter_count(header: str) -> bool:
-    """`Params (M)`, as tables in papers put beside the learners."""
-    return _letters(header) in ("params", "parameters")
+def may_be_fact(header: str) -> bool:
+    """Whether a word of it speaks of a size or a cost, as in `ts_len` but not in `TimesNet`."""
+    return is_size(header) or any(
+        (word in _FACT_WORDS and word not in _WEAK_FACT_WORDS) or _is_cost(word)
+        for word in _spaced_words(header)
+    )
+
+
+def is_fact(header: str) -> bool:
+    """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
+    words = _spaced_words(re.sub(r"\(.*\)", "", header))
+    is_whole = all(word in _FACT_WORDS or _is_cost(word) for word in words)
+    return is_size(header) or _is_cost(header_key(header)) or (may_be_fact(header) and is_whole)
+
+
+def _spaced_words(header: str) -> list[str]:
+    return re.findall(r"[^\W_]+", header.casefold())
+
+
+def _is_cost(word: str) -> bool:
+    return describe(word).kind == "cost"
+
+
+def is_status_header(header: str) -> bool:
+    return header_key(header) in _STATUS_HEADERS
+
+
+def status_of(cell: str) -> Status | None:
+    """None for a word that is not known. An empty cell says nothing against the run."""
+    word = _letters(cell.removeprefix("TrialState."))
+    return _STATUSES.get(word) if cell.strip() else "finished"
 
 
 def looks_like_setting(header: str) -> bool:
@@ -183,3 +236,37 @@ def is_usual_learner(name: str) -> bool:
 
 def _letters(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", name).casefold()
+
+
+# Headers of several named levels, as one text: `dataset=iris, learner=svm`
+
+_NAME_ROLES = ("learner", "dataset", "measure")
+_SPLIT_ROLES = ("repeat", "seed", "fold")
+_ROLE_BY_KEY = {key: role for role in _NAME_ROLES for keys in ROLES[role] for key in keys} | {
+    key: role for key, role in CASE_ROLES.items() if role in _SPLIT_ROLES
+}
+_ROLE_MARK = re.compile(f"(?:^|, )({'|'.join(_NAME_ROLES + _SPLIT_ROLES)})=")
+
+
+def roles_of_levels(levels: Sequence[str]) -> list[str]:
+    """What the levels of a header hold, if there are several and their names all say so."""
+    roles = [_ROLE_BY_KEY.get(header_key(level), "") for level in levels]
+    return roles if all(roles) and len(levels) == len(set(roles)) > 1 else []
+
+
+def header_of_levels(levels: Sequence[str], parts: Sequence[str]) -> str:
+    """Where the levels' names do not say what they hold, the parts are joined: `iris_svm`."""
+    # pandas leaves the level of several `values` unnamed.
+    is_split = any(_ROLE_BY_KEY.get(header_key(level)) in _SPLIT_ROLES for level in levels)
+    if (is_split or len(levels) > 2) and not levels[0] and is_measure(parts[0]):
+        levels = ["measure", *levels[1:]]
+    if (roles := roles_of_levels(levels)) and all(parts):
+        return ", ".join(map("{}={}".format, roles, parts))
+    return "_".join(filter(None, parts))
+
+
+def names_by_role(header: str) -> dict[str, str]:
+    """The reverse of `header_of_levels`. Empty for any other header."""
+    before, *marked = _ROLE_MARK.split(header)
+    names = dict(zip(marked[::2], marked[1::2], strict=True))
+    return names if len(names) > 1 and not before else {}

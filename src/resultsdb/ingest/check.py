@@ -1,0 +1,192 @@
+"""The one check of every plan: a guess is kept only if nothing speaks against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from resultsdb.ingest.cases import part_names
+from resultsdb.ingest.columns import Column
+from resultsdb.ingest.labels import Floats, groups
+from resultsdb.ingest.plan import Doubt, Plan, Remedy
+from resultsdb.ingest.vocabulary import is_usual_learner
+from resultsdb.measures import describe, is_share
+from resultsdb.names import listed, name_key
+
+TRUST: Remedy = {"trust_scales": True}
+
+# How many times larger one column may run than the next. Errors differ more than other scores do.
+_GAP, _GAP_OF_ERRORS, _GAP_ACROSS_ONE, _GAP_OF_COUNTS = 8, 100, 3, 2
+_NEAR = 1.6
+_FEW_ROWS = 5
+
+
+def check(plan: Plan) -> None:
+    _check_headers(plan)
+    _check_steps(plan)
+    _check_guessed_dataset(plan)
+    if not plan.options.trust_scales:
+        _check_guessed_values(plan)
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """What the first rows of a column of numbers look like."""
+
+    column: Column
+    values: Floats
+    size: float
+    highest: float
+    is_whole: bool
+
+    @classmethod
+    def of(cls, plan: Plan, columns: Sequence[Column]) -> list["Look"]:
+        """Of those that have any finite number."""
+        looks = []
+        for column in columns:
+            values = np.abs(plan.table.first_numbers(column, plan.options.decimal))
+            if seen := sorted(values[np.isfinite(values)].tolist()):
+                telling = [value for value in seen if value not in (0, 1, 100)]
+                is_whole = sum(value.is_integer() for value in telling) > 0.8 * len(telling)
+                looks.append(cls(column, values, seen[len(seen) // 2], seen[-1], is_whole))
+        return looks
+
+    def resembles(self, others: Sequence["Look"]) -> bool:
+        """Whether it could well be one of them."""
+        sizes = [other.size for other in others]
+        is_near = min(sizes) / _NEAR <= self.size <= max(sizes) * _NEAR
+        crosses_one = self.size > 1 >= max(other.highest for other in others)
+        is_count = self.is_whole and not any(other.is_whole for other in others)
+        return is_near and not crosses_one and not is_count
+
+
+def _check_headers(plan: Plan) -> None:
+    """Two columns may share a header as long as neither is needed."""
+    for columns in plan.by_key.values():
+        if len(columns) < 2:
+            continue
+        uses = {column: plan.uses.get(column) for column in columns}
+        meant = [c for c, use in uses.items() if c.name and not (use and use.basis == "user")]
+        for column in meant:
+            twins = [c for c in meant if name_key(c.name) == name_key(column.name)]
+            own = [c for c in twins if not (c in plan.uses and plan.uses[c].basis == "tool")]
+            if own and len(twins) > 1 and (use := uses[column]) and use.role != "ignored":
+                raise Doubt(
+                    f"{plan.table.name} has {len(twins)} columns called {column.name[:60]!r}.",
+                    [plan.ignoring(c for c in twins if c is not kept) for kept in twins[:3]],
+                    "Give each its own name, in a single header row; put tables that stand side "
+                    "by side in separate files.",
+                )
+
+
+def _check_steps(plan: Plan) -> None:
+    """Beside a seed, an `iteration` is as likely a step of training as a repeat."""
+    columns = plan.of("case")
+    parts = dict(zip(part_names([column.name for column in columns]), columns, strict=True))
+    steps = parts.get("iteration")
+    is_seeded = "seed" in parts or "seed" in plan.names
+    if steps and is_seeded and plan.uses[steps].basis == "header" and len(steps.text().names) > 1:
+        raise Doubt(
+            f"{plan.table.name} has {steps.name!r} beside a seed. If it counts steps of training, "
+            "only one step of each run is a result; if it counts repeats, all are.",
+            [*last_step(plan, steps), {"case_column": [plan.header(c) for c in columns]}],
+        )
+
+
+def last_step(plan: Plan, steps: Column) -> list[Remedy]:
+    values, _ = steps.floats(".")
+    if np.isnan(values).all():
+        return []
+    last = f"{plan.header(steps)}={steps.text().names[steps.text().codes[np.nanargmax(values)]]}"
+    return [{"where": [*plan.options.where, last], **plan.ignoring([steps])}]
+
+
+def _check_guessed_dataset(plan: Plan) -> None:
+    guessed = [column for column in plan.of("dataset") if plan.uses[column].basis == "guess"]
+    if not (guessed and (learners := [column.text() for column in plan.of("learner")])):
+        return
+    count = len(groups(learners)[1])
+    if len(guessed[0].text().names) > 1 and len(groups([*learners, guessed[0].text()])[1]) == count:
+        raise Doubt(
+            f"{plan.table.name}: each learner has one value in the column "
+            f"{plan.table.title(guessed[0])}, so that may not be the dataset.",
+            [plan.ignoring(guessed), {"dataset_column": [plan.header(guessed[0])]}],
+        )
+
+
+def _check_guessed_values(plan: Plan) -> None:
+    """Columns that were taken for learners, datasets or folds must look alike."""
+    by_measure: dict[str, list[Column]] = {}
+    for column in plan.of("score", "predicted"):
+        use = plan.uses[column]
+        if use.basis == "guess" and use.names.keys() - {"measure"}:
+            measure = use.names.get("measure") or plan.names.get("measure", "")
+            by_measure.setdefault(measure, []).append(column)
+    for measure, columns in by_measure.items():
+        if plan.task == "classification":
+            continue
+        kinds = _kinds(plan, Look.of(plan, [*plan.of("actual"), *columns]), measure)
+        if len(kinds) > 1:
+            raise _unlike(plan, kinds, measure)
+
+
+def _kinds(plan: Plan, looks: list[Look], measure: str) -> list[list[Look]]:
+    """The columns in groups that look alike. None, if only well-known learners stand apart."""
+    spec, is_bounded = describe(measure), is_share(measure)
+    looks = sorted((each for each in looks if each.size), key=lambda each: each.size)
+    if any("dataset" in plan.uses[each.column].names for each in looks) and not is_bounded:
+        return []  # each dataset has a scale of its own
+    most = _GAP_OF_ERRORS if spec.direction == "lower" or spec.has_units else _GAP
+    kinds = [looks[:1]]
+    for low, high in pairwise(looks):
+        both = np.isfinite(low.values) & np.isfinite(high.values)
+        gap = high.size / low.size if (high.values[both] >= low.values[both]).all() else 1
+        if is_bounded and (high.size > 100 >= low.size or high.size > 1.5 >= 1 >= low.highest):
+            is_apart = high.size > 100 or gap > _GAP_ACROSS_ONE or spec.direction == "higher"
+        elif high.highest <= 1:
+            is_apart = False
+        elif low.highest <= 1 and not (spec.direction or plan.of("actual")):
+            is_apart = gap > _GAP_ACROSS_ONE
+        else:
+            is_count = low.is_whole != high.is_whole and both.sum() > 1 and not plan.of("actual")
+            is_apart = gap > (_GAP_OF_COUNTS if is_count and most == _GAP else most)
+        if is_apart:
+            kinds.append([])
+        kinds[-1].append(high)
+    if len(kinds) == 1 and not plan.of("actual"):
+        whole = [e for e in looks if e.is_whole and np.isfinite(e.values).sum() >= _FEW_ROWS]
+        rest = [each for each in looks if not each.is_whole]
+        kinds = [rest, whole] if whole and len(rest) >= len(whole) else kinds
+    known = [kind for kind in kinds if all(is_usual_learner(each.column.name) for each in kind)]
+    rest_of = [kind for kind in kinds if kind not in known or (is_bounded and kind[0].size > 100)]
+    return kinds if any(len(kind) < len(looks) / 2 + 0.5 for kind in rest_of) else []
+
+
+def _unlike(plan: Plan, kinds: list[list[Look]], measure: str) -> Doubt:
+    def is_possible(kind: list[Look]) -> bool:
+        if plan.of("actual"):
+            return any(each.column in plan.of("actual") for each in kind)
+        return not is_share(measure) or kind[0].size <= 100
+
+    def likelihood(kind: list[Look]) -> tuple[bool, bool, int, bool]:
+        return is_possible(kind), not kind[0].is_whole, len(kind), kind[-1].highest <= 1
+
+    kinds = sorted(kinds, key=likelihood, reverse=True)
+    order = {column: place for place, column in enumerate(plan.table.columns)}
+
+    def others(kept: list[Look]) -> list[Column]:
+        columns = (each.column for kind in kinds if kind is not kept for each in kind)
+        return sorted(columns, key=order.__getitem__)
+
+    odd, usual = kinds[1][0], kinds[0][0]
+    remedies = [plan.ignoring(others(kind)) for kind in kinds[:3] if is_possible(kind)]
+    may_all_be = plan.of("actual") or all(map(is_possible, kinds))
+    return Doubt(
+        f"{plan.table.name}: the numbers in {listed(repr(c.name) for c in others(kinds[0]))} do "
+        f"not look like the others: {odd.column.name!r} is about {odd.size:g}, and "
+        f"{usual.column.name!r} about {usual.size:g}. They may be facts about the rows, or be on "
+        "another scale (91.2% is read as 0.912).",
+        [*remedies, *([TRUST] if may_all_be else [])],
+        "Leave out what is no result with --ignore-column.",
+    )
