@@ -38,6 +38,9 @@ _WRITER_CONFIG = {
     # Row groups are then compressed as they fill, while tests run, and not all at the end.
     "write_buffer_row_group_count": 1,
 }
+# Every table takes a block or more, and each write copies some. At a quarter of DuckDB's own size,
+# small files take a third of the room and large ones no more. Smaller blocks compress badly.
+_BLOCK_BYTES = 65_536
 _PAUSE_SECONDS = 0.03  # for each place from the front of the line
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -158,7 +161,7 @@ class DuckDBFile(Location):
         drafts.mkdir(exist_ok=True)
         blank = drafts / f"{uuid.uuid4().hex}.duckdb"
         try:
-            duckdb.connect(blank, config=CONFIG).close()
+            duckdb.connect(blank, config={**CONFIG, "default_block_size": _BLOCK_BYTES}).close()
         except duckdb.Error:
             blank.unlink(missing_ok=True)
             with suppress(OSError):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from socket import gethostname
 from typing import Any
 
@@ -23,6 +24,20 @@ _OUR_TABLES = """
     from pg_class where relnamespace = to_regnamespace(quote_ident(current_schema()))
         and relkind = 'r' and relname = any(string_to_array('{}', ' '))
 """
+
+
+@lru_cache(maxsize=16)
+def _engine(url: sa.URL, isolation: str, only_reads: bool) -> sa.Engine:
+    """It holds no connection. What it saves later calls is the statements it has compiled."""
+    return sa.create_engine(
+        url,
+        poolclass=sa.NullPool,
+        use_native_hstore=False,
+        # A prepared statement would stay behind in a pooler's session.
+        connect_args={"prepare_threshold": None},
+        isolation_level=isolation,
+        execution_options={"postgresql_readonly": True} if only_reads else {},
+    )
 
 
 class PostgresServer(Location):
@@ -88,15 +103,8 @@ class PostgresServer(Location):
         connection = None
         try:
             with whole_call():
-                engine = sa.create_engine(
-                    self.url.set(query={**defaults, **self.url.query}),
-                    poolclass=sa.NullPool,
-                    use_native_hstore=False,
-                    # A prepared statement would stay behind in a pooler's session.
-                    connect_args={"prepare_threshold": None},
-                    isolation_level=isolation,
-                    execution_options={"postgresql_readonly": True} if access == "read" else {},
-                )
+                url = self.url.set(query={**defaults, **self.url.query})
+                engine = _engine(url, isolation, only_reads=access == "read")
                 with engine.connect() as connection, self._naming_the_grant(connection, access):
                     yield connection
         except (psycopg.Error, sa.exc.DBAPIError) as error:
