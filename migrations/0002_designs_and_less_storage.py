@@ -13,6 +13,33 @@ down_revision = "resultsdb_0001"
 
 _PARTS = ("repeat", "seed", "fold", "instance")
 _ROWS_A_STATEMENT = 5_000
+_CACHE_TABLES = {
+    "tested_runs": """
+        id integer not null, measure_id integer not null, run_id integer, revision integer,
+        method bigint not null""",
+    "pair_tests": """
+        twice_w_plus bigint not null, p_value double precision, first_id integer not null,
+        second_id integer not null, n integer not null, n_nonzero integer not null,
+        n_larger integer not null, winners smallint not null""",
+    "pair_statistics": """
+        first_id integer not null, second_id integer not null, first_statistic double precision,
+        second_statistic double precision, slot smallint not null""",
+    "ranked_cells": """
+        analysis_id integer not null, cell integer not null, measure_id integer not null,
+        n_cases integer not null, slot integer not null, test varchar not null,
+        unpaired_test varchar not null, zeros varchar not null, enough_cases integer not null,
+        enough_unpaired integer not null, most_differences integer not null, dataset_id integer,
+        larger_is_better boolean not null, losses bigint not null, possible bigint not null""",
+    "verdict_counts": """
+        analysis_id integer not null, cell integer not null, learner_id integer not null,
+        wins integer not null, ties integer not null, losses integer not null,
+        too_few integer not null, tested_run_id integer, statistic double precision""",
+    "leaderboard_rows": """
+        analysis_id integer not null, line integer not null, learner_id integer not null,
+        missing integer not null, rank integer, wins bigint, ties bigint, losses bigint,
+        possible bigint, failed bigint not null, loss_pct double precision,
+        mean_rank double precision, score double precision""",
+}
 _KEYED_TABLES = {
     *("alembic_version", "counters", "studies", "learners", "datasets", "measures", "runs"),
     *("tags", "tags_of_datasets", "ingests", "saved_analyses", "rankings"),
@@ -26,6 +53,7 @@ def upgrade() -> None:
     _derive_errors_when_read()
     _add_dataset_tags()
     _spell_out_bracket_globs()
+    _remake_cache()
     _drop_keys_on_duckdb()  # last, as it also sees to the tables made above
 
 
@@ -154,6 +182,44 @@ def _matched(pattern: str, names: dict[str, str]) -> list[str]:
     if "[" not in glob or glob in names:
         return [pattern]
     return [name for key, name in names.items() if fnmatchcase(key, glob)] or [pattern]
+
+
+def _remake_cache() -> None:
+    """Its tests and rankings follow older rules, so none could be used again."""
+    if _on_postgres():
+        _empty_views("comparisons", "leaderboard", "dataset_losses")
+        _empty_views("learner_dataset_losses", "learner_measure_losses")
+    op.execute("drop view if exists _standing_names")
+    for table in (
+        "entrants",
+        "pair_tests",
+        "pair_statistics",
+        "ranked_cells",
+        "standings",
+        "places",
+    ):
+        op.drop_table(table)
+    for table in ("rankings", "adjusted_p_values"):
+        op.execute(f"delete from {table}")
+    op.execute("delete from counters where name = 'entrants'")
+    for table, columns in _CACHE_TABLES.items():
+        op.execute(f"create table {table} ({columns})")
+    if _on_postgres():
+        for table in ("pair_tests", "pair_statistics"):
+            op.create_index(f"{table}_by_pair", table, ["first_id", "second_id"])
+        op.create_index("verdict_counts_by_learner", "verdict_counts", ["learner_id"])
+
+
+def _empty_views(*names: str) -> None:
+    """Free the tables below these views, which stay with their grants and what depends on them."""
+    columns = sa.text(
+        "select string_agg(format('null::%s as %I', format_type(atttypid, atttypmod), attname),"
+        " ', ' order by attnum) from pg_attribute where attrelid = to_regclass(:view)"
+        " and attnum > 0"
+    )
+    for name in names:
+        if nulls := op.get_bind().execute(columns, {"view": name}).scalar():
+            op.get_bind().exec_driver_sql(f"create or replace view {name} as select {nulls}")
 
 
 def _drop_keys_on_duckdb() -> None:

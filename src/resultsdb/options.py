@@ -15,7 +15,7 @@ from resultsdb.stats.settings import (
     AggregateName,
     Alternative,
     Correction,
-    TestName,
+    TestOption,
     Zeros,
 )
 
@@ -83,7 +83,12 @@ class PairingOptions(TypedDict, total=False):
 
 
 class RankingOptions(AlphaOption, PairingOptions, total=False):
-    test: Annotated[TestName, _ranking("The test of each pair.", default="signed-rank")]
+    test: Annotated[
+        TestOption,
+        _ranking(
+            "The test of each pair. With auto, each dataset's design chooses.", default="auto"
+        ),
+    ]
     zeros: _Zeros
     correction: Annotated[
         Correction, _ranking("How to adjust the p-values within each cell.", default="none")

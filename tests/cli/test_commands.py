@@ -69,13 +69,13 @@ def test_the_leaderboard_and_its_notes_fit_80_columns(cli, monkeypatch):
     shown = cli("leaderboard")
     assert max(map(len, shown.output.splitlines())) <= 80
     assert "standardised gradient boosting, 500 trees" in shown.stdout
-    assert "Wilcoxon signed-rank tests across cases" in shown.stderr
+    assert "Share of losses across cases" in shown.stderr
 
 
 def test_ranking_files_and_the_demo_store_nothing(cli, tmp_path):
     steady().to_csv("scores.csv", index=False)
     assert cli("leaderboard", "scores.csv", "--top", "1", "--format", "csv").stdout.endswith(
-        "\n1,L0,4,0,0,4,0.0,0,1.0\n"
+        "\n1,L0,4,0,0,4,0.0,0,1.0,0,0.8965\n"
     )
     assert len(json.loads(cli("demo", "--format", "json").stdout)) > 3
     assert [path.name for path in tmp_path.iterdir()] == ["scores.csv"]

@@ -20,7 +20,7 @@ OPTIONS = [
     {"missing": "skip"},
     {"missing": "skip", "across": "datasets"},
     {"missing": "common"},
-    {"tolerance": 0.02},
+    {"tolerance": 0.0213},
 ]
 EVIDENCE = (
     "dataset, measure, outcome, reason, n, n_nonzero, w_plus, w_minus, p_value, p_adjusted, "
@@ -51,7 +51,7 @@ def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
     db.leaderboard(save_as="mine", **options)
     found = query(
         db,
-        "select dataset, measure, learner, opponent, outcome, reason, p_value"
+        "select dataset, measure, learner, opponent, outcome, reason, p_value, test"
         " from comparisons where analysis = 'mine'",
     )
     expected = reference.leaderboard(scores, MEASURES, **options).verdicts

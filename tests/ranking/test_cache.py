@@ -3,9 +3,7 @@
 import pandas as pd
 import pytest
 
-from resultsdb.ranking.cache import analyses
-from resultsdb.ranking.cache import pair_tests as pair_cache
-from resultsdb.ranking.cache import rankings as ranking_cache
+from resultsdb.store import tables
 from support.databases import run_sql
 from support.studies import board, query, runs, steady
 
@@ -72,8 +70,7 @@ def test_a_stale_ranking_stays_whole_in_the_views_and_is_never_returned(db):
 def test_a_new_version_of_the_rules_recomputes_the_cache(file_db, tested, monkeypatch):
     file_db.ingest(steady())
     tested()
-    for module in (analyses, pair_cache, ranking_cache):
-        monkeypatch.setattr(module, "RULES_VERSION", -1)
+    monkeypatch.setattr(tables, "RULES_VERSION", -1)
     file_db.leaderboard()
     assert tested() == 6
     file_db.leaderboard()

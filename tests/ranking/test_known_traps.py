@@ -72,7 +72,7 @@ def test_a_win_against_the_ranks_is_marked(file_db):
 def test_a_diverged_run_is_unranked(file_db):
     lines = board(file_db, runs(A=[0.9], B=[None], C=[0.8]))
     assert [line[1] for line in lines] == ["A", "C", "B"]
-    assert lines[2] == (None, "B", None, None, None, None, None, 1, None)
+    assert lines[2] == (None, "B", None, None, None, None, None, 1, None, 1, None)
 
 
 def test_crashing_on_hard_folds_does_not_pay(file_db):

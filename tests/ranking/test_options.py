@@ -90,22 +90,23 @@ def test_the_median_can_decide_instead_of_the_mean(file_db):
 
 def test_ingest_says_when_the_comparison_changes(file_db):
     table = steady(n_datasets=7)
-    assert "compared across datasets" in notes(file_db.ingest(table[table.fold < 5]))
-    assert "share 5 cases a dataset" in notes(file_db.leaderboard())
+    assert "compared across datasets" in notes(file_db.ingest(table[table.fold < 4]))
+    assert "share only 4 cases a dataset" in notes(file_db.leaderboard())
     assert "now compared across cases" in notes(file_db.ingest(table))
 
 
 def test_a_ranking_in_which_nothing_could_be_significant_says_so(file_db):
     with pytest.warns(ResultsWarning, match="that takes 6 datasets"):
-        file_db.leaderboard(steady(n_folds=5))
+        file_db.leaderboard(steady(n_folds=1))
 
 
-def test_repeated_cross_validation_is_pointed_to_the_corrected_test(file_db):
+def test_repeated_cross_validation_gets_the_corrected_test_unless_another_is_named(file_db):
     table = steady(n_folds=10)
     file_db.ingest(table.assign(repeat=table.fold // 5, fold=table.fold % 5))
-    assert "--test corrected-t" in notes(file_db.leaderboard())
-    assert "k = 5" in notes(file_db.leaderboard(test="corrected-t"))
-    assert "corrected-t" not in notes(file_db.leaderboard(table))
+    assert "resampled t tests, as the cases are overlapping" in notes(file_db.leaderboard())
+    assert "0.25 times the size" in notes(file_db.leaderboard(test="corrected-t"))
+    assert "overstate significance" in notes(file_db.leaderboard(test="signed-rank"))
+    assert "signed-rank tests, as the cases are 6 folds" in notes(file_db.leaderboard(table))
 
 
 def test_a_cell_that_few_learners_ran_is_left_out_and_named(file_db):

@@ -20,6 +20,10 @@ COMMANDS = {
 }
 
 
+def up_to_mean_rank(text):
+    return "".join(line.rsplit(",", 2)[0] + "\n" for line in text.splitlines())
+
+
 def figures(rows):
     return [(row[1], *map(float, (row[0], *row[2:]))) for row in rows]
 
@@ -36,9 +40,9 @@ def plain_client(url, sql):
 
 
 def test_effort_ranks_as_expected_in_the_cli_and_the_views(cli, db, url, shared):
-    expected = (shared / "expected/effort.csv").read_text()
+    expected = (shared / "expected/rules-2/effort.csv").read_text()
     assert cli("ingest", shared / "data/effort/predictions.csv", "--db", url).stdout == ""
-    assert cli("leaderboard", "--format", "csv", "--db", url).stdout == expected
+    assert up_to_mean_rank(cli("leaderboard", "--format", "csv", "--db", url).stdout) == expected
 
     lines = figures(list(csv.reader(io.StringIO(expected)))[1:])
     assert figures(plain_client(url, f"select {COLUMNS} from leaderboard")) == lines
@@ -51,5 +55,5 @@ def test_effort_ranks_as_expected_in_the_cli_and_the_views(cli, db, url, shared)
 def test_published_results_rank_as_expected_from_the_raw_files(cli, url, shared, name):
     path, *options = COMMANDS[name]
     cli("ingest", shared / "data" / path, *options, "--db", url)
-    found = cli("leaderboard", "--format", "csv", "--db", url).stdout
-    assert found == (shared / f"expected/{name}.csv").read_text()
+    found = up_to_mean_rank(cli("leaderboard", "--format", "csv", "--db", url).stdout)
+    assert found == (shared / f"expected/rules-2/{name}.csv").read_text()

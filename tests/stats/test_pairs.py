@@ -10,7 +10,9 @@ import pytest
 import scipy.stats
 
 from resultsdb.stats._kernels import differences, pooled_ranks, rank_splits
-from resultsdb.stats.pairs import compare_pairs, enough_cases, least_p_value
+from resultsdb.stats.pairs import compare_pairs, compare_rows, enough_cases, least_p_value
+from resultsdb.stats.registry import PairsOfRows
+from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import PairTest
 
 INF, NAN = math.inf, math.nan
@@ -44,7 +46,7 @@ def literal_signed_rank(a, b, test):
     plus = sum(rank for rank, gap in zip(ranks, gaps, strict=True) if gap > 0)
     minus = sum(ranks) - plus
     split = [(zeros + 1) / 2] * zeros if test.zeros == "split" else []
-    if len(gaps) > 50:
+    if len(gaps) > 50 and len(set(ranks)) > 1:
         deviation = math.sqrt(sum(rank**2 for rank in ranks + split))
         p = math.erfc(abs(plus - minus) / deviation / math.sqrt(2))
     else:
@@ -114,6 +116,27 @@ def test_differences_that_single_precision_would_tie_or_swap_are_ranked_in_full(
         assert_same(found, literal_signed_rank(values[row].tolist(), values[0].tolist(), test))
 
 
+@pytest.mark.parametrize("zeros", ["drop", "pratt", "split"])
+@pytest.mark.parametrize("cases", [3, 40, 64, 300])
+def test_counting_bits_gives_what_sorting_does_for_right_or_wrong_scores(cases, zeros):
+    first, second = all_pairs(6)
+    for seed, special in enumerate([(), (NAN,), (-INF,), (NAN, INF)]):
+        rng = np.random.default_rng(seed)
+        values = (rng.random((6, cases)) < rng.random((6, 1))) * (1.0 + 99 * (seed % 2))
+        values[0, :2] = values.max(), 0
+        for value in special:
+            values[1:][rng.random((5, cases)) < 0.15] = value
+        assert RightOrWrong.of(values)
+        test = PairTest(zeros=zeros)
+        sorting = compare_rows(PairsOfRows(values, first, second, None), test)
+        np.testing.assert_array_equal(compare_pairs(values, first, second, test), sorting)
+
+
+def test_right_or_wrong_scores_get_mcnemars_exact_p_value():
+    found = one_pair([1] * 34 + [0] * 19, [0] * 34 + [1] * 19)[4]
+    assert found == pytest.approx(2 * sum(math.comb(53, k) for k in range(20)) / 2**53, rel=1e-12)
+
+
 def literal_rank_sum(a, b, tolerance):
     a, b = [x for x in a if x == x], [y for y in b if y == y]
     ranks = literal_ranks(a + b, tolerance)
@@ -173,11 +196,13 @@ def test_corrected_t_equals_a_rescaled_paired_t_and_keeps_the_rank_sums():
     [
         ([1, 2, 3, 2, INF], [1, 2, 3, 2, 3]),
         ([1, 2, 3, 2, -INF], [1, 2, 3, 2, -3]),
+        ([1, 2, 3, 2, 41], [1, 2, 3, 2, 3]),
+        ([0, 0, 0, 1, 2, -50], [0, 0, 0, 1, 2, -2]),
         ([0, 0, INF, INF, INF], [0, 0, 1, 1, 1]),
         ([1e308, -1.5e308, 1.7e308], [1, -1.5, 1.7]),
     ],
 )
-def test_corrected_t_counts_a_failure_as_the_largest_difference(gaps, same_as):
+def test_corrected_t_counts_a_diverged_case_as_the_largest_other(gaps, same_as):
     found, expected = (one_pair(d, [0] * len(d), name="corrected-t")[4] for d in (gaps, same_as))
     assert found == pytest.approx(expected)
 
@@ -185,15 +210,16 @@ def test_corrected_t_counts_a_failure_as_the_largest_difference(gaps, same_as):
 @pytest.mark.parametrize(
     ("a", "b", "p"),
     [
-        pytest.param([0.75] * 5, [0.875] * 5, NAN, id="constant difference"),
+        pytest.param([0.75] * 5, [0.875] * 5, 0, id="constant difference"),
+        pytest.param([0.75] * 4, [0.875] * 4, NAN, id="constant on too few cases"),
         pytest.param([0.3, 0.4, 0.8], [0.2, 0.3, 0.7], NAN, id="constant but for round-off"),
         pytest.param([1], [2], NAN, id="one case"),
         pytest.param([1, 2], [1, 2], 1, id="identical"),
         pytest.param([1, NAN], [NAN, 2], 1, id="nothing shared"),
-        pytest.param([INF] * 6, range(6), 2**-5, id="all failed"),
+        pytest.param([INF] * 6, range(6), 0, id="all failed"),
     ],
 )
-def test_corrected_t_without_variance_claims_nothing_from_t(a, b, p):
+def test_corrected_t_without_variance_is_certain_from_five_cases(a, b, p):
     np.testing.assert_equal(one_pair(a, b, name="corrected-t")[4], p)
 
 
@@ -287,7 +313,7 @@ def test_two_million_cases_do_not_overflow_the_sums():
     gaps = np.where(np.arange(n) < n // 2 + 1000, 1.0, -1.0)
     found = one_pair(gaps, np.zeros(n))
     assert found[2] == (n // 2 + 1000) * (n + 1) / 2
-    assert found[4] == pytest.approx(math.erfc(2000 / math.sqrt(2 * n)), rel=1e-9)
+    assert found[4] == pytest.approx(scipy.stats.binomtest(n // 2 + 1000, n).pvalue, rel=1e-9)
 
 
 @pytest.mark.parametrize("name", ["signed-rank", "rank-sum", "corrected-t"])

@@ -1,7 +1,7 @@
 """The ranking rules in plain Python, one pair and one case at a time: the tests' oracle.
 
 It shares no code with the product and is meant to be read, not to be fast. A score of None is
-a failed one.
+a failed one. A case is any label, unless the design's `parts` name the members of a tuple.
 """
 
 import math
@@ -11,6 +11,8 @@ from fractions import Fraction
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
+
+import scipy.stats
 
 TOLERANCE = 1e-7
 LARGEST_EXACT_TEST = 50
@@ -38,6 +40,7 @@ class Verdict(NamedTuple):
     outcome: str
     reason: str
     p: float | None
+    test: str | None = "signed-rank"
 
 
 class Row(NamedTuple):
@@ -50,6 +53,8 @@ class Row(NamedTuple):
     loss_pct: float | None
     missing: int
     mean_rank: float | None
+    failed: int
+    score: float | None
 
 
 class Leaderboard(NamedTuple):
@@ -164,7 +169,10 @@ def signed_rank(differences, tolerance=TOLERANCE):
     ranks = mid_ranks([abs(d) for d in differences], tolerance)
     w_plus = sum(rank for rank, d in zip(ranks, differences, strict=True) if d > 0)
     w_minus = sum(ranks) - w_plus
-    if n <= LARGEST_EXACT_TEST:
+    if n > LARGEST_EXACT_TEST and len(set(ranks)) == 1:
+        fewer = min(sum(d > 0 for d in differences), sum(d < 0 for d in differences))
+        tail = sum(math.comb(n, k) for k in range(fewer + 1)) / 2**n
+    elif n <= LARGEST_EXACT_TEST:
         counts = sign_flip_counts(tuple(sorted(int(2 * rank) for rank in ranks)))
         tail = sum(counts[: int(2 * min(w_plus, w_minus)) + 1]) / 2**n
     else:
@@ -175,44 +183,88 @@ def signed_rank(differences, tolerance=TOLERANCE):
     return SignedRank(n, w_plus, w_minus, min(1.0, 2 * tail))
 
 
-def enough(n, alpha):
-    return 2.0 ** (1 - n) < alpha
+def rank_sum(ours, theirs, tolerance=TOLERANCE):
+    """The exact two-sided test of two small samples, with Mann-Whitney U for the rank sums."""
+    m, n = len(ours), len(theirs)
+    ranks = mid_ranks(ours + theirs, tolerance)
+    ways = Counter({(0, 0): 1})  # by the size and the sum of a sample of the ranks
+    for rank in ranks:
+        ways += Counter({(k + 1, w + rank): count for (k, w), count in ways.items() if k < m})
+    found = sum(ranks[:m])
+    below = sum(count for (k, w), count in ways.items() if k == m and w <= found)
+    above = sum(count for (k, w), count in ways.items() if k == m and w >= found)
+    u, p = found - m * (m + 1) / 2, min(1.0, 2 * min(below, above) / math.comb(m + n, m))
+    return SignedRank(min(m, n) * (len(set(ranks)) > 1), u, m * n - u, p)
 
 
-def tie(test, alpha):
+def corrected_t(differences, ratio, tolerance=TOLERANCE):
+    """The p-value, or None where there is none."""
+    n, sizes = len(differences), [abs(d) for d in differences if d]
+    if not sizes:
+        return 1.0
+    cap = max((s for s in sizes if s < math.inf and s <= 20 * statistics.median(sizes)), default=1)
+    capped = [max(-cap, min(d, cap)) for d in differences]
+    if equal(min(capped), max(capped), tolerance):
+        return 0.0 if n >= 5 else None
+    t = statistics.mean(capped) / math.sqrt(statistics.variance(capped) * (1 / n + ratio))
+    return 2 * scipy.stats.t.sf(abs(t), n - 1)
+
+
+def least_p(test, m, n):
+    if test == "corrected-t":
+        return 0.0 if n > 1 else 1.0
+    return 2 / math.comb(m + n, n) if test == "rank-sum" else 2.0 ** (1 - min(m, n))
+
+
+def enough(n, alpha, test="signed-rank"):
+    return least_p(test, n, n) < alpha
+
+
+def tie(test, alpha, name="signed-rank"):
     """The verdict of a test that is not significant."""
     if test.n_nonzero == 0:
-        return Verdict("tie", "identical", test.p)
-    reason = "not_significant" if enough(test.n_nonzero, alpha) else "too_few_cases"
-    return Verdict("tie", reason, test.p)
+        return Verdict("tie", "identical", test.p, name)
+    reason = "not_significant" if enough(test.n_nonzero, alpha, name) else "too_few_cases"
+    return Verdict("tie", reason, test.p, name)
 
 
-def decided(test, ours, theirs, direction):
+def decided(test, ours, theirs, direction, name="signed-rank"):
+    if ours == theirs:
+        return Verdict("tie", "equal_statistic", test.p, name)
     better = ours < theirs if direction == "lower" else ours > theirs
-    return Verdict("win" if better else "loss", "significant", test.p)
+    return Verdict("win" if better else "loss", "significant", test.p, name)
 
 
-def compare_cases(ours, theirs, measure, alpha=0.05, tolerance=TOLERANCE):
+def compare_cases(ours, theirs, measure, alpha, tolerance, name="signed-rank", ratio=None):
     """The verdict for our run against theirs. A run is {case: score}."""
-    pairs = [(ours[case], theirs[case]) for case in ours if case in theirs]
     bad = infinitely_bad(measure.case_direction)
-    filled = [(bad if x is None else x, bad if y is None else y) for x, y in pairs]
-    test = signed_rank([x - y for x, y in filled if not equal(x, y, tolerance)], tolerance)
-    if not pairs:
-        return Verdict("tie", "too_few_cases", test.p)
-    if test.p >= alpha:
-        return tie(test, alpha)
+    if name == "rank-sum":
+        sides = list(ours.values()), list(theirs.values())
+        test = rank_sum(*([bad if x is None else x for x in side] for side in sides), tolerance)
+        failure_decides = None in sides[0] + sides[1]
+    else:
+        pairs = [(ours[case], theirs[case]) for case in ours if case in theirs]
+        if not pairs:
+            return Verdict("tie", "too_few_cases", 1.0, name)
+        filled = [(bad if x is None else x, bad if y is None else y) for x, y in pairs]
+        differences = [0 if equal(x, y, tolerance) else x - y for x, y in filled]
+        test = signed_rank([d for d in differences if d], tolerance)
+        if name == "corrected-t":
+            test = test._replace(p=corrected_t(differences, ratio, tolerance))
+        failure_decides = any((x is None) != (y is None) for x, y in pairs)
+        sides = [[pair[side] for pair in pairs if None not in pair] for side in (0, 1)]
+    if test.p is None or test.p >= alpha:
+        return tie(test, alpha, name)
 
-    by_rank_sums = decided(test, test.w_plus, test.w_minus, measure.case_direction)
-    if any((x is None) != (y is None) for x, y in pairs):
+    by_rank_sums = decided(test, test.w_plus, test.w_minus, measure.case_direction, name)
+    if failure_decides:
         return by_rank_sums
-    our_statistic = statistic([x for x, _ in pairs if x is not None], measure, tolerance)
-    their_statistic = statistic([y for _, y in pairs if y is not None], measure, tolerance)
+    our_statistic, their_statistic = (statistic(side, measure, tolerance) for side in sides)
     if math.isinf(our_statistic) and math.isinf(their_statistic):
         return by_rank_sums
     if equal(our_statistic, their_statistic, tolerance):
-        return Verdict("tie", "equal_statistic", test.p)
-    return decided(test, our_statistic, their_statistic, measure.direction)
+        return Verdict("tie", "equal_statistic", test.p, name)
+    return decided(test, our_statistic, their_statistic, measure.direction, name)
 
 
 def compare_datasets(pairs, measure, alpha=0.05, tolerance=TOLERANCE):
@@ -233,61 +285,145 @@ def compare_datasets(pairs, measure, alpha=0.05, tolerance=TOLERANCE):
 # The leaderboard. A cell is (dataset, measure), and its runs are {learner: {case: score}}.
 
 
-def counted_cells(scores, learners, skip):
+class Cell(NamedTuple):
+    runs: dict
+    """As they are tested."""
+    usual: set
+    is_independent: bool
+    test: str
+    ratio: float | None
+    failed: dict
+    """By learner, the cases that failed or are absent."""
+
+
+def counted_cells(scores, learners, parts, skip):
     cells = defaultdict(lambda: defaultdict(dict))
     for (learner, dataset, case, measure), score in scores.items():
-        if score is not None or not skip:
-            cells[dataset, measure][learner][case] = score
+        cells[dataset, measure][learner][case] = score
+    if "instance" in parts and len(parts) > 1:
+        at = parts.index("instance")
+        for runs in cells.values():
+            runs.update({name: by_instance(run, at, skip) for name, run in runs.items()})
     return {
-        cell: dict(runs)
+        cell: as_tested(runs, learners, parts, skip)
         for cell, runs in cells.items()
         if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values()))
     }
 
 
-def usual_cases(runs):
-    valued = [with_values(run) for run in runs.values() if with_values(run)]
-    holders = Counter(case for run in valued for case in run)
-    return {case for case, count in holders.items() if count > len(valued) / 2}
+def by_instance(run, at, skip):
+    samples = defaultdict(list)
+    for case, score in run.items():
+        samples[case[at]].append(score)
+
+    def mean(each):
+        values = [score for score in each if score is not None]
+        return statistics.mean(values) if values and (skip or None not in each) else None
+
+    return {instance: mean(each) for instance, each in samples.items()}
 
 
-def present_learners(runs, needed_cases, alpha):
-    """Those not missing: they have a value, and enough of any `needed_cases`."""
+def as_tested(runs, learners, parts, skip):
+    valued = [run for run in runs.values() if with_values(run)]
+    with_value = Counter(case for run in valued for case in with_values(run))
+    usual = {case for case, count in with_value.items() if count >= len(valued) / 2}
+    with_row = Counter(case for run in valued for case in run)
+    is_independent = max(with_row.values()) <= len(valued) / 2
 
-    def is_missing(run):
-        held = len(needed_cases & with_values(run).keys())
-        too_few = enough(len(needed_cases), alpha) and not enough(held, alpha)
-        if needed_cases and (held <= len(needed_cases) / 2 or too_few):
-            return True
-        return not with_values(run)
+    test, ratio = "signed-rank", None
+    if "fold" in parts and "instance" not in parts:
+        n_folds = len({case[parts.index("fold")] if len(parts) > 1 else case for case in usual})
+        is_independent |= n_folds == 1 < len(usual)
+        if not is_independent and (len(usual) > n_folds or 1 < n_folds <= 5):
+            test, ratio = "corrected-t", 1 / (n_folds - 1)
+    elif parts and "instance" not in parts:
+        is_independent = True
 
-    return {learner for learner, run in runs.items() if not is_missing(run)}
+    absent = {} if is_independent else dict.fromkeys(usual)
+    runs = {name: absent | runs.get(name, {}) for name in learners}
+    failed = {name: list(run.values()).count(None) for name, run in runs.items()}
+    if skip:
+        runs = {name: with_values(run) for name, run in runs.items()}
+    return Cell(runs, usual, is_independent, test, ratio, failed)
 
 
-def own_statistics(runs, measure, tolerance):
+def run_sizes(cell):
+    return sorted(len(run) for run in cell.runs.values() if with_values(run))
+
+
+def has_enough(cell, alpha):
+    if cell.is_independent:
+        return enough(run_sizes(cell)[0], alpha)
+    return len(cell.usual) >= 5 if cell.test == "corrected-t" else enough(len(cell.usual), alpha)
+
+
+def chosen_test(cell, a, b):
+    shared = cell.runs[a].keys() & cell.runs[b].keys()
+    return "rank-sum" if cell.is_independent and len(shared) < 6 else cell.test
+
+
+def could_reach(cell, alpha):
+    if not cell.is_independent:
+        return enough(len(cell.usual), alpha, cell.test)
+    valued = [name for name, run in cell.runs.items() if with_values(run)]
+    return any(
+        least_p(chosen_test(cell, a, b), len(cell.runs[a]), len(cell.runs[b])) < alpha
+        for a, b in combinations(valued, 2)
+    )
+
+
+def natural_comparison(cells, alpha):
+    if sum(has_enough(cell, alpha) for cell in cells.values()) > len(cells) / 2:
+        return "cases"
+    few_datasets = not enough(len({dataset for dataset, _ in cells}), alpha)
+    testable = any(could_reach(cell, alpha) for cell in cells.values())
+    return "cases" if few_datasets and testable else "datasets"
+
+
+def present_learners(cell, needs_usual_cases):
+    """Those not missing: they have a value and, if that is asked, most of the usual cases."""
+    needed = cell.usual if needs_usual_cases and not cell.is_independent else set()
+
+    return {
+        learner
+        for learner, run in cell.runs.items()
+        if with_values(run)
+        and (not needed or len(needed & with_values(run).keys()) > len(needed) / 2)
+    }
+
+
+def own_statistics(cell, measure, skip, tolerance):
     """Each run's statistic, with a failed case as bad as the worst that these runs have for it."""
     worst = max if measure.case_direction == "lower" else min
+    valued = [pair for run in cell.runs.values() for pair in with_values(run).items()]
 
     def values(run):
         for case, score in run.items():
+            if case not in cell.usual and not (skip or cell.is_independent):
+                continue
             if score is not None:
                 yield score
-            elif others := [other[case] for other in runs.values() if other.get(case) is not None]:
+            elif others := [x for other, x in valued if other == case or case not in cell.usual]:
                 yield worst(others)
 
-    return {name: statistic(list(values(run)), measure, tolerance) for name, run in runs.items()}
+    def own(run):
+        found = list(values(run))
+        return statistic(found, measure, tolerance) if found else infinitely_bad(measure.direction)
+
+    return {name: own(run) for name, run in cell.runs.items()}
 
 
 def verdicts_across_cases(cells, measures, ranked, skip, alpha, tolerance):
-    for (dataset, name), runs in cells.items():
+    for (dataset, name), cell in cells.items():
         for a, b in combinations(ranked, 2):
-            if a in runs and b in runs:
-                verdict = compare_cases(runs[a], runs[b], measures[name], alpha, tolerance)
+            if a in cell.runs and b in cell.runs:
+                how = alpha, tolerance, chosen_test(cell, a, b), cell.ratio
+                verdict = compare_cases(cell.runs[a], cell.runs[b], measures[name], *how)
             elif skip:
                 continue
             else:
-                outcome = "win" if a in runs else "loss" if b in runs else "tie"
-                verdict = Verdict(outcome, "missing", None)
+                outcome = "win" if a in cell.runs else "loss" if b in cell.runs else "tie"
+                verdict = Verdict(outcome, "missing", None, None)
             yield (dataset, name, a, b), verdict
 
 
@@ -326,60 +462,78 @@ def mean_ranks(own, measures, ranked, skip, tolerance):
     return {learner: sum(each) / len(each) for learner, each in places.items()}
 
 
-def ordered_rows(verdicts, missing_in, mean_rank):
+def mean_scores(own, measures, ranked, skip):
+    (name, *others), n_datasets = {name for _, name in own}, len(own)
+    if others or (measures[name].has_units and n_datasets > 1):
+        return {}
+    worst = max if measures[name].direction == "lower" else min
+    found = {
+        learner: [
+            values.get(learner, worst(values.values()))
+            for values in own.values()
+            if learner in values or (values and not skip)
+        ]
+        for learner in ranked
+    }
+    return {learner: statistics.mean(each) for learner, each in found.items() if each}
+
+
+def ordered_rows(verdicts, missing_in, mean_rank, failed, score):
     """A learner without a verdict is unranked."""
-    tallies = defaultdict(Counter)
+    outcomes = defaultdict(Counter)
     for (_, _, learner, _), verdict in verdicts.items():
-        tallies[learner][verdict.outcome] += 1
-    share = {learner: Fraction(tally["loss"], tally.total()) for learner, tally in tallies.items()}
+        outcomes[learner][verdict.outcome] += 1
+    order = {name: (Fraction(n["loss"], n.total()), -n["win"]) for name, n in outcomes.items()}
     rows = [
         Row(
-            rank=1 + sum(other < share[learner] for other in share.values()),
+            rank=1 + sum(other < order[learner] for other in order.values()),
             learner=learner,
-            wins=tally["win"],
-            ties=tally["tie"],
-            losses=tally["loss"],
-            possible=tally.total(),
-            loss_pct=float(100 * share[learner]),
+            wins=n["win"],
+            ties=n["tie"],
+            losses=n["loss"],
+            possible=n.total(),
+            loss_pct=float(100 * order[learner][0]),
             missing=missing_in[learner],
             mean_rank=mean_rank[learner],
+            failed=failed[learner],
+            score=score.get(learner),
         )
-        for learner, tally in tallies.items()
+        for learner, n in outcomes.items()
     ]
-    rows.sort(key=lambda row: (row.rank, -row.wins, row.mean_rank, row.learner))
-    for learner in sorted(missing_in.keys() - tallies.keys()):
-        rows.append(Row(None, learner, None, None, None, None, None, missing_in[learner], None))
+    rows.sort(key=lambda row: (row.rank, row.mean_rank, row.learner))
+    for name in sorted(missing_in.keys() - outcomes.keys()):
+        rows.append(Row(None, name, *[None] * 5, missing_in[name], None, failed[name], None))
     return rows
 
 
-def leaderboard(scores, measures, alpha=0.05, across=None, missing="lose", tolerance=TOLERANCE):
+def leaderboard(
+    scores, measures, alpha=0.05, across=None, missing="lose", tolerance=TOLERANCE, parts=("fold",)
+):
     """Rank {(learner, dataset, case, measure): score} on the measures in {name: Measure}."""
     skip = missing == "skip"
     scores = {key: score for key, score in scores.items() if key[3] in measures}
     learners = sorted({learner for learner, _, _, _ in scores})
-    cells = counted_cells(scores, learners, skip)
+    cells = counted_cells(scores, learners, parts, skip)
     if not cells:
         raise ValueError("no cell counts")
 
-    usual = {cell: usual_cases(runs) for cell, runs in cells.items()}
-    if across is None:
-        testable = sum(enough(len(cases), alpha) for cases in usual.values())
-        across = "cases" if testable > len(cells) / 2 else "datasets"
-
-    present = {
-        cell: present_learners(runs, set() if skip or across != "cases" else usual[cell], alpha)
-        for cell, runs in cells.items()
-    }
+    across = across or natural_comparison(cells, alpha)
+    needs_usual_cases = across == "cases" and not skip
+    present = {key: present_learners(cell, needs_usual_cases) for key, cell in cells.items()}
     if missing == "common":
-        cells = {cell: runs for cell, runs in cells.items() if len(present[cell]) == len(learners)}
-    missing_in = {name: sum(name not in present[cell] for cell in cells) for name in learners}
+        cells = {key: cell for key, cell in cells.items() if len(present[key]) == len(learners)}
+    missing_in = {name: sum(name not in present[key] for key in cells) for name in learners}
     ranked = [name for name in learners if skip or missing_in[name] <= len(cells) / 2]
+    failed = Counter()
+    for dataset in {dataset for dataset, _ in cells}:
+        for name in learners:
+            failed[name] += max(c.failed[name] for key, c in cells.items() if key[0] == dataset)
 
     cells = {
-        cell: {name: runs[name] for name in ranked if name in present[cell]}
-        for cell, runs in cells.items()
+        key: cell._replace(runs={name: cell.runs[name] for name in ranked if name in present[key]})
+        for key, cell in cells.items()
     }
-    own = {cell: own_statistics(runs, measures[cell[1]], tolerance) for cell, runs in cells.items()}
+    own = {key: own_statistics(c, measures[key[1]], skip, tolerance) for key, c in cells.items()}
     if across == "cases":
         one_sided = verdicts_across_cases(cells, measures, ranked, skip, alpha, tolerance)
     else:
@@ -389,4 +543,6 @@ def leaderboard(scores, measures, alpha=0.05, across=None, missing="lose", toler
         raise ValueError("no cell counts" if not cells else "fewer than two learners are ranked")
 
     mean_rank = mean_ranks(own, measures, ranked, skip, tolerance)
-    return Leaderboard(ordered_rows(verdicts, missing_in, mean_rank), across, verdicts)
+    score = mean_scores(own, measures, ranked, skip)
+    rows = ordered_rows(verdicts, missing_in, mean_rank, failed, score)
+    return Leaderboard(rows, across, verdicts)

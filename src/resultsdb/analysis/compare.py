@@ -82,9 +82,7 @@ def _tested(
     ranking: Ranking, verdicts: CellVerdicts, grid: Grid, rows: np.ndarray
 ) -> dict[str, Any]:
     cell = verdicts.cell
-    prepared = CellValues.of(
-        grid.values[rows], grid.failed[rows], cell.rules.larger_value_is_better
-    )
+    prepared = CellValues.of(grid.of_rows(rows), cell.rules.larger_value_is_better)
     (pairs,) = run_tests(
         prepared, np.array([0]), np.array([1]), [(cell.rules, cell.statistic[rows])]
     )

@@ -67,10 +67,9 @@ class Meeting:
             measure.statistic,
             measure.direction != "lower",
             self.dataset is None or settings.decide_by == "ranks",
-            settings.missing == "skip",
         )
         statistic = row_statistic(self.grid.values, measure.statistic, settings.tolerance)
-        prepared = CellValues.of(self.grid.values, self.grid.failed, larger)
+        prepared = CellValues.of(self.grid, larger)
         return int(
             run_tests(prepared, np.array([0]), np.array([1]), [(rules, statistic)])[0]["winner"][0]
         )

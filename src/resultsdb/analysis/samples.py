@@ -8,11 +8,11 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
-from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.cells import TestedGrids, own_values
+from resultsdb.ranking.grids import Grid, GridKey
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.selection import matching, select, sole_measure
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.survey import _with_failures_as_worst
 from resultsdb.stats.intervals import resampled_statistics, standard_errors
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
@@ -84,8 +84,8 @@ def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseVa
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
         cell, present = plan.counted[i], np.flatnonzero(plan.present[i])
         values = np.full(grid.values.shape, np.nan)
-        values[present] = _with_failures_as_worst(grid, present, cell.measure)
-        ratio = 1 / (cell.n_folds - 1) if cell.n_folds > 1 else 0.0
+        values[present] = own_values(cell, grid, present, plan.settings)
+        ratio = cell.choice.test_train_ratio
         yield in_units(values[rows], cell.measure, ratio, "case", plan.settings.tolerance)
 
 
@@ -108,8 +108,7 @@ def samples_of(
     """With no `measure`, the settings must select just one. It need not have a direction."""
     measure = measure or one_measure(store, study, settings)
     selection = select(store, study, settings, only=measure)
-    ids, skip = list(selection.learners), settings.missing == "skip"
-    found = Grids(store, ids, list(selection.datasets), [measure.tested_on_id], skip)
+    ids, found = list(selection.learners), TestedGrids(store, study, settings, selection)
     keys = [GridKey(dataset, measure.tested_on_id) for dataset in selection.datasets]
     keys = [key for key in keys if key in found.runs]
     if not keys and not may_be_empty:
@@ -117,7 +116,7 @@ def samples_of(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
         )
-    rows = np.flatnonzero(np.any([found.runs[key].sizes for key in keys], axis=0))
+    rows = np.unique(np.concatenate([np.empty(0, int), *(found.runs[key].rows for key in keys)]))
     return Samples(
         measure,
         [selection.learners[ids[row]] for row in rows],

@@ -35,7 +35,7 @@ def left_out(plan: Plan) -> Iterator[str]:
     if unranked := [name for name, kept in zip(names, plan.is_ranked, strict=True) if not kept]:
         yield f"Left out, for want of results: {listed(unranked)}."
     if plan.left_out:
-        datasets = [plan.selection.datasets[cell.key.dataset_id] for cell in plan.left_out]
+        datasets = [plan.selection.datasets[key.dataset_id] for key in plan.left_out]
         yield f"Left out, as too few learners have results: {listed(datasets, most=4)}."
 
 

@@ -31,6 +31,12 @@ def upgrade(target: Target) -> Rows:
     notes = [f"{location} {outcome.get(before, 'is now up to date')}."]
     if backup:
         notes.append(f"The file as it was is kept in {backup}.")
+    if before not in outcome:
+        from resultsdb.ranking.rank import refresh
+
+        with schema.open_store(location, "write") as store:
+            for study in catalogue.studies(store):
+                refresh(store, study, target.progress)
     return Rows(
         ("previous_revision", "revision"), [(before, schema.HEAD)], notes=notes, warnings=warnings
     )

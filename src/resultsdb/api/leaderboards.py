@@ -78,7 +78,7 @@ def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
 
 def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
     """What a row is, and the rows."""
-    details = ("possible", "mean_rank", "missing", "ties")
+    details = ("possible", "mean_rank", "failed", "missing", "ties", "score")
     if name_key(by) == "learner":
         board = answer(target, question)
         return "learner", Rows(

@@ -1,6 +1,7 @@
 """Recomputing what is cached, to compare."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,14 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
 from resultsdb.progress import Progress
-from resultsdb.ranking.all_pairs import judge_cells
+from resultsdb.ranking.all_pairs import ready_to_test
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard
-from resultsdb.ranking.cache.pair_tests import (
-    STATISTIC_COLUMNS,
-    TEST_COLUMNS,
-    Schedule,
-    read_known,
-    schedule_tests,
-)
+from resultsdb.ranking.cache.pair_tests import Schedule, read_known, schedule_tests, stored_columns
 from resultsdb.ranking.cache.rankings import SHOWN_SETTINGS, cell_row, columns_by_cell
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
+from resultsdb.ranking.pair_tests import TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan, make_plan
-from resultsdb.ranking.verdicts import CellVerdicts, leaderboard_rows
+from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter, leaderboard_rows
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -45,14 +40,22 @@ def cache_faults(
         yield "There is no ranking where there should be one."
         return
     schedules = _stored_schedules(store, plan, analysis)
-    grids, faulty = plan.read_grids(plan.cells), 0
-    for done, (schedule, grid) in enumerate(zip(schedules, grids, strict=True)):
-        progress("Checking tests", done, len(schedules))
-        faulty += not _tests_hold(store, schedule, grid, plan.grids.learner_ids)
-    if faulty:
-        yield f"The stored tests are wrong or incomplete in {faulty} of {len(schedules)} cells."
+    whole = [each for each in schedules if each.n_known == len(each.rows)]
+    tested = [(each, 0) for each in whole if each.n_known]
+    stored = {
+        table: read_known(store, tested, [c.name for c in table.c if "_id" not in c.name], table)
+        for table in (tables.pair_tests, tables.pair_statistics)
+    }
+    verdicts, grids = [], plan.read_grids([each.cells[0] for each in whole])
+    for done, (schedule, grid) in enumerate(zip(whole, grids, strict=True)):
+        progress("Checking tests", done, len(whole))
+        counters = [VerdictCounter(plan, c, schedule.tested_run_ids, False) for c in schedule.cells]
+        parts = [next(each) if schedule.n_known else iter(()) for each in stored.values()]
+        if _tests_hold(schedule, grid, zip(*parts, strict=True), counters):
+            verdicts += [counter.finish() for counter in counters]
+    if faulty := len(plan.cells) - len(verdicts):
+        yield f"The stored tests are wrong or incomplete in {faulty} of {len(plan.cells)} cells."
         return
-    verdicts = judge_cells(store, plan, schedules, progress)
     yield from _cell_faults(store, analysis, plan, verdicts)
     shown = {name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS}
     shown |= {"across": plan.across, "baseline_id": plan.selection.baseline_id}
@@ -92,42 +95,54 @@ def _stored_rows(
 def _stored_schedules(store: Store, plan: Plan, analysis: Analysis) -> list[Schedule]:
     if plan.across == "cases":
         return schedule_tests(store, plan, storing=False)
-    # Tests across datasets are never reused, so only the verdicts lead to them.
-    verdicts, schedules = tables.standings, []
+    # Tests across datasets are never reused, so only the counts lead to them.
+    counts, schedules = tables.verdict_counts, []
     for position, cell in enumerate(plan.cells):
-        query = sa.select(verdicts.c.learner_id, verdicts.c.entrant_id)
-        query = query.where(verdicts.c.analysis_id == analysis.id, verdicts.c.cell == position)
-        entrants = dict(store.rows(query))
-        ids = np.array([entrants.get(each) or 0 for each in plan.selection.learners], np.int32)
-        schedules.append(Schedule(cell, cell.present, int((ids[cell.present] > 0).sum()), ids))
+        query = sa.select(counts.c.learner_id, counts.c.tested_run_id)
+        query = query.where(counts.c.analysis_id == analysis.id, counts.c.cell == position)
+        found = dict(store.rows(query))
+        ids = np.array([found.get(each) or 0 for each in plan.selection.learners], np.int32)
+        schedules.append(Schedule([cell], cell.present, int((ids[cell.present] > 0).sum()), ids))
     return schedules
 
 
-def _tests_hold(store: Store, schedule: Schedule, grid: Grid, learner_ids: Ints) -> bool:
-    cell, n = schedule.cell, len(schedule.rows)
-    if schedule.n_known < n or n < 2:
-        return schedule.n_known == n
-    prepared = CellValues.of(grid.values, grid.failed, cell.rules.larger_value_is_better)
-    sizes = np.bincount(prepared.case_sets[schedule.rows])
-    n_pairs = n * (n - 1) // 2
-    n_ragged = n_pairs - int((sizes * (sizes - 1) // 2).sum())
-    for table, columns, expected in (
-        (tables.pair_tests, (*TEST_COLUMNS, "first_learner_id"), n_pairs),
-        (tables.pair_statistics, STATISTIC_COLUMNS, n_ragged),
-    ):
-        found = 0
-        for stored in next(read_known(store, [(schedule, 0)], columns, table)):
-            first, second = stored["first"], stored["second"]
-            (fresh,) = run_tests(prepared, first, second, [(cell.rules, cell.statistic)])
-            fresh["first_learner_id"] = learner_ids[first]
-            pairs = np.sort(first.astype(np.int64) << 32 | second)
-            if (pairs[1:] == pairs[:-1]).any() or not _are_close(stored, fresh):
-                return False
-            found += len(pairs)
-        if found != expected:
+def _tests_hold(
+    schedule: Schedule,
+    grid: Grid,
+    parts: Iterable[tuple[TestedPairs, ...]],
+    counters: list[VerdictCounter],
+) -> bool:
+    """Whether each pair is stored once, as it is found afresh. Counts the fresh verdicts."""
+    values, measures = ready_to_test(schedule, grid)
+    n_found = 0
+    for tests, statistics in parts:
+        fresh = run_tests(values, tests["first"], tests["second"], measures)
+        expected = stored_columns(fresh)
+        pairs = np.sort(_pair_codes(tests))
+        if (pairs[1:] == pairs[:-1]).any() or not _are_close(tests, expected[tables.pair_tests]):
             return False
-    return True
+        ragged = expected.get(tables.pair_statistics)
+        if len(statistics["slot"]) != (len(ragged["slot"]) if ragged else 0):
+            return False
+        if ragged and not _are_close(_in_order(statistics), _in_order(ragged)):
+            return False
+        for cell, counter in zip(schedule.cells, counters, strict=True):
+            counter.add(fresh[cell.slot])
+        n_found += len(pairs)
+    return n_found == math.comb(len(schedule.rows), 2)
+
+
+def _pair_codes(pairs: TestedPairs) -> Ints:
+    return np.asarray(pairs["first"].astype(np.int64) << 32 | pairs["second"])
+
+
+def _in_order(statistics: TestedPairs) -> TestedPairs:
+    order = np.lexsort((statistics["slot"], _pair_codes(statistics)))
+    return {name: column[order] for name, column in statistics.items()}
 
 
 def _are_close(stored: TestedPairs, fresh: TestedPairs) -> bool:
-    return all(np.allclose(stored[name], fresh[name], _CLOSE, 0, equal_nan=True) for name in stored)
+    return all(
+        (column == fresh[name]).all() or np.allclose(column, fresh[name], _CLOSE, 0, equal_nan=True)
+        for name, column in stored.items()
+    )

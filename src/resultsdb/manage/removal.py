@@ -50,7 +50,7 @@ def _delete(store: Store, table: sa.Table, gone: Columns) -> None:
 
 
 def _delete_measures(store: Store, study: Study, ids: Collection[int]) -> None:
-    measures, amended, entrants = tables.measures, tables.amended_scores, tables.entrants
+    measures, amended, tested_runs = tables.measures, tables.amended_scores, tables.tested_runs
     # mdmre and pred25 are tested on errors that may go by the id of a measure that goes.
     heirs: dict[int, int] = {}
     for measure in catalogue.measures(store, study):
@@ -59,10 +59,10 @@ def _delete_measures(store: Store, study: Study, ids: Collection[int]) -> None:
     for holder, heir in heirs.items():
         for column in (amended.c.measure_id, measures.c.tested_on_id):
             store.execute(sa.update(column.table).values({column: heir}).where(column == holder))
-    tested = sa.select(entrants.c.id).where(store.one_of(entrants.c.measure_id, ids))
+    tested = sa.select(tested_runs.c.id).where(store.one_of(tested_runs.c.measure_id, ids))
     for table in (tables.pair_tests, tables.pair_statistics):
         store.delete(table, table.c.first_id.in_(tested))
-    for table in (entrants, amended, tables.summaries):
+    for table in (tested_runs, amended, tables.summaries):
         store.delete(table, store.one_of(table.c.measure_id, ids))
     store.delete(measures, store.one_of(measures.c.id, ids))
 

@@ -4,18 +4,19 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import nullcontext
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from resultsdb.grouping import Ints, batches
 from resultsdb.progress import Progress
-from resultsdb.ranking.cache.pair_tests import PairWriter, Schedule, read_known
-from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
+from resultsdb.ranking.cache.pair_tests import PairWriter, Schedule, as_tested, read_known
+from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.pair_tests import CellValues, Measures, TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan
-from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter, columns_needed
+from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter
 from resultsdb.ranking.workers import Workers, threads
+from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 
 _PAIRS_A_BLOCK = 65_000
@@ -25,14 +26,14 @@ _DIFFERENCES_A_SMALL_CELL = 400_000
 _MOST_UNDER_WAY = 1_000_000
 _VALUES_A_PAIR = 100
 
-HeadStart = Callable[[Schedule, CellVerdicts], int]
-"""Adds counts that are already known, and says how many of the schedule they cover."""
+HeadStart = Callable[[Schedule, Sequence[CellVerdicts]], int]
+"""Adds counts that are already known, and says how many of the schedule's rows they cover."""
 
 
 class PairBlock(NamedTuple):
-    """Some learners of a group, each against all before it, with a result for each schedule."""
+    """Some rows of a schedule, each against all before it, with a result for each measure."""
 
-    entrants: Ints
+    rows: Ints
     results: Future[list[TestedPairs]]
     weight: int
     is_last: bool
@@ -49,71 +50,66 @@ def judge_cells(
     keep_outcomes: bool = False,
 ) -> list[CellVerdicts]:
     counters = [
-        VerdictCounter(plan, each.cell, each.tested_run_ids, keep_outcomes) for each in schedules
+        [VerdictCounter(plan, cell, each.tested_run_ids, keep_outcomes) for cell in each.cells]
+        for each in schedules
     ]
     starts = [
-        head_start(schedule, counter.verdicts) if head_start else 0
-        for schedule, counter in zip(schedules, counters, strict=True)
+        head_start(schedule, [counter.verdicts for counter in own]) if head_start else 0
+        for schedule, own in zip(schedules, counters, strict=True)
     ]
-    unread = [i for i, schedule in enumerate(schedules) if schedule.n_known > max(starts[i], 1)]
-    known = read_known(
-        store, [(schedules[i], starts[i]) for i in unread], columns_needed(plan.settings)
-    )
-    groups, to_read = _groups(schedules), set(unread)
-    total = sum(
-        _n_pairs(len(schedules[i].rows)) - _n_pairs(start) for i, start in enumerate(starts)
-    )
-    done = 0
-    untested = [[schedules[i] for i in group] for group in groups if _has_new(schedules[group[0]])]
+    started = list(zip(schedules, starts, strict=True))
+    for_effect = ["twice_w_plus"] if plan.settings.min_effect else []
+    columns = ["n", "n_nonzero", "n_larger", "p_value", "winners", *for_effect]
+    known = read_known(store, [each for each in started if _has_unread(*each)], columns)
+    done, total = 0, sum(_n_pairs(len(each.rows)) - _n_pairs(start) for each, start in started)
+
+    def count(schedule: Schedule, own: list[VerdictCounter], tested: list[TestedPairs]) -> None:
+        nonlocal done
+        for counter, pairs in zip(own, tested, strict=True):
+            counter.add(pairs, len(schedule.rows) > len(schedule.cells[0].present))
+        done += len(tested[0]["first"])
+        progress("Comparing pairs", done, total)
+
+    untested = list(filter(_has_new, schedules))
     pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
     with pool as (executor, n_workers, result_of):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
-
-        def count(i: int, pairs: TestedPairs) -> None:
-            nonlocal done
-            counters[i].add(pairs, len(schedules[i].rows) > len(schedules[i].cell.present))
-            done += len(pairs["first"])
-            progress("Comparing pairs", done, total)
-
-        for group in groups:
-            for i in filter(to_read.__contains__, group):
-                for pairs in next(known):
-                    count(i, pairs)
-            for block in blocks if _has_new(schedules[group[0]]) else ():
-                for i, pairs in zip(group, result_of(block.results), strict=True):
-                    count(i, pairs)
-                    if writer:
-                        writer.add(schedules[i], block.entrants, pairs)
+        for (schedule, start), own in zip(started, counters, strict=True):
+            for stored in next(known) if _has_unread(schedule, start) else ():
+                count(schedule, own, [as_tested(stored, cell) for cell in schedule.cells])
+            for block in blocks if _has_new(schedule) else ():
+                tested = result_of(block.results)
+                count(schedule, own, [tested[cell.slot] for cell in schedule.cells])
+                if writer:
+                    writer.add(schedule, block.rows, tested)
                 if block.is_last:
                     break
-            for i in group:
-                counters[i].finish()
-    return [counter.verdicts for counter in counters]
+            for counter in own:
+                counter.finish()
+    return [counter.verdicts for own in counters for counter in own]
 
 
-def _groups(schedules: Sequence[Schedule]) -> list[list[int]]:
-    """The schedules' positions, with those together that need the very same tests."""
+def ready_to_test(schedule: Schedule, grid: Grid) -> tuple[CellValues, Measures]:
+    """What `run_tests` takes. A test serves every measure that shares it, selected or not."""
+    cell, known = schedule.cells[0], {cell.slot: cell.statistic for cell in schedule.cells}
+    for slot, rules in enumerate(cell.shared):
+        if slot not in known:
+            known[slot] = row_statistic(grid.values, rules.statistic, rules.test.tolerance)
+    measures = [(rules, known[slot]) for slot, rules in enumerate(cell.shared)]
+    return CellValues.of(grid, cell.rules.larger_value_is_better), measures
 
-    def tests_needed(i: int) -> object:
-        schedule, cell = schedules[i], schedules[i].cell
-        return cell.key or i, cell.rules.test, schedule.n_known, schedule.rows.tobytes()
 
-    return [list(group) for _, group in groupby(range(len(schedules)), tests_needed)]
-
-
-def _submit(executor: Executor, plan: Plan, groups: list[list[Schedule]]) -> Iterator[PairBlock]:
-    grids = plan.read_grids([group[0].cell for group in groups])
-    for group, grid in zip(groups, grids, strict=True):
-        rows, rules = group[0].rows, group[0].cell.rules
-        prepared = CellValues.of(grid.values, grid.failed, rules.larger_value_is_better)
-        measures = [(schedule.cell.rules, schedule.cell.statistic) for schedule in group]
-        new = range(group[0].n_known, len(rows))
-        most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // len(grid.case_ids))
+def _submit(executor: Executor, plan: Plan, schedules: list[Schedule]) -> Iterator[PairBlock]:
+    grids = plan.read_grids([schedule.cells[0] for schedule in schedules])
+    for schedule, grid in zip(schedules, grids, strict=True):
+        values, measures = ready_to_test(schedule, grid)
+        rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
+        most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
         for some in batches(new, new, most):
             first = np.repeat(rows[some], some)
             second = np.concatenate([rows[:position] for position in some])
-            results = executor.submit(run_tests, prepared, first, second, measures)
-            weight = len(first) * len(group) + grid.values.size // _VALUES_A_PAIR
+            results = executor.submit(run_tests, values, first, second, measures)
+            weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
             yield PairBlock(rows[some], results, weight, is_last=some[-1] == new[-1])
 
 
@@ -131,12 +127,17 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
         yield waiting.popleft()
 
 
-def _are_small(groups: list[list[Schedule]]) -> bool:
+def _are_small(schedules: list[Schedule]) -> bool:
     """Whether a second thread would only wait for the interpreter lock, between short steps."""
-    schedules = [group[0] for group in groups]
-    new_pairs = (_n_pairs(len(each.rows)) - _n_pairs(each.n_known) for each in schedules)
-    differences = sum(n * each.cell.n_cases for n, each in zip(new_pairs, schedules, strict=True))
-    return differences < _DIFFERENCES_A_SMALL_CELL * len(groups)
+    differences = sum(
+        (_n_pairs(len(each.rows)) - _n_pairs(each.n_known)) * each.cells[0].n_cases
+        for each in schedules
+    )
+    return differences < _DIFFERENCES_A_SMALL_CELL * len(schedules)
+
+
+def _has_unread(schedule: Schedule, start: int) -> bool:
+    return schedule.n_known > max(start, 1)
 
 
 def _has_new(schedule: Schedule) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_READ = 2_000_000
 _VALUES_KEPT = 30_000_000
+_VALUES_NEVER_PACKED = 1_000_000
 
 
 class GridKey(NamedTuple):
@@ -26,18 +28,113 @@ class GridKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Grid:
-    case_ids: Ints  # [cases]
+    """A column is a case, unless the learners share so few that the matrix would be mostly empty.
+
+    Then each row's rare cases are packed into its last columns. `of_rows` pairs them up again.
+    """
+
+    case_ids: Ints  # [cases], -1 for the packed columns
     values: Floats  # [learners, cases], NaN where there is no row or the score failed
     failed: Flags  # [learners, cases]
+    own_ids: Ints | None = None  # [learners, packed columns], -1 where there is no row
+
+    @classmethod
+    def empty(cls, n_rows: int, case_ids: Ints, n_scores: int) -> "Grid":
+        shape = (n_rows, len(case_ids))
+        limits.check_cell(*shape, n_scores)
+        return cls(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
+
+    @classmethod
+    def of_entries(
+        cls, n_rows: int, rows: Ints, cases: Ints, values: Floats, n_selected: int | None = None
+    ) -> "Grid":
+        """NaN is a failed score. Given `n_selected`, rare cases are packed if that saves much.
+
+        A case is rare when under half of the first so many rows that have values hold it.
+        """
+        case_ids, columns = distinct(cases)
+        rare = np.empty(0, np.int64)
+        if n_selected is not None and _is_sparse(n_rows, len(case_ids), len(values)):
+            is_selected = rows < n_selected
+            n_valued = len(distinct(rows[is_selected & ~np.isnan(values)])[0])
+            holders = np.bincount(columns[is_selected], minlength=len(case_ids))
+            is_common = 2 * holders >= max(n_valued, 1)
+            rare = np.flatnonzero(~is_common[columns])
+            rare = rare[np.lexsort((cases[rare], rows[rare]))]
+            places = np.arange(len(rare)) - np.searchsorted(rows[rare], rows[rare])
+            columns = (np.cumsum(is_common) - 1)[columns]
+            columns[rare] = is_common.sum() + places
+            case_ids = np.append(case_ids[is_common], np.full(places.max(initial=-1) + 1, -1))
+        grid = cls.empty(n_rows, case_ids, len(values))
+        grid.values[rows, columns], grid.failed[rows, columns] = values, np.isnan(values)
+        if not len(rare):
+            return grid
+        own_ids = np.full((n_rows, places.max() + 1), -1, np.int32)
+        own_ids[rows[rare], places] = cases[rare]
+        return cls(case_ids, grid.values, grid.failed, own_ids)
+
+    def entries(self) -> tuple[Ints, Ints, Floats]:
+        """The row, case and value of each score."""
+        is_held = ~np.isnan(self.values) | self.failed
+        cases = np.broadcast_to(self.case_ids, self.values.shape)
+        if self.own_ids is not None:
+            cases = np.hstack([cases[:, : -self.own_ids.shape[1]], self.own_ids])
+        rows = np.repeat(np.arange(len(cases), dtype=np.int32), np.count_nonzero(is_held, axis=1))
+        return rows, cases[is_held], self.values[is_held]
+
+    def first_rows(self, n_rows: int) -> "Grid":
+        return self._take(slice(n_rows))
+
+    def of_rows(self, rows: Ints | Sequence[int]) -> "Grid":
+        """A few learners' rows, with a column for each case."""
+        some = self._take(np.asarray(rows))
+        return some if some.own_ids is None else Grid.of_entries(len(rows), *some.entries())
+
+    @cached_property
+    def shares_own_cases(self) -> Flags:
+        """[learners]: whether another row has any of its packed cases."""
+        rows, _, ids = self._packed
+        shares = np.zeros(len(self.values), bool)
+        twins = np.flatnonzero(ids[1:] == ids[:-1])
+        shares[rows[twins]] = shares[rows[twins + 1]] = True
+        return shares
+
+    def aligned(self, row: int | None = None) -> "Grid":
+        """Every row's scores for the common cases, and for the packed cases of this row."""
+        assert self.own_ids is not None
+        n_common = len(self.case_ids) - self.own_ids.shape[1]
+        wanted = self.own_ids[row] if row is not None else np.array([-1])
+        values = np.full((len(self.values), n_common + len(wanted)), np.nan)
+        failed = np.zeros(values.shape, bool)
+        rows, columns, ids = self._packed
+        starts, ends = np.searchsorted(ids, wanted), np.searchsorted(ids, wanted, "right")
+        places = np.repeat(np.arange(len(wanted)), ends - starts)
+        found = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
+        for new, old in ((values, self.values), (failed, self.failed)):
+            new[:, :n_common] = old[:, :n_common]
+            new[rows[found], n_common + places] = old[rows[found], n_common + columns[found]]
+        return Grid(np.append(self.case_ids[:n_common], wanted), values, failed)
+
+    @cached_property
+    def _packed(self) -> tuple[Ints, Ints, Ints]:
+        """The row, packed column and case of each packed score, in order of case."""
+        assert self.own_ids is not None
+        rows, columns = np.nonzero(self.own_ids >= 0)
+        order = np.argsort(self.own_ids[rows, columns])
+        return rows[order], columns[order], self.own_ids[rows[order], columns[order]]
+
+    def _take(self, rows: Ints | slice) -> "Grid":
+        own_ids = None if self.own_ids is None else self.own_ids[rows]
+        return Grid(self.case_ids, self.values[rows], self.failed[rows], own_ids)
 
 
-@dataclass(frozen=True)
-class GridRuns:
-    """The runs behind a grid's rows. All zeros for a learner with no scores there."""
+class GridRuns(NamedTuple):
+    """The runs behind a grid, for the rows that have one."""
 
-    run_ids: Ints  # [learners]
-    revisions: Ints  # [learners]
-    sizes: Ints  # [learners]
+    rows: Ints
+    run_ids: Ints
+    revisions: Ints
+    sizes: Ints
 
 
 class _Piece(NamedTuple):
@@ -56,9 +153,15 @@ class _Piece(NamedTuple):
                 return cls(rows[:, None], by_row[0].copy(), values.reshape(by_row.shape))
         return cls(np.repeat(rows, lengths), cases, values)
 
+    def flat(self) -> list[np.ndarray]:
+        return [each.ravel() for each in np.broadcast_arrays(*self)]
+
 
 class Grids:
-    """The grids of some learners, datasets and measures. Their rows follow `learner_ids`."""
+    """The grids of some learners, datasets and measures. Their rows follow `learner_ids`.
+
+    The rows of `other_learner_ids` come last, and have no say in which cases are rare.
+    """
 
     def __init__(
         self,
@@ -66,12 +169,12 @@ class Grids:
         learner_ids: Sequence[int],
         dataset_ids: Sequence[int],
         measure_ids: Sequence[int],
-        ignore_failed: bool = False,
+        other_learner_ids: Sequence[int] = (),
     ) -> None:
-        self.learner_ids: Ints = np.array(learner_ids, np.int32)
+        self.learner_ids: Ints = np.array([*learner_ids, *other_learner_ids], np.int32)
+        self.n_selected = len(learner_ids)
         self._store = store
         self._scores = ScoreReader(store, measure_ids)
-        self._ignore_failed = ignore_failed
         self._kept: dict[GridKey, Grid] = {}
         self._room = _VALUES_KEPT
         self.runs = self._find_runs(np.array(dataset_ids, np.int32), np.unique(measure_ids))
@@ -79,6 +182,8 @@ class Grids:
 
     def read(self, keys: Sequence[GridKey]) -> Iterator[Grid]:
         """These grids, in this order."""
+        n_runs = sum(len(self.runs[key].rows) for key in keys)
+        limits.check_runs(len(self.learner_ids), len(keys), n_runs)
         by_dataset = [list(same) for _, same in groupby(keys, lambda key: key.dataset_id)]
         # A dataset's grids are stored together, so they are read together if they fit.
         parts = [
@@ -97,7 +202,11 @@ class Grids:
             del fresh
 
     def _size(self, key: GridKey) -> int:
-        return int(self.runs[key].sizes.sum())
+        return int(self.runs[key].sizes.sum()) + len(self.learner_ids)
+
+    def _finish(self, key: GridKey, grid: Grid) -> Grid:
+        """What is made of a grid once it is read."""
+        return grid
 
     def _find_runs(self, dataset_ids: Ints, measure_ids: Ints) -> dict[GridKey, GridRuns]:
         runs, summaries, one_of = tables.runs, tables.summaries, self._store.one_of
@@ -115,22 +224,28 @@ class Grids:
             positions(dataset_ids, found["dataset_id"]) * len(measure_ids)
             + positions(measure_ids, found["measure_id"])
         )
-        facts = np.zeros((3, len(codes), len(self.learner_ids)), np.int32)
-        facts[:, key_codes, rows] = found["id"], found["revision"], found["n"]
+        facts = np.array([rows, found["id"], found["revision"], found["n"]], np.int32)
         datasets, measures = np.divmod(codes, len(measure_ids))
         keys = map(GridKey, dataset_ids[datasets].tolist(), measure_ids[measures].tolist())
-        return {key: GridRuns(*facts[:, position]) for position, key in enumerate(keys)}
+        indices = split(key_codes, len(codes))
+        return {key: GridRuns(*facts[:, index]) for key, index in zip(keys, indices, strict=True)}
 
     def _load(self, keys: list[GridKey]) -> dict[GridKey, Grid]:
         if not keys:
             return {}
-        run_ids = np.array([self.runs[key].run_ids for key in keys])  # [grids, learners]
-        sizes = np.array([self.runs[key].sizes for key in keys]).sum(axis=0)
+        run_ids = np.zeros((len(keys), len(self.learner_ids)), np.int32)
+        sizes = np.zeros(len(self.learner_ids), np.int64)
+        for position, runs in enumerate(map(self.runs.__getitem__, keys)):
+            run_ids[position, runs.rows] = runs.run_ids
+            sizes[runs.rows] += runs.sizes
         pieces: list[list[_Piece]] = [[] for _ in keys]
         for rows in batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ):
             for position, piece in enumerate(self._read_scores(keys, run_ids, np.array(rows))):
                 pieces[position].append(piece)
-        return {key: self._assemble(own) for key, own in zip(keys, pieces, strict=True)}
+        return {
+            key: self._finish(key, self._assemble(own))
+            for key, own in zip(keys, pieces, strict=True)
+        }
 
     def _read_scores(self, keys: list[GridKey], run_ids: Ints, rows: Ints) -> Iterator[_Piece]:
         """For each grid, its scores in these rows."""
@@ -153,14 +268,20 @@ class Grids:
 
     def _assemble(self, pieces: list[_Piece]) -> Grid:
         case_ids, _ = distinct(np.concatenate([piece.cases for piece in pieces]))
-        shape = (len(self.learner_ids), len(case_ids))
-        limits.check_cell(*shape)
-        grid = Grid(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
+        n_rows, n_scores = len(self.learner_ids), sum(piece.values.size for piece in pieces)
+        if _is_sparse(n_rows, len(case_ids), n_scores):
+            rows, cases, values = map(np.concatenate, zip(*map(_Piece.flat, pieces), strict=True))
+            return Grid.of_entries(n_rows, rows, cases, values, self.n_selected)
+        grid = Grid.empty(n_rows, case_ids, n_scores)
         while pieces:
             rows, cases, values = pieces.pop()
             is_whole_rows = values.ndim == 2 and np.array_equal(cases, case_ids)
             places = rows[:, 0] if is_whole_rows else (rows, positions(case_ids, cases))
             grid.values[places] = values
-            if not self._ignore_failed and (failed := np.isnan(values)).any():
+            if (failed := np.isnan(values)).any():
                 grid.failed[places] = failed
         return grid
+
+
+def _is_sparse(n_rows: int, n_cases: int, n_scores: int) -> bool:
+    return n_rows * n_cases > max(_VALUES_NEVER_PACKED, 4 * n_scores)

@@ -7,7 +7,7 @@ from resultsdb.options import Across
 
 
 class LeaderboardRow(NamedTuple):
-    """A line of the leaderboard. An unranked learner has only its name and `missing`."""
+    """A line of the leaderboard. An unranked learner has only its name, `missing` and `failed`."""
 
     rank: int | None
     learner: str
@@ -18,6 +18,18 @@ class LeaderboardRow(NamedTuple):
     loss_pct: float | None
     missing: int
     mean_rank: float | None
+    failed: int
+    score: float | None
+
+
+class Caution(NamedTuple):
+    """Why a leaderboard may mislead, in whole sentences that name no option, and what to do."""
+
+    finding: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.finding} {self.remedy}".rstrip()
 
 
 @dataclass(frozen=True)

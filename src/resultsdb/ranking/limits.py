@@ -6,6 +6,8 @@ from resultsdb.names import counted
 MOST_LEARNERS = 10_000
 MOST_TESTS = 10_000_000_000
 MOST_VALUES_A_CELL = 500_000_000
+# A matrix larger than this may have only so many entries for each that is filled.
+_ANY_MATRIX, _ENTRIES_A_FILLED_ONE = 10_000_000, 16
 
 
 def check_learners(n_learners: int) -> None:
@@ -25,10 +27,28 @@ def check_tests(n_learners: int, n_cells: int) -> None:
         )
 
 
-def check_cell(n_learners: int, n_cases: int) -> None:
+def check_cell(n_learners: int, n_cases: int, n_scores: int) -> None:
     if n_learners * n_cases > MOST_VALUES_A_CELL:
         raise ResultsError(
             f"A dataset may have at most {MOST_VALUES_A_CELL:,} learners × cases, and one has "
-            f"{n_learners:,} × {n_cases:,}. If the learners do not share these cases, ingest the "
-            "files with another --case-column. Otherwise select some with --learner."
+            f"{n_learners:,} × {n_cases:,}. Select some with --learner."
         )
+    if _is_mostly_empty(n_learners * n_cases, n_scores):
+        raise ResultsError(
+            f"A dataset has {n_learners:,} learners and up to {n_cases:,} cases each, but only "
+            f"{counted(n_scores, 'score')}. Select those that ran it with --learner, or ingest the "
+            "files with another --case-column."
+        )
+
+
+def check_runs(n_learners: int, n_cells: int, n_runs: int) -> None:
+    if _is_mostly_empty(n_learners * n_cells, n_runs):
+        raise ResultsError(
+            f"{n_learners:,} learners have only {counted(n_runs, 'run')} in {n_cells:,} cells "
+            "(dataset × measure), so few of them can be compared. Select those that share "
+            "datasets with --learner or --dataset."
+        )
+
+
+def _is_mostly_empty(size: int, n_filled: int) -> bool:
+    return size > max(_ANY_MATRIX, _ENTRIES_A_FILLED_ONE * n_filled)

@@ -3,130 +3,215 @@
 Arrays in and arrays out, with no database, so that any worker can run it.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from resultsdb.grouping import Flags, Floats, Ints
+from resultsdb.grouping import Flags, Floats, distinct, split
 from resultsdb.measures import Statistic
+from resultsdb.ranking.grids import Grid
+from resultsdb.stats.arrays import Ints
 from resultsdb.stats.equality import equal
-from resultsdb.stats.pairs import compare_pairs
-from resultsdb.stats.settings import PairTest
+from resultsdb.stats.pairs import compare_rows
+from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
+from resultsdb.stats.right_or_wrong import Bits, RightOrWrong, as_bits, count_both
+from resultsdb.stats.settings import PairTest, TestName
 from resultsdb.stats.summaries import row_statistic
 
 _VALUES_A_BLOCK = 250_000
 
 TestedPairs = dict[str, NDArray[Any]]
-"""By column, one entry a pair: the two rows, the test, the winner and the two statistics."""
+"""By column, one entry a pair: the two rows, the test, the winner and the two statistics.
+
+`n_larger` is the size of the larger sample under a test that is not paired, and else 0.
+"""
 
 
 @dataclass(frozen=True)
 class Rules:
-    """All that a pair's evidence depends on, besides its scores."""
+    """All that a pair's evidence depends on, besides its values."""
 
     test: PairTest
     larger_value_is_better: bool
     statistic: Statistic
     larger_statistic_is_better: bool
     ranks_decide: bool
-    failures_ignored: bool
+    paired_from: int | None = None
+    """If set, a pair that shares fewer cases gets the rank-sum test."""
+
+    @property
+    def unpaired_test(self) -> PairTest:
+        """The test of the pairs whose `n_larger` is not 0."""
+        return replace(self.test, name=RANK_SUM.name) if self.paired_from else self.test
+
+    def test_of(self, n_larger: int) -> TestName:
+        return (self.unpaired_test if n_larger else self.test).name
+
+
+Measures = Sequence[tuple[Rules, Floats]]
+"""Measures that share their tests, each with every row's statistic over all its values."""
 
 
 @dataclass(frozen=True)
 class CellValues:
     """One grid, made ready for any number of tests."""
 
+    grid: Grid
+    larger_is_better: bool
     values: Floats  # [learners, cases], NaN where there is no row, infinitely bad where failed
-    failed: Flags | None
-    case_sets: Ints  # [learners], equal for those with values for the same cases
+    valued: Bits
+    failed: Bits
+    case_sets: NDArray[np.int32]  # [learners], equal for those with values for the same cases
+    right_or_wrong: RightOrWrong | None
 
     @classmethod
-    def of(cls, values: Floats, failed: Flags, larger_is_better: bool) -> "CellValues":
+    def of(cls, grid: Grid, larger_is_better: bool) -> "CellValues":
+        valued, values = as_bits(~np.isnan(grid.values)), grid.values
+        sets = valued if grid.own_ids is None else np.hstack([valued.view(np.int64), grid.own_ids])
         seen: dict[bytes, int] = {}
-        gaps, case_sets = np.isnan(values), np.zeros(len(values), np.int32)
-        for row in np.flatnonzero(gaps.any(axis=1)).tolist():
-            case_sets[row] = seen.setdefault(np.packbits(gaps[row]).tobytes(), len(seen) + 1)
-        if not failed.any():
-            return cls(values, None, case_sets)
-        worst = -np.inf if larger_is_better else np.inf
-        return cls(np.where(failed, worst, values), failed, case_sets)
+        case_sets = np.zeros(len(values), np.int32)
+        for row in np.flatnonzero((sets != sets[0]).any(axis=1)).tolist():
+            case_sets[row] = seen.setdefault(sets[row].tobytes(), len(seen) + 1)
+        if grid.failed.any():
+            values = np.where(grid.failed, -np.inf if larger_is_better else np.inf, values)
+        bits = RightOrWrong.of(values)
+        return cls(grid, larger_is_better, values, valued, as_bits(grid.failed), case_sets, bits)
+
+    @property
+    def cost_of_a_pair(self) -> int:
+        """In the differences that could be ranked in the same time."""
+        return max(self.valued.shape[1] if self.right_or_wrong else self.values.shape[1], 1)
 
 
 def run_tests(
-    prepared: CellValues, first: Ints, second: Ints, measures: Sequence[tuple[Rules, Floats]]
+    cell: CellValues, first: ArrayLike, second: ArrayLike, measures: Measures
 ) -> list[TestedPairs]:
-    """Test rows `first` against rows `second` once, and decide for each measure that shares it.
+    """Test rows `first` against rows `second` once, and decide for each measure that shares it."""
+    rules = measures[0][0]
+    first, second = np.asarray(first, np.int64), np.asarray(second, np.int64)
+    parts, is_unpaired = [], np.ones(len(first), bool)
+    if TESTS[rules.test.name].is_paired:
+        for index, aligned in _aligned(cell, first, second):
+            if rules.paired_from:
+                held = aligned.valued | aligned.failed
+                shared = count_both(held, held, first[index], second[index])
+                index = index[shared >= rules.paired_from]
+            if len(index) == len(first):
+                return _paired(cell, aligned, first, second, measures)
+            is_unpaired[index] = False
+            if len(index):
+                parts.append((index, _paired(cell, aligned, first[index], second[index], measures)))
+    index = np.flatnonzero(is_unpaired)
+    unpaired = _unpaired(cell, first[index], second[index], measures)
+    if not parts:
+        return unpaired
+    parts.append((index, unpaired))
+    order = np.empty(len(first), np.int64)
+    order[np.concatenate([index for index, _ in parts])] = np.arange(len(first))
+    return [
+        {name: np.concatenate([each[i][name] for _, each in parts])[order] for name in columns}
+        for i, columns in enumerate(unpaired)
+    ]
 
-    A measure comes with each row's statistic over all its values.
-    """
-    tested = compare_pairs(prepared.values, first, second, measures[0][0].test)
-    cases_differ = prepared.case_sets[first] != prepared.case_sets[second]
-    ragged = np.flatnonzero(cases_differ)
-    larger_ranks = np.sign(tested.w_plus - tested.w_minus).astype(np.int8)
-    figures = {
+
+def _aligned(cell: CellValues, first: Ints, second: Ints) -> Iterator[tuple[Ints, CellValues]]:
+    """The pairs in groups, each with values whose columns pair up for them."""
+    grid = cell.grid
+    if grid.own_ids is None:
+        yield np.arange(len(first)), cell
+        return
+    shares = grid.shares_own_cases
+    is_tangled = shares[first] & shares[second]
+    yield np.flatnonzero(~is_tangled), CellValues.of(grid.aligned(), cell.larger_is_better)
+    tangled = np.flatnonzero(is_tangled)
+    rows, codes = distinct(first[tangled])
+    for row, index in zip(rows.tolist(), split(codes, len(rows)), strict=True):
+        yield tangled[index], CellValues.of(grid.aligned(row), cell.larger_is_better)
+
+
+def _paired(
+    cell: CellValues, aligned: CellValues, first: Ints, second: Ints, measures: Measures
+) -> list[TestedPairs]:
+    tested = _figures(aligned, first, second, measures[0][0].test)
+    tested["n_larger"] = np.zeros(len(first), np.int32)
+    tested["cases_differ"] = cell.case_sets[first] != cell.case_sets[second]
+    ragged = np.flatnonzero(tested["cases_differ"])
+    rows = first[ragged], second[ragged]
+    lone_failure = np.zeros(len(first), bool)
+    if aligned.failed.any():
+        n_ours = count_both(aligned.failed, aligned.valued, *rows)
+        lone_failure[ragged] = n_ours + count_both(aligned.valued, aligned.failed, *rows) > 0
+    results = []
+    for rules, statistic in measures:
+        ours, theirs = statistic[first], statistic[second]
+        if len(ragged):
+            ours[ragged], theirs[ragged] = _on_common_cases(aligned, *rows, rules)
+        results.append(_decided(tested, ours, theirs, lone_failure, rules))
+    return results
+
+
+def _unpaired(cell: CellValues, first: Ints, second: Ints, measures: Measures) -> list[TestedPairs]:
+    tested = _figures(cell, first, second, measures[0][0].unpaired_test)
+    sizes = np.bitwise_count(cell.valued | cell.failed).sum(axis=1, dtype=np.int32)
+    tested["n_larger"] = np.maximum(sizes[first], sizes[second])
+    tested["cases_differ"] = np.zeros(len(first), bool)
+    has_failure = np.asarray(cell.failed.any(axis=1))
+    any_failure = has_failure[first] | has_failure[second]
+    return [
+        _decided(tested, own[first], own[second], any_failure, rules) for rules, own in measures
+    ]
+
+
+def _figures(cell: CellValues, first: Ints, second: Ints, test: PairTest) -> TestedPairs:
+    tested = compare_rows(PairsOfRows(cell.values, first, second, cell.right_or_wrong), test)
+    return {
+        "first": first,
+        "second": second,
         "n": tested.n,
         "n_nonzero": tested.n_nonzero,
         "twice_w_plus": (2 * tested.w_plus).astype(np.int64),
         "twice_w_minus": (2 * tested.w_minus).astype(np.int64),
         "p_value": tested.p_value,
     }
-    results = []
-    for rules, statistic in measures:
-        ours, theirs = statistic[first], statistic[second]
-        lone_failure = np.zeros(len(first), bool)
-        ours[ragged], theirs[ragged], lone_failure[ragged] = _on_common_cases(
-            prepared, first[ragged], second[ragged], rules
-        )
-        by_ranks = larger_ranks if rules.larger_value_is_better else -larger_ranks
-        winner = by_ranks
-        if not rules.ranks_decide:
-            undecidable = np.isinf(ours) & np.isinf(theirs) | np.isnan(ours) | np.isnan(theirs)
-            winner = np.where(lone_failure | undecidable, by_ranks, _better(ours, theirs, rules))
-        results.append(
-            {
-                "first": first,
-                "second": second,
-                **figures,
-                "winner": winner,
-                "ranks_disagree": winner * by_ranks < 0,
-                "cases_differ": cases_differ,
-                "first_statistic": ours,
-                "second_statistic": theirs,
-            }
-        )
-    return results
 
 
-def _better(ours: Floats, theirs: Floats, rules: Rules) -> NDArray[np.int8]:
-    better = (ours > theirs) == rules.larger_statistic_is_better
-    signs: NDArray[np.int8] = better.astype(np.int8) * 2 - 1
-    signs[equal(ours, theirs, rules.test.tolerance)] = 0
-    return signs
+def _decided(
+    tested: TestedPairs, ours: Floats, theirs: Floats, has_failure: Flags, rules: Rules
+) -> TestedPairs:
+    """The statistics pick the winner, unless they leave a failure out or cannot be compared."""
+    larger_ranks = np.sign(tested["twice_w_plus"] - tested["twice_w_minus"]).astype(np.int8)
+    winner = by_ranks = larger_ranks if rules.larger_value_is_better else -larger_ranks
+    if not rules.ranks_decide:
+        by_statistic = ((ours > theirs) == rules.larger_statistic_is_better).astype(np.int8) * 2 - 1
+        by_statistic[equal(ours, theirs, rules.test.tolerance)] = 0
+        undecidable = np.isinf(ours) & np.isinf(theirs) | np.isnan(ours) | np.isnan(theirs)
+        winner = np.where(has_failure | undecidable, by_ranks, by_statistic)
+    return {
+        **tested,
+        "winner": winner,
+        "ranks_disagree": winner * by_ranks < 0,
+        "first_statistic": ours,
+        "second_statistic": theirs,
+    }
 
 
-def _on_common_cases(
-    prepared: CellValues, first: Ints, second: Ints, rules: Rules
-) -> tuple[Floats, Floats, Flags]:
-    """Each side's statistic where both have a value, and whether a case failed on one side only."""
-    statistics, lone_failure = np.empty((2, len(first))), np.zeros(len(first), bool)
-    step = max(_VALUES_A_BLOCK // max(prepared.values.shape[1], 1), 1)
-    for start in range(0, len(first), step):
+def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) -> Floats:
+    """[2, pairs]: each side's statistic where both have a value."""
+    values, bits = cell.grid.values, cell.right_or_wrong
+    if bits and rules.statistic == "mean" and np.array_equal(bits.high | bits.low, cell.valued):
+        return bits.common_means(first, second)
+    # It is the same against all the opponents that have the same cases.
+    example = np.zeros(len(values), np.int64)
+    example[cell.case_sets] = np.arange(len(values))
+    ours, theirs = np.concatenate([first, second]), np.concatenate([second, first])
+    kinds, codes = distinct(cell.case_sets[theirs].astype(np.int64) * len(values) + ours)
+    case_sets, rows = np.divmod(kinds, len(values))
+    statistics, step = np.empty(len(kinds)), max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
+    for start in range(0, len(kinds), step):
         block = slice(start, start + step)
-        rows = np.stack([first[block], second[block]])
-        values = prepared.values[rows]  # [2, pairs, cases]
-        unused = np.isnan(values)
-        is_paired = rules.test.name != "rank-sum"
-        if is_paired:
-            unused[:] = unused[0] | unused[1]
-        if prepared.failed is not None:
-            failed = prepared.failed[rows] & ~unused
-            lone_failure[block] = (failed[0] != failed[1]).any(axis=1)
-            unused |= failed[0] | failed[1] if is_paired else failed
-        values[unused] = np.nan
-        statistics[:, block] = row_statistic(
-            values.reshape(-1, values.shape[2]), rules.statistic, rules.test.tolerance
-        ).reshape(2, -1)
-    return statistics[0], statistics[1], lone_failure
+        common = np.where(np.isnan(values[example[case_sets[block]]]), np.nan, values[rows[block]])
+        statistics[block] = row_statistic(common, rules.statistic, rules.test.tolerance)
+    return statistics[codes].reshape(2, -1)

@@ -1,7 +1,8 @@
 """From a study and settings to the cells in which learners meet, and who meets there."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,15 +13,15 @@ from resultsdb.names import counted, listed
 from resultsdb.options import Across
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking import limits
-from resultsdb.ranking.coverage import natural_comparison
-from resultsdb.ranking.folds import Folds
-from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.cells import Coverage, SurveyedCell, TestedGrids, own_statistics
+from resultsdb.ranking.choice import FEWEST_FOLDS, TestChoice
+from resultsdb.ranking.grids import Grid, GridKey
 from resultsdb.ranking.pair_tests import Rules
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.survey import Surveyed, own_statistics, survey
-from resultsdb.stats.pairs import enough_cases
+from resultsdb.stats.pairs import enough_cases, least_factor
 from resultsdb.stats.ranks import mid_ranks
+from resultsdb.stats.settings import PairTest
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
@@ -33,11 +34,20 @@ class Cell:
     key: GridKey | None
     """None across datasets, where a measure has a single cell."""
     measure: Measure
-    rules: Rules
+    choice: TestChoice
+    shared: tuple[Rules, ...]
+    """The rules of each measure that is tested on the same values, as mdmre is with mmre."""
+    slot: int
+    """This measure's place among them."""
+    fingerprint: bytes
     present: Ints
     missing: Ints
     statistic: Floats  # [grid rows]
     n_cases: int
+
+    @property
+    def rules(self) -> Rules:
+        return self.shared[self.slot]
 
     @property
     def dataset_id(self) -> int | None:
@@ -48,10 +58,11 @@ class Cell:
 class Plan:
     settings: Settings
     selection: Selection
-    grids: Grids
+    grids: TestedGrids
     across: Across
-    counted: list[Surveyed]
-    left_out: list[Surveyed]
+    counted: list[SurveyedCell]
+    left_out: list[GridKey]
+    """One for each cell that has rows and does not count."""
     is_missing: Flags  # [counted, learners]
     is_ranked: Flags  # [learners]
 
@@ -63,7 +74,7 @@ class Plan:
     @cached_property
     def own_statistics(self) -> Floats:
         """[counted, learners], NaN where a learner is not present."""
-        return own_statistics(self.grids, self.counted, self.present, self.settings.tolerance)
+        return own_statistics(self.grids, self.counted, self.present, self.settings)
 
     @cached_property
     def cell_ranks(self) -> Floats:
@@ -77,6 +88,18 @@ class Plan:
                 own = self.own_statistics[i, present]
                 ranks[i, present] = mid_ranks(sign * own, self.settings.tolerance)
         return ranks
+
+    @cached_property
+    def n_datasets(self) -> int:
+        return len({cell.key.dataset_id for cell in self.counted})
+
+    def cases_of_each(self, count: Callable[[Coverage], Ints]) -> Ints:
+        """[learners]: a count over the datasets. A case that several measures have is one."""
+        most: dict[int, Ints] = {}
+        for cell in self.counted:
+            found = count(cell.coverage)
+            most[cell.key.dataset_id] = np.maximum(most.get(cell.key.dataset_id, found), found)
+        return np.asarray(np.sum(list(most.values()), axis=0))
 
     @cached_property
     def baseline_row(self) -> int | None:
@@ -98,30 +121,52 @@ class Plan:
             return self.grids.read([cell.key for cell in cells if cell.key])
         return (self._grid_of_datasets(cell.measure) for cell in cells)
 
-    def _across_cases(self, cell: Surveyed, present: Flags) -> Cell:
-        settings, measure = self.settings, cell.measure
-        ratio = settings.test_train_ratio
-        if ratio is None:
-            ratio = 1 / max(cell.n_folds - 1, 1)
-        rules = Rules(
-            settings.pair_test(ratio if settings.test == "corrected-t" else 0.0),
-            measure.larger_value_is_better,
-            measure.statistic,
-            measure.direction == "higher",
-            settings.decide_by == "ranks",
-            settings.missing == "skip",
+    def _across_cases(self, cell: SurveyedCell, present: Flags) -> Cell:
+        settings, measure, choice = self.settings, cell.measure, cell.choice
+        test, by_ranks = _pair_test(settings, choice), settings.decide_by == "ranks"
+        sharing = [
+            measure if each.id == measure.id else each
+            for each in self.selection.every_measure
+            if each.tested_on_id == measure.tested_on_id
+        ]
+        shared = tuple(
+            Rules(
+                test,
+                m.larger_value_is_better,
+                m.statistic,
+                m.direction == "higher",
+                by_ranks,
+                choice.paired_from,
+            )
+            for m in sharing
         )
         missing = np.flatnonzero(self.is_ranked & ~present & (settings.missing != "skip"))
         rows, n_cases = np.flatnonzero(present), cell.coverage.n_usual
-        return Cell(cell.key, measure, rules, rows, missing, cell.statistic, n_cases)
+        if cell.is_independent:
+            n_cases = int(cell.coverage.n_rows.max())
+        return Cell(
+            cell.key,
+            measure,
+            choice,
+            shared,
+            sharing.index(measure),
+            cell.fingerprint,
+            rows,
+            missing,
+            cell.statistic,
+            n_cases,
+        )
 
     def _across_datasets(self, measure: Measure) -> Cell:
         grid, higher = self._grid_of_datasets(measure), measure.direction == "higher"
         test = self.settings.pair_test(relative=measure.has_units)
-        rules = Rules(test, higher, "mean", higher, True, self.settings.missing == "skip")
-        present = np.flatnonzero((grid.failed | ~np.isnan(grid.values)).any(axis=1))
+        choice = TestChoice("unstated", test.name, 0.0, "datasets")
+        rules = Rules(test, higher, "mean", higher, True)
+        rows = np.flatnonzero((grid.failed | ~np.isnan(grid.values)).any(axis=1))
         statistic = row_statistic(grid.values, "mean")
-        return Cell(None, measure, rules, present, present[:0], statistic, len(grid.case_ids))
+        return Cell(
+            None, measure, choice, (rules,), 0, b"", rows, rows[:0], statistic, len(grid.case_ids)
+        )
 
     def _grid_of_datasets(self, measure: Measure) -> Grid:
         """Datasets as the cases and own statistics as the values, with missing as failed."""
@@ -137,37 +182,37 @@ def make_plan(
     settings: Settings,
     progress: Progress = silent,
     with_other_learners: bool = False,
+    measures: Sequence[Measure] = (),
 ) -> Plan:
-    """`with_other_learners` adds the unselected learners' rows at the foot of every grid."""
-    selection = select(store, study, settings)
+    """`with_other_learners` adds the unselected learners' rows at the foot of every grid.
+
+    `measures` take the place of the settings' measures.
+    """
+    selection = select(store, study, settings, only=measures[0] if measures else None)
+    selection = replace(selection, measures=list(measures or selection.measures))
     if len(selection.learners) < 2:
         found = listed(f"only {name}" for name in selection.learners.values()) or "none"
         remedy = "Select more" if selection.other_learner_ids else "Ingest the results of another"
         raise ResultsError(f"A ranking needs two learners, and there is {found}. {remedy}.")
     limits.check_learners(len(selection.learners))
-    grids = Grids(
-        store,
-        [*selection.learners, *(selection.other_learner_ids if with_other_learners else [])],
-        list(selection.datasets),
-        [measure.tested_on_id for measure in selection.measures],
-        ignore_failed=settings.missing == "skip",
-    )
-    every = list(survey(grids, selection, Folds(store, study), settings.tolerance, progress))
-    cells = [cell for cell in every if cell.coverage.counts(settings.missing)]
+    grids = TestedGrids(store, study, settings, selection, with_other_learners)
+    n_learners = len(selection.learners)
+    n_runs = {key: int((runs.rows < n_learners).sum()) for key, runs in grids.runs.items()}
+    least = 1 if settings.missing == "skip" else n_learners / 2
+    surveyed = grids.survey([key for key, n in n_runs.items() if n >= least], progress)
+    cells = [cell for cell, _ in surveyed if cell.coverage.has_value.any()]
     if not cells:
-        raise _no_cell_counts(every)
-    enough = enough_for(settings, len(selection.learners))
-    across = settings.across or natural_comparison([cell.coverage for cell in cells], enough)
-    is_missing = np.array(
-        [c.coverage.missing_learners(across, settings.missing, enough) for c in cells]
-    )
+        raise _no_cell_counts(any(0 < n < least for n in n_runs.values()))
+    across = settings.across or _natural_comparison(cells, settings, n_learners)
+    is_missing = np.array([_missing_learners(cell, across, settings) for cell in cells])
     if settings.missing == "common":
         cells, is_missing = _common_cells(cells, is_missing, selection)
     is_ranked = _ranked_learners(is_missing, settings, selection)
     n_cells = len(cells) if across == "cases" else len(selection.measures)
     limits.check_tests(int(is_ranked.sum()), n_cells)
-    kept = set(map(id, cells))
-    left_out = [cell for cell in every if id(cell) not in kept]
+    kept, shared = {cell.key for cell in cells}, Counter(m.tested_on_id for m in selection.measures)
+    unused = (key for key, n in n_runs.items() if n and key not in kept)
+    left_out = [key for key in unused for _ in range(shared[key.measure_id])]
     return Plan(settings, selection, grids, across, cells, left_out, is_missing, is_ranked)
 
 
@@ -176,14 +221,71 @@ def family_size(settings: Settings, n_learners: int) -> int:
     return n_learners * (n_learners - 1) // 2 if settings.baseline is None else n_learners - 1
 
 
-def enough_for(settings: Settings, n_learners: int) -> int:
+def enough_for(settings: Settings, n_learners: int, test: PairTest | None = None) -> int:
     """The fewest cases with which a test among so many learners could be significant."""
     family = family_size(settings, n_learners)
-    return enough_cases(settings.pair_test(), settings.alpha, settings.correction, family)
+    return enough_cases(test or settings.pair_test(), settings.alpha, settings.correction, family)
 
 
-def _no_cell_counts(cells: list[Surveyed]) -> ResultsError:
-    if not any(cell.coverage.has_value.any() for cell in cells):
+def least_adjusted(p_value: float, settings: Settings, n_learners: int) -> float:
+    """What the correction makes of a cell's least p-value."""
+    return min(1.0, p_value * least_factor(settings.correction, family_size(settings, n_learners)))
+
+
+def cases_to_compare(cell: SurveyedCell, settings: Settings, n_learners: int) -> tuple[int, int]:
+    """How many cases a cell has, and how many it needs to be worth a verdict of its own."""
+    coverage, record = cell.coverage, cell.choice.record
+    n_cases, needed = coverage.n_usual, enough_for(settings, n_learners)
+    if cell.is_independent:
+        n_cases = int(coverage.n_rows[coverage.has_value].min())
+        if record.is_paired and not cell.choice.paired_from:
+            n_cases = min(n_cases, coverage.n_held_by_most)
+    elif record.allows_for_overlap and not settings.named_test:
+        needed = FEWEST_FOLDS
+    return n_cases, needed
+
+
+def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
+    """Not over several datasets in their own units, where the largest would decide."""
+    return n_datasets == 1 or not measure.has_units
+
+
+def _pair_test(settings: Settings, choice: TestChoice) -> PairTest:
+    ratio = choice.test_train_ratio if choice.record.allows_for_overlap else 0.0
+    return replace(settings.pair_test(ratio), name=choice.test)
+
+
+def _natural_comparison(cells: list[SurveyedCell], settings: Settings, n_learners: int) -> Across:
+    counts = [cases_to_compare(cell, settings, n_learners) for cell in cells]
+    if 2 * sum(n_cases >= needed for n_cases, needed in counts) > len(cells):
+        return "cases"
+    if len({cell.key.dataset_id for cell in cells}) >= enough_for(settings, n_learners):
+        return "datasets"
+    least = least_adjusted(min(map(_least_p, cells)), settings, n_learners)
+    return "cases" if least < settings.alpha else "datasets"
+
+
+def _least_p(cell: SurveyedCell) -> float:
+    """The least p-value that any pair could have in a cell."""
+    coverage, choice = cell.coverage, cell.choice
+    if not cell.is_independent:
+        return choice.least_p(coverage.n_usual, coverage.n_usual)
+    if choice.record.is_paired and not choice.paired_from:
+        return choice.least_p(coverage.n_held_by_most, coverage.n_held_by_most)
+    sizes = np.sort(coverage.n_rows * coverage.has_value)[-2:].tolist()
+    return choice.least_p(*sizes)
+
+
+def _missing_learners(cell: SurveyedCell, across: Across, settings: Settings) -> Flags:
+    coverage = cell.coverage
+    if across == "datasets" or settings.missing == "skip" or cell.is_independent:
+        return ~coverage.has_value
+    too_few = 2 * coverage.n_usual_values <= coverage.n_usual
+    return ~coverage.has_value | too_few & (coverage.n_usual > 0)
+
+
+def _no_cell_counts(some_are_rarely_run: bool) -> ResultsError:
+    if not some_are_rarely_run:
         return ResultsError(
             "Nothing can be ranked: the selected learners have no score with a value for the "
             "selected datasets and measures. See what there is with `resultsdb list learners`."
@@ -195,8 +297,8 @@ def _no_cell_counts(cells: list[Surveyed]) -> ResultsError:
 
 
 def _common_cells(
-    cells: list[Surveyed], is_missing: Flags, selection: Selection
-) -> tuple[list[Surveyed], Flags]:
+    cells: list[SurveyedCell], is_missing: Flags, selection: Selection
+) -> tuple[list[SurveyedCell], Flags]:
     common = ~is_missing.any(axis=1)
     if not common.any():
         names, gaps = list(selection.learners.values()), is_missing.sum(axis=0)

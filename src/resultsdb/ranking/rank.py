@@ -88,7 +88,8 @@ def _rank_and_store(
 
 
 def _finish(store: Store, plan: Plan, verdicts: list[CellVerdicts]) -> Ranking:
-    lines = leaderboard_rows(plan, verdicts)
-    notes = remarks.notes(store, plan, verdicts, lines)
-    board = Leaderboard(lines, plan.across, remarks.warnings(store, plan, verdicts), notes)
-    return Ranking(plan, verdicts, board)
+    rows = leaderboard_rows(plan, verdicts)
+    cautions = remarks.cautions(store, plan, verdicts, rows)
+    notes = remarks.notes(store, plan, verdicts, rows)
+    board = Leaderboard(rows, plan.across, list(map(str, cautions)), notes)
+    return Ranking(plan, verdicts, board, cautions)

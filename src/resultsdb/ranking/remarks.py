@@ -8,79 +8,74 @@ import sqlalchemy as sa
 
 from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
-from resultsdb.ranking.leaderboard import LeaderboardRow
-from resultsdb.ranking.plan import Plan, enough_for, family_size
+from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
+from resultsdb.ranking.plan import Plan, cases_to_compare, least_adjusted
 from resultsdb.ranking.verdicts import CellVerdicts
-from resultsdb.stats.pairs import least_p_value
+from resultsdb.stats.registry import SIGNED_RANK
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 
-TEST_NAMES = {
-    "signed-rank": "Wilcoxon signed-rank",
-    "rank-sum": "Wilcoxon rank-sum",
-    "corrected-t": "corrected resampled t",
-}
 CORRECTION_NAMES = {"holm": "Holm", "bonferroni": "Bonferroni", "bh": "Benjamini-Hochberg"}
 
 
-def warnings(store: Store, plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[str]:
+def cautions(
+    store: Store, plan: Plan, verdicts: Sequence[CellVerdicts], rows: Sequence[LeaderboardRow]
+) -> list[Caution]:
     """To be said before the leaderboard, which may mislead without them."""
     return [
+        *_erratic_leader(rows),
         *_nothing_testable(plan, verdicts),
         *_unmatched_cases(store, plan),
-        *_shifted_cases(store, plan),
     ]
 
 
-def _unmatched_cases(store: Store, plan: Plan) -> Iterator[str]:
-    cells = [cell.coverage for cell in plan.counted if cell.coverage.stray_cases]
-    if cells and plan.across == "cases":
+def _erratic_leader(rows: Sequence[LeaderboardRow]) -> Iterator[Caution]:
+    mean_ranks = [row.mean_rank for row in rows if row.mean_rank is not None]
+    n_ahead = sum(other < mean_ranks[0] for other in mean_ranks)
+    if n_ahead and 2 * n_ahead >= len(mean_ranks):
+        yield Caution(
+            f"{rows[0].learner} has the fewest losses, but is only number {n_ahead + 1} of "
+            f"{len(mean_ranks)} by mean rank. An erratic learner seldom loses a test.",
+            "See its scores with `resultsdb table`.",
+        )
+
+
+def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
+    paired = (cell.coverage for cell in plan.counted if not cell.is_independent)
+    if cells := [coverage for coverage in paired if coverage.stray_cases]:
         names = np.array(list(plan.selection.learners.values()), object)
         strays = dict.fromkeys(name for cell in cells for name in names[cell.is_stray])
         ids = cells[0].stray_cases or ()
         own, usual = (catalogue.name_of(store, tables.cases, case) for case in ids)
-        yield (
+        yield Caution(
             f"In {counted(len(cells), 'cell')}, no case of {listed(strays)} pairs with those of "
-            f"the others: they are labelled like {own!r}, not {usual!r}. Ingest the files with "
-            "the same --case-column and --replace-runs, or pass --across datasets."
+            f"the others: they are labelled like {own!r}, not {usual!r}.",
+            "Ingest the files with the same --case-column and --replace-runs or, if the cases are "
+            "independent runs, say so with `resultsdb design --cases-are runs`.",
         )
 
 
-def _shifted_cases(store: Store, plan: Plan) -> Iterator[str]:
-    """Folds counted from 0 for some learners and from 1 for others pair off by one."""
-    cells = {cell.coverage.rival_cases: cell.coverage for cell in plan.counted}
-    for rivals, coverage in cells.items() if plan.across == "cases" else ():
-        labels = {catalogue.name_of(store, tables.cases, case) for case in rivals or ()}
-        for k in (coverage.n_usual, coverage.n_usual + 1):
-            if labels == {"0", str(k)}:
-                yield (
-                    f"Some learners have the cases 0 to {k - 1} and others 1 to {k}. If these are "
-                    "the same folds, they are paired wrongly: number them alike, and ingest them "
-                    "again with --replace-runs."
-                )
-                return
-
-
-def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[str]:
-    if any(cell.most_differences >= cell.enough_cases for cell in verdicts):
+def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caution]:
+    if any(cell.could_be_significant for cell in verdicts):
         return []
     best = max(verdicts, key=lambda cell: cell.most_differences)
-    least = _least_p(plan, best.most_differences, len(best.cell.present))
-    has_folds = max(cell.coverage.n_usual for cell in plan.counted) > 2
-    is_rank_test = plan.settings.test != "corrected-t"
+    most, needed = best.most_differences, best.fewest_enough
+    least = _least_p(plan, best.cell.choice.least_p(most, most), len(best.cell.present))
+    is_overruled = plan.settings.named_test and any(c.choice.kind == "folds" for c in plan.counted)
     return [
-        f"No test could have been significant: that takes {best.enough_cases} {plan.across} on "
-        f"which two learners differ, and no pair has more than {best.most_differences}, so "
-        f"{least}. A tie here does not mean that two learners are equally good."
-        + " On folds, --test corrected-t needs fewer."
-        * (has_folds and is_rank_test)
+        Caution(
+            f"No test could have been significant: that takes {needed} {plan.across} on which two "
+            f"learners differ, and no pair has more than {most}, so {least}. A tie here does not "
+            "mean that two learners are equally good.",
+            "On few folds, --test auto needs fewer." if is_overruled else "",
+        )
     ]
 
 
 def notes(
-    store: Store, plan: Plan, verdicts: Sequence[CellVerdicts], places: Sequence[LeaderboardRow]
+    store: Store, plan: Plan, verdicts: Sequence[CellVerdicts], rows: Sequence[LeaderboardRow]
 ) -> list[str]:
-    lines = [_method(plan), *_why_across_datasets(plan), *_cross_validation(plan)]
+    lines = [_method(plan), *_why_across_datasets(plan), *_overruled(plan), *_failures(plan)]
     too_few = sum(int(cell.counts[3].sum()) for cell in verdicts)
     if too_few and not _nothing_testable(plan, verdicts):
         share = too_few / sum(int(cell.counts[:3].sum()) for cell in verdicts)
@@ -88,13 +83,12 @@ def notes(
         lines.append(
             f"{percent} of verdicts are ties with too few differing {plan.across} to test."
         )
-    return [*lines, *_left_out(plan, places), *_zero_actuals(store, plan)]
+    return [*lines, *_left_out(plan, rows), *_zero_actuals(store, plan)]
 
 
 def _method(plan: Plan) -> str:
     settings = plan.settings
     measures = list(dict.fromkeys(cell.measure.name for cell in plan.counted))
-    n_datasets = len({cell.key.dataset_id for cell in plan.counted})
     choices = {
         f"{CORRECTION_NAMES.get(settings.correction)} correction": settings.correction != "none",
         f"zeros: {settings.zeros}": settings.zeros != "drop",
@@ -103,57 +97,92 @@ def _method(plan: Plan) -> str:
         f"each learner against {settings.baseline} only": settings.baseline is not None,
         "missing and failed results skipped": settings.missing == "skip",
     }
-    name = TEST_NAMES[settings.test]
-    if settings.test == "corrected-t" and plan.across == "datasets":
-        name = "paired t"
     return (
-        f"Share of losses in {name} tests across {plan.across} "
-        f"({', '.join([f'alpha {settings.alpha:g}', *filter(choices.get, choices)])}), "
-        f"on {counted(n_datasets, 'dataset')} by {listed(measures, most=8)}."
+        f"Share of losses across {plan.across} "
+        f"({', '.join([f'alpha {settings.alpha:g}', *filter(choices.get, choices)])}), on "
+        f"{counted(plan.n_datasets, 'dataset')} by {listed(measures, most=8)}: {tests_used(plan)}."
+    )
+
+
+def tests_used(plan: Plan) -> str:
+    """The tests and why they were chosen, as the end of a sentence."""
+    if plan.across == "datasets":
+        record = plan.cells[0].choice.record
+        scaled = [c.measure.name for c in plan.cells if c.rules.test.relative and record.is_paired]
+        relative = f", on relative differences of {listed(scaled, most=4)}" if scaled else ""
+        return f"{record.title_across_datasets} tests{relative}"
+    reasons: dict[str, dict[str, None]] = {}
+    for cell in plan.cells:
+        reasons.setdefault(cell.choice.title, {})[cell.choice.reason] = None
+    if plan.settings.named_test:
+        return f"{next(iter(reasons))} tests, as asked"
+    since = " where" if len(reasons) > 1 else ", as"
+    return "; ".join(
+        f"{title} tests{since} the cases are {' or '.join(why)}" for title, why in reasons.items()
     )
 
 
 def _why_across_datasets(plan: Plan) -> Iterator[str]:
     if plan.across == "datasets" and plan.settings.across is None:
         n_learners = len(plan.selection.learners)
-        usual = median_low(cell.coverage.n_usual for cell in plan.counted)
-        if usual != 1:
+        counts = [cases_to_compare(cell, plan.settings, n_learners) for cell in plan.counted]
+        n_cases, needed = median_low([each for each in counts if each[0] < each[1]])
+        cell = plan.counted[counts.index((n_cases, needed))]
+        if cell.coverage.n_rows.max() > 1:
+            has = "a learner has only {}" if cell.is_independent else "learners share only {}"
+            few = counted(n_cases, "run" if cell.is_independent else "case")
+            least = _least_p(plan, cell.choice.least_p(n_cases, n_cases), n_learners)
+            # Other tests could be significant with fewer, but would rest on too little.
+            so = (
+                f", so {least}"
+                if cell.choice.record is SIGNED_RANK and not cell.choice.paired_from
+                else ""
+            )
             yield (
-                f"Across datasets, because learners share {counted(usual, 'case')} a dataset, so "
-                f"{_least_p(plan, usual, n_learners)}; a test needs "
-                f"{enough_for(plan.settings, n_learners)}. --across cases overrides this."
+                f"Across datasets, because {has.format(few)} a dataset{so}; a verdict on each "
+                f"needs {needed}. --across cases overrides this."
             )
 
 
-def _least_p(plan: Plan, n_cases: int, n_learners: int) -> str:
-    least = least_p_value(plan.settings.pair_test(), n_cases)
-    if plan.settings.correction in ("holm", "bonferroni"):
-        adjusted = min(1.0, least * max(family_size(plan.settings, n_learners), 1))
-        return f"the least adjusted p is {adjusted:.3g}"
-    return f"the least p is {least:.3g}"
+def _least_p(plan: Plan, least: float, n_learners: int) -> str:
+    adjusted = least_adjusted(least, plan.settings, n_learners)
+    return f"the least {'p' if adjusted == least else 'adjusted p'} is {adjusted:.3g}"
 
 
-def _cross_validation(plan: Plan) -> Iterator[str]:
-    if plan.across == "datasets":
+def _overruled(plan: Plan) -> Iterator[str]:
+    """What to know of a test that was asked for by name."""
+    named = plan.settings.named_test
+    if plan.across == "datasets" or not named:
         return
-    if plan.settings.test != "corrected-t":
-        if any(cell.is_repeated for cell in plan.counted):
+    if named.allows_for_overlap:
+        ratios = sorted({cell.choice.test_train_ratio for cell in plan.cells})
+        if plan.settings.test_train_ratio is None:
             yield (
-                "The folds of repeated cross-validation overlap, which overstates significance. "
-                "--test corrected-t allows for that."
+                f"Test sets are taken to be {listed((f'{r:.3g}' for r in ratios), most=4)} times "
+                "the size of training sets. --test-train-ratio changes that."
             )
-    elif plan.settings.test_train_ratio is None:
-        folds = listed(map(str, sorted({cell.n_folds for cell in plan.counted})))
+    elif any(cell.choice.kind == "resamples" for cell in plan.cells):
         yield (
-            f"Cases are taken as the folds of cross-validation with k = {folds}. "
-            "For other resampling, pass --test-train-ratio."
+            f"The cases are overlapping resamples, on which {named.title} tests overstate "
+            "significance. --test auto allows for that."
         )
 
 
-def _left_out(plan: Plan, places: Sequence[LeaderboardRow]) -> Iterator[str]:
+def _failures(plan: Plan) -> Iterator[str]:
+    n_absent = int(
+        plan.cases_of_each(lambda coverage: coverage.n_absent * coverage.has_value).sum()
+    )
+    if n_absent and plan.settings.missing != "skip":
+        yield (
+            f"Counted as failed: {counted(n_absent, 'case')} that a learner left out and others "
+            "have. --missing skip compares only what is shared."
+        )
+
+
+def _left_out(plan: Plan, rows: Sequence[LeaderboardRow]) -> Iterator[str]:
     settings, selection = plan.settings, plan.selection
     if plan.left_out:
-        datasets = dict.fromkeys(selection.datasets[c.key.dataset_id] for c in plan.left_out)
+        datasets = dict.fromkeys(selection.datasets[key.dataset_id] for key in plan.left_out)
         cause = {
             "lose": "under half of the learners have results, or all failed",
             "skip": "every score failed",
@@ -163,20 +192,20 @@ def _left_out(plan: Plan, places: Sequence[LeaderboardRow]) -> Iterator[str]:
             f"Left out: {counted(len(plan.left_out), 'cell')} (dataset × measure) where {cause}, "
             f"in {listed(datasets, most=4)}."
         )
-    unranked = [place.learner for place in places if place.rank is None]
+    unranked = [row.learner for row in rows if row.rank is None]
     if unranked:
         cause = "in over half of the cells" if settings.missing == "lose" else "to compare"
         yield f"Unranked, for want of results {cause}: {listed(unranked)}."
-    if settings.missing == "lose" and any(place.missing and place.rank for place in places):
+    if settings.missing == "lose" and any(row.missing and row.rank for row in rows):
         yield "A learner loses where it is missing. --missing skip or common changes that."
-    undirected = [m.name for m in selection.measures_passed_over if m.kind == "quality"]
+    passed_over = selection.measures_passed_over
+    undirected = [m.name for m in passed_over if m.kind == "quality" and not m.direction]
     if undirected:
         yield (
             f"Not ranked, as no direction is known: {listed(undirected, most=4)}. "
             f"Set one with {how_to_set_direction(undirected[0])}."
         )
-    others = [m.name for m in selection.measures_passed_over if m.kind != "quality"]
-    if others:
+    if others := [m.name for m in passed_over if m.name not in undirected]:
         yield f"Ranked only with --measure: {listed(others, most=4)}."
 
 

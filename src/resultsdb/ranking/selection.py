@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from resultsdb.errors import ResultsError
-from resultsdb.measures import how_to_set_direction
+from resultsdb.measures import how_to_set_direction, name_words
 from resultsdb.names import listed, name_key, unmatched
 from resultsdb.names import matching as matching_names
 from resultsdb.ranking.settings import Settings
@@ -13,6 +13,8 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.tags import Tagged, read_tags
+
+_VALIDATION = {"val", "valid", "validation"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Selection:
     measures_passed_over: list[Measure]
     """Those that are not ranked by default, when none was asked for by name."""
     baseline_id: int | None
+    every_measure: list[Measure]
 
 
 def select(
@@ -46,11 +49,10 @@ def select(
         datasets = {each: name for each, name in datasets.items() if each in tagged}
         if not datasets:
             raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
-    measures, passed_over = (
-        ([only], []) if only else _measures(catalogue.measures(store, study), settings.measure)
-    )
+    every = catalogue.measures(store, study)
+    measures, passed_over = ([only], []) if only else _measures(every, settings.measure)
     others = [each for each in every_learner if each not in learners]
-    return Selection(learners, others, datasets, measures, passed_over, baseline_id)
+    return Selection(learners, others, datasets, measures, passed_over, baseline_id, every)
 
 
 def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:
@@ -70,6 +72,13 @@ def named(names: Mapping[int, str], name: str, noun: str) -> int:
         if name_key(known) == name_key(name):
             return each
     raise _unknown(names, name, noun)
+
+
+def ranked_by_default(every: Sequence[Measure]) -> list[Measure]:
+    """Validation scores chose the models, so they count only where there are no others."""
+    qualities = [measure for measure in every if measure.direction and measure.kind == "quality"]
+    held_out = [each for each in qualities if not _VALIDATION.intersection(name_words(each.name))]
+    return held_out or qualities
 
 
 def sole_measure(measures: Sequence[Measure]) -> Measure:
@@ -113,7 +122,7 @@ def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measu
             if measure.direction is None:
                 raise _no_direction([measure.name])
         return chosen, []
-    chosen = [measure for measure in every if measure.direction and measure.kind == "quality"]
+    chosen = ranked_by_default(every)
     if not chosen:
         undirected = [measure.name for measure in every if measure.direction is None]
         if undirected:

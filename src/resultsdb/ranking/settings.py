@@ -1,15 +1,16 @@
 """What a user can choose about a ranking."""
 
 import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsError
 from resultsdb.options import StoredOptions
 from resultsdb.parameters import OptionValues
 from resultsdb.stats.settings import PairTest, check_alpha
 
-# Raise this with any change to how verdicts are reached: what is cached is then recomputed.
-# The views that define `is_current` repeat the number.
-RULES_VERSION = 1
+if TYPE_CHECKING:
+    from resultsdb.stats.registry import TestRecord
 
 
 class Settings(OptionValues, of=StoredOptions):
@@ -23,8 +24,22 @@ class Settings(OptionValues, of=StoredOptions):
         except ValueError as error:
             raise ResultsError(str(error)) from None
 
+    @property
+    def named_test(self) -> "TestRecord | None":
+        """None where each cell's design chooses."""
+        from resultsdb.stats.registry import TESTS  # late, as a cached ranking needs no NumPy
+
+        return None if self.test == "auto" else TESTS[self.test]
+
     def pair_test(self, test_train_ratio: float = 0.0, relative: bool = False) -> PairTest:
-        return PairTest(self.test, self.tolerance, self.zeros, relative, test_train_ratio)
+        """The test where no design chooses, as across datasets."""
+        test = PairTest(
+            tolerance=self.tolerance,
+            zeros=self.zeros,
+            relative=relative,
+            test_train_ratio=test_train_ratio,
+        )
+        return test if self.test == "auto" else replace(test, name=self.test)
 
     def to_json(self) -> str:
         """Only what differs from the defaults."""

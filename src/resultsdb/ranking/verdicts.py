@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.grouping import Flags, Floats, Ints, concatenate
-from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
+from resultsdb.ranking.leaderboard import Caution, Leaderboard, LeaderboardRow
 from resultsdb.ranking.pair_tests import TestedPairs
-from resultsdb.ranking.plan import Cell, Plan, enough_for
+from resultsdb.ranking.plan import Cell, Plan, enough_for, mean_makes_sense
 from resultsdb.ranking.settings import Settings
+from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
+from resultsdb.stats.registry import TESTS
+from resultsdb.stats.summaries import row_statistic
 
 COUNTS = ("wins", "ties", "losses", "too_few")
 """`too_few` counts the ties that had too few cases."""
@@ -38,6 +41,8 @@ class CellVerdicts:
 
     cell: Cell
     enough_cases: int
+    enough_unpaired: int
+    """The same for the pairs that get a test that is not paired."""
     counts: NDArray[np.int64]  # [COUNTS, grid rows]
     tested_run_ids: Ints  # [grid rows]
     most_differences: int = 0
@@ -46,6 +51,16 @@ class CellVerdicts:
 
     outcomes: NDArray[np.int8] | None = None
     """If asked for, [rows, rows]: 1 where the row beats the column, -1 where it loses, else 0."""
+
+    @property
+    def fewest_enough(self) -> int:
+        may_be_unpaired = any(not TESTS[name].is_paired for name in self.cell.choice.used)
+        return self.enough_unpaired if may_be_unpaired else self.enough_cases
+
+    @property
+    def could_be_significant(self) -> bool:
+        has_loss = self.counts[COUNTS.index("losses"), self.cell.present].any()
+        return self.most_differences >= self.fewest_enough or bool(has_loss)
 
     def adjust(self, p_values: Floats) -> Floats:
         known, adjusted = self.adjusted
@@ -61,12 +76,8 @@ class Ranking:
     verdicts: list[CellVerdicts]
     """One for each of the plan's cells."""
     leaderboard: Leaderboard
-
-
-def columns_needed(settings: Settings) -> list[str]:
-    """What `VerdictCounter` reads of a test."""
-    for_effect = ["twice_w_plus", "twice_w_minus"] if settings.min_effect else []
-    return ["n", "n_nonzero", "p_value", "winner", *for_effect]
+    cautions: list[Caution]
+    """The leaderboard's warnings."""
 
 
 def effect_sizes(pairs: TestedPairs) -> Floats:
@@ -86,7 +97,8 @@ def judge(pairs: TestedPairs, verdicts: CellVerdicts, settings: Settings) -> tup
         significant & negligible,
         significant,
         (pairs["n"] > 0) & (pairs["n_nonzero"] == 0),
-        pairs["n_nonzero"] < verdicts.enough_cases,
+        pairs["n_nonzero"]
+        < np.where(pairs["n_larger"] > 0, verdicts.enough_unpaired, verdicts.enough_cases),
     ]
     # The first condition that holds gives the reason.
     reasons = np.zeros(len(significant), np.int8)
@@ -107,9 +119,10 @@ class VerdictCounter:
 
     def __init__(self, plan: Plan, cell: Cell, tested_run_ids: Ints, keep_outcomes: bool) -> None:
         n_rows = len(plan.grids.learner_ids)
-        enough = enough_for(plan.settings, len(cell.present))
+        tests = cell.rules.test, cell.rules.unpaired_test
+        paired, unpaired = (enough_for(plan.settings, len(cell.present), test) for test in tests)
         counts = np.zeros((len(COUNTS), n_rows), np.int64)
-        self.verdicts = CellVerdicts(cell, enough, counts, tested_run_ids)
+        self.verdicts = CellVerdicts(cell, paired, unpaired, counts, tested_run_ids)
         if keep_outcomes:
             self.verdicts.outcomes = np.zeros((n_rows, n_rows), np.int8)
         self._settings = plan.settings
@@ -126,7 +139,8 @@ class VerdictCounter:
         if self._baseline is not None:
             wanted &= (first == self._baseline) | (second == self._baseline)
         index = slice(None) if wanted.all() else wanted
-        names = ["first", "second", *columns_needed(self._settings)]
+        for_effect = ["twice_w_plus", "twice_w_minus"] if self._settings.min_effect else []
+        names = ["first", "second", "n", "n_nonzero", "n_larger", "p_value", "winner", *for_effect]
         pairs = {name: pairs[name][index] for name in names}
         if self._settings.correction == "none":
             self._count(pairs)
@@ -186,8 +200,10 @@ class VerdictCounter:
 def leaderboard_rows(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[LeaderboardRow]:
     totals = np.sum([cell.counts[:3] for cell in verdicts], axis=0).T.tolist()
     missing = plan.is_missing.sum(axis=0).tolist()
+    failed = plan.cases_of_each(lambda coverage: coverage.n_failed).tolist()
     n_ranks = np.maximum((~np.isnan(plan.cell_ranks)).sum(axis=0), 1)
     mean_ranks = (np.nansum(plan.cell_ranks, axis=0) / n_ranks).tolist()
+    scores = _mean_scores(plan)
     ranked, unranked = [], []
     for row, name in enumerate(plan.selection.learners.values()):
         wins, ties, losses = totals[row]
@@ -195,28 +211,39 @@ def leaderboard_rows(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Leade
         if row == plan.baseline_row:
             continue
         if possible:
-            counts = wins, ties, losses, possible
+            counts = wins, ties, losses, possible, 100 * losses / possible, missing[row]
             ranked.append(
-                LeaderboardRow(
-                    0, name, *counts, 100 * losses / possible, missing[row], mean_ranks[row]
-                )
+                LeaderboardRow(0, name, *counts, mean_ranks[row], failed[row], scores[row])
             )
         else:
+            nothing = None, None, None, None, None
             unranked.append(
-                LeaderboardRow(None, name, None, None, None, None, None, missing[row], None)
+                LeaderboardRow(None, name, *nothing, missing[row], None, failed[row], None)
             )
-    return [*in_order(ranked), *sorted(unranked, key=lambda place: place.learner)]
+    return [*_in_order(ranked), *sorted(unranked, key=lambda row: row.learner)]
 
 
-def in_order(ranked: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:
-    """Sorted and numbered, with equal shares of losses sharing a rank, and then rounded."""
-    ordered = sorted(ranked, key=lambda p: (p.loss_pct, -(p.wins or 0), p.mean_rank, p.learner))
-    ranks: dict[float | None, int] = {}
+def _mean_scores(plan: Plan) -> list[float | None]:
+    """Each learner's mean over the datasets. Where it is missing, it takes the worst value."""
+    measure, *others = {cell.measure for cell in plan.counted}
+    if others or not mean_makes_sense(measure, plan.n_datasets):
+        return [None] * len(plan.selection.learners)
+    own = plan.own_statistics
+    if plan.settings.missing != "skip":
+        worst = (np.fmin if measure.direction == "higher" else np.fmax).reduce(own, axis=1)
+        own = np.where(plan.present, own, worst[:, None])
+    return list(map(defined, row_statistic(own.T, "mean")))
+
+
+def _in_order(ranked: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:
+    """Sorted and numbered, and then rounded. A shared rank takes equal `loss_pct` and wins."""
+    ordered = sorted(ranked, key=lambda r: (r.loss_pct, -(r.wins or 0), r.mean_rank, r.learner))
+    ranks: dict[object, int] = {}
     return [
-        place._replace(
-            rank=ranks.setdefault(place.loss_pct, line),
-            loss_pct=round(place.loss_pct or 0.0, _DECIMALS),
-            mean_rank=round(place.mean_rank or 0.0, _DECIMALS),
+        row._replace(
+            rank=ranks.setdefault((row.loss_pct, row.wins), line),
+            loss_pct=round(row.loss_pct or 0.0, _DECIMALS),
+            mean_rank=round(row.mean_rank or 0.0, _DECIMALS),
         )
-        for line, place in enumerate(ordered, start=1)
+        for line, row in enumerate(ordered, start=1)
     ]

@@ -20,7 +20,7 @@ from resultsdb.names import counted, listed
 from resultsdb.progress import Progress
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
-from resultsdb.ranking.remarks import CORRECTION_NAMES, TEST_NAMES
+from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
@@ -169,7 +169,7 @@ class Findings:
     def tests(self) -> str:
         """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""
         plan = self.ranking.plan
-        names = [TEST_NAMES[plan.settings.test]]
+        names = list(dict.fromkeys(cell.choice.title for cell in plan.cells))
         where = "on each dataset" if plan.across == "cases" else "across datasets"
         correction = CORRECTION_NAMES.get(plan.settings.correction)
         corrected = f", {correction} correction" if correction else ""

@@ -48,7 +48,7 @@ def gaps(store: Store, ranking: Ranking) -> Rows:
         f"{counted(failed.total(), 'failed score')}."
     ]
     if plan.left_out:
-        datasets = list(dict.fromkeys(selection.datasets[c.key.dataset_id] for c in plan.left_out))
+        datasets = list(dict.fromkeys(selection.datasets[key.dataset_id] for key in plan.left_out))
         notes.append(
             f"Too few learners have results in {counted(len(plan.left_out), 'more cell')}, "
             f"left out of the ranking: {listed(datasets, most=40)}."

@@ -6,8 +6,9 @@ from resultsdb import __version__
 from resultsdb.analysis.matrices import counted_measures, ranked_rows
 from resultsdb.names import counted, listed
 from resultsdb.ranking.plan import Plan
-from resultsdb.ranking.remarks import CORRECTION_NAMES, TEST_NAMES
+from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.verdicts import Ranking
+from resultsdb.stats.registry import SIGNED_RANK
 
 _ZEROS = {
     "drop": "Zero differences were dropped.",
@@ -50,7 +51,8 @@ def _scope(ranking: Ranking) -> str:
 
 
 def _test(plan: Plan) -> Iterator[str]:
-    settings, name = plan.settings, TEST_NAMES[plan.settings.test]
+    settings = plan.settings
+    name = " or ".join(dict.fromkeys(cell.choice.title for cell in plan.cells))
     who = "each pair of learners was compared"
     if plan.baseline_row is not None:
         baseline = list(plan.selection.learners.values())[plan.baseline_row]
@@ -60,7 +62,7 @@ def _test(plan: Plan) -> Iterator[str]:
         cases = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], "case")
         where, over = "For each dataset and measure", f"over that dataset's cases ({cases})"
     else:
-        name = "paired t" if settings.test == "corrected-t" else name
+        name = plan.cells[0].choice.record.title_across_datasets
         where, over = "For each measure", "across the datasets, with one value for each,"
     yield f"{where}, {who} by a two-sided {name} test {over} at alpha = {settings.alpha:g}."
     if settings.correction == "none":
@@ -77,7 +79,7 @@ def _test(plan: Plan) -> Iterator[str]:
 
 def _details(plan: Plan) -> Iterator[str]:
     settings = plan.settings
-    if settings.test == "signed-rank":
+    if any(cell.choice.record is SIGNED_RANK for cell in plan.cells):
         yield _ZEROS[settings.zeros]
         yield (
             "P-values were exact, given the ties, for up to 50 differences, and came from the "
@@ -85,13 +87,12 @@ def _details(plan: Plan) -> Iterator[str]:
         )
     if plan.across == "datasets":
         scaled = list(dict.fromkeys(c.measure.name for c in plan.counted if c.measure.has_units))
-        if scaled and settings.test != "rank-sum":
+        if scaled and plan.cells[0].choice.record.is_paired:
             yield f"Differences in {listed(scaled)} were divided by the sum of the two magnitudes."
-    elif settings.test == "corrected-t":
-        given, folds = settings.test_train_ratio, sorted({cell.n_folds for cell in plan.counted})
-        ratio = f"1/(k - 1), with k = {listed(map(str, folds))}" if given is None else f"{given:g}"
-        yield f"The ratio of test to training size was {ratio}."
-    elif any(cell.is_repeated for cell in plan.counted):
+    elif corrected := [c.choice for c in plan.cells if c.choice.record.allows_for_overlap]:
+        ratios = sorted({choice.test_train_ratio for choice in corrected})
+        yield f"The ratio of test to training size was {listed(f'{r:.3g}' for r in ratios)}."
+    elif any(cell.choice.kind == "resamples" for cell in plan.cells):
         yield "The folds of repeated cross-validation overlap, which overstates significance."
 
 

@@ -115,7 +115,8 @@ def signed_rank(
 ) -> SignedRank:
     """Wilcoxon's signed-rank test of paired samples.
 
-    The p-value is exact given the ties for up to 50 non-zero differences, and normal above.
+    The p-value is exact given the ties for up to 50 non-zero differences, and for any number if
+    they all tie, as those of right-or-wrong scores do (McNemar's test). Otherwise it is normal.
     "greater" is the alternative that `a` tends to be larger. A case with NaN on either side is
     left out, so pass a failed score as the worst infinity. `PairTest` describes the other options.
     """
@@ -131,7 +132,7 @@ def signed_rank(
         n=n,
         z=(plus - minus) / 2 / deviation if n else 0.0,
         p_value=_p_value(less, greater, alternative),
-        method="exact" if n <= signed_rank_null.EXACT_LIMIT else "normal",
+        method="exact" if signed_rank_null.is_exact(sums).item() else "normal",
         n_cases=sums.n.item(),
         null_mean=(plus + minus) / 2,
         null_sd=deviation,

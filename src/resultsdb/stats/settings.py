@@ -7,6 +7,8 @@ from typing import Literal, get_args
 DEFAULT_TOLERANCE = 1e-7
 
 TestName = Literal["signed-rank", "rank-sum", "corrected-t"]
+TestOption = Literal["auto", TestName]
+"""With `auto`, the design of each dataset's cases chooses."""
 Zeros = Literal["drop", "pratt", "split"]
 Correction = Literal["none", "holm", "bonferroni", "bh"]
 Statistic = Literal["mean", "median", "pred25"]

@@ -75,20 +75,11 @@ class SortedRows:
         return np.ldexp(self._mean_of(scaled, exponent), exponent) + 0.0
 
     def std(self) -> Floats:
-        _, deviation, exponent = self._scaled_moments()
-        return np.ldexp(deviation, exponent)
-
-    def mean_over_std(self) -> Floats:
-        mean, deviation, _ = self._scaled_moments()
-        return mean / deviation
-
-    def _scaled_moments(self) -> tuple[Floats, Floats, Ints]:
         scaled, exponent = self._scaled()
-        mean = self._mean_of(scaled, exponent)
-        squares = scaled - mean[:, None]
+        squares = scaled - self._mean_of(scaled, exponent)[:, None]
         squares *= squares
         deviation = np.sqrt(self._sums(squares) / (self.count - 1))
-        return mean, np.where(self.count > 1, deviation, np.nan), exponent
+        return np.ldexp(np.where(self.count > 1, deviation, np.nan), exponent)
 
     def _at(self, places: Ints) -> Floats:
         return np.asarray(self._sorted.take(self._starts + np.maximum(places, 0)))

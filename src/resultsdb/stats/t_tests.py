@@ -6,13 +6,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from resultsdb.stats._kernels import signed_rank_null
-from resultsdb.stats._kernels.differences import difference_blocks, paired_differences
+from resultsdb.stats._kernels.differences import Differences, difference_blocks, paired_differences
+from resultsdb.stats._kernels.distributions import t_cdf
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import ONE_PAIR, Floats, Ints, as_paired, defined
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest
 from resultsdb.stats.summaries import SortedRows, row_statistic
+
+_DIVERGED = 20
+"""A difference this many times the pair's median is not taken at its size."""
 
 
 class CorrectedT(NamedTuple):
@@ -43,18 +46,19 @@ def corrected_t(
     The variance of the mean is (1/n + test_train_ratio) times that of the differences. The ratio
     is 1 / (k − 1) for k-fold cross-validation, and 0 gives the ordinary paired t-test.
 
-    A case with NaN on either side is left out. An infinite difference (a failure on one side)
-    counts as the largest finite one; if the differences then do not vary, the p-value is the
-    signed-rank test's.
+    A case with NaN on either side is left out. A difference that is infinite (a failure on one
+    side), or over 20 times the median non-zero difference in size, counts as the largest of the
+    others. Otherwise one diverged case would swell the variance, and hide a steady loss.
     """
     test = PairTest("corrected-t", tolerance, test_train_ratio=test_train_ratio)
     paired = as_paired(a, b)
     gaps = paired_differences(paired, test)
     if np.isnan(gaps).all():
         raise ValueError("The two samples have no case in common.")
-    sums, t = t_statistics(paired, *ONE_PAIR, test)
+    sums = SignedRankSums.of(paired, *ONE_PAIR, test)
+    t = t_statistics(paired, *ONE_PAIR, sums)
     n = int(sums.n[0])
-    statistic = float(t[0]) if math.isfinite(t[0]) else math.nan
+    statistic = float(t[0])
     return CorrectedT(
         n=n,
         mean_difference=defined(row_statistic(gaps[None], "mean")[0]),
@@ -65,52 +69,62 @@ def corrected_t(
     )
 
 
-def t_statistics(
-    values: Floats, first: Ints, second: Ints, test: PairTest
-) -> tuple[SignedRankSums, Floats]:
-    """The signed-rank sums and t of each pair.
-
-    Where the differences do not vary, t is NaN, or infinite if some of them are.
-    """
-    sums, t = SignedRankSums(len(first), test), np.empty(len(first))
-    for block in difference_blocks(values, first, second, test):
-        gaps = block.with_nan()
-        sums.add(block, block.pairs)
-        # Sums round differently when sorted the other way. So that swapping sides changes no bit,
-        # each pair is turned to favour its first side, and a level pair is tried both ways.
-        count = sums.count[block.pairs]
-        lead = count * (count + 1) / 4 - sums.flagged_sum[block.pairs]
-        turn = np.where(lead < 0, -1.0, 1.0)
-        gaps *= turn[:, None]
-        found = _t_of(gaps, test)
-        level = np.flatnonzero((lead == 0) & (count > 0))
-        level = level[np.isfinite(found[level])]
-        if len(level):
-            found[level] = (found[level] - _t_of(-gaps[level], test)) / 2
-        t[block.pairs] = np.where(np.isinf(found), np.inf, found * turn)
-    return sums, t
+def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums) -> Floats:
+    """Each pair's t, given its signed-rank sums. NaN where the differences do not vary."""
+    t = np.empty(len(first))
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        for block in difference_blocks(values, first, second, sums.test):
+            n = sums.n[block.pairs]
+            _cap_diverged(block, sums.count[block.pairs])
+            t[block.pairs] = _mean_over_sd(block, n, sums.test.tolerance)
+        return t / np.sqrt(1 / sums.n + sums.test.test_train_ratio)
 
 
 def t_p_values(sums: SignedRankSums, t: Floats) -> Floats:
     """Two-sided p-values for the output of `t_statistics`."""
-    from scipy.special import stdtr
-
-    p = np.where(sums.count == 0, 1.0, 2 * stdtr(sums.n - 1.0, -np.abs(t)))
-    if np.isinf(t).any():
-        p = np.where(np.isinf(t), signed_rank_null.two_sided_p(sums), p)
-    return p
+    return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1))
 
 
-def _t_of(gaps: Floats, test: PairTest) -> Floats:
-    infinite = np.isinf(gaps)
-    failed = infinite.any(axis=1)
-    if failed.any():
-        # Leaving a failure out would reward it, and infinity would make the variance undefined.
-        largest = np.max(np.abs(gaps), axis=1, where=np.isfinite(gaps), initial=0, keepdims=True)
+def _cap_diverged(block: Differences, n_nonzero: Ints) -> None:
+    sizes = np.abs(block.gaps, out=block.scratch)
+    limit = sizes.max(axis=1, keepdims=True) / _DIVERGED
+    # Where over half are near the largest, so is the median, and nothing needs sorting.
+    n_large = np.einsum("ij->i", (sizes > limit).view(np.uint8), dtype=np.int32)
+    rows = np.flatnonzero((2 * n_large <= n_nonzero) & (n_nonzero > 0))
+    if len(rows):
+        sizes = sizes[rows]
+        median = SortedRows(np.where(sizes > 0, sizes, np.nan)).median()[:, None]
+        is_plain = (sizes <= _DIVERGED * median) & (sizes < np.inf)
+        largest = np.max(sizes, axis=1, where=is_plain, initial=0, keepdims=True)
         cap = np.where(largest > 0, largest, 1.0)
-        gaps = np.clip(gaps, -cap, cap)
-    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        rows = SortedRows(gaps)
-        t = rows.mean_over_std() / np.sqrt(1 / rows.count + test.test_train_ratio)
-    constant = equal(rows.least, rows.greatest, test.tolerance)
-    return np.where(constant, np.where(failed, np.inf, np.nan), t)
+        block.gaps[rows] = np.clip(block.gaps[rows], -cap, cap)
+
+
+def _mean_over_sd(block: Differences, n: Ints, tolerance: float) -> Floats:
+    gaps = block.gaps if block.absent is None else block.with_nan()
+    least, greatest = np.fmin.reduce(gaps, axis=1), np.fmax.reduce(gaps, axis=1)
+    # On a scale from -1 to 1, nothing overflows and little cancels.
+    middle, reach = least / 2 + greatest / 2, greatest / 2 - least / 2
+    gaps -= middle[:, None]
+    gaps /= reach[:, None]
+    if block.absent is not None:
+        gaps[block.absent] = 0
+    squares = _exact_sums(np.square(gaps, out=block.scratch), n)
+    total = _exact_sums(gaps, n)
+    deviation = np.sqrt((squares - total**2 / n) / (n - 1))
+    return np.where(
+        equal(least, greatest, tolerance), np.nan, (middle / reach + total / n) / deviation
+    )
+
+
+def _exact_sums(terms: Floats, n: Ints) -> Floats:
+    """Row sums of `n` terms of about 1 at most, and zeros, whose order changes no bit.
+
+    Adding a large number rounds each term to a fixed point, and its bits then add as integers.
+    The terms are overwritten.
+    """
+    exponent = np.maximum(np.frexp(n)[1] - 9, 2)
+    offset = np.ldexp(1.5, exponent)
+    terms += offset[0] if (offset == offset[0]).all() else offset[:, None]
+    total = np.einsum("ij->i", terms.view(np.int64)) - terms.shape[1] * offset.view(np.int64)
+    return np.asarray(np.ldexp(total.astype(np.float64), exponent - 52))

@@ -19,10 +19,10 @@ _KEYS = [
     ("numeric_predictions", _PREDICTION_KEY),
     ("class_predictions", _PREDICTION_KEY),
     ("summaries", ("run_id", "measure_id")),
-    ("entrants", ("id",)),
+    ("tested_runs", ("id",)),
     ("ranked_cells", ("analysis_id", "cell")),
-    ("standings", ("analysis_id", "cell", "learner_id")),
-    ("places", ("analysis_id", "learner_id")),
+    ("verdict_counts", ("analysis_id", "cell", "learner_id")),
+    ("leaderboard_rows", ("analysis_id", "learner_id")),
 ]
 # What a column of each name refers to, in whichever table it is.
 _PARENTS = {
@@ -37,9 +37,9 @@ _PARENTS = {
     "instance_id": "cases",
     "ingest_id": "ingests",
     "analysis_id": "saved_analyses",
-    "entrant_id": "entrants",
-    "first_id": "entrants",
-    "second_id": "entrants",
+    "tested_run_id": "tested_runs",
+    "first_id": "tested_runs",
+    "second_id": "tested_runs",
 }
 _CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.predicted)
 

@@ -13,6 +13,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Access, Location, NoDatabaseError, NotOursError, Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.tables import RULES_VERSION
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -121,7 +122,8 @@ def _migrate(store: Store) -> None:
 def view_definitions() -> dict[str, str]:
     """Each view's SQL by its name, in an order in which they can be created."""
     files = sorted((_HERE / "views").glob("*.sql"))
-    return {file.stem: file.read_text(encoding="utf-8") for file in files}
+    texts = {file.stem: file.read_text(encoding="utf-8") for file in files}
+    return {name: sql.replace("{rules_version}", str(RULES_VERSION)) for name, sql in texts.items()}
 
 
 def create_views(connection: sa.Connection) -> None:

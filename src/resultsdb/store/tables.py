@@ -222,10 +222,13 @@ saved_analyses = _named(
 
 # The cached tests. Rows are only added and deleted, so a stale ranking still reads as it did.
 
-# One revision of a run's scores under one way of testing. Those of a cell that share a
-# method and are up to date have all been tested against each other.
-entrants = sa.Table(
-    "entrants",
+# Raise this with any change to how verdicts are reached: what is cached is then recomputed.
+# The views hold the number too, so it takes a new revision of the schema.
+RULES_VERSION = 2
+
+# One learner's scores in one cell, as they were when they were tested by one method.
+tested_runs = sa.Table(
+    "tested_runs",
     metadata,
     *_required(sa.Integer, "id", "measure_id"),
     # Both are NULL across datasets, where the tests serve one ranking only.
@@ -233,28 +236,28 @@ entrants = sa.Table(
     *_required(sa.BigInteger, "method"),
 )
 
-# Each pair once, with the later entrant first.
+# Each pair once, with the later tested run first, for all the measures that share its values.
 pair_tests = sa.Table(
     "pair_tests",
     metadata,
-    *_required(sa.Integer, "first_id", "second_id", "n", "n_nonzero"),
     # Twice a sum of mid-ranks is whole, and whole numbers are much quicker to store.
-    *_required(sa.BigInteger, "twice_w_plus", "twice_w_minus"),
+    *_required(sa.BigInteger, "twice_w_plus"),
     *_optional(sa.Double, "p_value"),
-    # Who wins if the test is significant: 1 the first, -1 the second, 0 neither.
-    *_required(sa.SmallInteger, "winner"),
-    *_required(sa.Boolean, "ranks_disagree"),
-    # Implied by `first_id`, but lets DuckDB skip to one learner's tests without an index.
-    *_required(sa.Integer, "first_learner_id"),
-    _index("pair_tests_by_first", "first_id"),
+    # `n_larger` is the size of the larger sample if the test is not paired, and else 0.
+    *_required(sa.Integer, "first_id", "second_id", "n", "n_nonzero", "n_larger"),
+    # Who wins if the test is significant, in two bits for each measure, at its cell's `slot`:
+    # 2 the first, 0 the second, 1 neither.
+    *_required(sa.SmallInteger, "winners"),
+    _index("pair_tests_by_pair", "first_id", "second_id"),
 )
 
-# Only for pairs whose cases differ. The others have the statistics of their standings.
+# Only for pairs whose cases differ. The others have the statistics in `verdict_counts`.
 pair_statistics = sa.Table(
     "pair_statistics",
     metadata,
     *_required(sa.Integer, "first_id", "second_id"),
     *_optional(sa.Double, "first_statistic", "second_statistic"),
+    *_required(sa.SmallInteger, "slot"),
     _index("pair_statistics_by_pair", "first_id", "second_id"),
 )
 
@@ -277,7 +280,10 @@ rankings = sa.Table(
 ranked_cells = sa.Table(
     "ranked_cells",
     metadata,
-    *_required(sa.Integer, "analysis_id", "cell", "measure_id", "n_cases", "enough_cases"),
+    *_required(sa.Integer, "analysis_id", "cell", "measure_id", "n_cases", "slot"),
+    *_required(sa.String, "test", "unpaired_test", "zeros"),
+    # The fewest differing cases with which each of the two tests could be significant.
+    *_required(sa.Integer, "enough_cases", "enough_unpaired"),
     # The most cases in which any two learners differ.
     *_required(sa.Integer, "most_differences"),
     *_optional(sa.Integer, "dataset_id"),
@@ -285,15 +291,15 @@ ranked_cells = sa.Table(
     *_required(sa.BigInteger, "losses", "possible"),
 )
 
-# A ranked learner in a cell. One without an entrant is missing there.
-standings = sa.Table(
-    "standings",
+# A ranked learner in a cell. One without a tested run is missing there.
+verdict_counts = sa.Table(
+    "verdict_counts",
     metadata,
     *_required(sa.Integer, "analysis_id", "cell", "learner_id"),
     *_required(sa.Integer, "wins", "ties", "losses", "too_few"),
-    *_optional(sa.Integer, "entrant_id"),
+    *_optional(sa.Integer, "tested_run_id"),
     *_optional(sa.Double, "statistic"),
-    _index("standings_by_learner", "learner_id"),
+    _index("verdict_counts_by_learner", "learner_id"),
 )
 
 # Within a cell, the adjusted p-value is a function of the p-value.
@@ -305,13 +311,14 @@ adjusted_p_values = sa.Table(
     _index("adjusted_p_values_by_cell", "analysis_id", "cell", "p_value"),
 )
 
-places = sa.Table(
-    "places",
+leaderboard_rows = sa.Table(
+    "leaderboard_rows",
     metadata,
     *_required(sa.Integer, "analysis_id", "line", "learner_id", "missing"),
     *_optional(sa.Integer, "rank"),
     *_optional(sa.BigInteger, "wins", "ties", "losses", "possible"),
-    *_optional(sa.Double, "loss_pct", "mean_rank"),
+    *_required(sa.BigInteger, "failed"),
+    *_optional(sa.Double, "loss_pct", "mean_rank", "score"),
 )
 
 # This stays below the last table.

@@ -10,7 +10,7 @@ from resultsdb.names import clean_name
 from resultsdb.options import Across
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.settings import RULES_VERSION, Settings
+from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -38,7 +38,7 @@ def saved_analyses(store: Store, study: Study) -> list[Analysis]:
     """`default` comes first."""
     saved, rankings, studies = tables.saved_analyses, tables.rankings, tables.studies
     same_way = (rankings.c.settings == saved.c.settings) & (
-        rankings.c.rules_version == RULES_VERSION
+        rankings.c.rules_version == tables.RULES_VERSION
     )
     query = (
         sa.select(
@@ -77,26 +77,26 @@ def save_settings(store: Store, study: Study, name: str, settings: Settings) -> 
 def cached_leaderboard(store: Store, analysis: Analysis) -> Leaderboard:
     if analysis.across is None:
         raise ResultsError(analysis.problem)
-    places, learners = tables.places, tables.learners
+    lines, learners = tables.leaderboard_rows, tables.learners
     columns = [
-        learners.c.name if field == "learner" else places.c[field]
+        learners.c.name if field == "learner" else lines.c[field]
         for field in LeaderboardRow._fields
     ]
     query = (
         sa.select(*columns)
-        .join_from(places, learners, learners.c.id == places.c.learner_id)
-        .where(places.c.analysis_id == analysis.id)
-        .order_by(places.c.line)
+        .join_from(lines, learners, learners.c.id == lines.c.learner_id)
+        .where(lines.c.analysis_id == analysis.id)
+        .order_by(lines.c.line)
     )
-    lines = [LeaderboardRow(*row) for row in store.rows(query)]
-    return Leaderboard(lines, analysis.across, **json.loads(analysis.remarks or "{}"))
+    rows = [LeaderboardRow(*row) for row in store.rows(query)]
+    return Leaderboard(rows, analysis.across, **json.loads(analysis.remarks or "{}"))
 
 
 def delete_ranking(store: Store, analysis_id: int) -> None:
     for table in (
-        tables.places,
+        tables.leaderboard_rows,
         tables.adjusted_p_values,
-        tables.standings,
+        tables.verdict_counts,
         tables.ranked_cells,
         tables.rankings,
     ):

@@ -1,8 +1,13 @@
-"""The stored tests: which pairs are known, reading them, and adding to them."""
+"""The stored tests: which pairs are known, reading them, and adding to them.
+
+A tested run is one learner's scores in one cell, as they were when they were tested in one way.
+Those of a cell that are up to date, and share that way, have all been tested against each other.
+"""
 
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,7 +18,6 @@ from numpy.typing import ArrayLike
 from resultsdb.grouping import Ints, Stretches, batches, concatenate, positions, split
 from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import Cell, Plan
-from resultsdb.ranking.settings import RULES_VERSION
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -22,23 +26,15 @@ _PAIRS_A_READ = 2_000_000
 _PAIRS_A_WRITE = 250_000
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
-TEST_COLUMNS = (
-    "n",
-    "n_nonzero",
-    "twice_w_plus",
-    "twice_w_minus",
-    "p_value",
-    "winner",
-    "ranks_disagree",
-)
-STATISTIC_COLUMNS = ("first_statistic", "second_statistic")
+_FIGURES = ("n", "n_nonzero", "n_larger", "twice_w_plus", "p_value")
+_STATISTICS = ("first_statistic", "second_statistic")
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """A cell's learners in the order of testing: each is tested against all before it."""
+    """Cells that share their tests, and their learners. Each is tested against all before it."""
 
-    cell: Cell
+    cells: list[Cell]
     rows: Ints
     n_known: int
     """The first so many have been tested already."""
@@ -46,24 +42,58 @@ class Schedule:
 
 
 def schedule_tests(store: Store, plan: Plan, storing: bool) -> list[Schedule]:
-    """A schedule for each of the plan's cells.
+    """Schedules that cover the plan's cells, in order.
 
-    To be stored, new learners must also meet the known ones that this ranking leaves out.
+    To be stored, new learners must also be tested against known ones that this ranking leaves out.
     """
+    groups = [list(same) for _, same in groupby(plan.cells, lambda c: c.key or c.measure.id)]
+    known_ids = _known_runs(store, plan, [cells[0] for cells in groups])
     schedules = []
-    for cell, ids in zip(plan.cells, _known_entrants(store, plan), strict=True):
-        new = cell.present[ids[cell.present] == 0]
-        known = np.flatnonzero(ids) if storing and len(new) else np.setdiff1d(cell.present, new)
+    for cells, ids in zip(groups, known_ids, strict=True):
+        present = cells[0].present
+        new = present[ids[present] == 0]
+        known = np.flatnonzero(ids) if storing and len(new) else present[ids[present] > 0]
         rows = np.concatenate([known[np.argsort(ids[known])], new]).astype(np.int32)
-        schedules.append(Schedule(cell, rows, len(known), ids))
+        schedules.append(Schedule(cells, rows, len(known), ids))
     if storing:
         wanted = sum(len(schedule.rows) - schedule.n_known for schedule in schedules)
-        next_id = store.new_ids("entrants", wanted).start
+        next_id = store.new_ids(tables.tested_runs.name, wanted).start
         for schedule in schedules:
             new = schedule.rows[schedule.n_known :]
             schedule.tested_run_ids[new] = next_id + np.arange(len(new))
             next_id += len(new)
     return schedules
+
+
+def stored_columns(tested: Sequence[TestedPairs]) -> dict[sa.Table, TestedPairs]:
+    """What the tables hold of these tests, one for each measure that shares them, by grid row."""
+    pairs = tested[0]
+    tests = {name: pairs[name] for name in ("first", "second", *_FIGURES)}
+    tests["winners"] = np.zeros(len(pairs["first"]), np.int16)
+    for slot, each in enumerate(tested):
+        tests["winners"] |= (each["winner"] + 1) << 2 * slot
+    ragged = np.flatnonzero(pairs["cases_differ"])
+    if not len(ragged):
+        return {tables.pair_tests: tests}
+    statistics = [
+        {name: each[name][ragged] for name in ("first", "second", *_STATISTICS)}
+        | {"slot": np.full(len(ragged), slot, np.int16)}
+        for slot, each in enumerate(tested)
+    ]
+    return {tables.pair_tests: tests, tables.pair_statistics: concatenate(statistics)}
+
+
+def as_tested(stored: TestedPairs, cell: Cell) -> TestedPairs:
+    """Stored tests with the columns that follow from them, for one measure."""
+    pairs = {**stored, "winner": ((stored["winners"] >> 2 * cell.slot & 3) - 1).astype(np.int8)}
+    if "twice_w_plus" in stored:
+        n, zeros = stored["n"].astype(np.int64), cell.rules.test.zeros
+        ranked = stored["n_nonzero"].astype(np.int64) if zeros == "drop" else n
+        unsigned = n - stored["n_nonzero"] if zeros == "pratt" else 0
+        paired = ranked * (ranked + 1) - unsigned * (unsigned + 1)
+        total = np.where(stored["n_larger"] > 0, 2 * n * stored["n_larger"], paired)
+        pairs["twice_w_minus"] = total - stored["twice_w_plus"]
+    return pairs
 
 
 def read_known(
@@ -109,11 +139,11 @@ def _read_parts(
     found = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
     every_id, every_row = np.concatenate(ids), np.concatenate(rows)
     first_id = found.pop("first_id")
-    entrants = Stretches.of(first_id)
-    places = positions(every_id, first_id[entrants.starts])
+    firsts = Stretches.of(first_id)
+    places = positions(every_id, first_id[firsts.starts])
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[places]
     for own_rows, own_ids, index in zip(rows, ids, split(owners, len(parts)), strict=True):
-        own = entrants.some(index)
+        own = firsts.some(index)
         pairs = {name: own.rows_of(column) for name, column in found.items()}
         second = positions(own_ids, pairs.pop("second_id"))
         pairs["first"] = np.repeat(every_row[places[index]], own.lengths)
@@ -124,7 +154,7 @@ def _read_parts(
 
 
 class PairWriter:
-    """Stores tests in large writes. An entrant is committed with all its tests or not at all."""
+    """Stores tests in large writes. A tested run is committed with all its tests or not at all."""
 
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store = store
@@ -133,60 +163,49 @@ class PairWriter:
         self._n_waiting = 0
         self._n_uncommitted = 0
 
-    def add(self, schedule: Schedule, entrants: Ints, pairs: TestedPairs) -> None:
-        """`entrants` are the rows whose tests against all before them are in `pairs`."""
-        cell, ids = schedule.cell, schedule.tested_run_ids
-        run_ids = revisions = np.full(len(entrants), np.nan)
+    def add(self, schedule: Schedule, rows: Ints, tested: Sequence[TestedPairs]) -> None:
+        """`tested` holds the tests of these rows against all before them."""
+        cell, ids = schedule.cells[0], schedule.tested_run_ids
+        run_ids = revisions = np.full(len(rows), np.nan)
         if cell.key:
             runs = self._plan.grids.runs[cell.key]
-            run_ids, revisions = runs.run_ids[entrants], runs.revisions[entrants]
-        self._wait(
-            tables.entrants,
-            id=ids[entrants],
-            measure_id=np.full(len(entrants), cell.measure.id, np.int32),
-            method=np.full(len(entrants), _method(cell.rules), np.int64),
-            run_id=run_ids,
-            revision=revisions,
+            places = positions(runs.rows, rows)
+            run_ids, revisions = runs.run_ids[places], runs.revisions[places]
+        self._waiting.setdefault(tables.tested_runs, []).append(
+            {
+                "id": ids[rows],
+                "measure_id": np.full(len(rows), cell.measure.tested_on_id, np.int32),
+                "method": np.full(len(rows), _method(cell.shared, cell.fingerprint), np.int64),
+                "run_id": run_ids,
+                "revision": revisions,
+            }
         )
-        pair = {"first_id": ids[pairs["first"]], "second_id": ids[pairs["second"]]}
-        self._wait(
-            tables.pair_tests,
-            **pair,
-            **{name: pairs[name] for name in TEST_COLUMNS},
-            first_learner_id=self._plan.grids.learner_ids[pairs["first"]],
-        )
-        ragged = np.flatnonzero(pairs["cases_differ"])
-        self._wait(
-            tables.pair_statistics,
-            **{name: column[ragged] for name, column in pair.items()},
-            **{name: pairs[name][ragged] for name in STATISTIC_COLUMNS},
-        )
-        self._n_waiting += len(pairs["first"])
+        for table, columns in stored_columns(tested).items():
+            columns["first_id"] = ids[columns.pop("first")]
+            columns["second_id"] = ids[columns.pop("second")]
+            self._waiting.setdefault(table, []).append(columns)
+        self._n_waiting += len(tested[0]["first"])
         if self._n_waiting >= _PAIRS_A_WRITE:
             self.flush()
 
     def flush(self) -> None:
         for table, parts in self._waiting.items():
-            columns = concatenate(parts)
-            self._store.insert_arrays(table, columns)
+            self._store.insert_arrays(table, concatenate(parts))
         self._n_uncommitted += self._n_waiting
         self._waiting, self._n_waiting = {}, 0
         if self._n_uncommitted >= _PAIRS_A_COMMIT:
             self._store.commit()
             self._n_uncommitted = 0
 
-    def _wait(self, table: sa.Table, **columns: np.ndarray) -> None:
-        self._waiting.setdefault(table, []).append(columns)
-
 
 def forget_unused(store: Store, study: Study) -> None:
     """Delete the study's tests that none of its rankings uses."""
-    entrants, verdicts, measures = tables.entrants, tables.standings, tables.measures
+    tested_runs, counts, measures = tables.tested_runs, tables.verdict_counts, tables.measures
     ours = sa.select(measures.c.id).where(measures.c.study_id == study.id)
     unused = store.arrays(
-        sa.select(entrants.c.id).where(
-            entrants.c.measure_id.in_(ours),
-            ~sa.exists().where(verdicts.c.entrant_id == entrants.c.id),
+        sa.select(tested_runs.c.id).where(
+            tested_runs.c.measure_id.in_(ours),
+            ~sa.exists().where(counts.c.tested_run_id == tested_runs.c.id),
         )
     )["id"]
     if not len(unused):
@@ -197,29 +216,34 @@ def forget_unused(store: Store, study: Study) -> None:
             table.c.first_id >= int(unused.min()),
             store.one_of(table.c.first_id, unused) | store.one_of(table.c.second_id, unused),
         )
-    store.delete(entrants, store.one_of(entrants.c.id, unused))
+    store.delete(tested_runs, store.one_of(tested_runs.c.id, unused))
 
 
-def _method(rules: Rules) -> int:
-    digest = hashlib.sha256(repr((RULES_VERSION, rules)).encode()).digest()
-    return int.from_bytes(digest[:8], signed=True)
+def _method(shared: tuple[Rules, ...], fingerprint: bytes) -> int:
+    """A number for all that a cell's tests depend on, besides the stored scores."""
+    return _digest(tables.RULES_VERSION, shared, fingerprint)
 
 
-def _known_entrants(store: Store, plan: Plan) -> Ints:
-    """[cells, grid rows]: the id of the entrant if there is one that is up to date, else 0."""
-    entrants, summaries, runs = tables.entrants, tables.summaries, tables.runs
-    ids = np.zeros((len(plan.cells), len(plan.grids.learner_ids)), np.int32)
+@lru_cache(maxsize=256)
+def _digest(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], signed=True)
+
+
+def _known_runs(store: Store, plan: Plan, cells: Sequence[Cell]) -> Ints:
+    """[cells, grid rows]: the id of the tested run if there is one that is up to date, else 0."""
+    tested_runs, summaries, runs = tables.tested_runs, tables.summaries, tables.runs
+    ids = np.zeros((len(cells), len(plan.grids.learner_ids)), np.int32)
     if plan.across == "datasets":
         return ids
     dataset_ids = np.array(list(plan.selection.datasets))
-    measure_ids = np.array([measure.id for measure in plan.selection.measures])
-    same_scores = (summaries.c[name] == entrants.c[name] for name in _SCORES_KEY)
+    measure_ids = np.unique([measure.tested_on_id for measure in plan.selection.measures])
+    same_scores = (summaries.c[name] == tested_runs.c[name] for name in _SCORES_KEY)
     found = store.arrays(
-        sa.select(*entrants.c["id", "measure_id", "method"], *runs.c["learner_id", "dataset_id"])
-        .join_from(entrants, summaries, sa.and_(*same_scores))
-        .join(runs, runs.c.id == entrants.c.run_id)
+        sa.select(*tested_runs.c["id", "measure_id", "method"], *runs.c["learner_id", "dataset_id"])
+        .join_from(tested_runs, summaries, sa.and_(*same_scores))
+        .join(runs, runs.c.id == tested_runs.c.run_id)
         .where(
-            store.one_of(entrants.c.measure_id, measure_ids),
+            store.one_of(tested_runs.c.measure_id, measure_ids),
             store.one_of(runs.c.dataset_id, dataset_ids),
             store.one_of(runs.c.learner_id, plan.grids.learner_ids),
         )
@@ -229,10 +253,10 @@ def _known_entrants(store: Store, plan: Plan) -> Ints:
         by_dataset = positions(dataset_ids, np.asarray(datasets)) * len(measure_ids)
         return by_dataset + positions(measure_ids, np.asarray(measures))
 
-    cell_codes = code(*np.array([(cell.dataset_id, cell.measure.id) for cell in plan.cells]).T)
-    cells = positions(cell_codes, code(found["dataset_id"], found["measure_id"]))
-    methods = np.array([_method(cell.rules) for cell in plan.cells])
-    fits = (cells >= 0) & (found["method"] == methods[cells])
+    cell_codes = code(*np.array([cell.key for cell in cells]).T)
+    places = positions(cell_codes, code(found["dataset_id"], found["measure_id"]))
+    methods = np.array([_method(cell.shared, cell.fingerprint) for cell in cells])
+    fits = (places >= 0) & (found["method"] == methods[places])
     rows = positions(plan.grids.learner_ids, found["learner_id"])
-    ids[cells[fits], rows[fits]] = found["id"][fits]
+    ids[places[fits], rows[fits]] = found["id"][fits]
     return ids

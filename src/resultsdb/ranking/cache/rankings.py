@@ -12,7 +12,6 @@ from resultsdb.grouping import concatenate, positions, split
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking
 from resultsdb.ranking.cache.pair_tests import Schedule
 from resultsdb.ranking.plan import Plan
-from resultsdb.ranking.settings import RULES_VERSION
 from resultsdb.ranking.verdicts import COUNTS, CellVerdicts, Ranking
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -34,10 +33,10 @@ def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranki
     )
     ours = {"analysis_id": analysis.id}
     ids = {name: learner_id for learner_id, name in selection.learners.items()}
-    lines = [{**ours, "line": line, **place._asdict()} for line, place in enumerate(board.rows)]
+    lines = [{**ours, "line": line, **row._asdict()} for line, row in enumerate(board.rows)]
     for line in lines:
         line["learner_id"] = ids[line.pop("learner")]
-    store.insert(tables.places, lines)
+    store.insert(tables.leaderboard_rows, lines)
     cells = enumerate(map(cell_row, ranking.verdicts))
     store.insert(tables.ranked_cells, [{**ours, "cell": i, **row} for i, row in cells])
     for table, columns in columns_by_cell(ranking.plan, ranking.verdicts).items():
@@ -50,7 +49,7 @@ def columns_by_cell(plan: Plan, cells: Sequence[CellVerdicts]) -> dict[sa.Table,
     adjusted = [dict(zip(("p_value", "p_adjusted"), cell.adjusted, strict=True)) for cell in cells]
     return {
         tables.adjusted_p_values: _joined(adjusted),
-        tables.standings: _joined([_standing_columns(plan, cell) for cell in cells]),
+        tables.verdict_counts: _joined([_count_columns(plan, cell) for cell in cells]),
     }
 
 
@@ -60,10 +59,10 @@ def store_problem(store: Store, study: Study, analysis: Analysis, problem: str) 
 
 
 class EarlierVerdicts:
-    """An analysis's stored verdicts. Where a cell has only gained learners, they still hold."""
+    """An analysis's stored counts. Where a cell has only gained learners, they still hold."""
 
     def __init__(self, store: Store, analysis: Analysis) -> None:
-        cells, verdicts = tables.ranked_cells, tables.standings
+        cells, verdicts = tables.ranked_cells, tables.verdict_counts
         self._cells: dict[tuple[int | None, int], tuple[int, dict[str, Any]]] = {}
         settings = analysis.settings
         # A correction makes each verdict depend on all the others.
@@ -74,9 +73,9 @@ class EarlierVerdicts:
             .where(cells.c.analysis_id == analysis.id)
             .order_by(cells.c.cell)
         )
-        entrant = sa.func.coalesce(verdicts.c.entrant_id, 0).label("tested_run_id")
+        tested_run = sa.func.coalesce(verdicts.c.tested_run_id, 0).label("tested_run_id")
         found = store.arrays(
-            sa.select(verdicts.c.cell, entrant, *verdicts.c[COUNTS]).where(
+            sa.select(verdicts.c.cell, tested_run, *verdicts.c[COUNTS]).where(
                 verdicts.c.analysis_id == analysis.id
             )
         )
@@ -84,25 +83,32 @@ class EarlierVerdicts:
             columns = {name: column[index] for name, column in found.items()}
             self._cells[cell.dataset_id, cell.measure_id] = cell.most_differences, columns
 
-    def head_start(self, schedule: Schedule, verdicts: CellVerdicts) -> int:
-        """Add the counts that still hold, and return how many of the schedule they cover."""
-        cell = schedule.cell
-        if (cell.dataset_id, cell.measure.id) not in self._cells:
+    def head_start(self, schedule: Schedule, verdicts: Sequence[CellVerdicts]) -> int:
+        """Add the counts that still hold, and return how many of the schedule's rows they cover."""
+        keys = [(cell.dataset_id, cell.measure.id) for cell in schedule.cells]
+        if not all(key in self._cells for key in keys):
             return 0
-        most_differences, earlier = self._cells[cell.dataset_id, cell.measure.id]
+        earlier = self._cells[keys[0]][1]
         tested = earlier["tested_run_id"] > 0
-        ids = earlier["tested_run_id"][tested]
         known = schedule.rows[: schedule.n_known]
-        places = positions(schedule.tested_run_ids[known], ids)
-        if not len(ids) or places.min() < 0:
+        places = positions(schedule.tested_run_ids[known], earlier["tested_run_id"][tested])
+        if not len(places) or places.min() < 0:
             return 0
-        covered = known[: places.max() + 1]
-        if not np.array_equal(np.sort(known[places]), np.intersect1d(covered, cell.present)):
+        covered, is_present = (
+            known[: places.max() + 1],
+            np.zeros(len(schedule.tested_run_ids), bool),
+        )
+        is_present[schedule.cells[0].present] = True
+        if not is_present[known[places]].all() or is_present[covered].sum() != len(places):
             return 0
-        counts = np.array([earlier[name][tested] for name in COUNTS])
-        counts[0] -= (~tested).sum()  # wins over missing learners are counted afresh
-        verdicts.counts[:, known[places]] += counts
-        verdicts.most_differences = most_differences
+        for key, own in zip(keys, verdicts, strict=True):
+            own.most_differences, earlier = self._cells[key]
+            tested = earlier["tested_run_id"] > 0
+            rows = known[
+                positions(schedule.tested_run_ids[known], earlier["tested_run_id"][tested])
+            ]
+            own.counts[:, rows] += np.array([earlier[name][tested] for name in COUNTS])
+            own.counts[0, rows] -= (~tested).sum()  # wins over missing learners are counted afresh
         return len(covered)
 
 
@@ -111,7 +117,7 @@ def _replace(store: Store, study: Study, analysis: Analysis, **outcome: Any) -> 
     row = {
         "analysis_id": analysis.id,
         "revision": catalogue.revision(store, study),
-        "rules_version": RULES_VERSION,
+        "rules_version": tables.RULES_VERSION,
         "settings": analysis.settings.to_json(),
         "computed_at": datetime.now(UTC),
         **{name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS},
@@ -126,7 +132,12 @@ def cell_row(verdicts: CellVerdicts) -> dict[str, Any]:
         "dataset_id": cell.dataset_id,
         "measure_id": cell.measure.id,
         "n_cases": cell.n_cases,
+        "slot": cell.slot,
+        "test": cell.rules.test.name,
+        "unpaired_test": cell.rules.unpaired_test.name,
+        "zeros": cell.rules.test.zeros,
         "enough_cases": verdicts.enough_cases,
+        "enough_unpaired": verdicts.enough_unpaired,
         "most_differences": verdicts.most_differences,
         "larger_is_better": cell.rules.larger_value_is_better,
         "losses": int(verdicts.counts[2].sum()),
@@ -134,12 +145,12 @@ def cell_row(verdicts: CellVerdicts) -> dict[str, Any]:
     }
 
 
-def _standing_columns(plan: Plan, verdicts: CellVerdicts) -> dict[str, Any]:
+def _count_columns(plan: Plan, verdicts: CellVerdicts) -> dict[str, Any]:
     cell = verdicts.cell
     rows, gaps = np.concatenate([cell.present, cell.missing]), np.full(len(cell.missing), np.nan)
     return {
         "learner_id": plan.grids.learner_ids[rows],
-        "entrant_id": np.concatenate([verdicts.tested_run_ids[cell.present], gaps]),
+        "tested_run_id": np.concatenate([verdicts.tested_run_ids[cell.present], gaps]),
         "statistic": np.concatenate([cell.statistic[cell.present], gaps]),
         **dict(zip(COUNTS, verdicts.counts[:, rows], strict=True)),
     }

@@ -21,6 +21,7 @@ def as_table(
     columns: Sequence[TextColumn], details: Sequence[str | tuple[str, str]], width: int | None
 ) -> list[str]:
     """Narrow the gaps, leave out `details` in order, wrap text; else give each value a line."""
+    columns = [c for c in columns if c.name not in details or any(c.cells) or not c.cells]
     if width is None:
         return _grid(columns, [column_width(column) for column in columns], _GAP)
     shown, left_out = list(columns), list[str]()

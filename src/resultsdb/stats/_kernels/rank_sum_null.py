@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from resultsdb.stats._kernels.normal import normal_cdf
+from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats._kernels.pooled_ranks import PooledRanks
 from resultsdb.stats._kernels.rank_splits import count_samples
 from resultsdb.stats.arrays import Bools, Floats

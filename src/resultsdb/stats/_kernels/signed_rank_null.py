@@ -1,10 +1,10 @@
-"""P-values of signed-rank sums: exact given the ties when few, normal when many."""
+"""P-values of signed-rank sums: exact given the ties when few or all tied, and else normal."""
 
 from functools import lru_cache
 
 import numpy as np
 
-from resultsdb.stats._kernels.normal import normal_cdf
+from resultsdb.stats._kernels.distributions import fair_binomial_cdf, normal_cdf
 from resultsdb.stats._kernels.sign_flips import tied_cdf, untied_cdf
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import Bools, Floats, Ints
@@ -45,12 +45,30 @@ def lower_tail(sums: SignedRankSums, of_plus: Bools) -> Floats:
         shift = np.minimum(zeros[few], _DECISIVE_ZEROS)
         doubled = (2 * rank_sum[few]).astype(np.int64) + 2 * shift * count[few]
         tail[few] = tied_cdf(n[few], sums.ties[few], shift, doubled)
-    many = np.flatnonzero(pending & (n > EXACT_LIMIT))
+    pending &= n > EXACT_LIMIT
+    signs_only = np.flatnonzero(pending & _all_tie(sums))
+    if len(signs_only):
+        # Every rank is (n + 1) / 2, so the sum counts signs: this is McNemar's exact test.
+        signs = np.rint(2 * rank_sum[signs_only] / (n[signs_only] + 1)).astype(np.int64)
+        tail[signs_only] = fair_binomial_cdf(signs, n[signs_only])
+        pending[signs_only] = False
+    many = np.flatnonzero(pending)
     if len(many):
         n, zeros = n[many], zeros[many]
         excess = rank_sum[many] - n * (n + 1) / 4 + zeros * (count[many] - n / 2)
         tail[many] = normal_cdf(excess / null_sd(n, sums.tie_term[many], zeros, sums.test.zeros))
     return tail
+
+
+def is_exact(sums: SignedRankSums) -> Bools:
+    """Where the p-value is no approximation."""
+    return (sums.count <= EXACT_LIMIT) | _all_tie(sums)
+
+
+def _all_tie(sums: SignedRankSums) -> Bools:
+    # One group of ties has the term n³ − n, and any other grouping at most n(n − 1)(n − 2).
+    n = sums.count.astype(np.float64)
+    return sums.tie_term > n**2 * (n - 1)
 
 
 def null_sd(n_nonzero: Ints, tie_term: Floats, ranked_zeros: Ints, zeros: str) -> Floats:

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from resultsdb.stats._kernels.differences import row_blocks
-from resultsdb.stats._kernels.normal import normal_cdf
+from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats.arrays import Floats
 
 _STEP = 0.1

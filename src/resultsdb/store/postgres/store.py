@@ -27,7 +27,7 @@ _LONGEST_TIMEOUT_SECONDS = 2_000_000  # that the server takes
 _ROWS_WORTH_ANALYSING = 2_000
 # Too small for autovacuum ever to analyse, yet the plan of `comparisons` turns on them.
 _ANALYSED_WITH = {
-    "standings": "studies learners datasets measures saved_analyses rankings ranked_cells",
+    "verdict_counts": "studies learners datasets measures saved_analyses rankings ranked_cells",
 }
 # Compiling costs our queries more than it saves. Keepalives free the lock of a vanished client.
 # A commit that is acknowledged must outlive a crash, even on a server tuned not to wait for it.

@@ -4,7 +4,7 @@ select
     rankings.analysis_id,
     studies.name as study,
     saved_analyses.name as analysis,
-    rankings.revision = studies.revision and rankings.rules_version = 1 as is_current,
+    rankings.revision = studies.revision and rankings.rules_version = {rules_version} as is_current,
     rankings.alpha,
     rankings.min_effect,
     rankings.baseline_id

@@ -11,7 +11,7 @@ select
     rankings.missing,
     rankings.tolerance,
     rankings.computed_at,
-    coalesce(rankings.revision = studies.revision and rankings.rules_version = 1, false)
+    coalesce(rankings.revision = studies.revision and rankings.rules_version = {rules_version}, false)
         as is_current,
     saved_analyses.settings,
     rankings.problem

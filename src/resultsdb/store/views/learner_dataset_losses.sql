@@ -12,6 +12,6 @@ select
     cast(sum(wins + ties + losses) as bigint) as possible,
     cast(100 * sum(losses) as double precision) / nullif(sum(wins + ties + losses), 0) as loss_pct,
     is_current
-from _standing_names
+from _verdict_names
 where dataset is not null
 group by study, analysis, learner, dataset, is_current

@@ -11,5 +11,5 @@ select
     cast(sum(wins + ties + losses) as bigint) as possible,
     cast(100 * sum(losses) as double precision) / nullif(sum(wins + ties + losses), 0) as loss_pct,
     is_current
-from _standing_names
+from _verdict_names
 group by study, analysis, learner, measure, is_current

@@ -7,13 +7,13 @@ select
     measures.name as measure,
     learners.name as learner,
     ranking.is_current,
-    standings.wins,
-    standings.ties,
-    standings.losses
-from standings
-join _ranking_names as ranking on ranking.analysis_id = standings.analysis_id
+    verdict_counts.wins,
+    verdict_counts.ties,
+    verdict_counts.losses
+from verdict_counts
+join _ranking_names as ranking on ranking.analysis_id = verdict_counts.analysis_id
 join ranked_cells
-    on ranked_cells.analysis_id = standings.analysis_id and ranked_cells.cell = standings.cell
-join learners on learners.id = standings.learner_id
+    on ranked_cells.analysis_id = verdict_counts.analysis_id and ranked_cells.cell = verdict_counts.cell
+join learners on learners.id = verdict_counts.learner_id
 join measures on measures.id = ranked_cells.measure_id
 left join datasets on datasets.id = ranked_cells.dataset_id

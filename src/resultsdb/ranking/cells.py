@@ -1,0 +1,278 @@
+"""A cell is one dataset under one measure. Here are its values as every test sees them.
+
+A learner should gain nothing by crashing on hard cases, by leaving them out, or by answering each
+question several times.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from resultsdb.design import Design
+from resultsdb.grouping import Flags, Floats, Ints, as_matrices, distinct
+from resultsdb.progress import Progress, silent
+from resultsdb.ranking.choice import CaseCounts, TestChoice, choose_test
+from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.selection import Selection, select
+from resultsdb.ranking.settings import Settings
+from resultsdb.stats.summaries import row_statistic
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.designs import CaseParts, Designs
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How fully the selected learners fill one cell."""
+
+    is_usual: Flags  # [cases]
+    """The cases with a value from at least half of the learners that have any."""
+    n_rows: Ints  # [learners], failed ones included
+    n_values: Ints  # [learners]
+    n_usual_values: Ints  # [learners]
+    n_absent: Ints  # [learners]
+    """The usual cases with no row. Independent runs have none."""
+    n_held_by_most: int
+    stray_cases: tuple[int, int] | None
+    """If a learner has none of the usual cases, the id of one that it has and of a usual one."""
+
+    @property
+    def n_usual(self) -> int:
+        return int(np.count_nonzero(self.is_usual))
+
+    @property
+    def has_value(self) -> Flags:
+        return self.n_values > 0
+
+    @property
+    def n_failed(self) -> Ints:
+        """Each learner's failed and absent cases."""
+        return self.n_rows - self.n_values + self.n_absent
+
+    @property
+    def has_failure(self) -> Flags:
+        return self.n_failed > 0
+
+    @property
+    def is_stray(self) -> Flags:
+        """Who has values, but for none of the usual cases."""
+        return np.asarray(self.has_value & (self.n_usual_values == 0) & (self.n_usual > 0))
+
+
+@dataclass(frozen=True)
+class SurveyedCell:
+    """One dataset and one measure, with any row from a selected learner."""
+
+    key: GridKey
+    measure: Measure
+    choice: TestChoice
+    coverage: Coverage
+    statistic: Floats  # [grid rows], over the cases with a value
+    fingerprint: bytes
+    """Differs wherever the same scores would be tested as other values."""
+
+    @property
+    def is_independent(self) -> bool:
+        """Fewer independent runs are less evidence, and never a failure."""
+        return self.choice.kind == "runs"
+
+
+class TestedGrids(Grids):
+    """Grids with each instance's samples averaged, and a usual case with no row failed.
+
+    Under `--missing skip`, nothing has failed.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        study: Study,
+        settings: Settings,
+        selection: Selection,
+        with_other_learners: bool = False,
+    ) -> None:
+        """`with_other_learners` adds the unselected learners' rows at the foot of every grid."""
+        others = selection.other_learner_ids if with_other_learners else []
+        measure_ids = [measure.tested_on_id for measure in selection.measures]
+        super().__init__(
+            store, list(selection.learners), list(selection.datasets), measure_ids, others
+        )
+        self._settings, self._measures = settings, selection.measures
+        self._holders = {m.id: m for m in selection.every_measure}
+        self._designs = Designs(store, study)
+        self._found: dict[GridKey, tuple[TestChoice, Coverage, bytes]] = {}
+
+    def survey(
+        self, keys: Sequence[GridKey], progress: Progress = silent
+    ) -> Iterator[tuple[SurveyedCell, Grid]]:
+        """A look at the cell of each selected measure that is tested on these grids."""
+        for done, (key, grid) in enumerate(zip(keys, self.read(keys), strict=True)):
+            progress("Reading scores", done, len(keys))
+            choice, coverage, fingerprint = self._found[key]
+            for measure in self._measures:
+                if measure.tested_on_id == key.measure_id:
+                    own = row_statistic(grid.values, measure.statistic, self._settings.tolerance)
+                    yield SurveyedCell(key, measure, choice, coverage, own, fingerprint), grid
+
+    def _finish(self, key: GridKey, grid: Grid) -> Grid:
+        skips = self._settings.missing == "skip"
+        measure = self._holders[key.measure_id]
+        labels = _labels(grid, self.n_selected)
+        parts = self._designs.of_cases(key.dataset_id, labels, measure)
+        design, repeats = parts.design, 1
+        is_averaged = _has_samples(design)
+        if is_averaged:
+            grid = self._by_instance(key, grid, skips)
+        elif measure.from_predictions:
+            repeats = _repeats(self._designs.of_labels(key.dataset_id, labels, measure))
+        coverage, counts = _count(grid, self.n_selected)
+        counts = replace(counts, are_averaged=is_averaged, repeats_of_instances=repeats)
+        usual = grid.case_ids[coverage.is_usual]
+        if "fold" in design.parts and not is_averaged:
+            counts = replace(
+                counts, folds=self._designs.of_cases(key.dataset_id, usual, measure).count("fold")
+            )
+        choice = choose_test(design, counts, self._settings)
+        fingerprint = hashlib.sha256(bytes([is_averaged]))
+        if choice.kind == "runs":
+            coverage = replace(coverage, n_absent=np.zeros_like(coverage.n_absent))
+        elif not skips:
+            fingerprint.update(usual.astype("<i8").tobytes())
+        if skips:
+            grid.failed[:] = False
+        elif choice.kind != "runs" and (
+            coverage.n_absent.any() or len(grid.values) > self.n_selected
+        ):
+            grid.failed[:] |= np.isnan(grid.values) & coverage.is_usual
+        self._found[key] = choice, coverage, fingerprint.digest()
+        return grid
+
+    def _by_instance(self, key: GridKey, grid: Grid, skips: bool) -> Grid:
+        """An instance has failed if any sample of it has, unless failures are skipped."""
+        rows, cases, values = grid.entries()
+        labels, label_codes = distinct(cases)
+        parts = self._designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
+        instances = parts.codes["instance"]
+        ids, instance_codes = distinct(np.where(instances < 0, labels, instances))
+        groups, codes = distinct(rows.astype(np.int64) * len(ids) + instance_codes[label_codes])
+        means = np.empty(len(groups))
+        for some, samples in as_matrices(codes, len(groups), values):
+            means[some] = row_statistic(samples, "mean")
+        if not skips:
+            means[codes[np.isnan(values)]] = np.nan
+        rows, columns = np.divmod(groups, len(ids))
+        return Grid.of_entries(len(grid.values), rows, ids[columns], means, self.n_selected)
+
+
+def tested_cells(
+    store: Store,
+    study: Study,
+    settings: Settings,
+    measure: Measure | None = None,  # noqa: PT028
+) -> Iterator[tuple[SurveyedCell, Grid]]:
+    """Every selected cell, whether or not it can be ranked, with a row for each selected learner.
+
+    `measure` takes the place of the settings' measures, and needs no direction.
+    """
+    grids = TestedGrids(store, study, settings, select(store, study, settings, only=measure))
+    return grids.survey(list(grids.runs))
+
+
+def own_values(cell: SurveyedCell, grid: Grid, rows: Ints, settings: Settings) -> Floats:
+    """[rows, cases]: what these learners' own statistics sum up. NaN where a case takes no part.
+
+    A failed case takes the worst value that any of the rows has for it, if one has. An independent
+    run that failed under a label of its own takes the worst value of any run.
+    """
+    values, is_usual = grid.values[rows], cell.coverage.is_usual
+    if settings.missing == "skip" or not len(rows):
+        return values
+    worse = np.fmin if cell.measure.larger_value_is_better else np.fmax
+    worst = worse.reduce(values, axis=0)
+    worst[~is_usual] = worse.reduce(worst)
+    np.copyto(values, worst, where=grid.failed[rows])
+    if not cell.is_independent:
+        values[:, ~is_usual] = np.nan
+    return values
+
+
+def own_statistics(
+    grids: TestedGrids, cells: Sequence[SurveyedCell], present: Flags, settings: Settings
+) -> Floats:
+    """Each run's statistic over `own_values`, as [cells, learners]. NaN where not `present`."""
+    own = np.stack([cell.statistic[: present.shape[1]] for cell in cells])
+    uneven = [i for i, cell in enumerate(cells) if _is_uneven(cell)[present[i]].any()]
+    for i, grid in zip(uneven, grids.read([cells[i].key for i in uneven]), strict=True):
+        values = own_values(cells[i], grid, np.flatnonzero(present[i]), settings)
+        own[i, present[i]] = row_statistic(values, cells[i].measure.statistic, settings.tolerance)
+    # Opposite infinities leave a mean undefined, which must not count in a run's favour.
+    worst = [[-np.inf if cell.measure.direction == "higher" else np.inf] for cell in cells]
+    np.copyto(own, worst, where=np.isnan(own))
+    own[~present] = np.nan
+    return own
+
+
+def _is_uneven(cell: SurveyedCell) -> Flags:
+    """Whose own statistic may not be that of the values it has."""
+    coverage = cell.coverage
+    has_others = (coverage.n_values > coverage.n_usual_values) & (not cell.is_independent)
+    return coverage.has_failure | has_others
+
+
+def _labels(grid: Grid, n_selected: int) -> Ints:
+    """The cases that any selected learner has."""
+    if grid.own_ids is None and len(grid.values) == n_selected:
+        return grid.case_ids
+    return distinct(grid.first_rows(n_selected).entries()[1])[0]
+
+
+def _has_samples(design: Design) -> bool:
+    is_by_instance = "instance" in design.parts and design.cases_are in (None, "instances")
+    return is_by_instance and len(design.parts) > 1
+
+
+def _repeats(parts: CaseParts) -> int:
+    """Where ids start again in each split, a prediction's label cannot tell that it is a repeat."""
+    if "instance" not in parts.codes:
+        return 1
+    return max(parts.count("repeat"), 1) * max(parts.count("seed"), 1)
+
+
+def _count(grid: Grid, n_selected: int) -> tuple[Coverage, CaseCounts]:
+    grid = grid.first_rows(n_selected)
+    valued = ~np.isnan(grid.values)
+    held = valued | grid.failed
+    n_values, n_rows = np.count_nonzero(valued, axis=1), np.count_nonzero(held, axis=1)
+    has_value, is_common = n_values > 0, grid.case_ids >= 0
+    n_learners = int(np.count_nonzero(has_value))
+    per_case = np.count_nonzero(valued, axis=0) * is_common
+    is_usual = 2 * per_case >= max(n_learners, 1)
+    n_usual = int(np.count_nonzero(is_usual))
+    n_usual_values, n_usual_rows = n_values, n_rows
+    if n_usual < len(is_usual):
+        n_usual_values, n_usual_rows = (each[:, is_usual].sum(axis=1) for each in (valued, held))
+    holders = (
+        np.count_nonzero(held[has_value], axis=0) * is_common if grid.failed.any() else per_case
+    )
+    if grid.own_ids is not None:
+        own = grid.own_ids[has_value]
+        holders = np.append(holders, np.bincount(distinct(own[own >= 0])[1]))
+    sizes = n_rows[has_value]
+    counts = CaseCounts(
+        usual=n_usual,
+        folds=0,
+        held_by_most=int(np.count_nonzero(2 * holders > n_learners)),
+        held_by_all=int(np.count_nonzero(holders == n_learners)),
+        held_by_two=int(np.count_nonzero(holders > 1)),
+        are_equally_many=bool((sizes == sizes[:1]).all()),
+    )
+    strays, examples = np.flatnonzero(has_value & (n_usual_values == 0)), None
+    if len(strays) and n_usual:
+        examples = int(grid.of_rows(strays[:1]).case_ids[0]), int(grid.case_ids[is_usual.argmax()])
+    n_absent = n_usual - n_usual_rows
+    coverage = Coverage(
+        is_usual, n_rows, n_values, n_usual_values, n_absent, counts.held_by_most, examples
+    )
+    return coverage, counts

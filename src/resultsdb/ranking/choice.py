@@ -1,0 +1,130 @@
+"""Which test suits a cell, given the design of its cases."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from resultsdb.design import Design
+from resultsdb.ranking.settings import Settings
+from resultsdb.stats.registry import CORRECTED_T, RANK_SUM, SIGNED_RANK, TESTS, TestRecord
+from resultsdb.stats.settings import TestName
+
+CaseKind = Literal["instances", "folds", "resamples", "runs", "unstated"]
+
+FEWEST_TO_RANK = 6
+"""With fewer paired cases, signed ranks cannot reach a p-value of 0.05."""
+FEWEST_FOLDS = 5
+"""With fewer, most of what the corrected t-test sees is chance, so datasets are compared."""
+
+# Test sets that add up to more than the data must overlap. Their sizes are rounded, hence the room.
+_MOST_COVERAGE_OF_FOLDS = 1.2
+
+
+@dataclass(frozen=True)
+class CaseCounts:
+    """What the choice needs to know of a cell's cases."""
+
+    usual: int
+    folds: int
+    """The different folds among the usual cases, or 0 where their labels name none."""
+    held_by_most: int
+    held_by_all: int
+    held_by_two: int
+    are_equally_many: bool
+    """Whether every learner has as many."""
+    are_averaged: bool = False
+    """Whether each is the mean of an instance's samples."""
+    repeats_of_instances: int = 1
+    """How many times each instance is among them, where its copies cannot be told apart."""
+
+
+@dataclass(frozen=True)
+class TestChoice:
+    """How the learners of a cell are tested.
+
+    Attributes:
+        kind: What the cases are.
+        test: The test of each pair.
+        test_train_ratio: How far the cases overlap, whichever test is used. 0 where they do not.
+        reason: What the cases are in a reader's words, which follow "the cases are".
+        paired_from: If set, two learners that share fewer labels get the rank-sum test instead.
+        used: The tests that some pair may get.
+    """
+
+    kind: CaseKind
+    test: TestName
+    test_train_ratio: float
+    reason: str
+    paired_from: int | None = None
+    used: tuple[TestName, ...] = ()
+
+    @property
+    def record(self) -> TestRecord:
+        return TESTS[self.test]
+
+    @property
+    def title(self) -> str:
+        return " or ".join(TESTS[name].title for name in self.used or [self.test])
+
+    def least_p(self, m: int, n: int) -> float:
+        """The least p-value that two learners with so many cases could get."""
+        return min(TESTS[name].least_p(m, n) for name in self.used or [self.test])
+
+
+def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKind:
+    parts, said = design.parts, design.cases_are
+    if said == "runs" or not counts.held_by_most:
+        return "runs"
+    if said == "instances" or (not said and "instance" in parts):
+        return "instances" if counts.repeats_of_instances == 1 else "resamples"
+    ratio, n_folds = _known_ratio(design, settings), design.folds or counts.folds
+    if counts.usual > n_folds > 1:
+        return "resamples"
+    if said or design.folds or n_folds == counts.usual:
+        coverage = counts.usual * ratio / (1 + ratio) if ratio else 1
+        return "resamples" if coverage > _MOST_COVERAGE_OF_FOLDS else "folds"
+    if ratio and counts.usual > 1:
+        return "resamples"
+    is_unpaired = settings.named_test is not None and not settings.named_test.is_paired
+    has_uneven_order = design.by_order and not counts.are_equally_many
+    return "runs" if parts or has_uneven_order or is_unpaired else "unstated"
+
+
+def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestChoice:
+    kind = case_kind(design, counts, settings)
+    n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), counts.usual)
+    ratio = _known_ratio(design, settings)
+    if ratio is None and counts.repeats_of_instances > 1:
+        # This makes the variance of the mean that of the instances, each counted once.
+        ratio = (counts.repeats_of_instances - 1) / counts.usual
+    if ratio is None:
+        ratio = 1 / max(n_folds - 1, 1)
+    has_few_folds = kind == "folds" and 1 < counts.usual < FEWEST_TO_RANK
+    reasons = {
+        "instances": "instances" + ", each averaged over its samples" * counts.are_averaged,
+        "folds": f"{FEWEST_TO_RANK} folds or more"
+        if counts.usual >= FEWEST_TO_RANK
+        else f"{FEWEST_TO_RANK - 1} folds or fewer",
+        "resamples": "overlapping resamples",
+        "runs": "independent runs",
+        "unstated": "paired by order" if design.by_order else "paired by label",
+    }
+    overlaps = kind in ("folds", "resamples")
+    choice = TestChoice(kind, SIGNED_RANK.name, ratio * overlaps, reasons[kind])
+    if named := settings.named_test:
+        is_corrected = overlaps or named.allows_for_overlap
+        return replace(choice, test=named.name, test_train_ratio=ratio * is_corrected)
+    if has_few_folds or kind == "resamples":
+        return replace(choice, test=CORRECTED_T.name)
+    if kind == "runs":
+        used = {
+            SIGNED_RANK.name: counts.held_by_two >= FEWEST_TO_RANK,
+            RANK_SUM.name: counts.held_by_all < FEWEST_TO_RANK,
+        }
+        names = tuple(name for name, is_used in used.items() if is_used)
+        return replace(choice, paired_from=FEWEST_TO_RANK, used=names)
+    return choice
+
+
+def _known_ratio(design: Design, settings: Settings) -> float | None:
+    given = settings.test_train_ratio
+    return design.test_train_ratio if given is None else given
