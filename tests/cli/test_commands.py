@@ -4,14 +4,17 @@ import contextlib
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from typing import get_args
 
 import pytest
+from click.testing import CliRunner
 
 from resultsdb.api.database import Listable
 from resultsdb.cli import terminal
+from resultsdb.cli.main import program
 from support.commands import every_command
 from support.studies import steady
 
@@ -103,10 +106,9 @@ def test_long_work_shows_progress(cli, monkeypatch):
 
 def test_commands_import_only_what_they_need(cli):
     steady().to_csv("scores.csv", index=False)
-    heavy = {"pandas", "scipy", "matplotlib"}
-    assert "alembic" in imported_by("ingest", "scores.csv", "--db", "first.duckdb")
-    assert not imported_by("ingest", "scores.csv") & heavy
-    assert not imported_by("leaderboard") & {*heavy, "numpy", "alembic"}
+    heavy = {"pandas", "scipy", "matplotlib", "alembic"}
+    assert imported_by("ingest", "scores.csv") & {*heavy, "numpy"} == {"numpy"}
+    assert not imported_by("leaderboard") & {*heavy, "numpy"}
     for option in ("--help", "--version"):
         assert not imported_by(option) & {*heavy, "numpy", "duckdb", "sqlalchemy"}
 
@@ -127,3 +129,29 @@ def test_a_terminal_gets_no_escape_sequence_but_a_pipe_gets_the_exact_name(cli, 
     os.close(ours)
     assert rb"\x9b2J" in shown
     assert not set(shown.decode()) & set("\x1b\x07\x9b")
+
+
+def test_help_shows_no_python_types_and_no_value_for_a_switch(cli):
+    for name, _ in every_command():
+        assert not re.search(r"<\w+|\b(TEXT|BOOLEAN|None)\b", cli(*name.split(), "-h").stdout), name
+    assert re.search(r"\n  --dry-run +Say what", cli("ingest", "--help").stdout)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("lead", "plain,leaderboard"),
+        ("stats friedman --no-t", "plain,--no-tie-correction"),
+        ("leaderboard --missing s", "plain,skip"),
+        ("plot heat", "plain,heatmap"),
+        ("ingest res", "file,res"),
+    ],
+)
+def test_the_shell_completes_commands_options_choices_and_files(cli, typed, offered):
+    assert "_RESULTSDB_COMPLETE" in cli("--completion", "zsh").stdout
+    asked = {
+        "_RESULTSDB_COMPLETE": "bash_complete",
+        "COMP_WORDS": f"resultsdb {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    assert CliRunner().invoke(program, env=asked).stdout.strip() == offered

@@ -1,16 +1,26 @@
 """Verifying a database: its keys and references, and all that is derived from the results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.manage.check_derived import derived_faults
+from resultsdb.grouping import concatenate, take
+from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
+from resultsdb.ingest.load.merge import differing_runs
+from resultsdb.ingest.load.scores import fresh_summaries
 from resultsdb.manage.check_rankings import cache_faults
+from resultsdb.manage.removal_plan import study_runs
 from resultsdb.names import counted
 from resultsdb.progress import Progress
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.rows import Rows
-from resultsdb.store import catalogue, integrity
+from resultsdb.store import catalogue, integrity, tables
 from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+_SERIES = ("run_id", "measure_id")
+_FIGURES = ("n", "n_failed", "statistic", "mean", "median", "std")
 
 
 def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
@@ -30,7 +40,7 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
         record(None, "references", integrity.broken_references(store))
         chosen = [catalogue.find_study(store, name)] if name else catalogue.studies(store)
     for study in [] if faults else chosen:
-        record(study.name, "summaries and errors", derived_faults(store, study, progress))
+        record(study.name, "summaries and errors", _derived_faults(store, study, progress))
         for analysis in [] if faults else saved_analyses(store, study):
             what = f"analysis {analysis.name}"
             if analysis.is_current:
@@ -46,3 +56,20 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
         )
     checked = f"The study {chosen[0].name} in {store.location}" if name else store.location
     return Rows(("study", "check", "result"), passed, notes=[f"{checked} is sound."])
+
+
+def _derived_faults(store: Store, study: Study, progress: Progress) -> Iterator[str]:
+    """Where the summaries, or the facts about predictions, do not follow from what was ingested."""
+    run_ids, summaries = study_runs(store, study)["id"], tables.summaries
+    stored = store.arrays(sa.select(summaries).where(store.one_of(summaries.c.run_id, run_ids)))
+    fresh = fresh_summaries(store, run_ids, catalogue.measures(store, study), 0, progress)
+    if len(
+        differing_runs(stored, concatenate([take(stored, slice(0)), *fresh]), _SERIES, _FIGURES)
+    ):
+        yield "Run summaries do not follow from the scores and predictions."
+    try:
+        dataset_ids = datasets_with_predictions(store, study)
+        if len(dataset_ids) and not Derived(store, study, dataset_ids).is_stored:
+            yield "What is recorded of splits and left-out predictions does not follow from them."
+    except ResultsError:
+        yield "Learners disagree on an actual value."
