@@ -17,8 +17,14 @@ from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import groups
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.path_pattern import likely_patterns
-from resultsdb.ingest.plan import FROM_PATH, ROLE_OPTIONS, Doubt, Plan, Remedy, Role
-from resultsdb.ingest.vocabulary import is_measure, is_training_step, looks_like_setting
+from resultsdb.ingest.plan import FROM_PATH, NAME_ROLES, ROLE_OPTIONS, Doubt, Plan, Remedy, Role
+from resultsdb.ingest.vocabulary import (
+    ROLES,
+    header_key,
+    is_measure,
+    is_training_step,
+    looks_like_setting,
+)
 from resultsdb.measures import describe, name_words, word_set
 from resultsdb.names import counted, listed
 from resultsdb.parameters import flags
@@ -181,11 +187,12 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     use = plan.uses.get(column)
     if use and (use.basis != "guess" or use.role != "score"):
         return False
-    if column.is_time or (is_measure(column.name) and column.is_numeric):
+    if (column.sample and not column.could_name) or (is_measure(column.name) and column.is_numeric):
         return False
     words = name_words(column.name)
     is_setting = looks_like_setting(column.name) and _ID_WORDS.isdisjoint(words)
-    if column.has_fractions and not is_setting and len(set(column.sample)) > len(column.sample) / 2:
+    is_varied = not is_setting and len(set(column.sample)) > len(column.sample) / 2
+    if column.has_fractions and (is_varied or (use and "measure" not in use.names)):
         return False
     if len(column.text().names) < plan.table.size or is_training_step(column.name):
         return True
@@ -200,6 +207,9 @@ def _likely_roles(plan: Plan, column: Column) -> list[Role]:
     words, names = name_words(column.name), column.text().names
     if 2 * sum(bool(describe(name).direction) for name in names[:50]) > len(names[:50]):
         return ["measure"]
+    for role in NAME_ROLES:
+        if header_key(column.name) in ROLES[role][0]:
+            return [role]
     hinted = [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
     if "measure" in hinted or "dataset" in hinted:
         return [*hinted, "learner"]
@@ -207,9 +217,10 @@ def _likely_roles(plan: Plan, column: Column) -> list[Role]:
         counts_up = {"0", "1"} & set(names) and not column.has_fractions
         is_case = hinted or (counts_up and not looks_like_setting(column.name))
         return ["case", "learner", "dataset"] if is_case else ["learner", "dataset", "case"]
-    if plan.assumed_dataset:
-        return [*hinted, "dataset", "learner", "measure"]
-    return [*hinted, "learner", "dataset", "measure", "case"]
+    roles: list[Role] = ["dataset", "learner"] if plan.assumed_dataset else ["learner", "dataset"]
+    if not any(describe(each.name).direction for each in plan.of("score")):
+        roles.append("measure")
+    return [*hinted, *roles] if plan.assumed_dataset else [*hinted, *roles, "case"]
 
 
 def _as_key(plan: Plan, column: Column, role: Role) -> Remedy | None:

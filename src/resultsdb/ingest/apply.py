@@ -233,7 +233,8 @@ def _designs(keys: Keys, blocks: Sequence[Block]) -> dict[str, Design]:
     design = replace(plan.design, bare=plan.design.bare or bare_part(parts))
     if not isinstance(first, ScoreBlock):
         on_splits = isinstance(first, ClassBlock) and first.split.names != [""]
-        design = replace(design, bare=design.bare if on_splits else "instance", by_order=False)
+        bare = design.bare if on_splits else "instance"
+        design = replace(design, bare=bare, by_order=on_splits and not plan.of("instance"))
     names = {name for block in blocks for name in block.dataset.names}
     ratios = _size_ratios(plan, first.dataset) if parts.keys() & {"fold", "repeat"} else {}
     return {

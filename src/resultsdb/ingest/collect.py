@@ -14,6 +14,7 @@ from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, Sco
 from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
 from resultsdb.ingest.detect import exported
 from resultsdb.ingest.labels import Floats, where
+from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import FROM_PATH, Doubt, Plan
 from resultsdb.ingest.scales import check_scales, check_signs
@@ -48,13 +49,25 @@ class Collection:
         self._tags |= reading.tags
         self._dataset_tags |= reading.dataset_tags
         self._offered += plan.unwanted
-        self._designs |= reading.designs
-        self._bare_parts |= reading.bare_parts
+        self._add_designs(reading)
         if plan.assumed_dataset:
             learners = {name_key(name) for b in reading.blocks for name in b.learner.names}
             other, _ = self._assumed.setdefault(name_key(plan.assumed_dataset), (source, learners))
             if other.checksum != source.checksum:
                 raise _unnamed_datasets(other, source)
+
+    def _add_designs(self, reading: Reading) -> None:
+        """Tables of one dataset may differ in what a bare label is: by instance, and by seed."""
+        self._bare_parts |= reading.bare_parts
+        for key, new in reading.designs.items():
+            old = self._designs.setdefault(key, new)
+            if old == new:
+                continue
+            self._designs[key] = replace(merge_designs(old, new, key), bare=old.bare or new.bare)
+            if old.bare and new.bare and old.bare != new.bare:
+                scored = (block for block in reading.blocks if isinstance(block, ScoreBlock))
+                for measure in {name for block in scored for name in block.measure.names}:
+                    self._bare_parts[key, name_key(measure)] = new.bare
 
     def batch(self) -> Batch:
         self._check_assumed_datasets()

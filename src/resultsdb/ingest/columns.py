@@ -16,6 +16,7 @@ from resultsdb.ingest.numerals import is_failed, is_number
 _SAMPLE = 30
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d|\d\d?/\d\d?/\d{4}")
+_NO_NAME = re.compile(r"^\[|://|[0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-")
 
 
 class Column(ABC):
@@ -56,6 +57,11 @@ class Column(ABC):
     @property
     def is_time(self) -> bool:
         return bool(self.sample) and all(map(_TIME.match, self.sample))
+
+    @property
+    def could_name(self) -> bool:
+        """Whether it holds something other than times, lists, addresses and digests."""
+        return not self.is_time and not all(map(_NO_NAME.search, self.sample))
 
 
 class ListColumn(Column):

@@ -65,12 +65,31 @@ def files_in(
                 found.append(path)
             else:
                 others.append(str(path.relative_to(folder)))
-    if not found:
+    results = _without_companions(found)
+    others += [str(path.relative_to(folder)) for path in sorted(set(found) - set(results))]
+    if not (found := results):
         wanted = (
             f"matches {pattern.text!r}" if pattern else f"ends in {', '.join(sorted(suffixes))}"
         )
         raise ResultsError(f"No file in {folder} {wanted}.")
     return found, others
+
+
+def _without_companions(paths: list[Path]) -> list[Path]:
+    """Leave out what a tool writes beside its results, and what it works out from them."""
+    of_amlb = {p.with_name("metadata.json") for p in paths if p.name == "predictions.csv"}
+    # tsml-eval keeps a measure's scores in MEASURE/all_resamples/, and sums them up above that.
+    of_measures = {path.parents[1] for path in paths if path.parent.name == "all_resamples"}
+    evaluations = {folder.parent for folder in of_measures}
+    predicted = {p.parts[-4] for p in paths if len(p.parts) > 3 and p.parts[-3] == "Predictions"}
+
+    def is_companion(path: Path) -> bool:
+        if path.parent.name == "all_resamples":
+            return path.stem.rpartition("_")[0] in predicted
+        is_summary = path.parent in evaluations and path.stem.endswith("_summary")
+        return is_summary or path.parent in of_measures or path in of_amlb
+
+    return [path for path in paths if not is_companion(path)]
 
 
 def open_file(path: Path | None, scratch: Scratch) -> File:

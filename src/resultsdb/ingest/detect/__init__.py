@@ -13,7 +13,7 @@ from resultsdb.ingest.detect import keys, predictions, rows, scores
 from resultsdb.ingest.detect.tools import TOOLS
 from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import Doubt, Plan
+from resultsdb.ingest.plan import Plan
 from resultsdb.ingest.table import Table
 from resultsdb.ingest.vocabulary import is_usual_header
 
@@ -66,12 +66,13 @@ def _refuse_malformed(table: Table, options: ReadOptions) -> None:
         raise ResultsError(f"{table.name} has no rows below its header.")
     names = [column.name for column in table.columns]
     is_data = any(is_number(name) and not name.removesuffix(".0").isdigit() for name in names)
-    if is_data and names[0] and not any(map(is_usual_header, names)) and not options.layout:
-        raise Doubt(
+    first = table.columns[0]
+    is_named = any(map(is_usual_header, names)) and names[0] not in first.sample
+    if is_data and names[0] and not is_named and not options.layout:
+        raise ResultsError(
             f"{table.name} starts with scores, not a header. Add a row that names the columns; if "
             "these numbers are their names, pass --layout."
         )
-    first = table.columns[0]
     if len(names) == 1 and not first.is_numeric and any(len(c.split()) > 2 for c in first.sample):
         raise ResultsError(
             f"{table.name} reads as the single column {names[0][:60]!r}. Separate its cells with "

@@ -147,10 +147,10 @@ def usual_cases(plan: Plan) -> Plan:
 def complete(plan: Plan) -> Plan:
     """Find whichever names the headers of the values do not give."""
     values = plan.of("score", "predicted")
-    for role in NAME_ROLES if plan.of("score") else NAME_ROLES[:2]:
-        if all(role in plan.uses[column].names for column in values):
-            continue
-        plan = usual(plan, role)
+    roles = NAME_ROLES if plan.of("score") else NAME_ROLES[:2]
+    lacking = [role for role in roles if any(role not in plan.uses[c].names for c in values)]
+    plan = usual(plan, *lacking)
+    for role in lacking:
         if plan.of(role):
             if getattr(plan.options, f"as_{role}"):
                 plan = plan.noting(f"--as-{role} is not used, as the file names its {role}")
@@ -177,7 +177,7 @@ def _unnamed(plan: Plan, role: Role) -> Plan:
         name = table.says.get("sheet") or (stem(plan.path) if plan.path else "unnamed")
         plan = replace(plan, assumed_dataset=name)
     else:
-        text = [c for c in plan.free() if c.sample and not c.is_numeric and not c.is_time]
+        text = [c for c in plan.free() if c.could_name and not c.is_numeric]
         text.sort(key=lambda column: not any(map(is_usual_learner, column.sample)))
         remedies: list[Remedy] = [{ROLE_OPTIONS[role]: [plan.header(c)]} for c in text[:4]]
         if len(plan.of("score")) > 1 and plan.layout != "a column for each case":

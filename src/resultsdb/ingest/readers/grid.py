@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import dropwhile, islice, tee
+from itertools import dropwhile, islice, pairwise, takewhile, tee
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.columns import ListColumn
@@ -17,6 +17,7 @@ Line = tuple[int, Sequence[str]]
 """A row's number in the file, and its cells."""
 
 SAMPLED_ROWS = 60
+_MOST_TITLE_ROWS = 20
 _FOOTNOTE = re.compile(r"[#*†]|(notes?|sources?|generated|exported|end of)\b|\(?\d+ rows", re.I)
 
 
@@ -31,13 +32,16 @@ class Grid:
         sample = list(islice((line for line in ahead if _extent(line[1])), SAMPLED_ROWS))
         if not sample:
             raise ResultsError(f"{name} is empty.")
+        title = 0 if starts_with_header else _title_block(sample)
+        sample = sample[title:]
         rows = [cells for _, cells in sample]
         start = 0 if starts_with_header else _header_position(rows)
         check_width(name, _extent(rows[start]))
         start, end, cells = joined_header(rows, start) or (start, start, list(rows[start]))
         self.header_line = sample[end][0]
         self.header = [cell.strip() for cell in cells]
-        self.notes = [f"skipped {counted(start, unit)} above the header"] if start else []
+        above = title + start
+        self.notes = [f"skipped {counted(above, unit)} above the header"] if above else []
         body = rows[end + 1 :]
         if not starts_with_header and _has_row_names(self.header, body):
             self.header.insert(0, "")
@@ -120,6 +124,20 @@ def _extent(cells: Sequence[str]) -> int:
 
 def _is_header(cells: Sequence[str]) -> bool:
     return not any(map(is_number, cells)) and sum(map(is_usual_header, cells)) >= 2
+
+
+def _title_block(lines: list[Line]) -> int:
+    """The number of rows that are no table themselves, above a blank row and then a header."""
+    gaps = (n for n in range(1, len(lines) - 1) if lines[n][0] > lines[n - 1][0] + 1)
+    for below in takewhile(lambda n: n <= _MOST_TITLE_ROWS, gaps):
+        block = [cells for _, cells in lines[:below]]
+        widths = [_extent(cells) for cells in block]
+        is_table = any(one == other > 2 for one, other in pairwise(widths))
+        if is_table or any(map(_is_header, block[:-1])):
+            break
+        if _is_header(lines[below][1]) and any(map(is_number, lines[below + 1][1])):
+            return below if _extent(lines[below][1]) not in widths else 0
+    return 0
 
 
 def _header_position(rows: list[Sequence[str]]) -> int:

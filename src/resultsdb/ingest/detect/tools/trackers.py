@@ -20,6 +20,10 @@ def mlflow(plan: Plan) -> Plan | None:
     """`search_runs`, whose prefixes tell metrics from settings."""
     if not (_metrics(plan) and plan.has_columns("runid", "experimentid")):
         return None
+    named = candidates(plan, "learner")
+    if any(column.name.startswith("params.") for column in named):
+        tags = [column for column in named if column.name.startswith("tags.")]
+        plan = plan.marking("ignored", tags, "tool", "a parameter names the learner")
     plan = _without_bystanders(_one_generation(plan.tool("MLflow")))
     metrics = {c: name for c, name in _metrics(plan).items() if c.sample} or _metrics(plan)
     return plan.scoring({column: {"measure": name} for column, name in metrics.items()}, "tool")
