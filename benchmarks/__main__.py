@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks import reports, statistical_tests, stored, whole_job
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
+from benchmarks.harness_logs import harness_logs
 from benchmarks.kernel import kernel
 from benchmarks.startup import startup
 from benchmarks.timing import CORES, MOST_RUNS
@@ -46,6 +47,7 @@ LARGE = _by_name(
     containers,
     whole_job.thousand,
     whole_job.predictions,
+    harness_logs,
     stored.one_more,
     stored.other_settings,
     stored.cached_large,

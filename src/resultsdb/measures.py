@@ -11,7 +11,7 @@ from typing import Literal
 
 Direction = Literal["higher", "lower"]
 Statistic = Literal["mean", "median", "pred25"]
-Kind = Literal["quality", "cost", "training", "spread"]
+Kind = Literal["quality", "cost", "training", "spread", "secondary"]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class MeasureSpec:
     has_units: bool = False
     """Whether its size follows the dataset's scale, as RMSE does and accuracy does not."""
     kind: Kind = "quality"
-    """Only `quality` is ranked by default."""
+    """Only `quality` is ranked by default. A tool reports `secondary` ones beside its main one."""
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,9 @@ def apply(plan: Plan) -> Reading:
         plan.layout,
         blocks,
         dict(plan.measures),
-        _tags(plan, "learner tag", blocks[0].learner),
+        {**plan.tags, **_tags(plan, "learner tag", blocks[0].learner)},
         _designs(keys, blocks),
-        dataset_tags=_tags(plan, "dataset tag", blocks[0].dataset),
+        dataset_tags={**plan.dataset_tags, **_tags(plan, "dataset tag", blocks[0].dataset)},
     )
 
 

@@ -125,6 +125,26 @@ class DerivedColumn(Column):
         return values, take(self._labels, np.isnan(values))
 
 
+class NumberColumn(Column):
+    """Numbers that a reader has already parsed. NaN is a gap."""
+
+    def __init__(self, name: str, values: Floats) -> None:
+        super().__init__(name)
+        self._values = values
+
+    def cells(self, start: int, stop: int) -> Sequence[str]:
+        return [
+            "" if math.isnan(each) else repr(each) for each in self._values[start:stop].tolist()
+        ]
+
+    def text(self) -> Labels:
+        return encode(self.cells(0, len(self._values)))
+
+    def floats(self, mark: str) -> tuple[Floats, Labels]:
+        gaps = np.zeros(np.count_nonzero(np.isnan(self._values)), np.int32)
+        return self._values.copy(), Labels([""] if len(gaps) else [], gaps)
+
+
 def plain_floats(cells: Sequence[str], mark: str) -> Floats:
     if mark == ",":
         cells = ["" if "." in cell else cell.replace(",", ".") for cell in cells]

@@ -6,7 +6,7 @@ import os
 import shutil
 import sys
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,9 +39,15 @@ def stem(path: Path) -> str:
 
 
 def files_in(
-    folder: Path, suffixes: Collection[str], pattern: PathPattern | None
+    folder: Path,
+    suffixes: Collection[str],
+    pattern: PathPattern | None,
+    is_log: Callable[[Path], object],
 ) -> tuple[list[Path], list[str]]:
-    """The result files under a folder, and the names of the other visible files."""
+    """The result files under a folder, and the names of the other visible files.
+
+    A log is known by its content, as tools such as trec_eval leave its name to the user.
+    """
 
     def refuse(error: OSError) -> None:
         raise ResultsError(f"Cannot read {error.filename}: {error.strerror}.")
@@ -57,7 +63,7 @@ def files_in(
         folders[:] = sorted(filter(_is_visible, folders))
         for name in sorted(filter(_is_visible, names)):
             path = Path(parent, name)
-            is_known = _unpacked_name(name).suffix.lower() in suffixes
+            is_known = _unpacked_name(name).suffix.lower() in suffixes or is_log(path)
             if pattern and pattern.text.endswith(path.suffix or "/"):
                 is_known = True
             is_readme = name.lower().startswith(("readme", "license", "changelog"))

@@ -102,6 +102,9 @@ class Plan:
     """Whether an empty score is none at all, unless its run failed."""
     measures: Mapping[str, MeasureSpec] = field(default_factory=dict)
     """By `name_key`, where a tool knows better than the catalogue."""
+    tags: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    dataset_tags: Mapping[str, dict[str, str]] = field(default_factory=dict)
+    """Those that a tool states outside the columns, by learner and by dataset."""
     unwanted: tuple[str, ...] = ()
     """The measures that `--measure` leaves out."""
     assumed_dataset: str | None = None

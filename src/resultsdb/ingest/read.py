@@ -21,11 +21,13 @@ from resultsdb.ingest.detect import plan_table
 from resultsdb.ingest.detect.exported import LAYOUT as EXPORT
 from resultsdb.ingest.detect.exported import is_export, read_exported
 from resultsdb.ingest.detect.keys import ignored
+from resultsdb.ingest.detect.tools.logs import plan_logs
 from resultsdb.ingest.files import files_in, open_file
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.path_pattern import PathPattern
 from resultsdb.ingest.plan import Doubt, Plan
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file
+from resultsdb.ingest.readers.logs import LogTable, Tool, by_tool, read_logs, tool_of
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.ingest.table import Table
 from resultsdb.names import listed
@@ -45,6 +47,8 @@ class _Item:
     path: Path | None = None
     frame: "pandas.DataFrame | None" = None
     """With neither, it is standard input."""
+    logs: tuple[Tool, list[Path]] | None = None
+    """All the logs of one tool, of which `path` is the first."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -88,7 +92,9 @@ def _out_of_room(cause: str | None) -> ResultsError:
     )
 
 
-def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[_Item]:
+def _expand(
+    inputs: "Sequence[Input]", pattern: PathPattern | None, is_log: Callable[[Path], object]
+) -> Iterator[_Item]:
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
             yield _Item(frame=given)
@@ -97,7 +103,7 @@ def _expand(inputs: "Sequence[Input]", pattern: PathPattern | None) -> Iterator[
         elif not os.path.exists(given):
             raise ResultsError(f"There is no file or folder {os.fspath(given)!r}. Check the path.")
         elif os.path.isdir(given):
-            paths, others = files_in(Path(given), SUFFIXES, pattern)
+            paths, others = files_in(Path(given), SUFFIXES, pattern, is_log)
             skipped = [f"not read in {given}: {listed(others)}"] if others else []
             yield _Item(paths[0], notes=skipped)
             yield from map(_Item, paths[1:])
@@ -121,10 +127,11 @@ class _Reader:
         self.cells = 0
         """How many the last reading went through."""
         self._open = cache(partial(open_file, scratch=scratch))  # a pipe can be read only once
+        self._tool_of = cache(tool_of)
 
     def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
         pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-        items = self.items = list(_expand(self.inputs, pattern))
+        items = self.items = list(_expand(self.inputs, pattern, self._tool_of))
         if not items:
             raise ResultsError("Nothing to read. Name a file, a folder, or - for standard input.")
         if pattern and not any(item.path and pattern.matches(item.path) for item in items):
@@ -134,6 +141,7 @@ class _Reader:
             )
         collection, self.cells = Collection(options), 0
         unmatched = list(options.ignore_column)
+        items = self._with_logs_joined(items)
         for done, item in enumerate(items):
             progress("Reading", done, len(items))
             self.scratch.drop_tables()
@@ -157,8 +165,18 @@ class _Reader:
             raise ResultsError(f"--ignore-column {unmatched[0]!r} matches no column.")
         return collection.batch()
 
+    def _with_logs_joined(self, items: list[_Item]) -> list[_Item]:
+        logs, taken = by_tool((item.path for item in items if item.path), self._tool_of)
+        joined = [_Item(paths[0], logs=(tool, paths)) for tool, paths in logs.items()]
+        if joined:
+            joined[0].notes = [note for item in items if item.path in taken for note in item.notes]
+        return joined + [item for item in items if item.path not in taken]
+
     def _tables(self, item: _Item, options: ReadOptions) -> tuple[str, Callable[[], list[Table]]]:
         """The checksum, and what reads the tables."""
+        if item.logs:
+            table = read_logs(*item.logs, options)
+            return table.checksum, lambda: [table]
         if item.frame is None:
             file = self._open(item.path)
             return file.checksum, partial(read_file, file, options, self.scratch)
@@ -168,6 +186,8 @@ class _Reader:
 
 
 def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict[str, str]) -> Plan:
+    if isinstance(table, LogTable):
+        return plan_logs(table, options)
     if not is_export(table):
         return plan_table(table, options, path, from_path)
     plan = Plan(table, options, path, EXPORT)

@@ -1,5 +1,5 @@
 -- One row per measure of a study. direction is higher or lower for the values that are better,
--- or NULL while unknown. kind is quality, cost, training or spread.
+-- or NULL while unknown. kind is quality, cost, training, spread or secondary.
 
 select
     studies.name as study,

@@ -140,7 +140,10 @@ def _candidates(plan: Plan) -> Plan:
         return f"{cells[0]} ({text})" if estimator else text
 
     names = combine([*estimator, *values], spell)
-    return plan.deriving("learner", names, [*plan.of("learner"), *settings])
+    plan = plan.deriving("learner", names, [*plan.of("learner"), *settings])
+    for key, labels in [*zip(keys, values, strict=True), *(("estimator", e) for e in estimator)]:
+        plan = plan.deriving("learner tag", labels, called=key)
+    return plan
 
 
 def _setting(plan: Plan, column: Column, key: str) -> Labels:

@@ -11,7 +11,7 @@ from resultsdb.ingest.detect.tools.scikit_learn import with_folds
 from resultsdb.ingest.labels import Mask, combine, renamed, where
 from resultsdb.ingest.plan import Plan
 from resultsdb.measures import describe
-from resultsdb.names import matching
+from resultsdb.names import clean_case_label, matching
 
 _METRIC = "metrics."
 
@@ -77,6 +77,9 @@ def optuna(plan: Plan) -> Plan | None:
         trials = plan.table.names(number, "trial")
         names = renamed(trials, [f"{study}trial {name}" for name in trials.names])
         plan = plan.deriving("learner", names, [number])
+    for column in [c for c in plan.free() if c.name.startswith("params_")]:
+        setting = plan.table.names(column, clean=clean_case_label)
+        plan = plan.deriving("learner tag", setting, [column], column.name.removeprefix("params_"))
     values = [c for c in plan.free() if c.name == "value" or c.name.startswith("values_")]
     lone = plan.names.get("measure") or (*plan.options.directed, "value")[0]
     measures = {c: lone if len(values) == 1 else c.name.removeprefix("values_") for c in values}

@@ -1,0 +1,80 @@
+"""An ASlib scenario: `algorithm_runs.arff`, and `description.txt`, which says what is measured."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from resultsdb.ingest.labels import where
+from resultsdb.ingest.readers.arff import read_arff
+from resultsdb.ingest.readers.logs.log import Cases, Found, Log, as_text, open_log
+from resultsdb.measures import MeasureSpec, describe, word_set
+from resultsdb.names import clean_case_label, name_key
+
+COMPANIONS = word_set("""
+    description.txt cv.arff feature_values.arff feature_costs.arff feature_runstatus.arff
+    ground_truth.arff algorithm_feature_values.arff algorithm_feature_costs.arff
+    algorithm_feature_runstatus.arff citation.bib
+""")
+_ATTRIBUTE = re.compile(r"^\s*@attribute\s+['\"]?([^\s'\"]+)", re.I | re.M)
+
+
+def is_aslib(path: Path, head: str) -> bool:
+    names = [name.lower() for name in _ATTRIBUTE.findall(head)]
+    return names[1:3] == ["repetition", "algorithm"] and "runstatus" in names
+
+
+def read_aslib(paths: Sequence[Path]) -> Found:
+    return Found([log for path in paths for log in _scenario(path)])
+
+
+def _scenario(path: Path) -> list[Log]:
+    table = read_arff(str(path), _text(path))
+    instance, repetition, algorithm, *others = table.columns
+    status = next(column for column in others if name_key(column.name) == "runstatus")
+    outcome = table.names(status, clean=name_key)
+    about = _text(found) if (found := path.with_name("description.txt")).is_file() else ""
+    stated = _listed(about, "performance_measures")
+    maximise, kinds = (
+        dict(zip(map(name_key, stated), _listed(about, key), strict=False))
+        for key in ("maximize", "performance_type")
+    )
+    columns = [column for column in others if column is not status]
+    first = name_key(stated[0] if stated else columns[0].name)
+    values, specs = {}, {}
+    for column in columns:
+        key, usual = name_key(column.name), describe(column.name)
+        is_time = kinds.get(key, "runtime") == "runtime"
+        # The best solution at the cutoff is a result; the time of a run that solved nothing is not.
+        finished = ("ok",) if is_time else ("ok", "timeout")
+        values[column.name] = np.where(
+            where(outcome, finished.__contains__), table.numbers(column, "point"), np.nan
+        )
+        spec = MeasureSpec(usual.direction, has_units=usual.has_units)
+        if key in maximise:
+            spec = replace(spec, direction="higher" if maximise[key].lower() == "true" else "lower")
+        specs[column.name] = spec if key == first else replace(spec, kind="secondary")
+    dataset = next(iter(_listed(about, "scenario_id")), path.absolute().parent.name)
+    learner = table.names(algorithm, "algorithm")
+    keys = table.names(instance, "instance"), table.names(repetition, clean=clean_case_label)
+    logs = []
+    for code, name in enumerate(learner.names):
+        own = learner.codes == code
+        ids, repeats = ([key.names[at] for at in key.codes[own].tolist()] for key in keys)
+        cases = {measure: Cases(ids, value[own], repeats) for measure, value in values.items()}
+        logs.append(Log(path, name, dataset, cases=cases, specs=specs))
+    return logs
+
+
+def _text(path: Path) -> str:
+    with open_log(path) as stream:
+        return as_text(stream).read()
+
+
+def _listed(description: str, key: str) -> list[str]:
+    """A YAML list, or in the first scenarios a line with commas, which is not YAML."""
+    found = re.search(rf"^{key}\s*:(.*(?:\n\s*-.*)*)", description, re.M)
+    items = re.split(r",|\n\s*-", found[1]) if found else []
+    return [name for item in items if (name := item.strip(" \t[]'\""))]

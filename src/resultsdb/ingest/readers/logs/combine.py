@@ -1,0 +1,198 @@
+"""From each model's logs to scores that can be compared: named learners, on shared cases."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.labels import Floats, constant, encode
+from resultsdb.ingest.plan import FROM_PATH, Doubt
+from resultsdb.ingest.readers.logs.log import Cases, Log
+from resultsdb.names import counted, listed
+
+# These make another model of the same name, whatever else was run.
+_ALWAYS_NAMED = ("revision", "peft", "delta", "subfolder", "gguf_file")
+
+
+class Series(NamedTuple):
+    """One learner's scores by one measure, from one file."""
+
+    path: Path
+    learner: str
+    dataset: str
+    measure: str
+    case: Labels
+    values: Floats
+
+
+@dataclass
+class Combined:
+    series: list[Series] = field(default_factory=list)
+    tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def combine(logs: Sequence[Log]) -> Combined:
+    combined = Combined()
+    by_learner: dict[str, list[Log]] = defaultdict(list)
+    for learner, log in zip(_learners(logs), logs, strict=True):
+        by_learner[learner].append(log)
+    by_dataset: dict[str, list[tuple[str, Log]]] = defaultdict(list)
+    for learner, every in by_learner.items():
+        kept = _without_reruns(every)
+        if replaced := len(every) - len(kept):
+            combined.notes.append(
+                f"skipped {counted(replaced, 'log')} of {learner} for a later or fuller run"
+            )
+        shared = set.intersection(*(set(log.settings.items()) for log in kept))
+        combined.tags[learner] = dict(sorted(shared))
+        if learner != kept[0].model:
+            combined.tags[learner]["model"] = kept[0].model
+        for log in kept:
+            by_dataset[log.dataset].append((learner, log))
+    for runs in by_dataset.values():
+        _check_documents(runs, combined.notes)
+        combined.series += _Dataset(runs, combined.notes).series()
+    return combined
+
+
+def _learners(logs: Sequence[Log]) -> Iterator[str]:
+    """The model, with the settings in which two of its runs on one task differ.
+
+    Five shots on one task and ten on another are how a model is usually run, and not two models.
+    """
+    first: dict[tuple[str, str, str], dict[str, str]] = {}
+    telling: dict[str, set[str]] = defaultdict(lambda: set(_ALWAYS_NAMED))
+    for log in logs:
+        other = first.setdefault((log.model, log.dataset, log.subtask), log.settings)
+        telling[log.model].update(key for key, _ in other.items() ^ log.settings.items())
+    for log in logs:
+        said = [
+            f"{key}={log.settings[key]}" for key in sorted(telling[log.model] & {*log.settings})
+        ]
+        yield f"{log.model} ({', '.join(said)})" if said else log.model
+
+
+def _without_reruns(logs: list[Log]) -> list[Log]:
+    def merit(log: Log) -> tuple[object, ...]:
+        return log.is_complete, log.size, bool(log.cases), log.time or ""
+
+    best = {(log.dataset, log.subtask): log for log in sorted(logs, key=merit)}
+    return [log for log in logs if log.time is None or best[log.dataset, log.subtask] is log]
+
+
+def _check_documents(runs: list[tuple[str, Log]], notes: list[str]) -> None:
+    """An id must stand for the same document in every run."""
+    fullest = {log.subtask: log for _, log in sorted(runs, key=lambda run: run[1].size)}
+    for learner, log in runs:
+        other = fullest[log.subtask]
+        if log.limit and log.size < other.size:
+            notes.append(
+                f"{learner} was run on {log.dataset} with a limit of {log.limit}, and others on "
+                "more; it fails the usual cases that it lacks, unless you rank with --missing skip"
+            )
+        if log.documents == other.documents:
+            continue
+        if log.documents and other.documents and log.documents.keys().isdisjoint(other.documents):
+            raise Doubt(
+                f"{log.path} and {other.path} have no instance in common, so they are not runs on "
+                "one dataset.",
+                [{FROM_PATH: "dataset"}, {FROM_PATH: "any"}],
+                "Say what their paths mean, as in --path-pattern '{learner}/{dataset}.txt'.",
+            )
+        differing = [
+            name
+            for name, digest in log.documents.items()
+            if digest and (other.documents.get(name) or digest) != digest
+        ]
+        if differing:
+            raise ResultsError(
+                f"{log.path} and {other.path} are unpaired: under the same ids they hold different "
+                f"documents ({listed(differing)}), so the runs used other versions or orders of "
+                f"{log.subtask or log.dataset}. Run both on one version, or leave one out."
+            )
+
+
+class _Dataset:
+    def __init__(self, runs: list[tuple[str, Log]], notes: list[str]) -> None:
+        self._runs, self._notes = runs, notes
+        self._name = runs[0][1].dataset
+        every = (cases for _, log in runs for cases in log.cases.values())
+        self._has_repeats = any(len(set(cases.repeats or ())) > 1 for cases in every)
+        self._labelled: dict[str, tuple[Cases, Labels]] = {}
+
+    def series(self) -> Iterator[Series]:
+        measures = (name for _, log in self._runs for name in (*log.cases, *log.totals))
+        for measure in dict.fromkeys(measures):
+            by_learner: dict[str, list[Log]] = defaultdict(list)
+            for learner, log in self._runs:
+                if measure in log.cases or measure in log.totals:
+                    by_learner[learner].append(log)
+            lacking = [
+                learner
+                for learner, logs in by_learner.items()
+                if any(measure not in log.cases for log in logs)
+            ]
+            if not lacking:
+                yield from self._by_case(measure, by_learner)
+                continue
+            if len(lacking) < len(by_learner):
+                self._notes.append(
+                    f"totals are used on {self._name}, as there are no samples of {listed(lacking)}"
+                )
+            yield from self._totals(measure, by_learner)
+
+    def _by_case(self, measure: str, by_learner: dict[str, list[Log]]) -> Iterator[Series]:
+        for learner, logs in by_learner.items():
+            for log in logs:
+                cases = log.cases[measure]
+                labels = self._labels(log.subtask, cases)
+                yield Series(log.path, learner, self._name, measure, labels, cases.values)
+            if (reported := _reported(measure, logs)) is not None and not math.isclose(
+                reported, _pooled(measure, logs), rel_tol=1e-6
+            ):
+                self._notes.append(
+                    f"every document of {self._name} counts alike, so its mean is not the tool's, "
+                    "which weighs the subtasks"
+                )
+
+    def _labels(self, subtask: str, cases: Cases) -> Labels:
+        """Most runs list the same cases, which then share their labels."""
+        known = self._labelled.get(subtask)
+        if known and (known[0].ids, known[0].repeats) == (cases.ids, cases.repeats):
+            return known[1]
+        names = [f"{subtask}/{name}" for name in cases.ids] if subtask else cases.ids
+        if self._has_repeats and cases.repeats:
+            pairs = zip(cases.repeats, names, strict=True)
+            names = [f"repeat={repeat}, instance={name}" for repeat, name in pairs]
+        self._labelled[subtask] = cases, encode(names)
+        return self._labelled[subtask][1]
+
+    def _totals(self, measure: str, by_learner: dict[str, list[Log]]) -> Iterator[Series]:
+        subtasks = {log.subtask for logs in by_learner.values() for log in logs}
+        for learner, logs in by_learner.items():
+            if len({log.subtask for log in logs}) < len(subtasks):
+                self._notes.append(f"skipped {learner} on {self._name}, of which it ran only part")
+                continue
+            totals = [(log.path, log.totals[measure]) for log in logs]
+            if logs[0].subtask:
+                reported = _reported(measure, logs)
+                totals = [(logs[0].path, _pooled(measure, logs) if reported is None else reported)]
+            for path, total in totals:
+                yield Series(path, learner, self._name, measure, constant("", 1), np.array([total]))
+
+
+def _reported(measure: str, logs: list[Log]) -> float | None:
+    """A group's own figure, if one run of the tool gave all of these logs."""
+    figures = {(log.time, log.group_totals.get(measure)) for log in logs}
+    return figures.pop()[1] if len(figures) == 1 else None
+
+
+def _pooled(measure: str, logs: list[Log]) -> float:
+    return sum(log.totals[measure] * log.size for log in logs) / sum(log.size for log in logs)
