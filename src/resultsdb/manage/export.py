@@ -1,4 +1,4 @@
-"""A study as the table that `layouts/exported.py` reads.
+"""A study as the table that `ingest/detect/exported.py` reads.
 
 Rows are copied as ids into a scratch engine, which spills to disk. It adds the names and writes
 the file, by when the database can be closed.
