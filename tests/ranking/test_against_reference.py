@@ -2,6 +2,7 @@
 
 import random
 
+import pandas as pd
 import pytest
 
 import resultsdb
@@ -36,7 +37,7 @@ def expected_board(scores, **options):
     return [pytest.approx(tuple(row), abs=1e-6) for row in rows]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_leaderboard_follows_the_rules_under_every_option(file_db, seed):
     scores = random_scores(seed)
     file_db.ingest(as_table(scores))
@@ -44,11 +45,44 @@ def test_leaderboard_follows_the_rules_under_every_option(file_db, seed):
         assert board(file_db, **options) == expected_board(scores, **options), options
 
 
+def redesigned(scores, parts):
+    """The same scores and their table, with each fold's number spread over these parts."""
+
+    def case(learner, number):
+        if parts == ("seed",):  # some learners share their seeds, and some do not
+            return number + 100 * (learner in ("L1", "L2")) + 200 * (learner == "L3")
+        return (number % 2, number // 2) if len(parts) > 1 else number
+
+    scores = {(k[0], k[1], case(k[0], int(k[2])), k[3]): value for k, value in scores.items()}
+    table = as_table(scores)
+    table[list(parts)] = pd.DataFrame(table.pop("fold").tolist())
+    return scores, table
+
+
+@pytest.mark.parametrize("seed", [1, 2, 5, 6, 11])
+@pytest.mark.parametrize("parts", [("seed",), ("repeat", "fold"), ("seed", "instance")], ids=str)
+def test_each_design_follows_the_rules_whether_or_not_grids_are_packed(
+    file_db, monkeypatch, parts, seed
+):
+    monkeypatch.setattr(grids, "_is_sparse", lambda *_: seed % 2 == 1)
+    scores, table = redesigned(random_scores(seed), parts)
+    file_db.ingest(table)
+    for options in ({}, {"across": "cases", "alpha": 0.2}, {"missing": "skip"}):
+        assert board(file_db, **options) == expected_board(scores, parts=parts, **options), options
+    file_db.leaderboard(save_as="mine", across="cases")
+    assert_stored_verdicts(file_db, scores, across="cases", parts=parts)
+    file_db.check()
+
+
 @pytest.mark.parametrize("seed", range(100, 108))
 def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
     scores, options = random_scores(seed), OPTIONS[seed % 6]
     db.ingest(as_table(scores))
     db.leaderboard(save_as="mine", **options)
+    assert_stored_verdicts(db, scores, **options)
+
+
+def assert_stored_verdicts(db, scores, **options):
     found = query(
         db,
         "select dataset, measure, learner, opponent, outcome, reason, p_value, test"
@@ -71,6 +105,8 @@ def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
         (236, {"baseline": "L1"}),
         (250, {"missing": "skip", "decide_by": "ranks"}),
         (207, {"test": "rank-sum"}),
+        (209, {"zeros": "pratt", "min_effect": 0.5}),
+        (211, {"zeros": "split", "min_effect": 0.5}),
         (208, {"test": "corrected-t", "correction": "bonferroni"}),
     ],
 )

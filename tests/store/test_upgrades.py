@@ -22,6 +22,15 @@ REVISIONS = [
     script.revision
     for script in ScriptDirectory.from_config(schema.alembic_config()).walk_revisions()
 ]
+# The views of rankings, and their columns that name a row or say that it is current.
+RANKED = {
+    "analyses": (0, 1, 3, 4, 5, 6, 7, 9, 10, 11),
+    "leaderboard": (0, 1, 3, 7, 11),
+    "comparisons": (0, 1, 2, 3, 4, 5, 18),
+    "dataset_losses": (0, 1, 2, 5, 7),
+    "learner_dataset_losses": (0, 1, 2, 3, 7, 9),
+    "learner_measure_losses": (0, 1, 2, 3, 7, 9),
+}
 NEXT = """
 import sqlalchemy as sa
 from alembic import op
@@ -67,7 +76,14 @@ def release(tmp_path_factory, monkeypatch):
 def test_a_stored_database_of_each_revision_upgrades_whole(db, url, monkeypatch, revision):
     stored = restore(revision, url)
     db.upgrade()
-    for name, rows in every_view(db).items():
+    found = every_view(db)
+    if revision != schema.HEAD:
+        # Rankings are made again, by today's rules, for the same analyses and learners.
+        for name, columns in RANKED.items():
+            assert {tuple(row[i] for i in columns) for row in found.pop(name)} == {
+                tuple(row[i] for i in columns) for row in stored["views"][name]
+            }
+    for name, rows in found.items():
         before = stored["views"].get(name)
         if before:
             assert sorted(repr(list(row[: len(before[0])])) for row in rows) == sorted(
@@ -78,6 +94,14 @@ def test_a_stored_database_of_each_revision_upgrades_whole(db, url, monkeypatch,
     # This fails when a table has changed without a revision.
     monkeypatch.setenv("RESULTSDB_URL", url)
     command.check(schema.alembic_config())
+
+
+def test_analysts_views_of_rankings_outlive_the_new_cache(db, url):
+    restore("resultsdb_0001", url)
+    wins = "select learner from leaderboard join comparisons using (study, analysis, learner)"
+    run_sql(url, f"create view winners as {wins} where study = 'numbers' and outcome = 'win'")
+    db.upgrade()
+    assert query(db, "select distinct learner from winners") == [("A",)]
 
 
 def test_a_saved_glob_with_brackets_selects_the_same_after_an_upgrade(db, url):

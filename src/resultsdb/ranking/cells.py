@@ -101,7 +101,7 @@ class TestedGrids(Grids):
         )
         self._settings, self._measures = settings, selection.measures
         self._holders = {m.id: m for m in selection.every_measure}
-        self._designs = Designs(store, study)
+        self.designs = Designs(store, study)
         self._found: dict[GridKey, tuple[TestChoice, Coverage, bytes]] = {}
 
     def survey(
@@ -120,22 +120,22 @@ class TestedGrids(Grids):
         skips = self._settings.missing == "skip"
         measure = self._holders[key.measure_id]
         labels = _labels(grid, self.n_selected)
-        parts = self._designs.of_cases(key.dataset_id, labels, measure)
+        parts = self.designs.of_cases(key.dataset_id, labels, measure)
         design, repeats = parts.design, 1
         is_averaged = _has_samples(design)
         if is_averaged:
             grid = self._by_instance(key, grid, skips)
         elif measure.from_predictions:
-            repeats = _repeats(self._designs.of_labels(key.dataset_id, labels, measure))
+            repeats = _repeats(self.designs.of_labels(key.dataset_id, labels, measure))
         coverage, counts = _count(grid, self.n_selected)
         counts = replace(counts, are_averaged=is_averaged, repeats_of_instances=repeats)
         usual = grid.case_ids[coverage.is_usual]
         if "fold" in design.parts and not is_averaged:
             counts = replace(
-                counts, folds=self._designs.of_cases(key.dataset_id, usual, measure).count("fold")
+                counts, folds=self.designs.of_cases(key.dataset_id, usual, measure).count("fold")
             )
         choice = choose_test(design, counts, self._settings)
-        fingerprint = hashlib.sha256(bytes([is_averaged]))
+        fingerprint = hashlib.sha256(bytes([is_averaged, skips]))
         if choice.kind == "runs":
             coverage = replace(coverage, n_absent=np.zeros_like(coverage.n_absent))
         elif not skips:
@@ -153,7 +153,7 @@ class TestedGrids(Grids):
         """An instance has failed if any sample of it has, unless failures are skipped."""
         rows, cases, values = grid.entries()
         labels, label_codes = distinct(cases)
-        parts = self._designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
+        parts = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
         instances = parts.codes["instance"]
         ids, instance_codes = distinct(np.where(instances < 0, labels, instances))
         groups, codes = distinct(rows.astype(np.int64) * len(ids) + instance_codes[label_codes])

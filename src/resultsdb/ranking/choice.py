@@ -1,5 +1,6 @@
 """Which test suits a cell, given the design of its cases."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -63,11 +64,16 @@ class TestChoice:
 
     @property
     def title(self) -> str:
-        return " or ".join(TESTS[name].title for name in self.used or [self.test])
+        return title_of(self.used or [self.test])
 
     def least_p(self, m: int, n: int) -> float:
         """The least p-value that two learners with so many cases could get."""
         return min(TESTS[name].least_p(m, n) for name in self.used or [self.test])
+
+
+def title_of(tests: Collection[TestName]) -> str:
+    titles = " or ".join(record.title for name, record in TESTS.items() if name in tests)
+    return titles.replace(" or Wilcoxon", " or")
 
 
 def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKind:

@@ -65,6 +65,8 @@ class Plan:
     """One for each cell that has rows and does not count."""
     is_missing: Flags  # [counted, learners]
     is_ranked: Flags  # [learners]
+    repeating: list[SurveyedCell]
+    """Set aside by default: their runs predict the instances on which accuracy is paired."""
 
     @cached_property
     def present(self) -> Flags:
@@ -203,6 +205,9 @@ def make_plan(
     cells = [cell for cell, _ in surveyed if cell.coverage.has_value.any()]
     if not cells:
         raise _no_cell_counts(any(0 < n < least for n in n_runs.values()))
+    repeating = [] if settings.measure or measures else _over_the_same_instances(cells, grids)
+    set_aside = {cell.key for cell in repeating}
+    cells = [cell for cell in cells if cell.key not in set_aside]
     across = settings.across or _natural_comparison(cells, settings, n_learners)
     is_missing = np.array([_missing_learners(cell, across, settings) for cell in cells])
     if settings.missing == "common":
@@ -210,10 +215,15 @@ def make_plan(
     is_ranked = _ranked_learners(is_missing, settings, selection)
     n_cells = len(cells) if across == "cases" else len(selection.measures)
     limits.check_tests(int(is_ranked.sum()), n_cells)
-    kept, shared = {cell.key for cell in cells}, Counter(m.tested_on_id for m in selection.measures)
+    kept, shared = (
+        set_aside | {cell.key for cell in cells},
+        Counter(m.tested_on_id for m in selection.measures),
+    )
     unused = (key for key, n in n_runs.items() if n and key not in kept)
     left_out = [key for key in unused for _ in range(shared[key.measure_id])]
-    return Plan(settings, selection, grids, across, cells, left_out, is_missing, is_ranked)
+    return Plan(
+        settings, selection, grids, across, cells, left_out, is_missing, is_ranked, repeating
+    )
 
 
 def family_size(settings: Settings, n_learners: int) -> int:
@@ -253,6 +263,15 @@ def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
 def _pair_test(settings: Settings, choice: TestChoice) -> PairTest:
     ratio = choice.test_train_ratio if choice.record.allows_for_overlap else 0.0
     return replace(settings.pair_test(ratio), name=choice.test)
+
+
+def _over_the_same_instances(cells: list[SurveyedCell], grids: TestedGrids) -> list[SurveyedCell]:
+    """Seeds over one test set do not vary with the choice of instances, so they overstate a gap."""
+    paired = {cell.key.dataset_id for cell in cells if cell.choice.kind == "instances"}
+    if not paired or not any(cell.is_independent for cell in cells):
+        return []
+    paired &= grids.designs.accuracy_by_instance
+    return [cell for cell in cells if cell.is_independent and cell.key.dataset_id in paired]
 
 
 def _natural_comparison(cells: list[SurveyedCell], settings: Settings, n_learners: int) -> Across:

@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
+from resultsdb.ranking.choice import title_of
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Plan, cases_to_compare, least_adjusted
 from resultsdb.ranking.verdicts import CellVerdicts
 from resultsdb.stats.registry import SIGNED_RANK
+from resultsdb.stats.settings import TestName
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 
@@ -111,9 +113,12 @@ def tests_used(plan: Plan) -> str:
         scaled = [c.measure.name for c in plan.cells if c.rules.test.relative and record.is_paired]
         relative = f", on relative differences of {listed(scaled, most=4)}" if scaled else ""
         return f"{record.title_across_datasets} tests{relative}"
-    reasons: dict[str, dict[str, None]] = {}
-    for cell in plan.cells:
-        reasons.setdefault(cell.choice.title, {})[cell.choice.reason] = None
+    tests: dict[str, set[TestName]] = {}
+    for choice in dict.fromkeys(cell.choice for cell in plan.cells):
+        tests.setdefault(choice.reason, set()).update(choice.used or [choice.test])
+    reasons: dict[str, list[str]] = {}
+    for reason, names in tests.items():
+        reasons.setdefault(title_of(names), []).append(reason)
     if plan.settings.named_test:
         return f"{next(iter(reasons))} tests, as asked"
     since = " where" if len(reasons) > 1 else ", as"
@@ -191,6 +196,11 @@ def _left_out(plan: Plan, rows: Sequence[LeaderboardRow]) -> Iterator[str]:
         yield (
             f"Left out: {counted(len(plan.left_out), 'cell')} (dataset × measure) where {cause}, "
             f"in {listed(datasets, most=4)}."
+        )
+    if repeating := dict.fromkeys(cell.measure.name for cell in plan.repeating):
+        yield (
+            "Ranked only with --measure where every run predicts the same instances, as they "
+            f"cannot be paired on those: {listed(repeating, most=4)}."
         )
     unranked = [row.learner for row in rows if row.rank is None]
     if unranked:

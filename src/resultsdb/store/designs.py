@@ -74,7 +74,7 @@ class Designs:
     def of_cases(self, dataset_id: int, case_ids: Ints, measure: Measure) -> CaseParts:
         """The measures of one dataset can differ: accuracy by instance, say, and AUC by fold."""
         is_accuracy = name_key(measure.name) == ACCURACY
-        if measure.from_predictions or (is_accuracy and dataset_id in self._accuracy_by_instance):
+        if measure.from_predictions or (is_accuracy and dataset_id in self.accuracy_by_instance):
             # `ScoreReader` has already averaged each instance's predictions.
             return CaseParts(Design(frozenset({"instance"}), "instance"), {"instance": case_ids})
         return self.of_labels(dataset_id, case_ids, measure)
@@ -95,7 +95,7 @@ class Designs:
         return CaseParts(replace(design, parts=frozenset(present)), present)
 
     @cached_property
-    def _accuracy_by_instance(self) -> set[int]:
+    def accuracy_by_instance(self) -> set[int]:
         query = sa.select(tables.datasets.c.id).where(tables.datasets.c.accuracy_by_instance)
         return set(self._store.execute(query).scalars())
 
