@@ -278,8 +278,12 @@ class PlotOptions(QuestionOptions, OutputOptions, total=False):
     post_hoc: Annotated[
         PostHocTest | None, Option("For cd: the test, if not signed-rank with Holm's correction.")
     ]
-    resamples: Annotated[int | None, Option("For stability: how many draws, if not 2000.")]
-    seed: Annotated[int | None, Option("For stability: the seed, if not 0.")]
+    cost: Annotated[str | None, Option("For tradeoff: the cost, if there are several.", "MEASURE")]
+    aggregate: Annotated[AggregateName | None, Option("For scores and tradeoff: as in `scores`.")]
+    normalize: Annotated[bool, Option("For scores, profile and tradeoff: as in `scores`.")]
+    resamples: Annotated[int | None, Option("How many draws make an interval.", least=100)]
+    seed: Annotated[int | None, Option("The seed of the draws, if not 0.", least=0)]
+    no_caption: Annotated[bool, Option("Leave the caption out of the image, and print it.")]
 
 
 class TableOptions(QuestionOptions, ReadingOptions, total=False):

@@ -21,5 +21,7 @@ class Rows:
     """Columns that a narrow terminal may leave out, the least needed first. Pairs go whole."""
     account: list[str] = field(default_factory=list)
     """What was read, where the rows come straight from files."""
+    text: str = ""
+    """The answer, where it is a text and not a table."""
     exit_code: int = 0
     """What the command ends with, where the answer is meant for a script."""

@@ -32,6 +32,8 @@ def show(rows: Rows, format: Format | None) -> None:
             if isinstance(error, BrokenPipeError):
                 raise  # the reader has what it wanted, and Click leaves quietly
             sys.exit(f"Error: Cannot write the rows: {error.strerror}.")
+    if rows.text:
+        print(printable(rows.text), flush=True)
     say(*rows.notes)
 
 

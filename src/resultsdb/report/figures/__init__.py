@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
+from resultsdb.stats.settings import AggregateName
 
 
 class FigureKind(NamedTuple):
@@ -25,6 +26,7 @@ class FigureKind(NamedTuple):
     """Whether it reads the verdict of each pair, which takes memory to keep."""
 
 
+_SCORING = ("aggregate", "normalize", "resamples", "seed")
 FIGURES = {
     "ranking": FigureKind(
         "all learners in order, with their wins, ties and losses", "bars.ranking"
@@ -70,13 +72,12 @@ class FigureRequest:
     top: int | None = None
     by: str = "learner"
     post_hoc: str = "signed-rank"
-    resamples: int = 2000
+    resamples: int | None = None
     seed: int = 0
     cost: str | None = None
-    aggregate: str | None = None
+    aggregate: AggregateName | None = None
     normalize: bool = False
-    caption: bool = True
-    """Whether the notes on reading it are in the image."""
+    no_caption: bool = False
     uncorrected: bool = False
     """Whether `--correction none` was given, which is not the default for `cd`."""
     measure: str | None = None
@@ -93,7 +94,11 @@ class FigureRequest:
         """From what a user gave, where None is an option that was left out."""
         if kind not in FIGURES:
             raise ResultsError(f"The kind of plot must be one of {', '.join(FIGURES)}, not {kind}.")
-        given = {name: value for name, value in options.items() if value is not None}
+        given = {
+            name: value
+            for name, value in options.items()
+            if value is not None and value is not False
+        }
         if FIGURES[kind].n_learners and len(learners) != FIGURES[kind].n_learners:
             raise ResultsError(f"Name two learners, as in `resultsdb plot {kind} A B`.")
         if learners and not FIGURES[kind].n_learners:
@@ -103,7 +108,7 @@ class FigureRequest:
             )
         if "top" in given and ("top" not in FIGURES[kind].options or given.get("by") == "dataset"):
             raise ResultsError("This plot has no list of learners to shorten. Leave out --top.")
-        for name in given.keys() - {"caption", *FIGURES[kind].options}:
+        for name in given.keys() - {"no_caption", *FIGURES[kind].options}:
             takers = (f"`plot {each}`" for each in FIGURES if name in FIGURES[each].options)
             raise ResultsError(f"--{name.replace('_', '-')} is only for {listed(takers)}.")
         return cls(kind, [str(name) for name in learners], uncorrected=uncorrected, **given)

@@ -98,7 +98,7 @@ def datasets_by_losses(findings: Findings) -> tuple[Ints, Floats]:
 
 
 def stability(findings: Findings, request: FigureRequest) -> Plot:
-    found, top = findings.stability(request.resamples, request.seed), request.top
+    found, top = findings.stability(request.resamples or 2000, request.seed), request.top
     names, low, high, ranks = (
         found.learners[:top],
         found.low[:top],

@@ -29,7 +29,7 @@ def plot(
     kind = FIGURES[request.kind]
     findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
     figure, caption, *_ = draw(findings, request)
-    said = Rows(notes=[caption] * request.caption)
+    said = Rows(text=figure.caption) if request.no_caption else Rows(notes=[caption])
     if kind.shows_verdicts:
         said.warnings += findings.ranking.leaderboard.warnings
         said.notes += findings.ranking.leaderboard.notes
@@ -42,7 +42,7 @@ def draw(findings: Findings, request: FigureRequest) -> Plot:
     with house_style(request.width):
         drawn: Plot = getattr(import_module(f"{__package__}.{module}"), function)(findings, request)
         note = " ".join(filter(None, drawn.notes))
-        if note and request.caption:
+        if note and not request.no_caption:
             add_footnote(drawn.figure, note)
     drawn.figure.caption = f"{drawn.caption} {note}".strip()
     return drawn
