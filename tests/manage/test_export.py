@@ -33,6 +33,7 @@ def fill(db):
     db.measure("loss", higher_is_better=True, statistic="median")
     db.tag(learner="NA", size="Big")
     db.tag(learner="007", Size="big")
+    db.tag(dataset="*", Domain="=text")
     rows = [
         (name, fold, i, (i + fold) % 3, rng.choice([0, 1, 2, None]))
         for name in NAMES
