@@ -53,7 +53,9 @@ def upgrade() -> None:
     _derive_errors_when_read()
     _add_dataset_tags()
     _spell_out_bracket_globs()
+    _start_history()  # from the rankings that are about to go
     _remake_cache()
+    _add_info_and_replaced_scores()
     _drop_keys_on_duckdb()  # last, as it also sees to the tables made above
 
 
@@ -184,6 +186,38 @@ def _matched(pattern: str, names: dict[str, str]) -> list[str]:
     return [name for key, name in names.items() if fnmatchcase(key, glob)] or [pattern]
 
 
+def _start_history() -> None:
+    op.execute(
+        "create table snapshots (id integer not null, analysis_id integer not null,"
+        " computed_at timestamp with time zone not null, last_ingest_id integer,"
+        " method varchar not null, measures varchar not null)"
+    )
+    op.execute(
+        "create table snapshot_rows (snapshot_id integer not null, line integer not null,"
+        " learner_id integer not null, missing integer not null, rank integer, wins bigint,"
+        " ties bigint, losses bigint, possible bigint, failed bigint, loss_pct double precision,"
+        " mean_rank double precision, score double precision)"
+    )
+    if _on_postgres():
+        op.create_index("snapshot_rows_by_snapshot", "snapshot_rows", ["snapshot_id"])
+    op.execute(
+        "insert into snapshots select analysis_id, analysis_id, computed_at,"
+        "  (select max(id) from ingests"
+        "   where ingests.study_id = saved.study_id and ingested_at <= computed_at),"
+        "  test || ' across ' || across || ', rules 1'"
+        "   || coalesce(', with ' || nullif(rankings.settings, '{}'), ''), '{}'"
+        " from rankings join saved_analyses as saved on saved.id = analysis_id"
+        " where across is not null"
+    )
+    op.execute(
+        "insert into snapshot_rows select analysis_id, line, learner_id, missing, rank, wins, ties,"
+        " losses, possible, null, loss_pct, mean_rank, null from places"
+    )
+    op.execute(
+        "insert into counters select 'snapshots', max(id) from snapshots having count(*) > 0"
+    )
+
+
 def _remake_cache() -> None:
     """Its tests and rankings follow older rules, so none could be used again."""
     if _on_postgres():
@@ -220,6 +254,22 @@ def _empty_views(*names: str) -> None:
     for name in names:
         if nulls := op.get_bind().execute(columns, {"view": name}).scalar():
             op.get_bind().exec_driver_sql(f"create or replace view {name} as select {nulls}")
+
+
+def _add_info_and_replaced_scores() -> None:
+    op.execute(
+        "create table overwritten_scores (run_id integer not null, measure_id integer not null,"
+        " case_id integer not null, ingest_id integer not null, replaced_by integer not null,"
+        " split_id integer, value double precision)"
+    )
+    op.execute(
+        "create table info (id integer not null, run_id integer not null,"
+        " ingest_id integer not null, case_id integer,"
+        " key varchar not null, value varchar not null)"
+    )
+    if _on_postgres():
+        for table in ("overwritten_scores", "info"):
+            op.create_index(f"{table}_by_run", table, ["run_id"])
 
 
 def _drop_keys_on_duckdb() -> None:

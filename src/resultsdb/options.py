@@ -4,7 +4,8 @@ The command line's flags, the keywords of `Database`, their help, and the fields
 `ReadOptions` all come from here. `Names` makes an option repeatable, and a Literal gives choices.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import date
 from functools import partial
 from typing import Annotated, Literal, TypedDict
 
@@ -165,6 +166,7 @@ class ReadingOptions(CaseOptions, total=False):
     where: Annotated[
         Names, _reading("Read only the rows with this value, or with != another.", "COLUMN=VALUE")
     ]
+    info_column: Annotated[Names, _column("a fact to keep as info, such as a commit")]
     as_learner: Annotated[str | None, _name("learner")]
     as_dataset: Annotated[str | None, _name("dataset")]
     as_measure: Annotated[str | None, _name("measure")]
@@ -209,6 +211,10 @@ class FileOptions(ReadingOptions, RatioOption, total=False):
     measure: Annotated[Names, _reading("Keep only this measure.", "NAME")]
     test_train_ratio: Annotated[
         float | None, _reading("Test size over training size, for splits that overlap.", "R")
+    ]
+    info: Annotated[
+        Names | Mapping[str, object],
+        _reading("A fact to keep with these runs, such as a commit.", "KEY=VALUE"),
     ]
 
 
@@ -270,6 +276,10 @@ class LeaderboardOptions(QuestionOptions, ReadingOptions, total=False):
         str | None, Option("Keep these settings, and their ranking in the views.", "NAME")
     ]
     by: Annotated[str | None, Option("Rank the values of a tag, or the datasets.", "TAG|dataset")]
+    since: Annotated[
+        str | int | date | None,
+        Option("Show who is new and who has moved since then.", "DATE|INGEST_ID"),
+    ]
 
 
 class PlotOptions(QuestionOptions, OutputOptions, total=False):

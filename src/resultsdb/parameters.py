@@ -5,6 +5,7 @@ import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
@@ -103,7 +104,11 @@ class Parameter:
         if self.item is not str:
             return self._number(value)
         text = os.fspath(value) if isinstance(value, os.PathLike) else value
-        if isinstance(text, bool) or not isinstance(text, str | Real) or not str(text).strip():
+        if (
+            isinstance(text, bool)
+            or not isinstance(text, str | Real | date)
+            or not str(text).strip()
+        ):
             raise ResultsError(f"{name} needs a name, not {value!r}.")
         return str(text)
 

@@ -5,7 +5,7 @@ RESULTSDB_TEST_HISTORIES sets how many are tried.
 
 import os
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pandas as pd
 import pytest
@@ -36,6 +36,9 @@ class History:
         self.rows = {}  # (learner, dataset, case, measure): (value, ingest)
         self.directions, self.tags, self.ingests = {}, {}, set()
         self.analyses = {"default": {}}
+        self.replaced = []  # (key, value, ingest, the ingest that replaced it)
+        self.info = set()  # (learner, dataset, commit, ingest)
+        self.snapshots = [{} for _ in dbs]  # {(analysis, time): {learner: the rest of its row}}
 
     def do(self, verb, *arguments, **options):
         answers = [getattr(db, verb)(*arguments, **options) for db in self.dbs]
@@ -79,11 +82,19 @@ class History:
         changed = {k: v for k, v in new.items() if k not in self.rows or self.rows[k][0] != v}
         if mode == "add" and any(self.rows.get(key, [None])[0] is not None for key in changed):
             return self.refused("would change", "ingest", table, **options)
+        commit, before = rng.choice([None, "c1", "c2"]), dict(self.rows)
+        options["info"] = {"commit": commit} if commit else None
         (ingest_id,) = self.do("ingest", table, **options).ingest_id
         if mode == "replace_runs":
             series = {(key[:2], key[3]) for key in new}
             self.keep(lambda key, _: key in new or (key[:2], key[3]) not in series)
         self.rows |= {key: (value, ingest_id) for key, value in changed.items()}
+        lost = (k for k in before if mode != "add" and self.rows.get(k) != before[k])
+        self.replaced += [(key, *before[key], ingest_id) for key in lost]
+        for run in {key[:2] for key in new} if commit else ():
+            is_known = any(fact[:3] == (*run, commit) for fact in self.info)
+            if not is_known or any(key[:2] == run for key in changed):
+                self.info.add((*run, commit, ingest_id))
         self.directions |= dict.fromkeys(options.get("higher_is_better", []), "higher")
         self.ingests |= {ingest_id} - {None}
         return None
@@ -103,11 +114,40 @@ class History:
 
         if any(stays(key, row[1]) for key, row in self.rows.items()):
             self.do("remove", yes=True, **which)
-            before = {row[1] for row in self.rows.values()}
+            before, had_results = self.ingests_in_use(), self.runs_by_ingest()
             self.keep(stays)
-            self.ingests -= before - {row[1] for row in self.rows.values()}
+            runs, measures = ({key[at] for key in self.rows} for at in (slice(2), 3))
+            self.replaced = [
+                (key, value, ingest, by)
+                for key, value, ingest, by in self.replaced
+                if stays(key, ingest) and stays(key, by) and key[:2] in runs and key[3] in measures
+            ]
+            bereft = had_results - self.runs_by_ingest()
+            self.info = {
+                (*run, commit, ingest)
+                for *run, commit, ingest in self.info
+                if stays((*run, None, None), ingest) and tuple(run) in runs
+                if (*run, ingest) not in bereft
+            }
+            self.ingests -= before - self.ingests_in_use()
+            self.follow_in_snapshots(lambda name: name if name in self.present("learner") else None)
             self.directions = {m: self.directions[m] for m in self.present("measure")}
             self.tags = {k: v for k, v in self.tags.items() if k in self.present("learner")}
+
+    def runs_by_ingest(self):
+        stored = [(key, row[1]) for key, row in self.rows.items()]
+        return {(*key[:2], ingest) for key, ingest in stored + [r[::2] for r in self.replaced]}
+
+    def ingests_in_use(self):
+        uses = (*self.runs_by_ingest(), *self.replaced, *self.info)
+        return {each[-1] for each in uses}
+
+    def follow_in_snapshots(self, now):
+        for kept in self.snapshots:
+            for snapshot, rows in list(kept.items()):
+                kept[snapshot] = {now(name): row for name, row in rows.items() if now(name)}
+                if not kept[snapshot]:
+                    del kept[snapshot]
 
     def rename(self):
         kind = self.rng.choice([kind for kind in PLACE if self.present(kind)])
@@ -121,6 +161,9 @@ class History:
             return new if name == old else name
 
         self.rows = {tuple(map(now, key)): row for key, row in self.rows.items()}
+        self.replaced = [(tuple(map(now, key)), *rest) for key, *rest in self.replaced]
+        self.info = {tuple(map(now, fact)) for fact in self.info}
+        self.follow_in_snapshots(now)
         self.directions = {now(name): each for name, each in self.directions.items()}
         self.tags = {now(name): each for name, each in self.tags.items()}
         for options in self.analyses.values():
@@ -190,6 +233,19 @@ class History:
             own = [line[1:] for line in lines if line[0] == name]
             assert own == self.expected(self.analyses[name]), name
 
+    def check_past(self, db):
+        info = query(db, "select learner, dataset, value, ingest_id from run_info")
+        assert sorted(info) == sorted(self.info)
+        old = "select learner, dataset, measure, value, ingest_id, replaced_by from replaced_scores"
+        expected = [
+            (*key[:2], key[3], value, *ingests)
+            if key[3]
+            else (*key[:2], "mar", value and value - actual(key[2]), *ingests)
+            for key, value, *ingests in self.replaced
+        ]
+        found = [row for row in query(db, old) if row[2] == "mar" or row[2] in self.directions]
+        assert Counter(found) == Counter(expected)
+
     def check_results(self, db):
         results = query(db, "select learner, dataset, case_label, measure, value from results")
         assert len(results) == len(self.scores())
@@ -218,8 +274,10 @@ def test_any_history_leaves_what_a_fresh_study_would_be(seed, tmp_path, new_post
         getattr(history, step)()
         for db in dbs:
             history.check_rankings(db)
+            history.check_past(db)
     for db in dbs:
         history.check_results(db)
+        db.check()
         assert query(db, "select distinct is_current from analyses") == [(True,)]
     ours = shown(dbs[0], "default")
     assert shown(dbs[1], "default") == close(ours)

@@ -17,6 +17,9 @@ def run_sql(url, *statements):
 def fill(db):
     """Something in every table, in the studies `scores`, `numbers`, `classes` and `splits`."""
     db.ingest(as_table(random_scores(214)).replace({"L0": "Naïve 'Bayes'\\"}), study="scores")
+    for value in (0.25, 0.5):
+        info = {"commit": f"c{value}"}
+        db.log("L1", "d0", fold=0, accuracy=value, info=info, replace=True, study="scores")
     db.tag(learner="L1", family="trees", study="scores")
     db.tag(dataset="*", domain="vision", study="scores")
     db.leaderboard(save_as="holm", correction="holm", alpha=0.3, across="cases", study="scores")

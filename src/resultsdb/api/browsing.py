@@ -6,9 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
 from resultsdb.names import listed
+from resultsdb.parameters import flag
 from resultsdb.rows import Rows
-from resultsdb.store import tables
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.schema import open_store
@@ -28,8 +30,16 @@ def sql(target: Target, query: str) -> Rows:
     return rows
 
 
-def list_things(target: Target, what: str) -> Rows:
-    """The studies, or one study's learners, datasets, measures, ingests or analyses."""
+def list_things(target: Target, what: str, **selection: Any) -> Rows:
+    """The studies, or one study's learners, datasets, history, missing results and the like."""
+    if what == "missing":
+        from resultsdb.analysis.gaps import missing
+        from resultsdb.api.question import read
+
+        with read(target, selection) as asked:
+            return missing(asked.store, asked.study, asked.settings, target.progress)
+    for option in selection:
+        raise ResultsError(f"{flag(option)} selects only for `list missing`. Leave it out.")
     if what == "studies":
         with open_store(target.location, "read") as store:
             return _studies(store)
@@ -89,6 +99,29 @@ def _analyses(store: Store, study: Study) -> Rows:
     return rows
 
 
+def _history(store: Store, study: Study) -> Rows:
+    snapshots, rows, saved = tables.snapshots, tables.snapshot_rows, tables.saved_analyses
+    ours = sa.select(snapshots.c.id).join(saved, saved.c.id == snapshots.c.analysis_id)
+    ours = ours.where(saved.c.study_id == study.id)
+    in_ours = rows.c.snapshot_id.in_(ours)
+    counted = sa.select(rows.c.snapshot_id, sa.func.count()).group_by(rows.c.snapshot_id)
+    sizes = dict(store.rows(counted.where(in_ours)))
+    names, leaders = catalogue.names(store, tables.learners, study), dict[int, list[str]]()
+    first = sa.select(*rows.c["snapshot_id", "learner_id"]).where(in_ours, rows.c.rank == 1)
+    for snapshot, learner in store.rows(first.order_by(rows.c.line)):
+        leaders.setdefault(snapshot, []).append(names[learner])
+    query = ours.outerjoin(tables.ingests, tables.ingests.c.id == snapshots.c.last_ingest_id)
+    query = query.add_columns(saved.c.name, snapshots.c.computed_at, tables.ingests.c.id)
+    found = [
+        (*heading, sizes[own], listed(leaders.get(own, []), 3) or None, method)
+        for own, *heading, method in store.rows(
+            query.add_columns(snapshots.c.method).order_by(snapshots.c.id)
+        )
+    ]
+    columns = ("analysis", "computed_at", "last_ingest_id", "learners", "first", "method")
+    return Rows(columns, found, details=("method",))
+
+
 def _counts(study: Study, table: sa.Table, reference: str) -> Query:
     """Each learner's or dataset's name, its runs, scores and failed scores, and its id."""
     runs, summaries = tables.runs, tables.summaries
@@ -120,4 +153,5 @@ _OF_A_STUDY: dict[str, Callable[[Store, Study], Rows]] = {
     "measures": measures,
     "ingests": _ingests,
     "analyses": _analyses,
+    "history": _history,
 }

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from resultsdb.api.target import Target
 
 PathName = str | os.PathLike[str]
-Listable = Literal["studies", "learners", "datasets", "measures", "ingests", "analyses"]
+Listable = Literal[
+    "studies", "learners", "datasets", "measures", "ingests", "analyses", "history", "missing"
+]
 Renamable = Literal["learner", "dataset", "measure", "study"]
 _Files = Annotated[Any, Option("Results to use in memory. Nothing is stored.", "FILE")]
 _Study = Annotated[str | None, Option("The study, if not the connection's.")]
@@ -87,6 +89,8 @@ class Database:
         what the cases are and so pick the test. Each other keyword is a measure, with None or
         NaN for a failed score; `scores={...}` takes any name. There are
         also `tags={...}`, `replace=True`, `higher_is_better=NAME` and `lower_is_better=NAME`.
+        `info={"commit": "3f2a9c1"}` keeps facts with the case, and `error=` takes a text or an
+        exception that says why it failed. Neither needs a score beside it.
         The scores are committed when this returns, and ranked when a ranking is asked for.
         """
         from resultsdb.api.ingesting import log
@@ -222,9 +226,15 @@ class Database:
 
     @verb("measures")
     def list(
-        self, what: Annotated[Listable, Option("What to list.")], **options: Unpack[o.StudyOption]
+        self,
+        what: Annotated[Listable, Option("What to list.")],
+        **options: Unpack[o.SelectingOptions],
     ) -> "DataFrame":
-        """List the studies, or what one of them holds."""
+        """List the studies, what one of them holds, its past rankings, or what it is missing.
+
+        `missing` has a row for each case or whole run that failed or is absent. Only it takes the
+        options that select.
+        """
         from resultsdb.api.browsing import list_things
 
         return self._run(list_things, what, **options)

@@ -66,6 +66,7 @@ def log(
     *,
     scores: Mapping[str, Any] | None = None,
     tags: Mapping[str, Any] | None = None,
+    info: Mapping[str, Any] | None = None,
     replace: bool = False,
     trust_scales: bool = False,
     higher_is_better: Any = (),
@@ -73,14 +74,16 @@ def log(
     **keywords: Any,
 ) -> Rows:
     """Store one case's scores in a transaction of their own, and leave the rankings stale."""
-    if not all(isinstance(each, Mapping | None) for each in (scores, tags)):
-        raise ResultsError("scores and tags each take a dictionary, as in scores={'f1': 0.9}.")
+    if not all(isinstance(each, Mapping | None) for each in (scores, tags, info)):
+        raise ResultsError(
+            "scores, tags and info each take a dictionary, as in scores={'f1': 0.9}."
+        )
     options = ReadOptions(
         higher_is_better=higher_is_better,
         lower_is_better=lower_is_better,
         trust_scales=trust_scales,
     )
-    batch, loose = logged_batch(learner, dataset, keywords, scores or {})
+    batch, loose = logged_batch(learner, dataset, keywords, scores or {}, info or {})
     if batch.scores and not trust_scales:
         check_signs(batch.scores, options.directed)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
@@ -88,6 +91,11 @@ def log(
     with target.open("create") as (store, study):
         stored = list(catalogue.names(store, tables.measures, study).values())
         known = set(map(name_key, [*stored, *options.directed]))
+        if keywords.get("error", 0) is None and "error" not in known and _has_more(batch):
+            # `error=None` then says that nothing went wrong, and is no failed score.
+            others = {name: value for name, value in keywords.items() if name != "error"}
+            rest, loose = logged_batch(learner, dataset, others, scores or {}, info or {})
+            batch = changed(rest, tags=batch.tags)
         doubts = [check_new_measure(name, stored) for name in loose if name_key(name) not in known]
         keep_instance_apart(store, study, batch)
         loaded = load(
@@ -99,6 +107,10 @@ def log(
                 "it another name. To overwrite the tag, pass replace=True."
             )
     return Rows(warnings=[*filter(None, doubts), *loaded.warnings])
+
+
+def _has_more(batch: Batch) -> bool:
+    return batch.scores is not None and len(batch.scores.value) > 1
 
 
 @contextmanager

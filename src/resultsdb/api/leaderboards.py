@@ -21,6 +21,7 @@ def leaderboard(
     top: int | None = None,
     save_as: str | None = None,
     by: str | None = None,
+    since: str | None = None,
     **options: Any,
 ) -> Rows:
     """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
@@ -28,12 +29,22 @@ def leaderboard(
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."
         )
+    if since is not None and (len(files) or by is not None):
+        raise ResultsError(
+            "--since compares the stored ranking of learners. Leave out files and --by."
+        )
     saved = []
     if save_as is not None:
         name = _save(target, save_as, options)
         options, saved = {"analysis": name}, [f"Saved as the analysis {name}."]
     with ask(target, options, files) as question:
-        noun, rows = _ranked(target, question, "learner" if by is None else str(by))
+        if since is None:
+            noun, rows = _ranked(target, question, "learner" if by is None else str(by))
+        else:
+            from resultsdb.analysis.changes import changes_since
+
+            noun = "learner"
+            rows = changes_since(question, options.get("analysis"), since, target.progress)
     if top is not None and top < len(rows.rows):
         rows.notes.insert(0, f"The first {top:,} of {counted(len(rows.rows), noun)}.")
     rows.rows, rows.notes = rows.rows[:top], [*rows.notes, *saved]

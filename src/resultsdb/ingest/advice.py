@@ -185,7 +185,7 @@ def duplicate_key(
 def _may_be_key(plan: Plan, column: Column) -> bool:
     """Not a row id, a time or a score."""
     use = plan.uses.get(column)
-    if use and (use.basis != "guess" or use.role != "score"):
+    if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False
     if (column.sample and not column.could_name) or (is_measure(column.name) and column.is_numeric):
         return False

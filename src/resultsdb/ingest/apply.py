@@ -11,6 +11,7 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.cases import bare_part, case_labels, part_names
 from resultsdb.ingest.columns import Column
+from resultsdb.ingest.info import info_of_columns
 from resultsdb.ingest.labels import (
     Floats,
     Mask,
@@ -45,6 +46,7 @@ def apply(plan: Plan) -> Reading:
         {**plan.tags, **_tags(plan, "learner tag", blocks[0].learner)},
         _designs(keys, blocks),
         dataset_tags={**plan.dataset_tags, **_tags(plan, "dataset tag", blocks[0].dataset)},
+        info=list(info_of_columns(plan, blocks, keys.failed)),
     )
 
 

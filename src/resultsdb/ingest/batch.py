@@ -81,6 +81,19 @@ class ClassPredictions:
 
 
 @dataclass(frozen=True)
+class Info:
+    """One row a fact about where results came from. Keys and values are any text."""
+
+    learner: Labels
+    dataset: Labels
+    case: Labels
+    """The empty label stands for the whole run."""
+    key: Labels
+    value: Labels
+    source: NDArray[np.int32]
+
+
+@dataclass(frozen=True)
 class Batch:
     sources: list[Source]
     scores: Scores | None = None
@@ -96,3 +109,4 @@ class Batch:
     """By the keys of a dataset and a measure, where that differs from its design's `bare`."""
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     """By dataset name."""
+    info: Info | None = None

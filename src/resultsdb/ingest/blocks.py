@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from resultsdb.design import Design, Part
-from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.batch import Info, Labels
 from resultsdb.ingest.labels import Floats, Mask
 from resultsdb.measures import MeasureSpec
 
@@ -53,3 +53,4 @@ class Reading:
     """With `bare_parts`, as in a `Batch`, from a table that states them in full."""
     bare_parts: dict[tuple[str, str], Part | None] = field(default_factory=dict)
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    info: list[Info] = field(default_factory=list)

@@ -71,7 +71,12 @@ def _check_headers(plan: Plan) -> None:
         for column in meant:
             twins = [c for c in meant if name_key(c.name) == name_key(column.name)]
             own = [c for c in twins if not (c in plan.uses and plan.uses[c].basis == "tool")]
-            if own and len(twins) > 1 and (use := uses[column]) and use.role != "ignored":
+            if (
+                own
+                and len(twins) > 1
+                and (use := uses[column])
+                and use.role not in ("ignored", "info")
+            ):
                 raise Doubt(
                     f"{plan.table.name} has {len(twins)} columns called {column.name[:60]!r}.",
                     [plan.ignoring(c for c in twins if c is not kept) for kept in twins[:3]],

@@ -9,10 +9,19 @@ import numpy as np
 from resultsdb.design import Design, Part
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.assemble import Origin, Stack
-from resultsdb.ingest.batch import Batch, ClassPredictions, Labels, Predictions, Scores, Source
+from resultsdb.ingest.batch import (
+    Batch,
+    ClassPredictions,
+    Info,
+    Labels,
+    Predictions,
+    Scores,
+    Source,
+)
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
 from resultsdb.ingest.detect import exported
+from resultsdb.ingest.info import joined_info
 from resultsdb.ingest.labels import Floats, where
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
@@ -37,6 +46,7 @@ class Collection:
         self._bare_parts: dict[tuple[str, str], Part | None] = {}
         self._dataset_tags: dict[str, dict[str, str]] = {}
         self._designs: dict[str, Design] = {}
+        self._info: list[Info] = []
         self._offered: list[str] = []
         self._notes: list[str] = []
         self._assumed: dict[str, tuple[Source, set[str]]] = {}
@@ -48,6 +58,7 @@ class Collection:
         self._measures |= reading.measures
         self._tags |= reading.tags
         self._dataset_tags |= reading.dataset_tags
+        self._info += [replace(each, source=each.source + origin.source) for each in reading.info]
         self._offered += plan.unwanted
         self._add_designs(reading)
         if plan.assumed_dataset:
@@ -90,7 +101,7 @@ class Collection:
         if scores and not (self.options.trust_scales or is_export == [True]):
             check_scales(scores)
             check_signs(scores, self.options.directed)
-        if not (scores or predictions):
+        if not (scores or predictions or (self._info and all(is_export))):
             why = "".join(f" It was {n}." for n in self.sources[0].notes if n[:8] == "skipped:")
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.{why}")
         first = self.sources[0]
@@ -105,6 +116,7 @@ class Collection:
             self._designs,
             self._bare_parts,
             self._dataset_tags,
+            joined_info(self._info),
         )
 
     def _stack(self, blocks: list[tuple[Origin, B]]) -> Stack[B]:

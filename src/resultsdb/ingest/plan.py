@@ -34,6 +34,7 @@ Role = Literal[
     "partition",
     "learner tag",
     "dataset tag",
+    "info",
     "input",
     "ignored",
 ]

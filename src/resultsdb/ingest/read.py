@@ -191,7 +191,7 @@ def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict
     if not is_export(table):
         return plan_table(table, options, path, from_path)
     plan = Plan(table, options, path, EXPORT)
-    used = {"measure", "decimal", "trust_scales", "higher_is_better", "lower_is_better"}
+    used = {"measure", "decimal", "trust_scales", "higher_is_better", "lower_is_better", "info"}
     if flags := [flag(option) for option in options.stated() if option not in used]:
         plan = plan.noting(f"an export names everything itself, so it ignores {listed(flags)}")
     return plan

@@ -69,7 +69,10 @@ class Table:
         return repr(column.name) if column.name else str(self.columns.index(column) + 1)
 
     def spelled(self, text: str) -> str:
-        return clean_name(unguard_formula(text) if self.guarded else text)
+        return clean_name(self.as_typed(text))
+
+    def as_typed(self, text: str) -> str:
+        return unguard_formula(text) if self.guarded else text
 
     def names(
         self, column: Column, needed: str | None = None, clean: Callable[[str], str] | None = None

@@ -9,6 +9,7 @@ from resultsdb.grouping import concatenate, take
 from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.scores import fresh_summaries
+from resultsdb.manage.check_past import past_faults
 from resultsdb.manage.check_rankings import cache_faults
 from resultsdb.manage.removal_plan import study_runs
 from resultsdb.names import counted
@@ -41,6 +42,7 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
         chosen = [catalogue.find_study(store, name)] if name else catalogue.studies(store)
     for study in [] if faults else chosen:
         record(study.name, "summaries and errors", _derived_faults(store, study, progress))
+        record(study.name, "info and history", past_faults(store, study))
         for analysis in [] if faults else saved_analyses(store, study):
             what = f"analysis {analysis.name}"
             if analysis.is_current:

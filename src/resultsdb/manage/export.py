@@ -61,6 +61,7 @@ class Export:
             "measure": _properties(store, study),
             "tag": _tags(store, study, "learner"),
             "dataset_tag": _tags(store, study, "dataset"),
+            "info": _info(store, study),
         }
         for kind, rows in (described | _designs(store, study)).items():
             if rows:
@@ -137,6 +138,21 @@ def _designs(store: Store, study: Study) -> dict[str, list[tuple[str, ...]]]:
 
 def _tags(store: Store, study: Study, kind: Tagged) -> list[tuple[str, ...]]:
     return [(row.owner, row.name, row.value) for row in tag_rows(store, study, kind) if row.value]
+
+
+def _info(store: Store, study: Study) -> list[tuple[str, ...]]:
+    """Without its ingests, a fact that came twice is one."""
+    info, runs, learners, datasets = tables.info, tables.runs, tables.learners, tables.datasets
+    case = sa.func.coalesce(tables.cases.c.name, "")
+    query = (
+        sa.select(learners.c.name, datasets.c.name, case, info.c.key, info.c.value)
+        .join_from(info, runs, runs.c.id == info.c.run_id)
+        .join(learners, learners.c.id == runs.c.learner_id)
+        .join(datasets, datasets.c.id == runs.c.dataset_id)
+        .outerjoin(tables.cases, tables.cases.c.id == info.c.case_id)
+        .where(learners.c.study_id == study.id)
+    )
+    return list(dict.fromkeys(map(tuple, store.rows(query.order_by(info.c.id)))))
 
 
 def _select(kind: str, headers: list[str]) -> str:

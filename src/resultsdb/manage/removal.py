@@ -24,6 +24,7 @@ def remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     _delete(store, tables.scores, scores)
     _delete(store, tables.numeric_predictions, numeric)
     _delete(store, tables.class_predictions, take(gone, gone["measure_id"] == CLASSES))
+    removal.past.carry_out(store)
     _delete_measures(store, study, removal.measures.keys())
     thinned = [m for m in catalogue.measures(store, study) if m.id in scores["measure_id"]]
     summarise_again(store, np.unique(scores["run_id"]), thinned, revision, progress)
@@ -72,8 +73,9 @@ def _delete_unused_labels(store: Store, study: Study) -> None:
     run_ids = study_runs(store, study)["id"]
     numeric, classes = tables.numeric_predictions.c, tables.class_predictions.c
     keys = ("split_id", "instance_id")
+    past = [tables.info.c.case_id, *tables.overwritten_scores.c["case_id", "split_id"]]
     uses = {
-        tables.cases: [tables.scores.c.case_id, *numeric[keys], *classes[keys]],
+        tables.cases: [tables.scores.c.case_id, *numeric[keys], *classes[keys], *past],
         tables.classes: [classes.actual, classes.predicted],
     }
     for table, columns in uses.items():

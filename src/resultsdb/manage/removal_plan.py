@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Columns, Flags, Ints, concatenate, positions, take
+from resultsdb.manage.removal_past import PastRemoval, plan_past
 from resultsdb.names import listed
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -41,6 +42,7 @@ class Removal:
     measures: dict[int, str]
     ingests: dict[int, str]
     is_everything: bool
+    past: PastRemoval
 
     def columns(self) -> Columns:
         values = np.array(self.holdings, np.int64).reshape(-1, 4).T
@@ -71,17 +73,18 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
     gone, kept = take(held, goes), take(held, ~goes)
 
     def emptied(kind: str) -> list[int]:
-        return [int(each) for each in np.setdiff1d(gone[f"{kind}_id"], kept[f"{kind}_id"])]
+        return [int(each) for each in np.setdiff1d(gone_too[f"{kind}_id"], kept_too[f"{kind}_id"])]
 
     def named(table: sa.Table, ids: Collection[int]) -> dict[int, str]:
         return {i: name for i, name in catalogue.names(store, table, study).items() if i in ids}
 
-    lost = set(emptied("measure"))
+    lost = set(np.setdiff1d(gone["measure_id"], kept["measure_id"]).tolist())
     lost |= derived.keys() if NUMERIC in lost else dropped
+    past, gone_too, kept_too = plan_past(store, study_runs(store, study), scope, gone, kept, lost)
     logged = set(emptied("ingest"))
     if not (scope.learners or scope.datasets or scope.measures):
         logged.update(scope.ingests)  # even one whose rows have all been overwritten since
-    is_everything = not len(kept["n"])
+    is_everything = not len(kept_too["run_id"])
     columns = (gone[name].tolist() for name in ("run_id", "measure_id", "ingest_id", "n"))
     return Removal(
         study,
@@ -92,6 +95,7 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
         named(tables.measures, lost),
         {i: file for i, file in ingest_files(store, study).items() if is_everything or i in logged},
         is_everything,
+        past,
     )
 
 

@@ -19,6 +19,7 @@ from resultsdb.manage.removal_plan import (
 )
 from resultsdb.names import as_pattern, listed, name_key
 from resultsdb.progress import Progress
+from resultsdb.ranking.cache import history
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
 from resultsdb.ranking.cache.pair_tests import forget_unused
 from resultsdb.ranking.selection import matching, named
@@ -60,7 +61,7 @@ def plan_for(store: Store, study: Study, choice: Choice) -> RemovalPlan:
         ids = [named(every, name, "analysis") for name in choice["analysis"]]
         return RemovalPlan(study, None, {each: every[each] for each in ids}, takes_study=False)
     results = plan_removal(store, study, _scope(store, study, choice))
-    if choice and not (results.holdings or results.measures or results.ingests):
+    if choice and not (results.holdings or results.measures or results.ingests or results.past):
         options = (f"--{kind} {name}" for kind, names in choice.items() for name in names)
         raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")
     own = {e.id: e.name for e in saved if e.name != DEFAULT or e.settings != Settings()}
@@ -112,10 +113,12 @@ def carry_out(store: Store, plan: RemovalPlan, progress: Progress) -> None:
         if plan.takes_study or loses_names or analysis.id in plan.analyses:
             delete_ranking(store, analysis.id)
         if plan.takes_study or (analysis.id in plan.analyses and analysis.name != DEFAULT):
+            history.forget_analysis(store, analysis.id)
             store.delete(saved, saved.c.id == analysis.id)
         elif analysis.id in plan.analyses:
             save_settings(store, study, DEFAULT, Settings())
     if results:
+        history.forget_learners(store, results.learners)
         remove_rows(store, results, progress)
     elif all(each.is_current for each in saved_analyses(store, study)):
         forget_unused(store, study)  # otherwise the refresh does, once it has used them
@@ -135,6 +138,8 @@ def describe_removal(plan: RemovalPlan, heading: str) -> Rows:
             "predicted classes": gone["measure_id"] == CLASSES,
         }
         rows += [(kind, int(gone["n"][mask].sum()), None) for kind, mask in kinds.items()]
+        rows.append(("replaced scores", results.past.n_replaced, None))
+        rows.append(("rows of info", len(results.past.info_ids), None))
         rows.append(("whole runs", len(results.runs), None))
         groups = {
             "learners": list(results.learners.values()),
@@ -143,7 +148,10 @@ def describe_removal(plan: RemovalPlan, heading: str) -> Rows:
             "ingests": [f"{each} ({file})" for each, file in results.ingests.items()],
         }
     if plan.may_have_overwritten:
-        notes.append("If it overwrote older values, they do not come back: ingest them again.")
+        notes.append(
+            "If it overwrote older values, they do not come back, and they leave replaced_scores."
+            " Ingest them again."
+        )
     groups["analyses"] = list(plan.analyses.values())
     if plan.takes_study:
         groups["the study itself"] = [plan.study.name]

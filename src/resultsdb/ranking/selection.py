@@ -1,7 +1,7 @@
 """Which learners, datasets and measures a ranking covers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from shlex import quote
 
 from resultsdb.errors import ResultsError
@@ -34,6 +34,15 @@ def select(
     store: Store, study: Study, settings: Settings, only: Measure | None = None
 ) -> Selection:
     """`only` takes the place of the settings' measures, and needs no direction."""
+    runs = select_runs(store, study, settings)
+    measures, passed_over = (
+        ([only], []) if only else _measures(runs.every_measure, settings.measure)
+    )
+    return replace(runs, measures=measures, measures_passed_over=passed_over)
+
+
+def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
+    """The learners and the datasets, with no measure chosen yet."""
     every_learner = catalogue.names(store, tables.learners, study)
     learners = matching(every_learner, settings.learner, "learner")
     if settings.tag:
@@ -50,9 +59,8 @@ def select(
         if not datasets:
             raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     every = catalogue.measures(store, study)
-    measures, passed_over = ([only], []) if only else _measures(every, settings.measure)
     others = [each for each in every_learner if each not in learners]
-    return Selection(learners, others, datasets, measures, passed_over, baseline_id, every)
+    return Selection(learners, others, datasets, [], [], baseline_id, every)
 
 
 def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:

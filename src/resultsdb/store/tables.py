@@ -205,6 +205,26 @@ amended_scores = sa.Table(
     *_optional(sa.Double, "value"),
 )
 
+# What `--replace` overwrote. For the error of a numeric prediction, the case is its instance.
+overwritten_scores = sa.Table(
+    "overwritten_scores",
+    metadata,
+    *_required(sa.Integer, "run_id", "measure_id", "case_id", "ingest_id", "replaced_by"),
+    *_optional(sa.Integer, "split_id"),
+    *_optional(sa.Double, "value"),
+    _index("overwritten_scores_by_run", "run_id"),
+)
+
+# Facts about where results came from. One without a case is about its whole run.
+info = sa.Table(
+    "info",
+    metadata,
+    *_required(sa.Integer, "id", "run_id", "ingest_id"),
+    *_optional(sa.Integer, "case_id"),
+    *_required(sa.String, "key", "value"),
+    _index("info_by_run", "run_id"),
+)
+
 summaries = sa.Table(
     "summaries",
     metadata,
@@ -319,6 +339,29 @@ leaderboard_rows = sa.Table(
     *_optional(sa.BigInteger, "wins", "ties", "losses", "possible"),
     *_required(sa.BigInteger, "failed"),
     *_optional(sa.Double, "loss_pct", "mean_rank", "score"),
+)
+
+# The history: each leaderboard that differed from the one before.
+
+snapshots = sa.Table(
+    "snapshots",
+    metadata,
+    *_required(sa.Integer, "id", "analysis_id"),
+    *_required(sa.DateTime(timezone=True), "computed_at"),
+    # The study's latest ingest then, which may have been removed since.
+    *_optional(sa.Integer, "last_ingest_id"),
+    # In words, and as JSON of each ranked measure's direction and statistic.
+    *_required(sa.String, "method", "measures"),
+)
+
+snapshot_rows = sa.Table(
+    "snapshot_rows",
+    metadata,
+    *_required(sa.Integer, "snapshot_id", "line", "learner_id", "missing"),
+    *_optional(sa.Integer, "rank"),
+    *_optional(sa.BigInteger, "wins", "ties", "losses", "possible", "failed"),
+    *_optional(sa.Double, "loss_pct", "mean_rank", "score"),
+    _index("snapshot_rows_by_snapshot", "snapshot_id"),
 )
 
 # This stays below the last table.

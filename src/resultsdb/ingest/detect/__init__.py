@@ -9,7 +9,7 @@ from pathlib import Path
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.check import check
-from resultsdb.ingest.detect import keys, predictions, rows, scores
+from resultsdb.ingest.detect import keys, predictions, provenance, rows, scores
 from resultsdb.ingest.detect.tools import TOOLS
 from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.options import ReadOptions
@@ -54,6 +54,7 @@ _LAST_STEPS = (
     rows.without_summaries,
     rows.filled_down,
     predictions.complete,
+    provenance.usual,
 )
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.batch import Info, Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.columns import Column
-from resultsdb.ingest.labels import Floats, Mask, name_at, take, where
+from resultsdb.ingest.labels import Floats, Mask, name_at, renamed, take, where
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.table import Table, name_problem
 from resultsdb.measures import Direction, Kind, Statistic, describe
@@ -27,6 +27,7 @@ COLUMNS = {
     "design": ("dataset", "property", "setting"),
     "bare label": ("dataset", "measure", "setting"),
     "dataset_tag": ("dataset", "property", "setting"),
+    "info": ("learner", "dataset", "case_label", "property", "setting"),
 }
 """The columns that each kind of row fills. A prediction's `case_label` is its split."""
 PROPERTIES: dict[str, dict[str, Any]] = {
@@ -59,6 +60,8 @@ def read_exported(table: Table, options: ReadOptions) -> Reading:
             _read_designs(cells, mask, reading)
         elif kind == "bare label":
             _read_bare_labels(cells, mask, reading)
+        elif kind == "info":
+            reading.info.append(_info(cells, mask))
         elif kind == "tag":
             for _, learner, key, value in cells.properties("learner", mask):
                 reading.tags.setdefault(learner, {})[key] = value
@@ -125,6 +128,15 @@ def _block(cells: _Cells, kind: str, rows: Mask) -> Block:
     actual, predicted = cells.numbers("actual"), cells.numbers(last)
     cells.refuse(rows & ~np.isfinite(actual), "actual", "a finite number")
     return NumberBlock(last, learner, dataset, split, instance, actual[rows], predicted[rows])
+
+
+def _info(cells: _Cells, rows: Mask) -> Info:
+    learner, dataset, case = (take(cells.names(h, rows), rows) for h in COLUMNS["info"][:3])
+    texts = [cells.column(header).text() for header in COLUMNS["info"][3:]]
+    for header, text in zip(COLUMNS["info"][3:], texts, strict=True):
+        cells.refuse(rows & ~where(text, str.strip), header, "filled in")
+    key, value = (take(renamed(t, list(map(cells.table.as_typed, t.names))), rows) for t in texts)
+    return Info(learner, dataset, case, key, value, np.zeros(len(key.codes), np.int32))
 
 
 def _read_measures(cells: _Cells, rows: Mask, reading: Reading) -> None:

@@ -59,6 +59,8 @@ def stated(
             plan = plan.settling(role, [named(plan, h, option) for h in headers], "user")
         elif role in NAME_ROLES and role in from_path:
             plan = plan.settling(role, [], "user")
+    facts = [named(plan, header, "info_column") for header in options.info_column]
+    plan = plan.marking("info", facts, "user")
     plan = plan.marking("ignored", ignored(table, options.ignore_column), "user")
     numbering = takewhile(_is_index_from_r, (column for column in table.columns if column.name))
     plan = plan.marking("ignored", numbering, "guess", "row numbers")

@@ -38,6 +38,8 @@ def account(
     if destination:
         for noun, changes in loaded.changes.items():
             lines += _changes(noun, changes, mode, destination)
+        if loaded.info:
+            lines.append(f"Info: {counted(loaded.info.new, 'new row')} of the view run_info.")
     return lines
 
 

@@ -12,7 +12,7 @@ from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Ints, distinct, positions
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.labels import combine
+from resultsdb.ingest.labels import combine, groups, name_at
 from resultsdb.names import listed, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -86,8 +86,27 @@ def renumbered(batch: Batch, count_from: Sequence[str]) -> Batch:
                 name = "instance" if part == "instance" else "split"
                 labels = _shifted(getattr(rows, name), rows.learner, part, first, True)
                 changes[kind] = replace(rows, **{name: labels})
-        batch = replace(batch, **changes)
+        batch = _with_info_moved(batch, replace(batch, **changes))
     return batch
+
+
+def _with_info_moved(before: Batch, after: Batch) -> Batch:
+    """Info stays with the results that it came with."""
+    if not (info := before.info):
+        return after
+    moves = {}
+    kinds = {"scores": "case", "predictions": "split", "class_predictions": "split"}
+    for kind, name in kinds.items():
+        if old := getattr(before, kind):
+            columns = [old.learner, old.dataset, getattr(old, name)]
+            new = getattr(getattr(after, kind), name)
+            for row in groups(columns)[1].tolist():
+                moves[tuple(name_key(name_at(each, row)) for each in columns)] = name_at(new, row)
+    case = combine(
+        [info.learner, info.dataset, info.case],
+        lambda names: moves.get(tuple(map(name_key, names)), names[2]),
+    )
+    return replace(after, info=replace(info, case=case))
 
 
 def _shifted(labels: Labels, learner: Labels, part: str, first: int, bare: Flags | bool) -> Labels:

@@ -8,10 +8,12 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import Batch, Scores
+from resultsdb.ingest.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.counting import renumbered, shifts
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
 from resultsdb.ingest.load.designs import load_designs, stated_design
+from resultsdb.ingest.load.info import load_info
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.load.predictions import load_predictions
@@ -35,6 +37,7 @@ class Loaded:
     measures: list[Measure] = field(default_factory=list)
     zero_actuals: int = 0
     warnings: list[str] = field(default_factory=list)
+    info: Changes = field(default_factory=Changes)
     kept_tags: list[str] = field(default_factory=list)
     """In words, each stored tag that differs from the batch's and was not replaced."""
 
@@ -69,7 +72,8 @@ def load(
         _load_tags(intake, "dataset", batch.dataset_tags, loaded),
         _set_directions(store, study, options),
     ]
-    if any(loaded.changes.values()):
+    loaded.info = load_info(intake, batch, stated_info(options.info))
+    if loaded.info or any(loaded.changes.values()):
         intake.write_log()
         loaded.ingest_ids = intake.ingest_ids.tolist()
     if any(changed) or loaded.ingest_ids:

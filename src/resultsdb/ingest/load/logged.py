@@ -15,6 +15,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
+from resultsdb.ingest.info import ERROR, as_text, logged_info
 from resultsdb.ingest.labels import constant
 from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe, name_words, word_set
@@ -36,13 +37,21 @@ _NOT_MEASURES = word_set("""
 
 
 def logged_batch(
-    learner: Any, dataset: Any, keywords: Mapping[str, Any], scores: Mapping[str, Any]
+    learner: Any,
+    dataset: Any,
+    keywords: Mapping[str, Any],
+    scores: Mapping[str, Any],
+    info: Mapping[str, Any],
 ) -> tuple[Batch, list[str]]:
     """Also returns the keywords that were taken for measures."""
+    # As a number, `error` is a measure like any other.
+    if isinstance(error := keywords.get(ERROR), str | BaseException):
+        keywords = {name: value for name, value in keywords.items() if name != ERROR}
+        info = {**info, ERROR: error}
     parts = {k: v for k, v in keywords.items() if vocabulary.header_key(k) in vocabulary.CASE_ROLES}
     loose = [name for name in keywords if name not in parts]
     given = [*((name, keywords[name]) for name in loose), *scores.items()]
-    if not given:
+    if not given and not any(map(as_text, info.values())):
         raise ResultsError("There is no score to log. Pass one, as in accuracy=0.91.")
     names = [_name("A measure", name) for name, _ in given]
     if len(set(map(name_key, names))) < len(names):
@@ -57,7 +66,8 @@ def logged_batch(
         of_learner, of_dataset, of_case, measure, np.array(values), np.zeros(size, np.int32)
     )
     designs = {name_key(key[1]): Design(bare=bare)} if (bare := _bare_part(parts)) else {}
-    return Batch([Source(_SOURCE, checksum, 1, "logged")], rows, designs=designs), loose
+    sources, facts = [Source(_SOURCE, checksum, 1, "logged")], logged_info(*key, info)
+    return Batch(sources, rows if given else None, designs=designs, info=facts), loose
 
 
 def keep_instance_apart(store: Store, study: Study, batch: Batch) -> None:

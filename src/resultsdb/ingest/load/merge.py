@@ -38,7 +38,7 @@ def merge(
 ) -> Merge:
     """The same value again changes nothing, and a real one may fill a failed one (NaN)."""
     n_stored, n_incoming = len(stored[keys[0]]), len(incoming[keys[0]])
-    old, new = _same_keys(stored, incoming, keys) if n_stored else np.empty((2, 0), np.int64)
+    old, new = same_keys(stored, incoming, keys) if n_stored else np.empty((2, 0), np.int64)
     differs, may_fill = np.zeros(len(old), bool), np.ones(len(old), bool)
     for name in values:
         before, after = stored[name][old].astype(float), incoming[name][new].astype(float)
@@ -68,7 +68,7 @@ def join(first: Columns, second: Columns) -> Columns:
     return concatenate([first, second])
 
 
-def _same_keys(stored: Columns, incoming: Columns, keys: Sequence[str]) -> tuple[Ints, Ints]:
+def same_keys(stored: Columns, incoming: Columns, keys: Sequence[str]) -> tuple[Ints, Ints]:
     """The stored rows whose key comes again, and the incoming rows that have it."""
     both = [np.concatenate([stored[name], incoming[name]]) for name in keys]
     order = np.lexsort(both[::-1])  # stable, so a stored row comes just before its twin

@@ -10,6 +10,7 @@ from resultsdb.grouping import Columns, Flags, Floats, Ints, distinct, split, ta
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import join, merge
+from resultsdb.ingest.load.replaced import keep_errors
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
 from resultsdb.store import catalogue, tables
@@ -61,6 +62,8 @@ def load_predictions(
             # A run that loses a row is deleted whole, and what stays of it is put back.
             thinned, _ = distinct(stored["run_id"][~merged.is_kept])
             if len(thinned):
+                if table is tables.numeric_predictions:
+                    keep_errors(intake, take(stored, ~merged.is_kept), incoming)
                 store.delete(table, store.one_of(table.c.run_id, thinned))
             written = take(incoming, merged.is_written)
             put_back = take(stored, merged.is_kept & np.isin(stored["run_id"], thinned))

@@ -23,6 +23,7 @@ from resultsdb.ingest.batch import Scores
 from resultsdb.ingest.labels import constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import Merge, join, merge
+from resultsdb.ingest.load.replaced import keep_scores
 from resultsdb.ingest.scales import check_scales, may_be_percent
 from resultsdb.progress import Progress
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
@@ -87,6 +88,7 @@ def _write(
     store = intake.store
     written, gone = take(incoming, merged.is_written), take(stored, ~merged.is_kept)
     kept = take(stored, merged.is_kept)
+    keep_scores(intake, gone, incoming)
     # A run's scores under one measure are deleted together, and those that stay are put back.
     delete_series(store, tables.scores, gone["run_id"], gone["measure_id"])
     store.insert_arrays(tables.scores, join(take(kept, _in_series(kept, gone)), written))

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from resultsdb.grouping import concatenate, positions, split
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking
+from resultsdb.ranking.cache.history import keep_snapshot
 from resultsdb.ranking.cache.pair_tests import Schedule
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import COUNTS, CellVerdicts, Ranking
@@ -42,6 +43,7 @@ def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranki
     for table, columns in columns_by_cell(ranking.plan, ranking.verdicts).items():
         ids_column = np.full(len(columns["cell"]), analysis.id, np.int32)
         store.insert_arrays(table, {**columns, "analysis_id": ids_column})
+    keep_snapshot(store, study, analysis.id, ranking)
 
 
 def columns_by_cell(plan: Plan, cells: Sequence[CellVerdicts]) -> dict[sa.Table, dict[str, Any]]:

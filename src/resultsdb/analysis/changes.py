@@ -1,0 +1,125 @@
+"""How a leaderboard has changed since a date or an ingest."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.names import counted, listed
+from resultsdb.progress import Progress
+from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard, find_analysis
+from resultsdb.ranking.cache.history import Method, Snapshot, find_snapshot, snapshot_rows
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
+from resultsdb.ranking.question import Question
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+
+_NEW_COLUMNS = ("change", "previous_rank", "rank_change", "loss_pct_change")
+_SPARE_COLUMNS = ("possible", "mean_rank", "missing", "ties", "failed", "wins", "losses", "score")
+
+
+def changes_since(question: Question, name: str | None, since: str, progress: Progress) -> Rows:
+    """The question's leaderboard, beside the history of the analysis of that name."""
+    store, study = question.store, question.study
+    analysis = find_analysis(store, study, name)
+    then = _snapshot_at(store, study, analysis, since.strip())
+    if question.cached and (last := find_snapshot(store, analysis.id)):
+        return _compared(
+            store, study, cached_leaderboard(store, question.cached), last.method, then
+        )
+    from resultsdb.ranking.rank import rank
+
+    ranking = rank(store, study, question.settings, progress)
+    return _compared(store, study, ranking.leaderboard, Method.of(ranking), then)
+
+
+def _snapshot_at(store: Store, study: Study, analysis: Analysis, since: str) -> Snapshot | None:
+    """The leaderboard as it then stood. None if the study had no results yet."""
+    snapshots, ingests = tables.snapshots, tables.ingests
+    ours = sa.select(ingests.c.ingested_at).where(ingests.c.study_id == study.id)
+    if since.isdecimal():
+        is_it = ingests.c.id == min(int(since[:20]), 2**31 - 1)
+        if not (moment := store.execute(ours.where(is_it)).scalar()):
+            raise ResultsError(
+                f"Study {study.name} has no ingest {since}. `resultsdb list ingests` shows their "
+                "ids. Write a date as 2026-03-31."
+            )
+        # The files of one call have an id each, and one time.
+        call = ours.with_only_columns(ingests.c.id).where(ingests.c.ingested_at == moment)
+        after_it = snapshots.c.last_ingest_id.in_(call)
+        if found := find_snapshot(store, analysis.id, after_it, first=True):
+            return found
+    else:
+        moment = _moment(since)
+    found = find_snapshot(store, analysis.id, snapshots.c.computed_at <= moment)
+    if found or not store.rows(ours.where(ingests.c.ingested_at <= moment).limit(1)):
+        return found
+    first = find_snapshot(store, analysis.id, first=True)
+    remedy = f" The first is from {_shown(first.computed_at)}." if first else ""
+    raise ResultsError(
+        f"No ranking of the analysis {analysis.name} had been stored by then.{remedy} "
+        "`resultsdb list history` shows those there are, and `resultsdb refresh` stores one."
+    )
+
+
+def _compared(
+    store: Store, study: Study, board: Leaderboard, method: Method, then: Snapshot | None
+) -> Rows:
+    before = {row.learner: row for row in snapshot_rows(store, then)} if then else {}
+    rows = [(*row, *_change(row, before.get(row.learner))) for row in board.rows]
+    found = Rows((*LeaderboardRow._fields, *_NEW_COLUMNS), rows, details=_SPARE_COLUMNS)
+    if then:
+        kinds = [row[-len(_NEW_COLUMNS)] for row in rows]
+        found.notes.append(
+            f"Since the ranking of {_shown(then.computed_at)}: {kinds.count('new')} new, "
+            f"{kinds.count('up')} up and {kinds.count('down')} down. A rise in rank is positive."
+        )
+        found.warnings += _other_method(store, study, then.method, method)
+    else:
+        found.notes.append("The study had no results then, so every learner is new.")
+    if gone := sorted(before.keys() - {row.learner for row in board.rows}):
+        found.notes.append(f"{counted(len(gone), 'learner')} left the ranking: {listed(gone)}.")
+    found.warnings += board.warnings
+    found.notes += board.notes
+    return found
+
+
+def _change(now: LeaderboardRow, then: LeaderboardRow | None) -> tuple[Any, ...]:
+    if then is None:
+        return "new", None, None, None
+    if now.rank is None or then.rank is None:
+        kind = "same" if now.rank == then.rank else "ranked" if now.rank else "unranked"
+        return kind, then.rank, None, None
+    rise = then.rank - now.rank
+    kind = "up" if rise > 0 else "down" if rise else "same"
+    return kind, then.rank, rise, round((now.loss_pct or 0.0) - (then.loss_pct or 0.0), 6)
+
+
+def _other_method(store: Store, study: Study, then: Method, now: Method) -> Iterator[str]:
+    may_mislead = "so a learner may have moved with the same results"
+    if then.text != now.text:
+        yield f"The method has changed, {may_mislead}. Then: {then.text}. Now: {now.text}."
+    differing = {measure for measure, _ in then.measures.items() ^ now.measures.items()}
+    if differing and then.measures:  # which are unknown from before an upgrade
+        names = catalogue.names(store, tables.measures, study)
+        which = listed(sorted({names.get(each, "a removed measure") for each in differing}))
+        yield f"Whether or how to rank on {which} has changed, {may_mislead}."
+
+
+def _moment(text: str) -> datetime:
+    """A date means the start of that day, by this machine's clock unless it names a zone."""
+    try:
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ResultsError(
+            f"--since takes a date such as 2026-03-31, a time such as '2026-03-31 14:00', or an "
+            f"id from `resultsdb list ingests`, not {text!r}."
+        ) from None
+
+
+def _shown(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,227 @@
+"""What is left to run: the cases that failed or are absent, and the runs that are absent whole."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.design import Part
+from resultsdb.errors import ResultsError
+from resultsdb.grouping import Ints, pair_keys
+from resultsdb.ingest.info import is_failure_key
+from resultsdb.names import counted
+from resultsdb.progress import Progress
+from resultsdb.ranking.cells import SurveyedCell, TestedGrids
+from resultsdb.ranking.grids import Grid, Grids
+from resultsdb.ranking.selection import Selection, matching, ranked_by_default, select_runs
+from resultsdb.ranking.settings import Settings
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.designs import Designs
+
+_PARTS: tuple[Part, ...] = ("instance", "fold", "repeat", "seed")
+_COLUMNS = ("learner", "dataset", "case_label", "status", "measures", "reason", *_PARTS)
+_MOST_ROWS = 1_000_000
+_WHOLE_RUN = 0
+
+
+class _Job(NamedTuple):
+    learner_id: int
+    dataset_id: int
+    case_id: int
+
+
+@dataclass
+class _Gap:
+    measure_ids: list[int] = field(default_factory=list)
+    has_failed: bool = False
+    is_instance: bool = False
+    """Whether its case stands for all the samples of an instance."""
+
+
+class _Gaps(dict[_Job, _Gap]):
+    def __missing__(self, job: _Job) -> _Gap:
+        if len(self) >= _MOST_ROWS:
+            raise ResultsError(
+                f"Over {_MOST_ROWS:,} cases and runs are missing. Select some of them with "
+                "--learner or --dataset."
+            )
+        return self.setdefault(job, _Gap())
+
+
+def missing(store: Store, study: Study, settings: Settings, progress: Progress) -> Rows:
+    """Which cases are usual is settled by all the learners, whichever of them are selected."""
+    chosen = select_runs(store, study, settings)
+    every = chosen.every_measure
+    ids = matching({each.id: each.name for each in every}, settings.measure, "measure")
+    measures = [m for m in every if m.id in ids] if settings.measure else ranked_by_default(every)
+    selection = replace(
+        chosen,
+        learners=catalogue.names(store, tables.learners, study),
+        measures=measures or every,
+    )
+    designs, gaps = Designs(store, study), _Gaps()
+    reasons = _logged_errors(store, chosen)
+    if every:
+        _survey(store, study, selection, chosen, designs, reasons, gaps, progress)
+    for job in _without_a_value(store, [job for job in reasons if job not in gaps]):
+        gaps[job].has_failed = True
+    rows = _described(store, selection, designs, gaps, reasons)
+    n_runs = sum(job.case_id == _WHOLE_RUN for job in gaps)
+    left = f"{counted(len(gaps) - n_runs, 'case')} and {counted(n_runs, 'whole run')}"
+    note = f"Failed or absent: {left}." if gaps else "Nothing has failed, and nothing is absent."
+    return Rows(_COLUMNS, rows, notes=[note], details=(*_PARTS, "measures"))
+
+
+def _survey(
+    store: Store,
+    study: Study,
+    selection: Selection,
+    chosen: Selection,
+    designs: Designs,
+    reasons: Iterable[_Job],
+    gaps: _Gaps,
+    progress: Progress,
+) -> None:
+    tested = TestedGrids(store, study, Settings(), selection)
+    tested_on = [measure.tested_on_id for measure in selection.measures]
+    stored = Grids(store, list(selection.learners), list(selection.datasets), tested_on)
+    learner_ids = tested.learner_ids
+    is_chosen = np.isin(learner_ids, list(chosen.learners))
+    on_dataset: dict[int, np.ndarray] = {}
+    for key, runs in tested.runs.items():
+        on_dataset[key.dataset_id] = np.union1d(
+            on_dataset.get(key.dataset_id, runs.rows), runs.rows
+        )
+    # A run that has logged an error for a case is under way, so its cases are listed one by one.
+    begun = {job[:2] for job in reasons if job.case_id != _WHOLE_RUN}
+
+    uneven: list[tuple[SurveyedCell, Ints, Ints]] = []
+    for cell, grid in tested.survey(list(tested.runs), progress):
+        dataset, has_rows = cell.key.dataset_id, cell.coverage.n_rows > 0
+        if 2 * has_rows.sum() < len(on_dataset[dataset]):  # few report this measure
+            lacking = np.empty(0, np.int64)
+        else:
+            lacking = np.flatnonzero(is_chosen & ~has_rows)
+        by_case = is_chosen & has_rows & cell.coverage.has_failure
+        for row, learner in zip(lacking.tolist(), learner_ids[lacking].tolist(), strict=True):
+            if (learner, dataset) in begun:
+                by_case[row] = True
+            else:
+                gaps[_Job(learner, dataset, _WHOLE_RUN)].measure_ids.append(cell.measure.id)
+        if by_case.any():
+            usual = grid.case_ids[cell.coverage.is_usual & (not cell.is_independent)]
+            uneven.append((cell, np.flatnonzero(by_case), usual))
+    grids = stored.read([cell.key for cell, _, _ in uneven])
+    for (cell, rows, usual), grid in zip(uneven, grids, strict=True):
+        _add_cases(cell, grid.of_rows(rows), learner_ids[rows], usual, designs, gaps)
+
+
+def _add_cases(
+    cell: SurveyedCell, grid: Grid, learner_ids: Ints, usual: Ints, designs: Designs, gaps: _Gaps
+) -> None:
+    """`grid` is as it was stored, and `usual` are cases as they are tested."""
+    dataset, measure = cell.key.dataset_id, cell.measure
+    rows, cases, values = grid.entries()
+    failed = np.isnan(values)
+    for learner, case in zip(
+        learner_ids[rows[failed]].tolist(), cases[failed].tolist(), strict=True
+    ):
+        gap = gaps[_Job(learner, dataset, case)]
+        gap.measure_ids.append(measure.id)
+        gap.has_failed = True
+    if are_instances := cell.choice.kind == "instances":
+        instances = designs.of_cases(dataset, cases, measure).codes.get("instance", cases)
+        cases = np.where(instances < 0, cases, instances)
+    wanted = pair_keys(
+        np.repeat(np.arange(len(learner_ids)), len(usual)), np.tile(usual, len(learner_ids))
+    )
+    absent = np.setdiff1d(wanted, pair_keys(rows, cases))
+    for learner, case in zip(
+        learner_ids[absent >> 32].tolist(), (absent & 0xFFFFFFFF).tolist(), strict=True
+    ):
+        gap = gaps[_Job(learner, dataset, case)]
+        gap.measure_ids.append(measure.id)
+        gap.is_instance = are_instances
+
+
+def _logged_errors(store: Store, chosen: Selection) -> dict[_Job, str]:
+    """The latest of each case or run."""
+    info, runs = tables.info, tables.runs
+    case = sa.func.coalesce(info.c.case_id, _WHOLE_RUN)
+    keys = store.execute(sa.select(info.c.key).distinct()).scalars()
+    query = (
+        sa.select(runs.c.learner_id, runs.c.dataset_id, case, info.c.value)
+        .join_from(info, runs, runs.c.id == info.c.run_id)
+        .where(info.c.key.in_(list(filter(is_failure_key, keys))))
+        .where(store.one_of(runs.c.learner_id, chosen.learners))
+        .where(store.one_of(runs.c.dataset_id, chosen.datasets))
+    )
+    return {_Job(*job): text for *job, text in store.rows(query.order_by(info.c.id))}
+
+
+def _without_a_value(store: Store, jobs: list[_Job]) -> list[_Job]:
+    """Those that have not succeeded since. A seed that crashed is among them, though not usual."""
+    runs, done = tables.runs, set[tuple[int, ...]]()
+    numeric, classes = tables.numeric_predictions.c, tables.class_predictions.c
+    for case, value in (
+        (tables.scores.c.case_id, tables.scores.c.value),
+        (numeric.split_id, numeric.predicted),
+        (classes.split_id, classes.predicted),
+    ):
+        asked = sa.case((store.one_of(case, (job.case_id for job in jobs)), case), else_=_WHOLE_RUN)
+        query = (
+            sa.select(runs.c.learner_id, runs.c.dataset_id, asked)
+            .join_from(case.table, runs, runs.c.id == case.table.c.run_id)
+            .where(value.is_not(None))
+            .where(store.one_of(runs.c.learner_id, (job.learner_id for job in jobs)))
+            .where(store.one_of(runs.c.dataset_id, (job.dataset_id for job in jobs)))
+        )
+        for learner, dataset, own in store.rows(query.distinct()) if jobs else ():
+            done.update([(learner, dataset, own), (learner, dataset, _WHOLE_RUN)])
+    return [job for job in jobs if job not in done]
+
+
+def _described(
+    store: Store, selection: Selection, designs: Designs, gaps: _Gaps, reasons: dict[_Job, str]
+) -> list[tuple[Any, ...]]:
+    cases = tables.cases
+    query = sa.select(cases.c.id, cases.c.name, *cases.c[_PARTS])
+    found = store.rows(query.where(store.one_of(cases.c.id, (job.case_id for job in gaps))))
+    labels = {row.id: row for row in found if row.name}
+    measures = {each.id: each for each in selection.every_measure}
+
+    def case_columns(job: _Job, gap: _Gap) -> tuple[str | None, dict[Part, str | None]]:
+        if job.case_id not in labels:
+            return None, {}
+        label = labels[job.case_id]
+        parts = {part: getattr(label, part) for part in _PARTS}
+        instance = label.instance or label.name
+        if any(measures[each].from_predictions for each in gap.measure_ids):
+            return label.name, parts | {"instance": instance}
+        if gap.is_instance:
+            return instance, {"instance": instance}
+        bare = designs.stated[job.dataset_id].bare
+        if gap.measure_ids:
+            bare = designs.bare_parts.get((job.dataset_id, gap.measure_ids[0]))
+        return label.name, parts if any(parts.values()) or not bare else {bare: label.name}
+
+    def row(job: _Job) -> tuple[Any, ...]:
+        gap = gaps[job]
+        label, parts = case_columns(job, gap)
+        reason = reasons.get(job) or reasons.get(job._replace(case_id=_WHOLE_RUN))
+        return (
+            selection.learners[job.learner_id],
+            selection.datasets[job.dataset_id],
+            label,
+            "failed" if gap.has_failed or reason else "absent",
+            ", ".join(measures[each].name for each in sorted(gap.measure_ids)) or None,
+            reason,
+            *map(parts.get, _PARTS),
+        )
+
+    return sorted(map(row, sorted(gaps)), key=lambda row: row[:2])

@@ -1,0 +1,102 @@
+"""Where scores came from, and the scores that were replaced."""
+
+import pandas as pd
+import pytest
+
+from resultsdb import ResultsError
+from support.studies import query
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+INFO = "select learner, dataset, case_label, key, value from run_info"
+TRACED = """
+    select scores.case_label, scores.value, run_info.value
+    from {} as scores join run_info using (study, learner, dataset, ingest_id)
+    where key = 'commit' order by 1
+"""
+
+
+def folds(values, learner="svm", first=0):
+    return pd.DataFrame(
+        {"learner": learner, "dataset": "iris", "accuracy": values}
+        | {"fold": range(first, first + len(values))}
+    )
+
+
+def test_each_score_of_a_learner_is_traced_to_its_own_commit(file_db):
+    file_db.ingest(folds([0.5, 0.6]), info="commit=aaa")
+    file_db.ingest(folds([0.7], first=2), info={"commit": "aaa"})
+    file_db.ingest(folds([0.5, 0.9]), info="commit=bbb", replace=True)
+    assert query(file_db, TRACED.format("results")) == [
+        ("0", 0.5, "aaa"),
+        ("1", 0.9, "bbb"),
+        ("2", 0.7, "aaa"),
+    ]
+    assert query(file_db, TRACED.format("replaced_scores")) == [("1", 0.6, "aaa")]
+    assert query(file_db, "select fold, ingest_id, replaced_by from replaced_scores") == [
+        ("1", 1, 3)
+    ]
+
+
+def test_the_same_call_again_stores_nothing_but_new_info_is_kept(file_db):
+    for pair in ("commit=aaa", "commit=aaa", "note=a=b"):
+        file_db.ingest(folds([0.5, 0.6]), info=pair)
+    assert sorted(query(file_db, INFO)) == [
+        ("svm", "iris", None, "commit", "aaa"),
+        ("svm", "iris", None, "note", "a=b"),
+    ]
+    assert len(file_db.list("ingests")) == 2
+
+
+@pytest.mark.parametrize("pairs", ["commit", "commit=", "=x", ["a=1", "a=2"]])
+def test_info_that_says_nothing_or_two_things_is_refused(file_db, pairs):
+    with pytest.raises(ResultsError, match=r"[Ii]nfo"):
+        file_db.ingest(folds([0.5]), info=pairs)
+
+
+def test_log_keeps_any_message_and_value_with_its_case(db):
+    db.log("svm", "iris", fold=1, error=MemoryError("\0 at postgresql://me:secret@host/db \ud800"))
+    db.log("svm", "iris", fold=2, accuracy=0.5, error=None, info={"config": {"C": 1}, "x": None})
+    assert sorted(query(db, INFO)) == [
+        ("svm", "iris", "1", "error", "MemoryError: \ufffd at postgresql://me:***@host/db ?"),
+        ("svm", "iris", "2", "config", '{"C": 1}'),
+    ]
+    assert query(db, "select measure, case_label from results") == [("accuracy", "2")]
+    db.check()
+
+
+def test_a_number_called_error_is_still_a_score(file_db):
+    file_db.log("svm", "iris", fold=1, error=0.25, accuracy=0.75)
+    file_db.log("svm", "iris", fold=2, error=None, accuracy=None)
+    errors = "select value from results where measure = 'error' order by case_label"
+    assert query(file_db, errors) == [(0.25,), (None,)]
+    assert not query(file_db, INFO)
+
+
+def test_a_learner_that_only_failed_is_unranked_and_can_be_removed(file_db):
+    file_db.ingest(folds([0.5] * 6), folds([0.6] * 6, "knn"))
+    file_db.log("huge", "iris", error="out of memory")
+    assert list(file_db.leaderboard().dropna(subset="rank").learner) == ["knn", "svm"]
+    file_db.remove(learner="huge", yes=True)
+    assert not query(file_db, INFO)
+    assert list(file_db.list("learners").learner) == ["knn", "svm"]
+    assert len(file_db.list("ingests")) == 2
+
+
+def test_a_filled_failure_is_not_a_replaced_score_but_a_dropped_case_is(file_db):
+    file_db.ingest(folds([None, 0.6, 0.7]))
+    file_db.ingest(folds([0.5]))
+    assert not query(file_db, "select * from replaced_scores")
+    file_db.ingest(folds([0.5, 0.6]), replace_runs=True)
+    assert query(file_db, "select case_label, value from replaced_scores") == [("2", 0.7)]
+
+
+def test_a_replaced_prediction_leaves_its_errors(file_db):
+    predictions = pd.DataFrame(
+        {"learner": "a", "dataset": "d", "instance": [1, 2], "actual": [2.5, 0.0]}
+    )
+    file_db.ingest(predictions.assign(predicted=[3.5, 0.5]), task="regression")
+    columns = "case_label, measure, value, ingest_id, instance"
+    before = query(file_db, f"select {columns} from results")
+    file_db.ingest(predictions.assign(predicted=[2.0, 1.5]), task="regression", replace=True)
+    assert sorted(query(file_db, f"select {columns} from replaced_scores")) == sorted(before)
