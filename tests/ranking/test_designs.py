@@ -162,7 +162,9 @@ def test_the_score_is_a_mean_only_where_that_makes_sense(file_db):
     assert dict(lines.failed) == {"A": 0, "B": 2, "C": 0}
     errors = table.rename(columns={"accuracy": "rmse"})
     assert file_db.leaderboard(errors).score.isna().all()
-    assert "on relative differences of rmse" in notes(file_db.leaderboard(errors))
+    assert "on relative differences of rmse" in notes(
+        file_db.leaderboard(errors, across="datasets")
+    )
     assert file_db.leaderboard(errors, dataset="d0", across="datasets").score.notna().all()
 
 
