@@ -167,6 +167,10 @@ class ReadingOptions(CaseOptions, total=False):
         Names, _reading("Read only the rows with this value, or with != another.", "COLUMN=VALUE")
     ]
     info_column: Annotated[Names, _column("a fact to keep as info, such as a commit")]
+    step: Annotated[
+        str | int | None,
+        _reading("The step or epoch of learning curves at which to compare runs.", "last|N"),
+    ]
     as_learner: Annotated[str | None, _name("learner")]
     as_dataset: Annotated[str | None, _name("dataset")]
     as_measure: Annotated[str | None, _name("measure")]

@@ -19,11 +19,13 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.path_pattern import likely_patterns
 from resultsdb.ingest.plan import FROM_PATH, NAME_ROLES, ROLE_OPTIONS, Doubt, Plan, Remedy, Role
 from resultsdb.ingest.vocabulary import (
+    OTHER_STEPS,
     ROLES,
     header_key,
     is_measure,
     is_training_step,
     looks_like_setting,
+    step_key,
 )
 from resultsdb.measures import describe, name_words, word_set
 from resultsdb.names import counted, listed
@@ -158,12 +160,14 @@ def duplicate_key(
     if steps := [column for column in apart if is_training_step(column.name)]:
         return Doubt(
             f"{cause} The rows differ in {steps[0].name!r}. The steps of training are not cases: "
-            "keep one row for each run, the last or the best.",
+            "--step picks one for each run.",
             last_step(plan, steps[0]),
         )
     choices = [(n, c, role) for c in apart for n, role in enumerate(_likely_roles(plan, c))]
     choices.sort(key=lambda choice: choice[0])
     remedies = [remedy for _, c, role in choices if (remedy := _as_key(plan, c, role))]
+    if counts := [column for column in apart if step_key(column.name) in OTHER_STEPS]:
+        remedies[:0] = last_step(plan, counts[0])
     if not in_one_table:
         remedies.append({FROM_PATH: "any"})
     elif all(column.is_numeric for column in apart) and not plan.design.by_order:

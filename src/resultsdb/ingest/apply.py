@@ -11,6 +11,7 @@ from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.cases import bare_part, case_labels, part_names
 from resultsdb.ingest.columns import Column
+from resultsdb.ingest.curves import step_numbers
 from resultsdb.ingest.info import info_of_columns
 from resultsdb.ingest.labels import (
     Floats,
@@ -101,12 +102,17 @@ class Keys:
     def run(self) -> list[Labels]:
         """What rows are counted within, when they pair by order."""
         keys = [*map(self._of_columns, NAME_ROLES), self.partition]
+        keys += [column.text() for column in self.plan.of("step")]
         return [joined(labels) for labels in keys if labels] or [self.constant("one")]
 
     @cached_property
     def partition(self) -> Labels | None:
         found = self.plan.of("partition")
         return self.table.names(found[0], "partition", name_key) if found else None
+
+    @cached_property
+    def step(self) -> Floats | None:
+        return next(map(step_numbers, self.plan.of("step")), None)
 
     @cached_property
     def failed(self) -> Mask | None:
@@ -155,7 +161,7 @@ def _scores(keys: Keys) -> Iterator[Block]:
         case, value, present = keys.case(header), keys.numbers(column), None
         if plan.gaps_are_absent:
             present = ~np.isnan(value) | (False if keys.failed is None else keys.failed)
-        yield ScoreBlock(column.name, learner, dataset, case, measure, value, present)
+        yield ScoreBlock(column.name, learner, dataset, case, measure, value, present, keys.step)
 
 
 def _predictions(keys: Keys) -> Iterator[Block]:

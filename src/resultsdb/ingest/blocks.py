@@ -23,6 +23,8 @@ class ScoreBlock(Block):
     value: Floats
     present: Mask | None = None
     """The rows that hold a score, failed or not, where not all do."""
+    step: Floats | None = None
+    """The step of training, in a learning curve."""
 
 
 @dataclass(frozen=True)

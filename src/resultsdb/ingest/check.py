@@ -100,6 +100,8 @@ def _check_steps(plan: Plan) -> None:
 
 
 def last_step(plan: Plan, steps: Column) -> list[Remedy]:
+    if not (plan.of("predicted") or plan.options.step):
+        return [{"step": "last"}]
     values, _ = steps.floats(".")
     if np.isnan(values).all():
         return []

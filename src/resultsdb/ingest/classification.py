@@ -21,6 +21,7 @@ from resultsdb.ingest.labels import (
     take,
     where,
 )
+from resultsdb.ingest.plan import Doubt, Remedy
 from resultsdb.ingest.spellings import class_spellings
 
 Codes = NDArray[np.int32]
@@ -175,9 +176,11 @@ def check_predictions(stack: Stack[ClassBlock], found: ClassPredictions) -> None
     answered = where(found.predicted, bool)
     run, _ = groups([found.learner, found.dataset])
 
-    def fault(row: int, problem: str) -> ResultsError:
+    def fault(row: int, problem: str, remedy: Remedy | None = None) -> Doubt:
         who = f"{name_at(found.learner, row)!r} on {name_at(found.dataset, row)!r}"
-        return ResultsError(f"{stack.row(row)[0]}: {who} {problem}")
+        place, plan, *_ = stack.row(row)
+        remedy = remedy or plan.ignoring(plan.of("probability"))
+        return Doubt(f"{place}: {who} {problem}", [remedy])
 
     base = found.dataset.codes.astype(np.int64) * len(classes.names)
     occurring = np.unique(base + actual)
@@ -190,6 +193,7 @@ def check_predictions(stack: Stack[ClassBlock], found: ClassPredictions) -> None
             f"predicts no class that occurs: {name_at(found.predicted, row)!r} is not a class "
             f"such as {name_at(found.actual, row)!r}. Spell predicted and actual classes alike; "
             "for quantities, pass --task regression; if it truly is always wrong, --trust-scales.",
+            {"trust_scales": True},
         )
     chances = _chances(stack, found, classes.names)
     total, slack = _totals(chances, size)

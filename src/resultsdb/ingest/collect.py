@@ -20,6 +20,7 @@ from resultsdb.ingest.batch import (
 )
 from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
+from resultsdb.ingest.curves import at_step
 from resultsdb.ingest.detect import exported
 from resultsdb.ingest.info import joined_info
 from resultsdb.ingest.labels import Floats, where
@@ -85,6 +86,8 @@ class Collection:
         # An export holds its scores as its study had them: none is derived again or questioned.
         is_export = [source.layout == exported.LAYOUT for source in self.sources]
         scored = self._of_kind(ScoreBlock)
+        if self.options.step:
+            scored = at_step(self._selected(scored), self.options.step, self._notes)
         predictions = class_predictions = None
         if numeric := self._of_kind(NumberBlock):
             predictions = _predictions(self._stack(numeric))

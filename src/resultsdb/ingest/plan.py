@@ -32,6 +32,7 @@ Role = Literal[
     "probability",
     "status",
     "partition",
+    "step",
     "learner tag",
     "dataset tag",
     "info",

@@ -23,7 +23,7 @@ from resultsdb.spreadsheet import unguard_formula
 
 _ROWS_TO_NEXT_HEADER = 4
 _LOOKED_AT = 30
-_TRUTHS = {"true": "1", "false": "0"}
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 @dataclass

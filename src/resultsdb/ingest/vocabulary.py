@@ -23,7 +23,7 @@ _ROLE_HEADERS = {
     "dataset": (
         "dataset datasets datasetname dataname",
         "data db database problem problemname task taskname benchmark corpus",
-        "datasetid dataid taskid project env environment envid envname",
+        "datasetid dataid benchmarkid benchmarkname taskid project env environment envid envname",
     ),
     "measure": (
         "measure measurename",
@@ -33,7 +33,7 @@ _ROLE_HEADERS = {
     "score": ("value metricvalue measurevalue indicatorvalue", "score", "result", "mean"),
     "instance": (
         "instance instanceid caselabel case",
-        "rowid rowids sampleid exampleid itemid questionid caseid inst",
+        "rowid rowids sampleid exampleid itemid questionid caseid docid queryid qid promptid inst",
         "id",
         "row index idx example item sample obs observation",
     ),
@@ -56,11 +56,20 @@ _CASE_HEADERS = {
     "runnumber runno executionid",
     "seed": "seed randomseed",
     "fold": "fold split cvfold foldid foldno foldnumber foldidx foldindex kfold splitid outerfold",
-    "instance": "instance instanceid sampleid exampleid itemid questionid caseid",
+    "instance": "instance instanceid sampleid exampleid itemid questionid caseid docid queryid "
+    "qid promptid",
     "iteration": "iteration iter",
     "trial": "trial",
 }
 CASE_ROLES = {word: role for role, words in _CASE_HEADERS.items() for word in words.split()}
+
+# What counts the steps of a learning curve, the finest first. The others may also be settings or
+# repeats, and count steps only when `--step` is given.
+STEPS = ("globalstep", "step", "timestep", "envstep", "totaltimesteps", "xs", "checkpoint", "epoch")
+OTHER_STEPS = (
+    *("steps", "timesteps", "envsteps", "totalsteps", "frames", "evaluations", "iteration", "iter"),
+    *("iterations", "episode", "episodes", "generation", "round", "epochs"),
+)
 
 PARTITION_HEADERS = ("split", "set", "subset", "partition", "phase", "stage")
 PARTITIONS = ("train", "training", "test", "testing", "val", "valid", "validation", "dev")
@@ -152,7 +161,12 @@ def is_size(header: str) -> bool:
 
 
 def is_training_step(header: str) -> bool:
-    return header_key(header) in ("epoch", "step", "globalstep", "checkpoint")
+    return step_key(header) in STEPS
+
+
+def step_key(header: str) -> str:
+    """Trackers write `trainer/global_step` and `time/total_timesteps`."""
+    return header_key(re.split("[/.]", header)[-1])
 
 
 def is_bookkeeping(header: str) -> bool:

@@ -36,7 +36,7 @@ def plan_table(
     plan = keys.stated(table, options, path, from_path)
     plan = rows.chosen(plan)
     if not plan.reads_nothing:
-        plan = rows.finished(plan)
+        plan = rows.with_steps(rows.finished(plan))
         plan = plan if options.layout else _first(TOOLS, plan)
     if not plan.reads_nothing:
         plan = _first((scores.wide, scores.measure_columns) if options.layout else _LAYOUTS, plan)

@@ -9,17 +9,21 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.check import TRUST
 from resultsdb.ingest.columns import Column, DerivedColumn
+from resultsdb.ingest.curves import step_numbers
 from resultsdb.ingest.detect.keys import named
 from resultsdb.ingest.labels import Floats, Mask, constant, groups, take, where
 from resultsdb.ingest.plan import Doubt, Plan, Remedy, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
+    OTHER_STEPS,
+    STEPS,
     could_be_baseline,
     header_key,
     is_average,
     is_status_header,
     is_summary,
     status_of,
+    step_key,
 )
 from resultsdb.measures import name_words
 from resultsdb.names import clean_case_label, listed, matching
@@ -69,6 +73,26 @@ def finished(plan: Plan) -> Plan:
         plan = plan.marking("status", [column], "header")
     marks = [where(c.text(), lambda n: status_of(n) == "unfinished") for c in plan.of("status")]
     return plan.skipping(np.logical_or.reduce(marks), "unfinished runs") if marks else plan
+
+
+def with_steps(plan: Plan) -> Plan:
+    """Find the column that `--step` speaks of. Which row is a run's last takes the whole call."""
+    if not plan.options.step:
+        return plan
+    free = {step_key(column.name): column for column in reversed(plan.free()) if column.sample}
+    found = [free[key] for key in STEPS if key in free]
+    if not (found := found or [free[key] for key in OTHER_STEPS if key in free]):
+        return plan
+    found = [column for column in found if len(column.text().names) > 1] or found
+    if len(found) > 1 and plan.options.step != "last":
+        raise Doubt(
+            f"{plan.table.name}: --step could count {listed(repr(c.name) for c in found)}.",
+            [plan.ignoring(c for c in found if c is not kept) for kept in found],
+            "Leave out the others with --ignore-column.",
+        )
+    plan = plan.marking("step", found[:1], "header")
+    plan = plan.marking("ignored", found[1:], "header", "it counts steps too")
+    return plan.skipping(np.isnan(step_numbers(found[0])), "rows with no step")
 
 
 def without_summaries(plan: Plan) -> Plan:
@@ -161,7 +185,7 @@ def _without_summary_learners(plan: Plan) -> Plan:
     suspects = [n for n in learner.names[:_MOST_NAMES] if could_be_baseline(n) or is_average(n)]
     if not suspects:
         return plan
-    keys = [each.text() for each in plan.of("dataset", "case", "measure", "partition")]
+    keys = [each.text() for each in plan.of("dataset", "case", "measure", "partition", "step")]
     cell, _ = groups([constant("", plan.table.size), *keys])
     values = np.array([plan.numbers(each) for each in plan.of("score")]).T
     is_other, found = ~where(learner, suspects.__contains__), []
@@ -199,7 +223,7 @@ def _restates(plan: Plan, name: str, own: Floats, others: Floats, remedy: Remedy
 
 def filled_down(plan: Plan) -> Plan:
     """A name that is written only on the first of its rows holds for those below it."""
-    keys = plan.of("learner", "dataset", "measure", "case", "instance", "partition")
+    keys = plan.of("learner", "dataset", "measure", "case", "instance", "partition", "step")
     filled: dict[Column, Labels] = {}
     for column in plan.of("learner")[:1] + plan.of("dataset")[:1] + plan.of("measure"):
         text = column.text()

@@ -10,7 +10,15 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.columns import ListColumn
 from resultsdb.ingest.table import Table, check_cells
-from resultsdb.ingest.vocabulary import CASE_ROLES, header_key, is_measure, is_usual_header
+from resultsdb.ingest.vocabulary import (
+    CASE_ROLES,
+    OTHER_STEPS,
+    STEPS,
+    header_key,
+    is_measure,
+    is_usual_header,
+    step_key,
+)
 
 Record = dict[str, Any]
 
@@ -163,19 +171,25 @@ def _table(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:
 
 
 def _rows(record: Record) -> list[Record]:
-    """A flat record, or one for each fold where it lists the scores of its folds."""
+    """A flat record, or one for each fold where it lists the scores of its folds or steps."""
     if all(isinstance(cell, str) for cell in record.values()):
         return [record]
     flat = dict(_flattened(record, "", 1))
+    lists = {key: cell for key, cell in flat.items() if isinstance(cell, list)}
+    steps = {len(cell) for key, cell in lists.items() if _counts_steps(key)}
     listed = {
         key: cell
-        for key, cell in flat.items()
-        if isinstance(cell, list) and (is_measure(key) or header_key(key) in CASE_ROLES)
+        for key, cell in lists.items()
+        if (len(cell) in steps if steps else is_measure(key) or header_key(key) in CASE_ROLES)
     }
     if len(lengths := set(map(len, listed.values()))) != 1 or lengths == {0}:
         return [flat]
     folds = zip(*listed.values(), strict=True)
     return [flat | dict(zip(listed, fold, strict=True)) for fold in folds]
+
+
+def _counts_steps(key: str) -> bool:
+    return step_key(key) in (*STEPS, *OTHER_STEPS)
 
 
 def _flattened(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

@@ -1,6 +1,6 @@
 """The files of particular tools, recognised by their columns."""
 
-from resultsdb.ingest.detect.tools import benchmarks, r, scikit_learn, trackers, weka
+from resultsdb.ingest.detect.tools import answers, benchmarks, r, scikit_learn, trackers, weka
 
 TOOLS = (
     benchmarks.tsml_predictions,
@@ -18,4 +18,6 @@ TOOLS = (
     trackers.optuna,
     r.tidymodels,
     r.mlr3,
+    benchmarks.jmetal,
+    answers.right_or_wrong,
 )

@@ -105,3 +105,12 @@ def tabarena(plan: Plan) -> Plan | None:
     if not plan.has_columns("method", "fold", "metricerror", "timetrains"):
         return None
     return plan.tool("TabArena").designing(folds=plan.design.folds or 3)
+
+
+def jmetal(plan: Plan) -> Plan | None:
+    """`QualityIndicatorSummary.csv`. Elsewhere, `GD` and `SPREAD` mean other things."""
+    if not plan.has_columns("algorithm", "problem", "executionid", "indicatorname"):
+        return None
+    lower = MeasureSpec("lower")
+    measures = dict.fromkeys(["ep", "gd", "spread", "sp", "gspread", "ahd", "er"], lower)
+    return replace(plan.designing(cases_are=plan.design.cases_are or "runs"), measures=measures)

@@ -1,0 +1,75 @@
+"""Tables that mark each answer right or wrong, as most evaluations of language models write."""
+
+import re
+
+from resultsdb.ingest.columns import Column
+from resultsdb.ingest.detect.keys import candidates
+from resultsdb.ingest.labels import groups
+from resultsdb.ingest.plan import Plan, Role, Use
+from resultsdb.ingest.spellings import class_key
+from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, header_key
+from resultsdb.measures import word_set
+from resultsdb.names import clean_case_label, name_key
+
+_MARKED = re.compile(r"(is)?(correct(ness)?|pass(ed|1|at1)?|solved|resolved|exactmatch)|issuccess")
+_MARKS = word_set("0 1 yes no") | {""}
+# With a mark beside them these name a question, though elsewhere they name datasets or rows.
+_QUESTIONS = ("taskid", "id", "uid", "question", "problem", "example", "item", "idx", "index")
+_SAMPLES = ("sample", "sampleidx", "sampleindex", "completionid", "attempt")
+_ANSWERS: tuple[Role, ...] = ("actual", "predicted")
+
+
+def right_or_wrong(plan: Plan) -> Plan | None:
+    marks = [c for c in plan.free() if _MARKED.fullmatch(header_key(c.name)) and _holds_marks(c)]
+    options = plan.options
+    if not marks or "score" in plan.settled or options.task or plan.of(*_ANSWERS):
+        return None
+    if _are_classes(plan, marks[0]):
+        return None
+    texts = [c for role in _ANSWERS for keys in ROLES[role] for c in map(plan.column, keys)]
+    plan = plan.marking("ignored", texts, "header", f"{marks[0].name} says if it is right")
+    if "case" not in plan.settled and not (plan.of("instance") or plan.design.by_order):
+        plan = _with_questions(plan)
+    if len(marks) == 1 and "measure" in plan.names:
+        return plan.scoring({marks[0]: {"measure": plan.names["measure"]}}, "header")
+    return plan
+
+
+def _holds_marks(column: Column) -> bool:
+    cells = {class_key(clean_case_label(cell)) for cell in column.sample}
+    return bool(cells) and cells <= _MARKS
+
+
+def _are_classes(plan: Plan, mark: Column) -> bool:
+    """Where the mark only says whether two labels are equal, the labels give more measures."""
+    found = [candidates(plan, role)[:1] for role in _ANSWERS]
+    if not all(found) or (found[0][0].is_numeric and not plan.column("fold")):
+        return False
+    rows = zip(*(column.cells(0, 200) for column in (mark, *found[0], *found[1])), strict=True)
+    classes = set(map(name_key, found[0][0].text().names))
+    return set(map(name_key, found[1][0].text().names)) <= classes | {""} and all(
+        (class_key(clean_case_label(is_right)) in ("1", "yes"))
+        == (name_key(one) == name_key(other))
+        for is_right, one, other in rows
+    )
+
+
+def _with_questions(plan: Plan) -> Plan:
+    free = {header_key(column.name): column for column in reversed(plan.free())}
+    cases = {column: CASE_ROLES[key] for key, column in free.items() if key in CASE_ROLES}
+    samples = [free[key] for key in _SAMPLES if key in free]
+    if not {"instance", "case"} & set(cases.values()):
+        named = [free[key] for key in _QUESTIONS if key in free] + samples
+        if not (question := next((c for c in named if _is_shared(plan, c)), None)):
+            return plan
+        plan = plan.using({question: Use("case", "header", called="instance")})
+    return plan.using({c: Use("case", "header", called="sample") for c in samples[:1]})
+
+
+def _is_shared(plan: Plan, column: Column) -> bool:
+    """A row's own id pairs nothing, and a whole prompt is no id."""
+    names = column.text().names
+    learners = [each.text() for each in candidates(plan, "learner")]
+    is_lone = not learners or len(groups(learners)[1]) == 1
+    are_ids = all(len(name.split()) < 3 for name in names)
+    return are_ids and len(names) > 1 and (is_lone or len(names) < plan.table.size)
