@@ -1,8 +1,13 @@
 """Batches as dictionaries, for comparing."""
 
 import math
+import re
+import shlex
 from pathlib import Path
 
+import pytest
+
+from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
 
@@ -44,3 +49,23 @@ def predictions_of(*inputs, **options):
 
 def measures_of(*inputs, **options):
     return batch_of(*inputs, **options).scores.measure.names
+
+
+def advice_for(*inputs, **options):
+    """The options of each command that the refusal prints, best first."""
+    with pytest.raises(ResultsError) as refusal:
+        batch_of(*inputs, **options)
+    return advised_options(refusal.value)
+
+
+def advised_options(refusal):
+    offers = []
+    for line in re.findall(r"^  resultsdb ingest .*", str(refusal), re.M):
+        words, options = shlex.split(line), {}
+        for word, value in zip(words, [*words[1:], ""], strict=True):
+            if word.startswith("--"):
+                kind = ReadOptions.parameters[name := word[2:].replace("-", "_")]
+                value = True if kind.item is bool else int(value) if kind.item is int else value
+                options[name] = [*options.get(name, []), value] if kind.repeats else value
+        offers.append(options)
+    return offers

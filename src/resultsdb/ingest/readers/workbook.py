@@ -2,11 +2,15 @@
 
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from python_calamine import (
     CalamineError,
+    CalamineSheet,
     CalamineWorkbook,
     MergedCellsNotSupported,
     SheetVisibleEnum,
@@ -30,22 +34,22 @@ def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
             check_size(file)
         with file.content.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = _sheet_names(file.name, book, wanted)
-            sheets = {name: _lines(book, name) for name in names}
+            sheets = {name: _opened(book, name) for name in names}
     except (CalamineError, *_DAMAGED) as error:
         raise ResultsError(
             f"{file.name} cannot be read as a workbook ({error}). Save it again as xlsx, ods or "
             "CSV, without a password; if it is an archive, unpack it."
         ) from None
     if len(sheets) > 1:
-        sheets = {name: lines for name, lines in sheets.items() if _has_table(lines)} or sheets
+        sheets = {name: sheet for name, sheet in sheets.items() if _has_table(sheet)} or sheets
     if len(sheets) != 1 and not wanted:
         raise ResultsError(
             f"{file.name} has the sheets {listed(map(repr, sheets), 12)}. Choose with "
             "--sheet NAME, or read them all with --sheet '*'."
         )
     tables = []
-    for name, lines in sheets.items():
-        table = Grid(f"{file.name} [{name}]", lines, "row").table()
+    for name, sheet in sheets.items():
+        table = Grid(f"{file.name} [{name}]", _lines(sheet), "row").table()
         if describe(name).direction:
             table = replace(table, says={"measure": name})
         elif wanted:
@@ -63,22 +67,31 @@ def _sheet_names(name: str, book: CalamineWorkbook, wanted: Sequence[str]) -> li
     return matching(wanted, book.sheet_names) if wanted else shown
 
 
-def _lines(book: CalamineWorkbook, name: str) -> list[Line]:
+def _opened(book: CalamineWorkbook, name: str) -> CalamineSheet:
     try:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-        merged = sheet.merged_cell_ranges or []
+        return book.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:  # ods
-        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+    """A row at a time: the garbage collector would revisit a list for each, again and again."""
     if sheet.start is None:
-        return []
-    top, left = sheet.start
-    rows = [list(map(_text, row)) for row in sheet.to_python()]
+        return
     # A name merged down several rows belongs to each of them.
-    for (first, column), (last, _) in merged:
-        if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
-    return list(enumerate(rows, top + 1))
+    spans = defaultdict(list)
+    with suppress(MergedCellsNotSupported):
+        for (first, column), (last, _) in sheet.merged_cell_ranges:
+            spans[first].append((column - sheet.start[1], last))
+    merged: list[tuple[int, int, str]] = []
+    for number, values in enumerate(sheet.iter_rows()):
+        cells = list(map(_text, values))
+        if merged or number in spans:
+            merged = [span for span in merged if span[1] >= number]
+            merged += [(at, end, cells[at]) for at, end in spans[number] if 0 <= at < len(cells)]
+            for at, _, text in merged:
+                cells[at] = text
+        yield number + 1, cells
 
 
 def _text(cell: object) -> str:
@@ -86,6 +99,7 @@ def _text(cell: object) -> str:
     return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
-def _has_table(lines: list[Line]) -> bool:
-    rows = [cells for _, cells in lines[:SAMPLED_ROWS] if sum(map(bool, cells)) > 1]
+def _has_table(sheet: CalamineSheet) -> bool:
+    filled = (cells for _, cells in _lines(sheet) if any(cells))
+    rows = [cells for cells in islice(filled, SAMPLED_ROWS) if sum(map(bool, cells)) > 1]
     return len(rows) > 1 and any(is_number(cell) for cells in rows for cell in cells)
