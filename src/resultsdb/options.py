@@ -148,6 +148,11 @@ class RatioOption(TypedDict, total=False):
     ]
 
 
+HigherIsBetter = Annotated[Names, _reading("A measure whose higher values are better.", "MEASURE")]
+LowerIsBetter = Annotated[Names, _reading("A measure whose lower values are better.", "MEASURE")]
+TrustScales = Annotated[bool, _reading("Accept numbers that look unlike the others, as they are.")]
+
+
 class ReadingOptions(CaseOptions, total=False):
     count_from: Annotated[
         Names, _designing("Renumber each learner's folds from 0 or 1, as in fold=0.", "PART=N")
@@ -181,12 +186,8 @@ class ReadingOptions(CaseOptions, total=False):
             "PATTERN",
         ),
     ]
-    higher_is_better: Annotated[
-        Names, _reading("A measure whose higher values are better.", "MEASURE")
-    ]
-    lower_is_better: Annotated[
-        Names, _reading("A measure whose lower values are better.", "MEASURE")
-    ]
+    higher_is_better: HigherIsBetter
+    lower_is_better: LowerIsBetter
     task: Annotated[
         Literal["regression", "classification"] | None, _reading("What predictions are for.")
     ]
@@ -204,9 +205,7 @@ class ReadingOptions(CaseOptions, total=False):
     decimal: Annotated[
         Literal["point", "comma"] | None, _reading("The decimal mark, where 1,234 is unclear.")
     ]
-    trust_scales: Annotated[
-        bool, _reading("Accept numbers that look unlike the others, as they are.")
-    ]
+    trust_scales: TrustScales
 
 
 class FileOptions(ReadingOptions, RatioOption, total=False):
@@ -226,7 +225,7 @@ class FileOptions(ReadingOptions, RatioOption, total=False):
 
 
 class IngestOptions(StudyOption, FileOptions, total=False):
-    replace: Annotated[bool, Option("Overwrite stored scores that differ.")]
+    replace: Annotated[bool, Option("Overwrite stored scores and tags that differ.")]
     replace_runs: Annotated[bool, Option("Overwrite too, and drop those runs' other cases.")]
     dry_run: Annotated[bool, Option("Say what would happen, and store nothing.")]
     no_refresh: Annotated[bool, Option("Leave ranking until it is asked for.")]

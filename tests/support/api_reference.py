@@ -14,9 +14,8 @@ from resultsdb.parameters import declared
 HEADING = "## Reference\n"
 _INTRODUCTION = """
 Every method returns a pandas frame unless its entry says otherwise, and all but the few that
-concern the whole database take `study`. The options that many methods share are listed once, under
-[Selecting](#selecting), [Ranking](#ranking) and [Reading files](#reading-files).
-[`log`](#log-from-an-experiment-loop) is described above.
+concern the whole database take `study`. The options that many methods share are listed once, in
+the last sections.
 """
 
 
@@ -46,13 +45,19 @@ def _entry(name, verb, shared):
         else:
             single += [f"`{each}`" for each in taken]
         own = {name: each for name, each in own.items() if name not in taken}
-    takes = [f"the options under {listed(whole)}"] * bool(whole) + [listed(single, 99)] * bool(
-        single
-    )
+    takes = [f"the options under {listed(map(_link, whole))}"] * bool(whole) + [
+        listed(single, 99)
+    ] * bool(single)
     if takes:
         text += f" It takes {', and '.join(takes)}."
+    text = textwrap.fill(text, 100, break_on_hyphens=False)
     table = "\n" + _table(own.values()) if own else ""
-    return f"### `{name}({', '.join(arguments)})`\n\n{textwrap.fill(text, 100)}\n{table}"
+    return f"### `{name}({', '.join(arguments)})`\n\n{text}\n{table}"
+
+
+def _link(heading):
+    anchor = re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
+    return f"[{heading}](#{anchor})"
 
 
 def _table(parameters):

@@ -11,7 +11,6 @@ from resultsdb import options as o
 from resultsdb.api.frames import as_frame, warn
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verb
-from resultsdb.calls import whole_call
 from resultsdb.parameters import Option
 from resultsdb.progress import Progress, silent
 from resultsdb.report.figures import FIGURES
@@ -30,6 +29,7 @@ Listable = Literal[
 Renamable = Literal["learner", "dataset", "measure", "study"]
 _Files = Annotated[Any, Option("Results to use in memory. Nothing is stored.", "FILE")]
 _Study = Annotated[str | None, Option("The study, if not the connection's.")]
+_Values = Mapping[str, Any] | None
 _Result = TypeVar("_Result")
 
 
@@ -79,23 +79,39 @@ class Database:
 
         return self._run(ingest, _flat(inputs), **options)
 
-    @whole_call()
+    @verb(None)
     def log(
-        self, learner: Any = None, dataset: Any = None, *, study: str | None = None, **values: Any
+        self,
+        learner: Annotated[Any, Option("The learner's name.")] = None,
+        dataset: Annotated[Any, Option("The dataset's name.")] = None,
+        *,
+        scores: Annotated[_Values, Option("Scores by measure, for names of any kind.")] = None,
+        tags: Annotated[_Values, Option("Tags of the learner, by key.")] = None,
+        info: Annotated[_Values, Option("Facts to keep with the case, by key.")] = None,
+        replace: Annotated[bool, Option("Overwrite what is stored and differs.")] = False,
+        higher_is_better: o.HigherIsBetter = (),
+        lower_is_better: o.LowerIsBetter = (),
+        trust_scales: o.TrustScales = False,
+        study: _Study = None,
+        **values: Any,
     ) -> None:
         """Store one case's scores: `db.log("svm", "iris", fold=3, accuracy=0.91)`.
 
         The case is `case=`, or any of `instance=`, `fold=`, `repeat=` and `seed=`, which also say
-        what the cases are and so pick the test. Each other keyword is a measure, with None or
-        NaN for a failed score; `scores={...}` takes any name. There are
-        also `tags={...}`, `replace=True`, `higher_is_better=NAME` and `lower_is_better=NAME`.
-        `info={"commit": "3f2a9c1"}` keeps facts with the case, and `error=` takes a text or an
-        exception that says why it failed. Neither needs a score beside it.
-        The scores are committed when this returns, and ranked when a ranking is asked for.
+        what the cases are and so pick the test. `error=` takes a text or an exception that says
+        why the case failed. Each other keyword is a measure, with None or NaN for a failed score.
+
+        Returns nothing, once the scores are committed. They are ranked when that is asked for.
         """
         from resultsdb.api.ingesting import log
 
-        self._mention(log(self._target(study), learner, dataset, **values))
+        reading = {
+            "higher_is_better": higher_is_better,
+            "lower_is_better": lower_is_better,
+            "trust_scales": trust_scales,
+        }
+        target = self._target(study)
+        self._mention(log(target, learner, dataset, values, scores, tags, info, replace, reading))
 
     # Asking about them
 
@@ -321,7 +337,7 @@ class Database:
         **options: Unpack[o.ExportOptions],
     ) -> "DataFrame":
         """Write a study as one table that `ingest` reads back."""
-        from resultsdb.api.exporting import export
+        from resultsdb.api.housekeeping import export
 
         return self._run(export, file, **options)
 

@@ -1,26 +1,46 @@
-"""The verbs that tidy a study: `measure`, `tag`, `rename`, `remove` and `refresh`."""
+"""The verbs that tidy a study: `measure`, `tag`, `rename`, `remove`, `refresh` and `export`."""
 
+import os
+import shutil
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
+import duckdb
+
 from resultsdb.api import browsing
+from resultsdb.api.output_files import replacing
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.load.study_measures import set_direction, set_statistic
+from resultsdb.ingest.scratch import Scratch
 from resultsdb.manage import remove as removing
+from resultsdb.manage.export import Export
 from resultsdb.manage.refresh import commit_change, refresh_study
 from resultsdb.manage.rename import rename_in_study, rename_study
 from resultsdb.manage.tag import parse_pairs, set_tags
+from resultsdb.names import counted, listed
 from resultsdb.parameters import several
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.selection import named
+from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.workers import dask_cluster
+from resultsdb.report.formats.escaping import printable
 from resultsdb.rows import Rows
+from resultsdb.spreadsheet import guard_formula
 from resultsdb.store import catalogue
 from resultsdb.store.schema import open_store
 from resultsdb.store.tags import Tagged
+
+_FORMATS = {
+    ".csv": "format csv, compression none",
+    ".csv.gz": "format csv, compression gzip",
+    ".parquet": "format parquet",
+}
+_NOUNS = {"score": "score", "prediction": "prediction", "class": "class prediction"}
 
 
 def measure(
@@ -137,3 +157,53 @@ def refresh(target: Target, *, scheduler: str | None = None, from_scratch: bool 
         rows = [(each.name, each.across, each.problem) for each in saved_analyses(store, study)]
     notes.append(f"The rankings of study {study.name} are up to date.")
     return Rows(("analysis", "across", "problem"), rows, notes=notes)
+
+
+def export(target: Target, file: str | os.PathLike[str], *, force: bool) -> Rows:
+    """Write the study as one table that `ingest` reads back. `-` is CSV on standard output."""
+    name = os.fspath(file)
+    path = None if name == "-" else Path(name).expanduser()
+    try:
+        suffix = _suffix(name) if path else ".csv"
+        with Scratch() as scratch:
+            draft = scratch.enter_context(replacing(path, force)) if path else scratch.new_file()
+            table = Export(scratch, str if suffix == ".parquet" else guard_formula)
+            with target.open("read") as (store, study):
+                table.take(store, study, target.progress)
+                saved = [e.name for e in saved_analyses(store, study) if e.settings != Settings()]
+            if not table.counts:
+                raise ResultsError(f"Study {study.name} has no results, so nothing was written.")
+            # DuckDB would otherwise write a draft of the draft.
+            table.write(draft, f"{_FORMATS[suffix]}, use_tmp_file false")
+            if path is None:
+                _print(draft)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, which the command line takes quietly
+    except (OSError, duckdb.IOException) as error:
+        raise ResultsError(f"Cannot write {name}: {getattr(error, 'strerror', error)}.") from None
+    held = listed(counted(n, _NOUNS[kind]) for kind, n in table.counts.items() if kind in _NOUNS)
+    notes = [f"Exported {held} of study {study.name}{f' to {name}' if path else ''}."]
+    if saved:
+        notes.append(f"An export holds no saved analyses, so it lacks {listed(saved)}.")
+    return Rows(("record", "rows") if path else (), list(table.counts.items()), notes=notes)
+
+
+def _suffix(name: str) -> str:
+    for suffix in _FORMATS:
+        if name.lower().endswith(suffix):
+            return suffix
+    raise ResultsError(
+        f"Cannot tell the format of {name}. End it in .csv, .csv.gz or .parquet, or pass - for CSV "
+        "on standard output."
+    )
+
+
+def _print(draft: Path) -> None:
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer") and not sys.stdout.isatty():
+        with draft.open("rb") as data:
+            shutil.copyfileobj(data, sys.stdout.buffer)
+    else:  # a terminal or a notebook
+        with draft.open(encoding="utf-8", newline="") as text:
+            sys.stdout.writelines(map(printable if sys.stdout.isatty() else str, text))
+    sys.stdout.flush()

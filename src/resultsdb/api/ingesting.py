@@ -61,30 +61,23 @@ def ingest(
 
 def log(
     target: Target,
-    learner: Any = None,
-    dataset: Any = None,
-    *,
-    scores: Mapping[str, Any] | None = None,
-    tags: Mapping[str, Any] | None = None,
-    info: Mapping[str, Any] | None = None,
-    replace: bool = False,
-    trust_scales: bool = False,
-    higher_is_better: Any = (),
-    lower_is_better: Any = (),
-    **keywords: Any,
+    learner: Any,
+    dataset: Any,
+    keywords: Mapping[str, Any],
+    scores: Mapping[str, Any] | None,
+    tags: Mapping[str, Any] | None,
+    info: Mapping[str, Any] | None,
+    replace: bool,
+    reading: Mapping[str, Any],
 ) -> Rows:
     """Store one case's scores in a transaction of their own, and leave the rankings stale."""
     if not all(isinstance(each, Mapping | None) for each in (scores, tags, info)):
         raise ResultsError(
             "scores, tags and info each take a dictionary, as in scores={'f1': 0.9}."
         )
-    options = ReadOptions(
-        higher_is_better=higher_is_better,
-        lower_is_better=lower_is_better,
-        trust_scales=trust_scales,
-    )
+    options = ReadOptions(**reading)
     batch, loose = logged_batch(learner, dataset, keywords, scores or {}, info or {})
-    if batch.scores and not trust_scales:
+    if batch.scores and not options.trust_scales:
         check_signs(batch.scores, options.directed)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})

@@ -20,13 +20,13 @@ class Verb:
     named: dict[str, Parameter]
     """What the method's signature names."""
     options: dict[str, Parameter]
-    example: str
+    example: str | None
     prints_rows: Printing
     under: str | None
 
 
 def verb(
-    example: str,
+    example: str | None,
     *,
     prints_rows: Printing = "always",
     under: str | None = None,
@@ -38,9 +38,10 @@ def verb(
     given, since a saved analysis or the file may say otherwise.
 
     The docstring is the command's help too, as far as a paragraph that starts with "Returns" or
-    "In Python". `example` is what follows the command's name in its example. The command's rows
-    may be printed only "on request" of --format, or "never". It may go `under` a word such as `db`.
-    A `listing` of names and their meanings follows the docstring's first paragraph.
+    "In Python". `example` is what follows the command's name in its example, or None for a method
+    that has no command. The command's rows may be printed only "on request" of --format, or
+    "never". It may go `under` a word such as `db`. A `listing` of names and their meanings follows
+    the docstring's first paragraph.
     """
 
     def decorate(method: Method) -> Method:

@@ -150,7 +150,7 @@ def _metavar(each: Parameter) -> str:
 
 def _help(verb: Verb, words: list[str]) -> str:
     text = re.split(r"\n\n(?:Returns|In Python)", verb.help)[0]
-    example = " ".join(["Example: resultsdb", *words, verb.example]).strip()
+    example = " ".join(["Example: resultsdb", *words, verb.example or ""]).strip()
     # Click fills a paragraph unless it starts with \b, and a table or a command must stay as it is.
     paragraphs = ["\b\n" * ("  " in each) + each for each in text.split("\n\n")]
     return "\n\n".join([*paragraphs, f"\b\n{example}"])

@@ -43,7 +43,7 @@ def _commands(owner: type, under: str | None = None) -> list[click.Command]:
             attrgetter(f"stats.{name}" if is_stats else name),
         )
         for name, verb in verbs_of(owner).items()
-        if is_stats or verb.under == under
+        if verb.example is not None and (is_stats or verb.under == under)
     ]
 
 
