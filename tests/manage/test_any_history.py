@@ -246,6 +246,21 @@ class History:
         found = [row for row in query(db, old) if row[2] == "mar" or row[2] in self.directions]
         assert Counter(found) == Counter(expected)
 
+    def check_snapshots(self, db, kept):
+        """The old ones are as they were, and the last is the leaderboard."""
+        columns = "learner, rank, wins, losses, missing"
+        found, current = defaultdict(dict), set()
+        for analysis, time, is_current, learner, *row in query(
+            db, f"select analysis, computed_at, is_current, {columns} from leaderboard_history"
+        ):
+            found[analysis, time][learner] = row
+            current |= {(analysis, learner, *row)} if is_current else set()
+        assert kept.items() <= found.items()
+        assert current == set(
+            query(db, f"select analysis, {columns} from leaderboard where is_current")
+        )
+        kept |= found
+
     def check_results(self, db):
         results = query(db, "select learner, dataset, case_label, measure, value from results")
         assert len(results) == len(self.scores())
@@ -272,8 +287,9 @@ def test_any_history_leaves_what_a_fresh_study_would_be(seed, tmp_path, new_post
     steps = ["ingest"] * 4 + ["remove"] * 3 + ["rename", "tag", "direct", "save", "save", "refresh"]
     for step in ["ingest", "ingest", *history.rng.choices(steps, k=STEPS), "refresh"]:
         getattr(history, step)()
-        for db in dbs:
+        for db, kept in zip(dbs, history.snapshots, strict=True):
             history.check_rankings(db)
+            history.check_snapshots(db, kept)
             history.check_past(db)
     for db in dbs:
         history.check_results(db)

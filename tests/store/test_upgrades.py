@@ -149,6 +149,27 @@ def test_an_interrupted_upgrade_changes_nothing_and_can_be_run_again(db, release
     assert every_view(db) == before
 
 
+def test_an_upgrade_starts_the_history_and_gives_readers_the_new_views(new_postgres_database):
+    url, reader = new_postgres_database(), f"r{uuid.uuid4().hex}"
+    stored = restore("resultsdb_0001", url)
+    # Whoever may use this schema is a reader.
+    run_sql(url, f"create role {reader}", "create schema public_readers")
+    try:
+        run_sql(url, f"grant usage on schema public_readers to {reader}")
+        db = resultsdb.connect(url)
+        db.upgrade()
+        for view in ("run_info", "leaderboard_history", "replaced_scores"):
+            assert query(db, f"select has_table_privilege('{reader}', '{view}', 'select')")[0][0]
+    finally:
+        run_sql(url, f"drop owned by {reader}", f"drop role {reader}")
+    first = (
+        "select study, analysis, rank, learner from leaderboard_history where method like '%s 1%'"
+    )
+    assert set(query(db, first)) == {tuple(row[:4]) for row in stored["views"]["leaderboard"]}
+    with pytest.warns(resultsdb.ResultsWarning, match="method has changed.*rules 1"):
+        db.leaderboard(since=1, study="scores")
+
+
 def test_grants_survive_an_upgrade(new_postgres_database, release):
     url, reader, other = new_postgres_database(), *(f"r{uuid.uuid4().hex}" for _ in range(2))
     db = resultsdb.connect(url)

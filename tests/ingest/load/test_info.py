@@ -100,3 +100,58 @@ def test_a_replaced_prediction_leaves_its_errors(file_db):
     before = query(file_db, f"select {columns} from results")
     file_db.ingest(predictions.assign(predicted=[2.0, 1.5]), task="regression", replace=True)
     assert sorted(query(file_db, f"select {columns} from replaced_scores")) == sorted(before)
+
+
+def test_usual_columns_are_kept_by_run_or_by_case_and_free_text_is_not(file_db):
+    table = folds([0.5, None]).assign(
+        git_sha="00123",
+        run_id=["r1", "r2"],
+        torch_version="2.10",
+        error_message=[None, "OOM"],
+        notes="private",
+        api_key="secret",
+        gpus=4,
+    )
+    file_db.ingest(table, info_column="gpus")
+    assert {row[2:] for row in query(file_db, INFO)} == {
+        (None, "git_sha", "00123"),
+        (None, "torch_version", "2.10"),
+        (None, "gpus", "4"),
+        ("0", "run_id", "r1"),
+        ("1", "run_id", "r2"),
+        ("1", "error_message", "OOM"),
+    }
+    assert list(file_db.list("measures").measure) == ["accuracy"]
+
+
+def test_a_wide_row_gives_its_info_to_each_learner_unless_it_is_ignored(file_db):
+    table = pd.DataFrame({"dataset": ["x", "y"], "svm": 0.5, "knn": 0.6, "commit": ["aa", "bb"]})
+    file_db.ingest(table, as_measure="accuracy", ignore_column="commit", study="without")
+    file_db.ingest(table, as_measure="accuracy", study="with")
+    assert sorted(query(file_db, "select study, learner, dataset, value from run_info")) == [
+        ("with", learner, *pair)
+        for learner in ("knn", "svm")
+        for pair in (("x", "aa"), ("y", "bb"))
+    ]
+
+
+def test_info_follows_its_case_when_folds_are_renumbered(file_db):
+    file_db.ingest(
+        folds([0.5, 0.6, None], first=1).assign(error=["", "", "OOM"]), count_from="fold=0"
+    )
+    assert query(file_db, INFO) == [("svm", "iris", "2", "error", "OOM")]
+
+
+@pytest.mark.parametrize("name", ["study.csv", "study.parquet"])
+def test_info_survives_an_export_and_stays_out_of_reports(file_db, tmp_path, name):
+    file_db.ingest(folds([0.5] * 6), folds([0.6] * 6, "knn"), info="commit==cmd|x", study="old")
+    file_db.log("huge", "iris", fold=2, error='Traceback:\n  "a",  b\n' + "x" * 2000, study="old")
+    file_db.export(tmp_path / name, study="old")
+    file_db.ingest(tmp_path / name, study="new")
+    old, new = (sorted(query(file_db, f"{INFO} where study = '{each}'")) for each in ("old", "new"))
+    assert len(old) == 3
+    assert old == new
+    file_db.report(tmp_path / "tex", format="latex", study="new")
+    texts = "".join(each.read_text() for each in (tmp_path / "tex").glob("*.tex"))
+    assert "svm" in texts
+    assert "cmd" not in texts
