@@ -34,7 +34,7 @@ def plan_table(
 ) -> Plan:
     _refuse_malformed(table, options)
     plan = keys.stated(table, options, path, from_path)
-    plan = rows.chosen(plan)
+    plan = provenance.numbered_commits(rows.chosen(plan))
     if not plan.reads_nothing:
         plan = rows.with_steps(rows.finished(plan))
         plan = plan if options.layout else _first(TOOLS, plan)

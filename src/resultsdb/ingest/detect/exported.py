@@ -159,7 +159,8 @@ def _read_designs(cells: _Cells, rows: Mask, reading: Reading) -> None:
 
 
 def _read_bare_labels(cells: _Cells, rows: Mask, reading: Reading) -> None:
-    dataset, measure, part = (cells.names(header, rows) for header in COLUMNS["bare label"])
+    dataset, measure = (cells.names(header, rows) for header in ("dataset", "measure"))
+    part = cells.column("setting").text()  # in other rows it is free text
     for row in np.flatnonzero(rows).tolist():
         if not (found := next((each for each in PARTS if each == name_at(part, row)), None)):
             raise cells.fault(row, "setting", f"one of {', '.join(PARTS)}")

@@ -11,14 +11,23 @@ from resultsdb.ingest.plan import Plan, Use
 from resultsdb.ingest.vocabulary import header_key
 from resultsdb.measures import name_words
 
+_COMMIT = re.compile(
+    r"(git|code|source|github|mlflowsourcegit)?(commit|revision)(hash|sha|id)?"
+    r"|git(sha|hash|rev|branch|tag|describe)|githubsha"
+)
 _USUAL = re.compile(
-    r"(git|code|source|github|mlflowsourcegit)?(commit|sha|revision)(hash|sha|id)?"
-    r"|git(hash|rev|branch|tag|describe)"
+    rf"{_COMMIT.pattern}|sha"
     r"|(mlflow|wandb|neptune|comet|clearml|aim|tracker|slurm|slurmarray)?(run|job)(id|uuid)"
     r"|(model|run)?(config|configuration)(file|path|name|id|hash)?|hparams|(hyper)?param(eter)?s"
 )
 # These explain a failure in a row that failed, and are free text in any other.
 _MAY_EXPLAIN = ("message", "msg", "reason", "info", "statusmessage")
+
+
+def numbered_commits(plan: Plan) -> Plan:
+    """Before the scores are sought, as a short hash can be all digits, or read `12e4567`."""
+    found = (c for c in plan.free() if _COMMIT.fullmatch(header_key(c.name)) and c.is_numeric)
+    return plan.marking("info", found, "header")
 
 
 def usual(plan: Plan) -> Plan:
