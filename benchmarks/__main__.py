@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import reports, statistical_tests, stored, whole_job
+from benchmarks import reports, scores, simulations, statistical_tests, stored, whole_job
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.harness_logs import harness_logs
@@ -38,6 +38,7 @@ QUICK = _by_name(
     statistical_tests.options,
     statistical_tests.stability,
     statistical_tests.friedman,
+    scores.scores,
     whole_job.postgres,
     startup,
 )
@@ -53,6 +54,10 @@ LARGE = _by_name(
     stored.cached_large,
     stored.views,
     reports.report_large,
+    scores.elo,
+    simulations.verdicts,
+    simulations.coverage,
+    simulations.gate,
 )
 EVERY = QUICK | LARGE
 

@@ -99,6 +99,7 @@ EXPERIMENTS = {
     "50 instances × 5 samples": Experiment(5, 1, 50, ("seed", "instance")),
     "5 folds": _cross_validation(1, 5),
     "10 folds": _cross_validation(1, 10),
+    "20 folds": _cross_validation(1, 20),
     "5 × 2 folds": _cross_validation(5, 2),
     "3 × 10 folds": _cross_validation(3, 10),
     "10 × 10 folds": _cross_validation(10, 10),

@@ -29,9 +29,9 @@ class Run(NamedTuple):
     stderr: str = ""
 
 
-def python(*arguments: object) -> Run:
+def python(*arguments: object, interpreter: str = sys.executable) -> Run:
     """Run a whole Python process once."""
-    command = [sys.executable, "-I", "-S", "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
+    command = [sys.executable, "-I", "-S", "-c", _LAUNCHER, interpreter, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True)
     stderr, _, usage = done.stderr.rpartition("\n")
     if done.returncode:

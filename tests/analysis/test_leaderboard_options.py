@@ -50,14 +50,14 @@ def corrected_t(a, b):
     return 2 * stats.t.sf(abs(t), len(gaps) - 1)
 
 
-def losses(p_of=wilcoxon, adjust=lambda p: p, min_effect=0):
-    """[datasets, learners]"""
+def losses(p_of=wilcoxon, adjust=lambda p: p, min_effect=0, sign=1):
+    """[datasets, learners]. With `sign=-1`, the wins."""
     lost = np.zeros(VALUES.shape[:2], int)
     for cell, own in zip(VALUES, lost, strict=True):
         p_values = adjust(np.array([p_of(cell[i], cell[j]) for i, j in PAIRS]))
         for (i, j), p in zip(PAIRS, p_values, strict=True):
             if p < 0.05 and abs(rank_biserial(cell[i], cell[j])) >= min_effect:
-                own[j if cell[i].mean() > cell[j].mean() else i] += 1
+                own[j if sign * cell[i].mean() > sign * cell[j].mean() else i] += 1
     return lost
 
 
@@ -127,7 +127,7 @@ def test_stability_ranks_as_the_leaderboard_and_repeats_with_its_seed(run):
     assert found == run("stats stability") != run("stats stability --seed 1")
 
     # Four datasets have 256 equally likely resamples.
-    lost = losses()
+    lost = 1000 * losses() - losses(sign=-1)
     totals = np.array([lost[list(drawn)].sum(axis=0) for drawn in np.ndindex(4, 4, 4, 4)])
     first = totals == totals.min(axis=1, keepdims=True)
     chances = 100 * (first / first.sum(axis=1, keepdims=True)).mean(axis=0)

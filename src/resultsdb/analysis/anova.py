@@ -9,7 +9,7 @@ import numpy as np
 from resultsdb import stats
 from resultsdb.analysis.parts import tag_values
 from resultsdb.analysis.samples import Samples, samples_of
-from resultsdb.analysis.wording import p_is, per_case_notes
+from resultsdb.analysis.wording import overlap_warnings, p_is, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints, split
 from resultsdb.names import counted, listed, name_key
@@ -38,6 +38,8 @@ class Factorial:
     factors: list[Factor]
     notes: list[str]
     """What was left out or pooled."""
+    overlapping: list[str]
+    """The datasets whose cases are overlapping resamples, for which F is too large."""
 
 
 def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str]) -> Factorial:
@@ -99,12 +101,15 @@ def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str])
             f"{samples.measure.name} has infinite values, which have no variance. "
             "Choose another --measure, or use `resultsdb stats friedman`."
         )
-    return Factorial(samples.measure, values, factors, notes)
+    overlapping = [
+        samples.datasets[i] for i in np.unique(layers) if samples.kinds[i] == "resamples"
+    ]
+    return Factorial(samples.measure, values, factors, notes, overlapping)
 
 
 def _refuse_holes(samples: Samples, failures: Ints, gaps: Flags, missing: Missing) -> None:
     """A mean over only what a learner managed would favour one that crashes on hard problems."""
-    for holes, cause in ((failures, "has failed scores"), (gaps, "has no results")):
+    for holes, cause in ((failures, "has failed or absent scores"), (gaps, "has no results")):
         if missing == "lose" and holes.any():
             dataset, learner = np.argwhere(holes)[0]
             others = int(np.count_nonzero(holes)) - 1
@@ -124,6 +129,8 @@ Show = Literal["table", "tukey", "means"]
 def anova(question: Question, by: Sequence[str], show: Show) -> Rows:
     found = factorial(question.store, question.study, question.settings, by)
     rows = (_one_way if len(found.factors) == 1 else _two_way)(found, question.settings.alpha, show)
+    instead = "`resultsdb leaderboard` uses a test that allows for the overlap."
+    rows.warnings += overlap_warnings(found.overlapping, "ANOVA", instead)
     rows.notes += [*found.notes, *per_case_notes([found.measure])]
     return rows
 
@@ -133,7 +140,7 @@ def _one_way(found: Factorial, alpha: float, show: Show) -> Rows:
     groups = _groups(found, factor.codes, len(factor.levels))
     table = stats.one_way_anova(*groups).table
     notes = [
-        _conclusion(found, [table[0]._replace(source=factor.name)], alpha),
+        *_conclusion(found, [table[0]._replace(source=factor.name)], alpha),
         f"One-way ANOVA by {factor.name} at alpha {alpha:g}. The effect size is eta squared.",
     ]
     if show == "means":
@@ -142,16 +149,17 @@ def _one_way(found: Factorial, alpha: float, show: Show) -> Rows:
         notes += ["--show tukey says which pairs differ."] * (len(groups) > 2)
         return _table(table, notes)
     pairs = stats.tukey_hsd(*groups, alpha=alpha)
-    differs = [None if np.isnan(p_value) else bool(p_value < alpha) for p_value in pairs.p_value]
+    differs = [None if found.overlapping or np.isnan(p) else bool(p < alpha) for p in pairs.p_value]
     rows = [
         (factor.levels[first], factor.levels[second], *map(defined, figures), verdict)
         for first, second, *figures, verdict in zip(*pairs, differs, strict=True)
     ]
+    if np.isnan(pairs.p_value).any():
+        notes.append("Tukey's HSD is undefined too.")
+    elif not found.overlapping:
+        notes.append(f"By Tukey's HSD, {differs.count(True):,} of {len(rows):,} pairs differ.")
     notes.append(
-        "Tukey's HSD is undefined too. A difference is the first's mean less the second's."
-        if None in differs
-        else f"By Tukey's HSD, {differs.count(True):,} of {len(rows):,} pairs differ. A "
-        "difference is the first's mean less the second's, with simultaneous "
+        "A difference is the first's mean less the second's, with simultaneous "
         f"{100 * (1 - alpha):g}% bounds."
     )
     return Rows((*pairs._fields, "differs"), rows, [], notes, [("lower", "upper")])
@@ -169,7 +177,7 @@ def _two_way(found: Factorial, alpha: float, show: Show) -> Rows:
         "" if result.balanced else " The design is unbalanced, so sums of squares are of Type II."
     )
     notes = [
-        _conclusion(found, result.table[:-1], alpha),
+        *_conclusion(found, result.table[:-1], alpha),
         f"Two-way ANOVA at alpha {alpha:g}. The effect size is partial eta squared.{kind}",
     ]
     if result.interaction is None:
@@ -203,7 +211,11 @@ def _means(found: Factorial, notes: list[str]) -> Rows:
     return Rows([*(factor.name for factor in found.factors), "n", "mean", "std"], rows, [], notes)
 
 
-def _conclusion(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> str:
+def _conclusion(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> list[str]:
+    return [] if found.overlapping else [_in_words(found, effects, alpha)]
+
+
+def _in_words(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> str:
     def sources(are_significant: bool) -> Iterator[str]:
         for row in effects:
             if row.p_value is not None and (row.p_value < alpha) == are_significant:

@@ -1,21 +1,27 @@
 """The probabilities that one learner is better than another, equivalent to it, or worse."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
 from resultsdb.analysis.samples import one_measure
-from resultsdb.analysis.wording import ahead, coverage_notes, per_case_notes, sign_note
+from resultsdb.analysis.wording import (
+    ahead,
+    coverage_notes,
+    overlap_warnings,
+    per_case_notes,
+    sign_note,
+)
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
-from resultsdb.ranking.folds import Folds
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
+from resultsdb.stats.registry import CORRECTED_T
 
 BayesTest = Literal["correlated-t", "signed-rank"]
 
@@ -28,7 +34,7 @@ class _Row(NamedTuple):
     p_rope: float
     p_worse: float
     effect_size: float | None
-    outcome: str
+    outcome: str | None
 
 
 @dataclass(frozen=True)
@@ -38,39 +44,36 @@ class _Method:
     samples: int
     seed: int
     settings: Settings
-    folds: Folds
 
-    def n_folds(self, meeting: Meeting) -> int:
-        return self.folds.count(meeting.grid.case_ids)
-
-    def row(self, meeting: Meeting) -> _Row:
-        (a, b), tolerance = meeting.values * meeting.sign, self.settings.tolerance
+    def row(self, pairing: Pairing) -> _Row:
+        (a, b), tolerance = pairing.values * pairing.sign, self.settings.tolerance
         if self.test == "signed-rank":
-            shared: dict[str, Any] = {"tolerance": tolerance, "relative": meeting.is_relative}
+            shared: dict[str, Any] = {"tolerance": tolerance, "relative": pairing.is_relative}
             found = stats.bayes_signed_rank(
                 a, b, rope=self.rope, samples=self.samples, seed=self.seed, **shared
             )
             effect = stats.rank_biserial(a, b, **shared).value
         else:
-            ratio = self.settings.test_train_ratio
-            ratio = 1 / max(self.n_folds(meeting) - 1, 1) if ratio is None else ratio
+            ratio = pairing.cell.choice.test_train_ratio
             try:
                 found = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
             except ValueError:
                 raise ResultsError(
                     "The correlated t-test needs two or more shared cases, with none that failed "
-                    f"or is infinite on one side, and {meeting.place} has not got them. "
+                    f"or is infinite on one side, and {pairing.place} has not got them. "
                     "Pass --test signed-rank, or leave failed scores out with --missing skip."
                 ) from None
             effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
-        words = ahead(meeting.measure), "equivalent", ahead(meeting.measure, False)
+        words = ahead(pairing.measure), "equivalent", ahead(pairing.measure, False)
         likeliest = int(np.argmax(found[:3]))
         is_decided = found[likeliest] >= 1 - self.settings.alpha
         if self.test == "signed-rank" and words[likeliest] != "equivalent":
             # The prior puts no weight on the other side, so one lone difference is "certain".
             is_decided &= 0.5 ** stats.signed_rank(a, b, **shared).n <= self.settings.alpha
-        outcome = words[likeliest] if is_decided else "undecided"
-        return _Row(meeting.dataset, meeting.measure.name, found.n, *found[:3], effect, outcome)
+        outcome: str | None = words[likeliest] if is_decided else "undecided"
+        if self.test == "signed-rank" and pairing.overlaps:
+            outcome = None
+        return _Row(pairing.dataset, pairing.measure.name, found.n, *found[:3], effect, outcome)
 
 
 def bayes(
@@ -83,25 +86,31 @@ def bayes(
 ) -> Rows:
     if not 0 <= rope < np.inf or seed < 0 or samples < 1:
         raise ResultsError("--rope and --seed must be at least 0, and --samples at least 1.")
-    store, study = question.store, question.study
-    settings = replace(question.settings, test="signed-rank")
+    settings = question.settings
     if rope:  # It is in one measure's units.
-        one_measure(store, study, settings)
-    preferred: Any = "cases" if test == "correlated-t" else "datasets"
-    pair = head_to_head(store, study, settings, names, preferred)
+        one_measure(question.store, question.study, settings)
+    if test == "correlated-t":
+        pair = head_to_head(question, names, CORRECTED_T.name, "cases")
+    else:
+        pair = head_to_head(question, names, "auto", "datasets")
     if pair.across == "datasets" and test == "correlated-t":
         raise ResultsError(
             "The correlated t-test compares the folds of one dataset. "
             "Across datasets, pass --test signed-rank."
         )
     test = test or ("correlated-t" if pair.across == "cases" else "signed-rank")
-    method = _Method(test, rope, samples, seed, settings, Folds(store, study))
-    tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
+    method = _Method(test, rope, samples, seed, settings)
+    tested = pair.tested
     if not tested:
         raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
-    rows = [method.row(meeting) for meeting in tested]
-    notes = [_conclusion(pair, tested, rows), *_method_notes(pair, method, tested)]
-    warnings = []
+    rows = [method.row(pairing) for pairing in tested]
+    notes = _method_notes(pair, method, tested)
+    if judged := [i for i, row in enumerate(rows) if row.outcome]:
+        notes.insert(0, _conclusion(pair, [tested[i] for i in judged], [rows[i] for i in judged]))
+    overlapping = [str(row.dataset) for row in rows if not row.outcome]
+    warnings = list(
+        overlap_warnings(overlapping, "This test", "--test correlated-t allows for the overlap.")
+    )
     if any(
         r.outcome == "undecided" and max(r.p_better, r.p_worse) >= 1 - settings.alpha for r in rows
     ):
@@ -113,24 +122,24 @@ def bayes(
     return Rows(_Row._fields, rows, warnings, notes, ("n", "effect_size"))
 
 
-def _conclusion(pair: HeadToHead, tested: list[Meeting], rows: list[_Row]) -> str:
+def _conclusion(pair: HeadToHead, tested: list[Pairing], rows: list[_Row]) -> str:
     if len(rows) > 1:
         counts = Counter(row.outcome for row in rows).most_common()
         tally = listed(f"{outcome} in {count:,}" for outcome, count in counts)
         return f"In {len(rows):,} comparisons with {pair.b}, {pair.a} is {tally}."
-    (row,), (meeting,) = rows, tested
+    (row,), (pairing,) = rows, tested
     verdict = {
         "undecided": f"The results do not decide between {pair.a} and {pair.b}",
         "equivalent": f"{pair.a} and {pair.b} are practically equivalent",
-    }.get(row.outcome, f"{pair.a} is {row.outcome} than {pair.b}")
+    }.get(str(row.outcome), f"{pair.a} is {row.outcome} than {pair.b}")
     return (
-        f"{verdict} in {meeting.place}: {row.p_better:.1%} that {pair.a} is "
-        f"{ahead(meeting.measure)}, {row.p_rope:.1%} equivalent, "
-        f"{row.p_worse:.1%} {ahead(meeting.measure, False)}."
+        f"{verdict} in {pairing.place}: {row.p_better:.1%} that {pair.a} is "
+        f"{ahead(pairing.measure)}, {row.p_rope:.1%} equivalent, "
+        f"{row.p_worse:.1%} {ahead(pairing.measure, False)}."
     )
 
 
-def _method_notes(pair: HeadToHead, method: _Method, tested: list[Meeting]) -> list[str]:
+def _method_notes(pair: HeadToHead, method: _Method, tested: list[Pairing]) -> list[str]:
     decided = f"An outcome needs a probability of {1 - method.settings.alpha:g}."
     rope = (
         f"Differences within ±{method.rope:g} count as equivalent."
@@ -143,15 +152,10 @@ def _method_notes(pair: HeadToHead, method: _Method, tested: list[Meeting]) -> l
             f"{method.seed}). {decided} {rope}",
             f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
         ]
-    notes = [
-        f"Bayesian correlated t-test. {decided} {rope}",
+    ratios = sorted({pairing.cell.choice.test_train_ratio for pairing in tested})
+    return [
+        f"Bayesian correlated t-test, with a test/train ratio of "
+        f"{listed(dict.fromkeys(f'{ratio:.3g}' for ratio in ratios))}. {decided} {rope}",
         f"The effect size is the mean difference over its SD. {sign_note(pair)}",
-        *per_case_notes([meeting.measure for meeting in tested]),
+        *per_case_notes([pairing.measure for pairing in tested]),
     ]
-    if method.settings.test_train_ratio is None:
-        folds = listed(map(str, sorted({method.n_folds(meeting) for meeting in tested})))
-        notes.append(
-            f"Cases are taken as the folds of cross-validation with k = {folds}. "
-            "For other resampling, pass --test-train-ratio."
-        )
-    return notes

@@ -3,30 +3,49 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from resultsdb.analysis.head_to_head import Pairing, pairings, rows_of, uncorrected
+from resultsdb.analysis.wording import OUTCOMES, p_is, tests_used
 from resultsdb.errors import ResultsError
+from resultsdb.grouping import Floats, Ints
 from resultsdb.names import counted
-from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, run_tests
+from resultsdb.ranking.plan import Plan, mean_makes_sense
+from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.verdicts import (
-    REASONS,
     CellVerdicts,
     Ranking,
+    VerdictCounter,
     effect_sizes,
     has_verdict,
     judge,
 )
 from resultsdb.rows import Rows
+from resultsdb.stats.corrections import adjust
+from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
+from resultsdb.stats.settings import Correction
+from resultsdb.store.catalogue import Measure
 
-_OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
+_DETAILS: tuple[str | tuple[str, str], ...] = (
+    ("w_plus", "w_minus"),
+    "p_adjusted",
+    "n_nonzero",
+    "ranks_disagree",
+    ("statistic", "opponent_statistic"),
+    "test",
+    "effect_size",
+    "n",
+    "reason",
+)
 
 
 class Evidence(NamedTuple):
-    """The columns of the `comparisons` view, for one learner against one opponent."""
+    """The columns of the `comparisons` view for one pair, and their difference."""
 
     dataset: str | None
     measure: str
@@ -42,93 +61,156 @@ class Evidence(NamedTuple):
     opponent_statistic: float | None = None
     effect_size: float | None = None
     ranks_disagree: bool = False
+    test: str | None = None
+    difference: float | None = None
+    low: float | None = None
+    high: float | None = None
 
 
-def evidence(ranking: Ranking, learner: str, opponent: str) -> Iterator[Evidence]:
-    plan = ranking.plan
-    rows = np.array([_ranked_row(ranking, name) for name in (learner, opponent)])
-    if rows[0] == rows[1]:
-        raise ResultsError(f"Name two different learners, not {learner} twice.")
+def compare(ranking: Ranking, names: tuple[str, str], over_cells: Correction | None) -> Rows:
+    """`over_cells` is a correction for all the cells of this pair."""
+    plan, (learner, opponent) = ranking.plan, names
+    rows = _ranked_rows(plan, names)
+    found = [each for each in pairings(plan, rows) if _is_judged(each)]
+    by_cell = {id(each.cell): each for each in ranking.verdicts}
+    verdicts = [by_cell[id(each.cell)] for each in found]
+    if over_cells:
+        p_values = np.array([e.tests["p_value"][0] for e in found if not e.is_missing.any()])
+        order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+        adjusted = p_values[order], adjust(p_values, over_cells)[order]
+        verdicts = [replace(each, adjusted=adjusted) for each in verdicts]
+    evidence = list(map(_evidence, found, verdicts))
+
+    outcomes = Counter(row.outcome for row in evidence)
+    notes = [
+        f"{learner} against {opponent}, across {plan.across}: "
+        f"{counted(outcomes['win'], 'win')}, {counted(outcomes['tie'], 'tie')} and "
+        f"{counted(outcomes['loss'], 'loss', 'losses')}. {tests_used(found)}".strip(),
+        *_correction_notes(plan, over_cells, len(found)),
+        f"A positive effect size favours {learner}. The difference is {learner}'s score less "
+        f"{opponent}'s, and low and high are its 95% interval.{_why_empty(plan, evidence, found)}",
+    ]
+    if disagreeing := sum(row.ranks_disagree for row in evidence):
+        notes.append(f"In {counted(disagreeing, 'cell')} the statistic decided against the ranks.")
+    if plan.across == "cases" and plan.n_datasets > 1:
+        notes += [_overall_note(each, names) for each in pairings(_over_datasets(plan), rows)]
+    is_corrected = over_cells or plan.settings.correction != "none"
+    details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]
+    return Rows(Evidence._fields, evidence, ranking.leaderboard.warnings, notes, details)
+
+
+def overall(plan: Plan, measure: Measure, first: Ints, second: Ints) -> tuple[Ints, Floats]:
+    """The outcome (1, 0 or -1) and p-value of each pair of rows, as `compare` ends with them.
+
+    Over several datasets that is the test of own statistics, and on one the test of its cases.
+    The plan's correction is made over the pairs given, so give all of them. A pair with a missing
+    learner has no p-value.
+    """
+    plan = _over_datasets(plan) if sum(c.measure == measure for c in plan.counted) > 1 else plan
+    (cell,) = (each for each in plan.cells if each.measure == measure)
+    (grid,) = plan.read_grids([cell])
+    is_present = [np.isin(rows, cell.present) for rows in (first, second)]
+    is_missing = [np.isin(rows, cell.missing) for rows in (first, second)]
+    outcomes = (is_present[0] & is_missing[1]).astype(np.int8) - (is_present[1] & is_missing[0])
+    p_values, both = np.full(len(first), np.nan), is_present[0] & is_present[1]
+    if both.any():
+        values = CellValues.of(grid, cell.rules.larger_value_is_better)
+        (tests,) = run_tests(values, first[both], second[both], [(cell.rules, cell.statistic)])
+        counter = VerdictCounter(plan, cell, cell.present[:0], keep_outcomes=False)
+        counter.add(tests)
+        verdicts = counter.finish()
+        outcomes[both], _ = judge(tests, verdicts, plan.settings)
+        p_values[both] = verdicts.adjust(tests["p_value"])
+    return outcomes, p_values
+
+
+def _over_datasets(plan: Plan) -> Plan:
+    """With the same own statistics as `mean_rank`. There, each pair's p-value stands alone."""
+    if plan.across == "datasets":
+        return plan
+    return replace(plan, across="datasets", settings=plan.settings.changed({"correction": "none"}))
+
+
+def _ranked_rows(plan: Plan, names: tuple[str, str]) -> Ints:
+    learners = plan.selection.learners
+    a, b = (learners[named(learners, name, "learner")] for name in names)
+    rows = rows_of(plan, (a, b))
+    for name, row in zip(names, rows, strict=True):
+        if not plan.is_ranked[row]:
+            raise ResultsError(
+                f"{name} is unranked, for want of results. "
+                "Pass --missing skip to compare what it has."
+            )
+    if a == b:
+        raise ResultsError(f"Name two different learners, not {a} twice.")
     if plan.baseline_row not in (None, *rows):
         raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
-    for verdicts, grid in zip(ranking.verdicts, plan.read_grids(plan.cells), strict=True):
-        cell = verdicts.cell
-        contends = np.isin(rows, cell.present)
-        if contends.all():
-            found = _tested(ranking, verdicts, grid, rows)
-        elif (contends | np.isin(rows, cell.missing)).all():
-            ours, theirs = np.where(contends, cell.statistic[rows], np.nan)
-            outcome = _OUTCOMES[int(contends[0]) - int(contends[1])]
-            found = {"outcome": outcome, "reason": "missing"}
-            found |= {"statistic": _plain(ours), "opponent_statistic": _plain(theirs)}
-        else:
-            continue
-        if found:
-            dataset = plan.selection.datasets[cell.key.dataset_id] if cell.key else None
-            yield Evidence(dataset, cell.measure.name, **found)
+    return rows
 
 
-def _ranked_row(ranking: Ranking, name: str) -> int:
-    learners = ranking.plan.selection.learners
-    row = list(learners).index(named(learners, name, "learner"))
-    if not ranking.plan.is_ranked[row]:
-        raise ResultsError(
-            f"{name} is unranked, for want of results. Pass --missing skip to compare what it has."
-        )
-    return row
+def _is_judged(pairing: Pairing) -> bool:
+    return bool(pairing.is_missing.any() or has_verdict(pairing.tests, pairing.cell)[0])
 
 
-def _tested(
-    ranking: Ranking, verdicts: CellVerdicts, grid: Grid, rows: np.ndarray
-) -> dict[str, Any]:
-    cell = verdicts.cell
-    prepared = CellValues.of(grid.of_rows(rows), cell.rules.larger_value_is_better)
-    (pairs,) = run_tests(
-        prepared, np.array([0]), np.array([1]), [(cell.rules, cell.statistic[rows])]
-    )
-    if not has_verdict(pairs, cell)[0]:
-        return {}
-    (outcome,), (reason,) = judge(pairs, verdicts, ranking.plan.settings)
-    figures = {name: pairs[name] for name in ("n", "n_nonzero", "p_value")}
-    figures |= {
-        "w_plus": pairs["twice_w_plus"] / 2,
-        "w_minus": pairs["twice_w_minus"] / 2,
-        "p_adjusted": verdicts.adjust(pairs["p_value"]),
-        "statistic": pairs["first_statistic"],
-        "opponent_statistic": pairs["second_statistic"],
-        "effect_size": effect_sizes(pairs) * (1 if cell.rules.larger_value_is_better else -1) + 0.0,
-        "ranks_disagree": pairs["ranks_disagree"] & (outcome != 0),
+def _evidence(pairing: Pairing, verdicts: CellVerdicts) -> Evidence:
+    outcome, reason = pairing.verdict(verdicts)
+    row = Evidence(pairing.dataset, pairing.measure.name, OUTCOMES[outcome], reason)
+    if pairing.is_missing.any():
+        own = np.where(pairing.is_missing, np.nan, pairing.cell.statistic[pairing.rows])
+        return row._replace(statistic=_plain(own[0]), opponent_statistic=_plain(own[1]))
+    tests = pairing.tests
+    figures = {name: tests[name] for name in ("n", "n_nonzero", "p_value")} | {
+        "w_plus": tests["twice_w_plus"] / 2,
+        "w_minus": tests["twice_w_minus"] / 2,
+        "p_adjusted": verdicts.adjust(tests["p_value"]),
+        "statistic": tests["first_statistic"],
+        "opponent_statistic": tests["second_statistic"],
+        "effect_size": effect_sizes(tests) * pairing.sign + 0.0,
+        "ranks_disagree": tests["ranks_disagree"] & (outcome != 0),
     }
-    plain = {name: _plain(values[0]) for name, values in figures.items()}
-    return {"outcome": _OUTCOMES[outcome], "reason": REASONS[reason], **plain}
+    difference, low, high = pairing.difference()
+    row = row._replace(test=pairing.test.name, difference=difference, low=low, high=high)
+    return row._replace(**{name: _plain(values[0]) for name, values in figures.items()})
+
+
+def _correction_notes(plan: Plan, over_cells: Correction | None, n_cells: int) -> Iterator[str]:
+    if over_cells:
+        name = CORRECTION_NAMES[over_cells]
+        yield f"P-values have the {name} correction for this pair's {counted(n_cells, 'cell')}."
+    elif plan.settings.correction != "none":
+        yield (
+            f"P-values have the {CORRECTION_NAMES[plan.settings.correction]} correction for the "
+            "pairs in each cell. --correct-over cells corrects for this pair's cells instead."
+        )
+
+
+def _why_empty(plan: Plan, evidence: list[Evidence], found: list[Pairing]) -> str:
+    without = [p for p, row in zip(found, evidence, strict=True) if row.test and row.low is None]
+    if not without:
+        return ""
+    if plan.across == "cases":
+        fewest = FEWEST_TO_RESAMPLE if without[0].measure.statistic == "median" else FEWEST_CASES
+        return f" An interval needs {fewest} cases, with finite differences that vary."
+    if not mean_makes_sense(without[0].measure, without[0].cell.n_cases):
+        return " A measure with units has none across datasets, since the largest would decide."
+    return f" An interval needs {FEWEST_TO_RESAMPLE} datasets, with finite differences that vary."
+
+
+def _overall_note(pairing: Pairing, names: tuple[str, str]) -> str:
+    n, (a, b) = int(pairing.tests["n"][0]), names
+    outcome, reason = pairing.verdict(uncorrected(pairing.plan, pairing.cell))
+    verdict = f"{a} is {'better' if outcome > 0 else 'worse'} than {b}"
+    if not outcome:
+        verdict = "too few differ to tell" if reason == "too_few_cases" else "they tie"
+    figures = f"{pairing.test.title_across_datasets} test"
+    if not math.isnan(p_value := pairing.tests["p_value"][0]):
+        figures += f", {p_is(p_value)}"
+    difference, low, high = pairing.difference()
+    if difference is not None and mean_makes_sense(pairing.measure, n):
+        figures += f"; mean difference {difference:.3g}"
+        figures += "" if low is None else f", from {low:.3g} to {high:.3g}"
+    return f"Over {counted(n, 'dataset')} in {pairing.measure.name}, {verdict} ({figures})."
 
 
 def _plain(value: np.generic) -> Any:
     return None if math.isnan(value.item()) else value.item()
-
-
-_DETAILS: tuple[str | tuple[str, str], ...] = (
-    ("w_plus", "w_minus"),
-    "p_adjusted",
-    "n_nonzero",
-    "ranks_disagree",
-    ("statistic", "opponent_statistic"),
-    "n",
-    "reason",
-)
-
-
-def compare(ranking: Ranking, learner: str, opponent: str) -> Rows:
-    rows = list(evidence(ranking, learner, opponent))
-    outcomes = Counter(row.outcome for row in rows)
-    notes = [
-        f"{learner} against {opponent}, across {ranking.plan.across}: "
-        f"{counted(outcomes['win'], 'win')}, {counted(outcomes['tie'], 'tie')} and "
-        f"{counted(outcomes['loss'], 'loss', 'losses')}. "
-        f"A positive effect size favours {learner}."
-    ]
-    if disagreeing := sum(row.ranks_disagree for row in rows):
-        notes.append(f"In {counted(disagreeing, 'cell')} the statistic decided against the ranks.")
-    is_corrected = ranking.plan.settings.correction != "none"
-    details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]
-    return Rows(Evidence._fields, rows, ranking.leaderboard.warnings, notes, details)

@@ -2,12 +2,11 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
+from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
 from resultsdb.analysis.wording import ahead, coverage_notes, per_case_notes, sign_note
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
@@ -22,15 +21,14 @@ _UNDEFINED = EffectSize(None, None)
 
 
 def effect_sizes(question: Question, names: tuple[str, str]) -> Rows:
-    settings = replace(question.settings, test="rank-sum")
-    pair = head_to_head(question.store, question.study, settings, names, "cases")
-    tested = [meeting for meeting in pair.meetings if not meeting.is_missing.any()]
-    found = [_effects(meeting, settings) for meeting in tested]
+    settings, pair = question.settings, head_to_head(question, names, "auto", "cases")
+    tested = pair.tested
+    found = [_effects(pairing, settings) for pairing in tested]
     if not found:
         raise ResultsError(f"There is no dataset on which both {pair.a} and {pair.b} have values.")
     rows = [
-        (meeting.dataset, meeting.measure.name, name, *effect)
-        for meeting, effects in zip(tested, found, strict=True)
+        (pairing.dataset, pairing.measure.name, name, *effect)
+        for pairing, effects in zip(tested, found, strict=True)
         for name, effect in effects.items()
     ]
     notes = [
@@ -40,7 +38,7 @@ def effect_sizes(question: Question, names: tuple[str, str]) -> Rows:
     if any(effects["cohens_d"].value is None for effects in found):
         notes.append("d and g are undefined where a score failed or is infinite, or none varies.")
     if pair.across == "cases":
-        notes += per_case_notes([meeting.measure for meeting in tested])
+        notes += per_case_notes([pairing.measure for pairing in tested])
     else:
         notes.append(
             "Only rank_biserial pairs the values by dataset. The others take them as they are, "
@@ -49,10 +47,10 @@ def effect_sizes(question: Question, names: tuple[str, str]) -> Rows:
     return Rows(("dataset", "measure", *_COLUMNS), rows, [], [*notes, *coverage_notes(pair)])
 
 
-def _effects(meeting: Meeting, settings: Settings) -> dict[str, EffectSize]:
-    (a, b), tolerance = meeting.values * meeting.sign, settings.tolerance
+def _effects(pairing: Pairing, settings: Settings) -> dict[str, EffectSize]:
+    (a, b), tolerance = pairing.values * pairing.sign, settings.tolerance
     paired = stats.rank_biserial(
-        a, b, zeros=settings.zeros, tolerance=tolerance, relative=meeting.is_relative
+        a, b, zeros=settings.zeros, tolerance=tolerance, relative=pairing.is_relative
     )
     unpaired = stats.cohens_d, stats.hedges_g, stats.cliffs_delta, stats.vargha_delaney
     return {
@@ -70,13 +68,13 @@ def _leading_effect(pair: HeadToHead, found: list[dict[str, EffectSize]]) -> tup
     return next(defined, ("cliffs_delta", "Cliff's delta"))
 
 
-def _conclusion(pair: HeadToHead, tested: list[Meeting], found: list[dict[str, EffectSize]]) -> str:
+def _conclusion(pair: HeadToHead, tested: list[Pairing], found: list[dict[str, EffectSize]]) -> str:
     name, title = _leading_effect(pair, found)
     first = found[0][name]
     if len(found) > 1:
         counts = Counter(
-            _in_words(effects[name], meeting.measure)
-            for effects, meeting in zip(found, tested, strict=True)
+            _in_words(effects[name], pairing.measure)
+            for effects, pairing in zip(found, tested, strict=True)
         )
         tally = listed((f"{words} in {count:,}" for words, count in counts.most_common()), most=13)
         return f"By {title}, of {len(found):,} comparisons with {pair.b}, {pair.a} is {tally}."

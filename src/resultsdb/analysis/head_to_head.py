@@ -1,206 +1,258 @@
-"""Two learners' values side by side, wherever they meet, ready for any test of two samples."""
+"""Two learners side by side in each cell of a plan, as the leaderboard tests them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median_low
 
 import numpy as np
 
-from resultsdb.analysis.samples import Samples, samples_of, selected_measures
+from resultsdb.analysis.samples import in_units, own_grid, selected_measures
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats
+from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.measures import how_to_set_direction
 from resultsdb.options import Across
+from resultsdb.ranking.cells import SurveyedCell
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import CellValues, Rules, run_tests
-from resultsdb.ranking.plan import Plan, enough_for, make_plan
+from resultsdb.ranking.pair_tests import CellValues, Rules, TestedPairs, run_tests
+from resultsdb.ranking.plan import Cell, Plan, make_plan, mean_makes_sense
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
+from resultsdb.ranking.verdicts import REASONS, CellVerdicts, VerdictCounter, judge
+from resultsdb.stats import intervals
+from resultsdb.stats.aggregates import Contest
+from resultsdb.stats.arrays import ONE_PAIR, defined
+from resultsdb.stats.registry import TESTS, TestRecord
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.catalogue import Measure
+
+Interval = tuple[float | None, float | None, float | None]
+"""An estimate, and its low and high."""
+
+_RESAMPLES_OF_A_MEDIAN = 1000
 
 
 @dataclass(frozen=True)
-class Meeting:
-    dataset: str | None
-    """None across datasets, where the datasets are the cases."""
+class Pairing:
+    """Two learners in one cell. Across datasets, the datasets are the cases."""
+
+    plan: Plan
+    cell: Cell
+    rules: Rules
     measure: Measure
+    """The cell's own has a direction even where this has none."""
+    rows: Ints
     grid: Grid
-    """Two rows."""
-    is_missing: Flags  # [2]
-    """Who has too few results here to be tested."""
+    """The two learners' values as they are tested."""
+    own: Floats  # [2, cases]
+    """The same as their own statistics see them, with the worst value for a failure."""
+
+    @property
+    def dataset(self) -> str | None:
+        key = self.cell.key
+        return self.plan.selection.datasets[key.dataset_id] if key else None
 
     @property
     def place(self) -> str:
         return f"{self.measure.name} {f'on {self.dataset}' if self.dataset else 'across datasets'}"
 
+    @cached_property
+    def is_missing(self) -> Flags:
+        """[2]: who has too few results here to be tested."""
+        return ~np.isin(self.rows, self.cell.present)
+
     @property
     def sign(self) -> int:
         """-1 where a smaller value is better. With no direction, the larger is taken as ahead."""
-        measure = self.measure
-        is_larger = measure.larger_value_is_better if self.dataset else measure.direction != "lower"
-        return 1 if is_larger or measure.direction is None else -1
+        return 1 if self.rules.larger_value_is_better else -1
 
     @property
     def is_relative(self) -> bool:
-        return self.dataset is None and self.measure.has_units
+        return self.rules.test.relative
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether the cases share test data, so that only a test that allows for it is valid."""
+        return self.cell.choice.kind == "resamples"
 
     @property
     def values(self) -> Floats:
-        """[2, cases]: NaN where there is no row, and infinitely bad where a score failed."""
-        if self.measure.direction is None and self.grid.failed.any():
-            raise ResultsError(
-                f"A failed or missing score counts as the worst, and for {self.place} it is not "
-                f"known which that is. Say so with {how_to_set_direction(self.measure.name)}, "
-                "or leave such scores out with --missing skip."
-            )
-        return np.where(self.grid.failed, -self.sign * np.inf, self.grid.values)
+        """[2, cases]: NaN where a learner has no such case, and infinitely bad where it failed."""
+        return self._prepared.values
 
-    def winner(self, settings: Settings) -> int:
-        """1, -1 or 0: who wins on the leaderboard, should the test be significant."""
-        measure, larger = self.measure, self.sign > 0
-        rules = Rules(
-            settings.pair_test(relative=self.is_relative),
-            larger,
-            measure.statistic,
-            measure.direction != "lower",
-            self.dataset is None or settings.decide_by == "ranks",
-        )
-        statistic = row_statistic(self.grid.values, measure.statistic, settings.tolerance)
-        prepared = CellValues.of(self.grid, larger)
-        return int(
-            run_tests(prepared, np.array([0]), np.array([1]), [(rules, statistic)])[0]["winner"][0]
-        )
+    @cached_property
+    def tests(self) -> TestedPairs:
+        measures = [(self.rules, self.cell.statistic[self.rows])]
+        return run_tests(self._prepared, *ONE_PAIR, measures)[0]
+
+    @property
+    def test(self) -> TestRecord:
+        return TESTS[self.rules.test_of(int(self.tests["n_larger"][0]))]
+
+    def verdict(self, verdicts: CellVerdicts | None = None, **figures: float) -> tuple[int, str]:
+        """1, 0 or -1 for the first learner, and the reason, by the leaderboard's rule.
+
+        `verdicts` has any correction, and `figures` take the place of the test's own.
+        """
+        if self.is_missing.any():
+            return int(self.is_missing[1]) - int(self.is_missing[0]), "missing"
+        tests = self.tests | {name: np.array([value]) for name, value in figures.items()}
+        verdicts = verdicts or uncorrected(self.plan, self.cell)
+        (outcome,), (reason,) = judge(tests, verdicts, self.plan.settings)
+        return int(outcome), REASONS[reason]
+
+    def difference(self) -> Interval:
+        """The first's statistic less the second's, in the measure's units, with a 95% interval."""
+        if self.is_missing.any():
+            return None, None, None
+        values, is_paired = self.own, self.test.is_paired
+        if is_paired:
+            values = values[:, ~np.isnan(values).any(axis=0)]
+        if not self.cell.key:
+            found = intervals.difference_interval(*values)
+            n = values.shape[1]
+            if n < intervals.FEWEST_TO_RESAMPLE or not mean_makes_sense(self.measure, n):
+                return defined(found.estimate[0]), None, None
+        elif (cases := in_units(values, self.cell, self.plan.settings)).statistic == "mean":
+            (a, b), ratio = cases.values, cases.test_train_ratio
+            found = intervals.difference_interval(a, b, ratio, paired=is_paired)
+        else:
+            n = (~np.isnan(values)).sum(axis=1).min()
+            every = np.vstack(
+                [row_statistic(values, "median"), cases.resampled(_RESAMPLES_OF_A_MEDIAN, 0)]
+            )
+            with np.errstate(invalid="ignore"):
+                gaps = every[:, :1] - every[:, 1:]
+            found = intervals.percentile_interval(gaps[0], gaps[1:], n, n - 1)
+        estimate, low, high = (defined(each[0]) for each in found)
+        return estimate, low, high
+
+    @cached_property
+    def _prepared(self) -> CellValues:
+        return CellValues.of(self.grid, self.rules.larger_value_is_better)
 
 
 @dataclass(frozen=True)
 class HeadToHead:
     a: str
     b: str
-    across: Across
-    meetings: list[Meeting]
-    has_cases: bool
-    """Whether a typical run has more than one case."""
+    plan: Plan
+    pairings: list[Pairing]
+
+    @property
+    def across(self) -> Across:
+        return self.plan.across
+
+    @property
+    def tested(self) -> list[Pairing]:
+        return [each for each in self.pairings if not each.is_missing.any()]
+
+    @property
+    def has_cases(self) -> bool:
+        return _has_cases(self.plan)
+
+
+def uncorrected(plan: Plan, cell: Cell) -> CellVerdicts:
+    """What `judge` needs to know of a cell, where each p-value stands alone."""
+    return VerdictCounter(plan, cell, cell.present[:0], keep_outcomes=False).verdicts
+
+
+def pairings(plan: Plan, rows: Ints) -> Iterator[Pairing]:
+    """One for each of the plan's cells in which both learners take part, if only as missing."""
+    surveyed = {(cell.key, cell.measure): cell for cell in plan.counted}
+    cells = [c for c in plan.cells if np.isin(rows, np.append(c.present, c.missing)).all()]
+    for cell, grid in zip(cells, plan.read_grids(cells), strict=True):
+        own = _own(plan, cell, surveyed[cell.key, cell.measure] if cell.key else None, grid, rows)
+        yield Pairing(plan, cell, cell.rules, cell.measure, rows, grid.of_rows(rows), own)
+
+
+def two_learners(question: Question, names: tuple[str, str]) -> tuple[str, str]:
+    """As they are stored."""
+    learners = catalogue.names(question.store, tables.learners, question.study)
+    a, b = (learners[named(learners, name, "learner")] for name in names)
+    if a == b:
+        raise ResultsError(f"Name two different learners, not {a} twice.")
+    return a, b
+
+
+def rows_of(plan: Plan, names: tuple[str, str]) -> Ints:
+    return np.array([list(plan.selection.learners.values()).index(name) for name in names])
+
+
+def only_these(settings: Settings, names: tuple[str, str]) -> Settings:
+    return replace(settings, learner=names, tag=(), baseline=None)
 
 
 def head_to_head(
-    store: Store,
-    study: Study,
-    settings: Settings,
-    names: tuple[str, str],
-    preferred: Across | None = None,
+    question: Question, names: tuple[str, str], test: str, preferred: Across | None = None
 ) -> HeadToHead:
-    """As the leaderboard sees the two where it ranks both, and else from their results alone.
+    """As the leaderboard sees the two under this test. If it does not rank both, as it would alone.
 
     Unless the settings say otherwise, one dataset is compared across its cases, single scores
     across datasets, and the rest as `preferred`, or as on the leaderboard.
     """
-    learners = catalogue.names(store, tables.learners, study)
-    ids = [named(learners, name, "learner") for name in names]
-    a, b = (learners[each] for each in ids)
-    if a == b:
-        raise ResultsError(f"Name two different learners, not {a} twice.")
-    every = list(_samples_of_both(store, study, settings, ids, (a, b)))
-    size = median_low(len(grid.case_ids) for each in every for grid in each.grids)
-    if len({dataset for each in every for dataset in each.datasets}) == 1:
-        preferred = "cases"
-    elif size == 1:
-        preferred = "datasets"
-    across = settings.across or preferred
-    # Independent samples need no case in common, which is what the leaderboard counts.
-    is_own = across == "cases" and settings.test == "rank-sum"
-    plan = None if is_own else _plan_with(store, study, replace(settings, across=across), ids)
-    across = across or (plan.across if plan else None)
-    across = across or ("cases" if size >= enough_for(settings, 2) else "datasets")
+    names, given = two_learners(question, names), question.settings
+    measures = {each.id: each for each in selected_measures(question.store, question.study, given)}
+    directed = [replace(each, direction=each.direction or "higher") for each in measures.values()]
+    alone = {"test": test, "correction": "none", "min_effect": 0}
 
-    if across == "cases":
-        meetings = list(_on_each_dataset(every, ids, plan, settings))
-    elif plan:
-        rows = _rows_in(plan, ids)
-        meetings = [
-            _meeting(None, cell.measure, grid, rows)
-            for cell, grid in zip(plan.cells, plan.read_grids(plan.cells), strict=True)
-        ]
-    else:
-        meetings = [_over_datasets(each, ids, settings) for each in every]
-    if not meetings:
-        raise ResultsError(f"{a} and {b} share no selected dataset. Pass --missing lose.")
-    return HeadToHead(a, b, across, meetings, has_cases=size > 1)
+    def plan_across(across: Across | None) -> Plan:
+        store, study, settings = (
+            question.store,
+            question.study,
+            given.changed(alone | {"across": across}),
+        )
+        with suppress(ResultsError, ValueError):
+            plan = make_plan(store, study, settings, measures=directed)
+            if plan.is_ranked[rows_of(plan, names)].all():
+                return plan
+        return make_plan(
+            store, study, only_these(settings, names), measures=directed, ranks_all=True
+        )
 
-
-def _samples_of_both(
-    store: Store, study: Study, settings: Settings, ids: list[int], names: tuple[str, str]
-) -> Iterator[Samples]:
-    both = replace(settings, learner=names, tag=(), baseline=None)
-    measures = selected_measures(store, study, settings)
-    every = [samples_of(store, study, both, measure, may_be_empty=True) for measure in measures]
-    for each, name in zip(ids, names, strict=True):
-        if not any(each in samples.learner_ids for samples in every):
+    plan = plan_across(given.across or preferred)
+    natural: Across = plan.across if _has_cases(plan) else "datasets"
+    natural = "cases" if plan.n_datasets == 1 else natural
+    if not given.across and natural != plan.across:
+        plan = plan_across(natural)
+    rows = rows_of(plan, names)
+    for name, row in zip(names, rows, strict=True):
+        if not any(cell.coverage.n_rows[row] for cell in plan.counted):
             raise ResultsError(
                 f"{name} has no results for the selected datasets and measures. "
                 "See what there is with `resultsdb list learners`."
             )
-    if not any(len(samples.learners) == 2 for samples in every):
-        raise ResultsError(f"{names[0]} and {names[1]} have no selected measure in common.")
-    return (samples for samples in every if len(samples.learners) == 2)
+    found = [replace(each, measure=measures[each.measure.id]) for each in pairings(plan, rows)]
+    if not found:
+        raise ResultsError(
+            f"{names[0]} and {names[1]} share no selected dataset. Pass --missing lose."
+        )
+    _refuse_undirected_failures(plan, rows, found)
+    return HeadToHead(*names, plan, found)
 
 
-def _plan_with(store: Store, study: Study, settings: Settings, ids: list[int]) -> Plan | None:
-    """The leaderboard's plan, if there can be one that ranks both."""
-    try:
-        plan = make_plan(store, study, settings)
-    except ResultsError:
-        return None
-    is_in = set(ids) <= plan.selection.learners.keys() and plan.is_ranked[_rows_in(plan, ids)].all()
-    return plan if is_in else None
+def _has_cases(plan: Plan) -> bool:
+    """Whether a typical run has more than one case."""
+    return median_low(int(cell.coverage.n_rows.max()) for cell in plan.counted) > 1
 
 
-def _rows_in(plan: Plan, ids: list[int]) -> list[int]:
-    return [list(plan.selection.learners).index(each) for each in ids]
+def _own(plan: Plan, cell: Cell, surveyed: SurveyedCell | None, grid: Grid, rows: Ints) -> Floats:
+    if surveyed:
+        return own_grid(surveyed, grid, cell.present, plan.settings).of_rows(rows).values
+    filled = Contest(grid.values.T, cell.rules.larger_value_is_better).filled.T
+    return np.where(grid.failed, filled, grid.values)[rows]
 
 
-def _meeting(dataset: str | None, measure: Measure, grid: Grid, rows: list[int]) -> Meeting:
-    own = Grid(grid.case_ids, grid.values[rows], grid.failed[rows])
-    is_empty = np.isnan(own.values) if dataset else np.isnan(own.values) & ~own.failed
-    return Meeting(dataset, measure, own, np.asarray(is_empty.all(axis=1)))
-
-
-def _on_each_dataset(
-    every: list[Samples], ids: list[int], plan: Plan | None, settings: Settings
-) -> Iterator[Meeting]:
-    planned = {}
-    if plan:
-        datasets, flags = plan.selection.datasets, plan.is_missing[:, _rows_in(plan, ids)]
-        planned = {
-            (datasets[cell.key.dataset_id], cell.measure): missing
-            for cell, missing in zip(plan.counted, flags, strict=True)
-        }
-    by_dataset: dict[str, list[Meeting]] = {}
-    for samples in every:
-        rows = [samples.learner_ids.index(each) for each in ids]
-        for dataset, grid in zip(samples.datasets, samples.grids, strict=True):
-            meeting, key = (
-                _meeting(dataset, samples.measure, grid, rows),
-                (dataset, samples.measure),
+def _refuse_undirected_failures(plan: Plan, rows: Ints, found: list[Pairing]) -> None:
+    failing = {cell.measure.id for cell in plan.counted if cell.coverage.has_failure[rows].any()}
+    for each in found:
+        has_failure = each.measure.id in failing or each.grid.failed.any()
+        if has_failure and each.measure.direction is None and plan.settings.missing != "skip":
+            raise ResultsError(
+                f"A failed or missing score counts as the worst, and for {each.measure.name} it is "
+                f"not known which that is. Say so with {how_to_set_direction(each.measure.name)}, "
+                "or leave such scores out with --missing skip."
             )
-            meeting = replace(meeting, is_missing=planned.get(key, meeting.is_missing))
-            is_uncommon = settings.missing == "common" and plan and key not in planned
-            if not is_uncommon and (settings.missing == "lose" or not meeting.is_missing.any()):
-                by_dataset.setdefault(dataset, []).append(meeting)
-    return (meeting for meetings in by_dataset.values() for meeting in meetings)
-
-
-def _over_datasets(samples: Samples, ids: list[int], settings: Settings) -> Meeting:
-    """With no other learners to say what the worst value is, a failed case fails its run."""
-    measure = samples.measure
-    values = np.array(
-        [
-            row_statistic(grid.values, measure.statistic, settings.tolerance)
-            for grid in samples.grids
-        ]
-    ).T
-    values[np.array([grid.failed.any(axis=1) for grid in samples.grids]).T] = np.nan
-    grid = Grid(samples.dataset_ids, values, np.isnan(values) & (settings.missing == "lose"))
-    return _meeting(None, measure, grid, [samples.learner_ids.index(each) for each in ids])

@@ -71,9 +71,12 @@ def parts(
         (_sum(name, places) for name, places in members.items()),
         key=lambda part: (part.loss_pct, -part.wins / part.possible, part.mean_rank, part.part),
     )
-    ranks: dict[float, int] = {}
+    ranks: dict[tuple[float, float], int] = {}
     return [
-        part._replace(rank=ranks.setdefault(part.loss_pct, line), loss_pct=round(part.loss_pct, 6))
+        part._replace(
+            rank=ranks.setdefault((part.loss_pct, part.wins / part.possible), line),
+            loss_pct=round(part.loss_pct, 6),
+        )
         for line, part in enumerate(ordered, start=1)
     ], notes
 

@@ -10,8 +10,15 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Meeting, head_to_head
-from resultsdb.analysis.wording import ahead, coverage_notes, p_is, sign_note
+from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
+from resultsdb.analysis.wording import (
+    OUTCOMES,
+    ahead,
+    coverage_notes,
+    overlap_warnings,
+    p_is,
+    sign_note,
+)
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
 from resultsdb.names import counted, listed
@@ -19,13 +26,13 @@ from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectName
+from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
 from resultsdb.store import tables
 
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
 _VERDICT = ("effect_size", "magnitude", "outcome")
 _DETAILS = ("null_sd", "null_mean", "critical_value", "method", "z", "n_cases", "magnitude")
-_OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
 _UNDIRECTED_OUTCOMES = {1: "larger", 0: "tie", -1: "smaller"}
 
 # The cells of a study mostly have one size, and an exact critical value is slow for a large one.
@@ -35,26 +42,25 @@ _rank_sum_critical_value = cache(stats.rank_sum_critical_value)
 
 @dataclass(frozen=True)
 class _Test:
-    name: str
+    record: TestRecord
     effect_name: EffectName
     columns: tuple[str, ...]
-    run: Callable[[Meeting], dict[str, Any]]
+    run: Callable[[Pairing], dict[str, Any]]
     """The figures by column, with an `effect_size` that is positive where a is larger."""
 
 
 def signed_rank(
     question: Question, names: tuple[str, str], alternative: Alternative, explain: bool
 ) -> Rows:
-    settings = replace(question.settings, test="signed-rank")
-    pair = head_to_head(question.store, question.study, settings, names)
+    settings, pair = question.settings, head_to_head(question, names, SIGNED_RANK.name)
 
-    def run(meeting: Meeting) -> dict[str, Any]:
+    def run(pairing: Pairing) -> dict[str, Any]:
         found = stats.signed_rank(
-            *meeting.values,
-            alternative=_for_values(meeting, alternative),
+            *pairing.values,
+            alternative=_for_values(pairing, alternative),
             zeros=settings.zeros,
             tolerance=settings.tolerance,
-            relative=meeting.is_relative,
+            relative=pairing.is_relative,
         )
         # Tables are entered with the number of ranks, among which split zeros count.
         ranks = found.n if settings.zeros == "drop" else found.n_cases
@@ -66,12 +72,12 @@ def signed_rank(
             "sums": f"W+ {found.w_plus:.12g}, W− {found.w_minus:.12g}",
         }
 
-    if all(np.isnan(meeting.values).any(axis=0).all() for meeting in pair.meetings):
+    if all(np.isnan(pairing.values).any(axis=0).all() for pairing in pair.pairings):
         raise ResultsError(
             f"{pair.a} and {pair.b} share none of their {pair.across}, so nothing can be "
             "paired. For independent samples, use `resultsdb stats rank-sum`."
         )
-    test = _Test("signed-rank", "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
+    test = _Test(SIGNED_RANK, "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
     rows = _tested(pair, test, settings, alternative)
     return _with_notes(_differences(question, pair), rows) if explain else rows
 
@@ -83,13 +89,12 @@ def rank_sum(
     explain: bool,
     tie_correction: bool,
 ) -> Rows:
-    settings = replace(question.settings, test="rank-sum")
-    pair = head_to_head(question.store, question.study, settings, names, "cases")
+    settings, pair = question.settings, head_to_head(question, names, RANK_SUM.name, "cases")
 
-    def run(meeting: Meeting) -> dict[str, Any]:
+    def run(pairing: Pairing) -> dict[str, Any]:
         found = stats.rank_sum(
-            *meeting.values,
-            alternative=_for_values(meeting, alternative),
+            *pairing.values,
+            alternative=_for_values(pairing, alternative),
             tie_correction=tie_correction,
             tolerance=settings.tolerance,
         )
@@ -100,7 +105,7 @@ def rank_sum(
             "sums": f"rank sums {found.w_a:.12g} and {found.w_b:.12g}",
         }
 
-    test = _Test("rank-sum", "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
+    test = _Test(RANK_SUM, "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
     rows = _tested(pair, test, settings, alternative)
     if pair.across == "datasets":
         rows.notes.append("Datasets pair the values, so `stats signed-rank` suits them better.")
@@ -112,20 +117,20 @@ def _with_notes(working: Rows, tested: Rows) -> Rows:
 
 
 def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alternative) -> Rows:
-    found = [_figures(meeting, test, settings, alternative) for meeting in pair.meetings]
+    found = [_figures(pairing, test, alternative) for pairing in pair.pairings]
     is_single = len(found) == 1
     tails = {"two-sided": "two-tailed"}.get(alternative) or (
         f"one-tailed, for {'larger' if alternative == 'greater' else 'smaller'} values of {pair.a}"
     )
     effect = {"rank_biserial": "the rank-biserial correlation", "cliffs_delta": "Cliff's delta"}
     notes = [
-        _conclusion(pair, found[0], alternative) if is_single else _tally(pair, found, alternative),
-        f"Wilcoxon {test.name} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
+        *_summary(pair, found, alternative),
+        f"{test.record.title} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
         f"{'' if is_single else ' for each row'}. The effect size is {effect[test.effect_name]}. "
         + sign_note(pair),
-        *coverage_notes(pair, is_paired=test.name == "signed-rank"),
+        *coverage_notes(pair, test.record.is_paired),
     ]
-    if reverse := dict.fromkeys(m.measure.name for m in pair.meetings if _runs_against_values(m)):
+    if reverse := dict.fromkeys(m.measure.name for m in pair.pairings if _runs_against_values(m)):
         notes.append(f"For {listed(reverse)}, rank sums and z are of the errors behind it.")
     if any(each["method"] == "missing" and each["verdict"] for each in found):
         notes.append("A learner loses where it is missing. --missing skip changes that.")
@@ -134,8 +139,10 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
             f"In {counted(against, 'row')} the measure's statistic decided against the ranks, as "
             "on the leaderboard. --decide-by ranks changes that."
         )
-    tested = [each for each in found if "p_value" in each]
-    warnings = []
+    tested = [each for each in found if "p_value" in each and "outcome" in each]
+    overlapping = [str(each.dataset) for each in pair.tested if each.overlaps]
+    instead = "`resultsdb compare` uses a test that allows for the overlap."
+    warnings = list(overlap_warnings(overlapping, "This test", instead))
     if (
         tested
         and all(
@@ -155,65 +162,75 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
     return Rows(columns, rows, warnings, notes, details)
 
 
-def _figures(
-    meeting: Meeting, test: _Test, settings: Settings, alternative: Alternative
-) -> dict[str, Any]:
-    found: dict[str, Any] = {"dataset": meeting.dataset, "measure": meeting.measure.name}
-    if meeting.is_missing.any():
-        verdict = int(meeting.is_missing[1]) - int(meeting.is_missing[0])
-        found["method"] = "missing"
-        if meeting.measure.direction is None:
-            return found | {"verdict": 0}
+def _figures(pairing: Pairing, test: _Test, alternative: Alternative) -> dict[str, Any]:
+    """With no `outcome` where the design or the measure supports none."""
+    found: dict[str, Any] = {"dataset": pairing.dataset, "measure": pairing.measure.name}
+    figures: dict[str, float] = {}
+    if pairing.is_missing.any():
+        found["method"], has_outcome = "missing", pairing.measure.direction is not None
     else:
-        found |= test.run(meeting)
-        found["effect_size"] = found["effect_size"] * meeting.sign + 0.0
+        found |= test.run(pairing)
+        found["effect_size"] = found["effect_size"] * pairing.sign + 0.0
         found["magnitude"] = stats.magnitude(test.effect_name, found["effect_size"])
-        if found["p_value"] >= settings.alpha:
-            verdict = 0
-        else:
-            verdict = _sought(meeting, alternative) or meeting.winner(settings)
-    outcomes = _OUTCOMES if meeting.measure.direction else _UNDIRECTED_OUTCOMES
+        figures["p_value"], has_outcome = found["p_value"], not pairing.overlaps
+        if sought := _sought(pairing, alternative):
+            figures["winner"] = sought
+    if not has_outcome:
+        return found | {"verdict": 0}
+    verdict, _ = pairing.verdict(None, **figures)
+    outcomes = OUTCOMES if pairing.measure.direction else _UNDIRECTED_OUTCOMES
     return found | {"verdict": verdict, "outcome": outcomes[verdict]}
 
 
-def _sought(meeting: Meeting, alternative: Alternative) -> int:
+def _sought(pairing: Pairing, alternative: Alternative) -> int:
     """The only verdict that a one-tailed test can give; 0 for a two-tailed one."""
     side = {"two-sided": 0, "greater": 1, "less": -1}[alternative]
-    return -side if meeting.measure.direction == "lower" else side
+    return -side if pairing.measure.direction == "lower" else side
 
 
-def _runs_against_values(meeting: Meeting) -> bool:
+def _runs_against_values(pairing: Pairing) -> bool:
     """As pred25 does, which rises as the errors that are tested fall."""
-    return (meeting.sign < 0) != (meeting.measure.direction == "lower")
+    return (pairing.sign < 0) != (pairing.measure.direction == "lower")
 
 
-def _for_values(meeting: Meeting, alternative: Alternative) -> Alternative:
-    if alternative == "two-sided" or not _runs_against_values(meeting):
+def _for_values(pairing: Pairing, alternative: Alternative) -> Alternative:
+    if alternative == "two-sided" or not _runs_against_values(pairing):
         return alternative
     return "less" if alternative == "greater" else "greater"
 
 
+def _summary(pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative) -> list[str]:
+    judged = [each for each in found if "outcome" in each or "p_value" not in each]
+    if not judged:
+        return []
+    return [
+        _conclusion(pair, found[0], alternative)
+        if len(found) == 1
+        else _tally(pair, judged, alternative)
+    ]
+
+
 def _conclusion(pair: HeadToHead, found: dict[str, Any], alternative: Alternative) -> str:
-    (meeting,) = pair.meetings
+    (pairing,) = pair.pairings
     if "p_value" not in found:
-        return f"{pair.a if meeting.is_missing[0] else pair.b} has too few results to be tested."
+        return f"{pair.a if pairing.is_missing[0] else pair.b} has too few results to be tested."
     figures = f"{found['sums']}, {p_is(found['p_value'])}, {found['magnitude']} effect"
-    if not found["verdict"] and (sought := _sought(meeting, alternative)):
+    if not found["verdict"] and (sought := _sought(pairing, alternative)):
         figures += " the other way" * (found["effect_size"] * sought < 0)
-        word = ahead(meeting.measure, sought > 0)
-        return f"{pair.a} is not significantly {word} than {pair.b} in {meeting.place} ({figures})."
+        word = ahead(pairing.measure, sought > 0)
+        return f"{pair.a} is not significantly {word} than {pair.b} in {pairing.place} ({figures})."
     if not found["verdict"]:
         return (
-            f"{pair.a} and {pair.b} show no significant difference in {meeting.place} ({figures})."
+            f"{pair.a} and {pair.b} show no significant difference in {pairing.place} ({figures})."
         )
-    word = ahead(meeting.measure, found["verdict"] > 0)
-    return f"{pair.a} is significantly {word} than {pair.b} in {meeting.place} ({figures})."
+    word = ahead(pairing.measure, found["verdict"] > 0)
+    return f"{pair.a} is significantly {word} than {pair.b} in {pairing.place} ({figures})."
 
 
 def _tally(pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative) -> str:
     if alternative != "two-sided":
         return _one_tailed_tally(pair, found, alternative)
-    counts, measure = Counter(each["verdict"] for each in found), pair.meetings[0].measure
+    counts, measure = Counter(each["verdict"] for each in found), pair.pairings[0].measure
     return (
         f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(found):,} "
         f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
@@ -226,7 +243,7 @@ def _one_tailed_tally(
 ) -> str:
     """The other direction was not tested, so nothing is said of it."""
     verdicts = [each["verdict"] for each in found if "p_value" in each]
-    words = {ahead(each.measure, _sought(each, alternative) > 0) for each in pair.meetings}
+    words = {ahead(each.measure, _sought(each, alternative) > 0) for each in pair.pairings}
     sought = words.pop() if len(words) == 1 else "larger" if alternative == "greater" else "smaller"
     return (
         f"{pair.a} is significantly {sought} than {pair.b} in {np.count_nonzero(verdicts):,} of "
@@ -235,48 +252,48 @@ def _one_tailed_tally(
 
 
 def _differences(question: Question, pair: HeadToHead) -> Rows:
-    meeting, settings = _only_meeting(pair), question.settings
-    (a, b), labels = meeting.values, _labels(question, meeting)
+    pairing, settings = _only_pairing(pair), question.settings
+    (a, b), labels = pairing.values, _labels(question, pairing)
     table = stats.signed_rank_table(
-        a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=meeting.is_relative
+        a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=pairing.is_relative
     )
-    columns = [_plain(each) for each in (*meeting.grid.values, *table)]
+    columns = [_plain(each) for each in (*pairing.grid.values, *table)]
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
-    first = "case" if meeting.dataset else "dataset"
+    first = "case" if pairing.dataset else "dataset"
     notes = [f"a is {pair.a} and b is {pair.b}. The columns plus and minus add up to W+ and W−."]
     return Rows((first, "a", "b", *table._fields), rows, notes=notes)
 
 
 def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
-    meeting = _only_meeting(pair)
-    (a, b), labels = meeting.values, _labels(question, meeting)
+    pairing = _only_pairing(pair)
+    (a, b), labels = pairing.values, _labels(question, pairing)
     table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
-    values = _plain(meeting.grid.values[table.sample, table.position])
+    values = _plain(pairing.grid.values[table.sample, table.position])
     rows = [
         ((pair.a, pair.b)[sample], labels[position], value, float(rank))
         for value, sample, position, rank in zip(values, *table[1:], strict=True)
     ]
-    return Rows(("learner", "case" if meeting.dataset else "dataset", "value", "rank"), rows)
+    return Rows(("learner", "case" if pairing.dataset else "dataset", "value", "rank"), rows)
 
 
-def _only_meeting(pair: HeadToHead) -> Meeting:
-    first = pair.meetings[0]
-    if len(pair.meetings) > 1:
+def _only_pairing(pair: HeadToHead) -> Pairing:
+    first = pair.pairings[0]
+    if len(pair.pairings) > 1:
         flags = {
-            "--dataset": any(each.dataset != first.dataset for each in pair.meetings),
-            "--measure": any(each.measure != first.measure for each in pair.meetings),
+            "--dataset": any(each.dataset != first.dataset for each in pair.pairings),
+            "--measure": any(each.measure != first.measure for each in pair.pairings),
         }
         raise ResultsError(
-            f"--explain works through one test, and there are {len(pair.meetings):,}. "
+            f"--explain works through one test, and there are {len(pair.pairings):,}. "
             f"Choose one with {' and '.join(filter(flags.get, flags))}."
         )
     return first
 
 
-def _labels(question: Question, meeting: Meeting) -> list[str]:
-    table, store = tables.cases if meeting.dataset else tables.datasets, question.store
-    ids = meeting.grid.case_ids.tolist()
+def _labels(question: Question, pairing: Pairing) -> list[str]:
+    table, store = tables.cases if pairing.dataset else tables.datasets, question.store
+    ids = pairing.grid.case_ids.tolist()
     names = dict(
         store.rows(sa.select(table.c.id, table.c.name).where(store.one_of(table.c.id, ids)))
     )

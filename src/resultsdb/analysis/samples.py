@@ -1,23 +1,32 @@
-"""Each selected run's per-case values for one measure, whether or not they can be ranked."""
+"""Per-case values for one measure: as tests see them, and as own statistics sum them up."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
-from resultsdb.ranking.cells import TestedGrids, own_values
-from resultsdb.ranking.grids import Grid, GridKey
-from resultsdb.ranking.plan import Plan
-from resultsdb.ranking.selection import matching, select, sole_measure
+from resultsdb.grouping import Flags, Floats, Ints
+from resultsdb.ranking.cells import SurveyedCell, own_values, tested_cells
+from resultsdb.ranking.choice import CaseKind
+from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.plan import Cell, Plan
+from resultsdb.ranking.selection import matching, ranked_by_default, select, sole_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.intervals import resampled_statistics, standard_errors
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+
+_NOUNS: dict[CaseKind, str] = {
+    "instances": "instance",
+    "folds": "fold",
+    "resamples": "resample",
+    "runs": "run",
+    "unstated": "case",
+}
 
 
 @dataclass(frozen=True)
@@ -40,11 +49,11 @@ class Samples:
 
     measure: Measure
     learners: list[str]
-    learner_ids: list[int]
     datasets: list[str]
-    dataset_ids: Ints
     grids: list[Grid]
     """One a dataset, with a row for each of `learners`."""
+    kinds: list[CaseKind]
+    """What each dataset's cases are."""
 
     def cell_means(self) -> CellMeans:
         failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
@@ -82,49 +91,55 @@ class CaseValues:
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
     """For these places in `plan.counted`. A failed case counts as in own statistics."""
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
-        cell, present = plan.counted[i], np.flatnonzero(plan.present[i])
-        values = np.full(grid.values.shape, np.nan)
-        values[present] = own_values(cell, grid, present, plan.settings)
-        ratio = cell.choice.test_train_ratio
-        yield in_units(values[rows], cell.measure, ratio, "case", plan.settings.tolerance)
+        own = own_grid(plan.counted[i], grid, np.flatnonzero(plan.present[i]), plan.settings)
+        yield in_units(own.values[rows], plan.counted[i], plan.settings)
 
 
-def in_units(
-    values: Floats, measure: Measure, ratio: float, noun: str, tolerance: float
-) -> CaseValues:
+def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) -> Grid:
+    """With the values that own statistics sum up, and none for a learner that is not present."""
+    values = np.full(grid.values.shape, np.nan)
+    values[present] = own_values(cell, grid, present, settings)
+    return replace(grid, values=values, failed=np.zeros(values.shape, bool))
+
+
+def in_units(values: Floats, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
     """pred25 is the mean of whether each error is small enough."""
-    if measure.statistic == "pred25":
-        values = row_statistic(values.reshape(-1, 1), "pred25", tolerance).reshape(values.shape)
-    return CaseValues(values, "median" if measure.statistic == "median" else "mean", ratio, noun)
+    statistic, choice = cell.measure.statistic, cell.choice
+    if statistic == "pred25":
+        within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
+        values, statistic = within.reshape(values.shape), "mean"
+    return CaseValues(values, statistic, choice.test_train_ratio, _NOUNS[choice.kind])
 
 
 def samples_of(
-    store: Store,
-    study: Study,
-    settings: Settings,
-    measure: Measure | None = None,
-    may_be_empty: bool = False,
+    store: Store, study: Study, settings: Settings, measure: Measure | None = None
 ) -> Samples:
     """With no `measure`, the settings must select just one. It need not have a direction."""
     measure = measure or one_measure(store, study, settings)
     selection = select(store, study, settings, only=measure)
-    ids, found = list(selection.learners), TestedGrids(store, study, settings, selection)
-    keys = [GridKey(dataset, measure.tested_on_id) for dataset in selection.datasets]
-    keys = [key for key in keys if key in found.runs]
-    if not keys and not may_be_empty:
+    if not (found := list(tested_cells(store, study, settings, measure))):
         raise ResultsError(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
         )
-    rows = np.unique(np.concatenate([np.empty(0, int), *(found.runs[key].rows for key in keys)]))
+    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in found], axis=0))
+    names = list(selection.learners.values())
     return Samples(
         measure,
-        [selection.learners[ids[row]] for row in rows],
-        [ids[row] for row in rows],
-        [selection.datasets[key.dataset_id] for key in keys],
-        np.array([key.dataset_id for key in keys]),
-        [Grid(grid.case_ids, grid.values[rows], grid.failed[rows]) for grid in found.read(keys)],
+        [names[row] for row in rows],
+        [selection.datasets[cell.key.dataset_id] for cell, _ in found],
+        [
+            _of_learners_with_rows(grid, rows, cell.coverage.n_rows[rows] > 0)
+            for cell, grid in found
+        ],
+        [cell.choice.kind for cell, _ in found],
     )
+
+
+def _of_learners_with_rows(grid: Grid, rows: Ints, has_run: Flags) -> Grid:
+    """A learner with no run on a dataset is missing there, and has no failed cases."""
+    own_ids = None if grid.own_ids is None else grid.own_ids[rows]
+    return Grid(grid.case_ids, grid.values[rows], grid.failed[rows] & has_run[:, None], own_ids)
 
 
 def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:
@@ -135,7 +150,7 @@ def selected_measures(store: Store, study: Study, settings: Settings) -> list[Me
     if settings.measure:
         ids = matching({each.id: each.name for each in every}, settings.measure, "measure")
         return [each for each in every if each.id in ids]
-    return [each for each in every if each.direction and each.kind == "quality"] or every
+    return ranked_by_default(every) or every
 
 
 def one_measure(store: Store, study: Study, settings: Settings) -> Measure:

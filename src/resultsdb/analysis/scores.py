@@ -12,7 +12,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.measures import is_share
 from resultsdb.names import counted, listed
-from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.plan import Plan, mean_makes_sense
 from resultsdb.rows import Rows
 from resultsdb.stats import aggregates, intervals
 from resultsdb.stats.aggregates import AGGREGATES, Aggregate, Contest
@@ -52,8 +52,12 @@ class MeasureScores:
     estimate: Floats
     low: Floats
     high: Floats
+    method: str
+    """What the intervals are from."""
+    caveats: list[str]
+    """Why any interval is empty, and what else a reader must know. They name no option."""
     notes: list[str]
-    """How they were made, and why any interval is empty."""
+    """The method and the caveats, with the options that bear on them."""
 
 
 @dataclass(frozen=True)
@@ -86,11 +90,6 @@ class _Field:
         return plain
 
 
-def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
-    """A mean of RMSEs over datasets would only reflect the dataset with the largest values."""
-    return n_datasets == 1 or not measure.has_units
-
-
 def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> MeasureScores:
     how, field = how or Scoring(), _field(plan, measure)
     n_datasets = len(field.cells)
@@ -117,17 +116,24 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     order = np.lexsort((names, ranks))
     subject = "normalized " * (how.normalize and kind.has_units) + measure.name
     title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
-    notes = _interval_notes(found, names, method, needs, field, kind)
-    if gaps := int(np.isnan(field.statistics).sum()):
-        notes.append(
-            f"Counted as last, with the worst learner's value: {counted(gaps, 'missing result')}."
-        )
-    if is_own and not mean_makes_sense(measure, n_datasets):
-        notes.append("Datasets with large values weigh the most. --normalize evens them out.")
+    said = list(_caveats(found, names, needs, field, kind, is_own))
+    notes = [f"low and high are 95% intervals, from {method}."] * (not np.isnan(found.low).all())
+    notes += [f"{caveat} {hint}".strip() for caveat, hint in said]
+    caveats = [caveat for caveat, _ in said]
     estimate, low, high = (each[order] for each in found)
     learners = [names[i] for i in order]
     return MeasureScores(
-        measure, title, is_higher, learners, ranks[order], estimate, low, high, notes
+        measure,
+        title,
+        is_higher,
+        learners,
+        ranks[order],
+        estimate,
+        low,
+        high,
+        method,
+        caveats,
+        notes,
     )
 
 
@@ -179,7 +185,8 @@ def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
 
 
 def check_resamples(resamples: int, n_learners: int) -> None:
-    if resamples > (most := _MOST_DRAWS // n_learners):
+    most = _MOST_DRAWS // n_learners
+    if not 1 <= resamples <= most:
         raise ResultsError(f"--resamples must be from 1 to {most:,}, not {resamples}.")
 
 
@@ -241,22 +248,30 @@ def _within_range(measure: Measure, values: Floats, low: Floats, high: Floats) -
     return [each.clip(least, 1 if is_fraction else np.inf) for each in (low, high)]
 
 
-def _interval_notes(
-    found: Estimates, names: list[str], method: str, needs: str, field: _Field, kind: Aggregate
-) -> list[str]:
-    is_empty = np.isnan(found.low)
-    notes = [f"low and high are 95% intervals, from {method}."] * (not is_empty.all())
-    exact = field.plan.settings.baseline if kind.needs_baseline else None
-    without = [name for name, empty in zip(names, is_empty, strict=True) if empty and name != exact]
+def _caveats(
+    found: Estimates, names: list[str], needs: str, field: _Field, kind: Aggregate, is_own: bool
+) -> Iterator[tuple[str, str]]:
+    """Each with any option that helps."""
+    is_empty, n_datasets = np.isnan(found.low), len(field.cells)
+    if kind.needs_baseline and not is_empty.all():
+        is_empty &= field.rows != field.plan.baseline_row
+    without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
     if without and needs:
-        whose = "" if is_empty.all() else f" for {listed(without)}"
-        one = " For intervals from the cases, select one with --dataset." * (
-            len(field.cells) > 1 and not kind.pools_runs
+        whose = "" if is_empty.all() else f" for {without}"
+        hint = "For intervals from the cases, select one with --dataset."
+        has_cases = any(field.plan.counted[i].coverage.n_rows.max() > 1 for i in field.cells)
+        yield (
+            f"There is no interval{whose}: an honest one needs {needs}.",
+            hint * (n_datasets > 1 and has_cases and not kind.pools_runs),
         )
-        notes.append(f"There is no interval{whose}: an honest one needs {needs}.{one}")
     elif without:
-        notes.append(
-            f"There is no interval for {listed(without)}, whose {field.measure.name} does not vary "
-            "or is not finite."
+        yield (
+            f"There is no interval for {without} in {field.measure.name}: the results do not "
+            "vary, or are not finite.",
+            "",
         )
-    return notes
+    if gaps := int(np.isnan(field.statistics).sum()):
+        what = counted(gaps, "missing result")
+        yield f"Counted as last in {field.measure.name}, with the worst value: {what}.", ""
+    if is_own and not mean_makes_sense(field.measure, n_datasets):
+        yield "Datasets with large values weigh the most.", "--normalize evens them out."

@@ -7,20 +7,23 @@ from typing import Literal
 import numpy as np
 
 from resultsdb.analysis.matrices import counted_measures, ranked_rows, verdict_counts
+from resultsdb.analysis.samples import case_values
+from resultsdb.analysis.scores import check_resamples
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.names import counted, listed
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.rows import Rows
 from resultsdb.stats.arrays import defined
+from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
+from resultsdb.stats.ranks import ranks_with_failures_last
 from resultsdb.stats.stability import (
     MeasureAgreement,
     bootstrap_ranks,
     leave_one_out_ranks,
     measure_agreement,
+    rank_intervals,
 )
-
-_MOST_RANKS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,11 @@ class Stability:
     """The best rank of the 95% interval."""
     high: Ints
     chance_first: Floats
-    leave_one_out_low: Ints
-    leave_one_out_high: Ints
-    n_datasets: int
+    leave_one_out: tuple[Ints, Ints] | None
+    """The best and worst rank without some one dataset. None where there is only one."""
+    n_units: int
+    unit: str
+    """What was resampled: datasets or, of a single dataset, its instances, runs or folds."""
     measures: list[str]
     agreement: MeasureAgreement | None
     """None with one measure."""
@@ -50,8 +55,12 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
     for two pieces of evidence. So there the order that is resampled is that of `mean_rank`.
     """
     plan, (names, _) = ranking.plan, ranked_rows(ranking)
+    if len(names) - (plan.baseline_row is not None) < 2:
+        raise ResultsError("Stability needs two ranked learners besides the baseline.")
+    check_resamples(resamples, len(names))
+    if plan.n_datasets == 1:
+        return _on_one_dataset(ranking, resamples, seed)
     datasets, costs, weights = _losses(ranking) if plan.across == "cases" else _ranks(ranking)
-    _check(len(datasets), len(names) - (plan.baseline_row is not None), resamples, seed)
     # In order of name, so that the draws do not depend on the order of ingestion.
     index = np.argsort(datasets), slice(None), slice(plan.baseline_row is not None, None)
     names, costs, weights = names[index[2]], costs[index], weights[index]
@@ -69,9 +78,9 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
         low=drawn.low[order],
         high=drawn.high[order],
         chance_first=drawn.chance_first[order],
-        leave_one_out_low=without_one.low[order],
-        leave_one_out_high=without_one.high[order],
-        n_datasets=len(datasets),
+        leave_one_out=(without_one.low[order], without_one.high[order]),
+        n_units=len(datasets),
+        unit="dataset",
         measures=measures,
         agreement=measure_agreement(*by_measure) if len(measures) > 1 else None,
         method=f"{method}each ranked by share of losses."
@@ -81,10 +90,50 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
     )
 
 
+def _on_one_dataset(ranking: Ranking, resamples: int, seed: int) -> Stability:
+    """A test would take a case drawn twice for two, so here too the order is `mean_rank`'s."""
+    plan, (names, rows) = ranking.plan, ranked_rows(ranking)
+    others = slice(plan.baseline_row is not None, None)
+    names, rows = names[others], rows[others]
+    every = list(case_values(plan, range(len(plan.counted)), rows))
+    sizes = np.concatenate([(~np.isnan(each.values)).sum(axis=1) for each in every])
+    if (fewest := int(sizes[sizes > 0].min())) < FEWEST_CASES:
+        raise ResultsError(
+            f"Stability resamples datasets, or the cases of a single one. It needs {FEWEST_CASES} "
+            f"cases of each learner, and one has {fewest}."
+        )
+    # For each measure, the ranks on all the cases and then on each resample.
+    ranks = np.empty((len(every), resamples + 1, len(rows)))
+    for i, (cell, cases) in enumerate(zip(plan.counted, every, strict=True)):
+        values = np.vstack([plan.own_statistics[i, rows], cases.resampled(resamples, seed)])
+        sign = -1 if cell.measure.direction == "higher" else 1
+        ranks[i] = ranks_with_failures_last(sign * values, plan.settings.tolerance)
+    totals = ranks.sum(axis=0)
+    drawn = rank_intervals(totals[0], totals[1:])
+    order = np.argsort(drawn.rank, kind="stable")
+    by_measure = ranks[:, 0, order], np.full((len(every), len(rows)), len(rows))
+    return Stability(
+        learners=[names[i] for i in order],
+        rank=drawn.rank[order],
+        low=drawn.low[order],
+        high=drawn.high[order],
+        chance_first=drawn.chance_first[order],
+        leave_one_out=None,
+        n_units=fewest,
+        unit=every[0].noun,
+        measures=[cell.measure.name for cell in plan.counted],
+        agreement=measure_agreement(*by_measure) if len(every) > 1 else None,
+        method=f"{counted(resamples, 'resample')} (seed {seed}) of {every[0].description}, each "
+        "ranked by score. The leaderboard ranks by losses, so its ranks may differ.",
+    )
+
+
 def _losses(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
     """Losses and possible losses, as [datasets, measures, learners]."""
     counts = verdict_counts(ranking)
-    return counts.datasets, counts.losses.astype(float), counts.possible.astype(float)
+    # Of equal losses, more wins come first. So a tie costs a little, but never adds up to a loss.
+    tie = 0.5 / (len(counts.datasets) * counts.possible.sum(axis=1).max())
+    return counts.datasets, counts.losses + tie * counts.ties, counts.possible.astype(float)
 
 
 def _ranks(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
@@ -96,21 +145,6 @@ def _ranks(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
         ranks[layers[cell.key.dataset_id], measures.index(cell.measure)] = own[rows]
     names = [plan.selection.datasets[dataset] for dataset in layers]
     return names, np.nan_to_num(ranks), ~np.isnan(ranks) * float(len(plan.is_ranked))
-
-
-def _check(n_datasets: int, n_learners: int, resamples: int, seed: int) -> None:
-    if n_datasets < 2:
-        raise ResultsError(
-            "Stability resamples datasets, and there is only one. "
-            "For the evidence on one dataset, use `resultsdb compare`."
-        )
-    if n_learners < 2:
-        raise ResultsError("Stability needs two ranked learners besides the baseline.")
-    most = _MOST_RANKS // n_learners
-    if not 1 <= resamples <= most:
-        raise ResultsError(f"--resamples must be from 1 to {most:,}, not {resamples}.")
-    if seed < 0:
-        raise ResultsError(f"--seed must be at least 0, not {seed}.")
 
 
 Show = Literal["ranks", "measures"]
@@ -139,10 +173,12 @@ def stability_rows(
 
 def _rank_rows(found: Stability) -> Rows:
     chances = (100 * found.chance_first).round(6)
-    figures = found.low, found.high, chances, found.leave_one_out_low, found.leave_one_out_high
+    figures = found.low, found.high, chances, *(found.leave_one_out or ())
     columns = found.rank.tolist(), found.learners, *(each.tolist() for each in figures)
-    key = "low to high is the 95% interval of the rank; loo, its range with one dataset left out."
-    return Rows(_COLUMNS, list(zip(*columns, strict=True)), [], [found.method, key])
+    key = "low to high is the 95% interval of the rank"
+    key += "; loo, its range with one dataset left out." if found.leave_one_out else "."
+    rows = list(zip(*columns, strict=True))
+    return Rows(_COLUMNS[: len(columns)], rows, [], [found.method, key])
 
 
 def _measure_rows(found: Stability) -> Rows:
@@ -160,15 +196,16 @@ def _conclusion(found: Stability) -> str:
     if len(first) > 1:
         return f"There is no single winner: {listed(first)} share first place."
     chance = found.chance_first[0]
-    if chance >= _SAFE_CHANCE and found.n_datasets < _FEWEST_DATASETS:
+    fewest = _FEWEST_DATASETS if found.leave_one_out else FEWEST_TO_RESAMPLE
+    if chance >= _SAFE_CHANCE and found.n_units < fewest:
         return (
-            f"{first[0]} comes first in {chance:.1%} of resamples, but {found.n_datasets} datasets "
-            "are too few to say that it would on others."
+            f"{first[0]} comes first in {chance:.1%} of resamples, but {found.n_units} "
+            f"{found.unit}s are too few to say that it would on others."
         )
     if chance >= _SAFE_CHANCE:
         return f"{first[0]} is a stable winner: it comes first in {chance:.1%} of resamples."
     rival = 1 + int(found.chance_first[1:].argmax())
     return (
         f"{first[0]} comes first in {chance:.1%} of resamples and {found.learners[rival]} in "
-        f"{found.chance_first[rival]:.1%}, so other datasets could give another winner."
+        f"{found.chance_first[rival]:.1%}, so other {found.unit}s could give another winner."
     )

@@ -70,6 +70,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     guided = [key for key in grids.runs if key.measure_id == guide.tested_on_id]
     choices = {}
     for key, grid in zip(guided, grids.read(guided), strict=True):
+        grid = grid.of_rows(range(len(tagged)))
         design = designs.of_cases(key.dataset_id, grid.case_ids, guide).design
         is_whole = "instance" in design.parts or design.cases_are == "instances"
         is_whole |= [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
@@ -84,6 +85,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     *keys, values = map(np.concatenate, zip(*pieces, strict=True))
     names = dict(enumerate(families)), selection.datasets, labels, {m.id: m.name for m in passed}
     learner, dataset, case, measure = map(_labels, names, keys)
+    used = np.unique(keys[1]).tolist()
     checksum = hashlib.sha256(values.tobytes()).hexdigest()
     source = Source(f"{study.name} by {by} on {guide.name}", checksum, len(values), _LAYOUT)
     batch = Batch(
@@ -94,9 +96,13 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             for m in passed
             if m.name in measure.names
         },
-        designs={
-            name_key(selection.datasets[each]): designs.stated[each]
-            for each in np.unique(keys[1]).tolist()
+        designs={name_key(selection.datasets[each]): designs.stated[each] for each in used},
+        bare_parts={
+            (name_key(selection.datasets[each]), name_key(m.name)): designs.of_cases(
+                each, keys[2][:0], m
+            ).design.bare
+            for each in used
+            for m in passed
         },
     )
     rows = [
@@ -211,6 +217,7 @@ def _passed_on(
     cells = [(GridKey(each, m.tested_on_id), m.id) for each in choices for m in measures]
     cells = [cell for cell in cells if cell[0] in grids.runs]
     for (key, measure_id), grid in zip(cells, grids.read([key for key, _ in cells]), strict=True):
+        grid = grid.of_rows(range(len(grid.values)))
         has_row = ~np.isnan(grid.values) | grid.failed
         family, column = np.nonzero([has_row[rows].any(axis=0) for rows in members])
         row = choices[key.dataset_id].rows_for(grid.case_ids)[family, column]

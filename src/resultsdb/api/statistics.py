@@ -22,11 +22,18 @@ from resultsdb.rows import Rows
 from resultsdb.stats.settings import Alternative, Correction
 
 
-def compare(target: Target, learner: str, opponent: str, /, **options: Any) -> Rows:
-    """The verdict for `learner` against `opponent` in every cell, with its evidence."""
+def compare(
+    target: Target, a: str, b: str, /, *, correct_over: str = "pairs", **options: Any
+) -> Rows:
+    """The verdict for `a` against `b` in every cell, with its evidence."""
+    over_cells = None
+    if correct_over == "cells":
+        over_cells, options = options.get("correction", "holm"), options | {"correction": "none"}
     with ask(target, options) as question:
         ranking = rank(question.store, question.study, question.settings, target.progress)
-        return _compare.compare(ranking, str(learner), str(opponent))
+        return _compare.compare(
+            ranking, (str(a), str(b)), None if over_cells == "none" else over_cells
+        )
 
 
 def signed_rank(

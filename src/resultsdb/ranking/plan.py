@@ -185,10 +185,12 @@ def make_plan(
     progress: Progress = silent,
     with_other_learners: bool = False,
     measures: Sequence[Measure] = (),
+    ranks_all: bool = False,
 ) -> Plan:
     """`with_other_learners` adds the unselected learners' rows at the foot of every grid.
 
-    `measures` take the place of the settings' measures.
+    `measures` take the place of the settings' measures. With `ranks_all`, no learner is unranked,
+    however much it lacks.
     """
     selection = select(store, study, settings, only=measures[0] if measures else None)
     selection = replace(selection, measures=list(measures or selection.measures))
@@ -212,7 +214,11 @@ def make_plan(
     is_missing = np.array([_missing_learners(cell, across, settings) for cell in cells])
     if settings.missing == "common":
         cells, is_missing = _common_cells(cells, is_missing, selection)
-    is_ranked = _ranked_learners(is_missing, settings, selection)
+    is_ranked = (
+        np.ones(n_learners, bool)
+        if ranks_all
+        else _ranked_learners(is_missing, settings, selection)
+    )
     n_cells = len(cells) if across == "cases" else len(selection.measures)
     limits.check_tests(int(is_ranked.sum()), n_cells)
     kept, shared = (

@@ -1,8 +1,8 @@
 """How far a leaderboard depends on its choice of datasets and measures.
 
-Each function takes counts of `losses` and of `possible` losses, with a column a learner. As on
-the leaderboard, learners rank by their share of losses, and equal shares take the same rank
-(1, 2, 2, 4). A learner with no possible loss ranks last.
+Each function takes counts of `losses` and of `possible` losses, with a column a learner. Learners
+rank by their share of losses, and equal shares take the same rank (1, 2, 2, 4). A learner with no
+possible loss ranks last.
 """
 
 from typing import NamedTuple

@@ -1,0 +1,46 @@
+"""Small runs of the benchmarks `verdicts`, `coverage` and `gate`."""
+
+import pytest
+
+from benchmarks import simulations
+from benchmarks.experiments import EXPERIMENTS, nearest_neighbour
+
+TRIALS = 100
+# Two standard errors of a share near 10%, which the full benchmarks have no need to allow.
+NOISE = 2 * (0.1 * 0.9 / TRIALS) ** 0.5
+
+
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    return simulations.Simulated(tmp_path_factory.mktemp("simulated") / "results.duckdb")
+
+
+@pytest.mark.parametrize("design", EXPERIMENTS)
+def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth(simulated, design):
+    """With the nearest neighbour, whose overlapping folds are the hardest to allow for."""
+    experiment = EXPERIMENTS[design]
+    equal = experiment.accuracies(nearest_neighbour, TRIALS)
+    compared = simulated.compare(experiment, equal)
+    assert (compared.outcome != "tie").mean() <= simulations.MOST_FALSE_WINS + NOISE
+    assert simulations.covered(compared, 0) >= simulations.LEAST_COVERAGE
+    scores = simulated.scores(experiment, equal)
+    assert simulations.covered(scores, equal.mean()) >= simulations.LEAST_COVERAGE
+    tests = simulated.gate_tests(experiment, equal, 1)[..., None]
+    assert simulations.stops(tests) <= simulations.MOST_FALSE_STOPS
+
+
+def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found(simulated):
+    experiment = EXPERIMENTS["3 × 10 folds"]
+    equal = experiment.accuracies(nearest_neighbour, 50)
+    assert (simulated.compare(experiment, equal, test="signed-rank").outcome != "tie").mean() > 0.25
+    unequal = experiment.accuracies(nearest_neighbour, 50, weaker=1)
+    assert (simulated.compare(experiment, unequal).outcome == "loss").mean() > 0.6
+
+
+@pytest.mark.parametrize("name", ["mean", "win-rate", "elo", "skill"])
+def test_intervals_over_ten_datasets_hold_the_truth(name):
+    assert simulations.aggregate_coverage(name, 10, 100) >= simulations.LEAST_COVERAGE
+
+
+def test_intervals_of_the_interquartile_mean_hold_the_truth():
+    assert simulations.iqm_coverage(5, 3, 300) >= simulations.LEAST_COVERAGE
