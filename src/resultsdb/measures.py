@@ -50,7 +50,7 @@ def word_set(text: str) -> frozenset[str]:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Group:
     """One group of `measures.toml`."""
 
     better: Direction
@@ -67,7 +67,7 @@ _FILE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _CATALOGUE = {
     name: entry
     for group in _FILE["measures"]
-    for names, entry in [(group.pop("names"), _Entry(**group))]
+    for names, entry in [(group.pop("names"), _Group(**group))]
     for name in _squeezed(names)
 }
 _WORDS = {key: _squeezed(words) for key, words in _FILE["words"].items()}
@@ -151,7 +151,7 @@ class _Name:
     bracketed: list[str]
     has_cutoff: bool
 
-    def entry(self) -> _Entry | None:
+    def entry(self) -> _Group | None:
         """Brackets may qualify a name, abbreviate it, or finish it, as in `Top-1 (error)`."""
         known = _QUALIFIERS | _WORDS["in_brackets"]
         rest = [word for word in self.bracketed if word not in known and not word.isdigit()]
@@ -162,7 +162,7 @@ class _Name:
             return outside
         return self._look_up([*self.words, *rest])
 
-    def negated_entry(self) -> _Entry | None:
+    def negated_entry(self) -> _Group | None:
         """What `neg` turns the sign of. In `neg_recall` and `loss_neg` it may name a class."""
         at = self.words.index("neg") if "neg" in self.words else None
         if at is None or not _QUALIFIERS.issuperset(self.words[:at]):
@@ -175,7 +175,7 @@ class _Name:
         is_size = "".join(self.words) in _WORDS["sizes"]
         return is_size or known.issuperset([*self.words, *self.bracketed])
 
-    def _look_up(self, words: list[str]) -> _Entry | None:
+    def _look_up(self, words: list[str]) -> _Group | None:
         """The longest catalogue name that has only qualifiers around it."""
         # `best_loss_epoch` is when the loss was best.
         if len(words) > _MOST_WORDS or ("best" in words and {"epoch", "step"} & set(words)):

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from resultsdb.design import Design, Part
 from resultsdb.measures import MeasureSpec
 
+DOCUMENTS_TAG = "documents_"
+"""Starts the key of a dataset's tag that holds a digest of its documents, and ends in one of their
+ids. Runs that have the same ids but other documents do not pair."""
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -33,6 +37,8 @@ class Source:
     """What was made of it: the columns used and ignored, and anything skipped."""
     plan: tuple[str, ...] = ()
     """Each column's role, and the options that state them, as lines for a dry run."""
+    is_log: bool = False
+    """Whether it is a harness's, where a score with no case is the total of those with one."""
 
 
 @dataclass(frozen=True)

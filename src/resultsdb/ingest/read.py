@@ -155,7 +155,7 @@ class _Reader:
                 reading = read_exported(table, options) if is_export(table) else apply(plan)
                 notes = (*explain.notes(plan), *(item.notes if number == 0 else ()))
                 source = Source(table.name, checksum, table.size, plan.layout, notes)
-                source = replace(source, plan=explain.lines(plan))
+                source = replace(source, plan=explain.lines(plan), is_log=bool(item.logs))
                 replan = cache(partial(_plan_again, plan_of, tables, number))
                 collection.add(source, Origin(len(collection.sources), replan), reading, plan)
                 del table, plan  # their columns may be large

@@ -134,6 +134,23 @@ def test_documents_with_other_hashes_are_refused(harness):
         batch_of(harness)
 
 
+def test_documents_are_checked_against_those_of_an_earlier_call(harness, file_db):
+    file_db.ingest(harness / "toy__large")
+    edit_lines(one(harness, "toy__small/samples_echo*"), lambda line: line | {"doc_hash": "0" * 64})
+    with pytest.raises(ResultsError, match="on echo are unpaired with the stored ones"):
+        file_db.ingest(harness / "toy__small")
+    file_db.ingest(LOGS / "lm_eval/toy__small")
+
+
+def test_samples_replace_totals_in_whichever_order_they_are_stored(file_db):
+    totals, samples = list(LOGS.glob("lm_eval/*/results_*")), [LOGS / "lm_eval"]
+    for inputs in totals, samples, totals:
+        file_db.ingest(*inputs)
+    stored = file_db.sql("select learner, dataset, coalesce(case_label, ''), measure from results")
+    assert set(map(tuple, stored.to_numpy())) == set(scores_of(*samples))
+    file_db.check()
+
+
 def test_only_the_settings_that_tell_runs_apart_are_in_the_name(harness):
     def five_shots(results):
         results["config"]["model_args"] |= {"batch_size": 8, "token": "hf_secret"}
@@ -204,7 +221,7 @@ def test_samples_that_were_cut_short_are_refused(harness, cut, cause):
         batch_of(harness)
 
 
-def test_leaderboard_answers_from_a_folder_and_stores_no_prompt(cli, file_db):
+def test_leaderboard_answers_from_a_folder_and_keeps_no_prompt(cli):
     shown = cli("leaderboard", LOGS / "lm_eval", "--format", "csv").stdout
     assert [line.split(",")[:2] for line in shown.splitlines()[1:]] == [["1", LARGE], ["2", SMALL]]
     assert "0 + 8" not in repr(batch_of(LOGS / "lm_eval"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
-from resultsdb.ingest.batch import Batch, Scores
+from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
 from resultsdb.ingest.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.counting import renumbered, shifts
@@ -25,7 +25,7 @@ from resultsdb.progress import Progress
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.tags import OWNERS, Tagged, read_tags, write_tags
+from resultsdb.store.tags import OWNERS, Tagged, read_tags, tag_rows, write_tags
 
 
 @dataclass
@@ -48,6 +48,7 @@ def load(
     batch = renumbered(batch, options.count_from)
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
     intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
+    _check_documents(store, study, batch.dataset_tags)
     if batch.scores:
         names = batch.scores.measure.names
         loaded.measures = study_measures.score_measures(store, study, names, batch.measures)
@@ -118,6 +119,18 @@ def _derive(intake: Intake, batch: Batch, changed_run_ids: Ints, gained_measures
     stale = derived.run_ids if gained_measures else changed_run_ids
     derived.write(stale, intake.revision, intake.progress)
     return sum(facts.zero_actuals or 0 for facts in derived.facts.values()) if len(stale) else 0
+
+
+def _check_documents(store: Store, study: Study, given: Mapping[str, Mapping[str, str]]) -> None:
+    tags = {name_key(dataset): own for dataset, own in given.items()}
+    for row in tag_rows(store, study, "dataset") if tags else ():
+        digest = tags.get(name_key(row.owner), {}).get(row.key, row.value)
+        if row.key.startswith(DOCUMENTS_TAG) and digest != row.value:
+            raise ResultsError(
+                f"These runs on {row.owner} are unpaired with the stored ones: under the same ids "
+                "they hold different documents, so they used another version or order of it. "
+                "Nothing was stored. Pass --study to keep them apart, or remove the stored dataset."
+            )
 
 
 def _load_tags(

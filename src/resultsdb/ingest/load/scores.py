@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> 
     run_ids, run_codes = intake.runs(scores.learner, scores.dataset)
     case_ids = intake.ids(tables.cases, scores.case)
     measure_ids = np.array([measure.id for measure in measures], np.int32)
-    changes = Changes()
+    changes, from_logs = Changes(), np.array([source.is_log for source in intake.sources])
     for index in intake.in_parts("Storing scores", run_codes, len(run_ids), _SCORES_A_PART):
         incoming: Columns = {
             "run_id": run_ids[run_codes[index]],
@@ -53,7 +54,15 @@ def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> 
             "value": scores.value[index],
         }
         stored = _stored_series(intake.store, incoming)
+        outdated = np.zeros(len(stored["value"]), bool)
+        if len(outdated) and (is_log := from_logs[scores.source[index]]).any():
+            is_needed, outdated = _totals_give_way(intake, stored, incoming, is_log)
+            changes.unchanged += int(np.count_nonzero(~is_needed))
+            index, incoming = np.arange(len(run_codes))[index][is_needed], take(incoming, is_needed)
+            in_series = _in_series(stored, incoming)
+            stored, outdated = take(stored, in_series), outdated[in_series]
         merged = merge(stored, incoming, _KEY, ["value"], intake.mode, DEFAULT_TOLERANCE)
+        merged = replace(merged, is_kept=merged.is_kept & ~outdated)
         changes.count(merged)
         for new, old in changes.conflicts_to_show(merged):
             labels = {
@@ -68,6 +77,22 @@ def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> 
             _write(intake, stored, incoming, merged, measures)
     changes.refuse_conflicts("score")
     return changes
+
+
+def _totals_give_way(
+    intake: Intake, stored: Columns, incoming: Columns, is_log: Flags
+) -> tuple[Flags, Flags]:
+    """A harness's samples replace its total, whichever came first.
+
+    Returns which incoming scores are needed, and which stored ones are outdated.
+    """
+    cases = tables.cases
+    query = sa.select(cases.c.id).where(cases.c.study_id == intake.study.id, cases.c.key == "")
+    no_case = intake.store.arrays(query)["id"]
+    was_total, is_total = (np.isin(each["case_id"], no_case) for each in (stored, incoming))
+    is_spare = is_log & is_total & _in_series(incoming, take(stored, ~was_total))
+    outdated = was_total & _in_series(stored, take(incoming, is_log & ~is_total))
+    return ~is_spare | (intake.mode == "replace_runs"), outdated
 
 
 def _stored_series(store: Store, incoming: Columns) -> Columns:

@@ -137,7 +137,7 @@ def read_logs(tool: Tool, paths: Sequence[Path], options: ReadOptions) -> LogTab
         part=logs[0].part,
         measures={name_key(name): spec for name, spec in sorted(specs, key=_is_directed)},
         tags=combined.tags,
-        dataset_tags={log.dataset: log.dataset_tags for log in logs if log.dataset_tags},
+        dataset_tags=combined.dataset_tags,
     )
 
 

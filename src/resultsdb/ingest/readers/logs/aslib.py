@@ -9,7 +9,7 @@ import numpy as np
 
 from resultsdb.ingest.labels import where
 from resultsdb.ingest.readers.arff import read_arff
-from resultsdb.ingest.readers.logs.log import Cases, Found, Log, as_text, open_log
+from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, open_log
 from resultsdb.measures import MeasureSpec, describe, word_set
 from resultsdb.names import clean_case_label, name_key
 
@@ -63,7 +63,7 @@ def _scenario(path: Path) -> list[Log]:
     for code, name in enumerate(learner.names):
         own = learner.codes == code
         ids, repeats = ([key.names[at] for at in key.codes[own].tolist()] for key in keys)
-        cases = {measure: Cases(ids, value[own], repeats) for measure, value in values.items()}
+        cases = {measure: CaseScores(ids, value[own], repeats) for measure, value in values.items()}
         logs.append(Log(path, name, dataset, cases=cases, specs=specs))
     return logs
 

@@ -1,5 +1,6 @@
 """From each model's logs to scores that can be compared: named learners, on shared cases."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.batch import DOCUMENTS_TAG, Labels
 from resultsdb.ingest.labels import Floats, constant, encode
 from resultsdb.ingest.plan import FROM_PATH, Doubt
-from resultsdb.ingest.readers.logs.log import Cases, Log
+from resultsdb.ingest.readers.logs.log import CaseScores, Log
 from resultsdb.names import counted, listed
 
 # These make another model of the same name, whatever else was run.
@@ -35,6 +36,7 @@ class Series(NamedTuple):
 class Combined:
     series: list[Series] = field(default_factory=list)
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
@@ -56,8 +58,14 @@ def combine(logs: Sequence[Log]) -> Combined:
             combined.tags[learner]["model"] = kept[0].model
         for log in kept:
             by_dataset[log.dataset].append((learner, log))
-    for runs in by_dataset.values():
-        _check_documents(runs, combined.notes)
+    for dataset, runs in by_dataset.items():
+        fullest = {
+            log.subtask: log for _, log in sorted(runs, key=lambda run: len(run[1].documents))
+        }
+        _check_documents(runs, fullest)
+        combined.notes += _limited(runs)
+        if tags := runs[0][1].dataset_tags | _documents_tag(fullest):
+            combined.dataset_tags[dataset] = tags
         combined.series += _Dataset(runs, combined.notes).series()
     return combined
 
@@ -87,16 +95,36 @@ def _without_reruns(logs: list[Log]) -> list[Log]:
     return [log for log in logs if log.time is None or best[log.dataset, log.subtask] is log]
 
 
-def _check_documents(runs: list[tuple[str, Log]], notes: list[str]) -> None:
-    """An id must stand for the same document in every run."""
-    fullest = {log.subtask: log for _, log in sorted(runs, key=lambda run: run[1].size)}
+def _limited(runs: list[tuple[str, Log]]) -> Iterator[str]:
+    most = {log.subtask: log.size for _, log in sorted(runs, key=lambda run: run[1].size)}
     for learner, log in runs:
-        other = fullest[log.subtask]
-        if log.limit and log.size < other.size:
-            notes.append(
+        if log.limit and log.size < most[log.subtask]:
+            yield (
                 f"{learner} was run on {log.dataset} with a limit of {log.limit}, and others on "
                 "more; it fails the usual cases that it lacks, unless you rank with --missing skip"
             )
+
+
+def _documents_tag(fullest: dict[str, Log]) -> dict[str, str]:
+    """What lets a later call check its documents against these."""
+    documents = {
+        f"{subtask}/{name}": digest
+        for subtask, log in fullest.items()
+        for name, digest in log.documents.items()
+        if digest
+    }
+    ids = sorted(documents)
+    key, value = (
+        hashlib.sha256("\n".join(texts).encode(errors="replace")).hexdigest()[:8]
+        for texts in (ids, map(documents.__getitem__, ids))
+    )
+    return {DOCUMENTS_TAG + key: value} if ids else {}
+
+
+def _check_documents(runs: list[tuple[str, Log]], fullest: dict[str, Log]) -> None:
+    """An id must stand for the same document in every run."""
+    for _, log in runs:
+        other = fullest[log.subtask]
         if log.documents == other.documents:
             continue
         if log.documents and other.documents and log.documents.keys().isdisjoint(other.documents):
@@ -125,7 +153,7 @@ class _Dataset:
         self._name = runs[0][1].dataset
         every = (cases for _, log in runs for cases in log.cases.values())
         self._has_repeats = any(len(set(cases.repeats or ())) > 1 for cases in every)
-        self._labelled: dict[str, tuple[Cases, Labels]] = {}
+        self._labelled: dict[str, tuple[CaseScores, Labels]] = {}
 
     def series(self) -> Iterator[Series]:
         measures = (name for _, log in self._runs for name in (*log.cases, *log.totals))
@@ -162,7 +190,7 @@ class _Dataset:
                     "which weighs the subtasks"
                 )
 
-    def _labels(self, subtask: str, cases: Cases) -> Labels:
+    def _labels(self, subtask: str, cases: CaseScores) -> Labels:
         """Most runs list the same cases, which then share their labels."""
         known = self._labelled.get(subtask)
         if known and (known[0].ids, known[0].repeats) == (cases.ids, cases.repeats):

@@ -17,7 +17,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.readers.logs.json_stream import JsonStream
 from resultsdb.ingest.readers.logs.log import (
-    Cases,
+    CaseScores,
     Found,
     Log,
     as_text,
@@ -143,10 +143,10 @@ class _Contents:
         meant = [each["name"] for each in about.get("scorers") or [] if keys]
         for measure in scored or meant:
             values = [self.samples.get(key, {}).get(measure, math.nan) for key in keys]
-            log.cases[measure] = Cases(ids, np.array(values), repeats)
+            log.cases[measure] = CaseScores(ids, np.array(values), repeats)
         for measure, by_id in self.reduced.items():
             values = [by_id.get(sample, math.nan) for sample in self.documents]
-            log.cases[measure] = Cases(list(self.documents), np.array(values))
+            log.cases[measure] = CaseScores(list(self.documents), np.array(values))
         for measure in [*log.totals, *log.cases]:
             scorer = measure.partition(",")[0]
             spec = describe(scorer.rpartition("/")[2])

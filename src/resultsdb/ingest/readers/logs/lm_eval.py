@@ -16,7 +16,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.readers.logs.log import (
-    Cases,
+    CaseScores,
     Found,
     Log,
     as_text,
@@ -248,7 +248,7 @@ def _arguments(given: object) -> dict[str, Any]:
 
 
 @dataclass
-class _Samples:
+class _Lines:
     """A column for each field, a row for each line."""
 
     ids: list[str] = field(default_factory=list)
@@ -264,7 +264,7 @@ class _Samples:
             for record in records
         ]
 
-    def by_measure(self) -> Iterator[tuple[str, Cases]]:
+    def by_measure(self) -> Iterator[tuple[str, CaseScores]]:
         outcomes, names = np.array(self.outcomes), list(dict.fromkeys(self.filters))
         filters = np.array(self.filters, object) if len(names) > 1 else None
         for metric in dict.fromkeys(metric for scores in self.scores for metric in scores):
@@ -274,12 +274,12 @@ class _Samples:
                 rows = np.flatnonzero(given if filters is None else given & (filters == name))
                 ids = self.ids if len(rows) == len(given) else [self.ids[r] for r in rows.tolist()]
                 if ids:
-                    yield f"{metric},{name}".removesuffix(",none"), Cases(ids, values[rows])
+                    yield f"{metric},{name}".removesuffix(",none"), CaseScores(ids, values[rows])
 
 
-def _quickly(path: Path) -> _Samples | None:
+def _quickly(path: Path) -> _Lines | None:
     """None unless every line is just as the harness writes it."""
-    samples = _Samples()
+    samples = _Lines()
     with open_log(path) as stream:
         while ends := [
             line[:_ID_BYTES] + line[line.rfind(_SCORES_START) :]
@@ -303,9 +303,9 @@ def _quickly(path: Path) -> _Samples | None:
     return samples
 
 
-def _thoroughly(path: Path, filters: list[str]) -> _Samples:
+def _thoroughly(path: Path, filters: list[str]) -> _Lines:
     """Older versions name no filter, but list a document once for each, in their order."""
-    samples, seen = _Samples(), Counter[str]()
+    samples, seen = _Lines(), Counter[str]()
     with open_log(path) as stream:
         for number, line in enumerate(as_text(stream), 1):
             if not line.strip():

@@ -23,7 +23,7 @@ _LONGEST_SETTING = 200
 _BUFFER = 1 << 20
 
 
-class Cases(NamedTuple):
+class CaseScores(NamedTuple):
     ids: list[str]
     values: Floats
     """NaN where one failed."""
@@ -38,7 +38,7 @@ class Log:
     subtask: str = ""
     """Its name within the dataset, where the dataset is a group of tasks."""
     settings: dict[str, str] = field(default_factory=dict)
-    cases: dict[str, Cases] = field(default_factory=dict)
+    cases: dict[str, CaseScores] = field(default_factory=dict)
     """By measure."""
     part: Part | None = "instance"
     """What the ids of the cases stand for."""

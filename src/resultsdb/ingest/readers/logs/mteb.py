@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from resultsdb.ingest.files import stem
-from resultsdb.ingest.readers.logs.log import Cases, Found, Log, is_number, load_json, settings_of
+from resultsdb.ingest.readers.logs.log import (
+    CaseScores,
+    Found,
+    Log,
+    is_number,
+    load_json,
+    settings_of,
+)
 from resultsdb.measures import MeasureSpec, describe
 
 _META = "model_meta.json"
@@ -80,7 +87,7 @@ def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
         values = np.array([value if is_number(value) else np.nan for value in given], float)
         log.totals[name] = float(values.mean())
         if list(subsets) != ["default"]:
-            log.cases[name] = Cases(list(subsets), values)
+            log.cases[name] = CaseScores(list(subsets), values)
         log.specs[name] = replace(describe(name), kind="secondary")
     log.specs[_MAIN] = MeasureSpec("higher")
     languages = {each for scores in subsets.values() for each in scores.get("languages") or []}

@@ -10,7 +10,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.files import stem
-from resultsdb.ingest.readers.logs.log import Cases, Found, Log, as_text, not_json, open_log
+from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, not_json, open_log
 from resultsdb.measures import MeasureSpec
 
 _ALL = "all"
@@ -56,7 +56,7 @@ def read_trec(paths: Sequence[Path]) -> Found:
     for log in logs:
         if ids[log.dataset, log.model] > 1:
             log.model = stem(log.path)
-    return Found(logs)
+    return Found(logs, ["a run is named by its runid or its file, and its dataset by its folder"])
 
 
 def _log(path: Path) -> Log:
@@ -80,7 +80,7 @@ def _log(path: Path) -> Log:
         log.totals = {}
     for measure, scores in by_query.items():
         values = np.array([value for _, value in scores])
-        log.cases[measure] = Cases([query for query, _ in scores], values)
+        log.cases[measure] = CaseScores([query for query, _ in scores], values)
         log.totals[measure] = float(values.mean())
         log.documents |= dict.fromkeys(log.cases[measure].ids, "")
     for measure in log.totals:
