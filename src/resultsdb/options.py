@@ -192,11 +192,6 @@ class ReadingOptions(CaseOptions, total=False):
         Literal["regression", "classification"] | None, _reading("What predictions are for.")
     ]
     case_by_order: Annotated[bool, _reading("Pair rows by their order, not by a label.")]
-    cases_are: Annotated[
-        Literal["instances", "folds", "runs"] | None,
-        _reading("What the cases are, which picks the test."),
-    ]
-    folds: Annotated[int | None, _reading("How many splits make one repeat.", "K", least=2)]
     layout: Annotated[
         Literal["measures", "learners", "datasets", "cases"] | None,
         _reading("What the columns of numbers are."),
@@ -212,9 +207,6 @@ class FileOptions(ReadingOptions, RatioOption, total=False):
     """The fields of `ReadOptions`. A verb that ranks files has the extra ones from the ranking."""
 
     measure: Annotated[Names, _reading("Keep only this measure.", "NAME")]
-    test_train_ratio: Annotated[
-        float | None, _reading("Test size over training size, for splits that overlap.", "R")
-    ]
     info: Annotated[
         Names | Mapping[str, object],
         _reading("A fact to keep with these runs, such as a commit.", "KEY=VALUE"),

@@ -275,6 +275,13 @@ class Database:
 
         return self._run(measure, name, **options)
 
+    @verb("--dataset iris --cases-are folds")
+    def design(self, **options: Unpack[o.DesignOptions]) -> "DataFrame":
+        """Show what each dataset's cases are and which test that picks, or say what they are."""
+        from resultsdb.api.housekeeping import design
+
+        return self._run(design, **options)
+
     @verb("--pattern '{preprocessor}_{algorithm}'")
     def tag(
         self,

@@ -1,4 +1,4 @@
-"""The verbs that tidy a study: `measure`, `tag`, `rename`, `remove`, `refresh` and `export`."""
+"""The verbs that tidy a study, from `measure` and `design` to `remove` and `export`."""
 
 import os
 import shutil
@@ -13,10 +13,13 @@ import duckdb
 from resultsdb.api import browsing
 from resultsdb.api.output_files import replacing
 from resultsdb.api.target import Target
+from resultsdb.design import CasesAre
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.load.designs import stated_design
 from resultsdb.ingest.load.study_measures import set_direction, set_statistic
 from resultsdb.ingest.scratch import Scratch
 from resultsdb.manage import remove as removing
+from resultsdb.manage.design import set_designs, show_designs
 from resultsdb.manage.export import Export
 from resultsdb.manage.refresh import commit_change, refresh_study
 from resultsdb.manage.rename import rename_in_study, rename_study
@@ -67,6 +70,26 @@ def measure(
         shown.rows = [row for row in shown.rows if row[0] == found.name]
         if any(changed):
             shown.notes = commit_change(store, study, target.progress)
+    return shown
+
+
+def design(
+    target: Target,
+    *,
+    dataset: Sequence[str] = (),
+    cases_are: CasesAre | None = None,
+    folds: int | None = None,
+    test_train_ratio: float | None = None,
+    reset: bool = False,
+) -> Rows:
+    """Set the design of some datasets, and show it."""
+    stated, notes = stated_design(cases_are, folds, test_train_ratio), []
+    sets = stated.by_user or reset
+    with target.open("write" if sets else "read") as (store, study):
+        if sets and set_designs(store, study, dataset, stated, reset):
+            notes = commit_change(store, study, target.progress)
+        shown = show_designs(store, study, dataset)
+    shown.notes += notes
     return shown
 
 

@@ -95,7 +95,7 @@ class ScoreReader:
         """The share of its run's splits in which each instance was right."""
         table = tables.class_predictions
         ours = self._store.one_of(table.c.run_id, run_ids)
-        n_splits = sa.func.count(table.c.split_id.distinct()).label("n")
+        n_splits = sa.cast(sa.func.count(table.c.split_id.distinct()), sa.Integer).label("n")
         splits = sa.select(table.c.run_id, n_splits).where(ours).group_by(table.c.run_id).subquery()
         right = sa.cast(sa.func.count().filter(table.c.actual == table.c.predicted), sa.Double)
         found = self._store.arrays(
