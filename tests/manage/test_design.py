@@ -60,7 +60,7 @@ def test_what_the_user_said_outlasts_later_files_and_an_export(file_db, tmp_path
     file_db.ingest(splits(part="repeat"), test_train_ratio=0.5)
     file_db.ingest(splits("C", part="repeat"))
     file_db.design(dataset="e", cases_are="runs")
-    stated = ["--test-train-ratio 0.5", "--cases-are runs --test-train-ratio 0.5"]
+    stated = ["test_train_ratio=0.5", "cases_are=runs, test_train_ratio=0.5"]
     assert list(file_db.design().stated) == stated
     file_db.export(tmp_path / "study.csv")
     file_db.ingest(tmp_path / "study.csv", study="copy")

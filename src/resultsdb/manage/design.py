@@ -60,7 +60,7 @@ def show_designs(store: Store, study: Study, datasets: Sequence[str]) -> Rows:
             int(n),
             choice.title if has_test else None,
             choice.test_train_ratio if has_test and choice.record.allows_for_overlap else None,
-            _as_options(designs.stated[dataset]),
+            _stated(designs.stated[dataset]),
         )
         alike.setdefault(row, []).append(cell.measure.name)
     rows = [(row[0], ", ".join(measures), *row[1:]) for row, measures in alike.items()]
@@ -81,13 +81,10 @@ def _labels(store: Store, dataset_ids: list[int]) -> dict[tuple[int, int], Ints]
     return {divmod(cell, 1 << 32): rows["case_id"][index] for cell, index in indexes}
 
 
-def _as_options(design: Design) -> str | None:
-    given = {
-        "--cases-are": design.cases_are,
-        "--folds": design.folds,
-        "--test-train-ratio": design.test_train_ratio and f"{design.test_train_ratio:.4g}",
-    }
-    return " ".join(f"{option} {value}" for option, value in given.items() if value) or None
+def _stated(design: Design) -> str | None:
+    ratio = design.test_train_ratio and f"{design.test_train_ratio:.4g}"
+    given = {"cases_are": design.cases_are, "folds": design.folds, "test_train_ratio": ratio}
+    return ", ".join(f"{name}={value}" for name, value in given.items() if value) or None
 
 
 def _when_unused(store: Store, study: Study) -> list[str]:
