@@ -53,6 +53,10 @@ _Tolerance = Annotated[
     float,
     _ranking("Values this close, relative to their size, are equal.", default=DEFAULT_TOLERANCE),
 ]
+_Test = Annotated[
+    TestOption,
+    _ranking("The test of each pair. With auto, each dataset's design chooses.", default="auto"),
+]
 _Zeros = Annotated[Zeros, _ranking("What signed ranks do with equal cases.", default="drop")]
 _DecideBy = Annotated[
     DecideBy, _ranking("What picks the winner of a significant test.", default="statistic")
@@ -84,12 +88,7 @@ class PairingOptions(TypedDict, total=False):
 
 
 class RankingOptions(AlphaOption, PairingOptions, total=False):
-    test: Annotated[
-        TestOption,
-        _ranking(
-            "The test of each pair. With auto, each dataset's design chooses.", default="auto"
-        ),
-    ]
+    test: _Test
     zeros: _Zeros
     correction: Annotated[
         Correction, _ranking("How to adjust the p-values within each cell.", default="none")
@@ -321,6 +320,26 @@ class ScoresOptions(SelectingOptions, ReadingOptions, total=False):
     top: _Top
 
 
+class CompareOptions(QuestionOptions, total=False):
+    correct_over: Annotated[
+        Literal["pairs", "cells"],
+        Option(
+            "What --correction is for: the pairs in each cell, or this pair's cells (by Holm's "
+            "method, if no other is named).",
+            default="pairs",
+        ),
+    ]
+
+
+class GateOptions(SelectingOptions, AlphaOption, ReadingOptions, total=False):
+    margin: Annotated[
+        float,
+        Option("A loss of up to this much, in the measure's units, passes.", default=0.0, least=0),
+    ]
+    test: _Test
+    tolerance: _Tolerance
+
+
 class SelectOptions(SelectingOptions, total=False):
     no_refresh: Annotated[bool, Option("Leave ranking until it is asked for.")]
 
@@ -397,7 +416,9 @@ class BayesOptions(SelectingOptions, AlphaOption, PairingOptions, total=False):
 
 
 class StabilityOptions(QuestionOptions, total=False):
-    resamples: Annotated[int, Option("How often to draw the datasets anew.", default=2000)]
+    resamples: Annotated[
+        int, Option("How often to draw the datasets or cases anew.", default=2000, least=1)
+    ]
     seed: _Seed
     show: Annotated[
         Literal["ranks", "measures"],

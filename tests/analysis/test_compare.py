@@ -66,6 +66,18 @@ def test_it_ends_with_the_verdict_across_datasets(studies, twelve):
     assert (outcomes.tolist(), p_values[0]) == ([1, 1, 0], approx(p_value))
 
 
+def test_a_correction_can_be_for_one_pairs_cells(twelve):
+    run, _ = twelve
+    plain = run("compare A B")
+    p_values = np.array(plain.column("p_value"))
+    corrected = run("compare A B --correct-over cells --correction bh")
+    assert corrected.column("p_adjusted") == approx(stats.false_discovery_control(p_values))
+    holm = run("compare A B --correct-over cells")
+    assert min(holm.column("p_adjusted")) == approx(12 * p_values.min())
+    assert "win" in plain.column("outcome")
+    assert set(holm.column("outcome")) == {"tie"}
+
+
 def test_every_command_counts_an_absent_fold_as_failed(studies):
     values = np.random.default_rng(0).normal([[[0.8]], [[0.81]], [[0.7]]], 0.002, (3, 8, 10))
     values[:, :, 0] -= 0.3

@@ -128,7 +128,7 @@ class Database:
         a: Annotated[str, Option("The learner whose wins and losses are shown.")],
         b: Annotated[str, Option("Its opponent.")],
         /,
-        **options: Unpack[o.QuestionOptions],
+        **options: Unpack[o.CompareOptions],
     ) -> "DataFrame":
         """Show the verdict between two learners in every cell, with its evidence."""
         from resultsdb.api.statistics import compare
@@ -141,6 +141,24 @@ class Database:
         from resultsdb.api.scoring import scores
 
         return self._run(scores, _flat(files), **options)
+
+    @verb("new.csv baseline --margin 0.005 --format markdown")
+    def gate(
+        self,
+        new: Annotated[Any, Option("The new version: a stored learner, or a file.", "NEW")],
+        old: Annotated[Any, Option("The version that it would replace, likewise.", "OLD")],
+        /,
+        **options: Unpack[o.GateOptions],
+    ) -> "DataFrame":
+        """Check that a new version is no worse than the old one, as in continuous integration.
+
+        It exits with 0 if so, 3 on a regression, and 4 if no test could have found one.
+
+        Returns the cells that decided, with that code in `attrs["exit_code"]`.
+        """
+        from resultsdb.api.gating import gate
+
+        return self._run(gate, new, old, **options)
 
     @verb("--by family --on val_accuracy --into tuned")
     def select(

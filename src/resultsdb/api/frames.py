@@ -24,6 +24,7 @@ def as_frame(rows: Rows) -> "DataFrame":
             if all(value is None or type(value) is int for value in values):
                 frame.isetitem(position, pd.array(values, dtype="Int64"))
     frame.attrs["notes"] = [*rows.account, *rows.warnings, *rows.notes]
+    frame.attrs["exit_code"] = rows.exit_code
     return frame
 
 

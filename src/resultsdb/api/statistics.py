@@ -22,9 +22,7 @@ from resultsdb.rows import Rows
 from resultsdb.stats.settings import Alternative, Correction
 
 
-def compare(
-    target: Target, a: str, b: str, /, *, correct_over: str = "pairs", **options: Any
-) -> Rows:
+def compare(target: Target, a: str, b: str, /, *, correct_over: str, **options: Any) -> Rows:
     """The verdict for `a` against `b` in every cell, with its evidence."""
     over_cells = None
     if correct_over == "cells":

@@ -49,9 +49,15 @@ class Export:
         self.counts: dict[str, int] = {}
         """Of each kind of row that there is."""
 
-    def take(self, store: Store, study: Study, progress: Progress) -> None:
+    def take(
+        self, store: Store, study: Study, progress: Progress, learner_id: int | None = None
+    ) -> None:
+        """With `learner_id`, the results of that learner only."""
+        runs = study_runs(store, study)
+        if learner_id is not None:
+            runs = {name: ids[runs["learner_id"] == learner_id] for name, ids in runs.items()}
         for kind in _STORED:
-            for part in _parts(store, study, kind, progress):
+            for part in _parts(store, runs, kind, progress):
                 self._add(kind, part)
         for table in dict.fromkeys(_NAMED_IN.values()):
             names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
@@ -89,10 +95,9 @@ class Export:
         self._engine.unregister("part")
 
 
-def _parts(store: Store, study: Study, kind: str, progress: Progress) -> Iterator[Columns]:
+def _parts(store: Store, runs: Columns, kind: str, progress: Progress) -> Iterator[Columns]:
     """Whole runs at a time."""
     table, stored = _STORED[kind]
-    runs = study_runs(store, study)
     counted = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
     ours = counted.where(store.one_of(table.c.run_id, runs["id"]))
     sizes = dict(store.rows(ours.order_by(table.c.run_id)))

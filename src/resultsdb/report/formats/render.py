@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from resultsdb.report.formats.columns import rounded_columns
+from resultsdb.report.formats.escaping import escape_markdown, single_lines
 from resultsdb.report.formats.exact import as_csv, as_json
 from resultsdb.report.formats.markup import as_latex, as_markdown
 from resultsdb.report.formats.terminal import as_table
@@ -24,6 +25,19 @@ def render(rows: Rows, format: Format, width: int | None = None) -> str:
     `width` is the terminal's, and only `table` heeds it.
     """
     return "".join(f"{line}\n" for line in _lines(rows, format, width))
+
+
+def with_notes_in_markdown(rows: Rows) -> Rows:
+    """For a pull request, which gets only standard output. The first note heads the table."""
+
+    def layout(format: Format, width: int | None) -> list[str]:
+        table = _lines(rows, format, width)
+        if format != "markdown":
+            return table
+        headline, *rest = map(escape_markdown, single_lines([*rows.notes, *rows.warnings]))
+        return [f"**{headline}**", "", *table, *(line for note in rest for line in ("", note))]
+
+    return LaidOutRows(**vars(rows), layout=layout)
 
 
 def _lines(rows: Rows, format: Format, width: int | None) -> list[str]:

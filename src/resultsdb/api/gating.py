@@ -1,0 +1,108 @@
+"""The verb `gate`, whose two versions may be stored or in files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from resultsdb.analysis import gate as gating
+from resultsdb.api.question import plain_errors, read
+from resultsdb.api.target import Target
+from resultsdb.errors import ResultsError
+from resultsdb.ingest import read as reading
+from resultsdb.ingest.batch import Batch, Labels
+from resultsdb.ingest.load.load import load
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.scratch import Scratch
+from resultsdb.manage.export import Export
+from resultsdb.names import clean_name, listed, name_key
+from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import named
+from resultsdb.ranking.settings import Settings
+from resultsdb.report.formats.render import with_notes_in_markdown
+from resultsdb.rows import Rows
+from resultsdb.store import catalogue, tables
+from resultsdb.store.location import in_memory
+from resultsdb.store.schema import open_store
+
+
+def gate(target: Target, new: Any, old: Any, /, *, margin: float, **options: Any) -> Rows:
+    if _is_file(new) or _is_file(old):
+        with plain_errors(), _in_memory(target, new, old, options) as (question, names):
+            return with_notes_in_markdown(gating.gate(question, names, margin))
+    with read(target, options) as question:
+        return with_notes_in_markdown(gating.gate(question, (str(new), str(old)), margin))
+
+
+def _is_file(version: Any) -> bool:
+    """A folder needs a slash, since one is often named after a stored learner."""
+    if not isinstance(version, str):
+        return not isinstance(version, int | float)
+    return version == "-" or os.path.isfile(version) or (os.path.isdir(version) and "/" in version)
+
+
+@contextmanager
+def _in_memory(
+    target: Target, new: Any, old: Any, options: dict[str, Any]
+) -> Iterator[tuple[Question, tuple[str, str]]]:
+    """A study of the two versions alone, so that the database is at most read."""
+    how = ReadOptions(**{name: options[name] for name in options.keys() & ReadOptions.parameters})
+    chosen = {name: options[name] for name in options.keys() & {"analysis", *Settings.parameters}}
+    settings, batches = None, []
+    names = _name(new, "new"), _name(old, "old")
+    if name_key(names[0]) == name_key(names[1]):
+        raise ResultsError(f"Name two different versions, not {names[0]} twice.")
+    for version, name in zip((new, old), names, strict=True):
+        if _is_file(version):
+            batches.append((_called(name, _from_file(target, version, name, how)), how))
+        else:
+            with read(target, chosen) as stored:
+                # First, so that what the study says of its measures and designs holds.
+                batches.insert(0, (_called(name, _from_store(target, stored, name)), ReadOptions()))
+                settings = stored.settings
+    with open_store(in_memory(), "create") as store:
+        study = catalogue.ensure_study(store, None)
+        for batch, read_as in batches:
+            load(store, study, batch, read_as, "add", target.progress)
+        yield Question(store, study, settings or Settings().changed(chosen)), names
+
+
+def _name(version: Any, otherwise: str) -> str:
+    has_name = isinstance(version, str | int | float | os.PathLike) and version != "-"
+    return clean_name(str(version)) if has_name else otherwise
+
+
+def _from_file(target: Target, file: Any, name: str, how: ReadOptions) -> Batch:
+    """A file of one version has no need to name its learner."""
+    try:
+        return reading.read([file], how, target.progress)
+    except ResultsError as error:
+        if "--as-learner" not in str(error) or (isinstance(file, str) and file == "-"):
+            raise
+    return reading.read([file], how.changed({"as_learner": name}), target.progress)
+
+
+def _from_store(target: Target, question: Question, name: str) -> Batch:
+    """By way of an export, which carries predictions, designs and directions alike."""
+    store, study = question.store, question.study
+    learner_id = named(catalogue.names(store, tables.learners, study), name, "learner")
+    with Scratch() as scratch:
+        export, path = Export(scratch, str), scratch.new_file().with_suffix(".parquet")
+        export.take(store, study, target.progress, learner_id)
+        export.write(path, "format parquet")
+        return reading.read([path], ReadOptions(), target.progress)
+
+
+def _called(name: str, batch: Batch) -> Batch:
+    """Two versions often have one learner's name."""
+    parts = {key: getattr(batch, key) for key in ("scores", "predictions", "class_predictions")}
+    parts = {key: part for key, part in parts.items() if part}
+    learners = {name_key(each): each for part in parts.values() for each in part.learner.names}
+    if len(learners) != 1:
+        raise ResultsError(
+            f"A version is one learner, and {name} has {listed(learners.values()) or 'none'}. "
+            "Keep one with --where COLUMN=VALUE, or ingest the file and name its learners."
+        )
+    renamed = {key: replace(p, learner=Labels([name], p.learner.codes)) for key, p in parts.items()}
+    return replace(batch, tags={}, info=None, **renamed)

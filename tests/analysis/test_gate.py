@@ -1,0 +1,100 @@
+"""`gate`: what stops a new version, and what must not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx  # noqa: PT013
+from scipy import stats
+
+from resultsdb import ResultsError
+
+NOISE = np.random.default_rng(0).normal(0, 0.002, (2, 30, 10))
+
+
+def version(accuracies, case="seed", **columns):
+    """From [datasets, cases]."""
+    dataset, number = np.indices(np.shape(accuracies)).reshape(2, -1)
+    names = [f"d{each}" for each in dataset]
+    return pd.DataFrame(
+        {**columns, "dataset": names, case: number, "accuracy": np.ravel(accuracies)}
+    )
+
+
+def verdict(found):
+    return found.attrs["exit_code"], sorted(set(found.result))
+
+
+def test_one_worse_cell_among_many_stops_it_unless_it_is_within_the_margin(db):
+    new, old = 0.8 + NOISE
+    new[7] -= 0.02
+    new[8] += 0.1
+    db.ingest(version(new, learner="v2"), version(old, learner="v1"), no_refresh=True)
+    found = db.gate("v2", "v1")
+    assert (found.attrs["exit_code"], found.dataset.tolist()) == (3, ["d7"])
+    test = stats.ttest_rel(new[7], old[7])
+    assert found.p_adjusted[0] == approx(30 * test.pvalue)
+    assert (found.low[0], found.high[0]) == approx(tuple(test.confidence_interval()))
+    assert verdict(db.gate("v2", "v1", margin=0.01)) == (3, ["worse"])
+    assert verdict(db.gate("v2", "v1", margin=0.03)) == (0, ["ok", "within_margin"])
+    assert verdict(db.gate("v2", "v1", dataset="d8")) == (0, ["ok"])
+
+
+def test_a_check_that_cannot_fail_does_not_pass(file_db):
+    new, old = 0.8 + NOISE[:, :2]
+    assert verdict(file_db.gate(version(new[:, :3] - 0.5), version(old[:, :3]))) == (
+        4,
+        ["too_few_cases"],
+    )
+    assert verdict(file_db.gate(version(old), version(old))) == (0, ["ok"])
+    same = version(old[:, :3], "fold")
+    assert verdict(file_db.gate(same.assign(accuracy=same.accuracy - 0.5), same))[0] == 4
+
+
+def test_single_scores_are_compared_across_datasets_in_the_measures_direction(file_db):
+    old = pd.DataFrame({"dataset": list("abcdefg"), "rmse": 2.0 ** np.arange(7)})
+    assert verdict(file_db.gate(old.assign(rmse=old.rmse * 1.1), old)) == (3, ["worse"])
+    assert verdict(file_db.gate(old.assign(rmse=old.rmse * 0.9), old)) == (0, ["ok"])
+
+
+@pytest.mark.parametrize("case", ["instance", "fold", "seed"])
+def test_lacking_or_failing_cases_stops_it_but_fewer_seeds_do_not(file_db, case):
+    new, old = (version(each, case) for each in (0.9 + NOISE[0, :2], 0.8 + NOISE[1, :2]))
+    failed = file_db.gate(new.assign(accuracy=new.accuracy.mask(new.index == 3)), old)
+    assert (verdict(failed), failed.lacking.tolist()) == ((3, ["lacks_cases"]), [1])
+    assert file_db.gate(new[:10], old).lacking.tolist() == [10]
+    assert verdict(file_db.gate(new[1:], old))[0] == (0 if case == "seed" else 3)
+    elsewhere = new.assign(**{case: new[case] + 100})
+    assert verdict(file_db.gate(elsewhere, old))[0] == (0 if case == "seed" else 3)
+
+
+def test_cases_that_the_old_version_failed_hide_no_regression(file_db):
+    old = version([[*(0.8 + NOISE[1, 0]), *[np.nan] * 9]], "instance")
+    new = version([[*(0.7 + NOISE[0, 0]), *[0.9] * 9]], "instance")
+    assert verdict(file_db.gate(new, old)) == (3, ["worse"])
+
+
+def test_a_file_is_held_to_a_stored_learner_of_the_same_name_and_nothing_is_stored(cli, tmp_path):
+    def predictions(error):
+        actual = np.arange(10.0, 30.0)
+        table = pd.DataFrame({"instance": range(20), "actual": actual, "predicted": actual + error})
+        return table.assign(learner="model", dataset="a|*b*")
+
+    pd.concat([predictions(1.5), predictions(9.5).assign(learner="other")]).to_csv(
+        "old.csv", index=False
+    )
+    predictions(2.5).to_csv("new.csv", index=False)
+    cli("ingest", "old.csv")
+    before = (tmp_path / "results.duckdb").read_bytes()
+    lines = cli("gate", "new.csv", "model", "--format=markdown", exit_code=3).stdout.splitlines()
+    assert lines[0].startswith("**Regression: new.csv is significantly worse than model in")
+    assert r"a\|\*b\*" in lines[4]
+    assert "Holm" in lines[-1]
+    cli("gate", "new.csv", "other")
+    assert "has model and other" in cli("gate", "new.csv", "old.csv", exit_code=1).stderr
+    assert (tmp_path / "results.duckdb").read_bytes() == before
+
+
+def test_nothing_to_compare_with_is_an_error(file_db):
+    new = version(0.8 + NOISE[0, :1])
+    with pytest.raises(ResultsError, match="old has no score"):
+        file_db.gate(new, new.assign(accuracy=np.nan, time=1.5))
