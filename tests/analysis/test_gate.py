@@ -94,6 +94,14 @@ def test_a_file_is_held_to_a_stored_learner_of_the_same_name_and_nothing_is_stor
     assert (tmp_path / "results.duckdb").read_bytes() == before
 
 
+def test_files_that_name_neither_learner_nor_dataset_are_of_one_dataset(cli):
+    for name, accuracies in zip(("new", "old"), NOISE[:, :1] + [[[0.7]], [[0.8]]], strict=True):
+        version(accuracies).drop(columns="dataset").to_csv(f"{name}.csv", index=False)
+    assert "significantly worse" in cli("gate", "new.csv", "old.csv", exit_code=3).stderr
+    cli("ingest", "new.csv", "--as-learner=v1", "--as-dataset=iris")
+    assert "accuracy on iris" in cli("gate", "old.csv", "v1").stderr
+
+
 def test_nothing_to_compare_with_is_an_error(file_db):
     new = version(0.8 + NOISE[0, :1])
     with pytest.raises(ResultsError, match="old has no score"):

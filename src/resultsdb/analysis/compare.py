@@ -201,7 +201,8 @@ def _overall_note(pairing: Pairing, names: tuple[str, str]) -> str:
     outcome, reason = pairing.verdict(uncorrected(pairing.plan, pairing.cell))
     verdict = f"{a} is {'better' if outcome > 0 else 'worse'} than {b}"
     if not outcome:
-        verdict = "too few differ to tell" if reason == "too_few_cases" else "they tie"
+        verdict = "neither is significantly better"
+        verdict += ", as too few datasets differ" * (reason == "too_few_cases")
     figures = f"{pairing.test.title_across_datasets} test"
     if not math.isnan(p_value := pairing.tests["p_value"][0]):
         figures += f", {p_is(p_value)}"

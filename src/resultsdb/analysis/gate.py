@@ -25,6 +25,7 @@ from resultsdb.stats.registry import CORRECTED_T
 from resultsdb.store.designs import Designs
 
 PASSED, REGRESSED, UNDECIDABLE = 0, 3, 4
+_MOST_ROWS_OF_A_PASS = 10
 
 
 class GateRow(NamedTuple):
@@ -94,6 +95,9 @@ def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
     details: list[str | tuple[str, str]] = ["lacking"] * (not lacking)
     details += ["test", "n", ("new", "old"), "p_adjusted"]
     notes = [headline, *[method] * bool(tests.pairings)]
+    if exit_code != REGRESSED and len(found) > _MOST_ROWS_OF_A_PASS:
+        found = found[:_MOST_ROWS_OF_A_PASS]
+        notes.append(f"These are the {len(found)} cells that came nearest to a regression.")
     return Rows(GateRow._fields, found, warnings, notes, details, exit_code=exit_code)
 
 

@@ -33,8 +33,13 @@ def tests_used(found: Sequence[Pairing]) -> str:
         if not each.is_missing.any():
             title = each.test.title if each.dataset else each.test.title_across_datasets
             reasons.setdefault(title, {})[each.cell.choice.reason] = None
-    tests = (f"{title} (cases are {'; '.join(why)})" for title, why in reasons.items())
-    return f"Test{'s' * (len(reasons) > 1)}: {listed(tests)}." if reasons else ""
+    tests = (
+        f"{title}, as the cases are {' or '.join(why)}"
+        if found[0].dataset
+        else f"{title} across datasets"
+        for title, why in reasons.items()
+    )
+    return f"Test{'s' * (len(reasons) > 1)}: {'; '.join(tests)}." if reasons else ""
 
 
 def overlap_warnings(places: Iterable[str], test: str, instead: str) -> Iterator[str]:

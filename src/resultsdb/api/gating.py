@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from resultsdb.analysis import gate as gating
@@ -53,18 +54,35 @@ def _in_memory(
     names = _name(new, "new"), _name(old, "old")
     if name_key(names[0]) == name_key(names[1]):
         raise ResultsError(f"Name two different versions, not {names[0]} twice.")
-    for version, name in zip((new, old), names, strict=True):
-        if _is_file(version):
-            batches.append((_called(name, _from_file(target, version, name, how)), how))
-        else:
-            with read(target, chosen) as stored:
-                # First, so that what the study says of its measures and designs holds.
-                batches.insert(0, (_called(name, _from_store(target, stored, name)), ReadOptions()))
-                settings = stored.settings
+    versions = list(zip((new, old), names, strict=True))
+    files = [(version, name) for version, name in versions if _is_file(version)]
+    # First, so that what the study says of its measures and designs holds.
+    for name in (name for version, name in versions if not _is_file(version)):
+        with read(target, chosen) as stored:
+            batches.append(_called(name, _from_store(target, stored, name)))
+            settings = stored.settings
+    batches += [_from_file(target, file, name, how) for file, name in files]
+    datasets = [_names(batch, "dataset") for batch in batches]
+    if len(datasets[0]) == len(datasets[1]) == 1 and datasets[0].keys() != datasets[1].keys():
+        # A file that names no dataset is taken as one of its own name, which `new.csv` is not.
+        stems = {name_key(Path(name).stem) for _, name in files}
+        given = [name for each in datasets for key, name in each.items() if key not in stems]
+        if len(given) < 2:
+            how = how.changed({"as_dataset": given[0] if given else "results"})
+            for i, (file, name) in enumerate(files, start=2 - len(files)):
+                if datasets[i].keys() <= stems:
+                    batches[i] = _from_file(target, file, name, how)
     with open_store(in_memory(), "create") as store:
         study = catalogue.ensure_study(store, None)
-        for batch, read_as in batches:
-            load(store, study, batch, read_as, "add", target.progress)
+        for i, batch in enumerate(batches):
+            load(
+                store,
+                study,
+                batch,
+                how if i >= 2 - len(files) else ReadOptions(),
+                "add",
+                target.progress,
+            )
         yield Question(store, study, settings or Settings().changed(chosen)), names
 
 
@@ -76,11 +94,11 @@ def _name(version: Any, otherwise: str) -> str:
 def _from_file(target: Target, file: Any, name: str, how: ReadOptions) -> Batch:
     """A file of one version has no need to name its learner."""
     try:
-        return reading.read([file], how, target.progress)
+        return _called(name, reading.read([file], how, target.progress))
     except ResultsError as error:
         if "--as-learner" not in str(error) or (isinstance(file, str) and file == "-"):
             raise
-    return reading.read([file], how.changed({"as_learner": name}), target.progress)
+    return _called(name, reading.read([file], how.changed({"as_learner": name}), target.progress))
 
 
 def _from_store(target: Target, question: Question, name: str) -> Batch:
@@ -94,11 +112,20 @@ def _from_store(target: Target, question: Question, name: str) -> Batch:
         return reading.read([path], ReadOptions(), target.progress)
 
 
+def _parts(batch: Batch) -> dict[str, Any]:
+    parts = {key: getattr(batch, key) for key in ("scores", "predictions", "class_predictions")}
+    return {key: part for key, part in parts.items() if part}
+
+
+def _names(batch: Batch, role: str) -> dict[str, str]:
+    """By key."""
+    every = (name for part in _parts(batch).values() for name in getattr(part, role).names)
+    return {name_key(name): name for name in every}
+
+
 def _called(name: str, batch: Batch) -> Batch:
     """Two versions often have one learner's name."""
-    parts = {key: getattr(batch, key) for key in ("scores", "predictions", "class_predictions")}
-    parts = {key: part for key, part in parts.items() if part}
-    learners = {name_key(each): each for part in parts.values() for each in part.learner.names}
+    parts, learners = _parts(batch), _names(batch, "learner")
     if len(learners) != 1:
         raise ResultsError(
             f"A version is one learner, and {name} has {listed(learners.values()) or 'none'}. "
