@@ -71,12 +71,14 @@ def corrected_t(
 
 def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums) -> Floats:
     """Each pair's t, given its signed-rank sums. NaN where the differences do not vary."""
-    t = np.empty(len(first))
+    t, all_differ = np.empty(len(first)), sums.count == values.shape[1]
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        for block in difference_blocks(values, first, second, sums.test):
-            n = sums.n[block.pairs]
-            _cap_diverged(block, sums.count[block.pairs])
-            t[block.pairs] = _mean_over_sd(block, n, sums.test.tolerance)
+        for block in difference_blocks(values, first, second, sums.test, all_differ):
+            if block.absent is not None:
+                block.gaps[block.absent] = np.nan
+            bounds = _capped_bounds(block, sums.count[block.pairs])
+            ratio = _mean_over_sd(block, sums.n[block.pairs], *bounds)
+            t[block.pairs] = np.where(equal(*bounds, sums.test.tolerance), np.nan, ratio)
         return t / np.sqrt(1 / sums.n + sums.test.test_train_ratio)
 
 
@@ -85,36 +87,37 @@ def t_p_values(sums: SignedRankSums, t: Floats) -> Floats:
     return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1))
 
 
-def _cap_diverged(block: Differences, n_nonzero: Ints) -> None:
-    sizes = np.abs(block.gaps, out=block.scratch)
-    limit = sizes.max(axis=1, keepdims=True) / _DIVERGED
+def _capped_bounds(block: Differences, n_nonzero: Ints) -> tuple[Floats, Floats]:
+    """Cap the differences that diverged, and give each pair's least and greatest."""
+    gaps, starts = block.gaps, np.arange(0, block.gaps.size, block.gaps.shape[1])
+    least, greatest = (pick.reduceat(gaps.ravel(), starts) for pick in (np.fmin, np.fmax))
+    sizes = np.abs(gaps, out=block.scratch)
     # Where over half are near the largest, so is the median, and nothing needs sorting.
-    n_large = np.einsum("ij->i", (sizes > limit).view(np.uint8), dtype=np.int32)
+    is_large = sizes > np.maximum(-least, greatest)[:, None] / _DIVERGED
+    n_large = np.add.reduceat(is_large.ravel().view(np.uint8), starts, dtype=np.int32)
     rows = np.flatnonzero((2 * n_large <= n_nonzero) & (n_nonzero > 0))
     if len(rows):
         sizes = sizes[rows]
         median = SortedRows(np.where(sizes > 0, sizes, np.nan)).median()[:, None]
         is_plain = (sizes <= _DIVERGED * median) & (sizes < np.inf)
-        largest = np.max(sizes, axis=1, where=is_plain, initial=0, keepdims=True)
+        largest = np.max(sizes, axis=1, where=is_plain, initial=0)
         cap = np.where(largest > 0, largest, 1.0)
-        block.gaps[rows] = np.clip(block.gaps[rows], -cap, cap)
+        gaps[rows] = np.clip(gaps[rows], -cap[:, None], cap[:, None])
+        for bound in (least, greatest):
+            bound[rows] = np.clip(bound[rows], -cap, cap)
+    return least, greatest
 
 
-def _mean_over_sd(block: Differences, n: Ints, tolerance: float) -> Floats:
-    gaps = block.gaps if block.absent is None else block.with_nan()
-    least, greatest = np.fmin.reduce(gaps, axis=1), np.fmax.reduce(gaps, axis=1)
+def _mean_over_sd(block: Differences, n: Ints, least: Floats, greatest: Floats) -> Floats:
     # On a scale from -1 to 1, nothing overflows and little cancels.
-    middle, reach = least / 2 + greatest / 2, greatest / 2 - least / 2
+    gaps, middle, reach = block.gaps, least / 2 + greatest / 2, greatest / 2 - least / 2
     gaps -= middle[:, None]
     gaps /= reach[:, None]
     if block.absent is not None:
         gaps[block.absent] = 0
     squares = _exact_sums(np.square(gaps, out=block.scratch), n)
     total = _exact_sums(gaps, n)
-    deviation = np.sqrt((squares - total**2 / n) / (n - 1))
-    return np.where(
-        equal(least, greatest, tolerance), np.nan, (middle / reach + total / n) / deviation
-    )
+    return np.asarray((middle / reach + total / n) / np.sqrt((squares - total**2 / n) / (n - 1)))
 
 
 def _exact_sums(terms: Floats, n: Ints) -> Floats:

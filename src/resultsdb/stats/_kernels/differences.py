@@ -34,11 +34,12 @@ def row_blocks(pairs: int, width: int) -> Iterator[slice]:
 
 
 def difference_blocks(
-    values: Floats, first: Ints, second: Ints, test: PairTest
+    values: Floats, first: Ints, second: Ints, test: PairTest, all_differ: Bools | None = None
 ) -> Iterator[Differences]:
     """The differences `values[first] − values[second]`, for valid non-negative indices.
 
-    All the differences of a pair are halved if one of them would overflow.
+    All the differences of a pair are halved if one of them would overflow. `all_differ` marks the
+    pairs that are known to differ on every case, which saves looking.
     """
     cases = values.shape[1]
     for pairs in row_blocks(len(first), cases):
@@ -49,8 +50,9 @@ def difference_blocks(
         values.take(first[pairs], axis=0, out=x, mode="clip")
         values.take(second[pairs], axis=0, out=y, mode="clip")
         overflowed = _subtract(x, y, gaps)
-        unequal = _unequal(x, y, np.abs(gaps, out=size), test.tolerance)
-        absent = None
+        unequal = absent = None
+        if all_differ is None or not all_differ[pairs].all():
+            unequal = _unequal(x, y, np.abs(gaps, out=size), test.tolerance)
         if unequal is not None and np.isnan(gaps).any():
             absent = np.isnan(x) | np.isnan(y)
         if test.relative:
