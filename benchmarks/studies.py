@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import duckdb
 import numpy as np
@@ -21,6 +22,8 @@ class Study:
     failures: bool = False
     """One score in a hundred is empty."""
     predictions: bool = False
+    design: Literal["folds", "repeated folds", "unequal seeds"] = "folds"
+    """Repeats have 10 folds each. With unequal seeds, a learner has from 60% to all of them."""
     first_learner: int = 0
     """A learner's results depend only on its number, so a study can be made in parts."""
 
@@ -65,6 +68,11 @@ class Study:
             accuracy = np.round(accuracy * 128) / 128
         if self.failures:
             accuracy[random.random(len(case)) < 0.01] = np.nan
+        if self.design == "repeated folds":
+            return table.assign(repeat=case // 10, fold=case % 10, accuracy=accuracy)
+        if self.design == "unequal seeds":
+            kept = random.integers(6 * self.cases // 10, self.cases + 1)
+            return table.assign(seed=case, accuracy=accuracy)[case < kept]
         table = table.assign(fold=case, accuracy=accuracy)
         if self.ragged:
             kept = self.cases * random.uniform(2 / 3, 1, self.datasets)
@@ -88,4 +96,5 @@ TIES = Study(100, 20, 120, ties=True)
 RAGGED = Study(100, 20, 120, ragged=True)
 FAILURES = Study(100, 20, 120, failures=True)
 PREDICTIONS = Study(20, 1, 1_000_000, predictions=True)
+MANY_DATASETS = Study(5, 5000, 10)
 FIVE_MILLION_ROWS = Study(500, 100, 100)

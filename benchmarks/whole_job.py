@@ -168,7 +168,8 @@ def _generated(
 ) -> Iterator[Finding]:
     study = study.scaled(space.scale)
     path = space.file(study)
-    stored = space.ingested(path)
+    # The script pairs what is shared, as we do only where the cases are independent runs.
+    stored = space.ingested(path, *["--cases-are=runs"] * study.ragged)
     yield Finding(name, str(study))
     script = yield from _race(stored, path, at_least, megabytes)
     same_method = study.cases > LARGEST_EXACT_TEST
@@ -205,8 +206,8 @@ def _race(
 
 
 def _against_expected(space: Workspace, name: str, board: str) -> Iterator[Finding]:
-    """Known leaderboards may lie in a folder `expected` beside the real files' folder."""
-    if space.data and (known := space.data.parent / "expected" / f"{name}.csv").exists():
+    """Known leaderboards may lie in `expected/rules-2`, beside the real files' folder."""
+    if space.data and (known := space.data.parent / "expected/rules-2" / f"{name}.csv").exists():
         yield same_leaderboard("our answers and the expected ones", board, known.read_text())
 
 
