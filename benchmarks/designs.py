@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from benchmarks import studies
 from benchmarks.findings import Finding, check, costs, faster
 from benchmarks.peers.vectorised import z_scores
 from benchmarks.studies import SEED, Study, learner_name
-from benchmarks.timing import in_turns, resultsdb
+from benchmarks.timing import Run, in_turns, resultsdb
 from benchmarks.workspace import Workspace
 
 _SAMPLED_PAIRS = 300
@@ -20,7 +21,11 @@ _CHECKED_PAIRS = 20
 
 
 def designs(space: Workspace) -> Iterator[Finding]:
-    """300 learners on 10 × 10 folds and on unequal seeds, against signed ranks on as many values."""
+    """300 learners on 10 × 10 folds and on unequal seeds, against signed ranks on as many."""
+
+    def ingest(study: Study) -> Run:
+        return resultsdb("ingest", space.file(study), "--db", space.new_db())
+
     for ties in (False, True):
         folds = Study(300, 20, 100, ties=ties).scaled(space.scale)
         seeds = replace(folds, cases=10, design="unequal seeds")
@@ -29,14 +34,7 @@ def designs(space: Workspace) -> Iterator[Finding]:
             (replace(folds, design="repeated folds"), folds),
             (seeds, replace(folds, cases=8)),
         ):
-            ours, signed_ranks = in_turns(
-                *(
-                    lambda path=space.file(each): resultsdb(  # type: ignore[misc]
-                        "ingest", path, "--db", space.new_db()
-                    )
-                    for each in (study, plain)
-                )
-            )
+            ours, signed_ranks = in_turns(partial(ingest, study), partial(ingest, plain))
             yield costs(f"{study.design}, {scores}", ours.seconds, signed_ranks.seconds, 1.5)
 
 
