@@ -1,13 +1,14 @@
 """What a figure draws is what the views and the statistics say."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 
 from resultsdb import ResultsError, stats
-from support.studies import query
+from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 ANALYSES = pytest.mark.parametrize(
@@ -163,7 +164,10 @@ def test_boxes_span_the_quartiles_of_the_results_view(example, by):
 def test_box_needs_no_ranking_and_says_what_it_leaves_out(example, awkward):
     assert len(texts(example.plot("box", by="dataset", learner="knn", measure="f1"), "row")) == 4
     said = footnote(awkward.plot("box"))
-    assert all(x in said for x in ("1 failed or absent score", "1 infinite value", "1 whole run"))
+    assert all(
+        x in said
+        for x in ("In 1 run, failed cases take the worst", "1 infinite value", "1 whole run")
+    )
 
 
 def test_interaction_draws_each_runs_mean(example):
@@ -208,6 +212,7 @@ def test_stability_draws_the_intervals_of_the_stats_command(example):
             {"measure": "f1", "baseline": "random_forest"},
             "one of",
         ),
+        (["tradeoff"], {"measure": "f1"}, "--cost MEASURE"),
         (["ranking", "knn"], {}, "--learner"),
         (["ranking"], {"by": "dataset"}, "only for `plot box`"),
         (["ranking"], {"top": 0}, "at least 1"),
@@ -226,3 +231,110 @@ def test_scatter_says_when_a_point_includes_failed_cases(awkward, awkward_names)
 
     assert says_so(0, 1)
     assert not says_so(0, 4)
+
+
+def test_a_caption_can_be_left_out_of_the_image_and_printed(cli, example, tmp_path):
+    whole, bare = example.plot("ranking"), example.plot("ranking", no_caption=True)
+    assert "Wilcoxon signed-rank tests on each dataset" in footnote(whole)
+    assert bare.texts == []
+    assert bare.caption == whole.caption
+    assert bare.caption.endswith(footnote(whole))
+    printed = cli("plot", "ranking", "-o", "a.svg", "--no-caption", "--db", example._db).stdout
+    assert printed == f"{bare.caption}\n"
+    assert "Wilcoxon" not in (tmp_path / "a.svg").read_text()
+
+
+def test_each_value_is_nearer_its_own_name_than_any_other(crowded):
+    figure = crowded.plot("learners", top=96)
+    names, values = ([x.get_window_extent() for x in parts(figure, y)] for y in ("row", "value"))
+    for own, value in enumerate(values):
+        gaps = [max(x.x0 - value.x1, value.x0 - x.x1) + 99 * abs(x.y1 - value.y1) for x in names]
+        assert np.argmin(gaps) == own
+    assert len(values) == 96
+
+
+def test_the_heatmap_tells_a_missing_result_from_a_defeat(awkward):
+    assert texts(awkward.plot("heatmap"), "cell").count("missing") == 1
+
+
+def test_right_or_wrong_scores_are_drawn_as_shares(file_db):
+    file_db.ingest(runs("accuracy", a=[1] * 15 + [0] * 5, b=[1, 0, 0.5, 0] * 5))
+    figure = file_db.plot("box")
+    assert texts(figure, "value") == ["0.750", "0.375"]
+    drawn = [list(lengths(figure, x)) for x in ("scored 1", "in between", "scored 0")]
+    assert drawn == [[75, 25], [0, 25], [25, 50]]
+
+
+@pytest.mark.parametrize(
+    "options", [{"dataset": "wine"}, {"aggregate": "elo", "resamples": 200, "seed": 2}]
+)
+def test_scores_draws_the_estimates_and_intervals_of_the_command(example, options):
+    options = {"measure": "f1", **options}
+    figure, found = example.plot("scores", **options), example.scores(**options)
+    assert texts(figure, "row") == list(found.learner)
+    assert parts(figure, "estimates")[0].get_xdata() == pytest.approx(list(found.estimate))
+    lines = [x[:, 0] for x in parts(figure, "intervals")[0].get_segments() if len(x)]
+    assert np.array(lines).ravel() == pytest.approx(
+        found[["low", "high"]].dropna().to_numpy().ravel()
+    )
+    assert bool(lines) != ("no interval" in figure.caption)
+
+
+def height(line, x):
+    """Of a curve of steps, away from a step."""
+    return next(
+        y for (start, y), (end, _) in pairwise(line.get_xydata()) if (start < x) != (end < x)
+    )
+
+
+def test_a_profile_of_errors_is_of_their_ratios_to_the_best(file_db):
+    errors = {"a": [1, 10, 100, 3000], "b": [2, 15, 400, 1000], "c": [1, 10, 100]}
+    rows = [(name, f"d{d}", x) for name, own in errors.items() for d, x in enumerate(own)]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "rmse"]))
+    figure = file_db.plot("profile")
+    curves = dict(
+        zip(
+            (x.get_text() for x in figure.legends[0].get_texts()),
+            parts(figure, "line"),
+            strict=True,
+        )
+    )
+    drawn = {name: [height(line, x) for x in (1.1, 2.5, 4.1)] for name, line in curves.items()}
+    assert drawn == {"a": [75, 75, 100], "b": [25, 75, 100], "c": [75, 75, 75]}
+
+
+def test_a_profile_of_runs_weighs_each_dataset_the_same(file_db):
+    scores = {"d0": [0.1, 0.9], "d1": [0.8] * 8}
+    rows = [
+        (name, d, seed, x - less)
+        for name, less in [("a", 0), ("b", 0.05)]
+        for d, own in scores.items()
+        for seed, x in enumerate(own)
+    ]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "seed", "accuracy"]))
+    line = parts(file_db.plot("profile"), "line")[0]
+    assert [height(line, x) for x in (0.07, 0.5, 0.88)] == pytest.approx([100, 75, 25])
+
+
+def test_the_pareto_front_is_not_won_by_failing_where_it_costs_most(file_db):
+    learners = {"quick": (0.6, 1), "good": (0.9, 5), "slow": (0.8, 9), "crashes": (0.95, 6)}
+    rows = [
+        (name, dataset, score, size * seconds)
+        for name, (score, seconds) in learners.items()
+        for dataset, size in [("a", 1), ("b", 3), ("huge", 100)]
+        if (name, dataset) != ("crashes", "huge")
+    ]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "accuracy", "fit_time"]))
+    figure = file_db.plot("tradeoff")
+    assert parts(figure, "front")[0].get_xydata() == pytest.approx(np.array([[2, 0.6], [10, 0.9]]))
+    assert sorted(parts(figure, "others")[0].get_xdata()) == [12, 18]
+    assert "over the 2 datasets on which every learner has one" in footnote(figure)
+
+
+def test_box_and_interaction_count_an_absent_case_as_the_table_does(file_db):
+    scores = {"full": [0.8] * 4 + [0.2] * 3, "other": [0.7] * 4 + [0.1] * 3, "partial": [0.9] * 4}
+    file_db.ingest(runs(dataset="a", **scores), runs(dataset="b", **scores))
+    table, box = file_db.table().query("quantity == 'mean'"), file_db.plot("box")
+    drawn = [line.get_ydata() for line in parts(file_db.plot("interaction"), "line")]
+    assert np.transpose(drawn) == pytest.approx(table.iloc[:, 3:].to_numpy(float))
+    assert spans(box, "quartiles")[texts(box, "row").index("partial")] == pytest.approx([0.1, 0.9])

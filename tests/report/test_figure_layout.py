@@ -41,7 +41,8 @@ def faults(figure, monkeypatch):
 
 def plot(db, kind, **options):
     learners = db.leaderboard(**options).learner[:2] if kind == "scatter" else []
-    return db.plot(kind, *learners, **options)
+    cost = {"cost": db.list("measures").measure[0]} if kind == "tradeoff" else {}
+    return db.plot(kind, *learners, **options, **cost)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,180 +1,318 @@
-"""The HTML report, in headless Chromium."""
+"""The HTML report, in headless Chromium and Firefox."""
 
 import json
-import os
-from collections import defaultdict
+import re
+import subprocess
+from collections import Counter
 
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.wait import WebDriverWait
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.support.select import Select
 
-from resultsdb.report import drill_down
+from resultsdb.report import page as page_module
+from support import browsers
 from support.studies import query, steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage"
-)
 
 
-@pytest.fixture(scope="module")
-def browser(program):
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium", "chromium-browser", "google-chrome")
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in [*FLAGS.split(), *["--no-sandbox"] * is_root]:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, program):
+    with getattr(browsers, request.param)(program) as driver:
         yield driver
 
 
 @pytest.fixture(scope="module")
-def reports():
-    return {}
+def report_of(tmp_path_factory):
+    made = {}
+
+    def write(db, **options):
+        key = db, *options.items()
+        if key not in made:
+            made[key] = tmp_path_factory.mktemp("page") / "report.html"
+            db.report(made[key], **options)
+        return made[key]
+
+    return write
 
 
 @pytest.fixture
-def visit(browser, reports, tmp_path):
-    """Opens a study's report. Afterwards, the console must be empty and no request made."""
+def visit(browser, report_of):
+    """Opens a study's report. Afterwards, Chromium's console is empty and no request was made."""
+    is_logged = browser.name == "chrome"
 
-    def open_report(db, width=1200, **options):
-        key = db, *options.items()
-        if key not in reports:
-            db.report(tmp_path / "report.html", **options)
-            reports[key] = (tmp_path / "report.html").as_uri()
-        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    def open_report(db, width=1200, has_scripts=True, **options):
+        path = report_of(db, **options)
+        if not has_scripts:
+            plain = re.sub(r"<script type=.module.>.*", "", path.read_text("utf-8"), flags=re.S)
+            (path := path.with_name("plain.html")).write_text(plain, "utf-8")
         browser.get("about:blank")
-        browser.get_log("performance")
-        browser.get(reports[key])
-        return browser
+        if is_logged:
+            browser.get_log("performance")
+            browser.get_log("browser")
+        return browsers.Page(browser).open(path, width, has_scripts=has_scripts)
 
     yield open_report
-    assert browser.get_log("browser") == []
-    events = [json.loads(each["message"])["message"] for each in browser.get_log("performance")]
-    requests = [x for x in events if x["method"] == "Network.requestWillBeSent"]
-    urls = {each["params"]["request"]["url"] for each in requests}
-    assert [url for url in urls if not url.startswith("data:")] == [browser.current_url]
+    if is_logged:
+        assert browser.get_log("browser") == []
+        events = [json.loads(x["message"])["message"] for x in browser.get_log("performance")]
+        requests = [x["params"] for x in events if x["method"] == "Network.requestWillBeSent"]
+        urls = {each["request"]["url"] for each in requests}
+        assert len([url for url in urls if not url.startswith(("data:", "blob:"))]) == 1
 
 
-def find(page, selector):
-    return page.find_element("css selector", selector)
-
-
-def contents(page, selector):
-    script = "return [...document.querySelectorAll(arguments[0])].map((x) => x.textContent)"
-    return page.execute_script(script, selector)
+@pytest.fixture(scope="module")
+def wide(crowded):
+    """Long enough to scroll and to fill several sheets, and too wide for one."""
+    return crowded, {
+        "learner": (
+            "learner_0?0*",
+            "learner_0?5*",
+            "learner_1?1*",
+            "learner_12*",
+            "learner_13*",
+            "learner_14*",
+        )
+    }
 
 
 def learners(page):
-    return contents(page, "#board tbody tr:not([hidden]) .learner")
+    return page.texts("#board tbody .learner")
 
 
-def shown_losses(page):
-    """{opponent: {"dataset: measure, measure"}}, with every opponent opened."""
-    WebDriverWait(page, 10, 0.02).until(lambda _: find(page, "dialog").is_displayed())
-    page.execute_script("document.querySelectorAll('dialog details').forEach((x) => x.open = true)")
-    names = contents(page, "dialog summary b")
-    WebDriverWait(page, 10, 0.02).until(lambda _: len(contents(page, "dialog ul")) == len(names))
-    return {
-        name: set(contents(page, f"dialog details:nth-child({place}) li"))
-        for place, name in enumerate(names, start=1)
-    }
+def compare(page, first, second):
+    names = page.run(
+        "return [...document.querySelector('#first').options].map((x) => x.textContent)"
+    )
+    for side, name in (("#first", first), ("#second", second)):
+        Select(page.find(side)).select_by_index(names.index(name))
+    page.find("#pair summary").click()
+    return page.wait(lambda: page.rows("#pair details"))
 
 
-def losses_in_view(db, learner):
-    found = defaultdict(lambda: defaultdict(list))
-    sql = "select learner, opponent, dataset, measure from comparisons where outcome = 'loss'"
-    for loser, opponent, dataset, measure in query(
-        db, f"{sql} and analysis = 'default' order by 4"
-    ):
-        if loser == learner:
-            found[opponent][dataset or "Across datasets"].append(measure)
-    return {
-        opponent: {f"{dataset}: {', '.join(measures)}" for dataset, measures in where.items()}
-        for opponent, where in found.items()
-    }
+def open_learner(page, name):
+    page.all("#board tbody button")[learners(page).index(name)].click()
+    page.wait(lambda: page.texts("dialog h2") == [name])
 
 
-def test_a_heading_sorts_by_number_and_the_unranked_stay_last(visit, awkward):
+def records(page):
+    """{opponent: (wins, ties, losses)}."""
+    found = (
+        re.fullmatch(r"(.*): (\d+) wins?, (\d+) ties?, (\d+) loss.*", x)
+        for x in page.texts("dialog summary")
+    )
+    return {each[1]: tuple(map(int, each.groups()[1:])) for each in found}
+
+
+def records_in_view(db, learner, analysis="default"):
+    sql = f"select learner, opponent, outcome from comparisons where analysis = '{analysis}'"
+    counts = Counter(row[1:] for row in query(db, sql) if row[0] == learner)
+    return {name: tuple(counts[name, x] for x in ("win", "tie", "loss")) for name, _ in counts}
+
+
+def test_the_first_screen_has_the_findings(visit, example):
+    page = visit(example)
+    assert page.texts(".lead")[0].startswith(f"{example.leaderboard().learner[0]} ranks first")
+    assert page.box("#findings")["bottom"] < 800
+    assert {"Loss %", "Mean rank", "accuracy, f1, roc_auc"} <= set(page.texts("#key dt"))
+
+
+def test_a_heading_sorts_the_best_first_and_the_unranked_stay_last(visit, awkward):
     page, board = visit(awkward), awkward.leaderboard()
     assert learners(page) == list(board.learner)
     assert board.wins.min() < 10 < board.wins.max()  # so that sorting as text would differ
-    for ascending in (True, False):
-        find(page, "th.wins button").click()
-        expected = board.sort_values("wins", ascending=ascending, kind="stable")
+    for column, ascending in [("wins", False), ("wins", True), ("mean_rank", True)]:
+        page.find(f"th.{column} button").click()
+        expected = board.sort_values(column, ascending=ascending, kind="stable")
         assert learners(page) == list(expected.learner)
-    assert find(page, "th.wins").get_attribute("aria-sort") == "descending"
 
 
-def test_the_filter_matches_plain_text_in_any_case(visit, awkward):
-    page = visit(awkward)
-    find(page, "#filter").send_keys("[BOLD]x")
-    assert learners(page) == ["[bold]x[/bold] *y* |z|"]
-    assert find(page, "#shown").text == "1 of 9 learners"
+def test_sorting_returns_to_the_top(visit, wide):
+    page = visit(wide[0], **wide[1])
+    region = page.find("#leaderboard .scroll")
+    assert page.run("arguments[0].scrollTop = 300; return arguments[0].scrollTop", region) == 300
+    page.find("th.wins button").click()
+    assert region.get_property("scrollTop") == 0
 
 
-@pytest.mark.parametrize("study", ["example", "awkward", "one_score_each"])
-def test_a_click_on_a_learner_lists_the_losses_of_the_comparisons_view(request, visit, study):
+def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
+    page, name = visit(awkward), "[bold]x[/bold] *y* |z|"
+    page.find("#filter").send_keys("[BOLD]x")
+    assert learners(page) == [name]
+    assert page.texts("#shown") == ["Filtered by “[BOLD]x”: 1 of 9 learners."]
+    assert len(page.rows("#scores")) == 4
+    page.find("#score-dataset").send_keys("<b>")
+    table = awkward.table().set_index(["dataset", "quantity"])[name]["<b>d</b>"]
+    assert page.rows("#scores") == [[name, "<b>d</b>", f"{table['mean']:.3f} ± {table['sd']:.3f}"]]
+
+
+@pytest.mark.parametrize(
+    ("study", "analysis"),
+    [("example", None), ("example", "against"), ("awkward", None), ("one_score_each", None)],
+)
+def test_a_learners_record_is_that_of_the_comparisons_view(request, visit, study, analysis):
     db = request.getfixturevalue(study)
-    page = visit(db)
-    buttons = page.find_elements("css selector", "#board tbody button")
-    for button in [buttons[0], buttons[len(buttons) // 2], buttons[-1]]:
-        button.click()
-        expected = losses_in_view(db, button.get_property("textContent"))
-        assert shown_losses(page) == expected
-        find(page, "dialog form button").click()
-    assert expected
+    page = visit(db, **({"analysis": analysis} if analysis else {}))
+    for row in db.leaderboard(analysis=analysis).dropna(subset="rank").iloc[[1, -1]].itertuples():
+        open_learner(page, row.learner)
+        assert records(page) == records_in_view(db, row.learner, analysis or "default")
+        assert page.texts("dialog p")[0].startswith(f"Rank {row.rank} of")
+        assert page.all("dialog details[open]") == []
+        page.find("dialog form button").click()
+        page.wait(lambda: page.run("return !history.state"))
 
 
-def test_the_keyboard_alone_filters_drills_down_and_comes_back(visit, example):
+def test_a_pair_has_the_verdicts_of_compare(visit, example):
+    page, expected = visit(example), example.compare("naive_bayes", "knn").dropna(subset="dataset")
+    shown = compare(page, "naive_bayes", "knn")
+    assert {(*row[:2], row[4]) for row in shown} == set(
+        zip(expected.dataset, expected.measure, expected.outcome, strict=True)
+    )
+    wins, ties, losses = records_in_view(example, "naive_bayes")["knn"]
+    assert re.findall(r"\d+", page.texts("#pair-result p")[0]) == [
+        str(x) for x in (wins, ties, losses)
+    ]
+
+
+def test_a_pair_has_its_difference_and_overall_p_value(visit, one_score_each):
+    page = visit(one_score_each)
+    compare(page, "B", "A")
+    assert page.rows("#pair-result > .scroll")[0][1:] == ["worse", "+4.5", "0.0078", "0.0234"]
+    compare(page, "A", "C")
+    assert page.rows("#pair-result > .scroll")[0][1:3] == ["no clear difference", "−5.75"]
+
+
+def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
+    page = visit(awkward)
+    row = next(row for row in compare(page, "_hidden", "=1+1") if row[0] == "$x_1$")
+    assert (row[2], row[4]) == ("missing", "loss, missing result")
+    open_learner(page, "_hidden")
+    assert "Missing, and so counted against it untested: $x_1$." in page.texts("dialog p")
+    assert all("(1 from a missing result)" in x for x in page.texts("dialog summary"))
+
+
+def test_back_and_the_backdrop_close_a_learner_and_stay_in_the_report(visit, example):
     page = visit(example)
-    n_links, n_headings = len(contents(page, "nav a")), len(contents(page, "#board thead th"))
-    keys = [Keys.TAB * (n_links + 1), "naive", Keys.TAB * (n_headings + 2), Keys.ENTER]
-    ActionChains(page).send_keys(*keys).perform()
-    assert shown_losses(page) == losses_in_view(example, "naive_bayes")
-    ActionChains(page).send_keys(Keys.ESCAPE).perform()
-    assert not find(page, "dialog").is_displayed()
-    assert page.switch_to.active_element.text == "naive_bayes"
+    backdrop = ActionBuilder(page.driver, duration=0)
+    backdrop.pointer_action.move_to_location(5, 400).click()
+    for close in (page.driver.back, backdrop.perform):
+        open_learner(page, "knn")
+        close()
+        page.wait(lambda: not page.texts("dialog") and page.run("return !history.state"))
+        assert len(learners(page)) == 6
+
+
+def test_the_keyboard_alone_filters_opens_a_learner_and_comes_back(visit, example):
+    page = visit(example)
+    page.find("#filter").send_keys("naive")
+    n_headings = len(page.all("#board thead th"))
+    ActionChains(page.driver).send_keys(Keys.TAB * (n_headings + 2), Keys.ENTER).perform()
+    assert records(page) == records_in_view(example, "naive_bayes")
+    ActionChains(page.driver).send_keys(Keys.ESCAPE).perform()
+    page.wait(lambda: not page.texts("dialog"))
+    assert page.driver.switch_to.active_element.text == "naive_bayes"
+
+
+def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, example):
+    page, (first, second, third) = visit(example), example.leaderboard().learner[:3]
+    page.find("#pairs .scroll").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_DOWN)
+    text = page.texts("#tip")[0]
+    assert text.startswith(f"{second} against {third}: ")
+    assert tuple(map(int, re.findall(r"\d+", text))) == records_in_view(example, second)[third]
+    cell, pointer = page.box(".marker"), ActionBuilder(page.driver, duration=0)
+    above = cell["x"] + cell["width"] / 2, cell["y"] - cell["height"] / 2
+    pointer.pointer_action.move_to_location(*map(round, above))
+    pointer.perform()
+    page.wait(lambda: page.texts("#tip")[0].startswith(f"{first} against {third}: "))
 
 
 def test_awkward_names_stay_text_and_every_figure_loads(visit, awkward, awkward_names):
     page = visit(awkward)
-    assert set(contents(page, ".scores thead th")) == {"Dataset", *awkward_names}
-    assert "<b>d</b>" in contents(page, ".scores tbody th")
-    widths = page.execute_script("return [...document.images].map((x) => x.naturalWidth)")
-    assert len(widths) == len(contents(page, "figure")) == 10
+    assert set(page.texts(".scores thead th")) == {"Dataset", *awkward_names}
+    assert "<b>d</b>" in page.texts(".scores tbody th")
+    widths = page.run("return [...document.images].map((x) => x.naturalWidth)")
+    assert len(widths) == len(page.all("figure")) == 4
     assert all(widths)
 
 
-def test_coverage_lists_gaps_and_failures(visit, awkward, awkward_names):
-    cells = contents(visit(awkward), "#coverage td")
-    assert cells[:8] == [awkward_names[1], "0", "1", "<b>d</b>", "_hidden", "1", "0", "$x_1$"]
-    assert cells[8:11] == ["barely run", "4", "0"]
+def test_what_was_left_out_is_a_link_away(visit, awkward, awkward_names):
+    page = visit(awkward)
+    page.find("#findings a").click()
+    assert page.box("#left-out")["top"] < 800
+    gaps = {name: (gap.split(".")[0], where) for name, gap, where in page.rows("#left-out")}
+    assert gaps["_hidden"] == ("Missing results", "$x_1$")
+    assert gaps[awkward_names[1]] == ("Failed or absent cases", "<b>d</b>")
 
 
-def test_at_phone_width_the_page_does_not_scroll_sideways(visit, awkward):
-    page = visit(awkward, width=375)
-    assert page.execute_script("return document.documentElement.scrollWidth") <= 375
-    share = find(page, "th.loss_pct").rect
-    assert share["x"] + share["width"] <= 375
+def test_on_a_phone_every_column_is_in_reach_and_figures_enlarge(visit, awkward):
+    page = visit(awkward, width=390)
+    assert page.run("return document.documentElement.scrollWidth") <= 390
+    assert {"Wins", "Ties", "Possible"} <= set(page.texts("#board thead th"))
+    page.run("arguments[0].scrollLeft = 9999", page.find("#leaderboard .scroll"))
+    name, last = page.box("#board tbody .learner"), page.box("#board tbody .failed")
+    assert 0 <= name["left"] < name["right"] <= last["left"] < last["right"] <= 390
+    assert page.box("#pairs img")["width"] <= 390
+    page.find("#pairs .enlarge").click()
+    assert page.box("#pairs img")["width"] > 800
+    assert page.run("return document.documentElement.scrollWidth") <= 390
 
 
-def test_a_report_says_which_figures_it_left_out(visit, one_score_each):
-    assert 'No figure "Losses by dataset"' in find(visit(one_score_each), "#left-out").text
+def test_on_a_laptop_nothing_scrolls_sideways_and_labels_are_legible(visit, wide):
+    page = visit(wide[0], **wide[1])
+    page.find("#scores summary").click()
+    assert page.run(
+        "return [...document.querySelectorAll('.scroll')]"
+        ".every((x) => x.scrollWidth <= x.clientWidth)"
+    )
+    smallest = """return [...document.images].map((image) => {
+        const svg = atob(image.src.split(",")[1]);
+        const sizes = [...svg.matchAll(/font(?:-size)?: ([\\d.]+)px/g)].map((x) => Number(x[1]));
+        return [image.width, Math.min(...sizes) * image.width / svg.match(/width="([\\d.]+)pt/)[1]];
+    })"""
+    assert all(width > 700 and 11 <= pixels < 20 for width, pixels in page.run(smallest))
 
 
-def test_without_room_for_every_learners_losses_the_first_keep_theirs(visit, file_db, monkeypatch):
-    monkeypatch.setattr(drill_down, "_MOST_VERDICTS", 5 * 10)
-    file_db.ingest(steady(n_learners=10, n_datasets=1))
+def printed(page, path, program):
+    command = [program("pdftotext"), "-layout", page.print_to(path), "-"]
+    return subprocess.run(command, capture_output=True, check=True, encoding="utf-8").stdout
+
+
+@pytest.mark.parametrize("has_scripts", [True, False])
+def test_on_paper_every_heading_name_and_score_is_there(
+    visit, wide, tmp_path, program, has_scripts
+):
+    db, options = wide
+    text = printed(visit(db, has_scripts=has_scripts, **options), tmp_path / "a.pdf", program)
+    assert all(x in text for x in ("Findings", "Leaderboard", "Figures", "Scores", "Methods"))
+    table = db.table(format="markdown", **options)
+    assert Counter(re.findall(r"-?\d\.\d+ ± \d\.\d+", table)) <= Counter(
+        re.findall(r"-?\d\.\d+ ± \d\.\d+", text)
+    )
+    sheets = [x for x in text.split("\f") if re.search(r"\n *\d+ +learner_\w+ +\d+\.\d\d ", x)]
+    assert len(sheets) > 1
+    assert all(re.search(r"Rank +Learner +Loss % .*Wins +Ties", sheet) for sheet in sheets)
+    assert set(db.leaderboard(**options).learner) <= set("".join(sheets).split())
+
+
+def test_on_paper_a_filtered_table_says_so(visit, example, tmp_path, program):
+    page = visit(example)
+    page.find("#filter").send_keys("knn")
+    assert "Filtered by “knn”: 1 of 6 learners." in printed(page, tmp_path / "a.pdf", program)
+
+
+def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example):
+    page = visit(example, has_scripts=False)
+    assert learners(page) == list(example.leaderboard().learner)
+    assert page.texts("button, select, input[type=search], #pair, [href='#pair']") == []
+    assert not re.search("Choose|Point at", page.texts("body")[0])
+
+
+def test_without_room_for_every_learner_the_first_can_be_looked_up(visit, file_db, monkeypatch):
+    monkeypatch.setattr(page_module, "_MOST_VERDICTS", 2 * 2)
+    file_db.ingest(steady(n_learners=3, n_datasets=1))
     page = visit(file_db)
-    assert "Only the first 5 learners" in find(page, "#left-out").text
-    find(page, "[data-learner='4']").click()
-    assert set(shown_losses(page)) == {"L0", "L1", "L2", "L3"}
-    find(page, "dialog form button").click()
-    find(page, "[data-learner='5']").click()
-    assert shown_losses(page) == {}
-    assert "no room" in find(page, "#losses-summary").text
+    assert "only the first 2 learners" in page.texts("#pair")[0]
+    assert page.texts("#board tbody button") == ["L0", "L1"]
+    open_learner(page, "L1")
+    assert records(page) == {"L0": (0, 0, 1)}

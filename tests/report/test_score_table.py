@@ -2,6 +2,8 @@ import csv
 import io
 import json
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from support.studies import query, runs
@@ -86,3 +88,43 @@ def test_json_is_valid_with_gaps_and_infinities(awkward):
     rows = json.loads(awkward.table(format="json"), parse_constant=pytest.fail)
     means = {row["dataset"]: row for row in rows if row["quantity"] == "mean"}
     assert (means["-1"]["=1+1"], means["$x_1$"]["_hidden"]) == ("Infinity", None)
+
+
+def test_a_value_keeps_its_digits_beside_huge_ones(file_db):
+    scores = runs(
+        "rmse", a=[1.1, 1.6] * 3, b=[5e3, 7e3] * 3, c=[8e3, 9e3] * 3, d=[1.7e308] * 6, e=[1e300] * 6
+    )
+    shown = markdown_rows(file_db.table(scores, format="markdown"))["d"]
+    assert shown[:2] == ["**1.350 ± 0.274**", "6000 ± 1095"]
+    assert shown[-1].startswith("1.70e+308")
+
+
+def test_the_mean_and_the_spread_both_count_an_absent_case_as_the_worst(file_db):
+    scores = runs("accuracy", full=[0.8] * 7 + [0.2], other=[0.7] * 7 + [0.1], partial=[0.9] * 7)
+    table = file_db.table(scores).set_index("quantity")["partial"]
+    filled = np.array([0.9] * 7 + [0.1])
+    assert [table["mean"], table["sd"]] == pytest.approx([filled.mean(), filled.std(ddof=1)])
+    assert table["has_failures"] == 1
+
+
+def test_instances_have_a_standard_error_with_their_samples_averaged_first(file_db):
+    right = {"a": [1] * 15 + [0] * 5, "b": [1, 0] * 10}
+    rows = [
+        (name, "d", i, seed, x)
+        for name, own in right.items()
+        for i, x in enumerate(own)
+        for seed in range(3)
+    ]
+    scores = pd.DataFrame(rows, columns=["learner", "dataset", "instance", "seed", "accuracy"])
+    text = file_db.table(scores, format="markdown")
+    assert "mean ± standard error" in text
+    assert markdown_rows(text)["d"][0] == f"**0.750 ± {np.std(right['a'], ddof=1) / 20**0.5:.3f}**"
+    assert "se" in set(file_db.table(scores).quantity)
+
+
+def test_the_closing_means_are_the_leaderboards_scores_unless_there_are_units(
+    example, one_score_each
+):
+    means = example.table(measure="f1").set_index("quantity").loc["overall_mean"].iloc[2:]
+    assert list(means) == pytest.approx(list(example.leaderboard(measure="f1").score), abs=1e-6)
+    assert "Mean" not in markdown_rows(one_score_each.table(format="markdown"))

@@ -6,22 +6,28 @@ Learners are the ranked ones, in the leaderboard's order, after any baseline.
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
+from resultsdb.analysis.compare import overall
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
+from resultsdb.analysis.scores import MeasureScores, Scoring, scores_of
 from resultsdb.analysis.stability import Stability, stability
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import counted, listed
 from resultsdb.progress import Progress
+from resultsdb.ranking.plan import enough_for
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES
+from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
+from resultsdb.stats.corrections import adjust
+from resultsdb.stats.registry import TESTS
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
 
@@ -29,6 +35,19 @@ MOST_FOR_POST_HOC = 200
 T = TypeVar("T")
 Outcomes = NDArray[np.int8]
 """1 for a win, 0 for a tie and -1 for a loss."""
+
+
+class PairVerdicts(NamedTuple):
+    outcomes: Outcomes  # [learners, opponents]
+    p_values: Floats
+
+    @property
+    def holm(self) -> Floats:
+        """The p-values of all pairs, adjusted as one family."""
+        first, second = np.nonzero(np.triu(~np.isnan(self.p_values), 1))
+        adjusted = self.p_values.copy()
+        adjusted[first, second] = adjusted[second, first] = adjust(adjusted[first, second], "holm")
+        return adjusted
 
 
 @dataclass
@@ -95,8 +114,16 @@ class Findings:
     def statistics(self, measure: Measure) -> matrices.StatisticMatrix:
         return matrices.statistic_matrix(self.ranking, measure)
 
-    def means(self, measure: Measure) -> Floats | None:
-        return None if measure.has_units else column_means(self.statistics(measure).values)
+    def scores(self, measure: Measure, how: Scoring | None = None) -> MeasureScores:
+        return self._once(scores_of, self.ranking.plan, measure=measure, how=how or Scoring())
+
+    def where(self, flags: Flags) -> list[str]:
+        """The datasets of these counted cells, with the measures where it is not all of them."""
+        cells, places = self.ranking.plan.counted, []
+        for dataset, own in self._cells_by_dataset.items() if flags.any() else ():
+            if names := [cells[i].measure.name for i in own if flags[i]]:
+                places.append(dataset + f" ({', '.join(names)})" * (len(names) < len(own)))
+        return places
 
     def has_failures(self, measure: Measure) -> Flags:
         """[datasets, learners]."""
@@ -144,8 +171,8 @@ class Findings:
             met += self.meetings(verdicts)
         return np.stack([wins, met - wins - wins.T, wins.T])
 
-    def stability(self, resamples: int = 2000, seed: int = 0) -> Stability:
-        return self._once(stability, self.ranking, resamples=resamples, seed=seed)
+    def stability(self, resamples: int | None = None, seed: int = 0) -> Stability:
+        return self._once(stability, self.ranking, resamples=resamples or 2000, seed=seed)
 
     def friedman(self, measure: Measure, uncorrected: bool = False) -> FriedmanAnalysis:
         """Holm's correction applies unless the ranking has another, or none was asked for."""
@@ -165,15 +192,70 @@ class Findings:
             self._analyses[key] = analyse(*given, **options)
         return cast(T, self._analyses[key])
 
+    def overall(self, measure: Measure, n_rows: int, n_columns: int) -> PairVerdicts:
+        """The one verdict, over all the datasets, of the first learners against each other."""
+        size = n_rows, n_columns
+        if self._overall_settings.correction != "none":  # which needs the whole family
+            size = len(self.rows), len(self.rows)
+        found = self._once(self._overall, measure=measure, size=size)
+        shown = np.s_[:n_rows, :n_columns]
+        return PairVerdicts(found.outcomes[shown], found.p_values[shown])
+
+    def _overall(self, measure: Measure, size: tuple[int, int]) -> PairVerdicts:
+        first, second = np.triu_indices(size[0] if self.baseline is None else 1, 1, size[1])
+        found = overall(self.ranking.plan, measure, self.rows[first], self.rows[second])
+        outcomes, p_values = np.zeros(size, np.int8), np.full(size, np.nan)
+        outcomes[first, second], p_values[first, second] = found
+        if size[0] == size[1]:
+            outcomes, p_values = outcomes - outcomes.T, np.fmin(p_values, p_values.T)
+        return PairVerdicts(outcomes, p_values)
+
+    @property
+    def _is_overall(self) -> bool:
+        """Whether the ranking's own verdicts are the overall ones."""
+        return len(self.datasets) == 1 or self.ranking.plan.across == "datasets"
+
+    @cached_property
+    def _overall_settings(self) -> Settings:
+        settings = self.question.settings
+        return settings if self._is_overall else settings.changed({"correction": "none"})
+
+    @property
+    def adds_holm(self) -> bool:
+        """Whether overall verdicts are worth giving with a correction too."""
+        is_uncorrected = self._overall_settings.correction == "none" and self.baseline is None
+        return is_uncorrected and len(self.learners) > 2 and self.can_test_overall
+
+    @cached_property
+    def can_test_overall(self) -> bool:
+        """Whether an overall verdict could be other than a tie."""
+        if self._is_overall:
+            return any(each.could_be_significant for each in self.ranking.verdicts)
+        return len(self.datasets) >= enough_for(self._overall_settings, len(self.learners))
+
     @cached_property
     def tests(self) -> str:
         """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""
         plan = self.ranking.plan
-        names = list(dict.fromkeys(cell.choice.title for cell in plan.cells))
-        where = "on each dataset" if plan.across == "cases" else "across datasets"
-        correction = CORRECTION_NAMES.get(plan.settings.correction)
-        corrected = f", {correction} correction" if correction else ""
-        return f"{listed(names)} tests {where}, alpha {plan.settings.alpha:g}{corrected}"
+        if plan.across == "datasets":
+            return self.overall_tests
+        used = (name for cell in plan.cells for name in cell.choice.used or [cell.choice.test])
+        titles = listed(TESTS[name].title for name in dict.fromkeys(used))
+        where = "on each dataset" if len(self.datasets) > 1 else "over the cases"
+        return _spell_tests(titles, where, plan.settings)
+
+    @cached_property
+    def overall_tests(self) -> str:
+        if len(self.datasets) == 1 and self.ranking.plan.across == "cases":
+            return self.tests
+        title = TESTS[self._overall_settings.pair_test().name].title_across_datasets
+        return _spell_tests(title, "across the datasets", self._overall_settings)
+
+
+def _spell_tests(titles: str, where: str, settings: Settings) -> str:
+    correction = CORRECTION_NAMES.get(settings.correction)
+    corrected = f", with the {correction} correction" if correction else ""
+    return f"{titles} tests {where}, alpha {settings.alpha:g}{corrected}"
 
 
 def with_direction(measure: Measure) -> str:
@@ -183,6 +265,12 @@ def with_direction(measure: Measure) -> str:
 def spell_counts(counts: Ints) -> str:
     wins, ties, losses = counts.tolist()
     return f"{counted(wins, 'win')}, {counted(ties, 'tie')}, {counted(losses, 'loss', 'losses')}"
+
+
+def spell_estimate(scores: MeasureScores, place: int) -> str:
+    estimate, low, high = (each[place] for each in (scores.estimate, scores.low, scores.high))
+    interval = f" (95% interval {number(low)} to {number(high)})"
+    return number(estimate) + interval * (not np.isnan(low))
 
 
 def percent(part: Ints, whole: Ints) -> Floats:
@@ -201,6 +289,13 @@ def number(value: float, digits: int = 3) -> str:
     if not np.isfinite(value) or size >= 1e7 or 0 < size < 1e-4:
         return f"{value:.{digits - 1}e}"
     return f"{value:z,.{decimals_for(size, digits)}f}"
+
+
+def numbers(values: Floats) -> list[str]:
+    """For a column. Values up to 1 all have three decimals, if that tells the largest apart."""
+    sizes = np.abs(values[np.isfinite(values)])
+    is_share = sizes.size and 0.1 <= sizes.max() <= 1
+    return [f"{each:z.3f}" if is_share else number(each) for each in values]
 
 
 def decimals_for(size: float, digits: int = 3) -> int:

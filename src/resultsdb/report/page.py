@@ -3,170 +3,204 @@
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from html import escape
+import math
+import re
+import zlib
+from collections.abc import Iterator
 from importlib.resources import files
+from typing import Any
 
-from resultsdb.report import drill_down
-from resultsdb.report.document import Document, Picture, heading
-from resultsdb.report.formats.columns import rounded_columns
+import jinja2
+import numpy as np
+
+from resultsdb.grouping import Flags
+from resultsdb.report import prose
+from resultsdb.report.document import Document, Picture
+from resultsdb.report.figures.style import POINT, text_width
+from resultsdb.report.findings import Findings, Outcomes, PairVerdicts, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
-from resultsdb.report.score_table import Entry, Line, ScoreTable
-from resultsdb.rows import Rows
+from resultsdb.report.score_table import FAILED, MISSING, ScoreMatrix, ScoreTable, lay_out
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-_PIXELS_AN_INCH = 125  # so that 8-point text is about as large as the page's
+_PIXELS_AN_INCH = 132  # so that 7-point text is 13 pixels high
+_PAGE_PIXELS = 960
+_PAGE_EMS, _PADDING_EMS = 70, 1.6  # of a table of scores, on a laptop and on A4
+_MOST_ROWS_UNFOLDED = 40
+_MOST_DATASETS_AS_COLUMNS = 3
+_LONGEST_UNBROKEN = 19
+# What there is room for, to look up. The browser holds two bits for each verdict.
+_MOST_VERDICTS, _MOST_SCORES, _MOST_BYTES = 160_000_000, 300_000, 6_000_000
+_CELLS_SAMPLED = 3
 
 
-def as_html(document: Document) -> str:
-    style, script = (
-        files(__package__).joinpath("templates", name).read_text("utf-8")
-        for name in ("page.css", "page.js")
+def as_html(document: Document, findings: Findings) -> tuple[str, list[str]]:
+    """The page, and what there was no room for."""
+    templates = files(__package__) / "templates"
+    layout, style, script = (
+        (templates / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
     )
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"{_POLICY}; script-src 'sha256-{digest}'"
-    sections = {
-        "Leaderboard": _leaderboard(document),
-        "Figures": "".join(map(_figure, document.pictures)),
-        "Scores": "".join(_scores(x, len(document.tables) == 1) for x in document.tables),
-        "Coverage": _coverage(document.coverage),
-        "Methods": _paragraphs([document.methods]),
-        "Left out": _paragraphs(document.omissions),
-    }
-    anchors = {name: name.lower().replace(" ", "-") for name, body in sections.items() if body}
-    links = "".join(f'<a href="#{anchor}">{name}</a>' for name, anchor in anchors.items())
-    main = "\n".join(
-        f'<section id="{anchor}"><h2>{name}</h2>\n{sections[name]}</section>'
-        for name, anchor in anchors.items()
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_printable
     )
-    return f"""<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{policy}">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>{_text(document.title)}</title>
-<style>{style}</style>
-</head>
-<body>
-<header><h1>{_text(document.title)}</h1>{_paragraphs([document.summary])}<nav>{links}</nav></header>
-<main>
-{main}
-</main>
-<dialog id="losses" aria-labelledby="losses-title">
-<form method="dialog"><h2 id="losses-title"></h2><button>Close</button></form>
-<p id="losses-summary"></p><div id="losses-list"></div>
-</dialog>
-<script type="application/json" id="verdicts">{_verdicts(document)}</script>
-<script type="module">{script}</script>
-</body>
-</html>
-"""
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _paragraphs(texts: Iterable[str], kind: str = "") -> str:
-    opening = f'<p class="{kind}">' if kind else "<p>"
-    return "".join(f"{opening}{_text(text)}</p>\n" for text in texts)
-
-
-def _scrolling(content: str, label: str, kind: str = "") -> str:
-    """Wide content scrolls by itself, by keyboard too, so that the page never does."""
-    attributes = f'class="scroll {kind}" tabindex="0" role="region" aria-label="{_text(label)}"'
-    return f"<div {attributes}>{content}</div>\n"
-
-
-def _verdicts(document: Document) -> str:
-    data = drill_down.encode(document.outcomes)
-    data["learners"] = single_lines(data["learners"])
-    for names in ("datasets", "measures"):
-        data[names] = single_lines([name or "Across datasets" for name in data[names]])
-    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-
-
-def _leaderboard(document: Document) -> str:
-    board, columns = document.leaderboard, rounded_columns(document.leaderboard)
-    index_of = {name: index for index, name in enumerate(document.outcomes.learners)}
-    head = "".join(
-        f'<th scope="col" class="{column.name}"{" aria-sort=ascending" * (column.name == "rank")}>'
-        f"<button>{heading(column.name)}</button></th>"
-        for column in columns
+    environment.filters.update(base64=_base64, pieces=_pieces)
+    covered, uncovered = n_covered(findings), ""
+    if covered < len(findings.learners):
+        uncovered = f"There is room to look up only the first {covered:,} learners."
+    place_of = {name: place for place, name in enumerate(findings.learners[:covered])}
+    tables = [(table, _blocks(table)) for table in document.tables]
+    page = environment.from_string(layout).render(
+        document=document,
+        board=document.leaderboard,
+        places=[place_of.get(row.learner) for row in findings.ranking.leaderboard.rows],
+        board_rows=findings.ranking.leaderboard.rows,
+        tables=tables,
+        is_short=sum(len(x.body) for _, blocks in tables for x in blocks) <= _MOST_ROWS_UNFOLDED,
+        uncovered=uncovered,
+        data=_data(document, findings, covered),
+        style=style,
+        script=script,
+        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
+        pixels_an_inch=_PIXELS_AN_INCH,
+        page_width=_PAGE_PIXELS,
     )
-
-    def cells(row: int) -> Iterator[str]:
-        for column, value in zip(columns, board.rows[row], strict=True):
-            text = escape(column.cells[row])
-            if column.name == "learner":
-                if value in index_of:
-                    text = f'<button data-learner="{index_of[value]}">{text}</button>'
-                yield f'<th scope="row" class="learner">{text}</th>'
-            else:
-                exact = f' data-value="{value}"' if isinstance(value, float) else ""
-                yield f'<td class="{column.name}"{exact}>{text}</td>'
-
-    body = "\n".join(f"<tr>{''.join(cells(row))}</tr>" for row in range(len(board.rows)))
-    table = f'<table id="board"><thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table>'
-    return (
-        _paragraphs(board.warnings, "warning")
-        + "<p>Choose a heading to sort by it, or a learner to see whom it loses to.</p>"
-        + '<p><label>Filter learners <input id="filter" type="search"></label> '
-        + '<output id="shown" for="filter"></output></p>'
-        + _scrolling(table, "Leaderboard", "tall")
-        + _paragraphs(board.notes, "note")
-    )
+    return page, [uncovered] * bool(uncovered)
 
 
-def _figure(picture: Picture) -> str:
-    width, height = (round(side * _PIXELS_AN_INCH) for side in (picture.width, picture.height))
-    # An image cannot run scripts or clash with the ids of another, as inline SVG can.
-    image = (
-        f'<img alt="{_text(picture.caption)}" width="{width}" height="{height}" '
-        f'style="min-width:{round(0.4 * width)}px" '
-        f'src="data:image/svg+xml;base64,{base64.b64encode(picture.content).decode()}">'
-    )
-    caption = f"<figcaption><h3>{_text(picture.title)}</h3>{_text(picture.caption)}</figcaption>"
-    return f'<figure id="{picture.name}">{caption}{_scrolling(image, picture.title)}</figure>\n'
+def _printable(value: object) -> object:
+    is_plain = type(value) is str and not value.isprintable()  # markup is a subclass
+    return printable(str(value)) if is_plain else value
 
 
-def _scores(table: ScoreTable, is_open: bool) -> str:
-    def cell(entry: Entry) -> str:
-        text = f"<b>{entry.text()}</b>" if entry.is_best else entry.text()
-        return f"<td>{text}{entry.marks and f'<sup>{entry.marks}</sup>'}"
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
 
-    def rows(lines: Sequence[Line]) -> str:
-        return "\n".join(
-            f'<tr><th scope="row">{escape(line.name)}{"".join(map(cell, line.entries))}'
-            for line in lines
+
+def _pieces(name: str) -> list[str]:
+    """Between which a long name may go on to the next line."""
+    return re.split(r"(?<=[_/,(=:])", name) if len(name) > _LONGEST_UNBROKEN else [name]
+
+
+def _blocks(table: ScoreTable) -> list[ScoreTable]:
+    """As many learners at a time as fit the page's width. A long name can wrap."""
+    if len(table.body) <= min(_MOST_DATASETS_AS_COLUMNS, len(table.learners) / 3):
+        return [table.transposed()]
+    lines = [*table.body, *table.foot]
+
+    def ems(text: str) -> float:
+        """In bold, and in the figures' font, which is as wide as any that a browser may choose."""
+        return 1.1 * text_width([text], size=1) / POINT + _PADDING_EMS
+
+    widths = [
+        max(min(ems(name), 20), ems(max((line.entries[i].text() for line in lines), key=len)))
+        for i, name in enumerate(table.learners)
+    ]
+    names = min(ems(max((line.name for line in lines), key=len)), 30)
+    return list(table.blocks(widths, _PAGE_EMS - names))
+
+
+# What the script looks up: `study` is JSON and `verdicts` is binary, each deflated.
+
+
+def n_covered(findings: Findings) -> int:
+    """How many learners, from the first, there is room for."""
+    every, n_learners = findings.ranking.verdicts, len(findings.learners)
+    sampled = every[:: -(-len(every) // _CELLS_SAMPLED)]
+    sizes = [len(zlib.compress(_cell(findings.outcomes(x), findings.meetings(x)))) for x in sampled]
+    bytes_a_pair = np.mean(sizes) * len(every) / n_learners**2 + len(findings.measures)
+    n_pairs = min(_MOST_BYTES / bytes_a_pair, _MOST_VERDICTS / len(every))
+    most = min(math.isqrt(int(n_pairs)), _MOST_SCORES // len(findings.ranking.plan.counted))
+    return min(max(most, 2), n_learners)
+
+
+def _data(document: Document, findings: Findings, covered: int) -> dict[str, str]:
+    binary, first = bytearray(), slice(covered)
+
+    def offset_of(content: bytes) -> int:
+        binary.extend(content)
+        return len(binary) - len(content)
+
+    measures, place_of = [], {name: place for place, name in enumerate(findings.datasets)}
+    for scores in document.scores:
+        overall = findings.overall(scores.measure, covered, covered)
+        has_verdict = ~np.isnan(overall.p_values) | (overall.outcomes != 0)
+        cells = [
+            _cell(findings.outcomes(each)[first, first], findings.meetings(each)[first, first])
+            for each in findings.ranking.verdicts
+            if each.cell.measure == scores.measure
+        ]
+        measures.append(
+            {
+                "name": printable(scores.measure.name),
+                "title": printable(with_direction(scores.measure)),
+                "datasets": [place_of[name] for name in scores.datasets],
+                "scores": _score_texts(scores, covered, document.decimals),
+                "values": [list(map(_short, row)) for row in scores.values[:, first].tolist()],
+                "cells": list(map(offset_of, cells)),
+                "overall": offset_of(_cell(overall.outcomes, has_verdict)),
+                "pValues": offset_of(_p_values(overall)),
+                "tie": "no clear difference" if findings.can_test_overall else "too few to tell",
+            }
         )
+    has_holm = findings.adds_holm and covered == len(findings.learners)
+    is_against_baseline = findings.baseline is not None
+    study = {
+        "learners": single_lines(findings.learners[first]),
+        "datasets": single_lines(findings.datasets),
+        "measures": measures,
+        "byDataset": findings.ranking.plan.across == "cases",
+        "firstPair": [1, 0] if is_against_baseline else [0, 1],
+        "adjusted": "Holm's p" * has_holm,
+        "overallKey": prose.overall_key(findings, has_holm),
+        "summaries": [list(map(printable, each)) for each in prose.summaries(findings, covered)],
+        "tips": {picture.name: list(_tips(picture)) for picture in document.pictures},
+    }
+    has_failures = any(each.has_failures.any() for each in document.scores)
+    study["scoreKey"] = f"{FAILED} has failed cases, which take the worst value." * has_failures
+    contents = {
+        "study": json.dumps(study, separators=(",", ":")).encode(),
+        "verdicts": bytes(binary),
+    }
+    return {name: _base64(zlib.compress(each)) for name, each in contents.items()}
 
-    head = "".join(f'<th scope="col">{escape(name)}' for name in ["Dataset", *table.learners])
-    grid = (
-        f'<table class="scores"><thead><tr>{head}<tbody>{rows(table.body)}'
-        f"<tfoot>{rows(table.foot)}</table>"
-    )
-    return (
-        f"<details{' open' * is_open}><summary>{escape(table.title)}</summary>"
-        f"{_scrolling(grid, table.title, 'tall')}"
-        f"{_paragraphs([f'The best of each row is in bold. {table.key}'], 'note')}</details>\n"
-    )
+
+def _cell(outcomes: Outcomes, meetings: Flags) -> bytes:
+    """Each learner's place in an order, as little-endian 16-bit numbers. Then a row of bits for
+    each learner, with the opponents in that order: 1 where it loses. Then the same with 1 where
+    they have a verdict.
+
+    With the opponents in order of strength, a row is mostly ones and then zeros, which deflates
+    to a fraction of its size.
+    """
+    order = np.argsort(-outcomes.sum(axis=1, dtype=np.int32), kind="stable")
+    planes = np.stack([outcomes < 0, meetings]).take(order, axis=2)
+    places = np.argsort(order).astype("<u2")
+    return places.tobytes() + np.packbits(planes, axis=2, bitorder="little").tobytes()
 
 
-def _coverage(coverage: Rows) -> str:
-    if not coverage.rows:
-        return _paragraphs(coverage.notes)
-    columns = rounded_columns(coverage)
-    kinds = ["" if column.is_numeric else ' class="words"' for column in columns]
-    head = "".join(
-        f'<th scope="col"{kind}>{heading(column.name)}'
-        for column, kind in zip(columns, kinds, strict=True)
-    )
-    body = "".join(
-        "<tr>" + "".join(f"<td{kind}>{escape(x)}" for x, kind in zip(row, kinds, strict=True))
-        for row in zip(*(column.cells for column in columns), strict=True)
-    )
-    table = f"<table><thead><tr>{head}<tbody>{body}</table>"
-    return _paragraphs(coverage.notes) + _scrolling(table, "Gaps and failures", "tall")
+def _p_values(found: PairVerdicts) -> bytes:
+    """In ten-thousandths, above the diagonal. Below it, they are adjusted by Holm's method."""
+    both = np.where(np.tri(len(found.p_values), dtype=bool), found.holm, found.p_values)
+    coded = np.where(both < 1e-4, 0, np.rint(1e4 * np.nan_to_num(both, nan=2)))
+    return coded.astype("<u2").tobytes()
+
+
+def _score_texts(scores: ScoreMatrix, covered: int, decimals: int | None) -> list[list[str | None]]:
+    return [
+        [
+            None if entry.value == MISSING else entry.text() + FAILED * (FAILED in entry.marks)
+            for entry in line.entries[:covered]
+        ]
+        for line in lay_out(scores, covered, decimals).body
+    ]
+
+
+def _short(value: float) -> float | str | None:
+    """JSON has no infinity, and JavaScript subtracts the text as it would the number."""
+    if math.isnan(value):
+        return None
+    rounded = float(f"{value:.8g}")
+    return rounded if math.isfinite(rounded) else json.dumps(rounded)
+
+
+def _tips(picture: Picture) -> Iterator[list[Any]]:
+    for *box, text in picture.tips:
+        yield [*(round(each, 4) for each in box), printable(text)]

@@ -1,16 +1,20 @@
 """The report as a folder of LaTeX: parts to \\input, and a document that holds them all."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from resultsdb.report.document import Document, Picture, heading
-from resultsdb.report.formats.columns import rounded_columns
+from resultsdb.report.formats.columns import TextColumn
 from resultsdb.report.formats.escaping import escape_latex, single_lines
 from resultsdb.report.formats.markup import as_latex
 from resultsdb.report.score_table import ScoreTable
 from resultsdb.report.score_text import latex_caption, pages, tabular
-from resultsdb.rows import Rows
+
+if TYPE_CHECKING:  # a document has figures, and Matplotlib loads only to draw them
+    from resultsdb.report.document import Document, Listing, Picture
 
 MAIN_FILE = "report.tex"
 FIRST_LINE = "% Written by resultsdb, which replaces this file as long as this line is here."
@@ -32,16 +36,17 @@ _GREEK_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 
 
 def as_files(document: Document) -> dict[str, bytes]:
+    board = [column.text for column in document.leaderboard]
+    key = " ".join(f"{term}: {meaning}" for term, meaning in document.key.items())
     parts = {
-        "methods": [_text(document.methods)],
-        "leaderboard": _listing(document.leaderboard, document.summary, "leaderboard"),
+        "findings": _paragraphs([*document.cautions, *document.conclusions]),
+        "methods": _paragraphs(document.methods),
+        "leaderboard": _listing(board, f"{document.scope}. {key}", "leaderboard"),
         "figures": [line for picture in document.pictures for line in _figure(picture)],
     }
     for number, table in enumerate(document.tables, start=1):
         parts[f"scores-{number}"] = _scores(table, f"scores-{number}")
-    coverage = document.coverage
-    parts["coverage"] = [_text(" ".join(coverage.notes)), ""]
-    parts["coverage"] += _listing(coverage, "Learners with missing or failed results.", "coverage")
+    parts["coverage"] = [line for each in document.left_out for line in _left_out(each)]
     main = _main(document, list(parts))
     every_line = [line for lines in [main, *parts.values()] for line in lines]
     parts |= {"preamble": [_PREAMBLE, *_other_scripts(every_line)], MAIN_FILE[:-4]: main}
@@ -65,9 +70,14 @@ def _main(document: Document, parts: Sequence[str]) -> list[str]:
         r"\begin{document}",
         r"\sloppy",
         rf"\section*{{{_text(document.title)}}}",
-        *(rf"\input{{{name}}}" + "\n" for name in ["methods", "coverage"]),
-        *(rf"\input{{{name}}}" for name in parts if name not in ("methods", "coverage")),
-        *(f"% {_text(omission)}" for omission in document.omissions),
+        r"\subsection*{Findings}\input{findings}",
+        r"\subsection*{Methods}\input{methods}",
+        r"\input{coverage}",
+        *(
+            rf"\input{{{name}}}"
+            for name in parts
+            if name not in ("findings", "methods", "coverage")
+        ),
         r"\end{document}",
     ]
 
@@ -86,13 +96,25 @@ def _floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str) ->
     return [*lines, *[r"\clearpage"] * (len(bodies) > 2)]
 
 
-def _listing(rows: Rows, caption: str, label: str) -> list[str]:
-    columns = [column._replace(name=heading(column.name)) for column in rounded_columns(rows)]
+def _paragraphs(texts: Iterable[str]) -> list[str]:
+    return [line for text in texts for line in (_text(text), "")]
+
+
+def _left_out(listing: Listing) -> Iterator[str]:
+    """As a list, since a table could not wrap a long row of datasets."""
+    yield from (rf"\paragraph{{{_text(listing.title)}.}}", r"\begin{itemize}")
+    for name, *rest in zip(*(column.cells for column in listing.columns), strict=True):
+        said = " ".join(f"{each.removesuffix('.')}." for each in rest)
+        yield rf"\item {escape_latex(name)}: {escape_latex(said)}"
+    yield r"\end{itemize}"
+
+
+def _listing(columns: Sequence[TextColumn], caption: str, label: str) -> list[str]:
     bodies = [
         as_latex(
             [each._replace(cells=each.cells[first : first + _ROWS_A_PAGE]) for each in columns]
         )
-        for first in range(0, len(rows.rows), _ROWS_A_PAGE)
+        for first in range(0, len(columns[0].cells), _ROWS_A_PAGE)
     ]
     return _floats("table", bodies, _text(caption), label)
 

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from resultsdb.analysis.samples import case_values
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import listed
+from resultsdb.ranking.plan import mean_makes_sense
 from resultsdb.report.findings import Findings, Outcomes, column_means, decimals_for, with_direction
 from resultsdb.report.formats.escaping import single_lines
+from resultsdb.stats.aggregates import Contest
 from resultsdb.stats.summaries import row_std
 from resultsdb.store.catalogue import Measure
 
@@ -63,7 +66,7 @@ class ScoreMatrix:
             against,
             np.array([((against == each) & ~np.isnan(lead)).sum(axis=0) for each in (1, 0, -1)]),
             overall,
-            findings.means(measure) if len(found.datasets) > 1 else None,
+            _means(findings, measure, found.values),
             column_means(found.ranks),
             findings.baseline is not None,
             findings.tests,
@@ -79,11 +82,25 @@ class ScoreMatrix:
 
 
 def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
-    plan, cells = findings.ranking.plan, findings.cells_of(measure)
-    grids = plan.grids.read([plan.counted[i].key for i in cells])
-    return np.array([row_std(grid.values[findings.rows]) for grid in grids]), np.zeros(
-        len(cells), bool
+    """Of the values behind each mean. The SD of instances says how hard they are, not how sure."""
+    cells = findings.cells_of(measure)
+    spreads, of_instances = (
+        np.full((len(cells), len(findings.rows)), np.nan),
+        np.zeros(len(cells), bool),
     )
+    if measure.statistic != "median":
+        for i, cases in enumerate(case_values(findings.ranking.plan, cells, findings.rows)):
+            of_instances[i] = cases.noun == "instance"
+            spreads[i] = cases.standard_errors() if of_instances[i] else row_std(cases.values)
+    return spreads, of_instances
+
+
+def _means(findings: Findings, measure: Measure, values: Floats) -> Floats | None:
+    """Over the datasets. A missing result takes the worst learner's value, unless it is skipped."""
+    is_uneven = findings.question.settings.missing == "skip" and np.isnan(values).any()
+    if len(values) < 2 or is_uneven or not mean_makes_sense(measure, len(values)):
+        return None
+    return column_means(Contest(values, measure.direction == "higher").filled)
 
 
 class Entry(NamedTuple):
@@ -110,6 +127,13 @@ class ScoreTable(NamedTuple):
     foot: Sequence[Line]
     key: str
     """What the marks mean, other than that of the best."""
+    corner: str = "Dataset"
+
+    def transposed(self) -> "ScoreTable":
+        """With a line for each learner, for a few datasets."""
+        lines = [*self.body, *self.foot]
+        body = [Line(x, [line.entries[i] for line in lines]) for i, x in enumerate(self.learners)]
+        return self._replace(learners=[x.name for x in lines], body=body, foot=[], corner="Learner")
 
     def columns(self, chosen: Sequence[int]) -> "ScoreTable":
         def cut(lines: Sequence[Line]) -> list[Line]:
@@ -238,7 +262,8 @@ def _key(scores: ScoreMatrix, shown: slice) -> str:
     if len(scores.learners[shown]) < len(scores.learners):
         parts.append("The best and the ranks take in the learners that are not shown.")
     if np.isnan(scores.values[:, shown]).any():
-        parts.append(f"{MISSING} is a missing result.")
+        counts_as = ", and takes the worst learner's value in the mean" * (scores.means is not None)
+        parts.append(f"{MISSING} is a missing result{counts_as}.")
     if scores.has_failures[:, shown].any():
         parts.append(f"{FAILED} has failed cases, which take the worst value of any learner.")
     return " ".join(parts)

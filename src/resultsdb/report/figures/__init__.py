@@ -38,6 +38,24 @@ FIGURES = {
     "stability": FigureKind(
         "an interval for each rank", "bars.stability", ("top", "resamples", "seed")
     ),
+    "scores": FigureKind(
+        "one measure's scores, with intervals",
+        "estimates.scores",
+        ("top", *_SCORING),
+        shows_verdicts=False,
+    ),
+    "profile": FigureKind(
+        "a performance profile of one measure",
+        "estimates.profile",
+        ("top", "normalize"),
+        shows_verdicts=False,
+    ),
+    "tradeoff": FigureKind(
+        "one measure against a cost, with the Pareto front",
+        "estimates.tradeoff",
+        ("cost", *_SCORING),
+        shows_verdicts=False,
+    ),
     "cd": FigureKind(
         "a critical-difference diagram of one measure",
         "critical_difference.cd",

@@ -98,7 +98,7 @@ def datasets_by_losses(findings: Findings) -> tuple[Ints, Floats]:
 
 
 def stability(findings: Findings, request: FigureRequest) -> Plot:
-    found, top = findings.stability(request.resamples or 2000, request.seed), request.top
+    found, top = findings.stability(request.resamples, request.seed), request.top
     names, low, high, ranks = (
         found.learners[:top],
         found.low[:top],
@@ -116,7 +116,7 @@ def stability(findings: Findings, request: FigureRequest) -> Plot:
         panel.axes.set_xticks([1, *(tick for tick in ticks if 1 + last / 12 < tick <= last)])
         panel.axes.set_xlim(0.5 - last / 60, last + 0.5 + last / 60)
     sheet.legend([Line2D([], [], ls="", marker="o", c=INK, ms=3.5), Patch(color=SKY)])
-    notes = [f"Intervals from {found.method}", shortened(len(names), len(found.learners))]
+    notes = [f"The intervals are from {found.method}", shortened(len(names), len(found.learners))]
     tips = row_tips(panels, lambda i: f"{names[i]}: rank {ranks[i]} ({low[i]} to {high[i]})")
     return Plot(sheet.figure, "How far each rank could move by chance.", notes, tips)
 

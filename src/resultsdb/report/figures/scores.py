@@ -1,7 +1,6 @@
 """Figures of the scores themselves: box, interaction and scatter."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
-from resultsdb.analysis.samples import Samples, samples_of
+from resultsdb.analysis.samples import case_values, samples_of
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats
+from resultsdb.grouping import Flags, Floats
 from resultsdb.names import counted
 from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest, style
@@ -28,6 +27,8 @@ from resultsdb.report.figures.sheet import (
     Sheet,
     draw_bars,
     drawable,
+    free_width,
+    point_tips,
     position_ticks,
     row_panels,
     row_pitch,
@@ -43,6 +44,7 @@ from resultsdb.report.figures.style import (
     POINT,
     SKY,
     VERMILION,
+    capitalised,
     label,
     labels,
     name_columns,
@@ -56,7 +58,7 @@ from resultsdb.report.findings import (
     with_direction,
 )
 from resultsdb.stats.summaries import row_statistic
-from resultsdb.store import catalogue
+from resultsdb.store import catalogue, tables
 
 _MOST_OUTLIERS = 1500
 MOST_LINES = 100
@@ -92,55 +94,65 @@ class Box(NamedTuple):
 
 
 class Cases(NamedTuple):
-    """A measure's per-case values, and which of its learners and datasets to show, in order."""
+    """A measure's values, as the leaderboard's own statistics sum them up."""
 
     label: str
-    stored: Samples
-    rows: list[int]
-    layers: list[int]
+    """What one value is."""
+    statistic: str
+    learners: list[str]
+    datasets: list[str]
+    values: list[Floats]  # for each dataset, [learners, cases]
+    statistics: Floats  # [datasets, learners]
+    has_failures: Flags  # [datasets, learners]
+    failures: str
+    """What became of failed cases."""
 
     @classmethod
     def of(cls, findings: Findings, name: str | None) -> "Cases":
-        measure = findings.measure(name) if name else None
         store, study = findings.question.store, findings.question.study
-        stored = samples_of(store, study, findings.question.settings, measure)
-        learners, datasets = stored.learners, stored.datasets
-        # One learner, or a measure with no direction, has no ranking but can still be shown.
-        with suppress(ResultsError):
-            plan = findings.ranking.plan
-            cells = [cell for cell in plan.counted if cell.measure == stored.measure]
-            datasets = [plan.selection.datasets[cell.key.dataset_id] for cell in cells]
-            learners = findings.learners
-        names = {each.id: each.name for each in catalogue.measures(store, study)}
-        rows, layers = _places(learners, stored.learners), _places(datasets, stored.datasets)
-        return cls(names[stored.measure.tested_on_id], stored, rows, layers)
+        try:
+            measure = findings.measure(name)
+        except ResultsError:
+            # One learner, or a measure with no direction, has no ranking but can still be shown.
+            stored = samples_of(store, study, findings.question.settings)
+            measure, means = stored.measure, stored.cell_means()
+            values = [grid.values for grid in stored.grids]
+            label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
+            shown = stored.learners, stored.datasets, values, means.means, means.failures > 0
+            return cls(label, f"mean {label}", *shown, "are left out")
+        own, cells = findings.statistics(measure), findings.cells_of(measure)
+        values = [each.values for each in case_values(findings.ranking.plan, cells, findings.rows)]
+        failures = findings.has_failures(measure) & ~np.isnan(own.values)
+        label, statistic = measure.name, "mean " * (measure.statistic == "mean") + measure.name
+        if measure.statistic == "median":
+            label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
+        is_skipped = findings.question.settings.missing == "skip"
+        fate = "are left out" if is_skipped else "take the worst value of any learner"
+        return cls(label, statistic, own.learners, own.datasets, values, own.values, failures, fate)
 
-
-def _places(wanted: Sequence[str], among: Sequence[str]) -> list[int]:
-    place_of = {name: place for place, name in enumerate(among)}
-    return [place_of[name] for name in wanted if name in place_of]
+    def notes(self, top: int | None) -> list[str]:
+        n_failing = int(self.has_failures[:, :top].sum())
+        n_empty = sum(int(np.isnan(each[:top]).all(axis=1).sum()) for each in self.values)
+        return [
+            f"In {counted(n_failing, 'run')}, failed cases {self.failures}." * bool(n_failing),
+            f"Missing: {counted(n_empty, 'whole run')}." * bool(n_empty),
+            shortened(len(self.learners[:top]), len(self.learners)),
+        ]
 
 
 def box(findings: Findings, request: FigureRequest) -> Plot:
     found, by = Cases.of(findings, request.measure), request.by
-    grids = [found.stored.grids[layer] for layer in found.layers]
     if by == "learner":
-        every = [found.stored.learners[row] for row in found.rows]
-        rows = found.rows[: request.top]
-        shown = [np.concatenate([grid.values[row] for grid in grids]) for row in rows]
+        names, pooled = found.learners[: request.top], counted(len(found.datasets), "dataset")
+        shown = list(np.concatenate([each[: request.top] for each in found.values], axis=1))
     else:
-        every, rows = [found.stored.datasets[layer] for layer in found.layers], found.rows
-        shown = [grid.values[rows].ravel() for grid in grids]
+        names, pooled = found.datasets, counted(len(found.learners), "learner")
+        shown = [each.ravel() for each in found.values]
     shown = [each[~np.isnan(each)] for each in shown]
-    pooled = counted(len(grids), "dataset") if by == "learner" else counted(len(rows), "learner")
-    notes = [f"Each row has the cases of {pooled}."] * (not pooled.startswith("1 "))
-    if n_failed := sum(int(grid.failed[rows].sum()) for grid in grids):
-        notes.append(f"Left out: {counted(n_failed, 'failed or absent score')}.")
-    if n_empty := sum(int(np.isnan(grid.values[rows]).all(axis=1).sum()) for grid in grids):
-        notes.append(f"Missing: {counted(n_empty, 'whole run')}.")
-    notes.append(shortened(len(shown), len(every)))
+    notes = [f"Each row has the cases of {pooled}." * (not pooled.startswith("1 "))]
+    notes += found.notes(request.top)
     draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
-    plot = draw(every[: len(shown)], shown, label(found.label))
+    plot = draw(names, shown, label(found.label))
     caption = f"The spread of {found.label}, by {by}."
     return plot._replace(caption=caption, notes=[*plot.notes, *notes])
 
@@ -203,28 +215,30 @@ def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plo
 
 def interaction(findings: Findings, request: FigureRequest) -> Plot:
     found = Cases.of(findings, request.measure)
-    if len(found.layers) < 2:
+    if len(found.datasets) < 2:
         raise ResultsError(
             "An interaction needs two datasets, and there is one. Use `resultsdb plot box`."
         )
-    rows = found.rows[: request.top or MOST_LINES]
-    n_datasets, n_shown = len(found.layers), len(rows)
-    means = found.stored.cell_means().means[np.ix_(found.layers, rows)]
+    top, n_datasets = request.top or MOST_LINES, len(found.datasets)
+    means = found.statistics[:, :top]
     means = np.where(drawable(means), means, np.nan)
     # From low means to high, or the zigzag between datasets would hide where lines cross.
     order = np.argsort(row_statistic(means, "median"), kind="stable")
     means = means[order]
-    legend = line_legend([found.stored.learners[row] for row in rows])
-    datasets = [found.stored.datasets[found.layers[i]] for i in order]
+    legend = line_legend(found.learners[:top])
+    datasets = [found.datasets[i] for i in order]
     names = labels(datasets) if n_datasets <= MOST_NAMES else []
     pitch, size = row_pitch(n_datasets)
-    width, named_width = max(4.6, len(names) * pitch), text_width(names, size)
+    width, named_width = (
+        max(free_width() - VALUE_AXIS - 0.2, len(names) * pitch),
+        text_width(names, size),
+    )
     upright = n_datasets * (named_width + GAP) <= width
     below = (LINE if upright else named_width) + 2 * GAP if names else AXIS
     scale = Scale.of(means.ravel())
-    title = scale.title(f"Mean {label(found.label)}")
+    title = scale.title(capitalised(label(found.statistic)))
     height = max(2.8, text_width([title]))
-    gaps = "A gap is a run that is missing, failed or infinite." if np.isnan(means).any() else ""
+    gaps = "A gap is a run with no finite value." if np.isnan(means).any() else ""
     sheet = Sheet(VALUE_AXIS + width + 0.2, below + height + GAP, legend)
     axes, x = sheet.axes(VALUE_AXIS, below, width, height), np.arange(n_datasets)
     lines = [np.column_stack([x, line]) for line in means.T]
@@ -235,10 +249,18 @@ def interaction(findings: Findings, request: FigureRequest) -> Plot:
     axes.grid(axis="y")
     name_columns(axes, names, size, upright)
     caption = (
-        f"The mean {found.label} of each learner on each dataset. Lines that are not parallel "
+        f"The {found.statistic} of each learner on each dataset. Lines that are not parallel "
         "suggest that the better learner depends on the dataset."
     )
-    return Plot(sheet.figure, caption, [gaps, shortened(n_shown, len(found.rows))])
+    at = np.argwhere(~np.isnan(means))
+
+    def describe(index: int) -> str:
+        dataset, line = at[index].tolist()
+        learner = found.learners[line]
+        return f"{learner} on {datasets[dataset]}: {number(means[dataset, line])}"
+
+    tips = point_tips(axes, np.column_stack([at[:, 0], means[*at.T]]), describe)
+    return Plot(sheet.figure, caption, [gaps, *found.notes(top)], tips)
 
 
 def line_legend(learners: Sequence[str]) -> list[str]:
@@ -323,14 +345,17 @@ def _pair(findings: Findings, names: Sequence[str]) -> list[int]:
     return [findings.learners.index(each) for each in learners]
 
 
-def name_points(axes: Axes, points: Floats, names: list[str]) -> None:
-    """Each name goes beside its point if there is room, and away from the diagonal if it can."""
-    dpi, size = axes.figure.dpi, 6.5
+def name_points(axes: Axes, points: Floats, names: list[str], lift: float = 0) -> None:
+    """Each name goes beside its point if there is room, and away from the diagonal if it can.
+
+    `lift` moves the names up by so many lines.
+    """
+    dpi, size = axes.figure.dpi, 7.0
     centres, radius, half = axes.transData.transform(points), 3 * POINT * dpi, 4.2 * POINT * dpi
     taken = [Bbox([centre - radius, centre + radius]) for centre in centres]
     for point, (x, y), name in zip(points, centres, names, strict=True):
-        length = text_width([name], size) * dpi
-        for sign in (1, -1) if point[0] >= point[1] else (-1, 1):
+        length, y = text_width([name], size) * dpi, y + 2 * half * lift
+        for sign in (1, -1) if lift or point[0] >= point[1] else (-1, 1):
             near, far = x + sign * 1.7 * radius, x + sign * (1.7 * radius + length)
             room = Bbox([[min(near, far), y - half], [max(near, far), y + half]])
             if axes.bbox.containsx(far) and not room.count_overlaps(taken):

@@ -31,7 +31,6 @@ MOST_NAMES = 160
 LARGEST = 1e150
 """Matplotlib's arithmetic overflows on larger values, so they are treated as infinite."""
 
-_WIDE_RATIO = 100
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROWS_A_PANEL = 60
 _KEY = 4.3 * FONT_SIZE * POINT  # a legend's symbol and the space around it
@@ -231,18 +230,18 @@ class Scale(NamedTuple):
     linear_below: float = 1.0
 
     @classmethod
-    def of(cls, values: Floats) -> "Scale":
+    def of(cls, values: Floats, wide_ratio: float = 100) -> "Scale":
         values = values[drawable(values)]
         if not values.size:
             return cls("linear", 0, 1)
         low, high, sizes = float(values.min()), float(values.max()), np.abs(values[values != 0])
         small = float(np.quantile(sizes, 0.2)) if sizes.size else 1.0
         # Linear, unless that would squeeze a fifth of the values into a corner.
-        is_wide = high > _WIDE_RATIO * low > 0 and high > _WIDE_RATIO / 4 * small
-        if not is_wide and max(-low, high) < _WIDE_RATIO * small:
+        is_wide = high > wide_ratio * low > 0 and high > wide_ratio / 4 * small
+        if not is_wide and max(-low, high) < wide_ratio * small:
             pad = 0.05 * ((high - low) or abs(high) or 1)
             return cls("linear", low - pad, high + pad)
-        if low * _WIDE_RATIO > small:
+        if low * wide_ratio > small:
             factor = (high / low) ** 0.04
             return cls("log", low / factor, high * factor)
         unit = 10 ** float(np.floor(np.log10(small)))

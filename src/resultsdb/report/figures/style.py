@@ -103,6 +103,10 @@ def label(name: str) -> str:
     return labels([name])[0]
 
 
+def capitalised(title: str) -> str:
+    return title[:1].upper() + title[1:]
+
+
 def text_width(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     """Of the widest, in inches."""
     return max(map(_ems, texts), default=0) * size * POINT

@@ -1,0 +1,119 @@
+"""A report's findings and methods are true to the ranking, and can be pasted as they are."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from resultsdb.api.question import ask
+from resultsdb.progress import silent
+from resultsdb.report import prose
+from resultsdb.report.findings import Findings
+from support.studies import steady
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+
+def words(db, figures=(), **options):
+    """The findings and the methods."""
+    with ask(db._target(), options) as question:
+        found = Findings(question, silent)
+        cautions = [each.finding for each in found.ranking.cautions]
+        return " ".join([*cautions, *prose.conclusions(found)]), " ".join(
+            prose.methods(found, figures)
+        )
+
+
+def by_dataset(**scores):
+    rows = [(name, f"d{d}", x) for name, own in scores.items() for d, x in enumerate(own)]
+    return pd.DataFrame(rows, columns=["learner", "dataset", "accuracy"])
+
+
+def test_the_findings_give_the_leader_its_interval_and_its_rivals(file_db):
+    base, wobble = np.linspace(0.6, 0.9, 12), 0.01 * np.resize([1, 2, -1.5], 12)
+    file_db.ingest(by_dataset(best=base + wobble, close=base, poor=base - 0.1))
+    said, score = words(file_db)[0], file_db.scores().iloc[0]
+    assert said.startswith("best and close share first place: each lost none of its 2 comparisons")
+    assert f"is {score.estimate:.3f} (95% interval {score.low:.3f} to {score.high:.3f})" in said
+    p = file_db.compare("best", "close").p_value.iloc[-1]
+    assert f"best cannot be told from close (p = {p:.4f})" in said
+    assert "significantly better than poor." in said
+
+
+def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
+    noise = [0.2, -0.19, 0.18, -0.17, 0.16, -0.15, 0.14, -0.13]
+    levels = {"bold": [0.8, 0.8, 0.8, 0.7], "a": [0.7, 0.7, 0.7, 0.75], "b": [0.6] * 4}
+    rows = [
+        (x, f"d{d}", f, y + f / 1e3)
+        for x, own in levels.items()
+        for d, y in enumerate(own)
+        for f in range(8)
+    ]
+    rows += [("erratic", f"d{d}", f, 0.69 + y) for d in range(4) for f, y in enumerate(noise)]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "fold", "accuracy"]))
+    board, said = file_db.leaderboard().set_index("learner"), words(file_db)[0]
+    assert board.index[0] == "erratic"
+    assert f"bold by wins ({board.wins['bold']} against {board.wins['erratic']})" in said
+    assert "A test across only 4 datasets could not be significant." in said
+
+
+def test_with_nothing_but_ties_nobody_is_said_to_lead(file_db):
+    file_db.ingest(by_dataset(a=[0.9, 0.8, 0.7], b=[0.5, 0.4, 0.3]))
+    said = words(file_db)[0]
+    assert "No test could have been significant" in said
+    assert "No learner leads" in said
+    assert "comes first" not in said
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"missing": "skip"},
+        {"across": "datasets"},
+        {"baseline": "_hidden"},
+        {"dataset": "-1"},
+    ],
+)
+def test_nothing_names_a_command_or_an_option(awkward, options):
+    assert not re.search(r"--|`|\bcells?\b|\bnan\b|None", " ".join(words(awkward, **options)))
+
+
+def test_the_methods_name_each_designs_test_and_those_behind_the_figures(file_db):
+    file_db.ingest(steady(n_datasets=6))
+    file_db.ingest(steady(n_datasets=1, n_folds=5).assign(dataset="five"))
+    said = words(file_db, ["cd"])[1]
+    assert "(n = 5), and we used the corrected resampled t test." in said
+    assert re.search(
+        r"On 6 datasets, the cases were the folds .*? = 8\), and we used the Wilcoxon", said
+    )
+    assert all(x in said for x in ("Friedman's test", "Holm", "2,000 resamples", "size as 0.25."))
+
+
+@pytest.mark.parametrize(
+    ("options", "said", "not_said"),
+    [
+        ({}, ["6 learners on 4 datasets", "signed-rank", "n = 10", "not corrected"], "failed"),
+        (
+            {"alpha": 0.01, "correction": "bh", "baseline": "knn", "measure": "f1"},
+            ["level of 0.01", "Benjamini-Hochberg", "the baseline, knn,", "by f1 (higher"],
+            "accuracy",
+        ),
+        ({"test": "corrected-t"}, ["corrected resampled t", "size as 0.111"], "Zero differences"),
+        (
+            {"across": "datasets", "missing": "skip", "learner": "decision_*"},
+            ["across the datasets", "were ignored", "(selected from 6)"],
+            "n = 10",
+        ),
+        (
+            {"zeros": "pratt", "min_effect": 0.3, "decide_by": "ranks"},
+            ["Pratt", "under 0.3 was a tie"],
+            "better score",
+        ),
+    ],
+)
+def test_the_methods_follow_the_settings(example, options, said, not_said):
+    paragraphs = words(example, **options)[1]
+    assert [each for each in said if each not in paragraphs] == []
+    assert not_said not in paragraphs

@@ -1,0 +1,78 @@
+"""Headless Chromium and Firefox behind one interface, for pages on disk."""
+
+import base64
+import os
+
+from selenium import webdriver
+from selenium.webdriver.support.wait import WebDriverWait
+
+CHROMIUM_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage"
+)
+
+
+def chromium(find_program):
+    options = webdriver.ChromeOptions()
+    options.binary_location = find_program("chromium", "chromium-browser", "google-chrome")
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in [*CHROMIUM_FLAGS.split(), *["--no-sandbox"] * is_root]:
+        options.add_argument(flag)
+    options.enable_bidi = True
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
+
+
+def firefox(find_program):
+    options = webdriver.FirefoxOptions()
+    options.binary_location = find_program("firefox-esr", "firefox")
+    options.add_argument("--headless")
+    options.set_preference("network.dns.disabled", True)
+    options.enable_bidi = True
+    return webdriver.Firefox(options, webdriver.FirefoxService(find_program("geckodriver")))
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, path, width=1200, height=800, has_scripts=True):
+        driver = self.driver
+        driver.get(path.as_uri() + "?")  # or a second visit would only scroll
+        size = {"width": width, "height": height}
+        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        if has_scripts:
+            self.wait(lambda: self.all(".has-scripts"))
+        return self
+
+    def run(self, script, *arguments):
+        return self.driver.execute_script(script, *arguments)
+
+    def wait(self, condition):
+        return WebDriverWait(self.driver, 20, 0.02).until(lambda _: condition())
+
+    def find(self, selector):
+        return self.driver.find_element("css selector", selector)
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def texts(self, selector):
+        """Of the elements that are shown."""
+        every = "[...document.querySelectorAll(arguments[0])]"
+        return self.run(
+            f"return {every}.filter((x) => x.checkVisibility()).map((x) => x.innerText)", selector
+        )
+
+    def rows(self, selector):
+        return [line.split("\t") for line in self.texts(f"{selector} tbody tr")]
+
+    def box(self, selector):
+        """Relative to the window."""
+        return self.run("return arguments[0].getBoundingClientRect().toJSON()", self.find(selector))
+
+    def print_to(self, path):
+        context, a4 = self.driver.current_window_handle, {"width": 21.0, "height": 29.7}
+        printed = self.driver.browsing_context.print(context=context, page=a4, shrink_to_fit=False)
+        path.write_bytes(base64.b64decode(printed))
+        return path
