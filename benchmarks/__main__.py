@@ -16,6 +16,7 @@ from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.harness_logs import harness_logs
 from benchmarks.kernel import kernel
+from benchmarks.past import past
 from benchmarks.startup import startup
 from benchmarks.timing import CORES, MOST_RUNS
 from benchmarks.workspace import Workspace
@@ -53,6 +54,7 @@ LARGE = _by_name(
     stored.other_settings,
     stored.cached_large,
     stored.views,
+    past,
     reports.report_large,
     scores.elo,
     simulations.verdicts,

@@ -46,11 +46,11 @@ class Study:
 
     def write(self, path: Path) -> None:
         numbers = range(self.first_learner, self.first_learner + self.learners)
-        table = pd.concat(map(self._rows, numbers), ignore_index=True)
+        table = pd.concat(map(self.rows, numbers), ignore_index=True)
         with duckdb.connect() as connection:  # several times quicker than `to_csv`
             connection.from_df(table).write_csv(str(path))
 
-    def _rows(self, learner: int) -> pd.DataFrame:
+    def rows(self, learner: int) -> pd.DataFrame:
         dataset, case = np.indices((self.datasets, self.cases)).reshape(2, -1)
         difficulty = np.random.default_rng(SEED).normal(size=len(case))
         random = np.random.default_rng([SEED, 1, learner])
