@@ -21,6 +21,7 @@ _QUESTIONS: dict[str, Callable[["Database"], pd.DataFrame]] = {
     "leaderboard --since": lambda db: db.leaderboard(since=3),
     "list history": lambda db: db.list("history"),
     "list missing": lambda db: db.list("missing"),
+    "gate": lambda db: db.gate(learner_name(0), learner_name(1)),
     "run_info": lambda db: db.sql("select * from run_info"),
     "replaced_scores": lambda db: db.sql("select * from replaced_scores"),
     "leaderboard_history of one learner": lambda db: db.sql(
