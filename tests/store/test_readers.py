@@ -29,7 +29,8 @@ READING = [
     ["table"],
     ["export", "-"],
     ["db", "check"],
-    *(["list", what] for what in ("studies", "learners", "datasets", "measures")),
+    ["leaderboard", "--since", "1"],
+    *(["list", what] for what in ("studies", "learners", "datasets", "measures", "missing")),
 ]
 
 
