@@ -15,7 +15,7 @@ from benchmarks.experiments import ALGORITHMS, EXPERIMENTS, Experiment
 from benchmarks.findings import Finding
 from benchmarks.workspace import Workspace
 from resultsdb import stats
-from resultsdb.analysis.gate import gate_tests, holm, shared_cells
+from resultsdb.analysis.two_learners.gate import gate_tests, holm, shared_cells
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from resultsdb.stats.cliques import covering_cliques, maximal_cliques
+from resultsdb.stats.many_datasets import covering_cliques, maximal_cliques
 
 
 def alike_but_in_threes(n):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from resultsdb.analysis import gate as gating
+from resultsdb.analysis.two_learners import gate as gating
 from resultsdb.api.question import plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError

@@ -96,7 +96,7 @@ def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
             LeaderboardRow._fields, board.rows, board.warnings, board.notes, details
         )
     if name_key(by) == "dataset":
-        from resultsdb.analysis.dataset_places import DatasetPlace, dataset_places
+        from resultsdb.analysis.parts import DatasetPlace, dataset_places
         from resultsdb.ranking.rank import rank
 
         ranking = rank(question.store, question.study, question.settings, target.progress)

@@ -4,16 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from resultsdb.analysis import anova as _anova
-from resultsdb.analysis import bayes as _bayes
-from resultsdb.analysis import compare as _compare
-from resultsdb.analysis import (
-    critical_values,
-    effect_sizes,
-    rank_tests,
-)
 from resultsdb.analysis import duplicates as _duplicates
 from resultsdb.analysis import friedman as _friedman
 from resultsdb.analysis import stability as _stability
+from resultsdb.analysis.two_learners import bayes as _bayes
+from resultsdb.analysis.two_learners import compare as _compare
+from resultsdb.analysis.two_learners import effect_sizes, rank_tests
 from resultsdb.api.question import ask, plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
@@ -49,7 +45,7 @@ def signed_rank(
     if n is not None:
         _refuse_learners(a, "--n")
         with plain_errors():
-            return critical_values.signed_rank_table(n, options.get("alpha"))
+            return rank_tests.signed_rank_table(n, options.get("alpha"))
     names = _two_learners(a, b, "--n for critical values")
     with read(target, options) as question:
         return rank_tests.signed_rank(question, names, alternative, explain)
@@ -71,7 +67,7 @@ def rank_sum(
     if sizes is not None:
         _refuse_learners(a, "--sizes")
         with plain_errors():
-            return critical_values.rank_sum_table(sizes, options.get("alpha"))
+            return rank_tests.rank_sum_table(sizes, options.get("alpha"))
     names = _two_learners(a, b, "--sizes for critical values")
     with read(target, options) as question:
         return rank_tests.rank_sum(question, names, alternative, explain, not no_tie_correction)

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from resultsdb.stats.bayes import Posterior as Posterior
     from resultsdb.stats.bayes import bayes_correlated_t as bayes_correlated_t
     from resultsdb.stats.bayes import bayes_signed_rank as bayes_signed_rank
-    from resultsdb.stats.cliques import maximal_cliques as maximal_cliques
     from resultsdb.stats.corrections import adjust as adjust
     from resultsdb.stats.critical_values import rank_sum_critical_value as rank_sum_critical_value
     from resultsdb.stats.critical_values import (
@@ -47,6 +46,7 @@ if TYPE_CHECKING:
         bonferroni_dunn_critical_difference as bonferroni_dunn_critical_difference,
     )
     from resultsdb.stats.many_datasets import friedman as friedman
+    from resultsdb.stats.many_datasets import maximal_cliques as maximal_cliques
     from resultsdb.stats.many_datasets import (
         nemenyi_critical_difference as nemenyi_critical_difference,
     )
@@ -87,7 +87,6 @@ _EXPORTS = {
         "two_way_anova",
     ],
     "bayes": ["Posterior", "bayes_correlated_t", "bayes_signed_rank"],
-    "cliques": ["maximal_cliques"],
     "corrections": ["adjust"],
     "critical_values": ["rank_sum_critical_value", "signed_rank_critical_value"],
     "effect_sizes": [
@@ -108,6 +107,7 @@ _EXPORTS = {
         "PostHoc",
         "bonferroni_dunn_critical_difference",
         "friedman",
+        "maximal_cliques",
         "nemenyi_critical_difference",
         "post_hoc",
     ],

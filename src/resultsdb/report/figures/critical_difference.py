@@ -37,7 +37,7 @@ from resultsdb.report.figures.style import (
     write,
 )
 from resultsdb.report.findings import Findings
-from resultsdb.stats.cliques import maximal_cliques
+from resultsdb.stats.many_datasets import maximal_cliques
 
 Group = tuple[int, ...]
 

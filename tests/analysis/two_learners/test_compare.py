@@ -6,7 +6,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from resultsdb.analysis.compare import overall
+from resultsdb.analysis.two_learners.compare import overall
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
 from resultsdb.ranking.plan import make_plan

@@ -8,8 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from resultsdb.analysis.head_to_head import Pairing, pairings, rows_of, uncorrected
-from resultsdb.analysis.wording import OUTCOMES, p_is, tests_used
+from resultsdb.analysis.two_learners.head_to_head import (
+    OUTCOMES,
+    Pairing,
+    pairings,
+    rows_of,
+    tests_used,
+    uncorrected,
+)
+from resultsdb.analysis.wording import p_is
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.names import counted

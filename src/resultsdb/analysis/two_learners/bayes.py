@@ -7,15 +7,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
 from resultsdb.analysis.samples import one_measure
-from resultsdb.analysis.wording import (
-    ahead,
+from resultsdb.analysis.two_learners.head_to_head import (
+    HeadToHead,
+    Pairing,
     coverage_notes,
-    overlap_warnings,
-    per_case_notes,
+    head_to_head,
     sign_note,
 )
+from resultsdb.analysis.wording import ahead, overlap_warnings, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.question import Question

@@ -6,8 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.analysis.head_to_head import Pairing, only_these, pairings, rows_of, two_learners
-from resultsdb.analysis.wording import tests_used
+from resultsdb.analysis.two_learners.head_to_head import (
+    Pairing,
+    only_these,
+    pairings,
+    rows_of,
+    tests_used,
+    two_learners,
+)
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
 from resultsdb.names import counted, listed

@@ -1,5 +1,6 @@
-"""Wilcoxon's two tests on two learners' stored results, with their working."""
+"""Wilcoxon's two tests on two learners' results, with their working and critical values."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,21 +11,22 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
-from resultsdb.analysis.wording import (
+from resultsdb.analysis.two_learners.head_to_head import (
     OUTCOMES,
-    ahead,
+    HeadToHead,
+    Pairing,
     coverage_notes,
-    overlap_warnings,
-    p_is,
+    head_to_head,
     sign_note,
 )
+from resultsdb.analysis.wording import ahead, overlap_warnings, p_is
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats
 from resultsdb.names import counted, listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.rows import Rows
+from resultsdb.stats.critical_values import rank_sum_critical_value, signed_rank_critical_value
 from resultsdb.stats.effect_sizes import EffectName
 from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
@@ -302,3 +304,43 @@ def _labels(question: Question, pairing: Pairing) -> list[str]:
 
 def _plain(values: Floats) -> list[float | None]:
     return [None if np.isnan(value) else value for value in values.tolist()]
+
+
+_TAILS: dict[int, Alternative] = {2: "two-sided", 1: "less"}
+_GAP = "A gap means that no result could be significant."
+
+
+def signed_rank_table(n: int, alpha: float | None) -> Rows:
+    mean, sd = n * (n + 1) / 4, math.sqrt(n * (n + 1) * (2 * n + 1) / 24)
+    rows = [
+        (n, tails, level, signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
+        for tails, level in _levels(alpha)
+    ]
+    notes = [
+        f"With {n:,} non-zero differences and no ties, a result is significant when the smaller "
+        "rank sum is at most the critical value."
+    ]
+    notes += [_GAP] * any(row[3] is None for row in rows)
+    return Rows(("n", "tails", "alpha", "critical_value", "null_mean", "null_sd"), rows, [], notes)
+
+
+def rank_sum_table(sizes: tuple[int, int], alpha: float | None) -> Rows:
+    m, n = sorted(sizes)
+    most = m * (m + n + 1)
+    rows = []
+    for tails, level in _levels(alpha):
+        low = rank_sum_critical_value(m, n, level, _TAILS[tails])
+        upper = None if low is None else most - low
+        rows.append((*sizes, tails, level, low, upper, most / 2, math.sqrt(most * n / 12)))
+    notes = [
+        f"With no ties, a result is significant when the rank sum of the sample of {m:,} is at "
+        "most the critical value, or at least the upper one."
+    ]
+    notes += [_GAP] * any(row[4] is None for row in rows)
+    columns = ("n_a", "n_b", "tails", "alpha", "critical_value", "upper", "null_mean", "null_sd")
+    return Rows(columns, rows, [], notes)
+
+
+def _levels(alpha: float | None) -> list[tuple[int, float]]:
+    alphas = (0.05, 0.01) if alpha is None else (alpha,)
+    return [(tails, level) for tails in _TAILS for level in alphas]

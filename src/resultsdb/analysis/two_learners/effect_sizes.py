@@ -6,8 +6,14 @@ from collections import Counter
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.head_to_head import HeadToHead, Pairing, head_to_head
-from resultsdb.analysis.wording import ahead, coverage_notes, per_case_notes, sign_note
+from resultsdb.analysis.two_learners.head_to_head import (
+    HeadToHead,
+    Pairing,
+    coverage_notes,
+    head_to_head,
+    sign_note,
+)
+from resultsdb.analysis.wording import ahead, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.names import listed
 from resultsdb.ranking.question import Question

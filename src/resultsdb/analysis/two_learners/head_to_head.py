@@ -1,6 +1,6 @@
 """Two learners side by side in each cell of a plan, as the leaderboard tests them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,9 +9,11 @@ from statistics import median_low
 import numpy as np
 
 from resultsdb.analysis.samples import in_units, own_grid, selected_measures
+from resultsdb.analysis.wording import ahead
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.measures import how_to_set_direction
+from resultsdb.names import counted, listed
 from resultsdb.options import Across
 from resultsdb.ranking.cells import SurveyedCell
 from resultsdb.ranking.grids import Grid
@@ -32,6 +34,7 @@ from resultsdb.store.catalogue import Measure
 Interval = tuple[float | None, float | None, float | None]
 """An estimate, and its low and high."""
 
+OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
 _RESAMPLES_OF_A_MEDIAN = 1000
 
 
@@ -256,3 +259,50 @@ def _refuse_undirected_failures(plan: Plan, rows: Ints, found: list[Pairing]) ->
                 f"not known which that is. Say so with {how_to_set_direction(each.measure.name)}, "
                 "or leave such scores out with --missing skip."
             )
+
+
+def sign_note(pair: HeadToHead) -> str:
+    words = dict.fromkeys(ahead(pairing.measure) for pairing in pair.pairings)
+    return f"Effects are positive where {pair.a} is {' or '.join(words)}."
+
+
+def tests_used(found: Sequence[Pairing]) -> str:
+    """A sentence that names each test, and what the cases are that it was used on."""
+    reasons: dict[str, dict[str, None]] = {}
+    for each in found:
+        if not each.is_missing.any():
+            title = each.test.title if each.dataset else each.test.title_across_datasets
+            reasons.setdefault(title, {})[each.cell.choice.reason] = None
+    tests = (
+        f"{title}, as the cases are {' or '.join(why)}"
+        if found[0].dataset
+        else f"{title} across datasets"
+        for title, why in reasons.items()
+    )
+    return f"Test{'s' * (len(reasons) > 1)}: {'; '.join(tests)}." if reasons else ""
+
+
+def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:
+    """What the two learners lack, and what was done about it."""
+    tested = pair.tested
+    unit = "case" if pair.across == "cases" else "dataset"
+    if failures := sum(int(pairing.grid.failed.sum()) for pairing in tested):
+        what = "failed or absent score" if pair.across == "cases" else "failed or missing result"
+        yield f"Counted as infinitely bad: {counted(failures, what)}. See --missing skip."
+    lone = [np.not_equal(*np.isnan(pairing.values)).sum() for pairing in tested]
+    if is_paired and any(lone):
+        yield (
+            f"Left out of the pairs: {counted(int(max(lone)), unit)} that only one learner has"
+            + ("." if len(tested) == 1 else " (the most in any row).")
+        )
+    if untested := [m.dataset or m.measure.name for m in pair.pairings if m.is_missing.any()]:
+        yield f"Not tested, as a learner has too few results: {listed(dict.fromkeys(untested), 4)}."
+    if relative := [
+        pairing.measure.name for pairing in tested if pairing.is_relative and is_paired
+    ]:
+        yield f"Differences in {listed(relative)} are relative: (a − b) / (|a| + |b|)."
+    if pair.across == "cases":
+        reasons = dict.fromkeys(each.cell.choice.reason for each in tested)
+        yield from [f"The cases are {'; '.join(reasons)}."] * bool(reasons)
+    elif pair.has_cases:
+        yield "Each dataset gives one value a learner. --across cases tests each dataset apart."

@@ -1,0 +1,1 @@
+"""Questions about one pair of learners."""
