@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
-from resultsdb.analysis.compare import overall
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
 from resultsdb.analysis.scores import MeasureScores, Scoring, scores_of
 from resultsdb.analysis.stability import Stability, stability
+from resultsdb.analysis.two_learners.compare import overall
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import counted, listed
