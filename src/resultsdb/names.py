@@ -19,6 +19,17 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold().replace("\xa0", " "))
 
 
+def name_keys(names: list[str]) -> list[str]:
+    """Each name's key. A million ids are mostly plain numbers, which are their own."""
+    return names if are_numerals(names) else list(map(name_key, names))
+
+
+def are_numerals(names: Sequence[str]) -> bool:
+    """Whether all are plain digits, with nothing to clean, fold or parse."""
+    digits = "".join(names)
+    return digits.isascii() and digits.isdecimal() and all(names)
+
+
 def matching(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
     """The names that any pattern picks: as an exact name if there is one, else as a glob.
 

@@ -8,12 +8,14 @@ import sys
 import zlib
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.path_pattern import PathPattern
 from resultsdb.ingest.scratch import Scratch
+from resultsdb.meanwhile import meanwhile
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 1 << 20
@@ -25,7 +27,7 @@ class File:
     """As the user would write it."""
     content: Path
     """A regular file with the unpacked bytes."""
-    checksum: str
+    checksum: Callable[[], str]
     given_bytes: int
     """Its size as it came, by which what it may unpack to is limited."""
 
@@ -110,10 +112,15 @@ def open_file(path: Path | None, scratch: Scratch) -> File:
         content = path
     with content.open("rb") as stream:
         is_packed = stream.read(len(_GZIP)) == _GZIP
-        stream.seek(0)
-        checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+    size = content.stat().st_size
+    checksum = meanwhile(partial(_checksum, content), size > _BLOCK)
     unpacked = _unpack(name, content, scratch) if is_packed else content
-    return File(name, unpacked, checksum, content.stat().st_size)
+    return File(name, unpacked, checksum, size)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _unpack(name: str, packed: Path, scratch: Scratch) -> Path:

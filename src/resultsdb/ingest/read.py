@@ -154,7 +154,7 @@ class _Reader:
                 plan = plan_of(table)
                 reading = read_exported(table, options) if is_export(table) else apply(plan)
                 notes = (*explain.notes(plan), *(item.notes if number == 0 else ()))
-                source = Source(table.name, checksum, table.size, plan.layout, notes)
+                source = Source(table.name, checksum(), table.size, plan.layout, notes)
                 source = replace(source, plan=explain.lines(plan), is_log=bool(item.logs))
                 replan = cache(partial(_plan_again, plan_of, tables, number))
                 collection.add(source, Origin(len(collection.sources), replan), reading, plan)
@@ -172,17 +172,19 @@ class _Reader:
             joined[0].notes = [note for item in items if item.path in taken for note in item.notes]
         return joined + [item for item in items if item.path not in taken]
 
-    def _tables(self, item: _Item, options: ReadOptions) -> tuple[str, Callable[[], list[Table]]]:
-        """The checksum, and what reads the tables."""
+    def _tables(
+        self, item: _Item, options: ReadOptions
+    ) -> tuple[Callable[[], str], Callable[[], list[Table]]]:
+        """What gives the checksum, and what reads the tables."""
         if item.logs:
             table = read_logs(*item.logs, options)
-            return table.checksum, lambda: [table]
+            return lambda: table.checksum, lambda: [table]
         if item.frame is None:
             file = self._open(item.path)
             return file.checksum, partial(read_file, file, options, self.scratch)
         from resultsdb.ingest.readers.frame import frame_checksum, read_frame
 
-        return frame_checksum(read_frame(item.frame)[0]), partial(read_frame, item.frame)
+        return partial(frame_checksum, read_frame(item.frame)[0]), partial(read_frame, item.frame)
 
 
 def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict[str, str]) -> Plan:

@@ -1,14 +1,14 @@
 """Which spellings in one call are one name: `SVM` and `svm` are, but not classes `a` and `A`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.labels import groups, in_order_of_use, renamed
-from resultsdb.names import name_key
+from resultsdb.names import name_key, name_keys
 
 Key = Callable[[str], str]
 
@@ -21,11 +21,14 @@ def class_key(name: str) -> str:
     return _TRUTHS.get(key, key)
 
 
-def variants(names: Iterable[str]) -> list[list[str]]:
+def variants(names: list[str]) -> list[list[str]]:
     """The spellings of each name that has several."""
+    keys = name_keys(names)
+    if keys == names:
+        return []
     by_key = defaultdict(list)
-    for name in names:
-        by_key[name_key(name)].append(name)
+    for key, name in zip(keys, names, strict=True):
+        by_key[key].append(name)
     return [spellings for spellings in by_key.values() if len(spellings) > 1]
 
 

@@ -18,7 +18,7 @@ from resultsdb.ingest.numerals import (
     may_be_grouped,
     parse_number,
 )
-from resultsdb.names import clean_name, name_key
+from resultsdb.names import are_numerals, clean_name, name_key
 from resultsdb.spreadsheet import unguard_formula
 
 _ROWS_TO_NEXT_HEADER = 4
@@ -81,6 +81,8 @@ class Table:
         text = column.text()
         if column.name in text.names:
             self._refuse_header_at(first_row(text, column.name))
+        if are_numerals(text.names) and not name_problem(max(text.names, key=len)):
+            return text
         names = [self.spelled(name) for name in text.names]
         if clean:
             names = [clean(name) for name in names]

@@ -195,7 +195,8 @@ class Grids:
             wanted = [key for part in batch for key in part]
             fresh = self._load([key for key in dict.fromkeys(wanted) if key not in self._kept])
             for key, grid in fresh.items():
-                if grid.values.size <= self._room:
+                # Errors are soon worked out again from predictions that are in memory.
+                if grid.values.size <= self._room and not self._scores.kept:
                     self._kept[key] = grid
                     self._room -= grid.values.size
             yield from (fresh.get(key) or self._kept[key] for key in wanted)

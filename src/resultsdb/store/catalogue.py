@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from resultsdb.design import PARTS, label_parts
 from resultsdb.errors import ResultsError
 from resultsdb.measures import Direction, Kind, Statistic
-from resultsdb.names import clean_name, listed, name_key
+from resultsdb.names import are_numerals, clean_name, listed, name_key, name_keys
 from resultsdb.store import tables
 from resultsdb.store.base import NoDatabaseError, Store
 
@@ -133,8 +133,10 @@ def ensure_label_ids(
     case, if neither has a rival spelling.
     """
     spellings = list(dict.fromkeys(wanted))
-    keys = [name_key(name) for name in spellings]
+    keys = name_keys(spellings)
     stored = _stored_names(store, table, study, keys)
+    if not stored and len(spellings) == len(wanted):
+        return _add_names(store, table, study, spellings, keys)
     ids: dict[str, int] = {name: own for own, name, _ in stored}
     new = [(name, key) for name, key in zip(spellings, keys, strict=True) if name not in ids]
     if new and stored:
@@ -169,7 +171,7 @@ def _add_names(
     shared = {"study_id": study.id, **(defaults or {})}
     columns: dict[str, Sequence[Any]] = {name: [each] * len(names) for name, each in shared.items()}
     if table is tables.cases:
-        spelled = list(map(label_parts, names))
+        spelled = [] if are_numerals(names) else list(map(label_parts, names))
         for part in set(PARTS).intersection(set().union(*spelled)):
             columns[part] = [parts.get(part) for parts in spelled]
     else:

@@ -13,6 +13,7 @@ from resultsdb.grouping import (
     Columns,
     Floats,
     Ints,
+    Stretches,
     as_matrices,
     concatenate,
     distinct,
@@ -28,6 +29,34 @@ from resultsdb.store.base import Store
 
 ACCURACY = "accuracy"
 _COLUMNS = ("run_id", "measure_id", "case_id", "value")
+_PREDICTION = ("instance_id", "actual", "predicted")
+_BYTES_KEPT = 250_000_000
+_LEAST_ROWS_KEPT = 10_000
+
+
+class KeptPredictions(dict[int, Columns]):
+    """Long runs, by id. Those with the same instances and actuals share one copy of them."""
+
+    room = _BYTES_KEPT
+
+    def add(self, rows: Columns) -> None:
+        runs = Stretches.of(rows["run_id"])
+        run_ids = rows["run_id"][runs.starts]
+        if len(distinct(run_ids)[0]) < len(run_ids) or (runs.lengths < _LEAST_ROWS_KEPT).any():
+            return
+        for run, start, end in zip(run_ids.tolist(), runs.starts, runs.ends, strict=True):
+            last = next(reversed(self.values()), {})
+            own = {name: rows[name][start:end] for name in _PREDICTION}
+            shared = {name: last[name] for name in last if np.array_equal(last[name], own[name])}
+            size = sum(own[name].nbytes for name in own.keys() - shared.keys())
+            if run not in self and size <= self.room:
+                self.room -= size
+                self[run] = {n: shared[n] if n in shared else own[n].copy() for n in own}
+
+    def rows(self, run_ids: Ints) -> Columns:
+        runs = [self[run] for run in run_ids.tolist()]
+        sizes = [len(run["actual"]) for run in runs]
+        return concatenate(runs) | {"run_id": np.repeat(run_ids.astype(np.int32), sizes)}
 
 
 class ScoreReader:
@@ -41,6 +70,7 @@ class ScoreReader:
         self._errors = {m.id: ERROR_MEASURES[m.key].tested_on for m in found if m.from_predictions}
         self._accuracies = {m.id for m in found if m.key == ACCURACY}
         self._measure_ids = [m.id for m in found]
+        self.kept = KeptPredictions()
 
     def as_tested(self, run_ids: Ints, measure_ids: Ints) -> Columns:
         """Like `read`, in one table, with accuracy by instance where its dataset pairs on those."""
@@ -66,11 +96,8 @@ class ScoreReader:
             yield from map(self._amended, self._error_scores(run_ids, derived))
 
     def _error_scores(self, run_ids: Ints, measure_ids: Sequence[int]) -> Iterator[Columns]:
-        table = tables.numeric_predictions
         restarting = np.intersect1d(run_ids, self._runs_with["ids_restart"])
-        names = ["run_id", "instance_id", "actual", "predicted"] + ["split_id"] * any(restarting)
-        query = sa.select(*table.c[tuple(names)])
-        rows = self._store.arrays(query.where(self._store.one_of(table.c.run_id, run_ids)))
+        rows = self._predictions(run_ids, len(restarting) > 0, len(measure_ids) < len(self._errors))
         wanted = [self._errors[measure] for measure in measure_ids]
         errors = prediction_errors(rows["actual"], rows["predicted"], wanted)
         cases = {"run_id": rows["run_id"], "case_id": self._case_ids(rows, restarting)}
@@ -82,6 +109,17 @@ class ScoreReader:
             own: Columns = {"measure_id": np.full(len(has_ratio), measure, np.int32)}
             own |= cases | {"value": errors[name]}
             yield own if name == "mar" else take(own, has_ratio)
+
+    def _predictions(self, run_ids: Ints, with_splits: bool, are_needed_again: bool) -> Columns:
+        """A large dataset is ranked a measure at a time, and its predictions are read only once."""
+        if self.kept and not with_splits and self.kept.keys() >= set(run_ids.tolist()):
+            return self.kept.rows(run_ids)
+        table = tables.numeric_predictions
+        query = sa.select(*table.c[("run_id", *_PREDICTION, *["split_id"] * with_splits)])
+        rows = self._store.arrays(query.where(self._store.one_of(table.c.run_id, run_ids)))
+        if are_needed_again and not with_splits:
+            self.kept.add(rows)
+        return rows
 
     def _case_ids(self, rows: Columns, restarting_runs: Ints) -> Ints:
         """A prediction's case is its instance, or its split and instance where ids restart."""

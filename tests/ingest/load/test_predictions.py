@@ -5,12 +5,15 @@ import random
 
 import pandas as pd
 import pytest
+from manage.study_views import shown
 
 from resultsdb import ResultsError
 from resultsdb.ingest.load import predictions
 from resultsdb.ingest.load import scores as stored_scores
 from resultsdb.measures import ERROR_MEASURES
+from resultsdb.ranking import grids
 from resultsdb.stats.prediction_errors import prediction_errors
+from resultsdb.store import scores as reading_scores
 from support import reference
 from support.studies import board, notes, query, runs
 
@@ -112,3 +115,19 @@ def test_the_view_gives_the_errors_that_are_ranked_even_at_the_ends_of_the_range
     }
     found = query(db, "select dataset, measure, instance, value from results")
     assert {row[:3]: row[3] for row in found} == expected
+
+
+def test_a_dataset_too_large_to_rank_at_once_gets_the_same_verdicts(file_db, monkeypatch):
+    rng = random.Random(3)
+    rows = [
+        (learner, 0, i, i / 4, i / 4 + rng.gauss(0, spread))
+        for spread, learner in enumerate("ABCD", start=1)
+        for i in range(30)
+        if (learner, i) != ("C", 7)
+    ]
+    file_db.ingest(table(*rows), study="whole")
+    monkeypatch.setattr(grids, "_SCORES_A_READ", 60)
+    monkeypatch.setattr(reading_scores, "_LEAST_ROWS_KEPT", 1)
+    monkeypatch.setattr(stored_scores, "_ROWS_WORTH_A_THREAD", 1)
+    file_db.ingest(table(*rows), study="in parts")
+    assert shown(file_db, "in parts") == shown(file_db, "whole")

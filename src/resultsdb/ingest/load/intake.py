@@ -89,10 +89,11 @@ class Intake:
         learner_ids = self.ids(tables.learners, learner)
         dataset_ids = self.ids(tables.datasets, dataset)
         self.datasets.update(zip(dataset.names, dataset_ids.tolist(), strict=True))
-        wide_enough = np.min_scalar_type(-max(len(learner_ids) * len(dataset_ids), 1 << 20))
-        found, codes = distinct(
-            dataset.codes.astype(wide_enough) * len(learner_ids) + learner.codes
-        )
+        found: Ints = np.arange(len(learner_ids))
+        codes: Ints = learner.codes
+        if len(dataset_ids) > 1:
+            wide_enough = np.min_scalar_type(-max(len(learner_ids) * len(dataset_ids), 1 << 20))
+            found, codes = distinct(dataset.codes.astype(wide_enough) * len(learner_ids) + codes)
         datasets, learners = np.divmod(found, len(learner_ids))
         pairs = list(
             zip(learner_ids[learners].tolist(), dataset_ids[datasets].tolist(), strict=True)

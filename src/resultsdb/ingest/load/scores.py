@@ -1,8 +1,9 @@
 """Storing scores, and each run's summary of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe
 from resultsdb.ingest.load.merge import Merge, join, merge
 from resultsdb.ingest.load.replaced import keep_scores
 from resultsdb.ingest.scales import check_scales, may_be_percent
+from resultsdb.meanwhile import meanwhile
 from resultsdb.progress import Progress
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
 from resultsdb.stats.summaries import row_statistic, row_summary
@@ -35,6 +37,7 @@ from resultsdb.store.catalogue import Measure
 from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_PART = 2_000_000
+_ROWS_WORTH_A_THREAD = 50_000
 _ROWS_A_SUMMARY = 1_000_000
 _KEY = ("run_id", "measure_id", "case_id")
 
@@ -114,15 +117,24 @@ def _write(
     written, gone = take(incoming, merged.is_written), take(stored, ~merged.is_kept)
     kept = take(stored, merged.is_kept)
     keep_scores(intake, gone, incoming)
+    changed = join(gone, written)
+    if not len(changed["run_id"]):
+        return
+    now = join(take(kept, _in_series(kept, changed)), written)
+    summaries = _summarising(now, measures, intake.revision)
     # A run's scores under one measure are deleted together, and those that stay are put back.
     delete_series(store, tables.scores, gone["run_id"], gone["measure_id"])
     store.insert_arrays(tables.scores, join(take(kept, _in_series(kept, gone)), written))
-    changed = join(gone, written)
-    if len(changed["run_id"]):
-        before = take(stored, _in_series(stored, changed))
-        delete_series(store, tables.summaries, before["run_id"], before["measure_id"])
-        now = join(take(kept, _in_series(kept, changed)), written)
-        store_summaries(store, summarise(now, measures, intake.revision))
+    before = take(stored, _in_series(stored, changed))
+    delete_series(store, tables.summaries, before["run_id"], before["measure_id"])
+    store_summaries(store, summaries())
+
+
+def _summarising(
+    scores: Columns, measures: Sequence[Measure], revision: int
+) -> Callable[[], list[Columns]]:
+    is_long = len(scores["value"]) > _ROWS_WORTH_A_THREAD
+    return meanwhile(partial(summarise, scores, measures, revision), is_long)
 
 
 def _in_series(scores: Columns, others: Columns) -> Flags:
@@ -188,12 +200,16 @@ def fresh_summaries(
         table = tables.numeric_predictions if is_derived else tables.scores
         query = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
         sizes.update(dict(store.rows(query.where(store.one_of(table.c.run_id, run_ids)))))
+    pending: Callable[[], list[Columns]] = list
     done, ordered = 0, sorted(sizes)
     for some in batches(ordered, map(sizes.__getitem__, ordered), _ROWS_A_SUMMARY):
         progress("Summarising", done, len(sizes))
         done += len(some)
         for scores in reader.read(np.array(some), holders):
-            yield from summarise(scores, measures, revision) if len(scores["value"]) else ()
+            if len(scores["value"]):
+                yield from pending()
+                pending = _summarising(scores, measures, revision)
+    yield from pending()
 
 
 def store_summaries(store: Store, parts: Sequence[Columns]) -> None:

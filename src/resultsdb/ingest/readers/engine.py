@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.grouping import distinct, positions
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.columns import Column
 from resultsdb.ingest.labels import Floats, constant, encode
 from resultsdb.ingest.scratch import Scratch
+from resultsdb.names import are_numerals
 
 _FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice
 _ENUM_NAMES = 1_000  # casting to an enum beats a join, but every query pays for each of its names
@@ -77,6 +79,12 @@ class EngineTable:
             return Labels(
                 names, self.fetch(f"enum_code({text}::{words}_enum)", np.int32, condition)
             )
+        if are_numerals(names) and max(map(len, names)) < 10:
+            # Row numbers and the like are looked up by their value, which is quicker than a join.
+            numbers = np.array(names, np.int32)
+            if numbers.max() < 10 * len(names) and len(distinct(numbers)[0]) == len(names):
+                found = self.fetch(f"{text}::integer", np.int32, condition)
+                return Labels(names, np.asarray(positions(numbers, found), np.int32))
         codes = np.full(self.size, -1, np.int32)
         for rows in self.chunks(f"rowid as place, {text} as word", condition):
             query = (
