@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
 from resultsdb.progress import Progress
-from resultsdb.ranking.all_pairs import ready_to_test
+from resultsdb.ranking.all_pairs import shared_measures
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard
 from resultsdb.ranking.cache.pair_tests import Schedule, read_known, schedule_tests, stored_columns
 from resultsdb.ranking.cache.rankings import SHOWN_SETTINGS, cell_row, columns_by_cell
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import TestedPairs, run_tests
+from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter, leaderboard_rows
 from resultsdb.store import tables
@@ -113,7 +113,8 @@ def _tests_hold(
     counters: list[VerdictCounter],
 ) -> bool:
     """Whether each pair is stored once, as it is found afresh. Counts the fresh verdicts."""
-    values, measures = ready_to_test(schedule, grid)
+    values = CellValues.of(grid, schedule.cells[0].rules.larger_value_is_better)
+    measures = shared_measures(schedule, grid)
     n_found = 0
     for tests, statistics in parts:
         fresh = run_tests(values, tests["first"], tests["second"], measures)

@@ -1,9 +1,10 @@
 """Every cell's verdicts: stored tests are read, and the rest are run on all cores."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import nullcontext
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from resultsdb.store.base import Store
 
 _PAIRS_A_BLOCK = 65_000
 _DIFFERENCES_A_BLOCK = 10_000_000
+_DIFFERENCES_A_STACK = 600_000
 _DIFFERENCES_A_SMALL_CELL = 400_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
 _MOST_UNDER_WAY = 1_000_000
@@ -35,6 +37,10 @@ class PairBlock(NamedTuple):
 
     rows: Ints
     results: Future[list[TestedPairs]]
+    part: slice
+    """Which of the results are these, where small cells were tested together."""
+    first_row: int
+    """Where its grid begins among theirs."""
     weight: int
     is_last: bool
 
@@ -78,7 +84,7 @@ def judge_cells(
             for stored in next(known) if _has_unread(schedule, start) else ():
                 count(schedule, own, [as_tested(stored, cell) for cell in schedule.cells])
             for block in blocks if _has_new(schedule) else ():
-                tested = result_of(block.results)
+                tested = [_own_part(pairs, block) for pairs in result_of(block.results)]
                 count(schedule, own, [tested[cell.slot] for cell in schedule.cells])
                 if writer:
                     writer.add(schedule, block.rows, tested)
@@ -89,28 +95,84 @@ def judge_cells(
     return [counter.verdicts for own in counters for counter in own]
 
 
-def ready_to_test(schedule: Schedule, grid: Grid) -> tuple[CellValues, Measures]:
-    """What `run_tests` takes. A test serves every measure that shares it, selected or not."""
-    cell, known = schedule.cells[0], {cell.slot: cell.statistic for cell in schedule.cells}
-    for slot, rules in enumerate(cell.shared):
+def shared_measures(schedule: Schedule, grid: Grid) -> Measures:
+    """A test serves every measure that shares it, selected or not."""
+    shared, known = schedule.cells[0].shared, {cell.slot: cell.statistic for cell in schedule.cells}
+    for slot, rules in enumerate(shared):
         if slot not in known:
             known[slot] = row_statistic(grid.values, rules.statistic, rules.test.tolerance)
-    measures = [(rules, known[slot]) for slot, rules in enumerate(cell.shared)]
-    return CellValues.of(grid, cell.rules.larger_value_is_better), measures
+    return [(rules, known[slot]) for slot, rules in enumerate(shared)]
 
 
 def _submit(executor: Executor, plan: Plan, schedules: list[Schedule]) -> Iterator[PairBlock]:
     grids = plan.read_grids([schedule.cells[0] for schedule in schedules])
-    for schedule, grid in zip(schedules, grids, strict=True):
-        values, measures = ready_to_test(schedule, grid)
+    for stack in _stacks(zip(schedules, grids, strict=True)):
+        if len(stack) > 1:
+            yield from _submit_together(executor, stack)
+            continue
+        ((schedule, grid),) = stack
+        measures = shared_measures(schedule, grid)
+        values = CellValues.of(grid, measures[0][0].larger_value_is_better)
         rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
         most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
         for some in batches(new, new, most):
-            first = np.repeat(rows[some], some)
-            second = np.concatenate([rows[:position] for position in some])
+            first, second = rows[_pairs_of(some[0], some[-1] + 1)]
             results = executor.submit(run_tests, values, first, second, measures)
             weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
-            yield PairBlock(rows[some], results, weight, is_last=some[-1] == new[-1])
+            yield PairBlock(rows[some], results, slice(None), 0, weight, some[-1] == new[-1])
+
+
+def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Schedule, Grid]]]:
+    """Small cells that are tested alike, together. One by one, most of the time is Python's."""
+    stack: list[tuple[Schedule, Grid]] = []
+    kind, size = None, 0
+    for schedule, grid in cells:
+        own_kind = (schedule.cells[0].shared, grid.values.shape) if grid.own_ids is None else None
+        own_size = grid.values.size + _n_new_pairs(schedule) * grid.values.shape[1]
+        if stack and (not kind or own_kind != kind or size + own_size > _DIFFERENCES_A_STACK):
+            yield stack
+            stack, size = [], 0
+        stack.append((schedule, grid))
+        kind, size = own_kind, size + own_size
+    if stack:
+        yield stack
+
+
+def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> Iterator[PairBlock]:
+    grids = [grid for _, grid in stack]
+    values, failed = (
+        np.concatenate(each) for each in zip(*((g.values, g.failed) for g in grids), strict=True)
+    )
+    by_measure = zip(*(shared_measures(*each) for each in stack), strict=True)
+    measures = [(each[0][0], np.concatenate([own for _, own in each])) for each in by_measure]
+    first_rows = range(0, len(values), len(grids[0].values))
+    pairs = [
+        schedule.rows[_pairs_of(schedule.n_known, len(schedule.rows))] + first_row
+        for (schedule, _), first_row in zip(stack, first_rows, strict=True)
+    ]
+    ready = CellValues.of(
+        Grid(grids[0].case_ids, values, failed), measures[0][0].larger_value_is_better
+    )
+    first, second = np.hstack(pairs)
+    results = executor.submit(run_tests, ready, first, second, measures)
+    start = 0
+    for (schedule, grid), first_row in zip(stack, first_rows, strict=True):
+        part = slice(start, start := start + _n_new_pairs(schedule))
+        weight = _n_new_pairs(schedule) * len(measures) + grid.values.size // _VALUES_A_PAIR
+        yield PairBlock(schedule.rows[schedule.n_known :], results, part, first_row, weight, True)
+
+
+def _own_part(pairs: TestedPairs, block: PairBlock) -> TestedPairs:
+    own = {name: column[block.part] for name, column in pairs.items()}
+    return own | {side: own[side] - block.first_row for side in ("first", "second")}
+
+
+@lru_cache(maxsize=8)
+def _pairs_of(start: int, end: int) -> Ints:
+    """[2, pairs]: each position from `start` up to `end`, with each before it."""
+    new = np.arange(start, end)
+    first = np.repeat(new, new)
+    return np.stack([first, np.arange(len(first)) - np.repeat(np.cumsum(new) - new, new)])
 
 
 def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
@@ -129,11 +191,12 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
 
 def _are_small(schedules: list[Schedule]) -> bool:
     """Whether a second thread would only wait for the interpreter lock, between short steps."""
-    differences = sum(
-        (_n_pairs(len(each.rows)) - _n_pairs(each.n_known)) * each.cells[0].n_cases
-        for each in schedules
-    )
+    differences = sum(_n_new_pairs(each) * each.cells[0].n_cases for each in schedules)
     return differences < _DIFFERENCES_A_SMALL_CELL * len(schedules)
+
+
+def _n_new_pairs(schedule: Schedule) -> int:
+    return _n_pairs(len(schedule.rows)) - _n_pairs(schedule.n_known)
 
 
 def _has_unread(schedule: Schedule, start: int) -> bool:

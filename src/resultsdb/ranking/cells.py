@@ -128,12 +128,13 @@ class TestedGrids(Grids):
         elif measure.from_predictions:
             repeats = _repeats(self.designs.of_labels(key.dataset_id, labels, measure))
         coverage, counts = _count(grid, self.n_selected)
-        counts = replace(counts, are_averaged=is_averaged, repeats_of_instances=repeats)
-        usual = grid.case_ids[coverage.is_usual]
+        usual, n_folds = grid.case_ids[coverage.is_usual], 0
         if "fold" in design.parts and not is_averaged:
-            counts = replace(
-                counts, folds=self.designs.of_cases(key.dataset_id, usual, measure).count("fold")
-            )
+            folds = parts.codes["fold"][np.searchsorted(labels, usual)]
+            n_folds = len(set(folds.tolist()) - {-1})
+        counts = counts._replace(
+            folds=n_folds, are_averaged=is_averaged, repeats_of_instances=repeats
+        )
         choice = choose_test(design, counts, self._settings)
         fingerprint = hashlib.sha256(bytes([is_averaged, skips]))
         if choice.kind == "runs":

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import lru_cache
+from typing import Literal, NamedTuple
 
 from resultsdb.design import Design
 from resultsdb.ranking.settings import Settings
@@ -20,8 +21,7 @@ FEWEST_FOLDS = 5
 _MOST_COVERAGE_OF_FOLDS = 1.2
 
 
-@dataclass(frozen=True)
-class CaseCounts:
+class CaseCounts(NamedTuple):
     """What the choice needs to know of a cell's cases."""
 
     usual: int
@@ -95,6 +95,7 @@ def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKin
     return "runs" if parts or has_uneven_order or is_unpaired else "unstated"
 
 
+@lru_cache(maxsize=256)
 def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestChoice:
     kind = case_kind(design, counts, settings)
     n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), counts.usual)

@@ -81,15 +81,12 @@ class Plan:
     @cached_property
     def cell_ranks(self) -> Floats:
         """[counted, learners]: mid-ranks of the own statistics. NaN for those who take no part."""
-        ranks = np.full(self.present.shape, np.nan)
-        for i, (cell, present) in enumerate(zip(self.counted, self.present, strict=True)):
-            sign = -1 if cell.measure.direction == "higher" else 1
-            if self.settings.missing != "skip":
-                ranks[i, self.is_ranked] = (present.sum() + 1 + self.is_ranked.sum()) / 2
-            if present.any():
-                own = self.own_statistics[i, present]
-                ranks[i, present] = mid_ranks(sign * own, self.settings.tolerance)
-        return ranks
+        signs = [[-1 if cell.measure.direction == "higher" else 1] for cell in self.counted]
+        ranks = mid_ranks(np.array(signs) * self.own_statistics, self.settings.tolerance)
+        if self.settings.missing == "skip":
+            return ranks
+        last_places = (self.present.sum(axis=1, keepdims=True) + 1 + self.is_ranked.sum()) / 2
+        return np.where(self.is_ranked & self.is_missing, last_places, ranks)
 
     @cached_property
     def n_datasets(self) -> int:
@@ -125,23 +122,7 @@ class Plan:
 
     def _across_cases(self, cell: SurveyedCell, present: Flags) -> Cell:
         settings, measure, choice = self.settings, cell.measure, cell.choice
-        test, by_ranks = _pair_test(settings, choice), settings.decide_by == "ranks"
-        sharing = [
-            measure if each.id == measure.id else each
-            for each in self.selection.every_measure
-            if each.tested_on_id == measure.tested_on_id
-        ]
-        shared = tuple(
-            Rules(
-                test,
-                m.larger_value_is_better,
-                m.statistic,
-                m.direction == "higher",
-                by_ranks,
-                choice.paired_from,
-            )
-            for m in sharing
-        )
+        sharing, shared = self._sharing(measure, choice)
         missing = np.flatnonzero(self.is_ranked & ~present & (settings.missing != "skip"))
         rows, n_cases = np.flatnonzero(present), cell.coverage.n_usual
         if cell.is_independent:
@@ -158,6 +139,39 @@ class Plan:
             cell.statistic,
             n_cases,
         )
+
+    def _sharing(
+        self, measure: Measure, choice: TestChoice
+    ) -> tuple[list[Measure], tuple[Rules, ...]]:
+        """The measures that are tested on the same values as this one, and their rules."""
+        if (measure, choice) not in self._known_rules:
+            test, by_ranks = _pair_test(self.settings, choice), self.settings.decide_by == "ranks"
+            sharing = [
+                measure if each.id == measure.id else each
+                for each in self.selection.every_measure
+                if each.tested_on_id == measure.tested_on_id
+            ]
+            self._known_rules[measure, choice] = (
+                sharing,
+                tuple(
+                    Rules(
+                        test,
+                        m.larger_value_is_better,
+                        m.statistic,
+                        m.direction == "higher",
+                        by_ranks,
+                        choice.paired_from,
+                    )
+                    for m in sharing
+                ),
+            )
+        return self._known_rules[measure, choice]
+
+    @cached_property
+    def _known_rules(
+        self,
+    ) -> dict[tuple[Measure, TestChoice], tuple[list[Measure], tuple[Rules, ...]]]:
+        return {}
 
     def _across_datasets(self, measure: Measure) -> Cell:
         grid, higher = self._grid_of_datasets(measure), measure.direction == "higher"
