@@ -25,7 +25,7 @@ OPTIONS = [
 ]
 EVIDENCE = (
     "dataset, measure, outcome, reason, n, n_nonzero, w_plus, w_minus, p_value, p_adjusted, "
-    "statistic, opponent_statistic, effect_size, ranks_disagree"
+    "statistic, opponent_statistic, effect_size, ranks_disagree, test"
 )
 
 
@@ -122,7 +122,9 @@ def test_view_agrees_with_compare_and_adds_up_to_the_leaderboard(db, seed, optio
     stored = query(db, f"select {EVIDENCE} {mine} and learner = '{a}' and opponent = '{b}'")
     compared = plain_rows(db.compare(a, b, analysis="mine"))
     assert compared
-    assert {row[:2]: row for row in stored} == {row[:2]: pytest.approx(row) for row in compared}
+    assert {row[:2]: row for row in stored} == {
+        row[:2]: pytest.approx(row[:15]) for row in compared
+    }
 
 
 @pytest.mark.parametrize("seed", range(300, 308))
