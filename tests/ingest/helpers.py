@@ -59,13 +59,14 @@ def advice_for(*inputs, **options):
 
 
 def advised_options(refusal):
-    offers = []
-    for line in re.findall(r"^  resultsdb ingest .*", str(refusal), re.M):
-        words, options = shlex.split(line), {}
-        for word, value in zip(words, [*words[1:], ""], strict=True):
-            if word.startswith("--"):
-                kind = ReadOptions.parameters[name := word[2:].replace("-", "_")]
-                value = True if kind.item is bool else int(value) if kind.item is int else value
-                options[name] = [*options.get(name, []), value] if kind.repeats else value
-        offers.append(options)
-    return offers
+    return list(map(options_in, re.findall(r"^  resultsdb ingest .*", str(refusal), re.M)))
+
+
+def options_in(line):
+    words, options = shlex.split(line), {}
+    for word, value in zip(words, [*words[1:], ""], strict=True):
+        if word.startswith("--"):
+            kind = ReadOptions.parameters[name := word[2:].replace("-", "_")]
+            value = True if kind.item is bool else int(value) if kind.item is int else value
+            options[name] = [*options.get(name, []), value] if kind.repeats else value
+    return options

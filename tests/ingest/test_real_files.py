@@ -8,6 +8,8 @@ from resultsdb.errors import ResultsError
     ("path", "options", "learners", "datasets", "cases"),
     [
         ("amlb/results_medium-8c1h.csv", {}, 5, 19, 10),
+        ("amlb", {}, 6, 20, 10),
+        ("tsml/predictions", {}, 3, 3, 3),
         ("bbtcomp", {"case_by_order": True}, 16, 132, 4),
         ("fev/chronos_zeroshot", {}, 3, 27, 1),
         ("fev/fev_bench", {}, 3, 100, 1),

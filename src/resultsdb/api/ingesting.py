@@ -78,7 +78,7 @@ def log(
     options = ReadOptions(**reading)
     batch, loose = logged_batch(learner, dataset, keywords, scores or {}, info or {})
     if batch.scores and not options.trust_scales:
-        check_signs(batch.scores, options.directed)
+        check_signs(batch.scores, options)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})
     with target.open("create") as (store, study):

@@ -28,6 +28,7 @@ from resultsdb.ingest.numerals import is_failed, is_number
 from resultsdb.ingest.plan import NAME_ROLES, Plan, Role
 from resultsdb.ingest.spellings import joined
 from resultsdb.ingest.vocabulary import header_key, status_of
+from resultsdb.measures import describe
 from resultsdb.names import clean_case_label, name_key
 
 # Our own output leaves these empty for a run that has no cases or no splits.
@@ -151,16 +152,20 @@ class Keys:
 
 def _scores(keys: Keys) -> Iterator[Block]:
     plan = keys.plan
-    for column in plan.of("score"):
+    values = {column: keys.numbers(column) for column in plan.of("score")}
+    is_lost = np.ones(plan.table.size, np.bool_)
+    for column in values if plan.gaps_are_absent else []:
+        if describe(plan.uses[column].names.get("measure", "")).kind == "quality":
+            is_lost &= np.isnan(values[column])
+    for column, value in values.items():
         header = plan.uses[column].names
         learner, dataset, measure = (keys.names(role, header) for role in NAME_ROLES)
         if keys.partition and keys.partition.names != ["test"]:
             measure = combine(
                 [keys.partition, measure], lambda names: "_".join(names).removeprefix("test_")
             )
-        case, value, present = keys.case(header), keys.numbers(column), None
-        if plan.gaps_are_absent:
-            present = ~np.isnan(value) | (False if keys.failed is None else keys.failed)
+        case = keys.case(header)
+        present = is_lost | ~np.isnan(value) if plan.gaps_are_absent else None
         yield ScoreBlock(column.name, learner, dataset, case, measure, value, present, keys.step)
 
 
@@ -185,7 +190,9 @@ def _predictions(keys: Keys) -> Iterator[Block]:
             if keys.failed is not None:
                 marks = Labels(["", "failed"], keys.failed.astype(np.int32))
                 answer = combine([answer, marks], lambda names: "" if names[1] else names[0])
-            yield ClassBlock(*key, truth, answer, _probabilities(keys, truth))
+            yield ClassBlock(
+                *key, truth, answer, _probabilities(keys, truth, plan.uses[column].names)
+            )
         else:
             yield NumberBlock(*key, truth, keys.numbers(column))
 
@@ -212,9 +219,11 @@ def predicted_labels(plan: Plan, column: Column, actual: Labels) -> Labels:
     return renamed(labels, ["" if name in failed else name for name in labels.names])
 
 
-def _probabilities(keys: Keys, actual: Labels) -> dict[str, Floats]:
+def _probabilities(keys: Keys, actual: Labels, of: Mapping[str, str]) -> dict[str, Floats]:
     found = {}
     for column in keys.plan.of("probability"):
+        if keys.plan.uses[column].names != of:
+            continue
         values = found[keys.plan.uses[column].called] = keys.numbers(column)
         if (outside := (values < -_ROUNDING) | (values > 1 + _ROUNDING)).any():
             problem = "a probability must be between 0 and 1. Correct it, or pass --ignore-column."

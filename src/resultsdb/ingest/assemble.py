@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.advice import duplicate_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.blocks import Block, ScoreBlock
+from resultsdb.ingest.key_advice import duplicate_key
 from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
 from resultsdb.ingest.plan import Plan
 from resultsdb.ingest.spellings import joined, joined_cases, variants

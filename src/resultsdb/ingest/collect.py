@@ -103,7 +103,7 @@ class Collection:
         scores = _scores(self._stack(scored)) if (scored := self._selected(scored)) else None
         if scores and not (self.options.trust_scales or is_export == [True]):
             check_scales(scores)
-            check_signs(scores, self.options.directed)
+            check_signs(scores, self.options)
         if not (scores or predictions or (self._info and all(is_export))):
             why = "".join(f" It was {n}." for n in self.sources[0].notes if n[:8] == "skipped:")
             raise ResultsError(f"{listed(s.name for s in self.sources)}: there are no scores.{why}")

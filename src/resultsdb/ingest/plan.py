@@ -101,7 +101,7 @@ class Plan:
     """The `header_key` of the columns with the sizes of the training set and the test set."""
     task: str | None = None
     gaps_are_absent: bool = False
-    """Whether an empty score is none at all, unless its run failed."""
+    """Whether an empty score is none at all, unless its row has failed or has no score."""
     measures: Mapping[str, MeasureSpec] = field(default_factory=dict)
     """By `name_key`, where a tool knows better than the catalogue."""
     tags: Mapping[str, dict[str, str]] = field(default_factory=dict)
@@ -188,12 +188,20 @@ class Plan:
         return self.using(uses).settling("score", [], basis)
 
     def deriving(
-        self, role: Role, labels: Labels, inputs: Iterable[Column] = (), called: str = ""
+        self,
+        role: Role,
+        labels: Labels,
+        inputs: Iterable[Column] = (),
+        called: str = "",
+        names: Mapping[str, str] | None = None,
     ) -> "Plan":
         """Add a column that a tool worked out from others."""
         column = DerivedColumn(f"derived {called or role}", labels)
         table = replace(self.table, columns=[*self.table.columns, column])
-        uses = {**self.giving(role, inputs).uses, column: Use(role, "tool", called=called)}
+        uses = {
+            **self.giving(role, inputs).uses,
+            column: Use(role, "tool", "", names or {}, called),
+        }
         return replace(self, table=table, uses=uses, settled=self.settled | {role})
 
     def giving(self, role: Role, inputs: Iterable[Column]) -> "Plan":

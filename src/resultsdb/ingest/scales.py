@@ -1,12 +1,12 @@
 """Catch scores that would be ranked wrongly: fractions among percentages, and negated errors."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.labels import groups, name_at
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.plan import Doubt
 from resultsdb.measures import describe, is_error, is_share, may_be_residual
 from resultsdb.names import name_key
 
@@ -19,11 +19,11 @@ def may_be_percent(measure: str) -> bool:
     return is_share(measure) or measure.casefold() in _UNNAMED
 
 
-def check_signs(scores: Scores, directed: Sequence[str]) -> None:
+def check_signs(scores: Scores, options: ReadOptions) -> None:
     """Refuse negated and signed errors, by which the worst learner would come first."""
     for code, measure in enumerate(scores.measure.names):
         is_ranked = is_error(measure) and describe(measure).kind == "quality"
-        if not is_ranked or name_key(measure) in map(name_key, directed):
+        if not is_ranked or name_key(measure) in map(name_key, options.directed):
             continue
         own = scores.measure.codes == code
         if not (negative := own & (scores.value < 0)).any():
@@ -33,12 +33,14 @@ def check_signs(scores: Scores, directed: Sequence[str]) -> None:
         if negative.any():
             row = int(np.argmax(negative))
             are_all = not (own & (scores.value > 0)).any()
+            higher = [{"higher_is_better": [*options.higher_is_better, measure]}] * bool(are_all)
             negated = f"pass --higher-is-better {measure!r}" if are_all else "turn its signs back"
-            raise ResultsError(
+            raise Doubt(
                 f"{measure!r} is an error, but {name_at(scores.learner, row)!r} has "
                 f"{scores.value[row]:g} and nothing above 0. If it was negated, as scikit-learn "
                 f"does, {negated}. Only if -2 is truly better than -1, pass "
-                f"--lower-is-better {measure!r}."
+                f"--lower-is-better {measure!r}.",
+                [*higher, {"lower_is_better": [*options.lower_is_better, measure]}],
             )
         if may_be_residual(measure):
             raise ResultsError(

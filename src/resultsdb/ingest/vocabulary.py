@@ -18,7 +18,7 @@ _ROLE_HEADERS = {
         "methodname classifier classifiers classifiername estimator estimators estimatorname "
         "regressor clf flowname",
         "framework system approach technique scheme pipeline solver agent learnerid modelid "
-        "modeltype",
+        "modeltype policy strategy architecture",
     ),
     "dataset": (
         "dataset datasets datasetname dataname",
@@ -35,7 +35,7 @@ _ROLE_HEADERS = {
         "instance instanceid caselabel case",
         "rowid rowids sampleid exampleid itemid questionid caseid docid queryid qid promptid inst",
         "id",
-        "row index idx example item sample obs observation",
+        "row index idx example item sample obs observation sampleindex sampleidx rowindex",
     ),
     "actual": (
         "actual actuals actualvalue actualclass actuallabel",
@@ -89,6 +89,7 @@ _FACT_WORDS = word_set("""
 _WEAK_FACT_WORDS = word_set(
     "of ts total mean avg min s h m k b gpu cpu fit class series train test"
 )
+_ID_WORDS = word_set("id uid uuid guid hash nr no number index idx row time timestamp utc")
 _STATUS_HEADERS = word_set("status state runstatus runstate jobstatus exitstatus trialstate")
 Status = Literal["finished", "failed", "unfinished"]
 _STATUS_WORDS: dict[Status, str] = {
@@ -110,7 +111,7 @@ _SETTING_WORDS = word_set("""
     support uploader random
 """)
 _SETTINGS = frozenset(["c", "k", "learningrate", "eta", "tol", "maxiter", "temperature", "degree"])
-_GENERIC_MEASURES = ("score", "value", "result", "testscore", "performance")
+_GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
 _EXTREMES = r"min|max|minimum|maximum|best"
@@ -200,6 +201,10 @@ def _spaced_words(header: str) -> list[str]:
 
 def _is_cost(word: str) -> bool:
     return describe(word).kind == "cost"
+
+
+def is_id(header: str) -> bool:
+    return is_unnamed(header) or not _ID_WORDS.isdisjoint(name_words(header))
 
 
 def is_status_header(header: str) -> bool:

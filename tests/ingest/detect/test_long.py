@@ -204,3 +204,34 @@ def test_frame_keeps_its_named_index_and_is_left_unchanged():
 def test_bad_option_is_refused_naming_its_flag(options):
     with pytest.raises(ResultsError, match="--" + next(iter(options)).replace("_", "-")):
         ReadOptions(**options)
+
+
+def test_header_may_repeat_where_neither_column_is_needed(write):
+    assert len(scores_of(write("model,lr,acc,lr\na,.1,.5,.2\n"))) == 1
+
+
+def test_mean_beside_a_list_of_folds_is_no_score_of_each_fold(write):
+    path = write('{"model": "a", "f1_scores": [0.25, 0.75], "f1_mean": 0.5}', "d.json")
+    assert measures_of(path, case_by_order=True) == ["f1_scores"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "bare"),
+    [
+        ("fold", "1", "fold"),
+        ("run", "1", "repeat"),
+        ("Resample", "Fold01", "fold"),
+        ("seed", "1", "seed"),
+        ("question_id", "run-1", "instance"),
+        ("case", "1", None),
+    ],
+)
+def test_design_says_what_a_bare_label_stands_for(write, header, cells, bare):
+    batch = batch_of(write(f"model,dataset,{header},acc\na,D,{cells},.5\n"))
+    assert (batch.scores.case.names, batch.designs["d"].bare) == ([cells], bare)
+
+
+def test_sizes_of_the_sets_give_each_dataset_its_ratio(write):
+    rows = "a,d,1,80,20,.5\na,d,2,80,20,.6\na,e,1,50,50,.5\n"
+    designs = batch_of(write("model,dataset,run,n_train,n_test,acc\n" + rows)).designs
+    assert [designs[name].test_train_ratio for name in "de"] == [0.25, 1]

@@ -111,3 +111,17 @@ def test_measures_of_each_split_equal_scikit_learns(classes):
             ),
         }
         assert {m: found[learner, "d", str(fold), m] for m in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,y_true,age,a_prob\n1,1,40,.75\n2,0,50,.75\n",
+        "model,id,y_true,y_prob\na,1,1,.75\na,2,0,.75\n",
+        "id,y_true,a_pred,a_proba\n1,yes,yes,.75\n2,no,yes,.75\n",
+    ],
+)
+def test_probability_of_the_positive_class_gives_classes_and_log_loss(write, text):
+    found = scores_of(write(text, "d.csv"))
+    assert list(found) == [("a", "d", n, m) for m in ("accuracy", "log_loss") for n in "12"]
+    assert list(found.values()) == pytest.approx([1, 0, -np.log(0.75), -np.log(0.25)])

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ingest.helpers import FIXTURES, batch_of, measures_of, scores_of
+from ingest.helpers import FIXTURES, advice_for, batch_of, measures_of, scores_of
 from sklearn.datasets import load_iris
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, RepeatedKFold, cross_validate
@@ -112,10 +112,81 @@ def test_many_splits_are_refused_until_their_design_is_given():
     assert (design.bare, design.folds, design.by_user) == ("fold", 4, True)
 
 
-def test_rounds_of_halving_share_their_folds():
-    search = HalvingGridSearchCV(SVC(), {"C": [0.1, 1, 10]}, cv=3, random_state=0).fit(*IRIS)
-    assert len(set(search.cv_results_["iter"])) > 1
-    assert {key[2] for key in scores_of(search.cv_results_)} == {"0", "1", "2"}
+def test_halving_gives_only_its_last_round_as_each_has_other_test_sets():
+    grid = {"C": [0.1, 1, 10, 100]}
+    results = (
+        HalvingGridSearchCV(SVC(), grid, cv=3, factor=2, random_state=0).fit(*IRIS).cv_results_
+    )
+    assert list(results["iter"]) == [0, 0, 0, 0, 1, 1, 2]
+    assert list(scores_of(results, measure="test_score").values()) == [
+        results[f"split{fold}_test_score"][-1] for fold in range(3)
+    ]
+    assert len(scores_of(results, where="iter=1", measure="test_score")) == 6
+
+
+def search(*settings):
+    scores = np.random.default_rng(0).random((2, len(settings)))
+    columns = {"param_k": pd.Series(settings, dtype=object), "params": [{"k": k} for k in settings]}
+    return pd.DataFrame(columns | {f"split{n}_test_score": scores[n] for n in (0, 1)})
+
+
+def test_candidates_1_and_1_point_0_differ_and_one_drawn_twice_is_one(write):
+    path = write(search(1, 1.0, 2, 2).to_csv())
+    assert batch_of(path).scores.learner.names == ["k=1", "k=1.0", "k=2"]
+    with pytest.raises(ResultsError, match="Duplicate key"):
+        batch_of(write(pd.concat([search(1, 2), search(2, 1)]).to_csv(index=False)))
+
+
+def test_mlflow_reads_the_runs_that_have_the_measure(write):
+    header = "run_id,experiment_id,params.model,params.C,metrics.acc,metrics.cv_acc,"
+    rows = "tags.mlflow.parentRunId\np,1,a,,.7,,\nc1,1,a,1,,.5,p\nc2,1,a,2,,.6,p\n"
+    path = write(header + rows, "d.csv")
+    assert scores_of(path) == {("a", "d", "", "acc"): 0.7}
+    trials = scores_of(path, measure="cv_acc", learner_column=["params.model", "params.C"])
+    assert list(trials.values()) == [0.5, 0.6]
+
+
+def test_downloaded_runs_that_only_group_others_are_skipped(write):
+    text = "Run ID,Name,Status,model,fold,acc\n1,x,FINISHED,a,,\n2,y,FINISHED,a,0,.5\n"
+    assert scores_of(write(text, "d.csv")) == {("a", "d", "0", "acc"): 0.5}
+
+
+def test_openml_values_are_folds(write):
+    header = "setup_id,flow_name,data_name,function,value,values\n"
+    found = scores_of(write(header + '4,J48,iris,kappa,,"[0.5, 0.25]"\n'))
+    assert found == {
+        ("J48 setup 4", "iris", fold, "kappa"): v for fold, v in [("0", 0.5), ("1", 0.25)]
+    }
+
+
+def test_tidymodels_configuration_is_the_learner(write):
+    rows = "".join(f"Fold1,rsq,standard,.{n},Model{n}\n" for n in (1, 2))
+    path = write("id,.metric,.estimator,.estimate,.config\n" + rows)
+    assert batch_of(path).scores.learner.names == ["Model1", "Model2"]
+
+
+def test_mlr3_iterations_are_folds_and_their_repeats_must_be_given(write):
+    rows = "".join(f"1,iris,rpart,{{0}},{n},.{n}\n" for n in range(1, 7))
+    text = "nr,task_id,learner_id,resampling_id,iteration,classif.ce\n" + rows
+    assert batch_of(write(text.format("cv"))).designs["iris"].bare == "fold"
+    assert advice_for(write(text.format("repeated_cv"))) == [{"folds": 3}, {"folds": 2}]
+
+
+def test_weka_gives_its_ratio_and_the_measures_of_all_classes():
+    batch = batch_of(FIXTURES / "weka_J48.csv")
+    assert [design.test_train_ratio for design in batch.designs.values()] == [1]
+    assert "Weighted_avg_area_under_ROC" in batch.scores.measure.names
+    assert "Area_under_ROC" not in batch.scores.measure.names
+
+
+def test_what_a_tool_writes_beside_its_results_is_not_read(write, tmp_path):
+    write("Resamples:,0,1\nd,.5,.6\n", "tsml/Accuracy/all_resamples/A_accuracy.csv")
+    for name in ("Accuracy/accuracy_mean", "Accuracy/accuracy_ranks", "classification_summary"):
+        write("Estimators:,A\nd,1\n", f"tsml/{name}.csv")
+    assert list(scores_of(tmp_path / "tsml").values()) == [0.5, 0.6]
+    write("a,b,predictions,truth\n.9,.1,a,a\n", "tpot.x/predictions/kc1/3/predictions.csv")
+    write('{"framework": "tpot"}', "tpot.x/predictions/kc1/3/metadata.json")
+    assert len(batch_of(tmp_path / "tpot.x").sources) == 1
 
 
 def test_mlflow_runs_give_metrics_only_and_a_failed_run_fails():

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from ingest.helpers import batch_of, scores_of
+from ingest.helpers import advice_for, batch_of, measures_of, scores_of
 
 from resultsdb.errors import ResultsError
 
@@ -74,3 +74,60 @@ def test_numbers_that_do_not_count_up_are_datasets(write):
 def test_learner_columns_may_have_measure_and_fold_columns_beside_them(write):
     found = scores_of(write("dataset,metric,fold,A,B\nd,f1,1,.1,.2\nd,auc,1,.3,.4\n"))
     assert (len(found), found["B", "d", "1", "auc"]) == (4, 0.4)
+
+
+def test_learner_is_not_dropped_for_its_name(write):
+    path = write("dataset,TimesNet,MemNet,Time-LLM,Oak\nx,.72,.7,.69,.61\ny,.75,.6,.58,.55\n")
+    assert batch_of(path).scores.learner.names == ["TimesNet", "MemNet", "Time-LLM", "Oak"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "values"),
+    [("Lignes", (900, 4200, 150)), ("skew", (2.5, 3.1, 7.2)), ("Time", (0.7, 0.8, 0.9))],
+)
+@pytest.mark.parametrize("options", [{}, {"as_measure": "auc"}, {"layout": "learners"}])
+def test_column_that_may_be_a_fact_is_not_guessed_to_be_a_learner(write, fact, values, options):
+    rows = "".join(f"d{n},{value},.8{n},.7{n}\n" for n, value in enumerate(values))
+    path = write(f"dataset,{fact},A,B\n{rows}")
+    assert advice_for(path, **options)[0] == options | {"ignore_column": [fact]}
+
+
+def test_feature_beside_predictions_is_not_guessed_to_be_a_learner(write):
+    path = write("id,actual,kloc,ols\n1,2400.5,3.1,2300\n2,900.5,1.2,1100\n")
+    assert advice_for(path)[0] == {"ignore_column": ["kloc"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("rmse.1,rmse.2,rmse.3,rmse.mean", {}),
+        ("rmse_fold1,rmse_fold2,rmse_fold3,n", {}),
+        ("rmse-1,rmse-2,rmse-3,Average", {"layout": "cases"}),
+    ],
+)
+def test_numbered_columns_of_one_measure_are_its_folds(write, header, options):
+    found = scores_of(write(f"Algorithm,{header}\noak,1.5,2.5,3.5,25\n", "d.csv"), **options)
+    assert found == {("oak", "d", str(n), "rmse"): n + 0.5 for n in (1, 2, 3)}
+
+
+def test_numbered_measures_are_kept_apart_or_asked_about(write):
+    assert len(measures_of(write("model,BLEU-1,BLEU-2,BLEU-3\na,.3,.2,.1\n"))) == 3
+    path = write("model,recall_0,recall_1,recall_2\na,.3,.2,.1\n")
+    assert advice_for(path) == [{"layout": "cases"}, {"layout": "measures"}]
+
+
+def test_stray_column_among_compound_headers_does_not_make_them_learners(write):
+    path = write("dataset,gain,x_acc,x_f1,y_acc,y_f1\nd,.5,.1,.2,.3,.4\n")
+    assert scores_of(path, **advice_for(path)[0])["y", "d", "", "f1"] == 0.4
+
+
+def test_lists_and_dictionaries_in_cells_are_unpacked(write):
+    listed = write('model,cv_scores\na,"[0.5, 0.25]"\nb,[0.75 1.]\n', "d.csv")
+    assert scores_of(listed)["b", "d", "0", "cv_scores"] == 0.75
+    named = write(",RandomForest\niris,\"{'acc': np.float64(0.5), 'f1': 0.25}\"\n")
+    assert scores_of(named)["RandomForest", "iris", "", "acc"] == 0.5
+
+
+def test_block_of_titles_is_not_part_of_the_header(write):
+    text = "Rows,150,,,\nScaler,none,,Seed,0\n,,,,\nmodel,acc,f1,,\na,.5,.6,,\nb,.7,.8,,\n"
+    assert scores_of(write(text, "d.csv"))["b", "d", "", "f1"] == 0.8

@@ -24,6 +24,7 @@ _LAYOUTS: tuple[Detector, ...] = (
     scores.pivoted,
     predictions.detect,
     scores.measure_and_value,
+    scores.packed,
     scores.wide,
     scores.measure_columns,
 )

@@ -53,7 +53,8 @@ def are_cases(headers: Sequence[str]) -> bool | None:
     """Whether the columns are folds or runs. None where they may be, as `acc_1, acc_2, acc_3`."""
     found = {header: each for header in headers if (each := numbered(header))}
     stems = {each.stem for each in found.values()}
-    if len(found) < 2 * len(stems) or len(found) < len(headers) / (2 if any(stems) else 1):
+    is_told = any(stems) or all(each.is_spelled for each in found.values())
+    if len(found) < max(2 * len(stems), len(headers) / (2 if is_told else 1)):
         return False
     if all(each.is_spelled for each in found.values()):
         return True
@@ -115,8 +116,8 @@ def restated(headers: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
-def names_and_measures(headers: Sequence[str]) -> list[tuple[str, str]] | None:
-    """The name and the measure in each header, if all have both."""
+def names_and_measures(headers: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """The name and the measure in each header, if all or most have both."""
     for measure_first in (False, True):
         halves = [_halves(header, measure_first) for header in headers]
         known = [next(filter(_has_measure, each), None) for each in halves]
@@ -126,16 +127,16 @@ def names_and_measures(headers: Sequence[str]) -> list[tuple[str, str]] | None:
             pair or next((half for half in reversed(each) if half[0] in names), None)
             for pair, each in zip(known, halves, strict=True)
         ]
-        pairs = [pair for pair in found if pair]
-        if len(pairs) < len(headers) or len(names) < 2:
+        pairs = {header: pair for header, pair in zip(headers, found, strict=True) if pair}
+        if len(pairs) < min(len(headers), max(len(headers) / 2, 4)) or len(names) < 2:
             continue
-        measures = {name_key(measure) for _, measure in pairs}
-        is_full = len(pairs) == len(names) * len(measures)
+        measures = {name_key(measure) for _, measure in pairs.values()}
+        is_full = len(pairs) >= len(names) * len(measures) * (0.75 if len(pairs) > 8 else 1)
         # `focal_loss` and `hinge_loss` are learners.
         are_losses = all(measure.endswith("loss") for measure in measures)
         if (is_full or (all(known) and len(pairs) > len(names))) and not are_losses:
             return pairs
-    return None
+    return {}
 
 
 def _stem(pattern: re.Pattern[str], header: str) -> str:

@@ -9,7 +9,9 @@ from pathlib import Path
 from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.columns import Column
+from resultsdb.ingest.detect.headers import names_and_measures
 from resultsdb.ingest.files import stem
+from resultsdb.ingest.key_advice import as_keys, completions
 from resultsdb.ingest.labels import groups
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import (
@@ -18,7 +20,6 @@ from resultsdb.ingest.plan import (
     ROLE_OPTIONS,
     Doubt,
     Plan,
-    Remedy,
     Role,
     Use,
 )
@@ -29,8 +30,10 @@ from resultsdb.ingest.vocabulary import (
     PARTITIONS,
     ROLES,
     header_key,
+    is_id,
     is_usual_learner,
 )
+from resultsdb.measures import describe
 from resultsdb.names import listed, matching, name_key
 from resultsdb.parameters import flag
 
@@ -179,11 +182,18 @@ def _unnamed(plan: Plan, role: Role) -> Plan:
         name = table.says.get("sheet") or (stem(plan.path) if plan.path else "unnamed")
         plan = replace(plan, assumed_dataset=name)
     else:
-        text = [c for c in plan.free() if c.could_name and not c.is_numeric]
-        text.sort(key=lambda column: not any(map(is_usual_learner, column.sample)))
-        remedies: list[Remedy] = [{ROLE_OPTIONS[role]: [plan.header(c)]} for c in text[:4]]
-        if len(plan.of("score")) > 1 and plan.layout != "a column for each case":
-            remedies += [] if _knows_its_measures(plan) else [{"layout": f"{role}s"}]
+        text = [
+            c for c in usual_cases(plan).free() if c.sample and c.could_name and not c.is_numeric
+        ]
+        text.sort(key=lambda c: (not any(map(is_usual_learner, c.sample)), is_id(c.name)))
+        sets = [[column] for column in text[:4]] or completions(usual_cases(plan))
+        remedies = [as_keys(plan, dict.fromkeys(columns, role)) or {} for columns in sets]
+        headers = [column.name for column in plan.of("score")]
+        if plan.layout.endswith("measure") and len(headers) > 1:
+            if names_and_measures(headers):
+                remedies.insert(0, {"layout": f"{role}s"})
+            elif not any(describe(header).direction for header in headers):
+                remedies.append({"layout": f"{role}s"})
         raise Doubt(
             f"{table.name} does not name its {role}: its columns are {plan.headers()}.",
             [*remedies, {FROM_PATH: role}],
@@ -192,10 +202,6 @@ def _unnamed(plan: Plan, role: Role) -> Plan:
         )
     note = f"no {role} is named, so it is called {name!r}; --as-{role} names it"
     return plan.naming(**{role: name}).noting(note)
-
-
-def _knows_its_measures(plan: Plan) -> bool:
-    return all(plan.uses[column].basis != "guess" for column in plan.of("score"))
 
 
 def _is_filled(column: Column) -> bool:

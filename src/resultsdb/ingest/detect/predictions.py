@@ -11,7 +11,7 @@ from resultsdb.ingest.columns import Column
 from resultsdb.ingest.detect.headers import without_spreads
 from resultsdb.ingest.detect.keys import candidates, has, usual, usual_cases
 from resultsdb.ingest.detect.scores import is_declared
-from resultsdb.ingest.labels import Floats, groups, where
+from resultsdb.ingest.labels import Floats, groups, in_order_of_use, where
 from resultsdb.ingest.plan import Doubt, Plan, Remedy, Role, Use
 from resultsdb.ingest.spellings import class_key
 from resultsdb.ingest.vocabulary import (
@@ -40,6 +40,9 @@ _OF_CLASS = re.compile(
     r"|(?:p|prob|proba)(\d+)|(.+)[ _.](?:prob|proba|probability)",
     re.I,
 )
+_PROBABILITY_BY = re.compile(
+    r"(?:y_?)?(?:p|proba?|probability)[ _.:-]+(.+)|(.+?)[ _.:-]+(?:proba?|probability)", re.I
+)
 _OF_POSITIVE = ("probability", "prob", "proba", "yprob", "yproba", "yscore", "predproba", "score")
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 
@@ -59,6 +62,8 @@ def detect(plan: Plan) -> Plan | None:
     is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
     scores = [column for column in plan.free() if describe(column.name).kind != "spread"]
     has_measures = any(is_measure(column.name) for column in scores)
+    if is_sure and _chances(plan, actuals[0]):
+        return of_instances(plan, by_order=not candidates(plan, "learner"))
     if candidates(plan, "learner") and is_sure and not has_measures:
         raise _lacking(plan, "predicted", "has actual values but no predictions")
     is_likely = is_sure or options.task or candidates(plan, "instance") or plan.column("uniqueid")
@@ -72,7 +77,7 @@ def of_instances(plan: Plan, by_order: bool = False) -> Plan:
     plan = usual(_take_projects_for_instances(plan), "actual", "predicted", "dataset")
     if not plan.of("actual"):
         raise _lacking(plan, "actual", "has predictions but no actual values")
-    if plan.of("predicted"):
+    if plan.of("predicted") or candidates(plan, "learner"):
         plan = usual(plan, "learner")
     for column in plan.of("partition"):
         part = plan.table.names(column, "partition", name_key)
@@ -120,7 +125,7 @@ def complete(plan: Plan) -> Plan:
                 [{"task": "classification"}, {"task": "regression"}],
                 "Pass --task classification or --task regression.",
             )
-    if task == "classification" and is_long:
+    if task == "classification" and is_long and not plan.of("probability"):
         plan = plan.using(_probabilities(plan, actual, predicted[0]))
     layout = "class predictions" if task == "classification" else "predictions"
     layout += "" if is_long else ", a column for each learner"
@@ -184,6 +189,8 @@ def _learner_columns(plan: Plan) -> Plan:
         for column in free
         if (match := _PREDICTED_BY.fullmatch(plan.table.spelled(column.name)))
     }
+    if plan.options.task != "regression" and (chances := _chances(plan, actual)):
+        return _from_chances(replace(plan.using(uses), task="classification"), actual, chances)
     known = set() if actual.is_numeric else classes(actual.text().names)
     uses = uses or {
         c: Use(
@@ -195,6 +202,38 @@ def _learner_columns(plan: Plan) -> Plan:
     if not uses:
         raise _lacking(plan, "predicted", f"has no predictions beside {actual.name!r}")
     return plan.using(uses)
+
+
+def _chances(plan: Plan, actual: Column) -> dict[Column, Use]:
+    """Probabilities of the positive class of two: `svm_prob` beside `rf_prob`, or one `y_prob`."""
+    found: dict[Column, dict[str, str]] = {}
+    for column in plan.free():
+        if header_key(column.name) in _OF_POSITIVE and column.name.lower() != "score":
+            found[column] = {}
+        elif not candidates(plan, "learner") and (match := _PROBABILITY_BY.fullmatch(column.name)):
+            found[column] = {"learner": plan.table.spelled(match[1] or match[2])}
+    found = {column: names for column, names in found.items() if column.is_numeric}
+    classes = class_labels(plan, actual).names if found and not actual.has_fractions else []
+    positive = [name for name in classes if class_key(name) in _POSITIVE]
+    are_of_classes = any(names.get("learner") in classes for names in found.values())
+    if len(classes) != 2 or len(positive) != 1 or are_of_classes:
+        return {}
+    return {c: Use("probability", "header", "", names, positive[0]) for c, names in found.items()}
+
+
+def _from_chances(plan: Plan, actual: Column, chances: dict[Column, Use]) -> Plan:
+    """Where a learner gives no class, it predicts the likelier one."""
+    given = [plan.uses[column].names for column in plan.of("predicted")]
+    plan = plan.using(chances)
+    for column, use in chances.items():
+        if use.names not in given:
+            negative = next(n for n in class_labels(plan, actual).names if n != use.called)
+            values = plan.numbers(column)
+            codes = np.where(np.isnan(values), 2, values > 0.5).astype(np.int32)
+            answer = in_order_of_use(Labels([negative, use.called, ""], codes))
+            plan = plan.deriving("predicted", answer, names=use.names)
+            plan = plan.noting(f"a probability over 0.5 predicts {use.called!r}")
+    return plan
 
 
 def _could_be_classes(plan: Plan, column: Column, predicted: list[Column]) -> bool:

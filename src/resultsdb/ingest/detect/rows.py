@@ -151,6 +151,13 @@ def _without_named_summaries(plan: Plan) -> Plan:
             rows |= where(text, found.__contains__) & ~where(other.text(), str.strip)
         words += [text.names[code] for code in np.unique(text.codes[rows])]
         dropped |= rows
+    # A row with no name may be called a summary in a column that is not otherwise read.
+    for column in plan.free() if any("" in other.text().names for other in names) else []:
+        if not column.is_numeric:
+            is_nameless = np.logical_or.reduce([~where(c.text(), str.strip) for c in names])
+            rows = is_nameless & where(column.text(), is_summary)
+            words += take(column.text(), rows).names if rows.any() else []
+            dropped |= rows
     return plan.skipping(dropped, f"summaries ({listed(dict.fromkeys(words))})")
 
 

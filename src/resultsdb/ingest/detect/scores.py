@@ -1,14 +1,16 @@
 """The layouts of scores: what the columns of numbers are, and which of them are no results."""
 
+import re
 from dataclasses import replace
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.check import TRUST, Look
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.columns import Column, ListColumn
 from resultsdb.ingest.detect import headers
 from resultsdb.ingest.detect.keys import candidates, has, named, usual, usual_cases
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.labels import where
+from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.plan import Basis, Doubt, Plan, Role, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
@@ -16,6 +18,7 @@ from resultsdb.ingest.vocabulary import (
     header_key,
     is_fact,
     is_generic_measure,
+    is_id,
     is_measure,
     is_summary,
     is_unnamed,
@@ -24,9 +27,12 @@ from resultsdb.ingest.vocabulary import (
     may_be_fact,
     names_by_role,
 )
-from resultsdb.measures import describe, is_measure_name
+from resultsdb.measures import describe, is_measure_name, name_words
 from resultsdb.names import clean_case_label, listed, matching, name_key
 
+_UNLIKE = 8
+_LISTED = re.compile(r"[\[(](.*)[\])]", re.S)
+_ENTRY = re.compile(r"""['"]([^'"]+)['"]: *([^,}]+)""")
 _BITS = frozenset(["4", "8", "16", "32", "64", "bf16", "fp16", "fp32", "16-mixed", "bf16-mixed"])
 
 
@@ -178,6 +184,56 @@ def pivoted(plan: Plan) -> Plan | None:
     return replace(plan.scoring(found, "header"), layout=f"a column for each {listed(kinds.pop())}")
 
 
+def packed(plan: Plan) -> Plan | None:
+    """Each cell holds several scores, as pandas writes a list of folds or a dictionary."""
+    if "score" in plan.settled or any(column.has_fractions for column in plan.free()):
+        return None
+
+    def holds_scores(column: Column) -> bool:
+        cells = list(map(_unpacked, column.sample))
+        if not (cells and all(any(map(is_number, cell.values())) for cell in cells)):
+            return False
+        if named := [name for role, name in cells[0] if role == "measure"]:
+            return any(map(is_measure, named))
+        return not has(plan, "learner") or any(map(is_measure, name_words(column.name)))
+
+    columns = list(filter(holds_scores, plan.free()))
+    if not columns:
+        return None
+    plan = replace(plan, layout=plan.layout or "several scores in each cell")
+    if has(plan, "learner") or all(is_measure(column.name) for column in columns):
+        return unpack(plan, {column: {"measure": column.name} for column in columns})
+    plan = _name_rows(plan.giving("score", columns), "learner")
+    return unpack(plan, {column: {"learner": column.name} for column in columns})
+
+
+def unpack(plan: Plan, names: dict[Column, dict[str, str]]) -> Plan:
+    """A column of scores for each place in these columns' lists, or key of their dictionaries."""
+    scores: dict[Column, dict[str, str]] = {}
+    for column, own in names.items():
+        rows = list(map(_unpacked, column.cells(0, plan.table.size)))
+        for key in dict.fromkeys(key for row in rows for key in row):
+            inner = ListColumn(column.name, [row.get(key, "") for row in rows])
+            inner.is_derived = True
+            scores[inner] = own | {key[0]: key[1]}
+    table = replace(plan.table, columns=[*plan.table.columns, *scores])
+    plan = replace(plan.giving("score", names), table=table, gaps_are_absent=True)
+    return plan.scoring(
+        {c: own for c, own in scores.items() if c.is_numeric or not c.sample}, "tool"
+    )
+
+
+def _unpacked(cell: str) -> dict[tuple[str, str], str]:
+    """By what each score is of: a fold or a measure."""
+    if cell.startswith("{"):
+        return {("measure", key): value for key, value in _ENTRY.findall(cell)}
+    match = _LISTED.fullmatch(cell.strip())
+    return {
+        ("fold", str(n)): v
+        for n, v in enumerate(match[1].replace(",", " ").split() if match else [])
+    }
+
+
 def wide(plan: Plan) -> Plan | None:
     if plan.options.layout == "measures" or "score" in plan.settled:
         return None
@@ -192,6 +248,9 @@ def columns_are(plan: Plan, across: str, basis: Basis) -> Plan:
     kept = headers.without_spreads([plan.table.spelled(column.name) for column in columns])
     spreads = [column for column in columns if plan.table.spelled(column.name) not in kept]
     plan = plan.marking("ignored", spreads, "header", "the spread of another column")
+    if across != "case" and (named := headers.names_and_measures(list(kept.values()))):
+        facts = [c for c in columns if may_be_fact(c.name) and c.name not in named]
+        plan = plan.marking("ignored", facts, "header", "a size, a count or a cost")
     plan = _without_facts(plan, [column for column in columns if column not in plan.uses])
     own = {c: kept[plan.table.spelled(c.name)] for c in columns if c not in plan.uses}
     if not own:
@@ -205,11 +264,19 @@ def columns_are(plan: Plan, across: str, basis: Basis) -> Plan:
     if across == "case":
         return plan.scoring(_case_headers(plan, own), basis, "it holds numbers")
     plan = usual(plan, "measure")
-    pairs = None if plan.of("measure") else headers.names_and_measures(list(own.values()))
+    pairs = {} if plan.of("measure") else headers.names_and_measures(list(own.values()))
+    if strays := [column for column, name in own.items() if pairs and name not in pairs]:
+        if not plan.options.trust_scales:
+            raise Doubt(
+                f"{plan.table.name}: {listed(repr(column.name) for column in strays)} do not name "
+                f"both a {across} and a measure, as {next(iter(pairs))!r} does.",
+                [plan.ignoring(strays), TRUST],
+            )
+        pairs = {}
     names = [{across: name} for name in own.values()]
     if pairs:
-        is_renamed = "measure" in plan.names and len({name_key(m) for _, m in pairs}) == 1
-        names = [{across: name} | ({} if is_renamed else {"measure": m}) for name, m in pairs]
+        is_renamed = "measure" in plan.names and len({name_key(m) for _, m in pairs.values()}) == 1
+        names = [{across: n} | ({} if is_renamed else {"measure": m}) for n, m in pairs.values()]
     return plan.scoring(dict(zip(own, names, strict=True)), basis, "it holds numbers")
 
 
@@ -218,7 +285,9 @@ def _case_headers(plan: Plan, own: dict[Column, str]) -> dict[Column, dict[str, 
     stems = {found.stem for found in numbered.values()}
     if not any(stems) or (plan.options.layout and len(stems) == 1 and "measure" in plan.names):
         plain = {c: found for c, found in numbered.items() if not found.stem}
-        return {c: {plain[c].part: plain[c].label} if c in plain else {"fold": c.name} for c in own}
+        is_told = len(plain) > 1 and all(found.is_spelled for found in plain.values())
+        others = {} if is_told else {c: {"fold": c.name} for c in own if c not in plain}
+        return {column: {found.part: found.label} for column, found in plain.items()} | others
     role = "measure" if has(plan, "learner") or all(map(is_measure, stems)) else "learner"
     return {
         column: {found.part: found.label} | ({role: found.stem} if found.stem else {})
@@ -260,7 +329,10 @@ def _layout(plan: Plan) -> str | None:
             "measure, or measures of their own.",
             [{"layout": "cases"}, {"layout": "measures"}],
         )
-    if are_cases:
+    # A measure beside columns such as `fold 1` is what there is to rank, unless they have a name.
+    rest = [c for c in columns if not headers.numbered(c.name) and describe(c.name).direction]
+    is_bare = not any(each.stem for c in columns if (each := headers.numbered(c.name)))
+    if are_cases and not (rest and is_bare and "measure" not in plan.names):
         return "cases"
     columns = [c for c in columns if describe(c.name).kind != "cost" or not may_be_fact(c.name)]
     if not columns or _are_measures(plan, columns):
@@ -273,7 +345,7 @@ def _layout(plan: Plan) -> str | None:
     corner = _corner(plan)
     names = list(headers.without_spreads([column.name for column in columns]).values())
     pairs = headers.names_and_measures(names)
-    in_header = any(map(is_usual_learner, [name for name, _ in pairs] if pairs else names))
+    in_header = any(map(is_usual_learner, [name for name, _ in pairs.values()] or names))
     in_rows = bool(corner and any(map(is_usual_learner, corner.sample)))
     if has_learner:
         if is_named and plan.of("learner"):
@@ -282,7 +354,12 @@ def _layout(plan: Plan) -> str | None:
         return "learners"
     elif in_rows and not in_header:
         return None if has_dataset else "datasets"
-    layouts = ["datasets", "measures"] if has_learner else ["learners", "datasets", "measures"]
+    layouts = ["datasets"] if has_learner else ["learners", "datasets"]
+    sizes = [look.size for look in Look.of(plan, columns) if look.size] or [1]
+    are_worded = sum(any(map(is_measure, name_words(name))) for name in names) > len(names) / 2
+    if not is_named:
+        are_unlike = max(sizes) > _UNLIKE * min(sizes)
+        layouts.insert(0 if are_worded or are_unlike else len(layouts), "measures")
     raise Doubt(
         f"{plan.table.name}: nothing says what the columns "
         f"{listed((repr(column.name) for column in columns), 4)} are.",
@@ -304,13 +381,16 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
 
 
 def _corner(plan: Plan) -> Column | None:
-    """The first free column of text."""
+    """The first free column of names, if no scores come before it."""
+    names = []
     for column in plan.free():
-        if column.sample and not column.is_numeric:
-            return None if header_key(column.name) in CASE_ROLES or column.is_time else column
-        if not is_unnamed(column.name):
+        if column.has_fractions and not (is_unnamed(column.name) or is_fact(column.name)):
             break
-    return None
+        if column.sample and column.could_name and not column.is_numeric:
+            names.append(column)
+    # `run_id` names the rows only where nothing else does.
+    corner = min(names, key=lambda c: bool(c.name) and is_id(c.name), default=None)
+    return None if corner and header_key(corner.name) in CASE_ROLES else corner
 
 
 def _name_rows(plan: Plan, across: str) -> Plan:

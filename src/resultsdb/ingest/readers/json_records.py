@@ -19,6 +19,9 @@ from resultsdb.ingest.vocabulary import (
     is_usual_header,
     step_key,
 )
+from resultsdb.measures import SPREADS, name_words
+
+_SUMMARY_WORDS = SPREADS | {"mean", "avg", "average", "median"}
 
 Record = dict[str, Any]
 
@@ -184,6 +187,12 @@ def _rows(record: Record) -> list[Record]:
     }
     if len(lengths := set(map(len, listed.values()))) != 1 or lengths == {0}:
         return [flat]
+    # Repeated in each fold, a mean would pass for a score of that fold.
+    listed_words = [set(name_words(key)) - {"scores"} for key in listed]
+    for key in flat.keys() - listed.keys():
+        words = set(name_words(key))
+        if (rest := words - _SUMMARY_WORDS) != words and rest - {"scores"} in listed_words:
+            del flat[key]
     folds = zip(*listed.values(), strict=True)
     return [flat | dict(zip(listed, fold, strict=True)) for fold in folds]
 

@@ -3,9 +3,6 @@
 import re
 from dataclasses import replace
 
-import numpy as np
-
-from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.detect.keys import candidates
 from resultsdb.ingest.detect.predictions import of_instances
 from resultsdb.ingest.detect.scores import columns_are
@@ -67,10 +64,6 @@ def amlb_results(plan: Plan) -> Plan | None:
     if not quality and plan.has_columns("metric"):
         return plan
     # A finished run leaves the measures of other kinds of task empty.
-    failed = np.ones(plan.table.size, np.bool_)
-    for column in quality:
-        failed &= np.isnan(plan.numbers(column))
-    plan = plan.deriving("status", Labels(["ok", "failed"], failed.astype(np.int32)))
     plan = plan.scoring({column: {"measure": column.name} for column in known}, "tool")
     return replace(plan, gaps_are_absent=True)
 
@@ -79,8 +72,10 @@ def amlb_predictions(plan: Plan) -> Plan | None:
     headers = [column.name for column in plan.table.columns]
     if headers[-2:] != ["predictions", "truth"] or candidates(plan, "learner"):
         return None
+    is_named = plan.options.as_learner or plan.options.as_dataset
+    paths = _AMLB_PATHS[:1] if is_named else _AMLB_PATHS
     path = plan.path.absolute().as_posix() if plan.path else ""
-    found = [match.groupdict() for each in _AMLB_PATHS if (match := re.search(each, path))]
+    found = [match.groupdict() for each in paths if (match := re.search(each, path))]
     plan = plan.tool("AutoML Benchmark predictions").naming(**found[0] if len(found) == 1 else {})
     return of_instances(plan, by_order=True)
 

@@ -1,12 +1,11 @@
 """Runs exported from MLflow, Weights & Biases and Optuna, and OpenML's evaluations."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from resultsdb.ingest.apply import Keys
-from resultsdb.ingest.columns import Column, ListColumn
+from resultsdb.ingest.columns import Column
 from resultsdb.ingest.detect.keys import candidates, has, usual_cases
+from resultsdb.ingest.detect.scores import unpack
 from resultsdb.ingest.detect.tools.scikit_learn import with_folds
 from resultsdb.ingest.labels import Mask, combine, renamed, where
 from resultsdb.ingest.plan import Plan
@@ -53,17 +52,8 @@ def openml(plan: Plan) -> Plan | None:
     lists, value = plan.column("values"), plan.column("value")
     if not (lists and lists.sample and value) or value.sample:
         return plan
-    rows = [cell.strip("[] ").split(",") for cell in lists.cells(0, plan.table.size)]
-    folds = [
-        ListColumn("values", [row[fold].strip() if fold < len(row) else "" for row in rows])
-        for fold in range(max(map(len, rows)))
-    ]
-    for column in folds:
-        column.is_derived = True
-    plan = replace(plan, table=replace(plan.table, columns=[*plan.table.columns, *folds]))
-    plan = plan.scoring({column: {"fold": str(n)} for n, column in enumerate(folds)}, "tool")
-    plan = plan.giving("score", [lists])
-    return replace(with_folds(plan, len(folds)), gaps_are_absent=True)
+    plan = unpack(plan, {lists: {}})
+    return with_folds(plan, len(plan.of("score")))
 
 
 def optuna(plan: Plan) -> Plan | None:

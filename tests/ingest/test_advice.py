@@ -1,0 +1,81 @@
+"""A refusal prints commands that were run first, and a dry run prints the plan."""
+
+import shlex
+
+import pandas as pd
+import pytest
+from ingest.helpers import advice_for, batch_of, scores_of
+
+from resultsdb.errors import ResultsError
+
+
+def long(header, rows):
+    return header + "\n" + "".join(f"{row},0.{n + 11}\n" for n, row in enumerate(rows))
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "best"),
+    [
+        ("model,game,acc", ["pong", "go"], {"dataset_column": ["game"]}),
+        ("model,kind,value", ["HV", "IGD"], {"measure_column": "kind", "value_column": "value"}),
+        ("model,max_depth,acc", [3, 5], {"learner_column": ["model", "max_depth"]}),
+        ("model,part,acc", [0, 1], {"case_column": ["part"]}),
+    ],
+)
+def test_best_advice_gives_a_column_the_role_that_it_has(write, header, values, best):
+    path = write(long(header, [f"{model},{value}" for model in "ab" for value in values]))
+    assert advice_for(path)[0] == best
+
+
+def test_names_that_could_be_datasets_are_never_pooled_as_cases(write):
+    path = write(long("model,where,acc", [f"{m},{d}" for m in "ab" for d in ("x", "y")]))
+    assert not any({"case_column", "case_by_order"} & offer.keys() for offer in advice_for(path))
+
+
+def test_row_ids_times_and_scores_are_never_offered_as_keys(write):
+    rows = [f"{n},2024-01-0{n + 1} 10:00,{'ab'[n % 2]},{n}.5,{7 + n * n}" for n in range(6)]
+    path = write(long("nr,started,model,gain,leaves,acc", rows))
+    assert advice_for(path) == [{"case_by_order": True}]
+
+
+def test_advice_completes_a_key_that_lacks_several_columns(write):
+    rows = [f"{m},{c},{e}" for m in "ab" for c in (1, 10) for e in ("pong", "go")]
+    best = advice_for(write(long("model,C,game,acc", rows)))[0]
+    assert best == {"learner_column": ["model", "C"], "dataset_column": ["game"]}
+
+
+def test_advice_for_a_folder_takes_names_from_the_paths(write, tmp_path):
+    for name in ("svm_seed1", "svm_seed2", "rf_seed1", "rf_seed2"):
+        write(f"dataset,acc\nd,0.{len(name)}{name[-1]}\n", f"{name}.csv")
+    assert advice_for(tmp_path)[0] == {"path_pattern": "{learner}_seed{seed}.csv"}
+
+
+def test_iteration_beside_seed_is_a_step_or_a_repeat_as_the_user_says(write):
+    path = write(long("model,seed,iteration,acc", ["a,0,1", "a,0,2", "b,0,1", "b,0,2"]))
+    last, every = advice_for(path)
+    assert list(scores_of(path, **last).values()) == [0.12, 0.14]
+    assert len(scores_of(path, **every)) == 4
+
+
+def test_printed_command_keeps_the_calls_own_options_and_works_on_a_pipe(cli):
+    text = long("model,game,acc", ["a,pong", "a,go", "b,pong", "b,go"])
+    refusal = cli("ingest", "-", "--study", "my games", input=text, exit_code=1).stderr
+    command, outcome = refusal.splitlines()[2:4]
+    assert command == "  resultsdb ingest - --dataset-column game --study 'my games'"
+    assert "2 learners (a and b) × 2 datasets (pong and go)" in outcome
+    assert "4 new scores" in cli(*shlex.split(command)[1:], input=text).stderr
+
+
+def test_advice_for_a_frame_is_keywords():
+    frame = pd.DataFrame({"model": list("aabb"), "game": list("xyxy"), "acc": [1, 0.5, 0.4, 0.3]})
+    with pytest.raises(ResultsError, match=r"\n  dataset_column=\('game',\)\n"):
+        batch_of(frame)
+
+
+def test_dry_run_prints_each_columns_role_and_the_options_that_state_them(cli, write):
+    path = write("dataset,n_rows,svm,rf\niris,150,0.9,0.8\n")
+    lines = [" ".join(line.split()) for line in cli("ingest", path, "--dry-run").stderr.split("\n")]
+    assert "n_rows ignored its header a size, a count or a cost" in lines
+    assert "svm score (learner svm) a guess it holds numbers" in lines
+    stated = "--dataset-column dataset --as-measure score --layout learners --ignore-column n_rows"
+    assert f"As options: {stated}" in lines
