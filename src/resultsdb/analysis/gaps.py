@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from resultsdb.design import Part
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints, pair_keys
-from resultsdb.ingest.info import is_failure_key
+from resultsdb.ingest.gather.info import is_failure_key
 from resultsdb.names import counted
 from resultsdb.progress import Progress
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids

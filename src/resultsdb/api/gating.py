@@ -15,7 +15,7 @@ from resultsdb.ingest import read as reading
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.scratch import Scratch
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.manage.export import Export
 from resultsdb.names import clean_name, listed, name_key
 from resultsdb.ranking.question import Question

@@ -17,7 +17,7 @@ from resultsdb.design import CasesAre
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.load.designs import stated_design
 from resultsdb.ingest.load.study_measures import set_direction, set_statistic
-from resultsdb.ingest.scratch import Scratch
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.manage import remove as removing
 from resultsdb.manage.design import set_designs, show_designs
 from resultsdb.manage.export import Export

@@ -8,13 +8,13 @@ from typing import Any
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.gather.scales import check_signs
 from resultsdb.ingest.load.account import account
 from resultsdb.ingest.load.load import Loaded, load
 from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
-from resultsdb.ingest.scales import check_signs
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.manage.tag import parse_pairs
 from resultsdb.names import name_key

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.files import stem
-from resultsdb.ingest.labels import groups
+from resultsdb.ingest.cells.labels import groups
+from resultsdb.ingest.files import likely_patterns, stem
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.path_pattern import likely_patterns
 from resultsdb.ingest.plan import FROM_PATH, Doubt, Remedy
 from resultsdb.names import counted, listed
 from resultsdb.parameters import flags

@@ -8,12 +8,9 @@ import numpy as np
 
 from resultsdb.design import PARTS, Design
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.cases import bare_part, case_labels, part_names
-from resultsdb.ingest.columns import Column
-from resultsdb.ingest.curves import step_numbers
-from resultsdb.ingest.info import info_of_columns
-from resultsdb.ingest.labels import (
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import (
     Floats,
     Mask,
     combine,
@@ -24,9 +21,12 @@ from resultsdb.ingest.labels import (
     renamed,
     where,
 )
-from resultsdb.ingest.numerals import is_failed, is_number
-from resultsdb.ingest.plan import NAME_ROLES, Plan, Role
-from resultsdb.ingest.spellings import joined
+from resultsdb.ingest.cells.numerals import is_failed, is_number
+from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
+from resultsdb.ingest.gather.curves import step_numbers
+from resultsdb.ingest.gather.info import info_of_columns
+from resultsdb.ingest.gather.spellings import joined
+from resultsdb.ingest.plan import NAME_ROLES, ReadingPlan, Role
 from resultsdb.ingest.vocabulary import header_key, status_of
 from resultsdb.measures import describe
 from resultsdb.names import clean_case_label, name_key
@@ -36,7 +36,7 @@ _MAY_BE_EMPTY = ("case", "caselabel", "split")
 _ROUNDING = 1e-6
 
 
-def apply(plan: Plan) -> Reading:
+def apply(plan: ReadingPlan) -> Reading:
     keys = Keys(plan)
     blocks = list(_predictions(keys) if plan.of("predicted") else _scores(keys))
     if not blocks:
@@ -55,7 +55,7 @@ def apply(plan: Plan) -> Reading:
 class Keys:
     """What a plan's key columns say of each row, joined to what a header of values says."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReadingPlan) -> None:
         self.plan, self.table = plan, plan.table
         self.constant = cache(self.table.constant)
         self._of_columns = cache(self._from_columns)
@@ -197,11 +197,11 @@ def _predictions(keys: Keys) -> Iterator[Block]:
             yield NumberBlock(*key, truth, keys.numbers(column))
 
 
-def class_labels(plan: Plan, column: Column) -> Labels:
+def class_labels(plan: ReadingPlan, column: Column) -> Labels:
     return plan.table.names(column, "actual class", clean_case_label)
 
 
-def predicted_labels(plan: Plan, column: Column, actual: Labels) -> Labels:
+def predicted_labels(plan: ReadingPlan, column: Column, actual: Labels) -> Labels:
     """`NA` is a failed prediction, unless it is one of the classes."""
     labels = plan.table.names(column, clean=clean_case_label)
     classes = set(map(name_key, actual.names))
@@ -233,7 +233,7 @@ def _probabilities(keys: Keys, actual: Labels, of: Mapping[str, str]) -> dict[st
     return found
 
 
-def _tags(plan: Plan, role: Role, owner: Labels) -> dict[str, dict[str, str]]:
+def _tags(plan: ReadingPlan, role: Role, owner: Labels) -> dict[str, dict[str, str]]:
     tags: dict[str, dict[str, str]] = {}
     for column in plan.of(role):
         values = column.text()
@@ -260,7 +260,7 @@ def _designs(keys: Keys, blocks: Sequence[Block]) -> dict[str, Design]:
     }
 
 
-def _size_ratios(plan: Plan, dataset: Labels) -> dict[str, float]:
+def _size_ratios(plan: ReadingPlan, dataset: Labels) -> dict[str, float]:
     """Test size over training size, summed over a dataset's rows as Weka does."""
     columns = list(filter(None, map(plan.column, plan.sizes or ())))
     if len(columns) != 2 or plan.design.test_train_ratio:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from resultsdb.design import PARTS, Part
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.labels import combine, constant
+from resultsdb.ingest.cells.labels import combine, constant
 from resultsdb.ingest.vocabulary import CASE_ROLES, header_key
 from resultsdb.measures import name_words
 from resultsdb.names import name_key

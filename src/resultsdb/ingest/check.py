@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from resultsdb.ingest.cases import part_names
-from resultsdb.ingest.columns import Column
-from resultsdb.ingest.labels import Floats, groups
-from resultsdb.ingest.plan import Doubt, Plan, Remedy
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import Floats, groups
+from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy
 from resultsdb.ingest.vocabulary import is_usual_learner
 from resultsdb.measures import describe, is_share
 from resultsdb.names import listed, name_key
@@ -22,7 +22,7 @@ _NEAR = 1.6
 _FEW_ROWS = 5
 
 
-def check(plan: Plan) -> None:
+def check(plan: ReadingPlan) -> None:
     _check_headers(plan)
     _check_steps(plan)
     _check_guessed_dataset(plan)
@@ -41,7 +41,7 @@ class Look:
     is_whole: bool
 
     @classmethod
-    def of(cls, plan: Plan, columns: Sequence[Column]) -> list["Look"]:
+    def of(cls, plan: ReadingPlan, columns: Sequence[Column]) -> list["Look"]:
         """Of those that have any finite number."""
         looks = []
         for column in columns:
@@ -61,7 +61,7 @@ class Look:
         return is_near and not crosses_one and not is_count
 
 
-def _check_headers(plan: Plan) -> None:
+def _check_headers(plan: ReadingPlan) -> None:
     """Two columns may share a header as long as neither is needed."""
     for columns in plan.by_key.values():
         if len(columns) < 2:
@@ -85,7 +85,7 @@ def _check_headers(plan: Plan) -> None:
                 )
 
 
-def _check_steps(plan: Plan) -> None:
+def _check_steps(plan: ReadingPlan) -> None:
     """Beside a seed, an `iteration` is as likely a step of training as a repeat."""
     columns = plan.of("case")
     parts = dict(zip(part_names([column.name for column in columns]), columns, strict=True))
@@ -99,7 +99,7 @@ def _check_steps(plan: Plan) -> None:
         )
 
 
-def last_step(plan: Plan, steps: Column) -> list[Remedy]:
+def last_step(plan: ReadingPlan, steps: Column) -> list[Remedy]:
     if not (plan.of("predicted") or plan.options.step):
         return [{"step": "last"}]
     values, _ = steps.floats(".")
@@ -109,7 +109,7 @@ def last_step(plan: Plan, steps: Column) -> list[Remedy]:
     return [{"where": [*plan.options.where, last], **plan.ignoring([steps])}]
 
 
-def _check_guessed_dataset(plan: Plan) -> None:
+def _check_guessed_dataset(plan: ReadingPlan) -> None:
     guessed = [column for column in plan.of("dataset") if plan.uses[column].basis == "guess"]
     if not (guessed and (learners := [column.text() for column in plan.of("learner")])):
         return
@@ -122,7 +122,7 @@ def _check_guessed_dataset(plan: Plan) -> None:
         )
 
 
-def _check_guessed_values(plan: Plan) -> None:
+def _check_guessed_values(plan: ReadingPlan) -> None:
     """Columns that were taken for learners, datasets or folds must look alike."""
     by_measure: dict[str, list[Column]] = {}
     for column in plan.of("score", "predicted"):
@@ -138,7 +138,7 @@ def _check_guessed_values(plan: Plan) -> None:
             raise _unlike(plan, kinds, measure)
 
 
-def _kinds(plan: Plan, looks: list[Look], measure: str) -> list[list[Look]]:
+def _kinds(plan: ReadingPlan, looks: list[Look], measure: str) -> list[list[Look]]:
     """The columns in groups that look alike. None, if only well-known learners stand apart."""
     spec, is_bounded = describe(measure), is_share(measure)
     looks = sorted((each for each in looks if each.size), key=lambda each: each.size)
@@ -170,7 +170,7 @@ def _kinds(plan: Plan, looks: list[Look], measure: str) -> list[list[Look]]:
     return kinds if any(len(kind) < len(looks) / 2 + 0.5 for kind in rest_of) else []
 
 
-def _unlike(plan: Plan, kinds: list[list[Look]], measure: str) -> Doubt:
+def _unlike(plan: ReadingPlan, kinds: list[list[Look]], measure: str) -> Doubt:
     def is_possible(kind: list[Look]) -> bool:
         if plan.of("actual"):
             return any(each.column in plan.of("actual") for each in kind)

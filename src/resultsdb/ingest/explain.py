@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from resultsdb.ingest.columns import Column
-from resultsdb.ingest.plan import NAME_ROLES, ROLE_OPTIONS, Plan, Role, Use
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.plan import NAME_ROLES, ROLE_OPTIONS, ReadingPlan, Role, Use
 from resultsdb.names import listed, name_key
 from resultsdb.parameters import flags
 
@@ -13,7 +13,7 @@ _UNUSED = Use("ignored", "guess", "it fits no role")
 _MOST_LINES = 200
 
 
-def notes(plan: Plan) -> list[str]:
+def notes(plan: ReadingPlan) -> list[str]:
     by_role: dict[str, list[str]] = {}
     for column in _own_columns(plan) if plan.uses else []:
         name = column.name or f"column {plan.table.title(column)}"
@@ -30,7 +30,7 @@ def notes(plan: Plan) -> list[str]:
     return list(map(_printable, every))
 
 
-def lines(plan: Plan) -> tuple[str, ...]:
+def lines(plan: ReadingPlan) -> tuple[str, ...]:
     """A line for each column, and then the options that say the same."""
     if not plan.uses:
         return ()
@@ -49,7 +49,7 @@ def lines(plan: Plan) -> tuple[str, ...]:
     return tuple(map(_printable, [*table, *more, f"As options: {stated}"]))
 
 
-def options(plan: Plan) -> dict[str, Any]:
+def options(plan: ReadingPlan) -> dict[str, Any]:
     """Those that state the plan, so that nothing is left to a header or a guess."""
     stated = plan.options.stated()
     for role in ROLE_OPTIONS:
@@ -72,7 +72,7 @@ def options(plan: Plan) -> dict[str, Any]:
     return stated
 
 
-def role_options(plan: Plan, role: Role) -> dict[str, Any]:
+def role_options(plan: ReadingPlan, role: Role) -> dict[str, Any]:
     columns = plan.of(role)
     is_plain = all(plan.uses[c].basis != "tool" and not plan.uses[c].names for c in columns)
     if not (columns and is_plain):
@@ -84,16 +84,16 @@ def role_options(plan: Plan, role: Role) -> dict[str, Any]:
     return {ROLE_OPTIONS[role]: headers[0] if is_one else headers} if headers else {}
 
 
-def layout_option(plan: Plan) -> dict[str, str]:
+def layout_option(plan: ReadingPlan) -> dict[str, str]:
     across = plan.layout.removeprefix("a column for each ")
     return {"layout": f"{across}s"} if across in (*NAME_ROLES, "case") else {}
 
 
-def _own_columns(plan: Plan) -> list[Column]:
+def _own_columns(plan: ReadingPlan) -> list[Column]:
     return [column for column in plan.table.columns if not column.is_derived]
 
 
-def _holds(plan: Plan, use: Use) -> str:
+def _holds(plan: ReadingPlan, use: Use) -> str:
     if use.role == "input":
         return use.called
     if use.role == "case" and plan.of("predicted"):

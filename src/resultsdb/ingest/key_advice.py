@@ -5,11 +5,19 @@ from itertools import islice, product
 
 import numpy as np
 
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import constant, groups
 from resultsdb.ingest.check import last_step
-from resultsdb.ingest.columns import Column
 from resultsdb.ingest.explain import layout_option, role_options
-from resultsdb.ingest.labels import constant, groups
-from resultsdb.ingest.plan import FROM_PATH, NAME_ROLES, ROLE_OPTIONS, Doubt, Plan, Remedy, Role
+from resultsdb.ingest.plan import (
+    FROM_PATH,
+    NAME_ROLES,
+    ROLE_OPTIONS,
+    Doubt,
+    ReadingPlan,
+    Remedy,
+    Role,
+)
 from resultsdb.ingest.vocabulary import (
     OTHER_STEPS,
     ROLES,
@@ -35,7 +43,7 @@ _MOST_ASSIGNMENTS = 8
 
 
 def duplicate_key(
-    cause: str, plan: Plan, row: int, other: Plan, other_row: int, in_one_table: bool
+    cause: str, plan: ReadingPlan, row: int, other: ReadingPlan, other_row: int, in_one_table: bool
 ) -> Doubt:
     """Two rows with one key: the columns in which they differ may be parts of it."""
     cells = {column.name: column.cells(other_row, other_row + 1) for column in other.table.columns}
@@ -69,7 +77,7 @@ def duplicate_key(
     )
 
 
-def completions(plan: Plan) -> list[list[Column]]:
+def completions(plan: ReadingPlan) -> list[list[Column]]:
     """Least sets of columns that tell apart as many rows as all would. None, if the key does."""
     key = [constant("", plan.table.size), *(column.text() for column in plan.of(*_KEY))]
 
@@ -91,11 +99,11 @@ def completions(plan: Plan) -> list[list[Column]]:
     return [chosen, *([column] for column in others)]
 
 
-def _spare(plan: Plan) -> list[Column]:
+def _spare(plan: ReadingPlan) -> list[Column]:
     return list(islice((c for c in plan.table.columns if _may_be_key(plan, c)), _MOST_COLUMNS))
 
 
-def _may_be_key(plan: Plan, column: Column) -> bool:
+def _may_be_key(plan: ReadingPlan, column: Column) -> bool:
     """Not a row id, a time or a score."""
     use = plan.uses.get(column)
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
@@ -129,7 +137,7 @@ def _hinted(column: Column) -> list[Role]:
     return [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
 
 
-def _likely_roles(plan: Plan, column: Column) -> list[Role]:
+def _likely_roles(plan: ReadingPlan, column: Column) -> list[Role]:
     """Best first. Names are never offered as cases where they could be the datasets."""
     names, hinted = column.text().names, _hinted(column)
     if 2 * sum(bool(describe(name).direction) for name in names[:50]) > len(names[:50]):
@@ -150,7 +158,7 @@ def _likely_roles(plan: Plan, column: Column) -> list[Role]:
     return [*hinted, *roles, "case"] if plan.of("dataset") else [*hinted, *roles]
 
 
-def _assignments(plan: Plan, columns: list[Column]) -> Iterator[tuple[int, Remedy]]:
+def _assignments(plan: ReadingPlan, columns: list[Column]) -> Iterator[tuple[int, Remedy]]:
     """Ways to give each column a role, each with how unlikely it is."""
     choices = product(*(enumerate(_likely_roles(plan, column)) for column in columns[:5]))
 
@@ -165,7 +173,7 @@ def _assignments(plan: Plan, columns: list[Column]) -> Iterator[tuple[int, Remed
             yield cost(choice), remedy
 
 
-def as_keys(plan: Plan, roles: dict[Column, Role]) -> Remedy | None:
+def as_keys(plan: ReadingPlan, roles: dict[Column, Role]) -> Remedy | None:
     """The options that add these columns to the key. None, if no option can."""
     values = plan.of("score")
     options: dict[str, object] = {}

@@ -12,10 +12,10 @@ from typing import Any, Literal
 from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column, DerivedColumn
-from resultsdb.ingest.labels import Floats, Mask
+from resultsdb.ingest.cells.columns import Column, DerivedColumn
+from resultsdb.ingest.cells.labels import Floats, Mask
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.table import Table
 from resultsdb.ingest.vocabulary import header_key
 from resultsdb.measures import MeasureSpec
 from resultsdb.names import counted, listed, name_key
@@ -80,7 +80,7 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadingPlan:
     """Each method returns a new plan. What was said first stands, and the user speaks first."""
 
     table: Table
@@ -152,25 +152,25 @@ class Plan:
 
     # Adding
 
-    def using(self, uses: Mapping[Column, Use]) -> "Plan":
+    def using(self, uses: Mapping[Column, Use]) -> "ReadingPlan":
         new = {column: use for column, use in uses.items() if column not in self.uses}
         return replace(self, uses={**self.uses, **new}) if new else self
 
     def marking(
         self, role: Role, columns: Iterable[Column | None], basis: Basis, reason: str = ""
-    ) -> "Plan":
+    ) -> "ReadingPlan":
         """Give free columns a role that others may have too."""
         return self.using(dict.fromkeys(filter(None, columns), Use(role, basis, reason)))
 
     def settling(
         self, role: Role, columns: Iterable[Column | None], basis: Basis, reason: str = ""
-    ) -> "Plan":
+    ) -> "ReadingPlan":
         """Give a role to these columns and no others, unless it is settled already."""
         if role in self.settled:
             return self
         return replace(self.marking(role, columns, basis, reason), settled=self.settled | {role})
 
-    def tool(self, layout: str, **keys: str | Sequence[str]) -> "Plan":
+    def tool(self, layout: str, **keys: str | Sequence[str]) -> "ReadingPlan":
         """A tool's own columns by role, as in `dataset="task", case=["run", "fold"]`."""
         plan = replace(self, layout=layout, is_of_tool=True)
         for role, given in keys.items():
@@ -180,7 +180,7 @@ class Plan:
 
     def scoring(
         self, names: Mapping[Column, Mapping[str, str]], basis: Basis, reason: str = ""
-    ) -> "Plan":
+    ) -> "ReadingPlan":
         """The columns of scores, each with the names that its header gives."""
         if "score" in self.settled:
             return self
@@ -194,7 +194,7 @@ class Plan:
         inputs: Iterable[Column] = (),
         called: str = "",
         names: Mapping[str, str] | None = None,
-    ) -> "Plan":
+    ) -> "ReadingPlan":
         """Add a column that a tool worked out from others."""
         column = DerivedColumn(f"derived {called or role}", labels)
         table = replace(self.table, columns=[*self.table.columns, column])
@@ -204,24 +204,24 @@ class Plan:
         }
         return replace(self, table=table, uses=uses, settled=self.settled | {role})
 
-    def giving(self, role: Role, inputs: Iterable[Column]) -> "Plan":
+    def giving(self, role: Role, inputs: Iterable[Column]) -> "ReadingPlan":
         """Mark the columns from which one with this role was derived."""
         sources = dict.fromkeys(inputs, Use("input", "tool", called=role))
         return replace(self, uses={**self.uses, **sources})
 
-    def replacing(self, old: Column, new: Column) -> "Plan":
+    def replacing(self, old: Column, new: Column) -> "ReadingPlan":
         columns = [new if column is old else column for column in self.table.columns]
         uses = {new if column is old else column: use for column, use in self.uses.items()}
         return replace(self, table=replace(self.table, columns=columns), uses=uses)
 
-    def naming(self, **names: str) -> "Plan":
+    def naming(self, **names: str) -> "ReadingPlan":
         """Names for the whole table, where neither the user nor a column gives them."""
         return replace(self, names={**names, **self.names})
 
-    def designing(self, **facts: Any) -> "Plan":
+    def designing(self, **facts: Any) -> "ReadingPlan":
         return replace(self, design=replace(self.design, **facts))
 
-    def skipping(self, rows: Mask, what: str) -> "Plan":
+    def skipping(self, rows: Mask, what: str) -> "ReadingPlan":
         """Leave rows out. The new plan has columns of its own."""
         if not rows.any():
             return self
@@ -233,10 +233,10 @@ class Plan:
         filters = (*self.filters, f"{what}: {counted(int(rows.sum()), 'row')}")
         return replace(self, table=table, uses=uses, filters=filters)
 
-    def noting(self, note: str) -> "Plan":
+    def noting(self, note: str) -> "ReadingPlan":
         return replace(self, notes=(*self.notes, note))
 
-    def passed_over(self, why: str) -> "Plan":
+    def passed_over(self, why: str) -> "ReadingPlan":
         """The plan of a table from which nothing is read."""
         nothing = replace(self, uses={}, layout=self.layout or "not read")
         return nothing.settling("score", [], "tool").noting(f"skipped: {why}")

@@ -14,22 +14,21 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import explain
 from resultsdb.ingest.advice import Call, advised
 from resultsdb.ingest.apply import apply
-from resultsdb.ingest.assemble import Origin
 from resultsdb.ingest.batch import Batch, Source
-from resultsdb.ingest.collect import Collection
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.detect import plan_table
 from resultsdb.ingest.detect.exported import LAYOUT as EXPORT
 from resultsdb.ingest.detect.exported import is_export, read_exported
 from resultsdb.ingest.detect.keys import ignored
 from resultsdb.ingest.detect.tools.logs import plan_logs
-from resultsdb.ingest.files import files_in, open_file
+from resultsdb.ingest.files import PathPattern, files_in, open_file
+from resultsdb.ingest.gather.assemble import Origin
+from resultsdb.ingest.gather.collect import Collection
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.path_pattern import PathPattern
-from resultsdb.ingest.plan import Doubt, Plan
+from resultsdb.ingest.plan import Doubt, ReadingPlan
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file
 from resultsdb.ingest.readers.logs import LogTable, Tool, by_tool, read_logs, tool_of
-from resultsdb.ingest.scratch import Scratch
-from resultsdb.ingest.table import Table
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.names import listed
 from resultsdb.parameters import flag
 from resultsdb.progress import Progress, silent
@@ -187,12 +186,14 @@ class _Reader:
         return partial(frame_checksum, read_frame(item.frame)[0]), partial(read_frame, item.frame)
 
 
-def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict[str, str]) -> Plan:
+def _plan(
+    table: Table, options: ReadOptions, path: Path | None, from_path: dict[str, str]
+) -> ReadingPlan:
     if isinstance(table, LogTable):
         return plan_logs(table, options)
     if not is_export(table):
         return plan_table(table, options, path, from_path)
-    plan = Plan(table, options, path, EXPORT)
+    plan = ReadingPlan(table, options, path, EXPORT)
     used = {"measure", "decimal", "trust_scales", "higher_is_better", "lower_is_better", "info"}
     if flags := [flag(option) for option in options.stated() if option not in used]:
         plan = plan.noting(f"an export names everything itself, so it ignores {listed(flags)}")
@@ -200,6 +201,6 @@ def _plan(table: Table, options: ReadOptions, path: Path | None, from_path: dict
 
 
 def _plan_again(
-    plan_of: Callable[[Table], Plan], tables: Callable[[], list[Table]], number: int
-) -> Plan:
+    plan_of: Callable[[Table], ReadingPlan], tables: Callable[[], list[Table]], number: int
+) -> ReadingPlan:
     return plan_of(tables()[number])

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from resultsdb.grouping import Columns, batches, positions
 from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
 from resultsdb.ingest.readers.engine import literal
-from resultsdb.ingest.scratch import Scratch
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.manage.removal_plan import study_runs
 from resultsdb.progress import Progress
 from resultsdb.store import catalogue, tables

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ingest.load.derived import derive_again
-from resultsdb.ingest.table import name_problem
 from resultsdb.measures import describe
 from resultsdb.names import clean_name, matching, name_key
 from resultsdb.ranking.cache.analyses import save_settings, saved_analyses

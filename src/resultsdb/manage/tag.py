@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.table import name_problem
+from resultsdb.ingest.cells.table import name_problem
 from resultsdb.names import clean_name, counted, listed, name_key
 from resultsdb.ranking.selection import matching
 from resultsdb.rows import Rows

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 
 from resultsdb import ResultsError
-from resultsdb.ingest import limits
+from resultsdb.ingest.cells import limits
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 SCORE = "'a' as learner, 'd' as dataset, 1 as fold, 0.5::double as accuracy"

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.cells.numerals import is_number
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.check import check
 from resultsdb.ingest.detect import keys, predictions, provenance, rows, scores
 from resultsdb.ingest.detect.tools import TOOLS
-from resultsdb.ingest.numerals import is_number
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import Plan
-from resultsdb.ingest.table import Table
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.ingest.vocabulary import is_usual_header
 
-Detector = Callable[[Plan], Plan | None]
+Detector = Callable[[ReadingPlan], ReadingPlan | None]
 """Returns None for a table that is not its kind."""
 
 _LAYOUTS: tuple[Detector, ...] = (
@@ -32,7 +32,7 @@ _LAYOUTS: tuple[Detector, ...] = (
 
 def plan_table(
     table: Table, options: ReadOptions, path: Path | None, from_path: Mapping[str, str]
-) -> Plan:
+) -> ReadingPlan:
     _refuse_malformed(table, options)
     plan = keys.stated(table, options, path, from_path)
     plan = provenance.numbered_commits(rows.chosen(plan))
@@ -59,7 +59,7 @@ _LAST_STEPS = (
 )
 
 
-def _first(detectors: Iterable[Detector], plan: Plan) -> Plan:
+def _first(detectors: Iterable[Detector], plan: ReadingPlan) -> ReadingPlan:
     return next(filter(None, (detect(plan) for detect in detectors)), plan)
 
 

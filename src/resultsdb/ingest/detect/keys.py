@@ -8,22 +8,22 @@ from pathlib import Path
 
 from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import groups
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.detect.headers import names_and_measures
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.key_advice import as_keys, completions
-from resultsdb.ingest.labels import groups
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import (
     FROM_PATH,
     NAME_ROLES,
     ROLE_OPTIONS,
     Doubt,
-    Plan,
+    ReadingPlan,
     Role,
     Use,
 )
-from resultsdb.ingest.table import Table
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     PARTITION_HEADERS,
@@ -43,7 +43,7 @@ _SIZES = (("ntrain", "ntest"), ("trainsize", "testsize"), ("numtrain", "numtest"
 
 def stated(
     table: Table, options: ReadOptions, path: Path | None, from_path: Mapping[str, str]
-) -> Plan:
+) -> ReadingPlan:
     """A name comes from a column the user named, else the path, a usual column, or `--as-...`."""
     design = Design(
         cases_are=options.cases_are, folds=options.folds, test_train_ratio=options.test_train_ratio
@@ -55,7 +55,7 @@ def stated(
     says: dict[str, str] = {
         role: name for role, name in table.says.items() if role in (*NAME_ROLES, *PARTS)
     }
-    plan = Plan(table, options, path, names={**says, **given, **from_path}, design=design)
+    plan = ReadingPlan(table, options, path, names={**says, **given, **from_path}, design=design)
     for role, option in ROLE_OPTIONS.items():
         value = getattr(options, option)
         if headers := [value] if isinstance(value, str) else value:
@@ -73,7 +73,7 @@ def stated(
     return replace(plan.marking("partition", parts[:1], "header"), sizes=sizes)
 
 
-def named(plan: Plan, header: str, option: str) -> Column:
+def named(plan: ReadingPlan, header: str, option: str) -> Column:
     columns = plan.table.columns
     exact = [column for column in columns if name_key(column.name) == name_key(header)]
     if found := exact or (header_key(header) and plan.by_key.get(header_key(header))):
@@ -99,7 +99,7 @@ def ignored(table: Table, patterns: Sequence[str]) -> list[Column]:
     return [c for n, c in enumerate(table.columns, 1) if c.name in picked or n in places]
 
 
-def candidates(plan: Plan, role: Role) -> list[Column]:
+def candidates(plan: ReadingPlan, role: Role) -> list[Column]:
     """The columns that have a role, or else the free ones with its surest usual header."""
     if role in plan.settled:
         return plan.of(role)
@@ -116,11 +116,11 @@ def candidates(plan: Plan, role: Role) -> list[Column]:
     return []
 
 
-def has(plan: Plan, role: Role) -> bool:
+def has(plan: ReadingPlan, role: Role) -> bool:
     return role in plan.names or bool(candidates(plan, role))
 
 
-def usual(plan: Plan, *roles: Role) -> Plan:
+def usual(plan: ReadingPlan, *roles: Role) -> ReadingPlan:
     """Settle these roles by their usual headers."""
     for role in roles:
         found = [] if role in plan.settled else candidates(plan, role)
@@ -137,7 +137,7 @@ def usual(plan: Plan, *roles: Role) -> Plan:
     return plan
 
 
-def usual_cases(plan: Plan) -> Plan:
+def usual_cases(plan: ReadingPlan) -> ReadingPlan:
     """Every usual case column counts, unless one is the whole label."""
     found = {c: CASE_ROLES[key] for c in plan.free() if (key := header_key(c.name)) in CASE_ROLES}
     columns = [c for c in found if not c.has_fractions and _is_filled(c)]
@@ -149,7 +149,7 @@ def usual_cases(plan: Plan) -> Plan:
     return plan.settling("case", columns, "header")
 
 
-def complete(plan: Plan) -> Plan:
+def complete(plan: ReadingPlan) -> ReadingPlan:
     """Find whichever names the headers of the values do not give."""
     values = plan.of("score", "predicted")
     roles = NAME_ROLES if plan.of("score") else NAME_ROLES[:2]
@@ -174,7 +174,7 @@ def complete(plan: Plan) -> Plan:
     return replace(plan, uses={**plan.uses, **instances})
 
 
-def _unnamed(plan: Plan, role: Role) -> Plan:
+def _unnamed(plan: ReadingPlan, role: Role) -> ReadingPlan:
     table, options = plan.table, plan.options
     if role == "measure":
         name = options.directed[0] if len(options.directed) == 1 else "score"

@@ -7,13 +7,13 @@ import numpy as np
 
 from resultsdb.ingest.apply import class_labels, predicted_labels
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import Floats, groups, in_order_of_use, where
 from resultsdb.ingest.detect.headers import without_spreads
 from resultsdb.ingest.detect.keys import candidates, has, usual, usual_cases
 from resultsdb.ingest.detect.scores import is_declared
-from resultsdb.ingest.labels import Floats, groups, in_order_of_use, where
-from resultsdb.ingest.plan import Doubt, Plan, Remedy, Role, Use
-from resultsdb.ingest.spellings import class_key
+from resultsdb.ingest.gather.spellings import class_key
+from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy, Role, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     ROLES,
@@ -47,7 +47,7 @@ _OF_POSITIVE = ("probability", "prob", "proba", "yprob", "yproba", "yscore", "pr
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
 
 
-def detect(plan: Plan) -> Plan | None:
+def detect(plan: ReadingPlan) -> ReadingPlan | None:
     options = plan.options
     if plan.of("predicted") and plan.is_of_tool:
         return plan
@@ -72,7 +72,7 @@ def detect(plan: Plan) -> Plan | None:
     return None
 
 
-def of_instances(plan: Plan, by_order: bool = False) -> Plan:
+def of_instances(plan: ReadingPlan, by_order: bool = False) -> ReadingPlan:
     """`by_order` says that row order identifies an instance where no column does."""
     plan = usual(_take_projects_for_instances(plan), "actual", "predicted", "dataset")
     if not plan.of("actual"):
@@ -109,7 +109,7 @@ def of_instances(plan: Plan, by_order: bool = False) -> Plan:
     )
 
 
-def complete(plan: Plan) -> Plan:
+def complete(plan: ReadingPlan) -> ReadingPlan:
     """Tell classes from quantities, and find the probabilities of classes."""
     if not (predicted := plan.of("predicted")):
         return plan
@@ -132,7 +132,7 @@ def complete(plan: Plan) -> Plan:
     return replace(plan, task=task, layout=plan.layout or layout)
 
 
-def _lacking(plan: Plan, role: Role, cause: str) -> Doubt:
+def _lacking(plan: ReadingPlan, role: Role, cause: str) -> Doubt:
     known = candidates(plan, "actual" if role == "predicted" else "predicted")[0]
     keys = {c for each in ("learner", "dataset", "instance") for c in candidates(plan, each)}
     alike = [c for c in plan.free() if c not in (known, *keys) and c.is_numeric == known.is_numeric]
@@ -144,7 +144,7 @@ def _lacking(plan: Plan, role: Role, cause: str) -> Doubt:
     )
 
 
-def _name_by_quantity(plan: Plan) -> Plan:
+def _name_by_quantity(plan: ReadingPlan) -> ReadingPlan:
     """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
     free = {header_key(column.name): column for column in plan.free()}
     keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
@@ -163,7 +163,7 @@ def _name_by_quantity(plan: Plan) -> Plan:
     return plan
 
 
-def _take_projects_for_instances(plan: Plan) -> Plan:
+def _take_projects_for_instances(plan: ReadingPlan) -> ReadingPlan:
     """A `project` is a dataset in defect prediction, but one row in effort estimation."""
     project = plan.column("project")
     if not project or project in plan.uses or candidates(plan, "instance"):
@@ -173,7 +173,7 @@ def _take_projects_for_instances(plan: Plan) -> Plan:
     return plan.settling("instance", [project], "guess", "each has one row") if is_one_row else plan
 
 
-def _learner_columns(plan: Plan) -> Plan:
+def _learner_columns(plan: ReadingPlan) -> ReadingPlan:
     (actual,) = plan.of("actual")
     free = [c for c in plan.free() if not is_unnamed(c.name) and not is_size(c.name)]
     estimates = without_spreads([column.name for column in free])
@@ -204,7 +204,7 @@ def _learner_columns(plan: Plan) -> Plan:
     return plan.using(uses)
 
 
-def _chances(plan: Plan, actual: Column) -> dict[Column, Use]:
+def _chances(plan: ReadingPlan, actual: Column) -> dict[Column, Use]:
     """Probabilities of the positive class of two: `svm_prob` beside `rf_prob`, or one `y_prob`."""
     found: dict[Column, dict[str, str]] = {}
     for column in plan.free():
@@ -221,7 +221,7 @@ def _chances(plan: Plan, actual: Column) -> dict[Column, Use]:
     return {c: Use("probability", "header", "", names, positive[0]) for c, names in found.items()}
 
 
-def _from_chances(plan: Plan, actual: Column, chances: dict[Column, Use]) -> Plan:
+def _from_chances(plan: ReadingPlan, actual: Column, chances: dict[Column, Use]) -> ReadingPlan:
     """Where a learner gives no class, it predicts the likelier one."""
     given = [plan.uses[column].names for column in plan.of("predicted")]
     plan = plan.using(chances)
@@ -236,7 +236,7 @@ def _from_chances(plan: Plan, actual: Column, chances: dict[Column, Use]) -> Pla
     return plan
 
 
-def _could_be_classes(plan: Plan, column: Column, predicted: list[Column]) -> bool:
+def _could_be_classes(plan: ReadingPlan, column: Column, predicted: list[Column]) -> bool:
     if column.has_fractions or not _are_whole(actual := plan.numbers(column)):
         return False
     if not np.isfinite(actual).all():
@@ -259,7 +259,9 @@ def _are_whole(values: Floats) -> bool:
     return not (np.floor(values) < values).any()
 
 
-def _probabilities(plan: Plan, actual: Column, predicted: Column | None) -> dict[Column, Use]:
+def _probabilities(
+    plan: ReadingPlan, actual: Column, predicted: Column | None
+) -> dict[Column, Use]:
     """Columns named after the classes, or one for the positive class of two."""
     numeric = [column for column in plan.free() if column.is_numeric]
     if not numeric:
@@ -287,7 +289,9 @@ def _probabilities(plan: Plan, actual: Column, predicted: Column | None) -> dict
     return {column: Use("probability", "header", called=name) for name, column in found.items()}
 
 
-def _of_unseen_classes(plan: Plan, known: dict[str, Column], numeric: list[Column]) -> list[Column]:
+def _of_unseen_classes(
+    plan: ReadingPlan, known: dict[str, Column], numeric: list[Column]
+) -> list[Column]:
     """Columns headed like the known ones that make up the rest: classes with no instance here."""
     name, first = next(iter(known.items()))
     start, _, end = name_key(first.name).rpartition(name_key(name))

@@ -6,8 +6,8 @@ Any other text is left out, as it may hold what nobody meant to share.
 import re
 from dataclasses import replace
 
-from resultsdb.ingest.info import ERROR, is_failure_key
-from resultsdb.ingest.plan import Plan, Use
+from resultsdb.ingest.gather.info import ERROR, is_failure_key
+from resultsdb.ingest.plan import ReadingPlan, Use
 from resultsdb.ingest.vocabulary import header_key
 from resultsdb.measures import name_words
 
@@ -24,13 +24,13 @@ _USUAL = re.compile(
 _MAY_EXPLAIN = ("message", "msg", "reason", "info", "statusmessage")
 
 
-def numbered_commits(plan: Plan) -> Plan:
+def numbered_commits(plan: ReadingPlan) -> ReadingPlan:
     """Before the scores are sought, as a short hash can be all digits, or read `12e4567`."""
     found = (c for c in plan.free() if _COMMIT.fullmatch(header_key(c.name)) and c.is_numeric)
     return plan.marking("info", found, "header")
 
 
-def usual(plan: Plan) -> Plan:
+def usual(plan: ReadingPlan) -> ReadingPlan:
     spare = [
         column
         for column in plan.table.columns

@@ -7,12 +7,12 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.cells.columns import Column, DerivedColumn
+from resultsdb.ingest.cells.labels import Floats, Mask, constant, groups, take, where
 from resultsdb.ingest.check import TRUST
-from resultsdb.ingest.columns import Column, DerivedColumn
-from resultsdb.ingest.curves import step_numbers
 from resultsdb.ingest.detect.keys import named
-from resultsdb.ingest.labels import Floats, Mask, constant, groups, take, where
-from resultsdb.ingest.plan import Doubt, Plan, Remedy, Use
+from resultsdb.ingest.gather.curves import step_numbers
+from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     OTHER_STEPS,
@@ -34,7 +34,7 @@ _COMPARED_ROWS = 20
 _NEARLY = 0.02
 
 
-def chosen(plan: Plan) -> Plan:
+def chosen(plan: ReadingPlan) -> ReadingPlan:
     """Apply `--where`. Values given for one column are alternatives."""
     wanted: dict[tuple[Column, str], list[str]] = {}
     for condition in plan.options.where:
@@ -51,7 +51,7 @@ def chosen(plan: Plan) -> Plan:
     return plan.skipping(dropped, "what --where leaves out")
 
 
-def finished(plan: Plan) -> Plan:
+def finished(plan: ReadingPlan) -> ReadingPlan:
     """Find the columns that say how a run ended, and skip the runs that have not."""
     for column in plan.free():
         if not is_status_header(column.name):
@@ -75,7 +75,7 @@ def finished(plan: Plan) -> Plan:
     return plan.skipping(np.logical_or.reduce(marks), "unfinished runs") if marks else plan
 
 
-def with_steps(plan: Plan) -> Plan:
+def with_steps(plan: ReadingPlan) -> ReadingPlan:
     """Find the column that `--step` speaks of. Which row is a run's last takes the whole call."""
     if not plan.options.step:
         return plan
@@ -95,7 +95,7 @@ def with_steps(plan: Plan) -> Plan:
     return plan.skipping(np.isnan(step_numbers(found[0])), "rows with no step")
 
 
-def without_summaries(plan: Plan) -> Plan:
+def without_summaries(plan: ReadingPlan) -> ReadingPlan:
     """Skip what sums up other rows or columns: by its name where that is sure, else its values."""
     plan = _without_named_summaries(_without_margins(plan))
     if plan.of("predicted"):
@@ -103,11 +103,11 @@ def without_summaries(plan: Plan) -> Plan:
     return _without_summary_learners(_without_summary_columns(plan))
 
 
-def _is_wide(plan: Plan) -> bool:
+def _is_wide(plan: ReadingPlan) -> bool:
     return any(plan.uses[column].names.keys() - {"measure"} for column in plan.of("score"))
 
 
-def _without_margins(plan: Plan) -> Plan:
+def _without_margins(plan: ReadingPlan) -> ReadingPlan:
     """`pivot_table` calls both its last row and its last column `All`."""
     margins = [c for c in plan.of("score") if "All" in re.split("_|=|, ", c.name)]
     keys = plan.of("learner", "dataset", "case", "measure")
@@ -118,12 +118,12 @@ def _without_margins(plan: Plan) -> Plan:
     return _dropping(plan, margins).skipping(np.arange(size) == size - 1, "summaries (All)")
 
 
-def _dropping(plan: Plan, columns: list[Column]) -> Plan:
+def _dropping(plan: ReadingPlan, columns: list[Column]) -> ReadingPlan:
     summary = Use("ignored", "guess", "it sums up other columns")
     return replace(plan, uses={**plan.uses, **dict.fromkeys(columns, summary)})
 
 
-def _without_named_summaries(plan: Plan) -> Plan:
+def _without_named_summaries(plan: ReadingPlan) -> ReadingPlan:
     """A single word such as `sum` or `SD` may be a name, but not at the edge of a wide table."""
     names, is_wide = plan.of("learner", "dataset"), _is_wide(plan)
     # Rows that pair by order may still have a fold column, in which the summaries are named.
@@ -165,7 +165,7 @@ def _is_phrase(name: str) -> bool:
     return len(name_words(re.sub(r"\(.*\)", "", name))) > 1
 
 
-def _without_summary_columns(plan: Plan) -> Plan:
+def _without_summary_columns(plan: ReadingPlan) -> ReadingPlan:
     """`Mean` is a summary if it is the mean of the rest, and otherwise a learner. So is `Max`."""
     alike: dict[str | None, dict[Column, str]] = {}
     for column in plan.of("score"):
@@ -184,7 +184,7 @@ def _without_summary_columns(plan: Plan) -> Plan:
     return plan
 
 
-def _without_summary_learners(plan: Plan) -> Plan:
+def _without_summary_learners(plan: ReadingPlan) -> ReadingPlan:
     if len(plan.of("learner")) != 1 or not plan.of("score"):
         return plan
     (column,) = plan.of("learner")
@@ -206,7 +206,7 @@ def _without_summary_learners(plan: Plan) -> Plan:
     return plan.skipping(where(learner, found.__contains__), f"summaries ({listed(found)})")
 
 
-def _restates(plan: Plan, name: str, own: Floats, others: Floats, remedy: Remedy) -> bool:
+def _restates(plan: ReadingPlan, name: str, own: Floats, others: Floats, remedy: Remedy) -> bool:
     """Whether `own` is the summary of the rows of `others` that its name says."""
     if len(others) < 2 or not (whole := np.isfinite(others).all(axis=0) & np.isfinite(own)).any():
         return False
@@ -228,7 +228,7 @@ def _restates(plan: Plan, name: str, own: Floats, others: Floats, remedy: Remedy
     return False
 
 
-def filled_down(plan: Plan) -> Plan:
+def filled_down(plan: ReadingPlan) -> ReadingPlan:
     """A name that is written only on the first of its rows holds for those below it."""
     keys = plan.of("learner", "dataset", "measure", "case", "instance", "partition", "step")
     filled: dict[Column, Labels] = {}

@@ -4,14 +4,14 @@ import re
 from dataclasses import replace
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.cells.columns import Column, ListColumn
+from resultsdb.ingest.cells.labels import where
+from resultsdb.ingest.cells.numerals import is_number
 from resultsdb.ingest.check import TRUST, Look
-from resultsdb.ingest.columns import Column, ListColumn
 from resultsdb.ingest.detect import headers
 from resultsdb.ingest.detect.keys import candidates, has, named, usual, usual_cases
 from resultsdb.ingest.files import stem
-from resultsdb.ingest.labels import where
-from resultsdb.ingest.numerals import is_number
-from resultsdb.ingest.plan import Basis, Doubt, Plan, Role, Use
+from resultsdb.ingest.plan import Basis, Doubt, ReadingPlan, Role, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     could_be_baseline,
@@ -39,7 +39,7 @@ _BITS = frozenset(["4", "8", "16", "32", "64", "bf16", "fp16", "fp32", "16-mixed
 # One row for each run and case
 
 
-def measure_and_value(plan: Plan) -> Plan | None:
+def measure_and_value(plan: ReadingPlan) -> ReadingPlan | None:
     if any(plan.uses[column].names for column in plan.of("score")):
         return None
     names = candidates(plan, "measure")
@@ -50,7 +50,7 @@ def measure_and_value(plan: Plan) -> Plan | None:
     return replace(usual(plan, "measure", "score"), layout=plan.layout or "measure and value")
 
 
-def measure_columns(plan: Plan) -> Plan:
+def measure_columns(plan: ReadingPlan) -> ReadingPlan:
     plan = replace(plan, layout=plan.layout or "a column for each measure")
     if any(plan.uses[column].names for column in plan.of("score")):
         return _with_requested(plan)
@@ -89,7 +89,7 @@ def measure_columns(plan: Plan) -> Plan:
     return replace(plan, uses={**plan.uses, **uses}, settled=plan.settled | {"score"})
 
 
-def _with_requested(plan: Plan) -> Plan:
+def _with_requested(plan: ReadingPlan) -> ReadingPlan:
     """A column that a tool passes over is read if the user asks for it."""
     spare = [column for column in plan.free() if column.is_numeric or not column.sample]
     globbed = matching(plan.options.measure, [column.name for column in spare])
@@ -97,7 +97,7 @@ def _with_requested(plan: Plan) -> Plan:
     return plan.using({c: Use("score", "user", names={"measure": c.name}) for c in asked})
 
 
-def wanted(plan: Plan) -> Plan:
+def wanted(plan: ReadingPlan) -> ReadingPlan:
     """Keep what `--measure` names, so that the others need not be readable."""
     if not plan.options.measure or plan.of("partition", "predicted"):
         return plan
@@ -117,12 +117,12 @@ def wanted(plan: Plan) -> Plan:
     return replace(plan, uses={**plan.uses, **left_out})
 
 
-def is_declared(plan: Plan, header: str) -> bool:
+def is_declared(plan: ReadingPlan, header: str) -> bool:
     """Whether the user called this column a measure."""
     return name_key(header) in map(name_key, (*plan.options.directed, *plan.options.measure))
 
 
-def _is_measure_column(plan: Plan, column: Column) -> bool:
+def _is_measure_column(plan: ReadingPlan, column: Column) -> bool:
     header = plan.table.spelled(column.name)
     if is_declared(plan, header):
         return True
@@ -138,14 +138,14 @@ def _is_measure_column(plan: Plan, column: Column) -> bool:
     return bool(is_sure) or column.is_numeric or (is_generic_measure(header) and not column.sample)
 
 
-def _unfiltered(plan: Plan) -> list[Column]:
+def _unfiltered(plan: ReadingPlan) -> list[Column]:
     """The free columns, but for those that `--where` holds to a value."""
     held = [each.partition("=")[0] for each in plan.options.where if "!=" not in each]
     columns = [named(plan, header.strip(), "where") for header in held]
     return [column for column in plan.free() if column not in columns]
 
 
-def _no_measure(plan: Plan) -> ResultsError:
+def _no_measure(plan: ReadingPlan) -> ResultsError:
     return Doubt(
         f"{plan.table.name} has no measure: none of its columns {plan.headers()} holds scores.",
         [{"value_column": plan.header(c)} for c in plan.free() if c.has_fractions][:4],
@@ -154,7 +154,7 @@ def _no_measure(plan: Plan) -> ResultsError:
     )
 
 
-def _name_index(plan: Plan) -> Plan:
+def _name_index(plan: ReadingPlan) -> ReadingPlan:
     """An unnamed column of text beside the measures holds whichever name is lacking."""
     settled = usual(plan, *(role for role in ("learner", "dataset") if has(plan, role)))
     corner, why = _corner(settled), "it names the rows"
@@ -174,7 +174,7 @@ def _name_index(plan: Plan) -> Plan:
 # A column for each learner, dataset or case
 
 
-def pivoted(plan: Plan) -> Plan | None:
+def pivoted(plan: ReadingPlan) -> ReadingPlan | None:
     """Each header gives several names, as `pivot_table` makes from two columns."""
     found = {column: names for column in plan.free() if (names := names_by_role(column.name))}
     if "score" in plan.settled or len(kinds := set(map(tuple, found.values()))) != 1:
@@ -184,7 +184,7 @@ def pivoted(plan: Plan) -> Plan | None:
     return replace(plan.scoring(found, "header"), layout=f"a column for each {listed(kinds.pop())}")
 
 
-def packed(plan: Plan) -> Plan | None:
+def packed(plan: ReadingPlan) -> ReadingPlan | None:
     """Each cell holds several scores, as pandas writes a list of folds or a dictionary."""
     if "score" in plan.settled or any(column.has_fractions for column in plan.free()):
         return None
@@ -207,7 +207,7 @@ def packed(plan: Plan) -> Plan | None:
     return unpack(plan, {column: {"learner": column.name} for column in columns})
 
 
-def unpack(plan: Plan, names: dict[Column, dict[str, str]]) -> Plan:
+def unpack(plan: ReadingPlan, names: dict[Column, dict[str, str]]) -> ReadingPlan:
     """A column of scores for each place in these columns' lists, or key of their dictionaries."""
     scores: dict[Column, dict[str, str]] = {}
     for column, own in names.items():
@@ -234,14 +234,14 @@ def _unpacked(cell: str) -> dict[tuple[str, str], str]:
     }
 
 
-def wide(plan: Plan) -> Plan | None:
+def wide(plan: ReadingPlan) -> ReadingPlan | None:
     if plan.options.layout == "measures" or "score" in plan.settled:
         return None
     layout = plan.options.layout or _layout(plan)
     return columns_are(plan, layout.removesuffix("s"), "guess") if layout else None
 
 
-def columns_are(plan: Plan, across: str, basis: Basis) -> Plan:
+def columns_are(plan: ReadingPlan, across: str, basis: Basis) -> ReadingPlan:
     """`across` is what each column of numbers is: a `learner`, a `dataset` or a `case`."""
     plan = _name_rows(replace(plan, layout=plan.layout or f"a column for each {across}"), across)
     columns = _number_columns(plan, across)
@@ -280,7 +280,7 @@ def columns_are(plan: Plan, across: str, basis: Basis) -> Plan:
     return plan.scoring(dict(zip(own, names, strict=True)), basis, "it holds numbers")
 
 
-def _case_headers(plan: Plan, own: dict[Column, str]) -> dict[Column, dict[str, str]]:
+def _case_headers(plan: ReadingPlan, own: dict[Column, str]) -> dict[Column, dict[str, str]]:
     numbered = {c: found for c, name in own.items() if (found := headers.numbered(name))}
     stems = {found.stem for found in numbered.values()}
     if not any(stems) or (plan.options.layout and len(stems) == 1 and "measure" in plan.names):
@@ -295,7 +295,7 @@ def _case_headers(plan: Plan, own: dict[Column, str]) -> dict[Column, dict[str, 
     }
 
 
-def _without_facts(plan: Plan, columns: list[Column]) -> Plan:
+def _without_facts(plan: ReadingPlan, columns: list[Column]) -> ReadingPlan:
     """A size or a time is left out if its name and its values both say so. One alone is a doubt."""
     names = [column.name for column in columns]
     suspects = [column for column in columns if may_be_fact(column.name)]
@@ -317,7 +317,7 @@ def _without_facts(plan: Plan, columns: list[Column]) -> Plan:
     return plan.marking("ignored", [c for c in suspects if not c.sample], "header", "it is empty")
 
 
-def _layout(plan: Plan) -> str | None:
+def _layout(plan: ReadingPlan) -> str | None:
     columns = [c for c in _number_columns(plan, "case") if not is_fact(c.name)]
     if not columns:
         return None
@@ -368,7 +368,7 @@ def _layout(plan: Plan) -> str | None:
     )
 
 
-def _are_measures(plan: Plan, columns: list[Column]) -> bool:
+def _are_measures(plan: ReadingPlan, columns: list[Column]) -> bool:
     given = name_key(plan.names.get("measure", ""))
     for column in columns:
         is_named = name_key(column.name) == given or is_declared(plan, column.name)
@@ -380,7 +380,7 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
     return 2 * known >= len(columns) if given else known > 0
 
 
-def _corner(plan: Plan) -> Column | None:
+def _corner(plan: ReadingPlan) -> Column | None:
     """The first free column of names, if no scores come before it."""
     names = []
     for column in plan.free():
@@ -393,7 +393,7 @@ def _corner(plan: Plan) -> Column | None:
     return None if corner and header_key(corner.name) in CASE_ROLES else corner
 
 
-def _name_rows(plan: Plan, across: str) -> Plan:
+def _name_rows(plan: ReadingPlan, across: str) -> ReadingPlan:
     roles: tuple[Role, ...] = ("dataset", "learner")
     down = [role for role in roles if role != across]
     plan = usual(plan, *(role for role in down if has(plan, role)))
@@ -414,7 +414,7 @@ def _name_rows(plan: Plan, across: str) -> Plan:
     return plan
 
 
-def _role_of_rows(plan: Plan, corner: Column, across: str) -> Role | None:
+def _role_of_rows(plan: ReadingPlan, corner: Column, across: str) -> Role | None:
     """Rows called `accuracy` and `f1`, or `Fold 1` and `Fold 2`, are not datasets."""
     names = [name.strip() for name in corner.sample if not is_summary(name)]
     known = sum(bool(describe(name).direction) for name in names)
@@ -425,7 +425,7 @@ def _role_of_rows(plan: Plan, corner: Column, across: str) -> Role | None:
     return "case" if names and are_cases and across != "case" and not plan.of("case") else None
 
 
-def _number_columns(plan: Plan, across: str) -> list[Column]:
+def _number_columns(plan: ReadingPlan, across: str) -> list[Column]:
     roles: tuple[Role, ...] = ("learner", "dataset")
     keys = {column for role in roles if role != across for column in candidates(plan, role)}
 

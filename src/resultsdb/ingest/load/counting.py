@@ -12,7 +12,7 @@ from resultsdb.design import Design
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Ints, distinct, positions
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.labels import combine, groups, name_at
+from resultsdb.ingest.cells.labels import combine, groups, name_at
 from resultsdb.names import listed, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store

@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.grouping import Columns, Ints, concatenate, distinct, pair_keys, split, take
-from resultsdb.ingest.classification import label_measures
+from resultsdb.ingest.gather.classification import label_measures
 from resultsdb.ingest.load.predictions import read_predictions
 from resultsdb.names import name_key
 from resultsdb.store import tables

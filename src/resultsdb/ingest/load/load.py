@@ -8,7 +8,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
-from resultsdb.ingest.info import stated_info
+from resultsdb.ingest.gather.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.counting import renumbered, shifts
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions

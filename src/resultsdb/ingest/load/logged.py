@@ -15,9 +15,9 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
-from resultsdb.ingest.info import ERROR, as_text, logged_info
-from resultsdb.ingest.labels import constant
-from resultsdb.ingest.table import name_problem
+from resultsdb.ingest.cells.labels import constant
+from resultsdb.ingest.cells.table import name_problem
+from resultsdb.ingest.gather.info import ERROR, as_text, logged_info
 from resultsdb.measures import describe, name_words, word_set
 from resultsdb.names import clean_case_label, clean_name, name_key
 from resultsdb.store import catalogue, tables

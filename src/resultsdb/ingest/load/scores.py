@@ -22,11 +22,11 @@ from resultsdb.grouping import (
     take,
 )
 from resultsdb.ingest.batch import Scores
-from resultsdb.ingest.labels import constant, encode
+from resultsdb.ingest.cells.labels import constant, encode
+from resultsdb.ingest.gather.scales import check_scales, may_be_percent
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import Merge, join, merge
 from resultsdb.ingest.load.replaced import keep_scores
-from resultsdb.ingest.scales import check_scales, may_be_percent
 from resultsdb.meanwhile import meanwhile
 from resultsdb.progress import Progress
 from resultsdb.stats.settings import DEFAULT_TOLERANCE

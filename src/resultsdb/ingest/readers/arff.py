@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.readers.grid import Grid, Line
+from resultsdb.ingest.cells.table import Table
+from resultsdb.ingest.readers.grid import CellGrid, Line
 from resultsdb.ingest.readers.text import lines_of
-from resultsdb.ingest.table import Table
 
 _QUOTED = r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+(?:{_QUOTED}|([^\s{{]+))", re.I)
@@ -29,7 +29,7 @@ def read_arff(name: str, text: str) -> Table:
             header.append(_value(attribute))
         elif line.lower().startswith("@data") and header:
             rows = chain([(number, header)], _rows(name, lines))
-            return Grid(name, rows, starts_with_header=True).table()
+            return CellGrid(name, rows, starts_with_header=True).table()
     raise ResultsError(f"{name} has no @attribute lines followed by @data. It may be cut short.")
 
 

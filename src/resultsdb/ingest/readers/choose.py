@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.files import File
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.readers.arff import is_arff, read_arff
@@ -9,10 +10,9 @@ from resultsdb.ingest.readers.delimited import HEAD_BYTES, LARGE_BYTES, read_cle
 from resultsdb.ingest.readers.json_records import is_json, read_json
 from resultsdb.ingest.readers.markdown import is_markdown, read_markdown
 from resultsdb.ingest.readers.parquet import read_parquet
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.ingest.readers.text import read_text
 from resultsdb.ingest.readers.tsml import is_tsml, read_tsml
-from resultsdb.ingest.scratch import Scratch
-from resultsdb.ingest.table import Table
 from resultsdb.measures import word_set
 
 SUFFIXES = word_set("""

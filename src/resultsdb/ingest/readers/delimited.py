@@ -16,7 +16,8 @@ from pathlib import Path
 import duckdb
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.engine import (
     EngineColumn,
@@ -25,10 +26,9 @@ from resultsdb.ingest.readers.engine import (
     literal,
     path_literal,
 )
-from resultsdb.ingest.readers.grid import SAMPLED_ROWS, Grid, Line
+from resultsdb.ingest.readers.grid import SAMPLED_ROWS, CellGrid, Line
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.ingest.readers.text import lines_of
-from resultsdb.ingest.scratch import Scratch
-from resultsdb.ingest.table import Table
 
 LARGE_BYTES = 1 << 20
 HEAD_BYTES = 1 << 18
@@ -69,8 +69,8 @@ class Dialect:
 def read_delimited(file: File, text: str, scratch: Scratch) -> Table:
     dialect = _dialect(text[:HEAD_BYTES])
 
-    def grid() -> Grid:
-        return Grid(file.name, dialect.lines(file.name, lines_of(text)))
+    def grid() -> CellGrid:
+        return CellGrid(file.name, dialect.lines(file.name, lines_of(text)))
 
     found = grid()
     if len(text) < LARGE_BYTES or len(found.header) > _ENGINE_COLUMNS:
@@ -92,14 +92,14 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
     lines = list(islice(dialect.lines(file.name, lines_of(head), strict=False), 4 * SAMPLED_ROWS))
     if len(lines) <= SAMPLED_ROWS:
         return None
-    found = Grid(file.name, lines[:-1])
+    found = CellGrid(file.name, lines[:-1])
     is_plain_top = found.header_line == 1 and lines[1][0] == 2
     if not is_plain_top or len(found.header) == 1 or found.typed_width > _ENGINE_COLUMNS:
         return None
 
-    def grid() -> Grid:
+    def grid() -> CellGrid:
         stream = scratch.enter_context(file.content.open(encoding="utf-8-sig", newline=""))
-        return Grid(file.name, dialect.lines(file.name, stream, strict=False))
+        return CellGrid(file.name, dialect.lines(file.name, stream, strict=False))
 
     width = len(found.header)
     fields = [f"c{number}" for number in range(found.typed_width)]
@@ -127,7 +127,7 @@ def _source(path: Path, delimiter: str, width: int, has_header: bool = False) ->
     )
 
 
-def _load(grid: Callable[[], Grid], source: str, scratch: Scratch, notes: list[str]) -> Table:
+def _load(grid: Callable[[], CellGrid], source: str, scratch: Scratch, notes: list[str]) -> Table:
     found = grid()
     width = len(found.header)
     rows = [cells for _, cells in islice(found.rows(), SAMPLED_ROWS)]

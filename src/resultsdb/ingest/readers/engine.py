@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from resultsdb.grouping import distinct, positions
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column
-from resultsdb.ingest.labels import Floats, constant, encode
-from resultsdb.ingest.scratch import Scratch
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import Floats, constant, encode
+from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.names import are_numerals
 
 _FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice

@@ -9,9 +9,9 @@ import pandas as pd
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column, plain_floats
-from resultsdb.ingest.labels import Floats, encode, take
-from resultsdb.ingest.table import Table
+from resultsdb.ingest.cells.columns import Column, plain_floats
+from resultsdb.ingest.cells.labels import Floats, encode, take
+from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.vocabulary import header_of_levels
 
 

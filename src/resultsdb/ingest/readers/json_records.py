@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest import limits
-from resultsdb.ingest.columns import ListColumn
-from resultsdb.ingest.table import Table, check_cells
+from resultsdb.ingest.cells import limits
+from resultsdb.ingest.cells.columns import ListColumn
+from resultsdb.ingest.cells.table import Table, check_cells
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     OTHER_STEPS,

@@ -3,9 +3,9 @@
 import html
 import re
 
-from resultsdb.ingest.readers.grid import Grid, Line
+from resultsdb.ingest.cells.table import Table, stacked_tables
+from resultsdb.ingest.readers.grid import CellGrid, Line
 from resultsdb.ingest.readers.text import lines_of
-from resultsdb.ingest.table import Table, stacked_tables
 
 _BAR = re.compile(r"(?<!\\)\|")
 _MARKUP = re.compile(
@@ -34,7 +34,7 @@ def read_markdown(name: str, text: str) -> Table:
     for number in range(end, len(lines)):
         if _is_rule(lines[number]):
             raise stacked_tables(f"{name}, line {number}")
-    return Grid(name, rows, starts_with_header=True).table()
+    return CellGrid(name, rows, starts_with_header=True).table()
 
 
 def _is_rule(line: str) -> bool:

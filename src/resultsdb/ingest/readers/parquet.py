@@ -5,12 +5,12 @@ import re
 import duckdb
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest import limits
-from resultsdb.ingest.columns import Column, ListColumn
+from resultsdb.ingest.cells import limits
+from resultsdb.ingest.cells.columns import Column, ListColumn
+from resultsdb.ingest.cells.table import Table, check_width
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.engine import EngineColumn, EngineTable, path_literal
-from resultsdb.ingest.scratch import Scratch
-from resultsdb.ingest.table import Table, check_width
+from resultsdb.ingest.readers.scratch import Scratch
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _FEW_CELLS = 50_000  # up to here, one query for everything beats several for each column

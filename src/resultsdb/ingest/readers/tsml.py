@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import chain, dropwhile, islice, takewhile
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.numerals import is_number
-from resultsdb.ingest.readers.grid import Grid
+from resultsdb.ingest.cells.numerals import is_number
+from resultsdb.ingest.cells.table import Table
+from resultsdb.ingest.readers.grid import CellGrid
 from resultsdb.ingest.readers.text import lines_of
-from resultsdb.ingest.table import Table
 
 _FIRST_LINE = re.compile(
     r"(?P<dataset>[^,;\t\r\n]+)(?P<gap>[,;\t])(?P<learner>[^,;\t\r\n]+)(?P=gap) *"
@@ -50,7 +50,7 @@ def read_tsml(name: str, text: str) -> Table:
         rows.append((number, cells[:2] + (chances if len(chances) > 1 else [])))
     classes = len(rows[0][1]) - 2 if rows else 0
     header = ["actual", "predicted", *(f"p_{label}" for label in range(classes))]
-    table = Grid(name, chain([(_PREAMBLE, header)], rows), starts_with_header=True).table()
+    table = CellGrid(name, chain([(_PREAMBLE, header)], rows), starts_with_header=True).table()
     says = {role: run[role] for role in ("dataset", "learner", "repeat")}
     task = "classification" if classes > 0 else "regression"
     return replace(table, says=says | {"tsml": run["part"].lower(), "task": task})

@@ -2,11 +2,11 @@
 
 import re
 
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import groups
 from resultsdb.ingest.detect.keys import candidates
-from resultsdb.ingest.labels import groups
-from resultsdb.ingest.plan import Plan, Role, Use
-from resultsdb.ingest.spellings import class_key
+from resultsdb.ingest.gather.spellings import class_key
+from resultsdb.ingest.plan import ReadingPlan, Role, Use
 from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, header_key
 from resultsdb.measures import word_set
 from resultsdb.names import clean_case_label, name_key
@@ -19,7 +19,7 @@ _SAMPLES = ("sample", "sampleidx", "sampleindex", "completionid", "attempt")
 _ANSWERS: tuple[Role, ...] = ("actual", "predicted")
 
 
-def right_or_wrong(plan: Plan) -> Plan | None:
+def right_or_wrong(plan: ReadingPlan) -> ReadingPlan | None:
     marks = [c for c in plan.free() if _MARKED.fullmatch(header_key(c.name)) and _holds_marks(c)]
     options = plan.options
     if not marks or "score" in plan.settled or options.task or plan.of(*_ANSWERS):
@@ -40,7 +40,7 @@ def _holds_marks(column: Column) -> bool:
     return bool(cells) and cells <= _MARKS
 
 
-def _are_classes(plan: Plan, mark: Column) -> bool:
+def _are_classes(plan: ReadingPlan, mark: Column) -> bool:
     """Where the mark only says whether two labels are equal, the labels give more measures."""
     found = [candidates(plan, role)[:1] for role in _ANSWERS]
     if not all(found) or (found[0][0].is_numeric and not plan.column("fold")):
@@ -54,7 +54,7 @@ def _are_classes(plan: Plan, mark: Column) -> bool:
     )
 
 
-def _with_questions(plan: Plan) -> Plan:
+def _with_questions(plan: ReadingPlan) -> ReadingPlan:
     free = {header_key(column.name): column for column in reversed(plan.free())}
     cases = {column: CASE_ROLES[key] for key, column in free.items() if key in CASE_ROLES}
     samples = [free[key] for key in _SAMPLES if key in free]
@@ -66,7 +66,7 @@ def _with_questions(plan: Plan) -> Plan:
     return plan.using({c: Use("case", "header", called="sample") for c in samples[:1]})
 
 
-def _is_shared(plan: Plan, column: Column) -> bool:
+def _is_shared(plan: ReadingPlan, column: Column) -> bool:
     """A row's own id pairs nothing, and a whole prompt is no id."""
     names = column.text().names
     learners = [each.text() for each in candidates(plan, "learner")]

@@ -7,7 +7,7 @@ from resultsdb.ingest.detect.keys import candidates
 from resultsdb.ingest.detect.predictions import of_instances
 from resultsdb.ingest.detect.scores import columns_are
 from resultsdb.ingest.files import stem
-from resultsdb.ingest.plan import Plan
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.measures import MeasureSpec, describe
 
 # The corner cell says what the columns are.
@@ -27,7 +27,7 @@ _AMLB_PATHS = (
 _FEV_MEASURES = {"sql": MeasureSpec("lower"), "mql": MeasureSpec("lower", has_units=True)}
 
 
-def tsml_results(plan: Plan) -> Plan | None:
+def tsml_results(plan: ReadingPlan) -> ReadingPlan | None:
     corner = plan.table.columns[0]
     if not (across := _TSML_CORNERS.get(corner.name.lower())):
         return None
@@ -41,7 +41,7 @@ def tsml_results(plan: Plan) -> Plan | None:
     return columns_are(plan, across, "tool")
 
 
-def tsml_predictions(plan: Plan) -> Plan | None:
+def tsml_predictions(plan: ReadingPlan) -> ReadingPlan | None:
     says = plan.table.says
     if "tsml" not in says:
         return None
@@ -51,7 +51,7 @@ def tsml_predictions(plan: Plan) -> Plan | None:
     return of_instances(plan, by_order=True)
 
 
-def amlb_results(plan: Plan) -> Plan | None:
+def amlb_results(plan: ReadingPlan) -> ReadingPlan | None:
     if not plan.has_columns("task", "framework", "fold", "result", "id"):
         return None
     # Each framework draws its own seed.
@@ -68,7 +68,7 @@ def amlb_results(plan: Plan) -> Plan | None:
     return replace(plan, gaps_are_absent=True)
 
 
-def amlb_predictions(plan: Plan) -> Plan | None:
+def amlb_predictions(plan: ReadingPlan) -> ReadingPlan | None:
     headers = [column.name for column in plan.table.columns]
     if headers[-2:] != ["predictions", "truth"] or candidates(plan, "learner"):
         return None
@@ -80,7 +80,7 @@ def amlb_predictions(plan: Plan) -> Plan | None:
     return of_instances(plan, by_order=True)
 
 
-def fev(plan: Plan) -> Plan | None:
+def fev(plan: ReadingPlan) -> ReadingPlan | None:
     if not plan.has_columns("evalmetric", "testerror", "horizon"):
         return None
     dataset = [key for key in ("taskname", "datasetname", "datasetconfig") if plan.column(key)]
@@ -95,14 +95,14 @@ def fev(plan: Plan) -> Plan | None:
     return replace(plan, measures=own).scoring({c: {"measure": c.name} for c in known}, "tool")
 
 
-def tabarena(plan: Plan) -> Plan | None:
+def tabarena(plan: ReadingPlan) -> ReadingPlan | None:
     """Its folds are repeats of three."""
     if not plan.has_columns("method", "fold", "metricerror", "timetrains"):
         return None
     return plan.tool("TabArena").designing(folds=plan.design.folds or 3)
 
 
-def jmetal(plan: Plan) -> Plan | None:
+def jmetal(plan: ReadingPlan) -> ReadingPlan | None:
     """`QualityIndicatorSummary.csv`. Elsewhere, `GD` and `SPREAD` mean other things."""
     if not plan.has_columns("algorithm", "problem", "executionid", "indicatorname"):
         return None

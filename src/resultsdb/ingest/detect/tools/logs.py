@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from resultsdb.ingest.detect import keys, rows, scores
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import Plan
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.ingest.readers.logs import LogTable
 
 
-def plan_logs(table: LogTable, options: ReadOptions) -> Plan:
+def plan_logs(table: LogTable, options: ReadOptions) -> ReadingPlan:
     plan = keys.stated(table, options, None, {}).tool(
         table.tool,
         learner="learner",

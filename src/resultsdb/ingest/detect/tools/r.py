@@ -2,10 +2,10 @@
 
 from resultsdb.ingest.detect.keys import has
 from resultsdb.ingest.detect.tools.scikit_learn import with_folds
-from resultsdb.ingest.plan import Plan
+from resultsdb.ingest.plan import ReadingPlan
 
 
-def tidymodels(plan: Plan) -> Plan | None:
+def tidymodels(plan: ReadingPlan) -> ReadingPlan | None:
     columns = {column.name: column for column in plan.table.columns}
     if not {".metric", ".estimator"} <= columns.keys():
         return None
@@ -20,7 +20,7 @@ def tidymodels(plan: Plan) -> Plan | None:
     return plan.settling("learner", learner, "tool") if learner else plan
 
 
-def mlr3(plan: Plan) -> Plan | None:
+def mlr3(plan: ReadingPlan) -> ReadingPlan | None:
     """An `iteration` is a split, of whichever kind `resampling_id` says."""
     kinds = plan.column("resamplingid")
     if not (kinds and (splits := plan.column("iteration")) and plan.has_columns("learnerid")):

@@ -8,10 +8,18 @@ import numpy as np
 
 from resultsdb.ingest.apply import Keys
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import (
+    Floats,
+    Rows,
+    combine,
+    constant,
+    encode,
+    groups,
+    occurrence,
+)
 from resultsdb.ingest.detect.keys import has, usual, usual_cases
-from resultsdb.ingest.labels import Floats, Rows, combine, constant, encode, groups, occurrence
-from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, Plan, Remedy, Role
+from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, ReadingPlan, Remedy, Role
 from resultsdb.ingest.vocabulary import is_size, is_unnamed
 from resultsdb.names import clean_case_label
 
@@ -24,7 +32,7 @@ _SETTING_ROLES: tuple[Role, ...] = ("learner", "dataset")
 _STEPS_OF_A_SORT = 12
 
 
-def with_folds(plan: Plan, splits: int, are_repeated: bool = False) -> Plan:
+def with_folds(plan: ReadingPlan, splits: int, are_repeated: bool = False) -> ReadingPlan:
     """Many splits are as likely repeats of a few folds, which overlap and need another test."""
     design = plan.design
     if design.by_user or not (are_repeated or splits > _MOST_USUAL_FOLDS):
@@ -40,7 +48,7 @@ def with_folds(plan: Plan, splits: int, are_repeated: bool = False) -> Plan:
     )
 
 
-def cv_results(plan: Plan) -> Plan | None:
+def cv_results(plan: ReadingPlan) -> ReadingPlan | None:
     if not any(_SPLIT_SCORE.fullmatch(column.name) for column in plan.free()):
         return None
     plan = _each_candidate_once(_last_round(plan.tool("scikit-learn cv_results_")))
@@ -51,7 +59,7 @@ def cv_results(plan: Plan) -> Plan | None:
     return with_folds(plan, len({match[1] for match in splits.values()}))
 
 
-def cross_validate(plan: Plan) -> Plan | None:
+def cross_validate(plan: ReadingPlan) -> ReadingPlan | None:
     measures = {c: _measure(plan, c.name) for c in plan.free() if _SCORE.fullmatch(c.name)}
     if not plan.has_columns("fittime", "scoretime") or len(measures) <= 2:
         return None
@@ -77,7 +85,7 @@ def cross_validate(plan: Plan) -> Plan | None:
     return with_folds(plan.deriving("case", fold, index, "fold"), len(fold.names))
 
 
-def _measure(plan: Plan, header: str) -> str:
+def _measure(plan: ReadingPlan, header: str) -> str:
     """scikit-learn calls a lone measure `score`, whatever it is."""
     given = plan.names.get("measure")
     renames = {"test_score": given, "train_score": given and f"train_{given}"}
@@ -87,14 +95,14 @@ def _measure(plan: Plan, header: str) -> str:
 # The candidates of a search
 
 
-def _searches(plan: Plan) -> list[Labels]:
+def _searches(plan: ReadingPlan) -> list[Labels]:
     """What tells several searches in one table apart: the columns that a person added."""
     own = (c for c in plan.table.columns if c.name and not is_unnamed(c.name))
     added = [c for c in own if not (_OF_SEARCH.fullmatch(c.name) or _SPLIT_SCORE.fullmatch(c.name))]
     return [constant("", plan.table.size), *(column.text() for column in added)]
 
 
-def _last_round(plan: Plan) -> Plan:
+def _last_round(plan: ReadingPlan) -> ReadingPlan:
     """Each round of halving has test sets of its own, so rounds do not pair."""
     rounds = plan.column("iter")
     if not (rounds and plan.column("nresources")):
@@ -107,7 +115,7 @@ def _last_round(plan: Plan) -> Plan:
     )
 
 
-def _each_candidate_once(plan: Plan) -> Plan:
+def _each_candidate_once(plan: ReadingPlan) -> ReadingPlan:
     """A random search may draw a candidate again. Searches that were joined repeat them all."""
     if not (settings := plan.column("params")):
         return plan
@@ -119,7 +127,7 @@ def _each_candidate_once(plan: Plan) -> Plan:
     return plan.skipping(draw.codes > 0, "further draws of a candidate")
 
 
-def _candidates(plan: Plan) -> Plan:
+def _candidates(plan: ReadingPlan) -> ReadingPlan:
     """Each row is a learner: its settings, after the estimator's name if there is one."""
     if plan.options.learner_column:
         return plan
@@ -146,7 +154,7 @@ def _candidates(plan: Plan) -> Plan:
     return plan
 
 
-def _setting(plan: Plan, column: Column, key: str) -> Labels:
+def _setting(plan: ReadingPlan, column: Column, key: str) -> Labels:
     """`C=1` is one candidate though a gap made it a float, unless the search has both 1 and 1.0."""
     values = plan.table.names(column, clean=lambda cell: clean_case_label(" ".join(cell.split())))
     if not (settings := plan.column("params")):
@@ -164,7 +172,9 @@ def _setting(plan: Plan, column: Column, key: str) -> Labels:
 # Which fold each row of `cross_validate` is, since the format does not say
 
 
-def _folds(plan: Plan, run: list[Labels], scores: list[Column]) -> tuple[list[Column], Labels]:
+def _folds(
+    plan: ReadingPlan, run: list[Labels], scores: list[Column]
+) -> tuple[list[Column], Labels]:
     """By pandas' index if it was kept, else by row order, unless that is plainly not the folds'."""
     codes, _ = groups(run)
     runs = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
@@ -207,7 +217,7 @@ def _restarts(index: Floats, runs: list[Rows]) -> bool:
     return repeats and all(index[rows[0]] < longest for rows in runs)
 
 
-def _check_settings(plan: Plan, spare: list[Column], runs: list[Rows]) -> None:
+def _check_settings(plan: ReadingPlan, spare: list[Column], runs: list[Rows]) -> None:
     """A setting holds for several rows at a time, unlike a timestamp."""
     for column in spare:
         values = column.text().codes
@@ -226,7 +236,7 @@ def _check_settings(plan: Plan, spare: list[Column], runs: list[Rows]) -> None:
             )
 
 
-def _check_whole(plan: Plan, dataset: Labels, places: Floats, runs: list[Rows]) -> None:
+def _check_whole(plan: ReadingPlan, dataset: Labels, places: Floats, runs: list[Rows]) -> None:
     """After a dropped row, every later fold of that run would meet the wrong one."""
     datasets = dataset.codes
     sizes = {(datasets[rows[0]], len(rows)) for rows in runs}
@@ -239,7 +249,7 @@ def _check_whole(plan: Plan, dataset: Labels, places: Floats, runs: list[Rows]) 
         )
 
 
-def _check_order(plan: Plan, column: Column, runs: list[Rows]) -> None:
+def _check_order(plan: ReadingPlan, column: Column, runs: list[Rows]) -> None:
     values, _ = column.floats(".")
     by_run = [values[rows] for rows in runs]
     rises = sum(np.count_nonzero(own[1:] > own[:-1]) for own in by_run)
@@ -264,7 +274,7 @@ def _comes_again(scores: Floats) -> bool:
     return any(np.array_equal(scores[n:], scores[:-n], equal_nan=True) for n in periods)
 
 
-def _doubt(plan: Plan, cause: str, remedy: str, remedies: Sequence[Remedy] = ()) -> Doubt:
+def _doubt(plan: ReadingPlan, cause: str, remedy: str, remedies: Sequence[Remedy] = ()) -> Doubt:
     return Doubt(
         f"{plan.table.name} does not number its folds, and {cause}. {remedy}.",
         remedies,

@@ -3,19 +3,19 @@
 import numpy as np
 
 from resultsdb.ingest.apply import Keys
-from resultsdb.ingest.columns import Column
+from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.labels import Mask, combine, renamed, where
 from resultsdb.ingest.detect.keys import candidates, has, usual_cases
 from resultsdb.ingest.detect.scores import unpack
 from resultsdb.ingest.detect.tools.scikit_learn import with_folds
-from resultsdb.ingest.labels import Mask, combine, renamed, where
-from resultsdb.ingest.plan import Plan
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.measures import describe
 from resultsdb.names import clean_case_label, matching
 
 _METRIC = "metrics."
 
 
-def mlflow(plan: Plan) -> Plan | None:
+def mlflow(plan: ReadingPlan) -> ReadingPlan | None:
     """`search_runs`, whose prefixes tell metrics from settings."""
     if not (_metrics(plan) and plan.has_columns("runid", "experimentid")):
         return None
@@ -28,7 +28,7 @@ def mlflow(plan: Plan) -> Plan | None:
     return plan.scoring({column: {"measure": name} for column, name in metrics.items()}, "tool")
 
 
-def downloaded_table(plan: Plan) -> Plan | None:
+def downloaded_table(plan: ReadingPlan) -> ReadingPlan | None:
     """What the web pages of MLflow and Weights & Biases download."""
     is_mlflow = plan.has_columns("runid", "name", "status") or plan.has_columns(
         "runid", "sourcetype"
@@ -40,7 +40,7 @@ def downloaded_table(plan: Plan) -> Plan | None:
     return _without_bystanders(plan)
 
 
-def openml(plan: Plan) -> Plan | None:
+def openml(plan: ReadingPlan) -> ReadingPlan | None:
     """`list_evaluations`: a learner is a flow with one setup."""
     if not plan.has_columns("flowname", "setupid", "dataname", "function", "value"):
         return None
@@ -56,7 +56,7 @@ def openml(plan: Plan) -> Plan | None:
     return with_folds(plan, len(plan.of("score")))
 
 
-def optuna(plan: Plan) -> Plan | None:
+def optuna(plan: ReadingPlan) -> ReadingPlan | None:
     """`trials_dataframe`: each trial is a learner."""
     number = plan.column("number")
     if not (number and plan.has_columns("state", "datetimestart")):
@@ -76,7 +76,7 @@ def optuna(plan: Plan) -> Plan | None:
     return plan.scoring({column: {"measure": name} for column, name in measures.items()}, "tool")
 
 
-def _metrics(plan: Plan) -> dict[Column, str]:
+def _metrics(plan: ReadingPlan) -> dict[Column, str]:
     return {c: c.name[len(_METRIC) :] for c in plan.free() if c.name.lower().startswith(_METRIC)}
 
 
@@ -84,7 +84,7 @@ def _filled(column: Column) -> Mask:
     return where(column.text(), str.strip)
 
 
-def _one_generation(plan: Plan) -> Plan:
+def _one_generation(plan: ReadingPlan) -> ReadingPlan:
     """Nested runs are their parent's folds, or the trials of a search whose result it holds."""
     run, parent = plan.column("runid"), plan.column("mlflowparentrunid")
     if not (run and parent):
@@ -105,7 +105,7 @@ def _one_generation(plan: Plan) -> Plan:
     return plan.skipping(is_parent, "parents of nested runs")
 
 
-def _without_bystanders(plan: Plan) -> Plan:
+def _without_bystanders(plan: ReadingPlan) -> ReadingPlan:
     """Runs that died before logging their settings, and runs that only group others."""
     keys = [*candidates(plan, "learner")[:1], *candidates(plan, "dataset")[:1]]
     lacks_name, lacks_case, is_idle = (np.full(plan.table.size, n == 2) for n in range(3))

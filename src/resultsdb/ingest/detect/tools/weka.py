@@ -4,8 +4,8 @@ import hashlib
 import re
 from dataclasses import replace
 
-from resultsdb.ingest.labels import combine, renamed
-from resultsdb.ingest.plan import Plan
+from resultsdb.ingest.cells.labels import combine, renamed
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.ingest.readers.arff import unescape
 from resultsdb.ingest.vocabulary import header_key
 from resultsdb.measures import word_set
@@ -23,7 +23,7 @@ _PACKAGE = re.compile(r"\bweka\.(?:[a-z]\w*\.)+")
 _SHORT = 40
 
 
-def experimenter(plan: Plan) -> Plan | None:
+def experimenter(plan: ReadingPlan) -> ReadingPlan | None:
     dataset, scheme, options = map(plan.column, ("keydataset", "keyscheme", "keyschemeoptions"))
     if not (dataset and scheme and options):
         return None

@@ -18,14 +18,14 @@ import numpy as np
 from resultsdb.design import Part
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column, DerivedColumn, NumberColumn
-from resultsdb.ingest.labels import concatenate, encode
+from resultsdb.ingest.cells.columns import Column, DerivedColumn, NumberColumn
+from resultsdb.ingest.cells.labels import concatenate, encode
+from resultsdb.ingest.cells.table import Table
+from resultsdb.ingest.files import PathPattern
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.path_pattern import PathPattern
 from resultsdb.ingest.readers.logs import aslib, inspect_ai, lm_eval, mteb, trec
 from resultsdb.ingest.readers.logs.combine import combine
 from resultsdb.ingest.readers.logs.log import Found, Log, open_log
-from resultsdb.ingest.table import Table
 from resultsdb.measures import MeasureSpec
 from resultsdb.names import counted, name_key
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from resultsdb.ingest.labels import where
+from resultsdb.ingest.cells.labels import where
 from resultsdb.ingest.readers.arff import read_arff
 from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, open_log
 from resultsdb.measures import MeasureSpec, describe, word_set

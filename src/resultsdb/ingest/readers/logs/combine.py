@@ -12,7 +12,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Labels
-from resultsdb.ingest.labels import Floats, constant, encode
+from resultsdb.ingest.cells.labels import Floats, constant, encode
 from resultsdb.ingest.plan import FROM_PATH, Doubt
 from resultsdb.ingest.readers.logs.log import CaseScores, Log
 from resultsdb.names import counted, listed

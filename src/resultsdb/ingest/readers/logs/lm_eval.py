@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.cells.labels import Floats
 from resultsdb.ingest.files import stem
-from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.readers.logs.log import (
     CaseScores,
     Found,

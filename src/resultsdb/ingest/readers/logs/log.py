@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, TypeGuard, cast
 
 from resultsdb.design import Part
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.labels import Floats
+from resultsdb.ingest.cells.labels import Floats
 from resultsdb.measures import MeasureSpec
 
 _SECRET = re.compile(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from resultsdb.design import Design, Part
 from resultsdb.ingest.batch import Info, Labels
-from resultsdb.ingest.labels import Floats, Mask
+from resultsdb.ingest.cells.labels import Floats, Mask
 from resultsdb.measures import MeasureSpec
 
 

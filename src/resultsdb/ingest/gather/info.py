@@ -10,8 +10,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Info, Labels
-from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, ScoreBlock
-from resultsdb.ingest.labels import (
+from resultsdb.ingest.cells.labels import (
     Mask,
     concatenate,
     constant,
@@ -21,13 +20,14 @@ from resultsdb.ingest.labels import (
     take,
     where,
 )
-from resultsdb.ingest.spellings import joined
-from resultsdb.ingest.table import name_problem
+from resultsdb.ingest.cells.table import name_problem
+from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, ScoreBlock
+from resultsdb.ingest.gather.spellings import joined
 from resultsdb.ingest.vocabulary import header_key
 from resultsdb.names import clean_name, matching
 
 if TYPE_CHECKING:
-    from resultsdb.ingest.plan import Plan
+    from resultsdb.ingest.plan import ReadingPlan
 
 ERROR = "error"
 _FAILURE_KEY = re.compile(r"(err|error|exception|fail|failure)(message|msg|reason|text)?|traceback")
@@ -62,7 +62,9 @@ def logged_info(learner: str, dataset: str, case: str, facts: Mapping[Any, Any])
     return Info(of_learner, of_dataset, of_case, encode(texts), encode(texts.values()), source)
 
 
-def info_of_columns(plan: "Plan", blocks: Sequence[Block], failed: Mask | None) -> Iterator[Info]:
+def info_of_columns(
+    plan: "ReadingPlan", blocks: Sequence[Block], failed: Mask | None
+) -> Iterator[Info]:
     """`failed` are the rows whose status says so. A row that gives no result gives no info."""
     for column in plan.of("info"):
         key = plan.uses[column].called or column.name or f"column {plan.header(column)}"
@@ -89,7 +91,11 @@ def info_of_columns(plan: "Plan", blocks: Sequence[Block], failed: Mask | None) 
 
 
 def _distinct_rows(
-    plan: "Plan", blocks: Sequence[Block], value: Labels, only_failed: bool, failed: Mask | None
+    plan: "ReadingPlan",
+    blocks: Sequence[Block],
+    value: Labels,
+    only_failed: bool,
+    failed: Mask | None,
 ) -> Iterator[list[Labels]]:
     """For each block, the learner, dataset, case and value of its results, without repeats."""
     seen = set()
@@ -115,7 +121,7 @@ def _distinct_rows(
         yield [take(each, rows) for each in columns]
 
 
-def _results(plan: "Plan", block: ScoreBlock) -> Iterator[Mask]:
+def _results(plan: "ReadingPlan", block: ScoreBlock) -> Iterator[Mask]:
     if block.present is not None:
         yield block.present
     if plan.options.measure:

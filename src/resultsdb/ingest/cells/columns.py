@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.labels import Floats, Rows, encode, take
-from resultsdb.ingest.numerals import is_failed, is_number
+from resultsdb.ingest.cells.labels import Floats, Rows, encode, take
+from resultsdb.ingest.cells.numerals import is_failed, is_number
 
 _SAMPLE = 30
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")

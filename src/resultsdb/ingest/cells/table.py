@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest import limits
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.columns import Column, PickedColumn, plain_floats
-from resultsdb.ingest.labels import Floats, Mask, Rows, constant, first_row, renamed
-from resultsdb.ingest.numerals import (
+from resultsdb.ingest.cells import limits
+from resultsdb.ingest.cells.columns import Column, PickedColumn, plain_floats
+from resultsdb.ingest.cells.labels import Floats, Mask, Rows, constant, first_row, renamed
+from resultsdb.ingest.cells.numerals import (
     UnclearNumber,
     decimal_marks,
     is_number,

@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import ClassPredictions, Labels
-from resultsdb.ingest.blocks import ClassBlock, ScoreBlock
-from resultsdb.ingest.labels import (
+from resultsdb.ingest.cells.labels import (
     Floats,
     Mask,
     Rows,
@@ -21,8 +19,10 @@ from resultsdb.ingest.labels import (
     take,
     where,
 )
+from resultsdb.ingest.gather.assemble import Origin, Stack
+from resultsdb.ingest.gather.blocks import ClassBlock, ScoreBlock
+from resultsdb.ingest.gather.spellings import class_spellings
 from resultsdb.ingest.plan import Doubt, Remedy
-from resultsdb.ingest.spellings import class_spellings
 
 Codes = NDArray[np.int32]
 Chances = dict[int, tuple[Rows, Floats]]

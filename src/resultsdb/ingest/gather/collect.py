@@ -8,7 +8,6 @@ import numpy as np
 
 from resultsdb.design import Design, Part
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.assemble import Origin, Stack
 from resultsdb.ingest.batch import (
     Batch,
     ClassPredictions,
@@ -18,17 +17,18 @@ from resultsdb.ingest.batch import (
     Scores,
     Source,
 )
-from resultsdb.ingest.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
-from resultsdb.ingest.classification import check_actuals, check_predictions, class_scores
-from resultsdb.ingest.curves import at_step
+from resultsdb.ingest.cells.labels import Floats, where
 from resultsdb.ingest.detect import exported
-from resultsdb.ingest.info import joined_info
-from resultsdb.ingest.labels import Floats, where
+from resultsdb.ingest.gather.assemble import Origin, Stack
+from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
+from resultsdb.ingest.gather.classification import check_actuals, check_predictions, class_scores
+from resultsdb.ingest.gather.curves import at_step
+from resultsdb.ingest.gather.info import joined_info
+from resultsdb.ingest.gather.scales import check_scales, check_signs
+from resultsdb.ingest.gather.spellings import class_spellings, joined
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import FROM_PATH, Doubt, Plan
-from resultsdb.ingest.scales import check_scales, check_signs
-from resultsdb.ingest.spellings import class_spellings, joined
+from resultsdb.ingest.plan import FROM_PATH, Doubt, ReadingPlan
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
 from resultsdb.names import listed, matching, name_key, unmatched
 
@@ -53,7 +53,7 @@ class Collection:
         self._assumed: dict[str, tuple[Source, set[str]]] = {}
         """Tables whose dataset is only their own name, with their learners."""
 
-    def add(self, source: Source, origin: Origin, reading: Reading, plan: Plan) -> None:
+    def add(self, source: Source, origin: Origin, reading: Reading, plan: ReadingPlan) -> None:
         self.sources.append(source)
         self._blocks += [(origin, block) for block in reading.blocks]
         self._measures |= reading.measures

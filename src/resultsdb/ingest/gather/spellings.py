@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.labels import groups, in_order_of_use, renamed
+from resultsdb.ingest.cells.labels import groups, in_order_of_use, renamed
 from resultsdb.names import name_key, name_keys
 
 Key = Callable[[str], str]

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.blocks import Block, ScoreBlock
+from resultsdb.ingest.cells.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
+from resultsdb.ingest.gather.blocks import Block, ScoreBlock
+from resultsdb.ingest.gather.spellings import joined, joined_cases, variants
 from resultsdb.ingest.key_advice import duplicate_key
-from resultsdb.ingest.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
-from resultsdb.ingest.plan import Plan
-from resultsdb.ingest.spellings import joined, joined_cases, variants
+from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.names import counted, listed
 
 B = TypeVar("B", bound=Block)
@@ -26,7 +26,7 @@ class Origin:
     """The way back to a table. It is read again only to explain an error, which saves memory."""
 
     source: int
-    replan: Callable[[], Plan]
+    replan: Callable[[], ReadingPlan]
     kept: Rows | None = None
     """The plan's rows that a block has, where it has not all."""
 
@@ -61,7 +61,7 @@ class Stack(Generic[B]):
             return self._kept(np.zeros(self.starts[-1], np.int32))
         return self._kept(np.repeat(numbers, np.diff(self.starts)))
 
-    def row(self, entry: int) -> tuple[str, Plan, int]:
+    def row(self, entry: int) -> tuple[str, ReadingPlan, int]:
         """Where an entry came from: in words, and as a row of a plan."""
         entry = entry if self.kept is None else int(self.kept[entry])
         block = int(np.searchsorted(self.starts, entry, side="right")) - 1

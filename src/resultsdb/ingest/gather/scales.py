@@ -4,7 +4,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels, Scores
-from resultsdb.ingest.labels import groups, name_at
+from resultsdb.ingest.cells.labels import groups, name_at
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import Doubt
 from resultsdb.measures import describe, is_error, is_share, may_be_residual
