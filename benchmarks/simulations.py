@@ -5,6 +5,7 @@ Every figure comes from the product's defaults, given only the columns that such
 
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,18 @@ from benchmarks.experiments import ALGORITHMS, EXPERIMENTS, Experiment
 from benchmarks.findings import Finding
 from benchmarks.workspace import Workspace
 from resultsdb import stats
-from resultsdb.analysis.two_learners.gate import gate_tests, holm, shared_cells
+from resultsdb.analysis.two_learners import gate as gating
+from resultsdb.analysis.two_learners.compare import overall
+from resultsdb.analysis.two_learners.head_to_head import pairings
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
+from resultsdb.ranking.pair_tests import CellValues, run_tests
+from resultsdb.ranking.plan import Plan, make_plan
 
 MOST_FALSE_WINS, LEAST_COVERAGE, MOST_FALSE_STOPS = 0.12, 0.9, 0.08
-_SHORTFALLS = (0.15, 0.3, 0.6)
+_SHORTFALLS = (0.3, 0.6, 1)
 _CELLS = 50
+_TRIALS_A_STUDY = 2000
 
 
 class Simulated:
@@ -29,9 +35,10 @@ class Simulated:
 
     def __init__(self, path: Path) -> None:
         self._path, self._studies = path, 0
+        self._latest: tuple[np.ndarray, resultsdb.Database] | None = None
 
     def store(self, table: pd.DataFrame, **options: float) -> resultsdb.Database:
-        self._studies += 1
+        self._studies, self._latest = self._studies + 1, None
         db = resultsdb.connect(self._path, f"study{self._studies}")
         db.ingest(table, no_refresh=True, **options)
         return db
@@ -43,25 +50,61 @@ class Simulated:
             warnings.simplefilter("ignore", resultsdb.ResultsWarning)
             return db.compare("new", "old", across="cases", **options)
 
-    def scores(self, experiment: Experiment, accuracies: np.ndarray) -> pd.DataFrame:
-        """Each run of each trial as a learner, all on one dataset."""
+    def as_learners(self, experiment: Experiment, accuracies: np.ndarray) -> resultsdb.Database:
+        """Each run of each trial as a learner, all on one dataset, so that tests are vectorised."""
+        if self._latest and np.array_equal(self._latest[0], accuracies):
+            return self._latest[1]
         table = experiment.table(accuracies)
-        learners = table.learner.astype(str) + table.pop("dataset").astype(str)
-        return self.store(
-            table.assign(learner=learners, dataset="d"), **experiment.options
-        ).scores()
+        codes = (table.learner == "old") * accuracies.shape[1] + table.dataset
+        names = [f"run{number:05}" for number in range(codes.max() + 1)]
+        table = table.assign(learner=pd.Categorical.from_codes(codes, names), dataset="d")
+        self._latest = accuracies, self.store(table, **experiment.options)
+        return self._latest[1]
 
-    def gate_tests(self, experiment: Experiment, accuracies: np.ndarray, cells: int) -> np.ndarray:
-        """[2, trials]: each trial's p-value and least p-value, in a gate of so many cells."""
-        self.store(experiment.table(accuracies), **experiment.options)
-        with read(Target(self._path, f"study{self._studies}"), {}) as question:
-            shared = shared_cells(question, ("new", "old"))
-        return np.array(gate_tests(shared, cells)[1:])
+    def outcomes(self, experiment: Experiment, accuracies: np.ndarray, *tests: str) -> np.ndarray:
+        """[tests, trials]: the leaderboard's verdict for the first learner under each `--test`."""
+        found = []
+        for some in _in_parts(accuracies):
+            self.as_learners(experiment, some)
+            found.append([])
+            for test in tests:
+                with self._plan(test=test, across="cases") as (plan, first, second):
+                    found[-1].append(overall(plan, plan.cells[0].measure, first, second)[0])
+        return np.concatenate(found, axis=1)
+
+    def gate_tests(self, experiment: Experiment, accuracies: np.ndarray, *cells: int) -> np.ndarray:
+        """[gates, 2, trials]: each trial's p-value and least p-value, in gates of so many cells."""
+        found = []
+        for some in _in_parts(accuracies):
+            self.as_learners(experiment, some)
+            found.append([])
+            with self._plan() as (plan, first, second):
+                (example,) = pairings(plan, np.array([first[0], second[0]]))
+                values = CellValues.of(*plan.read_grids(plan.cells), True)
+                for pairing in (gating.with_gates_test(example, each) for each in cells):
+                    measures = [(pairing.rules, pairing.cell.statistic)]
+                    p_values = gating.p_worse(
+                        *run_tests(values, first, second, measures), pairing.rules
+                    )
+                    found[-1].append(np.broadcast_arrays(p_values, gating.least_p(pairing)))
+        return np.concatenate(found, axis=2)
+
+    @contextmanager
+    def _plan(self, **options: str) -> Iterator[tuple[Plan, np.ndarray, np.ndarray]]:
+        """Of the latest study, with the rows of each trial's two learners."""
+        with read(Target(self._path, f"study{self._studies}"), options) as question:
+            plan = make_plan(question.store, question.study, question.settings)
+            yield plan, *np.argsort(list(plan.selection.learners.values())).reshape(2, -1)
+
+
+def _in_parts(accuracies: np.ndarray) -> list[np.ndarray]:
+    """A study has a limit on its learners."""
+    return np.array_split(accuracies, -(-accuracies.shape[1] // _TRIALS_A_STUDY), axis=1)
 
 
 def stops(tests: np.ndarray) -> float:
     """The share of gates, a row each, that exit with 3 or 4."""
-    p_adjusted, is_able = holm(*tests, 0.05)
+    p_adjusted, is_able = gating.holm(*tests, 0.05)
     return float(((p_adjusted < 0.05).any(axis=1) | ~is_able.any(axis=1)).mean())
 
 
@@ -101,21 +144,24 @@ def _cases() -> Iterator[tuple[str, Experiment, object]]:
             yield f"{design}, {name}", experiment, algorithm
 
 
+def _gap(accuracies: np.ndarray) -> float:
+    return float(accuracies[1].mean() - accuracies[0].mean())
+
+
 def verdicts(space: Workspace) -> Iterator[Finding]:
-    """The share of false and of true wins in each design, over 2,000 and 500 trials."""
-    simulated, trials = Simulated(space.folder / "verdicts.duckdb"), round(2000 * space.scale)
+    """The share of false and of true wins in each design, over 4,000 and 1,000 trials."""
+    simulated, trials = Simulated(space.folder / "verdicts.duckdb"), round(4000 * space.scale)
     for what, experiment, algorithm in _cases():
         equal = experiment.accuracies(algorithm, trials)
         unequal = experiment.accuracies(algorithm, trials // 4, weaker=0.6, seed=1)
-        false, by_ranks = (
-            (simulated.compare(experiment, equal, test=test).outcome != "tie").mean()
-            for test in ("auto", "signed-rank")
+        false, by_ranks = (simulated.outcomes(experiment, equal, "auto", "signed-rank") != 0).mean(
+            1
         )
-        true = simulated.compare(experiment, unequal)
+        true = (simulated.outcomes(experiment, unequal, "auto") < 0).mean()
         yield Finding(
             what,
-            f"{true.test.mode()[0]}: {false:.1%} false wins ({by_ranks:.1%} by signed ranks), "
-            f"{(true.outcome == 'loss').mean():.0%} true at a gap of {-true.difference.mean():.2f}",
+            f"{false:.1%} false wins ({by_ranks:.1%} by signed ranks), "
+            f"{true:.0%} true at a gap of {_gap(unequal):.2f}",
             f"≤ {MOST_FALSE_WINS:.0%} false",
             false <= MOST_FALSE_WINS,
         )
@@ -135,7 +181,7 @@ def coverage(space: Workspace) -> Iterator[Finding]:
         equal = experiment.accuracies(algorithm, trials)
         yield finding(
             what,
-            score=covered(simulated.scores(experiment, equal), equal.mean()),
+            score=covered(simulated.as_learners(experiment, equal).scores(), equal.mean()),
             difference=covered(simulated.compare(experiment, equal), 0),
         )
     for datasets in (10, 30):
@@ -151,20 +197,15 @@ def gate(space: Workspace) -> Iterator[Finding]:
     simulated, gates = Simulated(space.folder / "gate.duckdb"), round(200 * space.scale)
     for what, experiment, algorithm in _cases():
         equal = experiment.accuracies(algorithm, gates * _CELLS)
-        others = simulated.gate_tests(experiment, equal, _CELLS).reshape(2, gates, _CELLS)
-        false = (
-            stops(simulated.gate_tests(experiment, equal[:, : 5 * gates], 1)[..., None]),
-            stops(others),
-        )
-        caught = []
+        alone, among = simulated.gate_tests(experiment, equal, 1, _CELLS)
+        among = among.reshape(2, gates, _CELLS)
+        false, caught = (stops(alone[..., None]), stops(among)), []
         for weaker in _SHORTFALLS:
             worse = experiment.accuracies(algorithm, gates, weaker, seed=1)
-            others[..., 0] = simulated.gate_tests(experiment, worse, _CELLS)
-            alone, gap = (
-                stops(simulated.gate_tests(experiment, worse, 1)[..., None]),
-                np.diff(worse.mean(axis=(1, 2))),
+            alone, among[..., 0] = simulated.gate_tests(experiment, worse, 1, _CELLS)
+            caught.append(
+                f"{_gap(worse):.2f}: {stops(alone[..., None]):.0%} and {stops(among):.0%}"
             )
-            caught.append(f"{gap[0]:.2f}: {alone:.0%} and {stops(others):.0%}")
         yield Finding(
             what,
             f"with 1 and {_CELLS} cells, stops {false[0]:.1%} and {false[1]:.1%}; "

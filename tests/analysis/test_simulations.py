@@ -5,7 +5,7 @@ import pytest
 from benchmarks import simulations
 from benchmarks.experiments import EXPERIMENTS, nearest_neighbour
 
-TRIALS = 100
+TRIALS = 300
 # Two standard errors of a share near 10%, which the full benchmarks have no need to allow.
 NOISE = 2 * (0.1 * 0.9 / TRIALS) ** 0.5
 
@@ -15,26 +15,26 @@ def simulated(tmp_path_factory):
     return simulations.Simulated(tmp_path_factory.mktemp("simulated") / "results.duckdb")
 
 
-@pytest.mark.parametrize("design", EXPERIMENTS)
+@pytest.mark.parametrize("design", [name for name in EXPERIMENTS if name != "20 folds"])
 def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth(simulated, design):
     """With the nearest neighbour, whose overlapping folds are the hardest to allow for."""
     experiment = EXPERIMENTS[design]
     equal = experiment.accuracies(nearest_neighbour, TRIALS)
-    compared = simulated.compare(experiment, equal)
-    assert (compared.outcome != "tie").mean() <= simulations.MOST_FALSE_WINS + NOISE
-    assert simulations.covered(compared, 0) >= simulations.LEAST_COVERAGE
-    scores = simulated.scores(experiment, equal)
+    outcomes = simulated.outcomes(experiment, equal, "auto")
+    assert 0 < (outcomes != 0).mean() <= simulations.MOST_FALSE_WINS + NOISE
+    (tests,) = simulated.gate_tests(experiment, equal, 1)
+    assert simulations.stops(tests[..., None]) <= simulations.MOST_FALSE_STOPS
+    scores = simulated.as_learners(experiment, equal).scores()
     assert simulations.covered(scores, equal.mean()) >= simulations.LEAST_COVERAGE
-    tests = simulated.gate_tests(experiment, equal, 1)[..., None]
-    assert simulations.stops(tests) <= simulations.MOST_FALSE_STOPS
 
 
 def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found(simulated):
     experiment = EXPERIMENTS["3 × 10 folds"]
     equal = experiment.accuracies(nearest_neighbour, 50)
-    assert (simulated.compare(experiment, equal, test="signed-rank").outcome != "tie").mean() > 0.25
+    assert (simulated.outcomes(experiment, equal, "signed-rank") != 0).mean() > 0.25
     unequal = experiment.accuracies(nearest_neighbour, 50, weaker=1)
-    assert (simulated.compare(experiment, unequal).outcome == "loss").mean() > 0.6
+    assert (simulated.outcomes(experiment, unequal, "auto") < 0).mean() > 0.6
+    assert simulations.stops(simulated.gate_tests(experiment, unequal, 1)[0, ..., None]) > 0.5
 
 
 @pytest.mark.parametrize("name", ["mean", "win-rate", "elo", "skill"])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
 from resultsdb.stats.ranks import ranks_with_failures_last
 from resultsdb.stats.stability import (
     MeasureAgreement,
+    RankBootstrap,
     bootstrap_ranks,
     leave_one_out_ranks,
     measure_agreement,
@@ -73,11 +74,7 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
     by_measure = costs.sum(axis=0)[:, order], weights.sum(axis=0)[:, order]
     method = f"{counted(resamples, 'resample')} of {len(datasets):,} datasets (seed {seed}), "
     return Stability(
-        learners=[names[i] for i in order],
-        rank=drawn.rank[order],
-        low=drawn.low[order],
-        high=drawn.high[order],
-        chance_first=drawn.chance_first[order],
+        **_in_order(names, drawn, order),
         leave_one_out=(without_one.low[order], without_one.high[order]),
         n_units=len(datasets),
         unit="dataset",
@@ -113,11 +110,7 @@ def _on_one_dataset(ranking: Ranking, resamples: int, seed: int) -> Stability:
     order = np.argsort(drawn.rank, kind="stable")
     by_measure = ranks[:, 0, order], np.full((len(every), len(rows)), len(rows))
     return Stability(
-        learners=[names[i] for i in order],
-        rank=drawn.rank[order],
-        low=drawn.low[order],
-        high=drawn.high[order],
-        chance_first=drawn.chance_first[order],
+        **_in_order(names, drawn, order),
         leave_one_out=None,
         n_units=fewest,
         unit=every[0].noun,
@@ -126,6 +119,11 @@ def _on_one_dataset(ranking: Ranking, resamples: int, seed: int) -> Stability:
         method=f"{counted(resamples, 'resample')} (seed {seed}) of {every[0].description}, each "
         "ranked by score. The leaderboard ranks by losses, so its ranks may differ.",
     )
+
+
+def _in_order(names: list[str], drawn: RankBootstrap, order: Ints) -> dict[str, Any]:
+    figures = {name: values[order] for name, values in drawn._asdict().items()}
+    return {"learners": [names[i] for i in order], **figures}
 
 
 def _losses(ranking: Ranking) -> tuple[list[str], Floats, Floats]:

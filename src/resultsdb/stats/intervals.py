@@ -174,7 +174,7 @@ def trimmed_means(values: Floats, weights: Floats, cut: float) -> Callable[[Floa
     """For `bootstrap`: the mean of each column of [units, learners], less `cut` at each end."""
     total = float(weights.sum())
     if not cut:
-        return lambda counts: _weighted_sums(counts * weights, values) / total
+        return lambda counts: _weighted_means(counts * weights, values, total)
     orders = np.argsort(values, axis=0).T
 
     def means(counts: Floats) -> Floats:
@@ -183,16 +183,20 @@ def trimmed_means(values: Floats, weights: Floats, cut: float) -> Callable[[Floa
         for column, order in enumerate(orders):
             below = weighted[order].cumsum(axis=0).clip(cut, total - cut)
             kept = np.diff(below, axis=0, prepend=cut)
-            found[:, column] = _weighted_sums(kept.T, values[order, column, None])[:, 0]
-        return found / (total - 2 * cut)
+            found[:, column] = _weighted_means(
+                kept.T, values[order, column, None], total - 2 * cut
+            )[:, 0]
+        return found
 
     return means
 
 
-def _weighted_sums(weights: Floats, values: Floats) -> Floats:
+def _weighted_means(weights: Floats, values: Floats, total: float) -> Floats:
     """An infinity with no weight adds nothing."""
     is_infinite = np.isinf(values)
-    sums: Floats = weights @ np.where(is_infinite, 0, values)
+    # Dividing by a power of two loses nothing, and keeps the sums from overflowing.
+    scale = 2.0 ** math.ceil(math.log2(total))
+    sums: Floats = weights @ np.where(is_infinite, 0, values / scale) / (total / scale)
     if is_infinite.any():
         with np.errstate(invalid="ignore"):
             for infinity in (np.inf, -np.inf):

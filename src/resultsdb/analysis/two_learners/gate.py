@@ -18,6 +18,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
 from resultsdb.names import counted, listed
 from resultsdb.ranking.cells import tested_cells
+from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import select
@@ -49,24 +50,16 @@ class GateRow(NamedTuple):
     lacking: int = 0
 
 
-class GateTests(NamedTuple):
-    """One entry for each cell in which both versions have values."""
-
-    pairings: list[Pairing]
-    p_worse: Floats
-    """The two-sided p-value where the new version is behind, and else 1."""
-    least_p: Floats
-
-
 def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
     new, old = names = two_learners(question, names)
     alpha = question.settings.alpha
     lacking, shared = list(_lacking(question, names)), shared_cells(question, names)
-    tests = gate_tests(shared, len(shared))
-    p_adjusted, is_able = holm(tests.p_worse, tests.least_p, alpha)
+    tested = [with_gates_test(each, len(shared)) for each in shared]
+    p_values = np.array([p_worse(each.tests, each.rules)[0] for each in tested])
+    p_adjusted, is_able = holm(p_values, np.array(list(map(least_p, tested))), alpha)
     found = [
-        _row(tests.pairings[i], p_adjusted[i], is_able[i], margin)
-        for i in np.argsort(tests.p_worse, kind="stable")
+        _row(tested[i], p_adjusted[i], is_able[i], margin)
+        for i in np.argsort(p_values, kind="stable")
     ]
     worse = [row for row in found if row.result == "worse"]
     cells = counted(len(found), "cell")
@@ -88,19 +81,17 @@ def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
         )
     else:
         exit_code = PASSED
-        where = f"any of {cells}" if len(found) > 1 else tests.pairings[0].place
+        where = f"any of {cells}" if len(found) > 1 else tested[0].place
         headline = f"Passed: {new} is not significantly worse than {old}{beyond} in {where}."
-        if unable := [
-            each.place for each, able in zip(tests.pairings, is_able, strict=True) if not able
-        ]:
+        if unable := [each.place for each, able in zip(tested, is_able, strict=True) if not able]:
             warnings.append(f"Too few cases to find a regression in {listed(unable)}.")
     method = (
-        f"{tests_used(tests.pairings)} Alpha is {alpha:g}, with Holm's correction for {cells}. "
+        f"{tests_used(tested)} Alpha is {alpha:g}, with Holm's correction for {cells}. "
         "The difference is new less old, and low and high are its 95% interval."
     )
     details: list[str | tuple[str, str]] = ["lacking"] * (not lacking)
     details += ["test", "n", ("new", "old"), "p_adjusted"]
-    notes = [headline, *[method] * bool(tests.pairings)]
+    notes = [headline, *[method] * bool(tested)]
     if exit_code != REGRESSED and len(found) > _MOST_ROWS_OF_A_PASS:
         found = found[:_MOST_ROWS_OF_A_PASS]
         notes.append(f"These are the {len(found)} cells that came nearest to a regression.")
@@ -114,15 +105,9 @@ def shared_cells(question: Question, names: tuple[str, str]) -> list[Pairing]:
     return [each for each in pairings(plan, rows_of(plan, names)) if each.tests["n"][0]]
 
 
-def gate_tests(shared: list[Pairing], n_cells: int) -> GateTests:
-    found = [_sensitive(each, n_cells) for each in shared]
-    p_worse = [_p_value(each) if each.tests["winner"][0] < 0 else 1.0 for each in found]
-    return GateTests(found, np.nan_to_num(p_worse, nan=1), np.array(list(map(_least_p, found))))
-
-
-def holm(p_worse: Floats, least_p: Floats, alpha: float) -> tuple[Floats, Flags]:
+def holm(p_values: Floats, least: Floats, alpha: float) -> tuple[Floats, Flags]:
     """The adjusted p-values of the cells on the last axis, and which could be significant alone."""
-    return adjust(p_worse, "holm"), adjust(least_p, "bonferroni") < alpha
+    return adjust(p_values, "holm"), adjust(least, "bonferroni") < alpha
 
 
 def _settings(question: Question, names: tuple[str, str], missing: str) -> Settings:
@@ -130,13 +115,13 @@ def _settings(question: Question, names: tuple[str, str], missing: str) -> Setti
     return only_these(question.settings, names).changed(alone)
 
 
-def _sensitive(pairing: Pairing, n_cells: int) -> Pairing:
+def with_gates_test(pairing: Pairing, n_cells: int) -> Pairing:
     """Ten folds or seeds have no p-value by ranks that 26 cells would leave significant.
 
     So there the t-test decides. It does for any folds, where ranks overstate small p-values.
     """
     settings, choice = pairing.plan.settings, pairing.cell.choice
-    is_blunt = choice.kind == "runs" and _least_p(pairing) * n_cells >= settings.alpha
+    is_blunt = choice.kind == "runs" and least_p(pairing) * n_cells >= settings.alpha
     suits = pairing.test.is_paired and (choice.kind == "folds" or is_blunt)
     if settings.named_test or not suits or pairing.tests["n"][0] < FEWEST_CASES:
         return pairing
@@ -146,7 +131,7 @@ def _sensitive(pairing: Pairing, n_cells: int) -> Pairing:
     return replace(pairing, rules=replace(pairing.rules, test=test))
 
 
-def _least_p(pairing: Pairing) -> float:
+def least_p(pairing: Pairing) -> float:
     n, n_larger = (int(pairing.tests[name][0]) for name in ("n", "n_larger"))
     if (
         pairing.test.allows_for_overlap
@@ -157,14 +142,18 @@ def _least_p(pairing: Pairing) -> float:
     return pairing.test.least_p(n, n_larger or n)
 
 
-def _p_value(pairing: Pairing) -> float:
-    """A correction leans on the far tail, where repeated folds must not count as new data."""
-    p_value, df = float(pairing.tests["p_value"][0]), int(pairing.tests["n"][0]) - 1
-    if not (pairing.rules.test.test_train_ratio and df > MOST_DF_WITH_OVERLAP and p_value):
-        return p_value
-    from scipy.special import stdtr, stdtrit
+def p_worse(tests: TestedPairs, rules: Rules) -> Floats:
+    """The two-sided p-value where the first is behind, and else 1.
 
-    return float(2 * stdtr(MOST_DF_WITH_OVERLAP, stdtrit(df, p_value / 2)))
+    A correction leans on the far tail, where repeated folds must not count as new data.
+    """
+    p_values, df = tests["p_value"], tests["n"] - 1
+    if rules.test.test_train_ratio:
+        from scipy.special import stdtr, stdtrit
+
+        capped = 2 * stdtr(MOST_DF_WITH_OVERLAP, -np.abs(stdtrit(df, p_values / 2)))
+        p_values = np.where((df > MOST_DF_WITH_OVERLAP) & (p_values > 0), capped, p_values)
+    return np.where((tests["winner"] < 0) & ~np.isnan(p_values), p_values, 1.0)
 
 
 def _row(pairing: Pairing, p_adjusted: float, is_able: bool, margin: float) -> GateRow:
