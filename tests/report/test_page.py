@@ -99,7 +99,7 @@ def open_learner(page, name):
 def records(page):
     """{opponent: (wins, ties, losses)}."""
     found = (
-        re.fullmatch(r"(.*): (\d+) wins?, (\d+) ties?, (\d+) loss.*", x)
+        re.fullmatch(r"Against (.*): (\d+) wins?, (\d+) ties?, (\d+) loss.*", x)
         for x in page.texts("dialog summary")
     )
     return {each[1]: tuple(map(int, each.groups()[1:])) for each in found}
@@ -166,7 +166,7 @@ def test_a_learners_record_is_that_of_the_comparisons_view(request, visit, study
 def test_a_pair_has_the_verdicts_of_compare(visit, example):
     page, expected = visit(example), example.compare("naive_bayes", "knn").dropna(subset="dataset")
     shown = compare(page, "naive_bayes", "knn")
-    assert {(*row[:2], row[4]) for row in shown} == set(
+    assert {tuple(row[:3]) for row in shown} == set(
         zip(expected.dataset, expected.measure, expected.outcome, strict=True)
     )
     wins, ties, losses = records_in_view(example, "naive_bayes")["knn"]
@@ -186,7 +186,7 @@ def test_a_pair_has_its_difference_and_overall_p_value(visit, one_score_each):
 def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
     page = visit(awkward)
     row = next(row for row in compare(page, "_hidden", "=1+1") if row[0] == "$x_1$")
-    assert (row[2], row[4]) == ("missing", "loss, missing result")
+    assert row[2:4] == ["loss, missing result", "missing"]
     open_learner(page, "_hidden")
     assert "Missing, and so counted against it untested: $x_1$." in page.texts("dialog p")
     assert all("(1 from a missing result)" in x for x in page.texts("dialog summary"))
@@ -216,7 +216,7 @@ def test_the_keyboard_alone_filters_opens_a_learner_and_comes_back(visit, exampl
 
 def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, example):
     page, (first, second, third) = visit(example), example.leaderboard().learner[:3]
-    page.find("#pairs .scroll").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_DOWN)
+    page.find("#figure-pairs .scroll").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_DOWN)
     text = page.texts("#tip")[0]
     assert text.startswith(f"{second} against {third}: ")
     assert tuple(map(int, re.findall(r"\d+", text))) == records_in_view(example, second)[third]
@@ -234,13 +234,15 @@ def test_awkward_names_stay_text_and_every_figure_loads(visit, awkward, awkward_
     widths = page.run("return [...document.images].map((x) => x.naturalWidth)")
     assert len(widths) == len(page.all("figure")) == 4
     assert all(widths)
+    ids = page.run("return [...document.querySelectorAll('[id]')].map((x) => x.id)")
+    assert len(ids) == len(set(ids))
 
 
 def test_what_was_left_out_is_a_link_away(visit, awkward, awkward_names):
     page = visit(awkward)
     page.find("#findings a").click()
     assert page.box("#left-out")["top"] < 800
-    gaps = {name: (gap.split(".")[0], where) for name, gap, where in page.rows("#left-out")}
+    gaps = {name: (gap.split(",")[0], where) for name, gap, where in page.rows("#left-out")}
     assert gaps["_hidden"] == ("Missing results", "$x_1$")
     assert gaps[awkward_names[1]] == ("Failed or absent cases", "<b>d</b>")
 
@@ -252,9 +254,9 @@ def test_on_a_phone_every_column_is_in_reach_and_figures_enlarge(visit, awkward)
     page.run("arguments[0].scrollLeft = 9999", page.find("#leaderboard .scroll"))
     name, last = page.box("#board tbody .learner"), page.box("#board tbody .failed")
     assert 0 <= name["left"] < name["right"] <= last["left"] < last["right"] <= 390
-    assert page.box("#pairs img")["width"] <= 390
-    page.find("#pairs .enlarge").click()
-    assert page.box("#pairs img")["width"] > 800
+    assert page.box("#figure-pairs img")["width"] <= 390
+    page.find("#figure-pairs .enlarge").click()
+    assert page.box("#figure-pairs img")["width"] > 800
     assert page.run("return document.documentElement.scrollWidth") <= 390
 
 

@@ -74,3 +74,11 @@ def test_the_effort_report_is_under_5_mb(shared, file_db, tmp_path):
     file_db.report(tmp_path / "a.html")
     assert (tmp_path / "a.html").read_text().count("<figure") == 6
     assert (tmp_path / "a.html").stat().st_size < 5_000_000
+
+
+def test_every_dataset_that_was_left_out_is_named_with_the_reason(file_db, tmp_path):
+    file_db.ingest(steady(n_datasets=40).query("learner == 'L0' or dataset == 'd0'"))
+    file_db.report(tmp_path / "paper", format="latex")
+    names = ", ".join(f"d{number}" for number in range(1, 40))
+    listing = (tmp_path / "paper" / "coverage.tex").read_text()
+    assert f"Only 1 of the 3 learners had results. Datasets: {names}." in listing

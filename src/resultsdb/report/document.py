@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.report import prose
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.draw import draw
 from resultsdb.report.figures.matrices import learners_are_rows
+from resultsdb.report.figures.scores import Cases
 from resultsdb.report.figures.sheet import Tip
 from resultsdb.report.figures.style import ShowableFigure, as_bytes
 from resultsdb.report.findings import Findings
@@ -153,7 +153,7 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
         yield "How sure the ranks are", figure("stability")
     if has_several and n_datasets > 1 and findings.can_test_overall:
         yield f"Who differs on {measure.name}", figure("cd", top or _MOST_COLUMNS)
-    if n_datasets > 1:
+    if has_several and n_datasets > 1:
         fits = n_learners <= _MOST_NAMED and n_datasets <= _MOST_COLUMNS
         shown = n_learners if top or fits else min(n_learners, _MOST_COLUMNS)
         n_rows = shown if learners_are_rows(shown, n_datasets) else n_datasets
@@ -162,7 +162,7 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
         for part in range(n_parts if n_parts <= _MOST_PARTS else 0):
             title = "Learners on each dataset" + f", part {part + 1} of {n_parts}" * (n_parts > 1)
             yield title, figure("heatmap", shown, rows=slice(part * each, (part + 1) * each))
-    else:
+    if n_datasets == 1 and not _is_right_or_wrong(findings):  # or the scores have said it all
         yield "The spread of the cases", figure("box")
     if n_datasets >= FEWEST_TO_RESAMPLE and n_learners <= _MOST_CURVES:
         yield "Performance profile", figure("profile")
@@ -173,6 +173,11 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
     ]
     for cost in costs[:1]:
         yield f"Quality against {cost}", figure("tradeoff", None, cost=cost)
+
+
+def _is_right_or_wrong(findings: Findings) -> bool:
+    values = Cases.of(findings, findings.measures[0].name).values[0]
+    return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
 
 def _pictures(findings: Findings, top: int | None, format: str) -> Iterator[Picture]:
@@ -188,7 +193,7 @@ def _pictures(findings: Findings, top: int | None, format: str) -> Iterator[Pict
 
 def _left_out(findings: Findings) -> Iterator[Listing]:
     plan, selection = findings.ranking.plan, findings.ranking.plan.selection
-    measures: dict[tuple[str, str], list[str]] = {}
+    datasets: dict[tuple[str, str], list[str]] = {}
     for key in dict.fromkeys(plan.left_out):
         had = int((plan.grids.runs[key].rows < len(selection.learners)).sum())
         reason = f"Only {had:,} of the {len(selection.learners):,} learners had results."
@@ -196,18 +201,20 @@ def _left_out(findings: Findings) -> Iterator[Listing]:
             is_common = plan.settings.missing == "common"
             reason = "Some learner is missing, or failed." if is_common else "Every score failed."
         names = [each.name for each in selection.measures if each.tested_on_id == key.measure_id]
-        measures.setdefault((selection.datasets[key.dataset_id], reason), []).extend(names)
-    rows = [(name, listed(own, len(own)), reason) for (name, reason), own in measures.items()]
-    yield _listing("Datasets left out of the ranking", ("Dataset", "Measures", "Reason"), rows)
+        datasets.setdefault((", ".join(names), reason), []).append(
+            selection.datasets[key.dataset_id]
+        )
+    rows = [(*why, ", ".join(names)) for why, names in datasets.items()]
+    yield _listing("Datasets left out of the ranking", ("Measure", "Reason", "Datasets"), rows)
 
     failures = np.array(
         [cell.coverage.has_failure[: len(selection.learners)] for cell in plan.counted]
     )
-    effect = "Ignored" if plan.settings.missing == "skip" else "Counted against it"
+    effect = "ignored" if plan.settings.missing == "skip" else "counted against it"
     rows = [
         (
             name,
-            f"{what}. {effect if plan.is_ranked[row] else 'It has too few to be ranked'}.",
+            f"{what}, {effect if plan.is_ranked[row] else 'and too few left to rank it'}.",
             ", ".join(where),
         )
         for row, name in enumerate(selection.learners.values())

@@ -103,9 +103,9 @@ def _paragraphs(texts: Iterable[str]) -> list[str]:
 def _left_out(listing: Listing) -> Iterator[str]:
     """As a list, since a table could not wrap a long row of datasets."""
     yield from (rf"\paragraph{{{_text(listing.title)}.}}", r"\begin{itemize}")
-    for name, *rest in zip(*(column.cells for column in listing.columns), strict=True):
-        said = " ".join(f"{each.removesuffix('.')}." for each in rest)
-        yield rf"\item {escape_latex(name)}: {escape_latex(said)}"
+    for row in zip(*(column.cells for column in listing.columns), strict=True):
+        name, why, *datasets = map(escape_latex, row)
+        yield rf"\item {name}: {why}" + "".join(f" Datasets: {each}." for each in datasets)
     yield r"\end{itemize}"
 
 

@@ -150,6 +150,7 @@ def _leaders_scores(findings: Findings) -> Iterator[str]:
 def _rivals(findings: Findings) -> Iterator[str]:
     """Who can be told from the leader, or from the baseline."""
     subject, *others = findings.learners
+    subject = subject if findings.baseline is None else f"the baseline, {subject},"
     several = len(findings.measures) > 1
     if not findings.can_test_overall:
         if len(findings.datasets) > 1 and findings.ranking.plan.across == "cases":
@@ -171,10 +172,12 @@ def _rivals(findings: Findings) -> Iterator[str]:
         size = len(findings.learners)
         holm = np.array([findings.overall(x, size, size).holm[0, 1:] for x in findings.measures])
         if (lost := ~is_alike & ~(holm < findings.question.settings.alpha).any(axis=0)).any():
-            yield (
-                "After Holm's correction for testing every pair, it could not be told from "
-                f"{_some_of(others, lost)}{' either' * bool(is_alike.any())}."
+            fate = f"it cannot be told from {_some_of(others, lost)}" + " either" * bool(
+                is_alike.any()
             )
+            if (lost | is_alike).all() and lost.sum() > 1:
+                fate = "none of these differences is significant"
+            yield f"After Holm's correction for testing every pair, {fate}."
 
 
 def _told_apart(
@@ -233,23 +236,25 @@ def _other_orders(findings: Findings) -> Iterator[str]:
     for each in _every_score(findings):
         by_name = dict(zip(each.learners, each.estimate, strict=True))
         orders[each.title] = np.array([by_name[x] for x in names]), each.higher_is_better, number
-    ahead: dict[str, list[str]] = {}
+    ahead, agreeing = dict[str, list[str]](), []
     for title, (values, is_higher, write) in orders.items():
-        best = int(np.argmax(np.nan_to_num(values if is_higher else -values, nan=-np.inf)))
+        merits = np.nan_to_num(values if is_higher else -values, nan=-np.inf)
+        best = int(np.argmax(merits))
         own, leaders = write(values[best]), write(values[0])
-        margin = f"{own} against {leaders}" if own != leaders else "narrowly"
-        ahead.setdefault(names[best], []).append(f"{title} ({margin})" if best else title)
-    agreeing = ahead.pop(names[0], [])
+        if best:
+            margin = f"{own} against {leaders}" if own != leaders else "narrowly"
+            ahead.setdefault(names[best], []).append(f"{title} ({margin})")
+        elif (merits[1:] < merits[0]).all():
+            agreeing.append(title)
     if len(names) < 2 or _is_all_ties(findings):
         return
-    if not ahead:
+    if ahead:
+        if max(row.wins or 0 for row in board) > (board[0].wins or 0):
+            yield "The ranking favours a learner that seldom loses over one that often wins."
+        rivals = "; ".join(f"{name} by {_by(titles)}" for name, titles in ahead.items())
+        yield f"Other ways of ranking put another learner ahead of {names[0]}: {rivals}."
+    elif agreeing:
         yield f"{names[0]} also comes first by {_by(agreeing)}."
-    else:
-        yield (
-            "The ranking counts losses, so it favours a learner that is seldom beaten over one "
-            f"that often wins. Other ways of ranking put another learner ahead of {names[0]}:"
-        )
-        yield "; ".join(f"{x} by {_by(titles)}" for x, titles in ahead.items()) + "."
 
 
 def _by(orders: list[str]) -> str:
@@ -457,7 +462,7 @@ def _further_analyses(findings: Findings, figures: Sequence[str]) -> Iterator[st
             sources.setdefault(each.method, []).append(each.measure.name)
     if sources:
         named = (x + f" for {listed(y)}" * (len(y) < len(every)) for x, y in sources.items())
-        yield f"The scores' 95% intervals are from {listed(named, most=len(sources))}."
+        yield f"The 95% intervals of the scores are from {listed(named, most=len(sources))}."
     if any(each.has_units for each in findings.measures) and every and len(findings.datasets) > 1:
         yield (
             "A measure with units was summed up by its win rate: the share of (dataset, opponent) "

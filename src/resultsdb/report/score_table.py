@@ -201,14 +201,15 @@ def _plain(values: Floats) -> list[float | None]:
 
 
 def _writer(values: Floats, decimals: int | None) -> Callable[[float, float], tuple[str, str]]:
-    """A row has the decimals of its typical value, but for values that would lose their digits."""
+    """A row has the decimals of its typical value, but for values of quite another size."""
     sizes = np.abs(values[(np.abs(values) < _LARGEST_PLAIN) & (values != 0)])
     typical = float(np.quantile(sizes, 0.5, method="lower")) if sizes.size else 1.0
 
     def write(value: float, spread: float) -> tuple[str, str]:
         if math.isnan(value):
             return MISSING, ""
-        scale = abs(value) if 0 < abs(value) < typical / 30 else typical
+        is_typical = typical / 30 <= abs(value) <= typical * 30 or not 0 < abs(value) < math.inf
+        scale = typical if is_typical else abs(value)
         is_tiny = decimals is None and scale < _SMALLEST_SCALE
         places = decimals if decimals is not None else 0 if is_tiny else decimals_for(scale)
         first, second = (

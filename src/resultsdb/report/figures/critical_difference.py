@@ -145,7 +145,8 @@ def _lanes(groups: Sequence[Group], inches: Floats) -> list[int]:
 def _bar_style(group: Group) -> dict[str, object]:
     if _is_broken(group):
         return {"ls": ":", "lw": 1, "marker": "o", "ms": 4, "c": BLUE, "label": "group"}
-    return {"lw": 2.6, "solid_capstyle": "round", "c": BLUE, "label": "group"}
+    # The markers keep a bar in sight where its learners have one rank.
+    return {"lw": 2.6, "marker": "o", "ms": 2.6, "mew": 0, "c": BLUE, "label": "group"}
 
 
 def _on_one_axis(

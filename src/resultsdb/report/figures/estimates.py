@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.lines import Line2D
 
 from resultsdb.analysis.samples import case_values, samples_of
 from resultsdb.analysis.scores import MeasureScores, Scoring
@@ -37,6 +36,7 @@ from resultsdb.report.figures.style import (
     GAP,
     GREY,
     INK,
+    SKY,
     capitalised,
     label,
     labels,
@@ -65,11 +65,23 @@ def scores(findings: Findings, request: FigureRequest) -> Plot:
     is_dense, at = len(names) > MOST_NAMES, np.where(drawable(estimate), estimate, np.nan)
     for axes, rows in panels:
         starts, ends = (each[rows].clip(scale.low, scale.high) for each in (low, high))
-        axes.hlines(rows, starts, ends, BLUE, lw=0.4 if is_dense else 1.4, label="intervals")
+        axes.hlines(
+            rows,
+            starts,
+            ends,
+            SKY if is_dense else BLUE,
+            lw=0.4 if is_dense else 1.4,
+            label="intervals",
+        )
         axes.plot(at[rows], rows, "o", c=INK, ms=1 if is_dense else 3.5, mew=0, label="estimates")
         scale.apply(axes, "x", 6 if len(panels) == 1 else 4)
     caption = f"Each learner's {found.title}."
-    notes = [*_interval_notes(found), shortened(len(names), len(found.learners))]
+    overlap = "Two learners can differ significantly although their intervals overlap."
+    notes = [
+        *_interval_notes(found),
+        overlap * (not np.isnan(low).all()),
+        shortened(len(names), len(found.learners)),
+    ]
     tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(found, row)}")
     return Plot(sheet.figure, caption, notes, tips)
 
@@ -174,31 +186,34 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
     points = np.column_stack([costs, found.estimate])[shown]
     signs = np.array([-1 if cost.direction == "higher" else 1, -1 if found.higher_is_better else 1])
     on_front = _pareto_front(points * signs)
+    front = np.flatnonzero(on_front)[np.argsort(signs[0] * points[on_front, 0])].tolist()
+    # In a crowd, only the front has room for names and intervals.
+    detailed = front + np.flatnonzero(~on_front).tolist() * (len(points) <= _MOST_NAMED_POINTS)
     across = Scale.of(points[:, 0], wide_ratio=20)
-    up = Scale.of(np.concatenate([each[shown] for each in (found.estimate, found.low, found.high)]))
+    up = Scale.of(np.r_[points[:, 1], found.low[shown[detailed]], found.high[shown[detailed]]])
     titles = across.title(f"Mean {label(cost.name)}"), up.title(_title(found))
     width = max(free_width() - VALUE_AXIS - 0.2, text_width(titles[:1]))
     height = max(_HEIGHT, text_width(titles[1:]))
-    sheet = Sheet(VALUE_AXIS + width + 0.2, AXIS + height + GAP, ["Pareto front", "Others"])
+    legend = ["Pareto front", "Others"][: 2 - bool(on_front.all())]
+    sheet = Sheet(VALUE_AXIS + width + 0.2, AXIS + height + GAP, legend)
     axes = sheet.axes(VALUE_AXIS, AXIS, width, height)
-    starts, ends = (each[shown].clip(up.low, up.high) for each in (found.low, found.high))
-    axes.vlines(points[:, 0], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
-    front = points[on_front][np.argsort(signs[0] * points[on_front, 0])]
-    axes.plot(*points[~on_front].T, "o", c=GREY, ms=4, mew=0, label="others")
-    axes.plot(*front.T, "D-", c=BLUE, ms=4, lw=1, drawstyle="steps-post", label="front")
+    starts, ends = (each[shown[detailed]].clip(up.low, up.high) for each in (found.low, found.high))
+    axes.vlines(points[detailed, 0], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
+    (others,) = axes.plot(*points[~on_front].T, "o", c=GREY, ms=4, mew=0, label="others")
+    (line,) = axes.plot(*points[front].T, "D-", c=BLUE, ms=4, lw=1, ds="steps-post", label="front")
     across.apply(axes, "x")
     up.apply(axes, "y")
     axes.set(xlabel=titles[0], ylabel=titles[1])
     axes.grid()
     names = [found.learners[each] for each in shown]
-    order = np.argsort(~on_front, kind="stable")[: max(on_front.sum(), _MOST_NAMED_POINTS)]
-    name_points(axes, points[order], labels([names[each] for each in order]), 0.8 * signs[1])
-    sheet.legend(
-        [Line2D([], [], c=BLUE, marker="D", ms=4), Line2D([], [], c=GREY, marker="o", ms=4, ls="")]
+    name_points(axes, points[detailed], labels([names[i] for i in detailed]), 0.8 * signs[1])
+    sheet.legend([line, others][: len(legend)])
+    notes.insert(
+        0, f"On the front, from the cheapest: {listed(labels([names[i] for i in front]), 12)}."
     )
     caption = (
-        f"Each learner's {found.title} against its mean {cost.name}. On the Pareto front are "
-        "those that no other learner matches on both and beats on one."
+        f"Each learner's {found.title} against its mean {cost.name}. A learner is on the Pareto "
+        "front if no other is as good on both and better on one."
     )
 
     def describe(i: int) -> str:

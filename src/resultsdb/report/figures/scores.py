@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -348,17 +349,19 @@ def _pair(findings: Findings, names: Sequence[str]) -> list[int]:
 def name_points(axes: Axes, points: Floats, names: list[str], lift: float = 0) -> None:
     """Each name goes beside its point if there is room, and away from the diagonal if it can.
 
-    `lift` moves the names up by so many lines.
+    `lift` moves the names on the right up by so many lines, and those on the left down.
     """
     dpi, size = axes.figure.dpi, 7.0
     centres, radius, half = axes.transData.transform(points), 3 * POINT * dpi, 4.2 * POINT * dpi
     taken = [Bbox([centre - radius, centre + radius]) for centre in centres]
-    for point, (x, y), name in zip(points, centres, names, strict=True):
-        length, y = text_width([name], size) * dpi, y + 2 * half * lift
-        for sign in (1, -1) if lift or point[0] >= point[1] else (-1, 1):
+    for point, (x, level), name in zip(points, centres, names, strict=True):
+        length = text_width([name], size) * dpi
+        sides = (1, -1) if lift or point[0] >= point[1] else (-1, 1)
+        for flip, sign in product((1, -1), sides):
+            y = level + 2 * half * lift * sign * flip
             near, far = x + sign * 1.7 * radius, x + sign * (1.7 * radius + length)
             room = Bbox([[min(near, far), y - half], [max(near, far), y + half]])
-            if axes.bbox.containsx(far) and not room.count_overlaps(taken):
+            if axes.bbox.contains(far, y) and not room.count_overlaps(taken):
                 taken.append(room)
                 at = axes.transData.inverted().transform((near, y))
                 side = "left" if sign > 0 else "right"

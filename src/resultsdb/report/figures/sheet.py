@@ -151,7 +151,7 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
 def shortened(n_shown: int, n_all: int) -> str:
     """What to say of a list of learners that is cut short, or too long to name."""
     first = f"The first {n_shown:,} of {n_all:,} learners." * (n_shown < n_all)
-    return f"{first} {'There are too many to name.' * (n_shown > MOST_NAMES)}".strip()
+    return f"{first} {'The learners are too many to name.' * (n_shown > MOST_NAMES)}".strip()
 
 
 def row_panels(

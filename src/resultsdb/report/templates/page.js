@@ -113,14 +113,13 @@ function eachDataset(a, b) {
   const rows = study.measures.flatMap((measure) =>
     measure.datasets.map((dataset, row) => {
       const scores = [a, b].map((learner) => measure.scores[row][learner]);
-      const cells = [study.datasets[dataset], measure.name, ...scores.map(scoreText)];
-      if (!study.byDataset) return cells;
       const why = scores.includes(null) ? ", missing result" : "";
       const words = ["loss", "tie", "win"].map((word) => word + why);
-      return [...cells, verdictMark(outcome(measure.cells[row], a, b), words)];
+      const verdict = study.byDataset ? [verdictMark(outcome(measure.cells[row], a, b), words)] : [];
+      return [study.datasets[dataset], measure.name, ...verdict, ...scores.map(scoreText)];
     }));
-  const headings = ["Dataset", "Measure", learners[a], learners[b], ...(study.byDataset ? ["Verdict"] : [])];
-  return [table("Each dataset", headings, rows, 2), element("p.note", study.scoreKey)];
+  const headings = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : []), learners[a], learners[b]];
+  return [table("Each dataset", headings, rows, headings.length - 2), element("p.note", study.scoreKey)];
 }
 
 function comparison(a, b) {
@@ -225,16 +224,17 @@ function showLearner(learner) {
     .filter(({ found }) => found[1] + found[0] + found[-1])
     .sort((a, b) => b.found[-1] - a.found[-1]);
   const entry = ({ other, found }) =>
-    folding([element("b", learners[other]), `: ${spell(found)}`], () => comparison(learner, other));
+    folding(["Against ", element("b", learners[other]), `: ${spell(found)}`], () => comparison(learner, other));
   const rest = opponents.slice(MOST_OPPONENTS);
   const nBeating = opponents.filter(({ found }) => found[-1]).length;
   const beaten = nBeating
-    ? `It loses at least once to ${counted(nBeating, "learner")}, of ${opponents.length.toLocaleString("en")}. Those that beat it most often come first.`
+    ? `It loses at least once to ${nBeating.toLocaleString("en")} of ${counted(opponents.length, "opponent")}.`
+      + " Those that beat it most often come first."
     : "It loses to none of these.";
   byId("learner-title").textContent = learners[learner];
   byId("learner-record").replaceChildren(
     ...study.summaries[learner].map((text) => element("p", text)),
-    element("h3", "Against each opponent"),
+    element("h3", "Its record against each opponent"),
     element("p.note", beaten),
     ...opponents.slice(0, MOST_OPPONENTS).map(entry),
     ...(rest.length ? [folding([`${counted(rest.length, "more opponent")}`], () => rest.map(entry))] : []));
@@ -334,7 +334,7 @@ dialog.addEventListener("click", ({ target }) => target === dialog && dialog.clo
 for (const id of ["filter", "score-learner"]) byId(id).addEventListener("input", ({ target }) => filter(target.value));
 byId("score-dataset").addEventListener("input", findScores);
 
-for (const [name, tips] of Object.entries(study.tips)) if (tips.length) addTips(byId(name), tips);
+for (const [name, tips] of Object.entries(study.tips)) if (tips.length) addTips(byId(`figure-${name}`), tips);
 addEventListener("scroll", placeTip, true);
 
 // The style sheet opens them for paper too, in browsers that are new enough.
