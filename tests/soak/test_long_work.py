@@ -39,5 +39,5 @@ def test_ctrl_c_ends_the_threads_of_a_refresh(processes, folder):
     process.send_signal(signal.SIGINT)
     assert "Interrupted" in finish(process, 130)[1]
     assert stored(db) == scores
-    assert list(db.check()["result"]) == [*["ok"] * 5, "awaits a refresh"]
+    assert list(db.check()["result"]) == [*["ok"] * 4, "awaits a refresh", "ok"]
     assert not litter(folder)

@@ -29,7 +29,7 @@ READING = [
     ["table"],
     ["export", "-"],
     ["db", "check"],
-    ["leaderboard", "--since", "1"],
+    ["leaderboard", "--since", "2000-01-01"],
     *(["list", what] for what in ("studies", "learners", "datasets", "measures", "missing")),
 ]
 

@@ -42,13 +42,14 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
         chosen = [catalogue.find_study(store, name)] if name else catalogue.studies(store)
     for study in [] if faults else chosen:
         record(study.name, "summaries and errors", _derived_faults(store, study, progress))
-        record(study.name, "info and history", past_faults(store, study))
         for analysis in [] if faults else saved_analyses(store, study):
             what = f"analysis {analysis.name}"
             if analysis.is_current:
                 record(study.name, what, cache_faults(store, study, analysis, progress))
             else:
                 passed.append((study.name, what, "awaits a refresh"))
+        if not faults:
+            record(study.name, "info and history", past_faults(store, study))
     if faults:
         found = "".join(f"\n  {fault}" for fault in faults)
         raise ResultsError(
