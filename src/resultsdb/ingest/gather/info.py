@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
 ERROR = "error"
 _FAILURE_KEY = re.compile(r"(err|error|exception|fail|failure)(message|msg|reason|text)?|traceback")
-_NOTHING = re.compile(r"|-|nan|n/?a|<na>|none|null", re.I)
-_NO_FAILURE = re.compile(r"false|no|ok|0", re.I)
+_NOTHING = {"", "-", "nan", "na", "n/a", "<na>", "none", "null"}
+_NO_FAILURE = _NOTHING | {"false", "no", "ok", "0"}
 
 
 def is_failure_key(key: str) -> bool:
@@ -70,10 +70,8 @@ def info_of_columns(
         key = plan.uses[column].called or column.name or f"column {plan.header(column)}"
         is_failure = is_failure_key(key)
         cells = (plan.table.as_typed(cell).strip() for cell in column.text().names)
-        texts = [
-            "" if _NOTHING.fullmatch(each) or (is_failure and _NO_FAILURE.fullmatch(each)) else each
-            for each in cells
-        ]
+        empty = _NO_FAILURE if is_failure else _NOTHING
+        texts = ["" if cell.lower() in empty else cell for cell in cells]
         value = renamed(column.text(), texts)
         if value.names != [""]:
             only_failed = bool(plan.uses[column].called)

@@ -99,5 +99,7 @@ def _written(intake: Intake, run_ids: set[int]) -> set[tuple[int, int | None, in
 
 def _storable(text: str) -> str:
     """A failure's message may hold anything, such as a NUL or the URL of a database."""
+    if text.isalnum():  # as most ids and hashes are
+        return text
     text = text.encode(errors="replace").decode().replace("\0", "\ufffd")
     return URL_PASSWORD.sub(r"\1\2***", text)
