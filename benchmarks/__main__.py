@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import reports, scores, simulations, statistical_tests, stored, whole_job
+from benchmarks import reports, scores, simulations, statistical_tests, stored, storing, whole_job
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.harness_logs import harness_logs
@@ -35,6 +35,8 @@ QUICK = _by_name(
     whole_job.three_hundred,
     kernel,
     stored.cached,
+    storing.log,
+    storing.sizes,
     reports.report,
     statistical_tests.options,
     statistical_tests.stability,

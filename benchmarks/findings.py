@@ -1,5 +1,6 @@
 """What a benchmark reports."""
 
+import os
 from typing import NamedTuple
 
 
@@ -46,6 +47,13 @@ def memory(ours: float, theirs: float, under: float | None = None) -> Finding:
     if under is None:
         return Finding("peak memory", measured)
     return Finding("peak memory", measured, f"< {under:,} MB", ours < under)
+
+
+def file_size(what: str, path: str, under: float | None = None) -> Finding:
+    megabytes = os.path.getsize(path) / 1e6
+    if under is None:
+        return Finding(what, f"{megabytes:,.1f} MB")
+    return Finding(what, f"{megabytes:,.1f} MB", f"< {under:,} MB", megabytes < under)
 
 
 def check(what: str, measured: str, passed: bool) -> Finding:

@@ -14,7 +14,7 @@ from benchmarks.agreement import (
     same_leaderboard,
     same_p_values,
 )
-from benchmarks.findings import Finding, UnavailableError, check, costs, faster, memory
+from benchmarks.findings import Finding, UnavailableError, check, costs, faster, file_size, memory
 from benchmarks.peers import vectorised
 from benchmarks.peers.per_pair import PER_PAIR_PEERS, scipy_loop
 from benchmarks.studies import Study
@@ -115,7 +115,9 @@ def three_hundred(space: Workspace) -> Iterator[Finding]:
 
 def predictions(space: Workspace) -> Iterator[Finding]:
     """20 learners × 1 million predictions each."""
-    return _generated(space, studies.PREDICTIONS, at_least=6, megabytes=2000)
+    yield from _generated(space, studies.PREDICTIONS, at_least=8, megabytes=1000)
+    path = space.file(studies.PREDICTIONS.scaled(space.scale))
+    yield file_size("the database", space.ingested(path).db)
 
 
 def thousand(space: Workspace) -> Iterator[Finding]:

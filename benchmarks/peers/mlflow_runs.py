@@ -1,9 +1,12 @@
 """Records runs with MLflow on the database at argv[1], and prints the median seconds of one."""
 
+import os
 import statistics
 import sys
 import tempfile
 import time
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 import mlflow
 

@@ -10,6 +10,7 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Statistic, check_choice
 
 _PRED_LIMIT = 0.25
+_VALUES_AT_ONCE = 2_000_000
 # Sums of squares neither overflow nor vanish for magnitudes within 2 to the ± this power.
 _SAFE_EXPONENT = 400
 
@@ -22,6 +23,9 @@ def row_statistic(values: Floats, statistic: str, tolerance: float = DEFAULT_TOL
     check_choice("statistic", statistic, Statistic)
     if values.size == 0:
         return np.full(len(values), np.nan)
+    if len(values) > 1 and values.size > _VALUES_AT_ONCE:  # each part is copied to be sorted
+        halves = np.array_split(values, 2)
+        return np.concatenate([row_statistic(half, statistic, tolerance) for half in halves])
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         if statistic == "pred25":
             return _share_within_limit(values, tolerance)

@@ -1,7 +1,7 @@
 """Joining what a file says of its datasets' designs to what is stored."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,23 +38,28 @@ def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stat
     """`measures` begin with those of the batch's scores. Returns whether anything changed."""
     if not (batch.designs or batch.bare_parts or stated.by_user):
         return False
-    store = intake.store
-    designs = read_designs(store, store.one_of(tables.datasets.c.id, intake.datasets.values()))
+    given = {
+        name: merge_designs(batch.designs.get(name_key(name), Design()), stated, name)
+        for name in intake.datasets
+    }
+    ids = {intake.datasets[name]: name for name, design in given.items() if design.settings()}
     changed = {}
-    for name, dataset in intake.datasets.items():
-        new = merge_designs(batch.designs.get(name_key(name), Design()), stated, name)
-        if (merged := merge_designs(designs[dataset], new, name)) != designs[dataset]:
-            changed[dataset] = designs[dataset] = merged
-    write_designs(store, changed)
-    return _load_bare_parts(intake, batch, measures, designs) or bool(changed)
+    for dataset, old in _stored(intake, ids).items():
+        if (merged := merge_designs(old, given[ids[dataset]], ids[dataset])) != old:
+            changed[dataset] = merged
+    write_designs(intake.store, changed)
+    return _load_bare_parts(intake, batch, measures) or bool(changed)
 
 
-def _load_bare_parts(
-    intake: Intake, batch: Batch, measures: Sequence[Measure], designs: Mapping[int, Design]
-) -> bool:
+def _stored(intake: Intake, dataset_ids: Collection[int]) -> dict[int, Design]:
+    which = intake.store.one_of(tables.datasets.c.id, dataset_ids)
+    return read_designs(intake.store, which) if dataset_ids else {}
+
+
+def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) -> bool:
     if not (scores := batch.scores):
         return False
-    stored, rows = read_bare_parts(intake.store, designs), []
+    stored, rows = read_bare_parts(intake.store, intake.datasets.values()), []
     n_measures = len(scores.measure.names)
     cells: Ints = np.arange(len(scores.dataset.names))
     if n_measures > 1:
@@ -67,7 +72,9 @@ def _load_bare_parts(
         old = stored.get((dataset, measure.id))
         if new and not old:
             rows.append({"dataset_id": dataset, "measure_id": measure.id, "part": new})
-        elif new and old and _CASES_ARE[old] != _CASES_ARE[new] and not designs[dataset].cases_are:
+        elif new and old and _CASES_ARE[old] != _CASES_ARE[new]:
+            if _stored(intake, [dataset])[dataset].cases_are:
+                continue
             raise ResultsError(
                 f"{name} has {measure.name} for each {old}, and these results have it for each "
                 f"{new}, so nothing was stored. If they are the same cases, pass --cases-are "

@@ -71,7 +71,7 @@ def load(
         designed,
         _load_tags(intake, "learner", batch.tags, loaded),
         _load_tags(intake, "dataset", batch.dataset_tags, loaded),
-        _set_directions(store, study, options),
+        directed := _set_directions(store, study, options),
     ]
     loaded.info = load_info(intake, batch, stated_info(options.info))
     if loaded.info or any(loaded.changes.values()):
@@ -79,8 +79,10 @@ def load(
         loaded.ingest_ids = intake.ingest_ids.tolist()
     if any(changed) or loaded.ingest_ids:
         catalogue.mark_changed(store, study)
-    used = {measure.id for measure in loaded.measures}
-    loaded.measures = [each for each in catalogue.measures(store, study) if each.id in used]
+    if directed:
+        used = {measure.id for measure in loaded.measures}
+        loaded.measures = [each for each in catalogue.measures(store, study) if each.id in used]
+    loaded.measures.sort(key=lambda measure: measure.id)
     return loaded
 
 
