@@ -109,11 +109,11 @@ LIBRARIES = {
         MulticlassCohenKappa MeanAveragePrecision PanopticQuality InceptionScore DiceScore
         PeakSignalNoiseRatio StructuralSimilarityIndexMeasure SpearmanCorrCoef RetrievalMAP
         RetrievalNormalizedDCG RetrievalRPrecision BERTScore SacreBLEUScore CHRFScore ROUGEScore
-        ScaleInvariantSignalNoiseRatio val_acc_step mar_100
+        ScaleInvariantSignalNoiseRatio val_acc_step mar_100 BinaryLogAUC ARNIQA
         | val_loss_epoch BinaryCalibrationError MulticlassHammingDistance FrechetInceptionDistance
         ContinuousRankedProbabilityScore TweedieDevianceScore WordErrorRate CharErrorRate
         EditDistance TranslationEditRate RetrievalFallOut DaviesBouldinScore HausdorffDistance
-        | best_val_loss_epoch""",
+        BinaryHingeLoss SpectralAngleMapper | best_val_loss_epoch""",
     "XGBoost": """auc aucpr pre@5 ndcg@5- map@3 ams@0.15 interval-regression-accuracy test-auc-mean
         | rmsle mphe error@0.7 merror validation_0-mlogloss poisson-nloglik gamma-deviance
         tweedie-nloglik@1.5 cox-nloglik aft-nloglik | test-auc-std""",

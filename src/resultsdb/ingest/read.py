@@ -25,7 +25,7 @@ from resultsdb.ingest.files import PathPattern, files_in, open_file
 from resultsdb.ingest.gather.assemble import Origin
 from resultsdb.ingest.gather.collect import Collection
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import Doubt, ReadingPlan
+from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, ReadingPlan
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file
 from resultsdb.ingest.readers.logs import LogTable, Tool, by_tool, read_logs, tool_of
 from resultsdb.ingest.readers.scratch import Scratch
@@ -130,7 +130,10 @@ class _Reader:
 
     def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
         pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-        items = self.items = list(_expand(self.inputs, pattern, self._tool_of))
+        # Whoever names a column means the file to be read as a plain table.
+        is_table = options.layout or any(getattr(options, each) for each in ROLE_OPTIONS.values())
+        log_of = (lambda _: None) if is_table else self._tool_of
+        items = self.items = list(_expand(self.inputs, pattern, log_of))
         if not items:
             raise ResultsError("Nothing to read. Name a file, a folder, or - for standard input.")
         if pattern and not any(item.path and pattern.matches(item.path) for item in items):
@@ -140,7 +143,7 @@ class _Reader:
             )
         collection, self.cells = Collection(options), 0
         unmatched = list(options.ignore_column)
-        items = self._with_logs_joined(items)
+        items = items if is_table else self._with_logs_joined(items)
         for done, item in enumerate(items):
             progress("Reading", done, len(items))
             self.scratch.drop_tables()

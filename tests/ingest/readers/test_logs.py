@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 import sys
+import tracemalloc
 from collections import defaultdict
 from statistics import fmean
 
@@ -114,6 +115,19 @@ def test_a_group_that_weighs_its_subtasks_is_said_to_differ():
     assert "every document of quiz counts alike" in notes_of(LOGS / "lm_eval")
 
 
+def test_older_results_show_their_groups_by_indenting(write):
+    aliases = {"arc": "arc", "mmlu": "mmlu", "stem": " - stem", "math": "  - math", "qa": "qa"}
+    results = {name: {"alias": alias, "acc,none": 0.5} for name, alias in aliases.items()}
+    text = json.dumps({"results": results, "versions": {}, "config": {"model_args": "model=m"}})
+    assert batch_of(write(text, "results.json")).scores.dataset.names == ["arc", "mmlu", "qa"]
+
+
+def test_naming_a_column_reads_a_log_as_a_plain_table():
+    path = one(LOGS, "lm_eval/toy__large/samples_sums_short*")
+    found = scores_of(path, as_learner="m", as_dataset="d", value_column="acc")
+    assert found == {("m", "d", "0", "acc"): 1, ("m", "d", "1", "acc"): 1}
+
+
 def test_a_list_of_unlike_tasks_is_no_dataset(harness):
     for path in harness.glob("*/results_*"):
         edit(path, lambda results: results["group_subtasks"].update(suite=["exam", "word_sums"]))
@@ -172,6 +186,13 @@ def test_a_rerun_replaces_the_earlier_one(harness):
     assert {scores[SMALL, "exam", f"sums_easy/{n}", "acc"] for n in range(8)} == {0}
 
 
+def test_samples_of_unknown_settings_are_not_taken_for_reruns(harness):
+    for path in harness.glob("*/samples_word_sums*"):
+        shutil.copy(path, harness)
+    with pytest.raises(ResultsError, match="Duplicate key"):
+        batch_of(*harness.glob("samples_*"))
+
+
 def test_totals_are_compared_where_a_model_has_no_samples(harness):
     for path in harness.glob("toy__small/samples_*"):
         path.unlink()
@@ -200,7 +221,7 @@ def test_a_prompt_that_imitates_scores_is_only_text(harness):
     assert scores_of(harness) == scores_of(LOGS / "lm_eval")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gzip"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-8", "gzip"])
 def test_logs_that_were_saved_again_read_the_same(harness, encoding):
     for path in list(harness.glob("*/*")):
         text = path.read_text()
@@ -208,7 +229,7 @@ def test_logs_that_were_saved_again_read_the_same(harness, encoding):
         if encoding == "gzip":
             path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(text.encode()))
         else:
-            path.write_text(text, encoding, newline="\r\n")
+            path.write_text(text, encoding, newline="\r" if encoding == "utf-8" else "\r\n")
     assert scores_of(harness) == scores_of(LOGS / "lm_eval")
 
 
@@ -279,6 +300,11 @@ def two_logs(tmp_path):
     return folder, shutil.copy(one(LOGS, "inspect/json/*"), folder / "other.json")
 
 
+def test_a_json_log_with_sorted_keys_reads_the_same(write):
+    log = json.loads(one(LOGS, "inspect/json/*").read_text())
+    assert scores_of(write(json.dumps(log, sort_keys=True))) == scores_of(LOGS / "inspect/json")
+
+
 def test_an_unfinished_log_is_skipped(two_logs):
     folder, other = two_logs
     edit(other, lambda log: log.update(status="started", eval=log["eval"] | {"model": "b"}))
@@ -304,6 +330,7 @@ def test_task_arguments_name_the_learner_unless_they_change_the_samples(two_logs
 def test_a_system_message_is_stored_only_as_a_digest(two_logs):
     folder, other = two_logs
     edit(other, lambda log: log["eval"].update(model_generate_config={"system_message": "Hush"}))
+    edit(other, lambda log: log["eval"].update(model_args={"outputs": [{"content": "Hush"}]}))
     batch = batch_of(folder)
     assert len(batch.scores.learner.names) == 2
     assert "Hush" not in repr(batch)
@@ -312,6 +339,22 @@ def test_a_system_message_is_stored_only_as_a_digest(two_logs):
 def test_a_damaged_eval_log_is_refused(write):
     with pytest.raises(ResultsError, match="damaged"):
         batch_of(write(next(LOGS.glob("inspect/eval/*")).read_bytes()[:5000], "cut.eval"))
+
+
+def test_outputs_are_never_all_in_memory(harness, two_logs):
+    output = "word " * 50_000
+    folder, other = two_logs
+    many = [{"id": n, "epoch": 1, "input": "q", "output": output} for n in range(4, 84)]
+    edit(other, lambda log: log["samples"].extend(many))
+    path = one(harness, "toy__large/samples_sums_easy*")
+    edit_lines(path, lambda line: line | {"resps": [output] * 4})
+    tracemalloc.start()
+    try:
+        batch_of(folder, harness)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < path.stat().st_size / 2 < other.stat().st_size / 2
 
 
 # MTEB
@@ -372,6 +415,16 @@ def test_trec_eval_gives_queries_and_no_summary_or_count(write):
         for measure, value in (("P_10", 0.3), ("map", 0.2))
     }
     assert batch_of(path).measures["p_10"].direction == "higher"
+
+
+@pytest.mark.parametrize("line", ["map 7 0.25", "map,7,2.5E-1", "map;7;0,25", '"7"\t"map"\t"0.25"'])
+def test_a_search_engines_scores_may_have_been_through_a_spreadsheet(write, line):
+    assert scores_of(write(line, "web/run.csv")) == {("run", "web", "7", "map"): 0.25}
+
+
+def test_a_table_of_search_measures_with_a_header_is_an_ordinary_one(write):
+    found = scores_of(write("metric,model,value\nmap,bm25,0.2\nP_10,bm25,0.3\n"))
+    assert found["bm25", "results", "", "map"] == 0.2
 
 
 def test_runs_that_share_an_id_are_named_by_their_files(write):

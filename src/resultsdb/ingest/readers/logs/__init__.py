@@ -130,7 +130,7 @@ def read_logs(tool: Tool, paths: Sequence[Path], options: ReadOptions) -> LogTab
         name,
         [*columns, NumberColumn("value", values)],
         len(values),
-        lambda row: f"in {files[int(np.searchsorted(ends, row, side='right'))]}",
+        lambda row: f"a score of {files[int(np.searchsorted(ends, row, side='right'))].name}",
         notes,
         tool=f"{tool.name}, {counted(len(paths), 'file')}" if len(paths) > 1 else tool.name,
         checksum=digest.hexdigest(),

@@ -28,7 +28,7 @@ from resultsdb.ingest.readers.logs.log import (
 )
 from resultsdb.measures import MeasureSpec, describe, word_set
 
-_START = re.compile(r'\s*\{\s*"version"\s*:\s*\d+\s*,\s*"status"\s*:\s*"\w+"\s*,\s*"eval"\s*:')
+_START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _SCORERS = word_set(
@@ -39,7 +39,9 @@ _INPUT_LETTERS = 500  # a log's summaries keep only the start of an input
 
 
 def is_inspect(path: Path, head: str) -> bool:
-    return bool(_START.match(head)) or (path.suffix == ".eval" and head.startswith("PK"))
+    if head.startswith("PK"):
+        return path.suffix == ".eval"
+    return bool(_START.match(head)) and '"created"' in head
 
 
 def read_inspect(paths: Sequence[Path]) -> Found:
@@ -47,7 +49,7 @@ def read_inspect(paths: Sequence[Path]) -> Found:
     for path in paths:
         contents = _Contents()
         try:
-            (_read_zip if path.suffix == ".eval" else _read_json)(path, contents)
+            (_read_zip if _is_zip(path) else _read_json)(path, contents)
         except json.JSONDecodeError as error:
             raise not_json(str(path), error) from None
         if (status := contents.header.get("status", "started")) in ("started", "cancelled"):
@@ -170,6 +172,11 @@ class _Contents:
                 reducer = score.get("reducer") or "mean"
                 log.totals[f"{measure},{reducer}".removesuffix(",mean")] = float(total)
         return accuracies
+
+
+def _is_zip(path: Path) -> bool:
+    with open_log(path) as stream:
+        return stream.read(2) == b"PK"
 
 
 def _read_json(path: Path, contents: _Contents) -> None:

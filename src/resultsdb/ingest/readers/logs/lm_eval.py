@@ -33,6 +33,7 @@ _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")
 _RESULTS_NAME = re.compile(rf".*_({_DATE})")
 _RESULTS_START = re.compile(r'\s*\{\s*"results"\s*:\s*\{')
+_LARGEST_RESULTS = 1 << 26
 _MODEL_KEYS = ("pretrained", "model", "path", "engine")
 _NOT_METRICS = word_set("alias name samples sample_len sample_count")
 _NOT_SCORES = word_set("doc_id doc target arguments resps filtered_resps filter metrics")
@@ -49,21 +50,25 @@ _USUAL_SEEDS = {"random_seed": 0, "numpy_seed": 1234, "torch_seed": 1234, "fewsh
 _ID_BYTES = 24
 _SCORES_START = b'"filter": "'
 _LINE_ENDS = re.compile(
-    r'^\{"doc_id": (\d+),[^\n]{0,12}?"filter": "([^"\\\n]*)", (?:"metrics": \[[^\]\n]*\], )?'
-    r'"doc_hash": "(.{16}).{48}", "prompt_hash": ".{64}", "target_hash": ".{64}", (.*)\}\r?$',
+    r'^\{"doc_id": (\d+),.{0,12}?"filter": "([^"]*+)", (?:"metrics": \[[^\]]*+\], )?'
+    r'(?s:"doc_hash": "(.{16}).{48}", "prompt_hash": ".{64}", "target_hash": ".{64}"), (.*)\}\r?$',
     re.M,
 )
-_LINES_AT_ONCE = 2_000
+_LINES_AT_ONCE = 256
 
 
 def is_lm_eval(path: Path, head: str) -> bool:
     if _SAMPLES_NAME.fullmatch(stem(path)) and head.lstrip().startswith("{"):
+        if '"filtered_resps"' in head:
+            return True
         with open_log(path) as stream:
             return '"filtered_resps"' in next(filter(str.strip, as_text(stream)))
     if not (_RESULTS_START.match(head) or (path.suffix == ".json" and _date(path))):
         return False
+    if path.stat().st_size > _LARGEST_RESULTS:
+        return False
     with open_log(path) as stream:
-        text = as_text(stream).read(1 << 26)
+        text = as_text(stream).read()
     is_cut_short = path.name.startswith("results_") and ',none"' in text
     return is_cut_short or all(f'"{key}"' in text for key in ("results", "versions", "config"))
 
@@ -115,7 +120,8 @@ class _Results:
         self.path, self.notes = path, notes
         self.file: dict[str, Any] = load_json(path) if path else {}
         self.config = self.file.get("config") or {}
-        self.time = date or str(self.file.get("date", "")) or None
+        # Without its totals a run's settings are unknown, so it cannot be called a rerun.
+        self.time = (date or str(self.file.get("date", "")) or None) if path else None
         arguments = _arguments(self.config.get("model_args"))
         key = next((key for key in _MODEL_KEYS if arguments.get(key)), "")
         named = arguments.pop(key, None) or self.file.get("model_name") or model
@@ -134,7 +140,7 @@ class _Results:
             | prompt
             | {"seed": _seed(self.config)}
         )
-        members = self._section("group_subtasks")
+        members = self._section("group_subtasks") or _by_indent(self._section("results"))
         self.members: dict[str, list[str]] = {name: own for name, own in members.items() if own}
 
     def logs(self, samples: dict[str, Path], every_task: bool) -> Iterator[Log]:
@@ -232,6 +238,19 @@ class _Results:
             )
 
 
+def _by_indent(results: dict[str, Any]) -> dict[str, list[str]]:
+    """The first versions with groups show their members only by indenting them: `  - anatomy`."""
+    members: dict[str, list[str]] = {}
+    parents: list[str] = []
+    for name, figures in results.items():
+        alias = str(figures.get("alias", ""))
+        parents[len(alias) - len(alias.lstrip()) :] = []
+        if parents:
+            members.setdefault(parents[-1], []).append(name)
+        parents.append(name)
+    return members
+
+
 def _seed(config: dict[str, Any]) -> str | None:
     """As it is given to `--seed`, unless it is the default."""
     seeds = {key: config.get(key, usual) for key, usual in _USUAL_SEEDS.items()}
@@ -281,6 +300,9 @@ def _quickly(path: Path) -> _Lines | None:
     """None unless every line is just as the harness writes it."""
     samples = _Lines()
     with open_log(path) as stream:
+        if b"\r{" in stream.readline():  # lines that end in a carriage return alone
+            return None
+        stream.seek(0)
         while ends := [
             line[:_ID_BYTES] + line[line.rfind(_SCORES_START) :]
             for line in islice(stream, _LINES_AT_ONCE)

@@ -20,7 +20,7 @@ _SECRET = re.compile(
 )
 _PROMPT = re.compile(r"prompt|message|instructions|template$")
 _LONGEST_SETTING = 200
-_BUFFER = 1 << 20
+_BUFFER = 1 << 16
 
 
 class CaseScores(NamedTuple):
@@ -104,10 +104,15 @@ def settings_of(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
             continue
         if isinstance(value, dict):
             found |= settings_of(value, f"{prefix}{key}.")
-        elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-            found |= settings_of({str(n): item for n, item in enumerate(value)}, f"{prefix}{key}.")
-        elif isinstance(value, str) and (_PROMPT.search(key) or len(value) > _LONGEST_SETTING):
-            found[prefix + key] = f"text {zlib.crc32(value.encode(errors='replace')):08x}"
+        elif _could_be_prose(key, value):
+            found[prefix + key] = f"text {zlib.crc32(ascii(value).encode()):08x}"
         else:
-            found[prefix + key] = str(value)[:_LONGEST_SETTING]
+            found[prefix + key] = str(value)
     return found
+
+
+def _could_be_prose(key: str, value: object) -> bool:
+    if isinstance(value, list) and not all(map(is_number, value)):
+        return True
+    is_text = isinstance(value, str) and (_PROMPT.search(key) or len(value.split()) > 1)
+    return bool(is_text) or len(str(value)) > _LONGEST_SETTING

@@ -84,7 +84,7 @@ def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
     known = [name for name, value in first.items() if is_number(value) and describe(name).direction]
     for name in _MAIN, *known:
         given = [scores.get(name) for scores in subsets.values()]
-        values = np.array([value if is_number(value) else np.nan for value in given], float)
+        values = np.array(given, float)  # null is NaN
         log.totals[name] = float(values.mean())
         if list(subsets) != ["default"]:
             log.cases[name] = CaseScores(list(subsets), values)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.cells.numerals import is_failed, is_number, parse_number
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, not_json, open_log
 from resultsdb.measures import MeasureSpec
@@ -44,7 +45,8 @@ def is_trec(path: Path, head: str) -> bool:
         return False
     at = _measure_column(rows)
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
-    has_no_header = _is_score(rows[0][2]) or rows[0][0] == "runid"
+    has_no_header = _is_measure(rows[0][at]) or "." in rows[0][2].strip("._")
+    has_no_header &= rows[0][0] == "runid" or is_number(rows[0][2]) or is_failed(rows[0][2])
     return is_known and has_no_header
 
 
@@ -70,12 +72,14 @@ def _log(path: Path) -> Log:
             log.model = value
         if _NO_SCORE.fullmatch(measure):
             continue
-        if not _is_score(value):
-            raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.")
+        try:
+            score = parse_number(value, "," if "," in value else ".")
+        except ValueError:
+            raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.") from None
         if query == _ALL:
-            log.totals[measure] = float(value)
+            log.totals[measure] = score
         else:
-            by_query[measure].append((query, float(value)))
+            by_query[measure].append((query, score))
     if by_query:  # Then `all` is a summary.
         log.totals = {}
     for measure, scores in by_query.items():
@@ -110,8 +114,15 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _cells(line: str) -> list[str]:
     if line.startswith("{"):
         record = json.loads(line)
-        return [str(record[key]) for key in _JSON_KEYS] if set(record) == set(_JSON_KEYS) else [""]
-    return [cell.strip() for cell in line.strip().split("\t" if "\t" in line.strip() else None)]
+        return (
+            [str(record[key]).strip() for key in _JSON_KEYS]
+            if set(record) == set(_JSON_KEYS)
+            else [""]
+        )
+    line = line.strip()
+    spaced = line.split()
+    gap = next((mark for mark in "\t;" if mark in line), None if len(spaced) in (0, 3) else ",")
+    return [cell.strip().strip('"') for cell in line.split(gap)]
 
 
 def _measure_column(rows: list[list[str]]) -> int:
@@ -121,7 +132,3 @@ def _measure_column(rows: list[list[str]]) -> int:
 
 def _is_measure(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (_RANKED, _SECONDARY, _NO_SCORE))
-
-
-def _is_score(text: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+\.?\d*(e[-+]?\d+)?|nan)", text))
