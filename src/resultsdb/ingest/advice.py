@@ -19,7 +19,7 @@ from resultsdb.parameters import flags
 
 _MOST_OFFERS = 4
 _MOST_STEPS = 4
-_FURTHEST = 2  # how much less likely than the best offer one of more steps may be
+_FURTHEST = 1  # how much more than the best of its branch an offer may cost
 # A small input gets the most attempts, and a large one a few.
 _ATTEMPTS, _CELLS_READ = (3, 80), 10_000_000
 _MOST_FILES_SHOWN = 20
@@ -44,48 +44,67 @@ class Call:
         return shlex.join(["resultsdb", verb, *shown, *flags(options.stated()), *others])
 
 
+@dataclass(frozen=True, order=True)
+class _Attempt:
+    cost: int
+    """How unlikely it is: the places of its remedies among the others, and one a step."""
+    number: int
+    branch: int
+    """Which remedy of the first doubt it began with."""
+    steps: int
+    options: ReadOptions
+
+
 def advised(doubt: Doubt, given: ReadOptions, call: Call) -> ResultsError:
-    """The refusal, with the commands that settle it. One remedy may lead to the next doubt."""
-    order = count()
-    queue: list[tuple[int, int, int, ReadOptions]] = []
-
-    def consider(doubt: Doubt, options: ReadOptions, cost: int, steps: int) -> None:
-        for place, remedy in enumerate(_remedies(doubt, options, call.paths)):
-            heapq.heappush(
-                queue, (cost + place + (steps > 1), next(order), steps, options.changed(remedy))
-            )
-
-    consider(doubt, given, 0, 1)
-    tried, offers, obstacle = {given}, dict[str, tuple[float, ReadOptions]](), ""
-    best: tuple[int, int] | None = None
-    attempts = min(max(_CELLS_READ // max(call.cells, 1), _ATTEMPTS[0]), _ATTEMPTS[1])
-    while queue and len(tried) <= attempts:
-        cost, _, steps, options = heapq.heappop(queue)
-        if options in tried or (best and steps > best[1] and cost > best[0] + _FURTHEST):
-            continue
-        tried.add(options)
-        try:
-            gives, fill = _outcome(call.read(options), options)
-        except ResultsError as error:
-            if isinstance(error, Doubt) and error.remedies and steps < _MOST_STEPS:
-                consider(error, options, cost, steps + 1)
-            elif not obstacle and cost < steps:
-                obstacle = f"\nWith {shlex.join(flags(options.stated()))}, it stops here: {error}"
-            continue
-        if fill:
-            offers.setdefault(gives, (fill, options))
-        if fill > 0.5:
-            best = best or (cost, steps)
-        if sum(fill > 0.5 for fill, _ in offers.values()) == _MOST_OFFERS:
-            break
-    sound = {gives: offer for gives, offer in offers.items() if offer[0] > 0.5} or offers
-    if not sound:
+    """The refusal, with the commands that settle it."""
+    offers, obstacle = _search(doubt, given, call)
+    if not offers:
         return ResultsError(f"{doubt}{obstacle}")
+    # Each answer to the first doubt is shown, before a second way to follow one up.
+    firsts = {attempt.branch: gives for gives, attempt in reversed(offers.items())}.values()
+    shown = sorted(offers, key=lambda gives: gives not in firsts)[:_MOST_OFFERS]
     # Calling the whole file one learner always works, and compares it with nobody.
-    best_first = sorted(sound, key=lambda gives: sound[gives][1].as_learner != given.as_learner)
-    lines = [f"\n  {call.spelled(sound[gives][1])}\n    {gives}" for gives in best_first]
+    shown.sort(key=lambda each: (offers[each].options.as_learner != given.as_learner, offers[each]))
+    lines = [f"\n  {call.spelled(offers[gives].options)}\n    {gives}" for gives in shown]
     lead = "This reads it:" if len(lines) == 1 else "Each of these reads it, the likeliest first:"
-    return ResultsError(f"{doubt.cause}\n{lead}{''.join(lines[:_MOST_OFFERS])}")
+    return ResultsError(f"{doubt.cause}\n{lead}{''.join(lines)}")
+
+
+def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _Attempt], str]:
+    """The readings that work, by what they give; and what stops the likeliest, if it fails."""
+    numbers, queue = count(), list[_Attempt]()
+
+    def consider(doubt: Doubt, before: _Attempt) -> None:
+        for place, remedy in enumerate(_remedies(doubt, before.options, call.paths)):
+            branch = before.branch if before.steps else place
+            cost, options = before.cost + place + 1, before.options.changed(remedy)
+            heapq.heappush(queue, _Attempt(cost, next(numbers), branch, before.steps + 1, options))
+
+    consider(doubt, _Attempt(0, 0, 0, 0, given))
+    tried, obstacle = {given}, ""
+    sound, sparse, best = dict[str, _Attempt](), dict[str, _Attempt](), dict[int, int]()
+    most = min(max(_CELLS_READ // max(call.cells, 1), _ATTEMPTS[0]), _ATTEMPTS[1])
+    while queue and len(tried) <= most and len(best) < _MOST_OFFERS:
+        attempt = heapq.heappop(queue)
+        is_far = attempt.cost > best.get(attempt.branch, attempt.cost) + _FURTHEST
+        is_spare = attempt.branch in best and len(sound) >= _MOST_OFFERS
+        if attempt.options in tried or is_far or is_spare:
+            continue
+        tried.add(attempt.options)
+        try:
+            gives, fill = _outcome(call.read(attempt.options), attempt.options)
+        except ResultsError as error:
+            if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
+                consider(error, attempt)
+            elif not obstacle and attempt.cost == attempt.steps:
+                stated = shlex.join(flags(attempt.options.stated()))
+                obstacle = f"\nWith {stated}, it stops here: {error}"
+            continue
+        if fill > 0.5:
+            best.setdefault(attempt.branch, attempt.cost)
+        if fill:
+            (sound if fill > 0.5 else sparse).setdefault(gives, attempt)
+    return sound or sparse, obstacle
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

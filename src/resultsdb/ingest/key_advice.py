@@ -24,6 +24,7 @@ from resultsdb.ingest.vocabulary import (
     header_key,
     is_id,
     is_measure,
+    is_size,
     is_training_step,
     looks_like_setting,
     may_be_fact,
@@ -148,8 +149,9 @@ def _likely_roles(plan: ReadingPlan, column: Column) -> list[Role]:
     if "measure" in hinted or "dataset" in hinted:
         return [*hinted, "learner"]
     if column.is_numeric:
+        is_label = is_id(column.name) and not is_size(column.name)
         if column.has_fractions or (looks_like_setting(column.name) and not hinted):
-            return ["case", "dataset", "learner"] if is_id(column.name) else ["learner", "dataset"]
+            return ["case", "dataset", "learner"] if is_label else ["learner", "dataset"]
         counts_up = hinted or {"0", "1"} & set(names)
         return ["case", "learner", "dataset"] if counts_up else ["learner", "dataset", "case"]
     roles: list[Role] = ["learner", "dataset"] if plan.of("dataset") else ["dataset", "learner"]

@@ -105,3 +105,11 @@ def test_name_written_once_holds_for_the_rows_below_it(write):
     assert scores_of(path)["b", "e", "", "acc"] == 0.4
     with pytest.raises(ResultsError, match="line 4, column 'dataset': the dataset is empty"):
         batch_of(write("dataset,model,acc\nd,a,.1\nd,b,.2\n,c,.3\n"))
+
+
+def test_totals_are_skipped_but_a_setting_called_all_is_not(write):
+    text = "model,dataset,k,acc\na,d,1,.1\na,d,2,.2\na,{},all,.3\n"
+    options = {"learner_column": ["model", "k"]}
+    assert len(scores_of(write(text.format("d")), **options)) == 3
+    best = advice_for(write(text.format("all")))[0]
+    assert list(scores_of(write(text.format("all")), **best).values()) == [0.1, 0.2]

@@ -37,7 +37,7 @@ def plan_table(
     plan = keys.stated(table, options, path, from_path)
     plan = provenance.numbered_commits(rows.chosen(plan))
     if not plan.reads_nothing:
-        plan = rows.with_steps(rows.finished(plan))
+        plan = rows.with_steps(rows.without_totals(rows.finished(plan)))
         plan = plan if options.layout else _first(TOOLS, plan)
     if not plan.reads_nothing:
         plan = _first((scores.wide, scores.measure_columns) if options.layout else _LAYOUTS, plan)

@@ -95,6 +95,23 @@ def with_steps(plan: ReadingPlan) -> ReadingPlan:
     return plan.skipping(np.isnan(step_numbers(found[0])), "rows with no step")
 
 
+def without_totals(plan: ReadingPlan) -> ReadingPlan:
+    """Last rows with `all` or the like in two columns, though one of them holds numbers."""
+
+    def is_total(cell: str) -> bool:
+        return cell[:1].isalpha() and (cell.lower() == "all" or is_average(cell))
+
+    size = plan.table.size
+    names = [column for column in plan.table.columns if column.sample and not column.has_fractions]
+    if len({column.is_numeric for column in names}) < 2:
+        return plan
+    marked = [column for column in names if is_total(column.cells(size - 1, size)[0])]
+    if len({column.is_numeric for column in marked}) < 2:
+        return plan
+    rows = np.logical_and.reduce([where(column.text(), is_total) for column in marked])
+    return plan.skipping(rows, "summaries (totals)")
+
+
 def without_summaries(plan: ReadingPlan) -> ReadingPlan:
     """Skip what sums up other rows or columns: by its name where that is sure, else its values."""
     plan = _without_named_summaries(_without_margins(plan))

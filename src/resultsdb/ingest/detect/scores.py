@@ -67,6 +67,10 @@ def measure_columns(plan: ReadingPlan) -> ReadingPlan:
     plan = usual(_name_index(plan), "learner", "dataset")
     plan = plan if plan.design.by_order else usual_cases(plan)
     columns = plan.of("score") or [c for c in _unfiltered(plan) if _is_measure_column(plan, c)]
+    if not any(column.has_fractions or is_measure(column.name) for column in columns):
+        # `mae_x_N` has a word of a setting, but is all there is.
+        worded = [c for c in _unfiltered(plan) if any(map(is_measure, name_words(c.name)))]
+        columns = columns if plan.of("score") else [c for c in worded if c.has_fractions] or columns
     if not columns:
         raise _no_measure(plan)
     names = {c: plan.table.spelled(c.name).removeprefix("metrics.") for c in columns}
