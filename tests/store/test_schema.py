@@ -5,6 +5,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
@@ -151,3 +152,12 @@ def test_a_file_may_have_any_name_and_opens_in_old_clients(tmp_path, name):
     with duckdb.connect(tmp_path / name) as client:
         (tags,) = client.sql("select tags from duckdb_databases() where not internal").fetchone()
     assert tags["storage_version"].startswith("v1.0.0")
+
+
+def test_a_writer_can_spill_what_does_not_fit_in_its_memory(tmp_path):
+    with locate(tmp_path / "results.duckdb").connect("create") as store:
+        store.execute(sa.text("set memory_limit = '40MB'"))
+        store.execute(
+            sa.text("create temporary table wide as select hash(range) from range(6000000)")
+        )
+        assert store.rows(sa.text("select count(*) from duckdb_temporary_files()")) != [(0,)]

@@ -8,6 +8,7 @@ from typing import Any
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.cells import limits
 from resultsdb.ingest.gather.scales import check_signs
 from resultsdb.ingest.load.account import account
 from resultsdb.ingest.load.load import Loaded, load
@@ -42,9 +43,12 @@ def ingest(
     batch = read(inputs, options, target.progress, target.command)
     if dry_run:
         return _try_out(target, batch, options, mode)
+    if batch.predictions and len(batch.predictions.actual) > limits.MANY_ROWS:
+        location.spare_memory()
     report = None
     try:
-        with target.open("create") as (store, study):
+        with open_store(location, "create") as store:
+            study = catalogue.ensure_study(store, target.study_name)
             loaded = load(store, study, batch, options, mode, target.progress)
             store.commit()
             report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")

@@ -42,7 +42,9 @@ class Grid:
     def empty(cls, n_rows: int, case_ids: Ints, n_scores: int) -> "Grid":
         shape = (n_rows, len(case_ids))
         limits.check_cell(*shape, n_scores)
-        return cls(case_ids, np.full(shape, np.nan), np.zeros(shape, bool))
+        # A full grid needs no filling first, and then takes memory only as its values arrive.
+        values = np.empty(shape) if n_scores == n_rows * len(case_ids) else np.full(shape, np.nan)
+        return cls(case_ids, values, np.zeros(shape, bool))
 
     @classmethod
     def of_entries(

@@ -79,6 +79,10 @@ class Location(ABC):
             f"{what}\nNothing was left half stored. Once that is put right, run the command again."
         )
 
+    def spare_memory(self) -> None:
+        """From now on leave it to the caller, at some cost in time, where the two compete."""
+        return
+
     def is_same(self, other: Location) -> bool:
         return str(self) == str(other)
 

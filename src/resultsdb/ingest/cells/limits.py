@@ -28,3 +28,7 @@ def unpacked_cells(packed_bytes: int) -> int:
 def unpacked_text(packed_bytes: int) -> int:
     """Bytes of text, in a format that stores a repeated text once. Long names are usual."""
     return max(unpacked(packed_bytes), 2**30)
+
+
+MANY_ROWS = 10_000_000
+"""Beyond these the arrays take most of the memory, and the engines are given less."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from resultsdb.grouping import distinct, positions
 from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.cells import limits
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, constant, encode
 from resultsdb.ingest.readers.scratch import Scratch
@@ -48,6 +49,8 @@ class EngineTable:
         self.engine = scratch.engine(width)
         created = self.engine.execute(f"create table {self.name} as {query}").fetchall()
         self.size: int = created[0][0]
+        if self.size > limits.MANY_ROWS:
+            scratch.spare_memory(width)
 
     def chunks(self, fields: str, condition: str = "true") -> Iterator[str]:
         """Queries that together give the rows in order."""

@@ -12,7 +12,12 @@ import duckdb
 # Past this the engine spills to the temporary folder, which leaves memory for the arrays.
 _ENGINE_MEGABYTES = 350
 _MEGABYTES_A_COLUMN = 4
+_MEGABYTES_A_THREAD = 80
 _MOST_THREADS = 4  # each needs its own buffers within that memory
+
+
+def _threads() -> int:
+    return min(os.cpu_count() or 1, _MOST_THREADS)
 
 
 class Scratch(ExitStack):
@@ -42,7 +47,7 @@ class Scratch(ExitStack):
                     "autoinstall_known_extensions": False,
                     "autoload_known_extensions": False,
                     "python_enable_replacements": False,
-                    "threads": min(os.cpu_count() or 1, _MOST_THREADS),
+                    "threads": _threads(),
                     "temp_directory": str(self.new_file()),
                 }
             )
@@ -50,6 +55,11 @@ class Scratch(ExitStack):
         megabytes = _ENGINE_MEGABYTES + _MEGABYTES_A_COLUMN * columns
         self._engine.execute(f"set memory_limit = '{megabytes}MB'")
         return self._engine
+
+    def spare_memory(self, columns: int) -> None:
+        """For a table that is far too large to stay in memory in any case."""
+        megabytes = _MEGABYTES_A_THREAD * _threads() + _MEGABYTES_A_COLUMN * columns
+        self.engine().execute(f"set memory_limit = '{megabytes}MB'")
 
     def drop_tables(self) -> None:
         if self._holds_tables:

@@ -31,10 +31,11 @@ from resultsdb.store.duckdb.compacting import write_compact_copy
 from resultsdb.store.duckdb.store import CONFIG, store_on
 from resultsdb.store.duckdb.waiting_line import Ticket
 
+# Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
+_WRITER_MEGABYTES = 300 + 100 * (os.cpu_count() or 1)
+_FEWEST_MEGABYTES = 75 * (os.cpu_count() or 1) + 30
 _WRITER_CONFIG = {
     **CONFIG,
-    # Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
-    "memory_limit": f"{300 + 100 * (os.cpu_count() or 1)}MB",
     # Row groups are then compressed as they fill, while tests run, and not all at the end.
     "write_buffer_row_group_count": 1,
 }
@@ -65,6 +66,10 @@ class DuckDBFile(Location):
         self.path = Path(folder, os.path.expanduser(name)).resolve()
         self.wait = wait
         self.progress = progress
+        self._megabytes = _WRITER_MEGABYTES
+
+    def spare_memory(self) -> None:
+        self._megabytes = _FEWEST_MEGABYTES
 
     def __str__(self) -> str:
         return self.name
@@ -212,10 +217,10 @@ class DuckDBFile(Location):
             descriptor = own_connections.locking_descriptor(self.path)
             try:
                 if descriptor is None:
-                    driver = self._open(self.path, access)
+                    driver = self._open(self.path, access, attempt)
                 elif access == "read":
                     copy = attempt.enter_context(own_connections.snapshot(self.path))
-                    driver = self._open(copy, access)
+                    driver = self._open(copy, access, attempt)
                 elif may_join and (joined := own_connections.join(self.path, descriptor)):
                     driver = joined
                 else:
@@ -226,11 +231,15 @@ class DuckDBFile(Location):
             turn.push(attempt.pop_all())
             return driver
 
-    def _open(self, path: Path, access: Access) -> duckdb.DuckDBPyConnection:
-        before = path.stat()
+    def _open(self, path: Path, access: Access, turn: ExitStack) -> duckdb.DuckDBPyConnection:
+        before, config = path.stat(), CONFIG
+        if access != "read":
+            # DuckDB would name this folder after the path with its prefix, and fail to make it.
+            spill = turn.enter_context(tempfile.TemporaryDirectory(prefix="resultsdb-"))
+            limits = {"memory_limit": f"{self._megabytes}MB", "temp_directory": spill}
+            config = {**_WRITER_CONFIG, **limits}
         try:
             # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
-            config = CONFIG if access == "read" else _WRITER_CONFIG
             driver = duckdb.connect(f"duckdb:{path}", access == "read", config)
         except (duckdb.ConnectionException, duckdb.BinderException):
             raise BusyError(self, _OWN_CONNECTION, 0) from None
