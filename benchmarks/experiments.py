@@ -47,13 +47,18 @@ class Experiment:
     columns: tuple[str, ...]
     fresh_data: bool = False
     """Whether each repeat draws new rows."""
+    first_has: int | None = None
+    """How many of the cases the first learner has, if not all."""
     options: dict[str, float] = field(default_factory=dict)
     """What the columns cannot tell `ingest`."""
 
     def accuracies(self, algorithm: Algorithm, trials: int, weaker: float = 0, seed: int = 0):
         """As [2, trials, cases]. The first learner's signal is less by the share `weaker`."""
         rng = np.random.default_rng(seed)
-        return np.stack([self._trial(algorithm, rng, weaker) for _ in range(trials)], axis=1)
+        found = np.stack([self._trial(algorithm, rng, weaker) for _ in range(trials)], axis=1)
+        if self.first_has:
+            found[0, :, self.first_has :] = np.nan
+        return found
 
     def table(self, accuracies: np.ndarray) -> pd.DataFrame:
         """A results file of the learners `new` and `old`, with each trial as a dataset."""
@@ -67,7 +72,7 @@ class Experiment:
                 **dict(zip(self.columns, parts, strict=True)),
                 "accuracy": accuracies.ravel(),
             }
-        )
+        ).dropna()
 
     def _trial(self, algorithm: Algorithm, rng: np.random.Generator, weaker: float):
         if self.fresh_data:
@@ -105,4 +110,5 @@ EXPERIMENTS = {
     "10 × 10 folds": _cross_validation(10, 10),
     "30 random splits": Experiment(30, 1, 50, ("repeat",), options={"test_train_ratio": 1 / 3}),
     "10 seeds": Experiment(10, 1, 50, ("seed",), fresh_data=True),
+    "5 seeds against 10": Experiment(10, 1, 50, ("seed",), fresh_data=True, first_has=5),
 }

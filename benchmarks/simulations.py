@@ -52,7 +52,7 @@ class Simulated:
 
     def as_learners(self, experiment: Experiment, accuracies: np.ndarray) -> resultsdb.Database:
         """Each run of each trial as a learner, all on one dataset, so that tests are vectorised."""
-        if self._latest and np.array_equal(self._latest[0], accuracies):
+        if self._latest and np.array_equal(self._latest[0], accuracies, equal_nan=True):
             return self._latest[1]
         table = experiment.table(accuracies)
         codes = (table.learner == "old") * accuracies.shape[1] + table.dataset
@@ -78,7 +78,7 @@ class Simulated:
         for some in _in_parts(accuracies):
             self.as_learners(experiment, some)
             found.append([])
-            with self._plan() as (plan, first, second):
+            with self._plan(across="cases") as (plan, first, second):
                 (example,) = pairings(plan, np.array([first[0], second[0]]))
                 values = CellValues.of(*plan.read_grids(plan.cells), True)
                 for pairing in (gating.with_gates_test(example, each) for each in cells):
@@ -145,7 +145,7 @@ def _cases() -> Iterator[tuple[str, Experiment, object]]:
 
 
 def _gap(accuracies: np.ndarray) -> float:
-    return float(accuracies[1].mean() - accuracies[0].mean())
+    return float(np.nanmean(accuracies[1]) - np.nanmean(accuracies[0]))
 
 
 def verdicts(space: Workspace) -> Iterator[Finding]:
@@ -181,7 +181,7 @@ def coverage(space: Workspace) -> Iterator[Finding]:
         equal = experiment.accuracies(algorithm, trials)
         yield finding(
             what,
-            score=covered(simulated.as_learners(experiment, equal).scores(), equal.mean()),
+            score=covered(simulated.as_learners(experiment, equal).scores(), np.nanmean(equal)),
             difference=covered(simulated.compare(experiment, equal), 0),
         )
     for datasets in (10, 30):

@@ -1,5 +1,6 @@
 """Small runs of the benchmarks `verdicts`, `coverage` and `gate`."""
 
+import numpy as np
 import pytest
 
 from benchmarks import simulations
@@ -25,7 +26,7 @@ def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth
     (tests,) = simulated.gate_tests(experiment, equal, 1)
     assert simulations.stops(tests[..., None]) <= simulations.MOST_FALSE_STOPS
     scores = simulated.as_learners(experiment, equal).scores()
-    assert simulations.covered(scores, equal.mean()) >= simulations.LEAST_COVERAGE
+    assert simulations.covered(scores, np.nanmean(equal)) >= simulations.LEAST_COVERAGE
 
 
 def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found(simulated):

@@ -1,7 +1,6 @@
 """Tune on validation, compare on test: each family's scores are those of its best learner."""
 
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from resultsdb.grouping import Floats, Ints
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.measures import MeasureSpec, how_to_set_direction
+from resultsdb.measures import MeasureSpec, how_to_set_direction, name_words
 from resultsdb.names import counted, listed, name_key
 from resultsdb.progress import Progress
 from resultsdb.ranking.grids import Grid, GridKey, Grids
@@ -30,7 +29,7 @@ from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import Designs
 
 _LAYOUT = "selection"
-_TEST_SCORE = re.compile(r"(?<![a-z])test(?![a-z])")
+_HELD_APART = {"val", "valid", "validation", "dev", "cv", "inner", "oob", "train", "training"}
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,13 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             f"which no learner has a {guide.name}."
         )
     first = "family" if name_key(by) in ("dataset", "chosen", "times") else name_key(by)
-    return batch, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
+    warnings = []
+    if _HELD_APART.isdisjoint(name_words(guide.name)):
+        warnings.append(
+            f"{guide.name} is not named like a validation score. If it was measured on the test "
+            "data, the choice flatters the families with the most learners."
+        )
+    return batch, Rows((first, "dataset", "chosen", "times"), rows, warnings, notes)
 
 
 def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: Progress) -> None:
@@ -175,10 +180,11 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
     every = {each.id: each for each in catalogue.measures(question.store, question.study)}
     names = {each.id: each.name for each in every.values()}
     guide = every[named(names, on, "measure")]
-    if guide.from_predictions or _TEST_SCORE.search(name_key(guide.name)):
+    if guide.from_predictions or "test" in name_words(guide.name):
         raise ResultsError(
             f"{guide.name} is a test score, and choosing by it would flatter the families with "
-            "the most learners. Pass a validation score to --on."
+            "the most learners. Pass a validation score to --on or, if this is one, give it "
+            "another name with `resultsdb rename measure`."
         )
     if guide.direction is None:
         raise ResultsError(
