@@ -21,6 +21,7 @@ VERDICTS = "select dataset, learner, opponent, outcome, w_plus, p_value from com
 def scores(monkeypatch):
     """30 learners on 4 datasets, tested in many small blocks, few at a time."""
     monkeypatch.setattr(all_pairs, "_PAIRS_A_BLOCK", 40)
+    monkeypatch.setattr(all_pairs, "_DIFFERENCES_A_STACK", 0)
     monkeypatch.setattr(all_pairs, "_MOST_UNDER_WAY", 300)
     names = [[f"L{i}" for i in range(30)], list("abcd"), range(12)]
     table = pd.MultiIndex.from_product(names, names=["learner", "dataset", "fold"]).to_frame(False)

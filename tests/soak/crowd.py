@@ -78,7 +78,7 @@ def read(url, seed, should_stop):
         whole = [scores_of(seed, *map(int, call.split("-"))) for call in calls]
         ingested = {key: value for key, value in scores.items() if key[2] != LOGGED_FOLD}
         assert ingested == {key: value for call in whole for key, value in call.items()}
-        places = {row[0]: (row[5], row[0], *row[6:]) for row in rows if row[-2] is not None}
+        places = {row[0]: (row[5], row[0], *row[6:]) for row in rows if row[5] is not None}
         if places:
             expected = fresh_ranking(scores)
             assert places == {place.expected[1]: place for place in expected}

@@ -9,7 +9,7 @@ from support import reference
 from support.studies import MEASURES, as_table, query
 
 RESULTS = "select learner, dataset, case_label, measure, value from results"
-PLACES = "rank, learner, wins, ties, losses, possible, loss_pct, missing, mean_rank"
+PLACES = ", ".join(reference.Row._fields)
 
 
 def made_up(seed, learners, datasets, n_folds=8):
