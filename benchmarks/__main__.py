@@ -11,7 +11,16 @@ from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import reports, scores, simulations, statistical_tests, stored, storing, whole_job
+from benchmarks import (
+    designs,
+    reports,
+    scores,
+    simulations,
+    statistical_tests,
+    stored,
+    storing,
+    whole_job,
+)
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.harness_logs import harness_logs
@@ -47,6 +56,9 @@ QUICK = _by_name(
 )
 LARGE = _by_name(
     whole_job.shapes,
+    designs.designs,
+    designs.right_or_wrong,
+    designs.sparse,
     whole_job.load,
     containers,
     whole_job.thousand,
@@ -56,6 +68,8 @@ LARGE = _by_name(
     stored.other_settings,
     stored.cached_large,
     stored.views,
+    stored.one_learner,
+    stored.check,
     past,
     reports.report_large,
     scores.elo,

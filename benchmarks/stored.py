@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from benchmarks import studies
 from benchmarks.agreement import leaderboard_csv, same_leaderboard
@@ -69,6 +70,28 @@ def views(space: Workspace) -> Iterator[Finding]:
     """The SQL views at 1,000 learners against 100, on each engine, opening it included."""
     yield from _views(space, "DuckDB")
     yield from _views(space, "PostgreSQL")
+
+
+def one_learner(space: Workspace) -> Iterator[Finding]:
+    """One learner's `comparisons` among 1,000, on each engine, against one pair's."""
+    from resultsdb import connect
+
+    study = studies.THOUSAND.scaled(space.scale)
+    own = f"select * from comparisons where learner = '{learner_name(study.learners // 2)}'"
+    pair = f"{own} and opponent = '{learner_name(0)}'"
+    engines: list[Engine] = ["DuckDB", "PostgreSQL"]
+    for engine in engines:
+        sql = connect(space.ingested(space.file(study), engine=engine).db).sql
+        seconds = (best_seconds(partial(sql, query)) for query in (own, pair))
+        yield costs(f"{len(sql(own)):,} rows on {engine}", *seconds)
+
+
+def check(space: Workspace) -> Iterator[Finding]:
+    """`db check` on 5,000 datasets, against ingesting and ranking them."""
+    study = studies.MANY_DATASETS.scaled(space.scale)
+    stored = space.ingested(space.file(study))
+    checked = best(lambda: resultsdb("db", "check", "--db", stored.db))
+    yield costs(str(study), checked.seconds, stored.run.seconds, at_most=2)
 
 
 def _views(space: Workspace, engine: Engine) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ _CACHE_TABLES = {
     "pair_tests": """
         twice_w_plus bigint not null, p_value double precision, first_id integer not null,
         second_id integer not null, n integer not null, n_nonzero integer not null,
-        n_larger integer not null, winners smallint not null""",
+        n_larger integer not null, first_learner_id integer not null, winners smallint not null""",
     "pair_statistics": """
         first_id integer not null, second_id integer not null, first_statistic double precision,
         second_statistic double precision, slot smallint not null""",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from resultsdb.stats._kernels import differences, pooled_ranks, rank_splits
+from resultsdb.stats._kernels import differences, pooled_ranks, rank_sum_null
 from resultsdb.stats.pairs import compare_pairs, compare_rows, enough_cases, least_p_value
 from resultsdb.stats.registry import PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
@@ -242,7 +242,7 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
         with monkeypatch.context() as patch:
             patch.setattr(differences, "BLOCK_VALUES", 200)
             patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
-            patch.setattr(rank_splits, "_BATCH_SIZE", 5000)
+            patch.setattr(rank_sum_null, "_BATCH_SIZE", 5000)
             swapped = compare_pairs(shuffled, second, first, test)
         unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
         np.testing.assert_array_equal(whole, unswapped)

@@ -63,6 +63,7 @@ def test_a_copy_that_arrives_changed_is_not_kept(original, tmp_path, monkeypatch
         ("update scores set value = 7 where run_id = 1", "summaries do not follow", False),
         ("update numeric_predictions set predicted = 1", "summaries do not follow", False),
         ("update pair_tests set p_value = p_value / 2", "tests are wrong", True),
+        ("update pair_tests set first_learner_id = 1", "tests are wrong", True),
         ("update pair_tests set winners = 1", "tests are wrong", True),
         ("delete from pair_tests where second_id = 1", "wrong or incomplete in 1 of", True),
         ("update pair_statistics set first_statistic = 7", "tests are wrong", True),

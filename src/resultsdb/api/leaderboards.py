@@ -92,8 +92,9 @@ def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
     details = ("possible", "mean_rank", "failed", "missing", "ties", "score")
     if name_key(by) == "learner":
         board = answer(target, question)
+        unneeded = () if any(row.failed for row in board.rows) else ("failed",)
         return "learner", Rows(
-            LeaderboardRow._fields, board.rows, board.warnings, board.notes, details
+            LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + details
         )
     if name_key(by) == "dataset":
         from resultsdb.analysis.parts import DatasetPlace, dataset_places

@@ -24,6 +24,7 @@ from resultsdb.store.catalogue import Study
 
 # Another machine's mathematics library may differ in the last bits.
 _CLOSE = 1e-9
+_PAIR = ("first_id", "second_id")
 
 
 def cache_faults(
@@ -43,7 +44,7 @@ def cache_faults(
     whole = [each for each in schedules if each.n_known == len(each.rows)]
     tested = [(each, 0) for each in whole if each.n_known]
     stored = {
-        table: read_known(store, tested, [c.name for c in table.c if "_id" not in c.name], table)
+        table: read_known(store, tested, [c.name for c in table.c if c.name not in _PAIR], table)
         for table in (tables.pair_tests, tables.pair_statistics)
     }
     verdicts, grids = [], plan.read_grids([each.cells[0] for each in whole])
@@ -51,7 +52,7 @@ def cache_faults(
         progress("Checking tests", done, len(whole))
         counters = [VerdictCounter(plan, c, schedule.tested_run_ids, False) for c in schedule.cells]
         parts = [next(each) if schedule.n_known else iter(()) for each in stored.values()]
-        if _tests_hold(schedule, grid, zip(*parts, strict=True), counters):
+        if _tests_hold(schedule, grid, zip(*parts, strict=True), counters, plan.grids.learner_ids):
             verdicts += [counter.finish() for counter in counters]
     if faulty := len(plan.cells) - len(verdicts):
         yield f"The stored tests are wrong or incomplete in {faulty} of {len(plan.cells)} cells."
@@ -111,6 +112,7 @@ def _tests_hold(
     grid: Grid,
     parts: Iterable[tuple[TestedPairs, ...]],
     counters: list[VerdictCounter],
+    learner_ids: Ints,
 ) -> bool:
     """Whether each pair is stored once, as it is found afresh. Counts the fresh verdicts."""
     values = CellValues.of(grid, schedule.cells[0].rules.larger_value_is_better)
@@ -118,7 +120,7 @@ def _tests_hold(
     n_found = 0
     for tests, statistics in parts:
         fresh = run_tests(values, tests["first"], tests["second"], measures)
-        expected = stored_columns(fresh)
+        expected = stored_columns(fresh, learner_ids)
         pairs = np.sort(_pair_codes(tests))
         if (pairs[1:] == pairs[:-1]).any() or not _are_close(tests, expected[tables.pair_tests]):
             return False

@@ -57,8 +57,8 @@ class Coverage:
 
     @property
     def is_stray(self) -> Flags:
-        """Who has values, but for none of the usual cases."""
-        return np.asarray(self.has_value & (self.n_usual_values == 0) & (self.n_usual > 0))
+        """Who has values, but no row for any of the usual cases."""
+        return np.asarray(self.has_value & (self.n_absent == self.n_usual) & (self.n_usual > 0))
 
 
 @dataclass(frozen=True)
@@ -269,9 +269,12 @@ def _count(grid: Grid, n_selected: int) -> tuple[Coverage, CaseCounts]:
         held_by_two=int(np.count_nonzero(holders > 1)),
         are_equally_many=bool((sizes == sizes[:1]).all()),
     )
-    strays, examples = np.flatnonzero(has_value & (n_usual_values == 0)), None
+    strays, examples = np.flatnonzero(has_value & (n_usual_rows == 0)), None
     if len(strays) and n_usual:
-        examples = int(grid.of_rows(strays[:1]).case_ids[0]), int(grid.case_ids[is_usual.argmax()])
+        examples = (
+            int(grid.of_rows(strays[:1]).entries()[1][0]),
+            int(grid.case_ids[is_usual.argmax()]),
+        )
     n_absent = n_usual - n_usual_rows
     coverage = Coverage(
         is_usual, n_rows, n_values, n_usual_values, n_absent, counts.held_by_most, examples

@@ -34,7 +34,7 @@ def cautions(
 def _erratic_leader(rows: Sequence[LeaderboardRow]) -> Iterator[Caution]:
     mean_ranks = [row.mean_rank for row in rows if row.mean_rank is not None]
     n_ahead = sum(other < mean_ranks[0] for other in mean_ranks)
-    if n_ahead and 2 * n_ahead >= len(mean_ranks):
+    if len(mean_ranks) > 2 and 2 * n_ahead >= len(mean_ranks):
         yield Caution(
             f"{rows[0].learner} has the fewest losses, but is only number {n_ahead + 1} of "
             f"{len(mean_ranks)} by mean rank. An erratic learner seldom loses a test.",
@@ -43,15 +43,14 @@ def _erratic_leader(rows: Sequence[LeaderboardRow]) -> Iterator[Caution]:
 
 
 def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
-    paired = (cell.coverage for cell in plan.counted if not cell.is_independent)
-    if cells := [coverage for coverage in paired if coverage.stray_cases]:
+    if cells := [c for c in plan.counted if c.coverage.stray_cases and not c.is_independent]:
         names = np.array(list(plan.selection.learners.values()), object)
-        strays = dict.fromkeys(name for cell in cells for name in names[cell.is_stray])
-        ids = cells[0].stray_cases or ()
+        strays = dict.fromkeys(name for cell in cells for name in names[cell.coverage.is_stray])
+        ids, datasets = cells[0].coverage.stray_cases or (), {c.key.dataset_id for c in cells}
         own, usual = (catalogue.name_of(store, tables.cases, case) for case in ids)
         yield Caution(
-            f"In {counted(len(cells), 'cell')}, no case of {listed(strays)} pairs with those of "
-            f"the others: they are labelled like {own!r}, not {usual!r}.",
+            f"On {counted(len(datasets), 'dataset')}, no case of {listed(strays)} pairs with those "
+            f"of the others: they are labelled like {own!r}, not {usual!r}.",
             "Ingest the files with the same --case-column and --replace-runs or, if the cases are "
             "independent runs, say so with `resultsdb design --cases-are runs`.",
         )

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from resultsdb.stats._kernels.rank_splits import untied_counts
-from resultsdb.stats._kernels.sign_flips import untied_cdf
+from resultsdb.stats._kernels.rank_sum_null import untied_counts
+from resultsdb.stats._kernels.signed_rank_null import untied_cdf
 from resultsdb.stats.settings import Alternative, check_alpha, check_choice
 
 # Exact up to about a second's work; by then the approximation is close.

@@ -265,6 +265,8 @@ pair_tests = sa.Table(
     *_optional(sa.Double, "p_value"),
     # `n_larger` is the size of the larger sample if the test is not paired, and else 0.
     *_required(sa.Integer, "first_id", "second_id", "n", "n_nonzero", "n_larger"),
+    # Implied by `first_id`, but DuckDB has no index, and by this it skips to one pair's tests.
+    *_required(sa.Integer, "first_learner_id"),
     # Who wins if the test is significant, in two bits for each measure, at its cell's `slot`:
     # 2 the first, 0 the second, 1 neither.
     *_required(sa.SmallInteger, "winners"),

@@ -65,10 +65,11 @@ def schedule_tests(store: Store, plan: Plan, storing: bool) -> list[Schedule]:
     return schedules
 
 
-def stored_columns(tested: Sequence[TestedPairs]) -> dict[sa.Table, TestedPairs]:
+def stored_columns(tested: Sequence[TestedPairs], learner_ids: Ints) -> dict[sa.Table, TestedPairs]:
     """What the tables hold of these tests, one for each measure that shares them, by grid row."""
     pairs = tested[0]
     tests = {name: pairs[name] for name in ("first", "second", *_FIGURES)}
+    tests["first_learner_id"] = learner_ids[pairs["first"]]
     tests["winners"] = np.zeros(len(pairs["first"]), np.int16)
     for slot, each in enumerate(tested):
         tests["winners"] |= (each["winner"] + 1) << 2 * slot
@@ -180,7 +181,7 @@ class PairWriter:
                 "revision": revisions,
             }
         )
-        for table, columns in stored_columns(tested).items():
+        for table, columns in stored_columns(tested, self._plan.grids.learner_ids).items():
             columns["first_id"] = ids[columns.pop("first")]
             columns["second_id"] = ids[columns.pop("second")]
             self._waiting.setdefault(table, []).append(columns)

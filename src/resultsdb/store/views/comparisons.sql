@@ -16,6 +16,9 @@ with pairs as (
         greatest(own.tested_run_id, other.tested_run_id) as later_id,
         least(own.tested_run_id, other.tested_run_id) as earlier_id,
         own.tested_run_id > other.tested_run_id as is_first,
+        case
+            when own.tested_run_id > other.tested_run_id then own.learner_id else other.learner_id
+        end as later_learner_id,
         own.statistic, other.statistic as opponent_statistic
     from verdict_counts as own
     join learners on learners.id = own.learner_id
@@ -67,7 +70,9 @@ evidence as (
         end as opponent_statistic
     from pairs
     left join pair_tests as tests
-        on tests.first_id = later_id and tests.second_id = earlier_id
+        on tests.first_id = later_id
+        and tests.second_id = earlier_id
+        and tests.first_learner_id = later_learner_id
     left join pair_statistics as ragged
         on ragged.first_id = later_id and ragged.second_id = earlier_id and ragged.slot = pairs.slot
     left join adjusted_p_values as adjusted
