@@ -12,7 +12,7 @@ revision = "resultsdb_0002"
 down_revision = "resultsdb_0001"
 
 _PARTS = ("repeat", "seed", "fold", "instance")
-_ROWS_A_STATEMENT = 5_000
+_ROWS_A_STATEMENT = 100_000
 _CACHE_TABLES = {
     "tested_runs": """
         id integer not null, measure_id integer not null, run_id integer, revision integer,
@@ -92,11 +92,6 @@ def _add_designs() -> None:
 def _add_case_parts() -> None:
     for part in _PARTS:
         op.add_column("cases", sa.Column(part, sa.String))
-    op.execute(
-        "create temporary table spelled"
-        " (id integer, repeat varchar, seed varchar, fold varchar, instance varchar)"
-    )
-    spelled = sa.table("spelled", *map(sa.column, ("id", *_PARTS)))
     connection = op.get_bind()
     labels = connection.execute(
         sa.text("select id, name from cases where name like '%=%' or key like '%fold%'")
@@ -104,11 +99,17 @@ def _add_case_parts() -> None:
     rows = [
         (case, *map(parts.get, _PARTS)) for case, name in labels.all() if (parts := _parts(name))
     ]
+    # There can be millions, which go far quicker as JSON than as a parameter for each value.
+    elements = "unnest(cast(:rows as json[]))"
+    if _on_postgres():
+        elements = "json_array_elements(cast(:rows as json))"
+    assignments = ", ".join(f"{part} = (own ->> {n})" for n, part in enumerate(_PARTS, start=1))
+    update = sa.text(
+        f"update cases set {assignments} from (select {elements} as own) as spelled"
+        " where cast(own ->> 0 as integer) = cases.id"
+    )
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        connection.execute(sa.insert(spelled).values(rows[start : start + _ROWS_A_STATEMENT]))
-    assignments = ", ".join(f"{part} = spelled.{part}" for part in _PARTS)
-    op.execute(f"update cases set {assignments} from spelled where spelled.id = cases.id")
-    op.execute("drop table spelled")
+        connection.execute(update, {"rows": json.dumps(rows[start : start + _ROWS_A_STATEMENT])})
 
 
 def _parts(label: str) -> dict[str, str]:

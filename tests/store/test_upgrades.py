@@ -113,6 +113,25 @@ def test_a_saved_glob_with_brackets_selects_the_same_after_an_upgrade(db, url):
     assert json.loads(settings) == {"learner": ["L1", "L2", "L3*"]}
 
 
+def test_the_first_formats_labels_gain_their_parts_and_pair_with_new_ones(db, url):
+    restore("resultsdb_0001", url)
+    label = "'seed=it''s \"é\", fold=' || {}"
+    run_sql(
+        url,
+        f"update cases set name = {label.format('name')}, key = {label.format('key')}"
+        " where study_id in (select id from studies where key = 'scores')",
+    )
+    db.upgrade()
+    assert set(db.design(study="scores").parts) == {"seed, fold"}
+    assert set(db.design(study="classes").parts) == {"instance"}
+    ours = "from results where study = 'scores'"
+    before = query(db, f"select * {ours} order by 1, 2, 3, 4, 5")
+    table = db.sql(f"select learner, dataset, seed, fold, measure, value {ours}")
+    assert set(table.seed) == {'it\'s "é"'}
+    db.ingest(table, study="scores")
+    assert query(db, f"select * {ours} order by 1, 2, 3, 4, 5") == before
+
+
 def test_the_views_have_not_changed_without_a_revision(tmp_path):
     stored = restore(schema.HEAD, str(tmp_path / "results.duckdb"))
     assert stored["views_digest"] == views_digest()
