@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
 
 Keys = NDArray[np.uint64]
 
 MASK_BITS = 50
-_PLACE_BITS = np.append(2.0 ** np.arange(MASK_BITS), 0.0)
+_PLACE_BITS = 2.0 ** np.arange(MASK_BITS + 1)
 
 
 class FlaggedRanks:
@@ -27,6 +27,7 @@ class FlaggedRanks:
         flagged_sum: The sum of their mid-ranks.
         tie_term: t³ − t, summed over the groups of t ties.
         ties: Bit i says that the value i places below the largest ties with the next smaller.
+            It is filled in only for as few values as an exact p-value takes.
     """
 
     def __init__(self, pairs: int, tolerance: float) -> None:
@@ -62,32 +63,42 @@ class FlaggedRanks:
         """Correct the sums for ties. Keys of equal values are at most `reach` apart."""
         rows, width = keys.shape
         flat = keys.ravel()
-        near = np.subtract(flat[1:], flat[:-1], out=scratch.ravel()[1:]) <= np.uint64(reach)
+        # A link is a place that ties with the next. The ends are padding, and never links.
+        is_link = np.zeros(len(flat) + 1, dtype=bool)
+        steps = np.subtract(flat[1:], flat[:-1], out=scratch.ravel()[1:])
+        near = np.less_equal(steps, np.uint64(reach), out=is_link[1:-1])
         near[width - 1 :: width] = False
         if not keys[:, 0].all():
             near &= flat[:-1] != 0
-        # A link is a place that ties with the next.
-        links = near.nonzero()[0]
-        if not len(links):
+        first, last = _groups(is_link)
+        if not len(first):
             return
-        lower, upper = flat[links], flat[1:][links]
-        tied = equal(value_of(lower), value_of(upper), self.tolerance)
-        change = (lower.view(np.int64) & 1) - (upper.view(np.int64) & 1)
-        if not tied.all():
-            links, change = links[tied], change[tied]
+        # Where a group's ends are well within the tolerance, so are all neighbours between them.
+        is_sure = equal(value_of(flat[first]), value_of(flat[last]), self.tolerance / 2)
+        if not is_sure.all():
+            starts, lengths = first[~is_sure], (last - first)[~is_sure]
+            links = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(
+                lengths.sum()
+            )
+            near[links] = equal(value_of(flat[links]), value_of(flat[links + 1]), self.tolerance)
+            first, last = _groups(is_link)
 
-        # A link has `below` members of its group on one side and `above` on the other. Over a
-        # group of t these products sum to (t³ − t) / 6, and weighted by the change of flag across
-        # each link they sum to twice what the flagged members gain by sharing ranks.
-        breaks = np.ones(len(links) + 1, dtype=bool)
-        np.not_equal(links[1:], links[:-1] + 1, out=breaks[1:-1])
-        edges = breaks.nonzero()[0]
-        group = breaks[:-1].cumsum()
-        place = np.arange(len(links), dtype=np.float64)
-        below, above = place + 1 - edges[group - 1], edges[group] - place
-        weight = below * above
-        row = links // width
-        self.flagged_sum[pairs] += np.bincount(row, weight * change, rows) / 2
-        self.tie_term[pairs] = np.bincount(row, weight, rows) * 6
-        from_top = (row + 1) * width - 2 - links
-        self.ties[pairs] = np.bincount(row, _PLACE_BITS.take(from_top, mode="clip"), rows)
+        row, size = first // width, last - first + 1.0
+        self.tie_term[pairs] = np.bincount(row, size * (size * size - 1), rows)
+        if self.count[pairs].min() <= MASK_BITS:
+            top = (row + 1) * width - 1
+            low, high = (_PLACE_BITS.take(top - place, mode="clip") for place in (last, first))
+            self.ties[pairs] = np.bincount(row, high - low, rows)
+        # Where the flag changes across a link, the members below it times those above it are
+        # twice what the flagged ones gain or lose by sharing their ranks.
+        flags = flat.astype(np.uint8) & 1
+        links = ((flags[1:] != flags[:-1]) & near).nonzero()[0]
+        group = first.searchsorted(links, "right") - 1
+        gain = (links + 1.0 - first[group]) * (last[group] - links) * (flags[links] - 0.5)
+        self.flagged_sum[pairs] += np.bincount(row[group], gain, rows)
+
+
+def _groups(is_link: Bools) -> tuple[Ints, Ints]:
+    """The first and the last place of each group of ties."""
+    edges = (is_link[1:] != is_link[:-1]).nonzero()[0]
+    return edges[::2].copy(), edges[1::2].copy()
