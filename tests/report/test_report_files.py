@@ -1,5 +1,6 @@
 """What `report` writes, and the LaTeX through a real TeX."""
 
+import re
 import subprocess
 
 import pytest
@@ -26,7 +27,7 @@ def test_the_folder_compiles_with_awkward_names_and_fits_the_page(awkward, tmp_p
     written = awkward.report(tmp_path / "paper", format="latex", baseline="=1+1", title="A & B")
     log = compile_latex(tmp_path / "paper" / "report.tex")
     assert not any(x in log for x in ("Overfull", "too large", "Missing character", "multiply"))
-    assert written.file.str.endswith(".pdf").sum() == log.count("Graphic file (type pdf)") >= 5
+    assert written.file.str.endswith(".pdf").sum() == log.count("Graphic file (type pdf)") == 4
     assert "ranks first" in (tmp_path / "paper" / "findings.tex").read_text()
 
 
@@ -82,3 +83,18 @@ def test_every_dataset_that_was_left_out_is_named_with_the_reason(file_db, tmp_p
     names = ", ".join(f"d{number}" for number in range(1, 40))
     listing = (tmp_path / "paper" / "coverage.tex").read_text()
     assert f"Only 1 of the 3 learners had results. Datasets: {names}." in listing
+
+
+@pytest.mark.parametrize(
+    ("n_datasets", "kinds"),
+    [
+        (1, "scores pairs stability box tradeoff"),
+        (3, "interaction pairs stability heatmap tradeoff"),
+        (10, "scores pairs stability cd heatmap profile tradeoff"),
+    ],
+)
+def test_the_figures_suit_the_study(file_db, tmp_path, n_datasets, kinds):
+    scores = steady(n_datasets=n_datasets)
+    file_db.ingest(scores.assign(fit_time=100 * scores.accuracy))
+    file_db.report(tmp_path / "a.html")
+    assert re.findall(r'id="figure-(\w+)', (tmp_path / "a.html").read_text()) == kinds.split()

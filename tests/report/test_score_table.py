@@ -128,3 +128,8 @@ def test_the_closing_means_are_the_leaderboards_scores_unless_there_are_units(
     means = example.table(measure="f1").set_index("quantity").loc["overall_mean"].iloc[2:]
     assert list(means) == pytest.approx(list(example.leaderboard(measure="f1").score), abs=1e-6)
     assert "Mean" not in markdown_rows(one_score_each.table(format="markdown"))
+
+
+def test_a_missing_result_has_no_mark_of_significance(awkward):
+    rows = markdown_rows(awkward.table(format="markdown", baseline="=1+1"))
+    assert [cell for row in rows.values() for cell in row if "–" in cell] == ["–"]

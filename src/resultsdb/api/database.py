@@ -221,7 +221,7 @@ class Database:
         format: Annotated[Format | None, Option("Return the table as text.")] = None,
         **options: Unpack[o.TableOptions],
     ) -> "DataFrame | str":
-        """Show datasets by learners as mean ± SD, with the best marked, for a paper.
+        """Show datasets by learners with their spreads and the best marked, for a paper.
 
         Returns a frame of exact numbers or, with a `format`, the table as text.
         """

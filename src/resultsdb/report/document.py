@@ -136,6 +136,7 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
     """Each figure says something that the others do not."""
     n_learners, n_datasets = len(findings.learners[findings.on_board(top)]), len(findings.datasets)
     measure, has_several = findings.measures[0], n_learners > 2
+    has_few = len(findings.learners[:top]) <= _MOST_CURVES
     named = top or (_MOST_ROWS if n_learners > _MOST_NAMED else None)
 
     def figure(kind: str, top: int | None = named, **options: Any) -> FigureRequest:
@@ -144,12 +145,13 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
         )
 
     # A few datasets give no intervals, but can each be shown.
-    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and n_learners <= _MOST_CURVES
+    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and has_few
     yield f"Scores on {measure.name}", figure("interaction" if is_small else "scores")
     if has_several and format == "pdf":  # a page has these bars in its leaderboard
         yield "Wins, ties and losses", figure("ranking")
-    if has_several:
+    if has_several and findings.baseline is None:
         yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
+    if has_several:
         yield "How sure the ranks are", figure("stability")
     if has_several and n_datasets > 1 and findings.can_test_overall:
         yield f"Who differs on {measure.name}", figure("cd", top or _MOST_COLUMNS)
@@ -164,7 +166,7 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
             yield title, figure("heatmap", shown, rows=slice(part * each, (part + 1) * each))
     if n_datasets == 1 and not _is_right_or_wrong(findings):  # or the scores have said it all
         yield "The spread of the cases", figure("box")
-    if n_datasets >= FEWEST_TO_RESAMPLE and n_learners <= _MOST_CURVES:
+    if n_datasets >= FEWEST_TO_RESAMPLE and has_few:
         yield "Performance profile", figure("profile")
     costs = [
         each.name

@@ -6,7 +6,7 @@ import json
 import math
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import Any
 
@@ -23,9 +23,8 @@ from resultsdb.report.score_table import FAILED, MISSING, ScoreMatrix, ScoreTabl
 
 _PIXELS_AN_INCH = 132  # so that 7-point text is 13 pixels high
 _PAGE_PIXELS = 960
-_PAGE_EMS, _PADDING_EMS = 70, 1.6  # of a table of scores, on a laptop and on A4
+_PAGE_EMS, _PADDING_EMS, _BOLD = 71, 1.4, 1.11  # of a table of scores, on a laptop and on A4
 _MOST_ROWS_UNFOLDED = 40
-_MOST_DATASETS_AS_COLUMNS = 3
 _LONGEST_UNBROKEN = 19
 # What there is room for, to look up. The browser holds two bits for each verdict.
 _MOST_VERDICTS, _MOST_SCORES, _MOST_BYTES = 160_000_000, 300_000, 6_000_000
@@ -80,21 +79,30 @@ def _pieces(name: str) -> list[str]:
 
 
 def _blocks(table: ScoreTable) -> list[ScoreTable]:
-    """As many learners at a time as fit the page's width. A long name can wrap."""
-    if len(table.body) <= min(_MOST_DATASETS_AS_COLUMNS, len(table.learners) / 3):
-        return [table.transposed()]
+    """In pieces that fit the page's width, unless it fits whole with a row for each learner."""
+    blocks = _split(table)
+    turned = _split(table.transposed()) if len(table.body) < len(table.learners) else blocks
+    return turned if len(turned) == 1 < len(blocks) else blocks
+
+
+def _split(table: ScoreTable) -> list[ScoreTable]:
+    """A long name can wrap."""
     lines = [*table.body, *table.foot]
 
-    def ems(text: str) -> float:
-        """In bold, and in the figures' font, which is as wide as any that a browser may choose."""
-        return 1.1 * text_width([text], size=1) / POINT + _PADDING_EMS
+    def ems(texts: Iterable[str], is_bold: bool = False) -> float:
+        """In the figures' font, which is as wide as any that a browser may choose."""
+        width = text_width([max(texts, key=len, default="")], size=1) / POINT
+        return width * (_BOLD if is_bold else 1) + _PADDING_EMS
 
-    widths = [
-        max(min(ems(name), 20), ems(max((line.entries[i].text() for line in lines), key=len)))
-        for i, name in enumerate(table.learners)
-    ]
-    names = min(ems(max((line.name for line in lines), key=len)), 30)
-    return list(table.blocks(widths, _PAGE_EMS - names))
+    widths = []
+    for index, name in enumerate(table.learners):
+        entries = [line.entries[index] for line in lines]
+        plain, bold = (
+            ems(x.text() for x in entries),
+            ems((x.text() for x in entries if x.is_best), True),
+        )
+        widths.append(max(min(ems([name], True), 21), plain, bold))
+    return list(table.blocks(widths, _PAGE_EMS - min(ems(line.name for line in lines), 32)))
 
 
 # What the script looks up: `study` is JSON and `verdicts` is binary, each deflated.

@@ -156,6 +156,7 @@ class ScoreTable(NamedTuple):
 def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = None) -> ScoreTable:
     shown = scores.shown(top)
     marks = np.zeros(scores.values.shape, np.int8) if scores.marks is None else scores.marks
+    marks = marks * ~np.isnan(scores.values)  # a missing result was not tested
     body = []
     for row, name in enumerate(single_lines(scores.datasets)):
         write = _writer(scores.values[row], decimals)

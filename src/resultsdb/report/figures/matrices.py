@@ -66,11 +66,15 @@ def heatmap(findings: Findings, request: FigureRequest) -> Plot:
         return _rank_heatmap(findings, request)
     shown, (order, _) = findings.on_board(request.top), datasets_by_losses(findings)
     counts = findings.counts.sum(axis=2)[:, order, shown]
+    loss_pct = percent(counts[2], counts.sum(axis=0))
+    # The first of many learners lose so seldom that the whole scale would show nothing.
+    is_whole = counts.shape[2] == len(findings.learners[findings.on_board()])
+    most = 100 if is_whole else max(float(np.ceil(np.nan_to_num(loss_pct).max())), 1)
     figure, _, notes, tips = _datasets_by_learners(
-        percent(counts[2], counts.sum(axis=0)),
+        loss_pct,
         Side("Datasets", [findings.verdicts.datasets[i] for i in order]),
         Side("Learners", findings.learners[shown]),
-        Key(LOSS_TITLE, colormaps["YlOrBr"], 0, 100),
+        Key(LOSS_TITLE, colormaps["YlOrBr"], 0, most),
         lambda dataset, learner: spell_counts(counts[:, dataset, learner]),
         _is_missing(findings, [findings.verdicts.datasets[i] for i in order])[:, shown],
         request.rows,
