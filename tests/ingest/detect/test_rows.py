@@ -113,3 +113,14 @@ def test_totals_are_skipped_but_a_setting_called_all_is_not(write):
     assert len(scores_of(write(text.format("d")), **options)) == 3
     best = advice_for(write(text.format("all")))[0]
     assert list(scores_of(write(text.format("all")), **best).values()) == [0.1, 0.2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model,id,actual,predicted\na,1,1.5,1\na,2,2.5,2\nTotal,3,4,3\n",
+        "id,actual,a\n1,1.5,1\n2,2.5,2\nSum,4,3\n",
+    ],
+)
+def test_spreadsheets_total_is_no_prediction(write, text):
+    assert list(predictions_of(write(text)).values()) == [(1.5, 1), (2.5, 2)]

@@ -212,7 +212,9 @@ def _chances(plan: ReadingPlan, actual: Column) -> dict[Column, Use]:
             found[column] = {}
         elif not candidates(plan, "learner") and (match := _PROBABILITY_BY.fullmatch(column.name)):
             found[column] = {"learner": plan.table.spelled(match[1] or match[2])}
-    found = {column: names for column, names in found.items() if column.is_numeric}
+    found = {
+        column: names for column, names in found.items() if column.is_numeric or not column.sample
+    }
     classes = class_labels(plan, actual).names if found and not actual.has_fractions else []
     positive = [name for name in classes if class_key(name) in _POSITIVE]
     are_of_classes = any(names.get("learner") in classes for names in found.values())

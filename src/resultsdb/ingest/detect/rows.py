@@ -168,6 +168,14 @@ def _without_named_summaries(plan: ReadingPlan) -> ReadingPlan:
             rows |= where(text, found.__contains__) & ~where(other.text(), str.strip)
         words += [text.names[code] for code in np.unique(text.codes[rows])]
         dropped |= rows
+    # One last row with such a name, where the other learners or instances have several each.
+    size = plan.table.size
+    for column in plan.of("learner", "instance"):
+        if is_summary(last := column.cells(size - 1, size)[0]) and not could_be_baseline(last):
+            counts, own = np.bincount(column.text().codes), column.text().codes[-1]
+            is_lone = counts[own] == 1 and (counts == 1).sum() == 1 < len(counts)
+            if is_lone or (plan.uses[column].role == "instance" and column.is_numeric):
+                dropped[-1], words = True, [*words, last]
     # A row with no name may be called a summary in a column that is not otherwise read.
     for column in plan.free() if any("" in other.text().names for other in names) else []:
         if not column.is_numeric:
