@@ -10,9 +10,11 @@ import random
 from statistics import mean
 
 import pytest
-from ingest.helpers import advised_options, batch_of, options_in, scores_of
+from ingest.helpers import advised_options, options_in, scores_of
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.read import read
 from resultsdb.measures import describe
 
 STUDIES = 40
@@ -115,6 +117,6 @@ def test_study_is_read_exactly_or_a_printed_command_does(write, across):
         right = next((offer for offer in offers if results(path, offer) == study), None)
         assert right is not None, (seed, stream.getvalue())
         # The options that a dry run prints state the same plan.
-        stated = options_in(batch_of(path, **right).sources[0].plan[-1])
+        stated = options_in(read([path], ReadOptions(**right), in_full=True).sources[0].plan[-1])
         assert results(path, stated) == study, (seed, stated)
     assert STUDIES / 4 < read_at_once < STUDIES

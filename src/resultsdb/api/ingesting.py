@@ -40,7 +40,7 @@ def ingest(
     """Store all of the inputs or none of them, and then bring the rankings up to date."""
     location, options = target.location, ReadOptions(**reading)
     mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
-    batch = read(inputs, options, target.progress, target.command)
+    batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     if dry_run:
         return _try_out(target, batch, options, mode)
     if batch.predictions and len(batch.predictions.actual) > limits.MANY_ROWS:
@@ -141,18 +141,16 @@ def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> 
     except NoDatabaseError:
         with open_store(in_memory(), "create") as store:
             loaded = attempt(store)
-    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give", is_dry=True)
+    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give")
 
 
-def _report(
-    batch: Batch, loaded: Loaded, mode: Mode, destination: str, is_dry: bool = False
-) -> Rows:
+def _report(batch: Batch, loaded: Loaded, mode: Mode, destination: str) -> Rows:
     ids: Sequence[int | None] = loaded.ingest_ids or [None] * len(batch.sources)
     rows = [
         (ingest_id, source.name, source.layout, source.rows)
         for ingest_id, source in zip(ids, batch.sources, strict=True)
     ]
-    notes = account(batch, loaded, mode, destination, in_full=is_dry)
+    notes = account(batch, loaded, mode, destination)
     return Rows(
         ("ingest_id", "file", "layout", "rows"), rows, notes=notes, warnings=loaded.warnings
     )

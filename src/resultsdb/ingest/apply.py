@@ -124,7 +124,7 @@ class Keys:
 
     def numbers(self, column: Column) -> Floats:
         """NaN in the rows of failed runs, whatever they reported."""
-        values = self.plan.numbers(column)
+        values = self.table.numbers(column, self.plan.options.decimal)
         if self.failed is not None:
             values[self.failed] = np.nan
         return values
@@ -180,7 +180,7 @@ def _predictions(keys: Keys) -> Iterator[Block]:
     truth: Labels | Floats
     if plan.task == "classification":
         truth = class_labels(plan, actual)
-    elif not (finite := np.isfinite(truth := plan.numbers(actual))).all():
+    elif not (finite := np.isfinite(truth := table.numbers(actual, plan.options.decimal))).all():
         problem = "the actual value is missing or infinite. Fill it in, or remove the row."
         raise table.fault(int(np.argmin(finite)), actual, problem)
     for column in plan.of("predicted"):

@@ -5,7 +5,6 @@ Detectors make a plan and change nothing else. `check` then looks at it, and `ap
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -121,12 +120,9 @@ class ReadingPlan:
     def has_columns(self, *keys: str) -> bool:
         return all(key in self.by_key for key in keys)
 
-    @cached_property
+    @property
     def by_key(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
-        for column in self.table.columns:
-            found.setdefault(header_key(column.name), []).append(column)
-        return found
+        return self.table.by_key
 
     def free(self) -> list[Column]:
         return [column for column in self.table.columns if column not in self.uses]
@@ -135,7 +131,8 @@ class ReadingPlan:
         return [column for column, use in self.uses.items() if use.role in roles]
 
     def numbers(self, column: Column) -> Floats:
-        return self.table.numbers(column, self.options.decimal)
+        """For a detector, which must not change them."""
+        return self.table.numbers(column, self.options.decimal, keep=True)
 
     def header(self, column: Column) -> str:
         """What names the column in an option: its header, or its position if that would not do."""
@@ -168,7 +165,8 @@ class ReadingPlan:
         """Give a role to these columns and no others, unless it is settled already."""
         if role in self.settled:
             return self
-        return replace(self.marking(role, columns, basis, reason), settled=self.settled | {role})
+        new = {c: Use(role, basis, reason) for c in columns if c and c not in self.uses}
+        return replace(self, uses={**self.uses, **new}, settled=self.settled | {role})
 
     def tool(self, layout: str, **keys: str | Sequence[str]) -> "ReadingPlan":
         """A tool's own columns by role, as in `dataset="task", case=["run", "fold"]`."""

@@ -56,11 +56,12 @@ def read(
     options: ReadOptions,
     progress: Progress = silent,
     command: Sequence[str] = ("ingest",),
+    in_full: bool = False,
 ) -> Batch:
     """Read everything or raise `ResultsError`. `-` is standard input.
 
     `command` is the verb, and any options other than those of reading, for a refusal's advice.
-    Without one, the advice gives keywords for Python.
+    Without one, the advice gives keywords for Python. `in_full` fills each `Source.plan`.
     """
     if inputs and all(map(_is_record, inputs)):
         import pandas
@@ -68,7 +69,7 @@ def read(
         inputs = [pandas.DataFrame(inputs)]
     try:
         with Scratch() as scratch:
-            reader = _Reader(inputs, scratch)
+            reader = _Reader(inputs, scratch, in_full)
             try:
                 return reader.read(options, progress)
             except Doubt as raised:
@@ -120,8 +121,8 @@ def _is_record(given: object) -> bool:
 class _Reader:
     """The inputs of one call, which can be read again with other options."""
 
-    def __init__(self, inputs: "Sequence[Input]", scratch: Scratch) -> None:
-        self.inputs, self.scratch = inputs, scratch
+    def __init__(self, inputs: "Sequence[Input]", scratch: Scratch, in_full: bool) -> None:
+        self.inputs, self.scratch, self.in_full = inputs, scratch, in_full
         self.items: list[_Item] = []
         self.cells = 0
         """How many the last reading went through."""
@@ -157,7 +158,9 @@ class _Reader:
                 reading = read_exported(table, options) if is_export(table) else apply(plan)
                 notes = (*explain.notes(plan), *(item.notes if number == 0 else ()))
                 source = Source(table.name, checksum(), table.size, plan.layout, notes)
-                source = replace(source, plan=explain.lines(plan), is_log=bool(item.logs))
+                source = replace(
+                    source, plan=explain.lines(plan) if self.in_full else (), is_log=bool(item.logs)
+                )
                 replan = cache(partial(_plan_again, plan_of, tables, number))
                 collection.add(source, Origin(len(collection.sources), replan), reading, plan)
                 del table, plan  # their columns may be large

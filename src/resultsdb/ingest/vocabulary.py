@@ -148,6 +148,7 @@ def is_generic_measure(header: str) -> bool:
     return header_key(header) in _GENERIC_MEASURES
 
 
+@lru_cache(maxsize=4096)
 def is_usual_header(header: str) -> bool:
     key = header_key(header)
     is_role = any(key in group for groups in ROLES.values() for group in groups)
@@ -180,6 +181,7 @@ def is_interval_end(header: str) -> bool:
     return bool(_INTERVAL_END.fullmatch(header))
 
 
+@lru_cache(maxsize=4096)
 def may_be_fact(header: str) -> bool:
     """Whether a word of it speaks of a size or a cost, as in `ts_len` but not in `TimesNet`."""
     return is_size(header) or any(
@@ -188,6 +190,7 @@ def may_be_fact(header: str) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def is_fact(header: str) -> bool:
     """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
     words = _spaced_words(re.sub(r"\(.*\)", "", header))
@@ -217,6 +220,7 @@ def status_of(cell: str) -> Status | None:
     return _STATUSES.get(word) if cell.strip() else "finished"
 
 
+@lru_cache(maxsize=4096)
 def looks_like_setting(header: str) -> bool:
     """An id, a size or a hyperparameter."""
     words = name_words(header)
@@ -238,6 +242,7 @@ def is_average(name: str) -> bool:
     return name[:1].isalpha() and bool(_AVERAGES.fullmatch(_letters(name)))
 
 
+@lru_cache(maxsize=4096)
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
     letters = _letters(name.replace("Ave.", "Avg."))  # with no point, AVE is a dataset

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -47,12 +48,13 @@ class Column(ABC):
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it is meant to hold numbers, though some cells may be wrong."""
-        return 0 < len(self.sample) <= 2 * sum(map(is_number, self.sample))
+        numbers = filter(is_number, self.sample)
+        return any(islice(numbers, max(len(self.sample) - 1, 0) // 2, None))
 
     @cached_property
     def has_fractions(self) -> bool:
         """Whether it holds numbers that are not whole, which no fold, count or id is."""
-        return self.is_numeric and any(map(_FRACTION.search, self.sample))
+        return any(map(_FRACTION.search, self.sample)) and self.is_numeric
 
     @property
     def is_time(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
 _FAILED = re.compile(
@@ -37,16 +38,21 @@ class UnclearNumber(ValueError):
 
 
 def is_failed(cell: str) -> bool:
-    return not _ORDINARY.fullmatch(cell) and bool(_FAILED.fullmatch(_plain(cell)))
+    return not _ORDINARY.fullmatch(cell) and _kind(cell) == "failed"
 
 
 def is_number(cell: str) -> bool:
-    if _ORDINARY.fullmatch(cell):
-        return True
+    return bool(_ORDINARY.fullmatch(cell)) or _kind(cell) == "number"
+
+
+@lru_cache(maxsize=4096)  # names come again and again
+def _kind(cell: str) -> str:
+    if _FAILED.fullmatch(_plain(cell)):
+        return "failed"
     try:
-        return not math.isnan(parse_number(cell, "."))
+        return "text" if math.isnan(parse_number(cell, ".")) else "number"
     except ValueError:
-        return False
+        return "text"
 
 
 def may_be_grouped(cell: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from resultsdb.ingest.cells.numerals import (
     may_be_grouped,
     parse_number,
 )
+from resultsdb.ingest.vocabulary import header_key
 from resultsdb.names import are_numerals, clean_name, name_key
 from resultsdb.spreadsheet import unguard_formula
 
@@ -43,6 +45,14 @@ class Table:
 
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
+
+    @cached_property
+    def by_key(self) -> dict[str, list[Column]]:
+        """The columns by their `header_key`."""
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(header_key(column.name), []).append(column)
+        return found
 
     def without(self, dropped: Mask) -> "Table":
         rows = np.flatnonzero(~dropped)
@@ -115,8 +125,19 @@ class Table:
                 values[row] = parse_number(cells[row], mark)
         return values
 
-    def numbers(self, column: Column, decimal: str | None) -> Floats:
-        """A column as scores, NaN where one failed."""
+    def numbers(self, column: Column, decimal: str | None, keep: bool = False) -> Floats:
+        """A column as scores, NaN where one failed. `keep` saves them for the next to ask."""
+        values = self._kept_numbers.pop(column, None)
+        values = self._parsed(column, decimal) if values is None else values
+        if keep:
+            self._kept_numbers[column] = values
+        return values
+
+    @cached_property
+    def _kept_numbers(self) -> dict[Column, Floats]:
+        return {}
+
+    def _parsed(self, column: Column, decimal: str | None) -> Floats:
         stated = {"point": ".", "comma": ","}.get(decimal or "")
         marks = {stated} if stated else self._decimal_marks(column, [])
         values, odd = column.floats("," if "," in marks else ".")

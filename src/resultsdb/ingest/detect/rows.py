@@ -102,10 +102,8 @@ def without_totals(plan: ReadingPlan) -> ReadingPlan:
         return cell[:1].isalpha() and (cell.lower() == "all" or is_average(cell))
 
     size = plan.table.size
-    names = [column for column in plan.table.columns if column.sample and not column.has_fractions]
-    if len({column.is_numeric for column in names}) < 2:
-        return plan
-    marked = [column for column in names if is_total(column.cells(size - 1, size)[0])]
+    words = [c for c in plan.table.columns if "." not in c.cells(0, 1)[0]]  # scores are not asked
+    marked = [c for c in words if is_total(c.cells(size - 1, size)[0]) and not c.has_fractions]
     if len({column.is_numeric for column in marked}) < 2:
         return plan
     rows = np.logical_and.reduce([where(column.text(), is_total) for column in marked])

@@ -190,7 +190,7 @@ def pivoted(plan: ReadingPlan) -> ReadingPlan | None:
 
 def packed(plan: ReadingPlan) -> ReadingPlan | None:
     """Each cell holds several scores, as pandas writes a list of folds or a dictionary."""
-    if "score" in plan.settled or any(column.has_fractions for column in plan.free()):
+    if "score" in plan.settled or any(column.has_fractions for column in reversed(plan.free())):
         return None
 
     def holds_scores(column: Column) -> bool:

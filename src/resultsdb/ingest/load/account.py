@@ -14,11 +14,9 @@ from resultsdb.names import counted, listed
 _KINDS_OF_FILE_SHOWN = 5
 
 
-def account(
-    batch: Batch, loaded: Loaded, mode: Mode, destination: str | None, in_full: bool = False
-) -> list[str]:
-    """`destination` is None where nothing is kept. `in_full` adds each file's plan."""
-    lines = list(_sources(batch, in_full))
+def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -> list[str]:
+    """`destination` is None where nothing is kept."""
+    lines = list(_sources(batch))
     parts = {
         "score": batch.scores,
         "prediction": batch.predictions,
@@ -43,11 +41,11 @@ def account(
     return lines
 
 
-def _sources(batch: Batch, in_full: bool) -> Iterator[str]:
+def _sources(batch: Batch) -> Iterator[str]:
     """Files that were read alike are told of together."""
     alike: dict[tuple[str, tuple[str, ...]], list[tuple[str, int]]] = {}
     for source in batch.sources:
-        notes = source.notes + (source.plan if in_full else ())
+        notes = source.notes + source.plan
         alike.setdefault((source.layout, notes), []).append((source.name, source.rows))
     for (layout, notes), files in list(alike.items())[:_KINDS_OF_FILE_SHOWN]:
         names = files[0][0] + (f" and {len(files) - 1:,} more" if len(files) > 1 else "")

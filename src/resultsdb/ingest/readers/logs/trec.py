@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -38,10 +39,10 @@ def is_trec(path: Path, head: str) -> bool:
     if len(head) > 2_000 and len(lines) < _SNIFFED_LINES:
         lines = lines[:-1]  # it may be cut
     try:
-        rows = list(map(_cells, lines))
+        rows = list(takewhile(lambda row: len(row) == 3, map(_cells, lines)))
     except json.JSONDecodeError:
         return False
-    if not rows or any(len(row) != 3 for row in rows):
+    if not rows or len(rows) < len(lines):
         return False
     at = _measure_column(rows)
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
