@@ -32,7 +32,7 @@ NOTEBOOKS = {
 def test_notebook_keeps_its_lock_and_its_settings_through_our_calls(how, folder):
     path = folder / "results.duckdb"
     db, scores = resultsdb.connect(path), FIRST
-    db.ingest(as_table(FIRST), refresh=False)
+    db.ingest(as_table(FIRST), no_refresh=True)
     with NOTEBOOKS[how](path) as notebook:
         assert board(db) == fresh_ranking(FIRST)
         if how == "connect":
