@@ -217,10 +217,10 @@ class DuckDBFile(Location):
             descriptor = own_connections.locking_descriptor(self.path)
             try:
                 if descriptor is None:
-                    driver = self._open(self.path, access, attempt)
+                    driver = self._open(self.path, access)
                 elif access == "read":
                     copy = attempt.enter_context(own_connections.snapshot(self.path))
-                    driver = self._open(copy, access, attempt)
+                    driver = self._open(copy, access)
                 elif may_join and (joined := own_connections.join(self.path, descriptor)):
                     driver = joined
                 else:
@@ -231,13 +231,12 @@ class DuckDBFile(Location):
             turn.push(attempt.pop_all())
             return driver
 
-    def _open(self, path: Path, access: Access, turn: ExitStack) -> duckdb.DuckDBPyConnection:
-        before, config = path.stat(), CONFIG
+    def _open(self, path: Path, access: Access) -> duckdb.DuckDBPyConnection:
+        # DuckDB makes this folder only if it must. Its own name for it would have our prefix.
+        spill = self._hidden(f"spill-{uuid.uuid4().hex}" if access == "read" else "spill")
+        before, config = path.stat(), {**CONFIG, "temp_directory": str(spill)}
         if access != "read":
-            # DuckDB would name this folder after the path with its prefix, and fail to make it.
-            spill = turn.enter_context(tempfile.TemporaryDirectory(prefix="resultsdb-"))
-            limits = {"memory_limit": f"{self._megabytes}MB", "temp_directory": spill}
-            config = {**_WRITER_CONFIG, **limits}
+            config |= {**_WRITER_CONFIG, "memory_limit": f"{self._megabytes}MB"}
         try:
             # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
             driver = duckdb.connect(f"duckdb:{path}", access == "read", config)
@@ -252,6 +251,8 @@ class DuckDBFile(Location):
         if not os.path.samestat(before, path.stat()):  # we may have locked the file that is gone
             driver.execute("pragma disable_checkpoint_on_shutdown").close()
             raise _HeldError("`resultsdb db compact`")
+        if access != "read":
+            shutil.rmtree(spill, ignore_errors=True)  # what a writer that was killed has left
         return driver
 
 
