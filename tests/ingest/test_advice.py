@@ -57,12 +57,13 @@ def test_iteration_beside_seed_is_a_step_or_a_repeat_as_the_user_says(write):
     assert len(scores_of(path, **every)) == 4
 
 
-def test_printed_command_keeps_the_calls_own_options_and_works_on_a_pipe(cli):
+def test_printed_command_keeps_the_calls_own_options_and_works_on_a_pipe(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")  # a command that was wrapped could not be pasted
     text = long("model,game,acc", ["a,pong", "a,go", "b,pong", "b,go"])
     refusal = cli("ingest", "-", "--study", "my games", input=text, exit_code=1).stderr
-    command, outcome = refusal.splitlines()[2:4]
+    command = next(line for line in refusal.splitlines() if "resultsdb" in line)
     assert command == "  resultsdb ingest - --dataset-column game --study 'my games'"
-    assert "2 learners (a and b) × 2 datasets (pong and go)" in outcome
+    assert "2 learners (a and b) × 2 datasets (pong and go)" in " ".join(refusal.split())
     assert "4 new scores" in cli(*shlex.split(command)[1:], input=text).stderr
 
 

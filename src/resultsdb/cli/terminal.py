@@ -40,9 +40,15 @@ def show(rows: Rows, format: Format | None) -> None:
 def say(*notes: str) -> None:
     width = _width(sys.stderr.isatty())
     for line in (line for note in notes for line in printable(note).split("\n")):
-        if width:
+        # What is there to be copied stays on one line.
+        if width and not line.startswith(("  resultsdb ", "  As options: ")):
+            indent = "    " if line.startswith("    ") else "  "
             line = textwrap.fill(
-                line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+                line,
+                width,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
             )
         print(line, file=sys.stderr, flush=True)
 

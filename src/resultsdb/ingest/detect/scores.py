@@ -249,6 +249,8 @@ def columns_are(plan: ReadingPlan, across: str, basis: Basis) -> ReadingPlan:
     """`across` is what each column of numbers is: a `learner`, a `dataset` or a `case`."""
     plan = _name_rows(replace(plan, layout=plan.layout or f"a column for each {across}"), across)
     columns = _number_columns(plan, across)
+    totals = [c for c in plan.free() if c.is_numeric and c not in columns and is_summary(c.name)]
+    plan = plan.marking("ignored", totals, "header", "it sums up other columns")
     kept = headers.without_spreads([plan.table.spelled(column.name) for column in columns])
     spreads = [column for column in columns if plan.table.spelled(column.name) not in kept]
     plan = plan.marking("ignored", spreads, "header", "the spread of another column")
