@@ -33,6 +33,7 @@ def designs(space: Workspace) -> Iterator[Finding]:
         for study, plain in (
             (replace(folds, design="repeated folds"), folds),
             (seeds, replace(folds, cases=8)),
+            (replace(seeds, design="unshared seeds"), replace(folds, cases=8)),
         ):
             ours, signed_ranks = in_turns(partial(ingest, study), partial(ingest, plain))
             yield costs(f"{study.design}, {scores}", ours.seconds, signed_ranks.seconds, 1.5)

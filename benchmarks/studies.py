@@ -22,8 +22,8 @@ class Study:
     failures: bool = False
     """One score in a hundred is empty."""
     predictions: bool = False
-    design: Literal["folds", "repeated folds", "unequal seeds"] = "folds"
-    """Repeats have 10 folds each. With unequal seeds, a learner has from 60% to all of them."""
+    design: Literal["folds", "repeated folds", "unequal seeds", "unshared seeds"] = "folds"
+    """Repeats have 10 folds each. A learner has from 60% to all of the seeds."""
     first_learner: int = 0
     """A learner's results depend only on its number, so a study can be made in parts."""
 
@@ -70,9 +70,10 @@ class Study:
             accuracy[random.random(len(case)) < 0.01] = np.nan
         if self.design == "repeated folds":
             return table.assign(repeat=case // 10, fold=case % 10, accuracy=accuracy)
-        if self.design == "unequal seeds":
+        if self.design != "folds":
             kept = random.integers(6 * self.cases // 10, self.cases + 1)
-            return table.assign(seed=case, accuracy=accuracy)[case < kept]
+            seed = case + learner * self.cases * (self.design == "unshared seeds")
+            return table.assign(seed=seed, accuracy=accuracy)[case < kept]
         table = table.assign(fold=case, accuracy=accuracy)
         if self.ragged:
             kept = self.cases * random.uniform(2 / 3, 1, self.datasets)

@@ -5,6 +5,7 @@ Arrays in and arrays out, with no database, so that any worker can run it.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,10 +81,19 @@ class CellValues:
         bits = RightOrWrong.of(values)
         return cls(grid, larger_is_better, values, valued, as_bits(grid.failed), case_sets, bits)
 
+    @cached_property
+    def sizes(self) -> NDArray[np.int32]:
+        return np.asarray(np.bitwise_count(self.valued | self.failed).sum(axis=1, dtype=np.int32))
+
+    @cached_property
+    def samples(self) -> Floats:
+        """Each row's values without the gaps between them, for tests that do not pair."""
+        return np.sort(self.values, axis=1)[:, : max(self.sizes.max(), 1)].copy()
+
     @property
     def cost_of_a_pair(self) -> int:
         """In the differences that could be ranked in the same time."""
-        return max(self.valued.shape[1] if self.right_or_wrong else self.values.shape[1], 1)
+        return max(self.valued.shape[1] if self.right_or_wrong else int(self.sizes.max()), 1)
 
 
 def run_tests(
@@ -135,7 +145,8 @@ def _aligned(cell: CellValues, first: Ints, second: Ints) -> Iterator[tuple[Ints
 def _paired(
     cell: CellValues, aligned: CellValues, first: Ints, second: Ints, measures: Measures
 ) -> list[TestedPairs]:
-    tested = _figures(aligned, first, second, measures[0][0].test)
+    pairs = PairsOfRows(aligned.values, first, second, aligned.right_or_wrong)
+    tested = _figures(pairs, measures[0][0].test)
     tested["n_larger"] = np.zeros(len(first), np.int32)
     tested["cases_differ"] = cell.case_sets[first] != cell.case_sets[second]
     ragged = np.flatnonzero(tested["cases_differ"])
@@ -154,9 +165,9 @@ def _paired(
 
 
 def _unpaired(cell: CellValues, first: Ints, second: Ints, measures: Measures) -> list[TestedPairs]:
-    tested = _figures(cell, first, second, measures[0][0].unpaired_test)
-    sizes = np.bitwise_count(cell.valued | cell.failed).sum(axis=1, dtype=np.int32)
-    tested["n_larger"] = np.maximum(sizes[first], sizes[second])
+    samples = cell.samples if len(first) else cell.values[:, :1]
+    tested = _figures(PairsOfRows(samples, first, second, None), measures[0][0].unpaired_test)
+    tested["n_larger"] = np.maximum(cell.sizes[first], cell.sizes[second])
     tested["cases_differ"] = np.zeros(len(first), bool)
     has_failure = np.asarray(cell.failed.any(axis=1))
     any_failure = has_failure[first] | has_failure[second]
@@ -165,11 +176,11 @@ def _unpaired(cell: CellValues, first: Ints, second: Ints, measures: Measures) -
     ]
 
 
-def _figures(cell: CellValues, first: Ints, second: Ints, test: PairTest) -> TestedPairs:
-    tested = compare_rows(PairsOfRows(cell.values, first, second, cell.right_or_wrong), test)
+def _figures(pairs: PairsOfRows, test: PairTest) -> TestedPairs:
+    tested = compare_rows(pairs, test)
     return {
-        "first": first,
-        "second": second,
+        "first": pairs.first,
+        "second": pairs.second,
         "n": tested.n,
         "n_nonzero": tested.n_nonzero,
         "twice_w_plus": (2 * tested.w_plus).astype(np.int64),
