@@ -6,13 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.labels import Floats, Rows, encode, take
-from resultsdb.ingest.cells.numerals import is_failed, is_number
+from resultsdb.ingest.cells.numerals import are_ordinary, is_failed, is_number
 
 _SAMPLE = 30
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
@@ -42,14 +41,15 @@ class Column(ABC):
     @cached_property
     def sample(self) -> list[str]:
         """Some cells that are neither empty nor failed."""
-        filled = [cell for cell in self.cells(0, _SAMPLE) if not is_failed(cell)]
+        first = list(self.cells(0, _SAMPLE))
+        filled = first if are_ordinary(first) else [cell for cell in first if not is_failed(cell)]
         return filled or [cell for cell in self.text().names[:_SAMPLE] if not is_failed(cell)]
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it is meant to hold numbers, though some cells may be wrong."""
-        numbers = filter(is_number, self.sample)
-        return any(islice(numbers, max(len(self.sample) - 1, 0) // 2, None))
+        cells = self.sample
+        return are_ordinary(cells) or 0 < len(cells) <= 2 * sum(map(is_number, cells))
 
     @cached_property
     def has_fractions(self) -> bool:

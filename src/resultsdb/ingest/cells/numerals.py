@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
@@ -31,6 +31,8 @@ _TO_ASCII = str.maketrans(
 _TO_ASCII |= {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)}  # full-width forms
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,'’ ])\d{3}(?:(?P=mark)\d{3})*")
 _UNCLEAR = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_ORDINARY_LINES = re.compile(rf"{_ORDINARY.pattern}(?:\n{_ORDINARY.pattern})*+")
+_UNCLEAR_LINE = re.compile(rf"^{_UNCLEAR.pattern}$", re.M)
 
 
 class UnclearNumber(ValueError):
@@ -55,9 +57,16 @@ def _kind(cell: str) -> str:
         return "text"
 
 
-def may_be_grouped(cell: str) -> bool:
-    """Whether the decimal mark could matter to this cell."""
-    return "," in cell or bool(_UNCLEAR.fullmatch(cell))
+def are_ordinary(cells: Sequence[str]) -> bool:
+    """Whether all are plain numbers, found in one go."""
+    text = "\n".join(cells)
+    return text.count("\n") < len(cells) and bool(_ORDINARY_LINES.fullmatch(text))
+
+
+def may_be_grouped(cells: Iterable[str]) -> bool:
+    """Whether the decimal mark could matter to any of these cells."""
+    text = "\n".join(cells)
+    return "," in text or bool(_UNCLEAR_LINE.search(text))
 
 
 def decimal_marks(cells: Iterable[str]) -> set[str]:

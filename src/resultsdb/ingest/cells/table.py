@@ -164,7 +164,7 @@ class Table:
     def _decimal_marks(self, column: Column, more: list[str]) -> set[str]:
         """Those that the column shows, or failing that, the rest of the table."""
         cells = [*column.sample, *more]
-        if not any(map(may_be_grouped, cells)):
+        if not may_be_grouped(cells):
             return set()
         return decimal_marks(cells) or decimal_marks(
             cell for other in self.columns for cell in other.sample

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure, may_be_fact
 from resultsdb.measures import SPREADS, describe
@@ -39,6 +40,7 @@ class Numbered:
     """Whether the header names the part."""
 
 
+@lru_cache(maxsize=4096)
 def numbered(header: str) -> Numbered | None:
     found = (pattern.fullmatch(header) for pattern in _NUMBERED if len(header) <= _LONGEST)
     if not (match := next(filter(None, found), None)):
@@ -139,6 +141,7 @@ def names_and_measures(headers: Sequence[str]) -> dict[str, tuple[str, str]]:
     return {}
 
 
+@lru_cache(maxsize=4096)
 def _stem(pattern: re.Pattern[str], header: str) -> str:
     match = pattern.fullmatch(header) if len(header) <= _LONGEST else None
     return match[1] or match[2] if match else ""
