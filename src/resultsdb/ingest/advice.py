@@ -145,10 +145,11 @@ def _outcome(batch: Batch, options: ReadOptions) -> tuple[str, float]:
     for better in ("higher", "lower"):
         if named := getattr(options, f"{better}_is_better"):
             kind += f", where {better} {listed(named)} is better"
-    learners, *rest = axes.values()
-    cells = len(groups(rest)[1])
-    is_shared = len(learners.names) == 1 or cells < len(learners.codes)
-    return " × ".join(counts) + kind, is_shared * len(learners.codes) / len(learners.names) / cells
+    # Independent runs need not be shared for the grid to be sound.
+    are_runs = case in ("seed", "repeat") or "seed=" in getattr(part, "case", part.learner).names[0]
+    keys = [labels for noun, labels in axes.items() if not (are_runs and noun == nouns["case"])]
+    learners, cells, filled = len(keys[0].names), len(groups(keys[1:])[1]), len(groups(keys)[1])
+    return " × ".join(counts) + kind, (learners == 1 or cells < filled) * filled / learners / cells
 
 
 def _short(name: str) -> str:
