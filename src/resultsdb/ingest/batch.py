@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.design import Design, Part
+from resultsdb.ingest.variants import ModelRun
 from resultsdb.measures import MeasureSpec
 
 DOCUMENTS_TAG = "documents_"
@@ -39,6 +40,8 @@ class Source:
     """Each column's role, and the options that state them, as lines for a dry run."""
     is_log: bool = False
     """Whether it is a harness's, where a score with no case is the total of those with one."""
+    runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
+    """By learner and dataset, those whose learner a harness's log named."""
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,11 @@ def _expand(
             yield _Item(Path(given))
 
 
+def _is_table(options: ReadOptions) -> bool:
+    """Whoever names a column means even a log to be read as a plain table."""
+    return bool(options.layout or any(getattr(options, each) for each in ROLE_OPTIONS.values()))
+
+
 def _is_record(given: object) -> bool:
     """One row of a list of dictionaries, unlike the columns that `cross_validate` returns."""
     return isinstance(given, dict) and all(
@@ -131,8 +136,7 @@ class _Reader:
 
     def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
         pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-        # Whoever names a column means the file to be read as a plain table.
-        is_table = options.layout or any(getattr(options, each) for each in ROLE_OPTIONS.values())
+        is_table = _is_table(options)
         log_of = (lambda _: None) if is_table else self._tool_of
         items = self.items = list(_expand(self.inputs, pattern, log_of))
         if not items:
@@ -158,9 +162,9 @@ class _Reader:
                 reading = read_exported(table, options) if is_export(table) else apply(plan)
                 notes = (*explain.notes(plan), *(item.notes if number == 0 else ()))
                 source = Source(table.name, checksum(), table.size, plan.layout, notes)
-                source = replace(
-                    source, plan=explain.lines(plan) if self.in_full else (), is_log=bool(item.logs)
-                )
+                source = replace(source, plan=explain.lines(plan) if self.in_full else ())
+                if isinstance(table, LogTable):
+                    source = replace(source, is_log=True, runs=table.runs)
                 replan = cache(partial(_plan_again, plan_of, tables, number))
                 collection.add(source, Origin(len(collection.sources), replan), reading, plan)
                 del table, plan  # their columns may be large
@@ -186,6 +190,11 @@ class _Reader:
             return lambda: table.checksum, lambda: [table]
         if item.frame is None:
             file = self._open(item.path)
+            if not _is_table(options) and (tool := self._tool_of(file.content)):
+                raise ResultsError(
+                    f"{file.name} holds the output of {tool.name}, which is read with the help of "
+                    "its file's name and folder. Save it as a plain file, and name that."
+                )
             return file.checksum, partial(read_file, file, options, self.scratch)
         from resultsdb.ingest.readers.frame import frame_checksum, read_frame
 

@@ -1,4 +1,4 @@
-"""The fixtures were written by the real tools. trec_eval's and ASlib's files are typed here."""
+"""The fixtures were written by the real tools. ASlib's and old MTEB results are typed here."""
 
 import gzip
 import io
@@ -8,6 +8,7 @@ import shutil
 import sys
 import tracemalloc
 from collections import defaultdict
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -179,6 +180,102 @@ def test_only_the_settings_that_tell_runs_apart_are_in_the_name(harness):
     assert batch.tags[f"{SMALL} (num_fewshot=5)"] == tags
 
 
+def learners_of(db):
+    counts = db.sql("select learner, count(distinct dataset) from results group by learner")
+    return dict(counts.to_numpy().tolist())
+
+
+def shots(count):
+    return lambda results: [c.update(num_fewshot=count) for c in results["configs"].values()]
+
+
+@pytest.mark.parametrize("files", ["*", "results_*"])
+def test_a_later_call_with_other_settings_is_another_learner(harness, db, files):
+    later = rerun(harness, shots(5))
+    db.ingest(harness / "toy__small")
+    said = db.ingest(*later.glob(files), replace=True).attrs["notes"]
+    assert f"Named by their settings, beside the stored runs: {SMALL} (num_fewshot=5)." in said
+    expected = {SMALL: 4, f"{SMALL} (num_fewshot=5)": 4}
+    assert learners_of(db) == expected
+    db.ingest(harness / "toy__small", *later.glob(files), replace=True)
+    assert learners_of(db) == expected
+    tagged = db.sql("select learner, value from learner_tags where key = 'num_fewshot'")
+    assert dict(tagged.to_numpy().tolist()) == {SMALL: "0", f"{SMALL} (num_fewshot=5)": "5"}
+
+
+def test_a_later_task_joins_the_stored_variant_that_it_agrees_with(harness, file_db):
+    later = rerun(harness, shots(5))
+    file_db.ingest(*harness.glob("toy__small/samples_echo*"), *later.glob("samples_echo*"))
+    file_db.ingest(*later.glob("samples_word*"))
+    assert learners_of(file_db) == {f"{SMALL} (num_fewshot=0)": 1, f"{SMALL} (num_fewshot=5)": 2}
+
+
+def test_other_shots_on_another_task_are_the_same_learner(harness, file_db):
+    file_db.ingest(*harness.glob("toy__small/samples_echo*"))
+    file_db.ingest(*rerun(harness, shots(5)).glob("samples_word*"))
+    assert learners_of(file_db) == {SMALL: 2}
+
+
+def test_a_later_run_that_drops_a_setting_is_another_learner_after_an_export(harness, file_db):
+    later = rerun(harness, lambda results: results["config"]["model_args"].update(dtype="int8"))
+    file_db.ingest(later, study="first")
+    file_db.export(harness / "copy.csv", study="first")
+    file_db.remove(study="first", yes=True)
+    file_db.ingest(harness / "copy.csv")
+    file_db.ingest(harness / "toy__small")
+    assert learners_of(file_db) == {SMALL: 4, f"{SMALL} (dtype=default)": 4}
+
+
+def test_results_from_before_groups_keep_mmlu_as_one_dataset_and_name_their_shots(write):
+    results = {"hendrycksTest-law": {"acc": 0.2}, "hendrycksTest-art": {"acc": 0.4}}
+    paths = []
+    for count in 0, 5:
+        config = {"model": "hf", "model_args": "pretrained=m", "num_fewshot": count}
+        text = json.dumps({"results": results, "versions": {}, "config": config})
+        paths.append(write(text, f"{count}.json"))
+    expected = {(f"m (num_fewshot={n})", "hendrycksTest", "", "acc"): 0.3 for n in (0, 5)}
+    assert scores_of(*paths) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("tool", ["lm_eval", "inspect/json", "mteb", "trec_eval"])
+def test_logs_in_a_code_fence_read_the_same(tool, tmp_path):
+    folder = copy_of(tool, tmp_path)
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.write_text(f"```json\n{path.read_text()}\n```\n", "utf-8-sig", newline="\r\n")
+    assert scores_of(folder) == scores_of(LOGS / tool)
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        json.dumps,
+        lambda records: json.dumps(records, indent=2, sort_keys=True),
+        lambda records: "\n".join(json.dumps(record, indent=2) for record in records),
+    ],
+)
+def test_samples_in_an_array_or_over_several_lines_read_the_same(harness, dump):
+    for path in list(harness.glob("*/samples_*")):
+        records = list(map(json.loads, path.read_text().splitlines()))
+        path.unlink()
+        path.with_suffix(".json").write_text(dump(records))
+    assert scores_of(harness) == scores_of(LOGS / "lm_eval")
+
+
+def test_renamed_samples_ask_for_their_names_and_keep_their_filters_apart(write):
+    original = one(LOGS, "lm_eval/toy__large/samples_word_sums*")
+    path = write(original.read_text(), "mine.jsonl")
+    with pytest.raises(ResultsError, match="does not say its model and task"):
+        batch_of(path)
+    assert scores_of(path, as_learner=LARGE, as_dataset="word_sums") == scores_of(original)
+
+
+def test_a_piped_log_is_not_taken_for_a_table(monkeypatch):
+    content = one(LOGS, "lm_eval/toy__large/results_*").read_bytes()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+    with pytest.raises(ResultsError, match="standard input holds the output of lm-evaluation"):
+        batch_of("-")
+
+
 def test_a_rerun_replaces_the_earlier_one(harness):
     later = rerun(harness, lambda r: r["results"]["sums_easy"].update({"acc,none": 0.0}))
     edit_lines(one(later, "samples_sums_easy*"), lambda line: line | {"acc": 0.0})
@@ -271,6 +368,13 @@ def test_epochs_are_repeats_and_an_error_has_failed():
     failed = [key for key, value in scores.items() if value is None]
     assert failed == [("mockllm/small", "sums", "repeat=2, instance=3", "graded")]
     assert (len(scores), set(scores.values())) == (16, {0, 0.5, 1, None})
+
+
+def test_a_mean_that_is_not_inspects_is_explained_beside_its_figure():
+    (note,) = [line for line in notes_of(LOGS / "inspect/eval").splitlines() if "Inspect's" in line]
+    assert "mockllm/small on sums" in note
+    assert "graded 0.1875" in note
+    assert "leaves out 1 sample with an error" in note
 
 
 def test_only_a_scorer_of_right_answers_has_a_direction():
@@ -386,6 +490,44 @@ def test_a_lone_mteb_result_keeps_its_named_score(write):
     assert found == {("m", "T", "", "main_score"): 0.3, ("m", "T", "", "ndcg_at_10"): 0.3}
 
 
+SIMILAR = {"cos_sim": {"pearson": 0.1, "spearman": 0.7}, "euclidean": {"spearman": 0.2}}
+PAIRS = {"cos_sim": {"ap": 0.1, "accuracy": 0.3}, "max": {"ap": 0.7, "accuracy": 0.4}}
+
+
+@pytest.mark.parametrize(
+    ("task", "scores", "main", "kind"),
+    [
+        ("SciFact", {"map_at_10": 0.1, "ndcg_at_10": 0.7}, {"": 0.7}, "Retrieval"),
+        ("SciDocsRR", {"map": 0.7, "mrr": 0.1}, {"": 0.7}, "Reranking"),
+        ("Reddit", {"v_measure": 0.7, "v_measures": {"0": [0.1]}}, {"": 0.7}, "Clustering"),
+        ("Sprint", PAIRS, {"": 0.7}, "PairClassification"),
+        ("Ocnli", PAIRS, {"": 0.4}, "PairClassification"),
+        ("STS12", SIMILAR, {"": 0.7}, "STS"),
+        ("STS17", {f"l{n}": SIMILAR for n in range(60)}, {f"l{n}": 0.7 for n in range(60)}, "STS"),
+        ("Imdb", {"accuracy_stderr": 0.1, "main_score": 0.7}, {"": 0.7}, "Classification"),
+    ],
+)
+def test_old_mteb_results_get_their_main_score(write, task, scores, main, kind):
+    result = {"validation": {}, "test": scores | {"evaluation_time": 9}, "mteb_dataset_name": task}
+    path = write(json.dumps(result, indent=4), "a__b/no_revision_available/task.json")
+    expected = {("a/b", task, case, "main_score"): value for case, value in main.items()}
+    assert scores_of(path, measure="main_score") == expected
+    batch = batch_of(path)
+    assert batch.dataset_tags[task] == {"type": kind}
+    assert [n for n, spec in batch.measures.items() if spec.kind == "quality"] == ["main_score"]
+
+
+def test_old_and_new_mteb_results_meet_on_one_dataset(write, tmp_path):
+    old = {"dev": {"ndcg_at_10": 0.2}, "test": {"ndcg_at_10": 0.6}, "mteb_dataset_name": "MSMARCO"}
+    new = {"task_name": "MSMARCO", "scores": {"dev": [{"main_score": 0.3}]}}
+    write(json.dumps(old), "old/MSMARCO.json")
+    write(json.dumps(new), "new/MSMARCO.json")
+    assert means_of(tmp_path, measure="main_score") == {
+        ("old", "MSMARCO (dev)", "main_score"): 0.2,
+        ("new", "MSMARCO (dev)", "main_score"): 0.3,
+    }
+
+
 # trec_eval and ir_measures
 
 
@@ -405,6 +547,24 @@ def test_means_of_queries_equal_those_of_ir_measures(suffix):
             if line["query_id"] == "all" and line["measure"] != "NumRet":
                 expected[path.stem, "ir_measures", line["measure"]] = line["value"]
     assert means_of(*LOGS.glob(f"ir_measures/*.{suffix}")) == pytest.approx(expected, abs=1e-4)
+
+
+def test_means_of_queries_equal_those_of_trec_eval():
+    expected = {}
+    for path in LOGS.glob("trec_eval/*"):
+        for measure, query, value in map(str.split, path.read_text().splitlines()):
+            if query == "all" and not measure.startswith(("runid", "num_", "gm_")):
+                expected[path.stem, "trec_eval", measure] = float(value)
+    assert len(expected) == 48
+    assert means_of(LOGS / "trec_eval") == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "row", ["Total\t\t1.0", "Total 1.0", "TOTAL\t7\t0.5", "map\tMean\t0.2", "Total,,1", "Sum;1"]
+)
+def test_a_summary_added_to_a_trec_file_is_no_measure_or_query(write, row):
+    clean = scores_of(write(trec("bm25", 7, 8), "web/run.txt"))
+    assert scores_of(write(f"{trec('bm25', 7, 8)}{row}\n", "web/run.txt")) == clean
 
 
 def test_trec_eval_gives_queries_and_no_summary_or_count(write):

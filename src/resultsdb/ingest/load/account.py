@@ -25,6 +25,8 @@ def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -
     for noun, part in parts.items():
         if part:
             lines.append(_contents(noun, part))
+    if loaded.variants:
+        lines.append(f"Named by their settings, beside the stored runs: {listed(loaded.variants)}.")
     lines += _directions(loaded)
     if loaded.zero_actuals:
         cases = counted(loaded.zero_actuals, "case")

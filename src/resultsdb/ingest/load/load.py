@@ -18,6 +18,7 @@ from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
+from resultsdb.ingest.load.stored_variants import beside_stored
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.measures import Direction
 from resultsdb.names import listed, name_key
@@ -40,6 +41,8 @@ class Loaded:
     info: Changes = field(default_factory=Changes)
     kept_tags: list[str] = field(default_factory=list)
     """In words, each stored tag that differs from the batch's and was not replaced."""
+    variants: list[str] = field(default_factory=list)
+    """The learners that were chosen by the settings of their model's stored runs."""
 
 
 def load(
@@ -49,6 +52,7 @@ def load(
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
     intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
     _check_documents(store, study, batch.dataset_tags)
+    batch, loaded.variants = beside_stored(store, study, batch)
     if batch.scores:
         names = batch.scores.measure.names
         loaded.measures = study_measures.score_measures(store, study, names, batch.measures)

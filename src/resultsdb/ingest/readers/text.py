@@ -13,7 +13,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 def read_text(file: File) -> str:
     """Without a code fence around it, though the fence's line still counts."""
-    text = _decoded(file)
+    return unfenced(_decoded(file))
+
+
+def unfenced(text: str) -> str:
     fenced = _FENCED.fullmatch(text.rstrip()) if text.startswith("```") else None
     return fenced[1] if fenced else text
 

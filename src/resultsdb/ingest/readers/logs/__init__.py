@@ -26,6 +26,7 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.readers.logs import aslib, inspect_ai, lm_eval, mteb, trec
 from resultsdb.ingest.readers.logs.combine import combine
 from resultsdb.ingest.readers.logs.log import Found, Log, open_log
+from resultsdb.ingest.variants import ModelRun
 from resultsdb.measures import MeasureSpec
 from resultsdb.names import counted, name_key
 
@@ -66,6 +67,7 @@ class LogTable(Table):
     measures: dict[str, MeasureSpec] = field(default_factory=dict)
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
+    runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
 
 
 def tool_of(path: Path) -> Tool | None:
@@ -138,6 +140,7 @@ def read_logs(tool: Tool, paths: Sequence[Path], options: ReadOptions) -> LogTab
         measures={name_key(name): spec for name, spec in sorted(specs, key=_is_directed)},
         tags=combined.tags,
         dataset_tags=combined.dataset_tags,
+        runs=combined.runs,
     )
 
 
@@ -164,9 +167,17 @@ def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
     named = []
     for log in logs:
         said = dict(pattern.names(log.path)) if pattern else {}
-        model = said.pop("learner", None) or options.as_learner or log.model
+        own = said.pop("learner", None) or options.as_learner
+        model = own or log.model
         dataset = said.pop("dataset", None) or options.as_dataset or log.dataset
+        if not (model and dataset):
+            raise ResultsError(
+                f"{log.path} is a harness's log, but does not say its model and task. Give it back "
+                "its name and folder, pass --as-learner and --as-dataset, or say what its path "
+                "means, as in --path-pattern '{learner}/{dataset}.jsonl'."
+            )
         # Two models under one name must not pass for a run and its rerun.
         was = {"model": log.model} if model != log.model and log.time else {}
-        named.append(replace(log, model=model, dataset=dataset, settings=log.settings | said | was))
+        log = replace(log, model=model, dataset=dataset, is_named_by_user=bool(own))
+        named.append(replace(log, settings=log.settings | said | was))
     return named

@@ -42,7 +42,8 @@ def _scenario(path: Path) -> list[Log]:
         for key in ("maximize", "performance_type")
     )
     columns = [column for column in others if column is not status]
-    first = name_key(stated[0] if stated else columns[0].name)
+    present = [name_key(column.name) for column in columns]
+    first = next((key for key in map(name_key, stated) if key in present), present[0])
     values, specs = {}, {}
     for column in columns:
         key, usual = name_key(column.name), describe(column.name)

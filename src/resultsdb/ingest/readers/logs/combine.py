@@ -15,10 +15,8 @@ from resultsdb.ingest.batch import DOCUMENTS_TAG, Labels
 from resultsdb.ingest.cells.labels import Floats, constant, encode
 from resultsdb.ingest.plan import FROM_PATH, Doubt
 from resultsdb.ingest.readers.logs.log import CaseScores, Log
-from resultsdb.names import counted, listed
-
-# These make another model of the same name, whatever else was run.
-_ALWAYS_NAMED = ("revision", "peft", "delta", "subfolder", "gguf_file")
+from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
+from resultsdb.names import counted, listed, name_key
 
 
 class Series(NamedTuple):
@@ -38,12 +36,13 @@ class Combined:
     tags: dict[str, dict[str, str]] = field(default_factory=dict)
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
 
 
 def combine(logs: Sequence[Log]) -> Combined:
     combined = Combined()
     by_learner: dict[str, list[Log]] = defaultdict(list)
-    for learner, log in zip(_learners(logs), logs, strict=True):
+    for learner, log in zip(learner_names(list(map(_as_run, logs))), logs, strict=True):
         by_learner[learner].append(log)
     by_dataset: dict[str, list[tuple[str, Log]]] = defaultdict(list)
     for learner, every in by_learner.items():
@@ -52,10 +51,7 @@ def combine(logs: Sequence[Log]) -> Combined:
             combined.notes.append(
                 f"skipped {counted(replaced, 'log')} of {learner} for a later or fuller run"
             )
-        shared = set.intersection(*(set(log.settings.items()) for log in kept))
-        combined.tags[learner] = dict(sorted(shared))
-        if learner != kept[0].model:
-            combined.tags[learner]["model"] = kept[0].model
+        combined.tags[learner] = variant_tags(learner, list(map(_as_run, kept)))
         for log in kept:
             by_dataset[log.dataset].append((learner, log))
     for dataset, runs in by_dataset.items():
@@ -64,27 +60,32 @@ def combine(logs: Sequence[Log]) -> Combined:
         }
         _check_documents(runs, fullest)
         combined.notes += _limited(runs)
-        if tags := runs[0][1].dataset_tags | _documents_tag(fullest):
+        combined.runs |= _runs(dataset, runs)
+        stated = {key: value for _, log in runs[::-1] for key, value in log.dataset_tags.items()}
+        if tags := stated | _documents_tag(fullest):
             combined.dataset_tags[dataset] = tags
         combined.series += _Dataset(runs, combined.notes).series()
     return combined
 
 
-def _learners(logs: Sequence[Log]) -> Iterator[str]:
-    """The model, with the settings in which two of its runs on one task differ.
+def _as_run(log: Log) -> ModelRun:
+    return ModelRun(log.model, (log.dataset, log.subtask), log.settings)
 
-    Five shots on one task and ten on another are how a model is usually run, and not two models.
-    """
-    first: dict[tuple[str, str, str], dict[str, str]] = {}
-    telling: dict[str, set[str]] = defaultdict(lambda: set(_ALWAYS_NAMED))
-    for log in logs:
-        other = first.setdefault((log.model, log.dataset, log.subtask), log.settings)
-        telling[log.model].update(key for key, _ in other.items() ^ log.settings.items())
-    for log in logs:
-        said = [
-            f"{key}={log.settings[key]}" for key in sorted(telling[log.model] & {*log.settings})
-        ]
-        yield f"{log.model} ({', '.join(said)})" if said else log.model
+
+def _runs(dataset: str, runs: list[tuple[str, Log]]) -> dict[tuple[str, str], ModelRun]:
+    """One for each learner, whatever the subtasks, unless its settings are unknown or moot."""
+    values: dict[tuple[str, str], dict[str, set[str]]] = {}
+    for learner, log in runs:
+        if (log.settings or log.time) and not log.is_named_by_user:
+            own = values.setdefault((learner, log.model), defaultdict(set))
+            for key, value in log.settings.items():
+                own[key].add(value)
+    return {
+        (learner, dataset): ModelRun(
+            model, name_key(dataset), {key: "/".join(sorted(each)) for key, each in own.items()}
+        )
+        for (learner, model), own in values.items()
+    }
 
 
 def _without_reruns(logs: list[Log]) -> list[Log]:

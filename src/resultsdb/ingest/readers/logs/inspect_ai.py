@@ -27,6 +27,7 @@ from resultsdb.ingest.readers.logs.log import (
     settings_of,
 )
 from resultsdb.measures import MeasureSpec, describe, word_set
+from resultsdb.names import counted, listed
 
 _START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
@@ -55,7 +56,7 @@ def read_inspect(paths: Sequence[Path]) -> Found:
         if (status := contents.header.get("status", "started")) in ("started", "cancelled"):
             found.notes.append(f"skipped a log that is {status}, not finished: {path.name}")
             continue
-        found.logs.append(contents.log(path))
+        found.logs.append(contents.log(path, found.notes))
         arguments.append(settings_of(contents.header["eval"].get("task_args") or {}))
     _place_task_arguments(found.logs, arguments)
     return found
@@ -118,7 +119,7 @@ class _Contents:
                     for measure, value in _values(about["scorer"], given):
                         self.reduced[f"{measure},{reducer}"][sample] = _number(value)
 
-    def log(self, path: Path) -> Log:
+    def log(self, path: Path, notes: list[str]) -> Log:
         about = self.header["eval"]
         config, plan = about.get("config") or {}, self.header.get("plan") or {}
         generation = (plan.get("config") or {}) | (about.get("model_generate_config") or {})
@@ -157,6 +158,7 @@ class _Contents:
         if not log.cases:
             return log
         means = {measure: float(np.mean(cases.values)) for measure, cases in log.cases.items()}
+        notes += _unlike_inspects(log, means)
         return replace(log, totals=means)
 
     def _add_totals(self, log: Log) -> set[str]:
@@ -172,6 +174,26 @@ class _Contents:
                 reducer = score.get("reducer") or "mean"
                 log.totals[f"{measure},{reducer}".removesuffix(",mean")] = float(total)
         return accuracies
+
+
+def _unlike_inspects(log: Log, means: dict[str, float]) -> Iterator[str]:
+    """Where a mean here will not be the figure that the log states, what that is and why."""
+    differing = [
+        measure
+        for measure, total in log.totals.items()
+        if not math.isclose(total, means.get(measure, total), rel_tol=1e-6, abs_tol=1e-9)
+    ]
+    if not differing:
+        return
+    figures = listed([f"{measure} {log.totals[measure]:.4g}" for measure in differing], most=3)
+    failed = max(int(np.isnan(log.cases[measure].values).sum()) for measure in differing)
+    cause = (
+        f"it leaves out {counted(failed, 'sample')} with an error or no score, and here such a "
+        "sample fails and takes the worst score that any model has for it"
+        if failed
+        else "its metric is not the plain mean of the samples' values"
+    )
+    yield f"the means of {log.model} on {log.dataset} are not Inspect's ({figures}): {cause}"
 
 
 def _is_zip(path: Path) -> bool:

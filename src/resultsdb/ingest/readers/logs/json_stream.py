@@ -15,6 +15,7 @@ class JsonStream:
 
     def __init__(self, text: IO[str]) -> None:
         self._text, self._buffer, self._at = text, "", 0
+        self._lines_passed = 0
 
     def value(self) -> Any:
         self.peek()
@@ -49,6 +50,9 @@ class JsonStream:
         self._at = found.start()
         return found[0]
 
+    def line_of(self, error: json.JSONDecodeError) -> int:
+        return self._lines_passed + error.lineno
+
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
         while self.peek() != closing:
@@ -66,5 +70,6 @@ class JsonStream:
         """At least doubles what is held, so that a long value is parsed only a few times."""
         more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
         if more:
+            self._lines_passed += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)

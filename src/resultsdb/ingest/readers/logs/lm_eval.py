@@ -15,6 +15,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.cells.labels import Floats
 from resultsdb.ingest.files import stem
+from resultsdb.ingest.readers.logs.json_stream import JsonStream
 from resultsdb.ingest.readers.logs.log import (
     CaseScores,
     Found,
@@ -33,6 +34,8 @@ _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")
 _RESULTS_NAME = re.compile(rf".*_({_DATE})")
 _RESULTS_START = re.compile(r'\s*\{\s*"results"\s*:\s*\{')
+_SAMPLES_START = re.compile(r'\s*(\[\s*)?\{\s*"doc_id"')
+_TABLE_KEYS = word_set("learner model model_name")
 _LARGEST_RESULTS = 1 << 26
 _MODEL_KEYS = ("pretrained", "model", "path", "engine")
 _NOT_METRICS = word_set("alias name samples sample_len sample_count")
@@ -42,6 +45,7 @@ _OPERATIONAL = word_set("""
     batch_size max_batch_size device device_map parallelize trust_remote_code cache_dir timeout
     tensor_parallel_size data_parallel_size gpu_memory_utilization num_concurrent max_retries
 """)
+_OLD_MMLU = "hendrycksTest-"  # before there were groups, only this showed its subjects
 _USUAL_SEEDS = {"random_seed": 0, "numpy_seed": 1234, "torch_seed": 1234, "fewshot_seed": 1234}
 
 # A line as the harness writes it has its id first and its scores last. What lies between, which
@@ -58,11 +62,8 @@ _LINES_AT_ONCE = 256
 
 
 def is_lm_eval(path: Path, head: str) -> bool:
-    if _SAMPLES_NAME.fullmatch(stem(path)) and head.lstrip().startswith("{"):
-        if '"filtered_resps"' in head:
-            return True
-        with open_log(path) as stream:
-            return '"filtered_resps"' in next(filter(str.strip, as_text(stream)))
+    if _are_samples(path, head):
+        return True
     if not (_RESULTS_START.match(head) or (path.suffix == ".json" and _date(path))):
         return False
     if path.stat().st_size > _LARGEST_RESULTS:
@@ -73,16 +74,33 @@ def is_lm_eval(path: Path, head: str) -> bool:
     return is_cut_short or all(f'"{key}"' in text for key in ("results", "versions", "config"))
 
 
+def _are_samples(path: Path, head: str) -> bool:
+    is_named = _SAMPLES_NAME.fullmatch(stem(path)) and head.lstrip().startswith(("{", "["))
+    if not (is_named or _SAMPLES_START.match(head)):
+        return False
+    if is_named and '"filtered_resps"' in head:
+        return True
+    try:
+        first = next(_records(path), None)
+    except ResultsError:
+        return False
+    # With a column for the model, somebody has made a table of them.
+    return isinstance(first, dict) and "filtered_resps" in first and not _TABLE_KEYS & first.keys()
+
+
 def read_lm_eval(paths: Sequence[Path]) -> Found:
+    found = Found()
     runs: dict[tuple[Path, str], tuple[list[Path], dict[str, Path]]] = {}
     for path in paths:
         named = _SAMPLES_NAME.fullmatch(stem(path))
+        if not named and _SAMPLES_START.match(_head(path)):
+            found.logs += _Results(None, "", found.notes).logs({"": path}, every_task=False)
+            continue
         results, samples = runs.setdefault((path.absolute().parent, _date(path)), ([], {}))
         if named:
             samples[named[1]] = path
         else:
             results.append(path)
-    found = Found()
     for (folder, date), (results, samples) in runs.items():
         if len(results) > 1 and samples:
             raise ResultsError(
@@ -101,6 +119,11 @@ def read_lm_eval(paths: Sequence[Path]) -> Found:
         if not log.subtask and log.dataset in groups:
             log.subtask, log.dataset = log.dataset, groups[log.dataset]
     return found
+
+
+def _head(path: Path) -> str:
+    with open_log(path) as stream:
+        return as_text(stream).read(100)
 
 
 def _date(path: Path) -> str:
@@ -125,7 +148,7 @@ class _Results:
         arguments = _arguments(self.config.get("model_args"))
         key = next((key for key in _MODEL_KEYS if arguments.get(key)), "")
         named = arguments.pop(key, None) or self.file.get("model_name") or model
-        self.model = str(named or self.config["model"])
+        self.model = str(named or (self.config["model"] if path else ""))
         if arguments.get("revision") == "main":
             del arguments["revision"]
         prompt = {
@@ -141,6 +164,7 @@ class _Results:
             | {"seed": _seed(self.config)}
         )
         members = self._section("group_subtasks") or _by_indent(self._section("results"))
+        self.old_mmlu = [task for task in self._section("results") if task.startswith(_OLD_MMLU)]
         self.members: dict[str, list[str]] = {name: own for name, own in members.items() if own}
 
     def logs(self, samples: dict[str, Path], every_task: bool) -> Iterator[Log]:
@@ -150,13 +174,14 @@ class _Results:
             group = groups.get(task)
             config = self._section("configs").get(task, {})
             counts = self._section("n-samples").get(task, {})
+            shots = config.get("num_fewshot", self.config.get("num_fewshot"))
             size = counts.get("effective", 1)
             log = Log(
                 samples.get(task) or self.path or Path(),
                 self.model,
                 group or task,
                 task if group else "",
-                self.settings | settings_of({"num_fewshot": config.get("num_fewshot")}),
+                self.settings | settings_of({"num_fewshot": shots}),
                 totals=self._totals(task),
                 group_totals=self._totals(group) if group else {},
                 size=size,
@@ -199,7 +224,7 @@ class _Results:
         def source(task: str) -> tuple[object, ...]:
             return self._section("configs").get(task, {}).get("dataset_path"), *self._totals(task)
 
-        found: dict[str, str] = {}
+        found = dict.fromkeys(self.old_mmlu, _OLD_MMLU.rstrip("-"))
         for group in sorted(self.members, key=lambda name: (-len(tasks(name)), name)):
             own = tasks(group)
             sources = set(map(source, own))
@@ -300,7 +325,8 @@ def _quickly(path: Path) -> _Lines | None:
     """None unless every line is just as the harness writes it."""
     samples = _Lines()
     with open_log(path) as stream:
-        if b"\r{" in stream.readline():  # lines that end in a carriage return alone
+        # Its lines may end in a carriage return alone, or one line may hold an array of them all.
+        if stream.read(1) != b"{" or b"\r{" in stream.readline():
             return None
         stream.seek(0)
         while ends := [
@@ -328,21 +354,26 @@ def _quickly(path: Path) -> _Lines | None:
 def _thoroughly(path: Path, filters: list[str]) -> _Lines:
     """Older versions name no filter, but list a document once for each, in their order."""
     samples, seen = _Lines(), Counter[str]()
-    with open_log(path) as stream:
-        for number, line in enumerate(as_text(stream), 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-            except json.JSONDecodeError as error:
-                raise not_json(f"{path}, line {number}", error) from None
-            doc = str(record["doc_id"])
-            turn = seen[doc]
-            seen[doc] += 1
-            usual = f"filter {turn + 1}" if turn else "none"
-            samples.ids.append(doc)
-            samples.filters.append(record.get("filter", [*filters[turn:], usual][0]))
-            samples.hashes.append(record.get("doc_hash", "")[:16])
-            samples.outcomes.append(len(samples.scores))
-            samples.add_scores([record])
+    for record in _records(path):
+        doc = str(record["doc_id"])
+        turn = seen[doc]
+        seen[doc] += 1
+        usual = f"filter {turn + 1}" if turn else "none"
+        samples.ids.append(doc)
+        samples.filters.append(record.get("filter", [*filters[turn:], usual][0]))
+        samples.hashes.append(record.get("doc_hash", "")[:16])
+        samples.outcomes.append(len(samples.scores))
+        samples.add_scores([record])
     return samples
+
+
+def _records(path: Path) -> Iterator[Any]:
+    """One a line, or spread over lines, or in an array, as `jq` and older versions write them."""
+    with open_log(path) as file:
+        stream = JsonStream(as_text(file))
+        try:
+            while start := stream.peek():
+                for _ in stream.items() if start == "[" else [None]:
+                    yield stream.value()
+        except json.JSONDecodeError as error:
+            raise not_json(f"{path}, line {stream.line_of(error)}", error) from None

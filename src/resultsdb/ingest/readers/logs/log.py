@@ -6,6 +6,7 @@ import json
 import re
 import zlib
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeGuard, cast
@@ -13,6 +14,7 @@ from typing import IO, Any, NamedTuple, TypeGuard, cast
 from resultsdb.design import Part
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.cells.labels import Floats
+from resultsdb.ingest.readers.text import unfenced
 from resultsdb.measures import MeasureSpec
 
 _SECRET = re.compile(
@@ -21,6 +23,8 @@ _SECRET = re.compile(
 _PROMPT = re.compile(r"prompt|message|instructions|template$")
 _LONGEST_SETTING = 200
 _BUFFER = 1 << 16
+_FENCE_BYTES = 16
+_LONGEST_PASTE = 1 << 27
 
 
 class CaseScores(NamedTuple):
@@ -35,6 +39,7 @@ class Log:
     path: Path
     model: str
     dataset: str
+    """Either is empty where neither the file nor its name says it."""
     subtask: str = ""
     """Its name within the dataset, where the dataset is a group of tasks."""
     settings: dict[str, str] = field(default_factory=dict)
@@ -55,6 +60,7 @@ class Log:
     time: str | None = None
     """Sorts reruns. With none, a second log of the same run is not taken for a rerun."""
     is_complete: bool = True
+    is_named_by_user: bool = False
     dataset_tags: dict[str, str] = field(default_factory=dict)
 
 
@@ -67,9 +73,18 @@ class Found:
 
 
 def open_log(path: Path) -> IO[bytes]:
-    if path.suffix.lower() == ".gz":
-        return cast("IO[bytes]", gzip.open(path))
-    return path.open("rb", buffering=_BUFFER)
+    """Unpacked, and without the code fence that a pasted one may have."""
+    with ExitStack() as closing:
+        if path.suffix.lower() == ".gz":
+            stream = cast("IO[bytes]", closing.enter_context(gzip.open(path)))
+        else:
+            stream = closing.enter_context(path.open("rb", buffering=_BUFFER))
+        start = stream.read(_FENCE_BYTES)
+        stream.seek(0)
+        if start.decode(json.detect_encoding(start), "replace").startswith("```"):
+            return io.BytesIO(unfenced(as_text(stream).read(_LONGEST_PASTE)).encode())
+        closing.pop_all()
+    return stream
 
 
 def as_text(stream: IO[bytes]) -> IO[str]:

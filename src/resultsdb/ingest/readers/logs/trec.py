@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.cells.numerals import is_failed, is_number, parse_number
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, not_json, open_log
+from resultsdb.ingest.vocabulary import is_summary
 from resultsdb.measures import MeasureSpec
 
 _ALL = "all"
@@ -39,10 +41,10 @@ def is_trec(path: Path, head: str) -> bool:
     if len(head) > 2_000 and len(lines) < _SNIFFED_LINES:
         lines = lines[:-1]  # it may be cut
     try:
-        rows = list(takewhile(lambda row: len(row) == 3, map(_cells, lines)))
+        rows = list(takewhile(lambda row: len(row) in (0, 3), map(_cells, lines)))
     except json.JSONDecodeError:
         return False
-    if not rows or len(rows) < len(lines):
+    if len(rows) < len(lines) or not (rows := list(filter(None, rows))):
         return False
     at = _measure_column(rows)
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
@@ -123,7 +125,16 @@ def _cells(line: str) -> list[str]:
     line = line.strip()
     spaced = line.split()
     gap = next((mark for mark in "\t;" if mark in line), None if len(spaced) in (0, 3) else ",")
-    return [cell.strip().strip('"') for cell in line.split(gap)]
+    if len(spaced) == 2 and "," not in line:
+        gap = None
+    cells = [cell.strip().strip('"') for cell in line.split(gap)]
+    return [] if any(map(_is_added_summary, cells[:-1][:2])) else cells
+
+
+@lru_cache(maxsize=4096)
+def _is_added_summary(cell: str) -> bool:
+    """`Total` or `Mean`, for a measure or a query, which neither tool prints."""
+    return is_summary(cell) and not (_is_measure(cell) or any(map(str.isdigit, cell)))
 
 
 def _measure_column(rows: list[list[str]]) -> int:
