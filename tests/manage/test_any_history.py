@@ -115,7 +115,7 @@ class History:
         if any(stays(key, row[1]) for key, row in self.rows.items()):
             self.do("remove", yes=True, **which)
             before, had_results = self.ingests_in_use(), self.runs_by_ingest()
-            self.keep(stays)
+            self.undo_replacing(stays)
             runs, measures = ({key[at] for key in self.rows} for at in (slice(2), 3))
             self.replaced = [
                 (key, value, ingest, by)
@@ -133,6 +133,22 @@ class History:
             self.follow_in_snapshots(lambda name: name if name in self.present("learner") else None)
             self.directions = {m: self.directions[m] for m in self.present("measure")}
             self.tags = {k: v for k, v in self.tags.items() if k in self.present("learner")}
+
+    def undo_replacing(self, stays):
+        """A score is as it would be if the ingests that go had never touched it."""
+        touched = defaultdict(set)
+        for key, _, *ingests in [*self.replaced, *((k, *row) for k, row in self.rows.items())]:
+            touched[key].update(each for each in ingests if stays(key, each))
+        self.keep(stays)
+        past, self.replaced = self.replaced, []
+        for key, value, ingest, by in past:
+            later = [each for each in touched[key] if each > by]
+            if not key[3] or stays(key, by) or not stays(key, ingest):
+                self.replaced.append((key, value, ingest, by))
+            elif later:
+                self.replaced.append((key, value, ingest, min(later)))
+            else:
+                self.rows[key] = value, ingest
 
     def runs_by_ingest(self):
         stored = [(key, row[1]) for key, row in self.rows.items()]

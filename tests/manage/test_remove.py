@@ -53,9 +53,34 @@ def test_removing_the_fold_that_made_ids_restart_relabels_the_cases(db):
     db.ingest(predictions(), study="a")
     second = db.ingest(predictions(fold=1), study="a").ingest_id[0]
     assert shown(db, "a", ["results"])["results"][0][2] == "0, instance=0"
-    assert "do not come back" in notes(db.remove(ingest=second, study="a", yes=True))
+    assert "come back" not in notes(db.remove(ingest=second, study="a", yes=True))
     assert shown(db, "a") == shown(db, "b")
     assert len(db.list("ingests", study="a")) == 1
+
+
+def test_removing_an_ingest_brings_back_the_scores_that_it_replaced(db):
+    db.ingest(runs(A=[0.1, None, 0.3], B=[0.4, 0.5, 0.6]), info={"commit": "good"})
+    before = shown(db, "default", ["results", "run_summaries", "run_info", "leaderboard"])
+    db.ingest(runs(A=[0.7, 0.7], B=[0.7, 0.7]), replace_runs=True, info={"commit": "bad"})
+    db.ingest(runs(A=[0.8]), replace=True)
+
+    assert "Coming back: 5 older scores" in notes(db.remove(ingest=2, yes=True))
+    assert query(db, "select value, ingest_id, replaced_by from replaced_scores") == [(0.1, 1, 3)]
+    assert query(db, "select value from results where ingest_id > 1") == [(0.8,)]
+    db.remove(ingest=3, yes=True)
+    assert shown(db, "default", before) == before
+    assert not query(db, "select * from replaced_scores")
+    db.check()
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_scores_do_not_come_back_without_the_predictions_that_gave_them(file_db, task):
+    right = predictions().assign(actual=[1, 2] * 8, predicted=[1, 2] * 8)
+    file_db.ingest(right, task=task)
+    file_db.ingest(right[:8].assign(predicted=3 - right.actual), task=task, replace=True)
+    assert "do not come back" in notes(file_db.remove(ingest=2, yes=True))
+    assert query(file_db, "select distinct learner from results") == [("B",)]
+    file_db.check()
 
 
 def test_measures_that_share_a_removed_one_keep_their_values(db):

@@ -92,7 +92,7 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
         emptied("run"),
         named(tables.learners, set(emptied("learner"))),
         named(tables.datasets, set(emptied("dataset"))),
-        named(tables.measures, lost),
+        named(tables.measures, past.lost_measures),
         {i: file for i, file in ingest_files(store, study).items() if is_everything or i in logged},
         is_everything,
         past,

@@ -21,7 +21,7 @@ from resultsdb.manage.removal_plan import (
     plan_removal,
     study_runs,
 )
-from resultsdb.names import as_pattern, listed, name_key
+from resultsdb.names import as_pattern, counted, listed, name_key
 from resultsdb.progress import Progress
 from resultsdb.ranking.cache import history
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
@@ -43,8 +43,6 @@ class RemovalPlan:
     results: Removal | None
     analyses: dict[int, str]
     takes_study: bool
-    may_have_overwritten: bool = False
-    """Whether an ingest that was named came after one that stays. What it replaced is not kept."""
 
 
 def checked_choice(which: Mapping[str, Any], whole_study: bool) -> Choice:
@@ -71,11 +69,7 @@ def plan_for(store: Store, study: Study, choice: Choice) -> RemovalPlan:
         raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")
     own = {e.id: e.name for e in saved if e.name != DEFAULT or e.settings != Settings()}
     takes_study = not choice or (results.is_everything and not own)
-    latest = max(map(int, choice.get("ingest", [0])))
-    is_later = any(
-        each < latest for each in ingest_files(store, study).keys() - results.ingests.keys()
-    )
-    return RemovalPlan(study, results, own if takes_study else {}, takes_study, is_later)
+    return RemovalPlan(study, results, own if takes_study else {}, takes_study)
 
 
 def _scope(store: Store, study: Study, choice: Choice) -> Scope:
@@ -152,11 +146,13 @@ def describe_removal(plan: RemovalPlan, heading: str) -> Rows:
             "measures": list(results.measures.values()),
             "ingests": [f"{each} ({file})" for each, file in results.ingests.items()],
         }
-    if plan.may_have_overwritten:
-        notes.append(
-            "If it overwrote older values, they do not come back, and they leave replaced_scores."
-            " Ingest them again."
-        )
+        if count := results.past.n_restored:
+            notes.append(f"Coming back: {counted(count, 'older score')} that it had replaced.")
+        if results.past.n_unrestorable:
+            notes.append(
+                "It replaced results in runs of predictions. Those do not come back, and they "
+                "leave replaced_scores. Ingest the older file again."
+            )
     groups["analyses"] = list(plan.analyses.values())
     if plan.takes_study:
         groups["the study itself"] = [plan.study.name]
@@ -178,8 +174,11 @@ def _remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     _delete(store, tables.class_predictions, take(gone, gone["measure_id"] == CLASSES))
     removal.past.carry_out(store)
     _delete_measures(store, study, removal.measures.keys())
-    thinned = [m for m in catalogue.measures(store, study) if m.id in scores["measure_id"]]
-    summarise_again(store, np.unique(scores["run_id"]), thinned, revision, progress)
+    run_ids, measure_ids = (
+        np.union1d(scores[name], removal.past.restored[name]) for name in ("run_id", "measure_id")
+    )
+    changed = [measure for measure in catalogue.measures(store, study) if measure.id in measure_ids]
+    summarise_again(store, run_ids, changed, revision, progress)
     if len(dataset_ids := datasets_with_predictions(store, study)):
         Derived(store, study, dataset_ids).write(np.unique(numeric["run_id"]), revision, progress)
     delete_tags(store, "learner", list(removal.learners))
