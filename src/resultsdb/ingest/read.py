@@ -93,7 +93,7 @@ def _out_of_room(cause: str | None) -> ResultsError:
 
 
 def _expand(
-    inputs: "Sequence[Input]", pattern: PathPattern | None, is_log: Callable[[Path], object]
+    inputs: "Sequence[Input]", pattern: PathPattern | None, is_log: Callable[[Path], Tool | None]
 ) -> Iterator[_Item]:
     for given in inputs:
         if not isinstance(given, str | os.PathLike):
@@ -104,6 +104,9 @@ def _expand(
             raise ResultsError(f"There is no file or folder {os.fspath(given)!r}. Check the path.")
         elif os.path.isdir(given):
             paths, others = files_in(Path(given), SUFFIXES, pattern, is_log)
+            if others:  # a log's reader opens the files that belong beside it
+                _, taken = by_tool([*paths, *(Path(given, name) for name in others)], is_log)
+                others = [name for name in others if Path(given, name) not in taken]
             skipped = [f"not read in {given}: {listed(others)}"] if others else []
             yield _Item(paths[0], notes=skipped)
             yield from map(_Item, paths[1:])

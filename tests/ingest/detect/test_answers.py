@@ -3,6 +3,8 @@ import json
 import pytest
 from ingest.helpers import FIXTURES, batch_of, measures_of, scores_of
 
+from resultsdb.errors import ResultsError
+
 
 @pytest.mark.parametrize(
     "question", ["question_id", "example_id", "doc_id", "task_id", "id", "sample"]
@@ -36,6 +38,22 @@ def test_a_mark_outranks_the_texts_beside_it_and_they_are_not_stored(write):
 def test_classes_that_the_mark_only_restates_are_still_predictions(write):
     path = write("model,id,actual,predicted,correct\na,0,cat,cat,True\na,1,dog,cat,False\n")
     assert measures_of(path) == ["accuracy"]
+
+
+def test_an_answer_that_is_a_number_is_no_measure(write):
+    path = write("model,doc_id,answer,model_output,correct\na,0,7,7,1\na,1,8,9,0\n")
+    assert measures_of(path) == ["correct"]
+
+
+def test_true_and_false_for_each_model_read_as_one_and_zero(write):
+    path = write("question_id,oak,elm\nq1,True,False\nq2,TRUE,\n", "sums.csv")
+    assert scores_of(path, layout="learners", as_measure="correct") == scores_of(
+        write("question_id,oak,elm\nq1,1,0\nq2,1,\n", "other/sums.csv"),
+        layout="learners",
+        as_measure="correct",
+    )
+    with pytest.raises(ResultsError, match="nothing says what the columns 'oak' and 'elm' are"):
+        batch_of(path)
 
 
 def test_jmetals_indicators_are_measures_of_independent_runs(write):

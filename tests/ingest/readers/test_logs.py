@@ -640,3 +640,4 @@ def test_aslib_scenario_ranks_its_first_measure_and_a_crash_is_not_fast(write):
     specs = {name: (spec.direction, spec.kind) for name, spec in batch.measures.items()}
     assert specs == {"runtime": ("lower", "quality"), "clauses": ("higher", "secondary")}
     assert batch.scores.dataset.names == ["TOY-2020"]
+    assert "not read" not in notes_of(folder)

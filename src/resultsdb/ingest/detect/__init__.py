@@ -12,7 +12,7 @@ from resultsdb.ingest.cells.numerals import is_number
 from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.check import check
 from resultsdb.ingest.detect import keys, predictions, provenance, rows, scores
-from resultsdb.ingest.detect.tools import TOOLS
+from resultsdb.ingest.detect.tools import TOOLS, answers
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.ingest.vocabulary import is_usual_header
@@ -38,7 +38,7 @@ def plan_table(
     plan = provenance.numbered_commits(rows.chosen(plan))
     if not plan.reads_nothing:
         plan = rows.with_steps(rows.without_totals(rows.finished(plan)))
-        plan = plan if options.layout else _first(TOOLS, plan)
+        plan = _first((answers.marks_across,) if options.layout else TOOLS, plan)
     if not plan.reads_nothing:
         plan = _first((scores.wide, scores.measure_columns) if options.layout else _LAYOUTS, plan)
     for step in _LAST_STEPS:

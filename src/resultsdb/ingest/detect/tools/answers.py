@@ -2,9 +2,10 @@
 
 import re
 
-from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.columns import Column, NumberColumn
 from resultsdb.ingest.cells.labels import groups
 from resultsdb.ingest.detect.keys import candidates
+from resultsdb.ingest.detect.scores import is_declared
 from resultsdb.ingest.gather.spellings import class_key
 from resultsdb.ingest.plan import ReadingPlan, Role, Use
 from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, header_key
@@ -16,23 +17,48 @@ _MARKS = word_set("0 1 yes no") | {""}
 # With a mark beside them these name a question, though elsewhere they name datasets or rows.
 _QUESTIONS = ("taskid", "id", "uid", "question", "problem", "example", "item", "idx", "index")
 _SAMPLES = ("sample", "sampleidx", "sampleindex", "completionid", "attempt")
+_ANSWER = re.compile(
+    r"(model|llm|raw|final|gold|correct|expected|extracted|parsed|predicted|reference)?"
+    r"(answer|output|response|completion|generation|solution|choice)s?|reference|expected"
+)
+_TRUTHS = word_set("true false yes no")
 _ANSWERS: tuple[Role, ...] = ("actual", "predicted")
 
 
 def right_or_wrong(plan: ReadingPlan) -> ReadingPlan | None:
     marks = [c for c in plan.free() if _MARKED.fullmatch(header_key(c.name)) and _holds_marks(c)]
     options = plan.options
-    if not marks or "score" in plan.settled or options.task or plan.of(*_ANSWERS):
+    if not marks:
+        return marks_across(plan)
+    if "score" in plan.settled or options.task or plan.of(*_ANSWERS):
         return None
     if _are_classes(plan, marks[0]):
         return None
     texts = [c for role in _ANSWERS for keys in ROLES[role] for c in map(plan.column, keys)]
+    answers = (c for c in plan.free() if _ANSWER.fullmatch(header_key(c.name)))
+    texts += [c for c in answers if c.is_numeric and not is_declared(plan, c.name)]
     plan = plan.marking("ignored", texts, "header", f"{marks[0].name} says if it is right")
     if "case" not in plan.settled and not (plan.of("instance") or plan.design.by_order):
         plan = _with_questions(plan)
     if len(marks) == 1 and "measure" in plan.names:
         return plan.scoring({marks[0]: {"measure": plan.names["measure"]}}, "header")
     return plan
+
+
+def marks_across(plan: ReadingPlan) -> ReadingPlan | None:
+    """A row for each question, and True or False for each model, reads as with 1 and 0."""
+    is_by_question = any(CASE_ROLES.get(header_key(c.name)) == "instance" for c in plan.free())
+    if not is_by_question or candidates(plan, "learner") or "learner" in plan.names:
+        return None
+    truths = [c for c in plan.free() if _holds_truths(c)]
+    for column in truths if len(truths) > 1 else ():
+        plan = plan.replacing(column, NumberColumn(column.name, plan.numbers(column)))
+    return plan if len(truths) > 1 else None
+
+
+def _holds_truths(column: Column) -> bool:
+    cells = {cell.strip().lower() for cell in column.sample} - {""}
+    return bool(cells) and cells <= _TRUTHS
 
 
 def _holds_marks(column: Column) -> bool:
