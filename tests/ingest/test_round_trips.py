@@ -27,7 +27,9 @@ def random_study(seed):
 
     def value():
         usual = rng.random() * 10 ** rng.randint(-8, 8)
-        return rng.choices([usual, float(rng.randint(-5, 5)), None, math.inf], [20, 3, 2, 1])[0]
+        return rng.choices(
+            [usual, float(rng.choice([-5, -2, 0, 1, 2, 5])), None, math.inf], [20, 3, 2, 1]
+        )[0]
 
     return {key: value() for key in keys}
 

@@ -77,7 +77,11 @@ def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _At
     def consider(doubt: Doubt, before: _Attempt) -> None:
         for place, remedy in enumerate(_remedies(doubt, before.options, call.paths)):
             branch = before.branch if before.steps else place
-            cost, options = before.cost + place + 1, before.options.changed(remedy)
+            # That something has to be left out as well does not speak against a reading.
+            is_free = before.steps and remedy.keys() <= {"ignore_column", "where"}
+            cost, options = before.cost + place + (not is_free), before.options.changed(remedy)
+            if options.learner_column and options.as_learner != given.as_learner:
+                continue  # the column would outrank that name
             heapq.heappush(queue, _Attempt(cost, next(numbers), branch, before.steps + 1, options))
 
     consider(doubt, _Attempt(0, 0, 0, 0, given))
@@ -96,7 +100,7 @@ def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _At
         except ResultsError as error:
             if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
                 consider(error, attempt)
-            elif not obstacle and attempt.cost == attempt.steps:
+            elif not obstacle and attempt.cost <= attempt.steps:
                 stated = shlex.join(flags(attempt.options.stated()))
                 obstacle = f"\nWith {stated}, it stops here: {error}"
             continue

@@ -1,8 +1,8 @@
 """The one check of every plan: a guess is kept only if nothing speaks against it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, groups
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy
-from resultsdb.ingest.vocabulary import is_usual_learner
+from resultsdb.ingest.vocabulary import CASE_ROLES, header_key, is_usual_learner, may_be_summary
 from resultsdb.measures import describe, is_share
 from resultsdb.names import listed, name_key
 
@@ -20,6 +20,15 @@ TRUST: Remedy = {"trust_scales": True}
 _GAP, _GAP_OF_ERRORS, _GAP_ACROSS_ONE, _GAP_OF_COUNTS = 8, 100, 3, 2
 _NEAR = 1.6
 _FEW_ROWS = 5
+_BY_CHANCE = 1e-3
+_EDGE = 3
+_SUMMARIES: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda rows: rows.mean(axis=0),
+    "range": lambda rows: np.ptp(rows, axis=0),
+    "spread": lambda rows: np.array([f(rows, 0, ddof=n) for f in (np.std, np.var) for n in (0, 1)]),
+    "difference": lambda rows: rows[-20:, None] - rows[-20:],
+    "lead": lambda rows: rows[-1] - np.array([rows[:-1].max(axis=0), rows[:-1].min(axis=0)]),
+}
 
 
 def check(plan: ReadingPlan) -> None:
@@ -28,7 +37,9 @@ def check(plan: ReadingPlan) -> None:
     _check_seeds(plan)
     _check_guessed_dataset(plan)
     if not plan.options.trust_scales:
+        _check_folds(plan)
         _check_guessed_values(plan)
+        _check_edges(plan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +133,20 @@ def _check_seeds(plan: ReadingPlan) -> None:
         )
 
 
+def _check_folds(plan: ReadingPlan) -> None:
+    """A word among numbered folds, as `oof` or `test`, is no fold."""
+    for column in plan.of("case"):
+        if CASE_ROLES.get(header_key(column.name)) == "fold" and plan.of("score"):
+            names = column.text().names
+            words = [name for name in names if name[:1].isalpha() and not name[-1].isdigit()]
+            if words and sum(map(str.isdecimal, names)) > len(words):
+                raise Doubt(
+                    f"{plan.table.name}: the folds in {column.name!r} are numbered, so "
+                    f"{listed(map(repr, words))} may sum them up or be of another test set.",
+                    [plan.leaving_out(column, words), TRUST],
+                )
+
+
 def last_step(plan: ReadingPlan, steps: Column) -> list[Remedy]:
     if not (plan.of("predicted") or plan.options.step):
         return [{"step": "last"}]
@@ -159,6 +184,56 @@ def _check_guessed_values(plan: ReadingPlan) -> None:
         kinds = _kinds(plan, Look.of(plan, [*plan.of("actual"), *columns]), measure)
         if len(kinds) > 1:
             raise _unlike(plan, kinds, measure)
+
+
+def _check_edges(plan: ReadingPlan) -> None:
+    """What was worked out from a table stands at its edge, under any name and in any language."""
+    if plan.is_of_tool or not plan.of("score"):
+        return
+    uses = {column: plan.uses[column] for column in plan.of("score")}
+    wide = [c for c, use in uses.items() if use.basis == "guess" and use.names.keys() - {"measure"}]
+    rows = [c for c in plan.of("dataset", "learner") if len(c.text().names) == plan.table.size > 2]
+    for column in rows[:1]:
+        names = column.text().names
+        foot = list(takewhile(may_be_summary, reversed(names[1:])))
+        if not foot and wide and (found := _worked_out(np.array([*map(plan.numbers, wide)]).T)):
+            foot = [names[found[0]]]
+        if foot:
+            raise Doubt(
+                f"{plan.table.name}: {listed(map(repr, foot))}, at its foot, may sum up the rows "
+                "above or be a fact about the columns.",
+                [plan.leaving_out(column, foot), TRUST],
+            )
+    if len(wide) > 2 and len({uses[column].names.get("measure") for column in wide}) == 1:
+        values = np.array([plan.table.first_numbers(c, plan.options.decimal) for c in wide])
+        if found := _worked_out(values):
+            raise Doubt(
+                f"{plan.table.name}: {wide[found[0]].name!r} is the {found[1]} of other columns, "
+                "so it may be no result of its own.",
+                [plan.ignoring([wide[found[0]]]), TRUST],
+            )
+
+
+def _worked_out(values: Floats) -> tuple[int, str] | None:
+    """The first row or one of the last, if it sums up others too well for chance; and how."""
+    values = values[:, np.isfinite(values).all(axis=0)]
+    for at in (*range(max(len(values) - _EDGE, 2), len(values)), 0):
+        own, others = values[at], values[:at] if at else values[1:]
+        if len(own) < 2 or not np.ptp(own):
+            continue
+        with np.errstate(all="ignore"):
+            unit = last_place(own)
+            chance = np.minimum(2 * unit / np.ptp(np.vstack([own, others]), axis=0), 1).prod()
+            for how, summary in _SUMMARIES.items() if chance < _BY_CHANCE else ():
+                fits = (np.abs(summary(others) - own) <= 1.001 * unit).all(axis=-1)
+                if fits.any() and chance * np.size(fits) < _BY_CHANCE:
+                    return at, how
+    return None
+
+
+def last_place(values: Floats) -> float:
+    """What the last digit of these numbers is worth."""
+    return next((10.0**-n for n in range(9) if np.array_equal(values.round(n), values)), 1e-9)
 
 
 def _kinds(plan: ReadingPlan, looks: list[Look], measure: str) -> list[list[Look]]:

@@ -19,6 +19,7 @@ from resultsdb.ingest.plan import (
     Role,
 )
 from resultsdb.ingest.vocabulary import (
+    AGGREGATES,
     OTHER_STEPS,
     ROLES,
     header_key,
@@ -30,7 +31,7 @@ from resultsdb.ingest.vocabulary import (
     may_be_fact,
     step_key,
 )
-from resultsdb.measures import describe, name_words, word_set
+from resultsdb.measures import SPREADS, describe, name_words, word_set
 from resultsdb.names import listed
 
 _KEY: tuple[Role, ...] = (*NAME_ROLES, "case", "instance", "partition", "step")
@@ -38,6 +39,14 @@ _ROLE_WORDS: dict[Role, frozenset[str]] = {
     "dataset": word_set("dataset data env environment task problem benchmark game domain corpus"),
     "measure": word_set("metric measure indicator criterion statistic"),
     "case": word_set("fold split run rep repeat seed trial sample question query subject patient"),
+}
+# Whole headers, since `hidden_dim` and `class_weight` are a learner's.
+_ROLE_HEADERS: dict[Role, frozenset[str]] = {
+    "dataset": word_set("""
+        function horizon predlen predictionlength dim dimension noise noiselevel corruption
+        severity language lang class category series uniqueid
+    """),
+    "case": word_set("randomstate cv"),
 }
 _MOST_COLUMNS = 30
 _MOST_ASSIGNMENTS = 8
@@ -57,6 +66,14 @@ def duplicate_key(
             "--step picks one for each run.",
             last_step(plan, steps[0]),
         )
+    for column in apart:
+        names = [name.lower() for name in column.text().names[:20]]
+        if AGGREGATES.issuperset(names) and not SPREADS.isdisjoint(names):
+            centres = [name for name in ("mean", "median") if name in names]
+            return Doubt(
+                f"{cause} The rows give several statistics of one result: {listed(names)}.",
+                [{"where": [*plan.options.where, f"{plan.header(column)}={n}"]} for n in centres],
+            )
     counts = [column for column in apart if step_key(column.name) in OTHER_STEPS]
     remedies = last_step(plan, counts[0]) if counts else []
     sets = completions(plan) if in_one_table else [[column] for column in apart]
@@ -134,8 +151,9 @@ def _is_factor(column: Column) -> bool:
 
 
 def _hinted(column: Column) -> list[Role]:
-    words = name_words(column.name)
-    return [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
+    words, key = name_words(column.name), header_key(column.name)
+    whole = [role for role, keys in _ROLE_HEADERS.items() if key in keys]
+    return whole or [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
 
 
 def _likely_roles(plan: ReadingPlan, column: Column) -> list[Role]:

@@ -147,6 +147,9 @@ class ReadingPlan:
     def ignoring(self, columns: Iterable[Column]) -> Remedy:
         return {"ignore_column": [*self.options.ignore_column, *map(self.header, columns)]}
 
+    def leaving_out(self, column: Column, values: Iterable[str]) -> Remedy:
+        return {"where": [*self.options.where, *(f"{self.header(column)}!={v}" for v in values)]}
+
     # Adding
 
     def using(self, uses: Mapping[Column, Use]) -> "ReadingPlan":

@@ -72,7 +72,9 @@ OTHER_STEPS = (
 )
 
 PARTITION_HEADERS = ("split", "set", "subset", "partition", "phase", "stage")
-PARTITIONS = ("train", "training", "test", "testing", "val", "valid", "validation", "dev")
+TRAINING = frozenset(["train", "training"])
+PARTITIONS = TRAINING | word_set("test testing val valid validation dev")
+AGGREGATES = word_set("mean median std sd se sem var min max sum count 25% 50% 75%")
 
 _SIZE = re.compile(
     r"(n|num|number|no)?(of)?(train(ing)?|test(ing)?)?"
@@ -85,6 +87,7 @@ _FACT_WORDS = word_set("""
     anomaly anomalies imbalance ir missing minority majority class classes features instances
     samples rows dim dims dimension dimensions params parameters year id ts series of total
     train training test testing inference fit cpu gpu avg mean s ms sec min h m k b mb gb
+    diff difference
 """)
 _WEAK_FACT_WORDS = word_set(
     "of ts total mean avg min s h m k b gpu cpu fit class series train test"
@@ -110,7 +113,7 @@ _SETTING_WORDS = word_set("""
     estimators threshold horizon rank param params config start end created updated cores jobs
     support uploader random
 """)
-_SETTINGS = frozenset(["c", "k", "learningrate", "eta", "tol", "maxiter", "temperature", "degree"])
+_SETTINGS = word_set("c k learningrate eta tol maxiter temperature degree mtry ntree nrounds")
 _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
@@ -121,6 +124,12 @@ _TALLIES = re.compile(
     r"|standarddeviation|wins?|ties|losses|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?|pvalue"
     r"|(no|num|number)(of)?(wins|best)|(1st|best|wins?)count|(friedman|final)rank(s|ing)?"
     rf"|{_AVERAGE}(std|sd)|(rel|relative)?improv(ements?)?|δ|{_EXTREMES}"
+)
+# pandas and R number a header that comes again.
+_BARE_SPREAD = re.compile(r"(±|\+/?-|std|stdev|sd)(\.+\d+)?", re.I)
+_SUMMARY_PHRASES = re.compile(
+    r"(average|avg|gain|improvement|total)\W.+|.+\W(average|avg|count|rank|wins|time)\W*"
+    r"|\W*((run)?time|params|parameters|δ)\W*"
 )
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
@@ -246,7 +255,13 @@ def is_average(name: str) -> bool:
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
     letters = _letters(name.replace("Ave.", "Avg."))  # with no point, AVE is a dataset
-    return bool(_AVERAGES.fullmatch(letters) or _TALLIES.fullmatch(letters))
+    found = _AVERAGES.fullmatch(letters) or _TALLIES.fullmatch(letters)
+    return bool(found or _BARE_SPREAD.fullmatch(name))
+
+
+def may_be_summary(name: str) -> bool:
+    """`Macro Avg`, `Top-1 count`, `Time (s)`: enough for a doubt, at the foot of a table."""
+    return bool(_SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold()))
 
 
 def could_be_baseline(name: str) -> bool:

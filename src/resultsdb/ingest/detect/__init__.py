@@ -35,7 +35,7 @@ def plan_table(
 ) -> ReadingPlan:
     _refuse_malformed(table, options)
     plan = keys.stated(table, options, path, from_path)
-    plan = provenance.numbered_commits(rows.chosen(plan))
+    plan = provenance.numbered_commits(rows.chosen(rows.without_units(plan)))
     if not plan.reads_nothing:
         plan = rows.with_steps(rows.without_totals(rows.finished(plan)))
         plan = _first((answers.marks_across,) if options.layout else TOOLS, plan)

@@ -15,6 +15,9 @@ _SPREAD_WORDS = "|".join([r"std[ _.]?(?:err(?:or)?|dev)", *sorted(SPREADS), "cou
 _SPREAD = re.compile(_AFTER_OR_BEFORE.format(_SPREAD_WORDS), re.I)
 _MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
 _OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max"), re.I)
+_COMPANION = re.compile(r"(.+?)[\s_.(-]+((?:ci[ _.]?)?(?:lower|upper|lo|hi|lb|ub)|rank)\)?", re.I)
+_OF_TEST = re.compile(_AFTER_OR_BEFORE.format("test|testing"), re.I)
+_OF_OTHER_SET = re.compile(_AFTER_OR_BEFORE.format("train|training|val|valid|validation|dev"), re.I)
 _ALSO_METHODS = ("count", "iqr", "variance")
 _LONGEST = 200
 _CASE = "|".join(sorted(CASE_ROLES, key=len, reverse=True))
@@ -100,6 +103,10 @@ def without_spreads(headers: Sequence[str]) -> dict[str, str]:
             beside = averaged if all_aggregate else set()
         if stem and name_key(stem) in beside:
             spreads[header] = name_key(stem)
+    # One `svm_rank` beside `svm` is a learner, but not if `rf` has the like.
+    found = (_COMPANION.fullmatch(header) for header in headers if len(header) <= _LONGEST)
+    companions = {m[0]: name_key(m[1]) for m in found if m and name_key(m[1]) in stems}
+    spreads |= companions if len(companions) > 1 else {}
     has_spread = set(spreads.values())
     summed_up = averaged & has_spread
     return {
@@ -107,6 +114,16 @@ def without_spreads(headers: Sequence[str]) -> dict[str, str]:
         for header, stem in means.items()
         if header not in spreads and name_key(_stem(_OTHER_AGGREGATE, header)) not in summed_up
     }
+
+
+def of_test_set(names: Sequence[str]) -> dict[str, str | None]:
+    """`svm_test` beside `svm_train` is of `svm`, and the other is of no learner."""
+    tested = {_stem(_OF_TEST, name) or name for name in names}
+    others = {name: stem for name in names if (stem := _stem(_OF_OTHER_SET, name)) in tested}
+    stems = set(others.values())
+    if len(stems) < min(2, len(names) - len(others)):
+        return {}
+    return {n: stem for n in names if (stem := _stem(_OF_TEST, n)) in stems} | dict.fromkeys(others)
 
 
 def restated(headers: Sequence[str]) -> tuple[str, str] | None:

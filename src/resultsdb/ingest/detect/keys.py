@@ -29,6 +29,7 @@ from resultsdb.ingest.vocabulary import (
     PARTITION_HEADERS,
     PARTITIONS,
     ROLES,
+    TRAINING,
     header_key,
     is_id,
     is_usual_learner,
@@ -67,10 +68,23 @@ def stated(
     plan = plan.marking("ignored", ignored(table, options.ignore_column), "user")
     numbering = takewhile(_is_index_from_r, (column for column in table.columns if column.name))
     plan = plan.marking("ignored", numbering, "guess", "row numbers")
-    parts = [c for c in plan.free() if header_key(c.name) in PARTITION_HEADERS and c.sample]
-    parts = [column for column in parts if set(map(name_key, column.sample)) <= set(PARTITIONS)]
+    parts = [column for column in plan.free() if _is_partition(column)]
     sizes = next((pair for pair in _SIZES if plan.has_columns(*pair)), None)
     return replace(plan.marking("partition", parts[:1], "header"), sizes=sizes)
+
+
+def _is_partition(column: Column) -> bool:
+    """Whether it says which set a row is of. Training scores must never pass for a fold's."""
+    key = header_key(column.name)
+    if key not in PARTITION_HEADERS and column.cells(0, 1)[0].lower() not in PARTITIONS:
+        return False
+    if not column.sample or column.is_numeric:
+        return False
+    if key in PARTITION_HEADERS and PARTITIONS.issuperset(map(name_key, column.sample)):
+        return True
+    names = set(map(name_key, column.text().names))
+    has_training = not TRAINING.isdisjoint(names) and len(names) > 1
+    return has_training and (key == "split" or names <= PARTITIONS)
 
 
 def named(plan: ReadingPlan, header: str, option: str) -> Column:
@@ -189,6 +203,8 @@ def _unnamed(plan: ReadingPlan, role: Role) -> ReadingPlan:
         sets = [[column] for column in text[:4]] or completions(usual_cases(plan))
         remedies = [as_keys(plan, dict.fromkeys(columns, role)) or {} for columns in sets]
         headers = [column.name for column in plan.of("score")]
+        actuals = [header for header in headers if header_key(header) in ROLES["actual"][0]]
+        remedies[:0] = [{"actual_column": header} for header in actuals]
         if plan.layout.endswith("measure") and len(headers) > 1:
             if names_and_measures(headers):
                 remedies.insert(0, {"layout": f"{role}s"})

@@ -37,7 +37,7 @@ _PREDICTED_BY = re.compile(
 )
 _OF_CLASS = re.compile(
     r"(?:y_|pred_)?(?:p|prob|proba|probability|confidence)(?:[ _.]class)?[ _.(:]+(.+?)\)?"
-    r"|(?:p|prob|proba)(\d+)|(.+)[ _.](?:prob|proba|probability)",
+    r"|(?:p|prob|proba)(\d+)|\.pred_(.+)|(.+)[ _.](?:prob|proba|probability)",
     re.I,
 )
 _PROBABILITY_BY = re.compile(
@@ -58,7 +58,9 @@ def detect(plan: ReadingPlan) -> ReadingPlan | None:
     if options.predicted_column or (actuals and candidates(plan, "predicted")):
         return of_instances(plan)
     if not actuals:
-        return None
+        is_predicted = any("pred" in c.name.lower() for c in candidates(plan, "predicted"))
+        is_all = is_predicted and not any(is_measure(column.name) for column in plan.free())
+        return of_instances(plan) if is_all and candidates(plan, "instance") else None
     is_sure = options.actual_column or header_key(actuals[0].name) not in ROLES["actual"][-1]
     scores = [column for column in plan.free() if describe(column.name).kind != "spread"]
     has_measures = any(is_measure(column.name) for column in scores)
@@ -147,6 +149,8 @@ def _lacking(plan: ReadingPlan, role: Role, cause: str) -> Doubt:
 def _name_by_quantity(plan: ReadingPlan) -> ReadingPlan:
     """`Actual Effort`, beside `Predicted Effort` or a column for each learner."""
     free = {header_key(column.name): column for column in plan.free()}
+    if "obs" in free and "pred" in free and not candidates(plan, "actual"):  # as caret has them
+        return plan.settling("actual", [free["obs"]], "header")
     keys = [key for key, column in free.items() if name_words(column.name)[:1] == ["actual"]]
     if len(keys) != 1 or "measure" in plan.names or candidates(plan, "actual"):
         return plan
@@ -212,6 +216,10 @@ def _chances(plan: ReadingPlan, actual: Column) -> dict[Column, Use]:
             found[column] = {}
         elif not candidates(plan, "learner") and (match := _PROBABILITY_BY.fullmatch(column.name)):
             found[column] = {"learner": plan.table.spelled(match[1] or match[2])}
+    if not (found or candidates(plan, "learner")) and plan.options.task == "classification":
+        numeric = [c for c in plan.free() if c.is_numeric and not is_unnamed(c.name)]
+        if all(column.has_fractions for column in numeric):
+            found = {column: {"learner": plan.table.spelled(column.name)} for column in numeric}
     found = {
         column: names for column, names in found.items() if column.is_numeric or not column.sample
     }

@@ -9,7 +9,8 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, DerivedColumn
 from resultsdb.ingest.cells.labels import Floats, Mask, constant, groups, take, where
-from resultsdb.ingest.check import TRUST
+from resultsdb.ingest.cells.numerals import is_number
+from resultsdb.ingest.check import TRUST, last_place
 from resultsdb.ingest.detect.keys import named
 from resultsdb.ingest.gather.curves import step_numbers
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy, Use
@@ -32,10 +33,23 @@ _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
 _MOST_NAMES = 100_000  # more are ids, and not worth a pattern match each
 _COMPARED_ROWS = 20
 _NEARLY = 0.02
+_DESCRIBED = frozenset(["count", "mean", "std", "25%", "50%", "75%"])  # by pandas' `describe`
+_UNIT = re.compile(r"[(\[]?(%|[mµn]?s|secs?|seconds|min|h|[kmg]i?b|bytes|db)[)\]]?|-?", re.I)
+
+
+def without_units(plan: ReadingPlan) -> ReadingPlan:
+    """A first row such as `, , %, s` belongs to the header."""
+    size, columns = plan.table.size, plan.table.columns
+    if size < 2 or not all(_UNIT.fullmatch(column.cells(0, 1)[0].strip()) for column in columns):
+        return plan
+    has_unit = any(c.cells(0, 1)[0].strip("- ") and is_number(c.cells(1, 2)[0]) for c in columns)
+    return plan.skipping(np.arange(size) == 0, "units") if has_unit else plan
 
 
 def chosen(plan: ReadingPlan) -> ReadingPlan:
     """Apply `--where`. Values given for one column are alternatives."""
+    if not plan.options.where:
+        return plan
     wanted: dict[tuple[Column, str], list[str]] = {}
     for condition in plan.options.where:
         if not (match := _CONDITION.fullmatch(condition)):
@@ -61,13 +75,12 @@ def finished(plan: ReadingPlan) -> ReadingPlan:
         if len(unknown) == sum(bool(name.strip()) for name in names):
             continue
         if unknown and not any(c.startswith(column.name) for c in plan.options.where):
-            header, conditions = plan.header(column), plan.options.where
             raise Doubt(
                 f"{plan.table.name}: it is not known whether a {column.name} of "
                 f"{listed(map(repr, unknown))} means that the run has a result.",
                 [
-                    {"where": [*conditions, *(f"{header}!={name}" for name in unknown[:10])]},
-                    {"where": [*conditions, f"{header}=*"]},
+                    plan.leaving_out(column, unknown[:10]),
+                    {"where": [*plan.options.where, f"{plan.header(column)}=*"]},
                 ],
             )
         plan = plan.marking("status", [column], "header")
@@ -157,6 +170,7 @@ def _without_named_summaries(plan: ReadingPlan) -> ReadingPlan:
         }
         if not found:
             continue
+        found |= _DESCRIBED if _DESCRIBED.issubset(text.names) else set()
         if use and use.role == "learner":
             sure = {n for n in found if not could_be_baseline(n) and (is_wide or _is_phrase(n))}
         else:
@@ -223,7 +237,7 @@ def _without_summary_learners(plan: ReadingPlan) -> ReadingPlan:
         rows = np.flatnonzero(where(learner, name.__eq__))[:_COMPARED_ROWS]
         peers = [values[is_other & (cell == cell[row])] for row in rows]
         if len(set(map(len, peers))) == 1:
-            remedy = {"where": [*plan.options.where, f"{plan.header(column)}!={name}"]}
+            remedy = plan.leaving_out(column, [name])
             if _restates(plan, name, values[rows].ravel(), np.hstack(peers), remedy):
                 found.append(name)
     return plan.skipping(where(learner, found.__contains__), f"summaries ({listed(found)})")
@@ -237,10 +251,10 @@ def _restates(plan: ReadingPlan, name: str, own: Floats, others: Floats, remedy:
     if not (is_average(name) or name == "All"):
         return any(np.array_equal(own, end) for end in (others.min(axis=0), others.max(axis=0)))
     with np.errstate(all="ignore"):
-        decimals = next((n for n in range(9) if np.array_equal(own.round(n), own)), 9)
+        unit = last_place(own)
         gaps = [np.abs(own - average(others, axis=0)) for average in (np.mean, np.median)]
         near = [gap for gap in gaps if (gap <= _NEARLY * np.abs(own)).all()]
-    if any((gap <= 10.0**-decimals * np.maximum(np.abs(own) * 1e-6, 1)).all() for gap in near):
+    if any((gap <= unit * np.maximum(np.abs(own) * 1e-6, 1)).all() for gap in near):
         return True
     if near and not plan.options.trust_scales:
         raise Doubt(

@@ -14,6 +14,7 @@ from resultsdb.ingest.files import stem
 from resultsdb.ingest.plan import Basis, Doubt, ReadingPlan, Role, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
+    PARTITIONS,
     could_be_baseline,
     header_key,
     is_fact,
@@ -45,9 +46,16 @@ def measure_and_value(plan: ReadingPlan) -> ReadingPlan | None:
     names = candidates(plan, "measure")
     if not (names and candidates(plan, "score")):
         return None
-    if "measure" not in plan.settled and all(column.is_numeric for column in names):
-        return None
+    if "measure" not in plan.settled:
+        # OpenML's `function` is a measure, and an optimiser's is a problem.
+        may_be_problem = header_key(names[0].name) == "function" and not has(plan, "dataset")
+        if all(c.is_numeric or (may_be_problem and not _names_measures(c)) for c in names):
+            return None
     return replace(usual(plan, "measure", "score"), layout=plan.layout or "measure and value")
+
+
+def _names_measures(column: Column) -> bool:
+    return any(map(is_measure, column.sample))
 
 
 def measure_columns(plan: ReadingPlan) -> ReadingPlan:
@@ -279,6 +287,11 @@ def columns_are(plan: ReadingPlan, across: str, basis: Basis) -> ReadingPlan:
                 [plan.ignoring(strays), TRUST],
             )
         pairs = {}
+    if not pairs and (tested := headers.of_test_set(list(own.values()))):
+        kept_as = {column: tested.get(name, name) for column, name in own.items()}
+        own = {column: name for column, name in kept_as.items() if name}
+        others = [column for column in kept_as if column not in own]
+        plan = plan.marking("ignored", others, "header", "it is not of the test set")
     names = [{across: name} for name in own.values()]
     if pairs:
         is_renamed = "measure" in plan.names and len({name_key(m) for _, m in pairs.values()}) == 1
@@ -361,16 +374,26 @@ def _layout(plan: ReadingPlan) -> str | None:
     elif in_rows and not in_header:
         return None if has_dataset else "datasets"
     layouts = ["datasets"] if has_learner else ["learners", "datasets"]
-    sizes = [look.size for look in Look.of(plan, columns) if look.size] or [1]
-    are_worded = sum(any(map(is_measure, name_words(name))) for name in names) > len(names) / 2
-    if not is_named:
-        are_unlike = max(sizes) > _UNLIKE * min(sizes)
-        layouts.insert(0 if are_worded or are_unlike else len(layouts), "measures")
+    if all(any(arrow in name for name in names) for arrow in "↑↓"):
+        layouts = ["measures"]  # no one direction holds for them all
+    elif not is_named:
+        is_grid = len({measure for _, measure in pairs.values()}) > 1
+        is_first = not is_grid and _look_like_measures(names, Look.of(plan, columns))
+        layouts.insert(0 if is_first else len(layouts), "measures")
     raise Doubt(
         f"{plan.table.name}: nothing says what the columns "
         f"{listed((repr(column.name) for column in columns), 4)} are.",
         [{"layout": layout} for layout in layouts],
         "Pass --layout learners or --layout datasets, with --as-measure; or --layout measures.",
+    )
+
+
+def _look_like_measures(names: list[str], looks: list[Look]) -> bool:
+    sizes = [look.size for look in looks if look.size] or [1]
+    worded = [any(is_measure(w) or w in PARTITIONS for w in name_words(name)) for name in names]
+    has_fractions = {look.column.has_fractions for look in looks}
+    return (
+        2 * sum(worded) > len(names) or max(sizes) > _UNLIKE * min(sizes) or len(has_fractions) > 1
     )
 
 
@@ -388,8 +411,8 @@ def _are_measures(plan: ReadingPlan, columns: list[Column]) -> bool:
 
 def _corner(plan: ReadingPlan) -> Column | None:
     """The first free column of names, if no scores come before it."""
-    names = []
-    for column in plan.free():
+    names, measures = [], list(filter(_names_measures, candidates(plan, "measure")))
+    for column in (column for column in plan.free() if column not in measures):
         if column.has_fractions and not (is_unnamed(column.name) or is_fact(column.name)):
             break
         if column.sample and column.could_name and not column.is_numeric:
@@ -412,12 +435,19 @@ def _name_rows(plan: ReadingPlan, across: str) -> ReadingPlan:
         plan = plan.settling(role, [corner], "guess", f"its cells name {role}s")
     elif corner and missing:
         role = "learner" if across == "case" and "learner" in missing else missing[0]
-        plan = plan.settling(role, [corner], "guess", "it names the rows")
+        plan = plan.settling(role, _with_inner(plan, corner), "guess", "it names the rows")
     if not has(plan, "measure") and not plan.options.directed:
         hints = [corner.name if corner else "", stem(plan.path) if plan.path else ""]
         if hint := next(filter(is_measure_name, hints), None):
             plan = plan.naming(measure=hint)
     return plan
+
+
+def _with_inner(plan: ReadingPlan, corner: Column) -> list[Column]:
+    """A name that spans several rows goes with the unnamed column after it, as `ETTh1` and `96`."""
+    after = plan.table.columns[plan.table.columns.index(corner) + 1 :][:1]
+    inner = [c for c in after if is_unnamed(c.name) and c.sample and not c.has_fractions]
+    return [corner, *inner] if inner and "" in corner.text().names else [corner]
 
 
 def _role_of_rows(plan: ReadingPlan, corner: Column, across: str) -> Role | None:

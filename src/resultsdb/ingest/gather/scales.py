@@ -12,6 +12,7 @@ from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
 _SUSPECT_RATIO = 20
+_MARKS = (-1, -99, -999, -9999)  # what scripts write for a run that failed
 _UNNAMED = ("score", "test_score", "value", "result")
 
 
@@ -28,7 +29,7 @@ def check_signs(scores: Scores, options: ReadOptions) -> None:
         own = scores.measure.codes == code
         if not (negative := own & (scores.value < 0)).any():
             continue
-        who = scores.learner.codes
+        who, below = scores.learner.codes, scores.value[negative]
         negative &= ~np.isin(who, who[own & (scores.value > 0)])
         if negative.any():
             row = int(np.argmax(negative))
@@ -41,6 +42,12 @@ def check_signs(scores: Scores, options: ReadOptions) -> None:
                 f"does, {negated}. Only if -2 is truly better than -1, pass "
                 f"--lower-is-better {measure!r}.",
                 [*higher, {"lower_is_better": [*options.lower_is_better, measure]}],
+            )
+        if (below == below[0]).all() and below[0] in _MARKS and not may_be_residual(measure):
+            raise ResultsError(
+                f"{measure!r} is an error, and its one value below 0 is {below[0]:g}, which would "
+                "win. If that marks a failed run, leave those cells empty. Only if it is a true "
+                f"score, pass --lower-is-better {measure!r}."
             )
         if may_be_residual(measure):
             raise ResultsError(

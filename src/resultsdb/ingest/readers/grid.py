@@ -9,8 +9,12 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.cells.columns import ListColumn
 from resultsdb.ingest.cells.numerals import is_failed, is_number
 from resultsdb.ingest.cells.table import Table, check_width, stacked_tables
-from resultsdb.ingest.vocabulary import header_of_levels, is_usual_header, roles_of_levels
-from resultsdb.measures import word_set
+from resultsdb.ingest.vocabulary import (
+    AGGREGATES,
+    header_of_levels,
+    is_usual_header,
+    roles_of_levels,
+)
 from resultsdb.names import counted
 
 Line = tuple[int, Sequence[str]]
@@ -19,8 +23,6 @@ Line = tuple[int, Sequence[str]]
 SAMPLED_ROWS = 60
 _MOST_TITLE_ROWS = 20
 _FOOTNOTE = re.compile(r"[#*†]|(notes?|sources?|generated|exported|end of)\b|\(?\d+ rows", re.I)
-
-_AGGREGATES = word_set("mean median std sem var min max sum count")
 
 
 class CellGrid:
@@ -232,11 +234,11 @@ def _names_index(cells: list[str], upper: list[str]) -> bool:
 
 def _is_lower_level(upper: list[str], lower: list[str], body: Sequence[Sequence[str]]) -> bool:
     """Whether `lower` has words where the rows below have scores, under a row that needs them."""
-    if any(map(is_number, lower)):
+    if any(map(is_number, lower)) and not AGGREGATES.issuperset(filter(None, lower)):
         return False
     scored = {at for cells in body[:5] for at, cell in enumerate(cells) if is_number(cell)}
     words = {at: cell for at, cell in enumerate(lower) if at in scored and not is_failed(cell)}
     if not words or lower == upper:
         return False
     is_merged = any(at > _indent(upper) and not any(upper[at : at + 1]) for at in words)
-    return is_merged or _repeats(upper) or _AGGREGATES.issuperset(words.values())
+    return is_merged or _repeats(upper) or AGGREGATES.issuperset(words.values())

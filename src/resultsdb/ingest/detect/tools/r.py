@@ -1,4 +1,4 @@
-"""What tidymodels' `collect_metrics` and mlr3's `score` give."""
+"""What tidymodels' `collect_metrics` and `collect_predictions`, and mlr3's `score` give."""
 
 from resultsdb.ingest.detect.keys import has
 from resultsdb.ingest.detect.tools.scikit_learn import with_folds
@@ -7,10 +7,13 @@ from resultsdb.ingest.plan import ReadingPlan
 
 def tidymodels(plan: ReadingPlan) -> ReadingPlan | None:
     columns = {column.name: column for column in plan.table.columns}
-    if not {".metric", ".estimator"} <= columns.keys():
+    if {".metric", ".estimator"} <= columns.keys():
+        plan = plan.marking("ignored", [columns[".estimator"]], "tool", "it is `binary` or `macro`")
+        plan = plan.tool("tidymodels", score="estimate" if ".estimate" in columns else "mean")
+    elif ".row" in columns and columns.keys() & {".pred", ".pred_class"}:
+        plan = plan.tool("tidymodels", instance="row")
+    else:
         return None
-    plan = plan.marking("ignored", [columns[".estimator"]], "tool", "it is `binary` or `macro`")
-    plan = plan.tool("tidymodels", score="estimate" if ".estimate" in columns else "mean")
     plan = plan.tool("tidymodels", case=["id", "id2"]) if "id" in columns else plan
     learner = [columns["wflow_id"]] if "wflow_id" in columns else []
     config = columns.get(".config")
