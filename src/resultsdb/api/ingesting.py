@@ -7,11 +7,11 @@ from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.gather.scales import check_signs
-from resultsdb.ingest.load.account import account
-from resultsdb.ingest.load.load import Loaded, load
+from resultsdb.ingest.load.account import what_was_read, what_was_stored
+from resultsdb.ingest.load.load import Loaded, begin_load, load
 from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
@@ -45,14 +45,16 @@ def ingest(
         return _try_out(target, batch, options, mode)
     if batch.predictions and len(batch.predictions.actual) > limits.MANY_ROWS:
         location.spare_memory()
-    report = None
+    sources, contents, report = batch.sources, what_was_read(batch), None
     try:
         with open_store(location, "create") as store:
             study = catalogue.ensure_study(store, target.study_name)
-            loaded = load(store, study, batch, options, mode, target.progress)
+            finish_load = begin_load(store, study, batch, options, mode, target.progress)
+            del batch  # what follows needs the memory
+            loaded = finish_load()
             store.commit()
-            report = _report(batch, loaded, mode, f"Stored in {location}, study {study.name}")
-            del batch  # ranking needs the memory
+            destination = f"Stored in {location}, study {study.name}"
+            report = _report(sources, contents, loaded, mode, destination)
             if not no_refresh:
                 report.notes += refresh_study(store, study, target.progress)
     except ResultsError as error:
@@ -118,9 +120,8 @@ def study_in_memory(
     batch = read(inputs, options, target.progress, target.command)
     with open_store(in_memory(), "create") as store:
         study = catalogue.ensure_study(store, None)
-        lines = account(
-            batch, load(store, study, batch, options, "add", target.progress), "add", None
-        )
+        loaded = load(store, study, batch, options, "add", target.progress)
+        lines = [*what_was_read(batch), *what_was_stored(loaded, "add", None)]
         del batch
         yield store, study, lines
 
@@ -141,16 +142,19 @@ def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> 
     except NoDatabaseError:
         with open_store(in_memory(), "create") as store:
             loaded = attempt(store)
-    return _report(batch, loaded, mode, "Dry run, nothing was stored. It would give")
+    destination = "Dry run, nothing was stored. It would give"
+    return _report(batch.sources, what_was_read(batch), loaded, mode, destination)
 
 
-def _report(batch: Batch, loaded: Loaded, mode: Mode, destination: str) -> Rows:
-    ids: Sequence[int | None] = loaded.ingest_ids or [None] * len(batch.sources)
+def _report(
+    sources: Sequence[Source], contents: list[str], loaded: Loaded, mode: Mode, destination: str
+) -> Rows:
+    ids: Sequence[int | None] = loaded.ingest_ids or [None] * len(sources)
     rows = [
         (ingest_id, source.name, source.layout, source.rows)
-        for ingest_id, source in zip(ids, batch.sources, strict=True)
+        for ingest_id, source in zip(ids, sources, strict=True)
     ]
-    notes = account(batch, loaded, mode, destination)
+    notes = [*contents, *what_was_stored(loaded, mode, destination)]
     return Rows(
         ("ingest_id", "file", "layout", "rows"), rows, notes=notes, warnings=loaded.warnings
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -58,7 +58,8 @@ class Keys:
     def __init__(self, plan: ReadingPlan) -> None:
         self.plan, self.table = plan, plan.table
         self.constant = cache(self.table.constant)
-        self._of_columns = cache(self._from_columns)
+        # Not a cached method, whose cycle would keep the columns in memory long after reading.
+        self._of_columns = cache(partial(_names_in_columns, plan))
         self._cases: dict[tuple[tuple[str, str], ...], Labels] = {}
 
     def names(self, role: Role, header: Mapping[str, str] | None = None) -> Labels:
@@ -141,13 +142,14 @@ class Keys:
                 parts[f"file {part}" if part in parts else part] = self.constant(label)
         return parts | ({"order": occurrence([*self.run, *parts.values()])} if by_order else {})
 
-    def _from_columns(self, role: Role) -> Labels | None:
-        if not (columns := self.plan.of(role)):
-            return None
-        parts = [self.table.names(columns[0], role), *map(self.table.names, columns[1:])]
-        if len(parts) == 1:
-            return parts[0]
-        return self.table.checked(combine(parts, lambda names: "_".join(filter(None, names))))
+
+def _names_in_columns(plan: ReadingPlan, role: Role) -> Labels | None:
+    if not (columns := plan.of(role)):
+        return None
+    parts = [plan.table.names(columns[0], role), *map(plan.table.names, columns[1:])]
+    if len(parts) == 1:
+        return parts[0]
+    return plan.table.checked(combine(parts, lambda names: "_".join(filter(None, names))))
 
 
 def _scores(keys: Keys) -> Iterator[Block]:

@@ -27,6 +27,8 @@ _DIFFERENCES_A_SMALL_CELL = 400_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
 _MOST_UNDER_WAY = 1_000_000
 _VALUES_A_PAIR = 100
+# Past this, a grid's tests are finished before the next is read, so that one is held at a time.
+_VALUES_OF_A_HUGE_GRID = 15_000_000
 
 HeadStart = Callable[[Schedule, Sequence[CellVerdicts]], int]
 """Adds counts that are already known, and says how many of the schedule's rows they cover."""
@@ -43,6 +45,7 @@ class PairBlock(NamedTuple):
     """Where its grid begins among theirs."""
     weight: int
     is_last: bool
+    ends_huge_grid: bool = False
 
 
 def judge_cells(
@@ -106,20 +109,24 @@ def shared_measures(schedule: Schedule, grid: Grid) -> Measures:
 
 def _submit(executor: Executor, plan: Plan, schedules: list[Schedule]) -> Iterator[PairBlock]:
     grids = plan.read_grids([schedule.cells[0] for schedule in schedules])
-    for stack in _stacks(zip(schedules, grids, strict=True)):
+    for stack in _stacks((schedule, next(grids)) for schedule in schedules):
         if len(stack) > 1:
             yield from _submit_together(executor, stack)
-            continue
-        ((schedule, grid),) = stack
-        measures = shared_measures(schedule, grid)
-        values = CellValues.of(grid, measures[0][0].larger_value_is_better)
-        rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
-        most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
-        for some in batches(new, new, most):
-            first, second = rows[_pairs_of(some[0], some[-1] + 1)]
-            results = executor.submit(run_tests, values, first, second, measures)
-            weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
-            yield PairBlock(rows[some], results, slice(None), 0, weight, some[-1] == new[-1])
+        else:
+            yield from _submit_alone(executor, *stack.pop())
+
+
+def _submit_alone(executor: Executor, schedule: Schedule, grid: Grid) -> Iterator[PairBlock]:
+    measures = shared_measures(schedule, grid)
+    values = CellValues.of(grid, measures[0][0].larger_value_is_better)
+    rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
+    most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
+    for some in batches(new, new, most):
+        first, second = rows[_pairs_of(some[0], some[-1] + 1)]
+        results = executor.submit(run_tests, values, first, second, measures)
+        weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
+        is_last, is_huge = some[-1] == new[-1], grid.values.size > _VALUES_OF_A_HUGE_GRID
+        yield PairBlock(rows[some], results, slice(None), 0, weight, is_last, is_last and is_huge)
 
 
 def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Schedule, Grid]]]:
@@ -134,6 +141,10 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
             stack, size = [], 0
         stack.append((schedule, grid))
         kind, size = own_kind, size + own_size
+        del grid
+        if size > _DIFFERENCES_A_STACK:  # the next grid may be large too, so it is not read yet
+            yield stack
+            stack, size = [], 0
     if stack:
         yield stack
 
@@ -182,7 +193,8 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
     for block in blocks:
         waiting.append(block)
         weight += block.weight
-        while weight > _MOST_UNDER_WAY and len(waiting) > 2 * n_workers:
+        most, fewest = (-1, 0) if block.ends_huge_grid else (_MOST_UNDER_WAY, 2 * n_workers)
+        while weight > most and len(waiting) > fewest:
             weight -= waiting[0].weight
             yield waiting.popleft()
     while waiting:

@@ -108,13 +108,16 @@ class TestedGrids(Grids):
         self, keys: Sequence[GridKey], progress: Progress = silent
     ) -> Iterator[tuple[SurveyedCell, Grid]]:
         """A look at the cell of each selected measure that is tested on these grids."""
-        for done, (key, grid) in enumerate(zip(keys, self.read(keys), strict=True)):
+        grids = self.read(keys)
+        for done, key in enumerate(keys):
+            grid = next(grids)
             progress("Reading scores", done, len(keys))
             choice, coverage, fingerprint = self._found[key]
             for measure in self._measures:
                 if measure.tested_on_id == key.measure_id:
                     own = row_statistic(grid.values, measure.statistic, self._settings.tolerance)
                     yield SurveyedCell(key, measure, choice, coverage, own, fingerprint), grid
+            del grid  # a large one makes room for the next
 
     def _finish(self, key: GridKey, grid: Grid) -> Grid:
         skips = self._settings.missing == "skip"

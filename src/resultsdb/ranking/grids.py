@@ -159,6 +159,30 @@ class _Piece(NamedTuple):
         return [each.ravel() for each in np.broadcast_arrays(*self)]
 
 
+class _Pieces(list[_Piece]):
+    """A grid's scores as they arrive."""
+
+    def __init__(self, n_rows: int, runs: GridRuns) -> None:
+        is_even = len(runs.rows) == n_rows and (runs.sizes == runs.sizes[0]).all()
+        self.matrix: Floats = np.empty((n_rows, runs.sizes[0] if is_even else 0))
+        """Takes the pieces of a grid that looks full, so that a large one is not held twice."""
+
+    def add(self, rows: Ints, piece: _Piece) -> None:
+        """The piece has the scores of these consecutive rows."""
+        place = self.matrix[rows[0] : rows[-1] + 1]
+        if piece.values.shape == place.shape and len(distinct(piece.rows[:, 0])[0]) == len(rows):
+            self.matrix[piece.rows[:, 0]] = piece.values
+            is_as_before = len(self) and np.array_equal(piece.cases, self[-1].cases)
+            piece = _Piece(rows[:, None], self[-1].cases if is_as_before else piece.cases, place)
+        self.append(piece)
+
+    def fill_matrix(self) -> bool:
+        """Whether they are all in the matrix, with the same cases and those in order."""
+        cases = self[0].cases
+        are_in = all(each.values.base is self.matrix and each.cases is cases for each in self)
+        return are_in and bool((cases[1:] > cases[:-1]).all())
+
+
 class Grids:
     """The grids of some learners, datasets and measures. Their rows follow `learner_ids`.
 
@@ -196,11 +220,11 @@ class Grids:
         for batch in batches(parts, (sum(map(self._size, p)) for p in parts), _SCORES_A_READ):
             wanted = [key for part in batch for key in part]
             fresh = self._load([key for key in dict.fromkeys(wanted) if key not in self._kept])
-            for key, grid in fresh.items():
+            for key in fresh:
                 # Errors are soon worked out again from predictions that are in memory.
-                if grid.values.size <= self._room and not self._scores.kept:
-                    self._kept[key] = grid
-                    self._room -= grid.values.size
+                if fresh[key].values.size <= self._room and not self._scores.kept:
+                    self._kept[key] = fresh[key]
+                    self._room -= fresh[key].values.size
             yield from (fresh.get(key) or self._kept[key] for key in wanted)
             del fresh
 
@@ -241,10 +265,10 @@ class Grids:
         for position, runs in enumerate(map(self.runs.__getitem__, keys)):
             run_ids[position, runs.rows] = runs.run_ids
             sizes[runs.rows] += runs.sizes
-        pieces: list[list[_Piece]] = [[] for _ in keys]
-        for rows in batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ):
-            for position, piece in enumerate(self._read_scores(keys, run_ids, np.array(rows))):
-                pieces[position].append(piece)
+        pieces = [_Pieces(len(sizes), self.runs[key]) for key in keys]
+        for rows in map(np.array, batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ)):
+            for own, piece in zip(pieces, self._read_scores(keys, run_ids, rows), strict=True):
+                own.add(rows, piece)
         return {
             key: self._finish(key, self._assemble(own))
             for key, own in zip(keys, pieces, strict=True)
@@ -269,7 +293,10 @@ class Grids:
             cases, values = own.rows_of(found["case_id"]), own.rows_of(found["value"])
             yield _Piece.of(row_by_run[run[index]], own.lengths, cases, values)
 
-    def _assemble(self, pieces: list[_Piece]) -> Grid:
+    def _assemble(self, pieces: _Pieces) -> Grid:
+        if pieces.fill_matrix():
+            limits.check_cell(len(pieces.matrix), len(pieces[0].cases), pieces.matrix.size)
+            return Grid(pieces[0].cases, pieces.matrix, np.isnan(pieces.matrix))
         case_ids, _ = distinct(np.concatenate([piece.cases for piece in pieces]))
         n_rows, n_scores = len(self.learner_ids), sum(piece.values.size for piece in pieces)
         if _is_sparse(n_rows, len(case_ids), n_scores):

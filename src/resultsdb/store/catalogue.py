@@ -177,9 +177,9 @@ def _add_names(
     else:
         for name in names:
             check_name(name)
-    ids = list(store.new_ids(table.name, len(names)))
+    ids = store.new_ids(table.name, len(names))
     store.insert_lists(table, columns | {"id": ids, "name": names, "key": keys})
-    return ids
+    return list(ids)
 
 
 def measures(store: Store, study: Study) -> list[Measure]:

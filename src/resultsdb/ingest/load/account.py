@@ -14,8 +14,7 @@ from resultsdb.names import counted, listed
 _KINDS_OF_FILE_SHOWN = 5
 
 
-def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -> list[str]:
-    """`destination` is None where nothing is kept."""
+def what_was_read(batch: Batch) -> list[str]:
     lines = list(_sources(batch))
     parts = {
         "score": batch.scores,
@@ -25,6 +24,12 @@ def account(batch: Batch, loaded: Loaded, mode: Mode, destination: str | None) -
     for noun, part in parts.items():
         if part:
             lines.append(_contents(noun, part))
+    return lines
+
+
+def what_was_stored(loaded: Loaded, mode: Mode, destination: str | None) -> list[str]:
+    """`destination` is None where nothing is kept."""
+    lines = []
     if loaded.variants:
         lines.append(f"Named by their settings, beside the stored runs: {listed(loaded.variants)}.")
     lines += _directions(loaded)

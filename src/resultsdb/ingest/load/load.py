@@ -1,6 +1,6 @@
 """Storing a batch, in the caller's transaction."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,6 +48,13 @@ class Loaded:
 def load(
     store: Store, study: Study, batch: Batch, options: ReadOptions, mode: Mode, progress: Progress
 ) -> Loaded:
+    return begin_load(store, study, batch, options, mode, progress)()
+
+
+def begin_load(
+    store: Store, study: Study, batch: Batch, options: ReadOptions, mode: Mode, progress: Progress
+) -> Callable[[], Loaded]:
+    """Returns what must finish the load. That needs no batch, so a large one can be freed first."""
     batch = renumbered(batch, options.count_from)
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
     intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
@@ -68,8 +75,6 @@ def load(
     designed = load_designs(intake, batch, loaded.measures, stated)
     if batch.scores and loaded.changes["score"]:
         loaded.warnings += _check_counting(intake, batch.scores)
-    if gained_measures or designed or any(loaded.changes.values()):
-        loaded.zero_actuals = _derive(intake, batch, predicting_runs, gained_measures)
     changed = [
         gained_measures,
         designed,
@@ -87,7 +92,14 @@ def load(
         used = {measure.id for measure in loaded.measures}
         loaded.measures = [each for each in catalogue.measures(store, study) if each.id in used]
     loaded.measures.sort(key=lambda measure: measure.id)
-    return loaded
+    predicts = bool(batch.predictions or batch.class_predictions)
+
+    def finish() -> Loaded:
+        if gained_measures or designed or any(loaded.changes.values()):
+            loaded.zero_actuals = _derive(intake, predicts, predicting_runs, gained_measures)
+        return loaded
+
+    return finish
 
 
 def _add_error_measures(intake: Intake, batch: Batch, options: ReadOptions, loaded: Loaded) -> bool:
@@ -110,14 +122,14 @@ def _check_counting(intake: Intake, scores: Scores) -> list[str]:
     return [shift.warning() for shift in found[:1]]
 
 
-def _derive(intake: Intake, batch: Batch, changed_run_ids: Ints, gained_measures: bool) -> int:
+def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measures: bool) -> int:
     """Bring up to date what follows from predictions. Returns how many actuals here are 0."""
     store, study = intake.store, intake.study
     dataset_ids = datasets_with_predictions(store, study)
     touched = np.array(list(intake.datasets.values()), np.int32)
-    if not gained_measures:
+    if len(dataset_ids) and not gained_measures:
         dataset_ids = np.intersect1d(dataset_ids, touched)
-    if batch.predictions or batch.class_predictions:
+    if predicts:
         dataset_ids = np.union1d(dataset_ids, touched)
     if not len(dataset_ids):
         return 0

@@ -74,7 +74,7 @@ class EngineTable:
             f"create table {words} as select {text} as word from {self.name} where {condition} "
             "group by word order by min(rowid)"
         )
-        names = [name for (name,) in self.engine.execute(f"from {words}").fetchall()]
+        names = self.engine.execute(f"from {words}").fetchnumpy()["word"].tolist()
         if len(names) == 1 and condition == "true":
             return constant(names[0], self.size)
         if len(names) <= _ENUM_NAMES:
@@ -87,7 +87,8 @@ class EngineTable:
             numbers = np.array(names, np.int32)
             if numbers.max() < 10 * len(names) and len(distinct(numbers)[0]) == len(names):
                 found = self.fetch(f"{text}::integer", np.int32, condition)
-                return Labels(names, np.asarray(positions(numbers, found), np.int32))
+                by_number = positions(numbers, np.arange(numbers.max() + 1))
+                return Labels(names, np.asarray(by_number[found], np.int32))
         codes = np.full(self.size, -1, np.int32)
         for rows in self.chunks(f"rowid as place, {text} as word", condition):
             query = (

@@ -46,9 +46,7 @@ def difference_blocks(
         if pairs.start == 0:
             buffers = np.empty((4, pairs.stop, cases))
         x, y, gaps, size = buffers[:, : pairs.stop - pairs.start]
-        # Any mode but "raise" writes straight to `out`.
-        values.take(first[pairs], axis=0, out=x, mode="clip")
-        values.take(second[pairs], axis=0, out=y, mode="clip")
+        x, y = _rows(values, first[pairs], x), _rows(values, second[pairs], y)
         overflowed = _subtract(x, y, gaps)
         unequal = absent = None
         if all_differ is None or not all_differ[pairs].all():
@@ -71,6 +69,13 @@ def paired_differences(paired: Floats, test: PairTest) -> Floats:
     if not paired.size:
         return np.empty(0)
     return next(difference_blocks(paired, *ONE_PAIR, test)).with_nan().ravel()
+
+
+def _rows(values: Floats, rows: Ints, room: Floats) -> Floats:
+    """Only to be read. A long row is a block by itself, and needs no copy."""
+    if len(rows) == 1:
+        return values[rows[0], None]
+    return values.take(rows, axis=0, out=room, mode="clip")  # "raise" would write through a copy
 
 
 def _subtract(x: Floats, y: Floats, out: Floats) -> bool:

@@ -116,6 +116,8 @@ def _insert_into(table: sa.Table, columns: Iterable[str]) -> str:
 
 def _text_column(values: Sequence[Any]) -> str:
     """SQL for a column of these values as text, which the insert casts without loss."""
+    if isinstance(values, range):
+        return f"unnest(range({values.start}, {values.stop}, {values.step}))"
     as_json = json.dumps(values, default=str)
     escaped = as_json.replace("'", "''")
     return f"""unnest(from_json('{escaped}', '["varchar"]'))"""
