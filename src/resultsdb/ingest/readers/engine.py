@@ -74,7 +74,8 @@ class EngineTable:
             f"create table {words} as select {text} as word from {self.name} where {condition} "
             "group by word order by min(rowid)"
         )
-        names = self.engine.execute(f"from {words}").fetchnumpy()["word"].tolist()
+        fetched: Any = self.engine.execute(f"from {words}").fetchnumpy()
+        names: list[str] = fetched["word"].tolist()
         if len(names) == 1 and condition == "true":
             return constant(names[0], self.size)
         if len(names) <= _ENUM_NAMES:
