@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from resultsdb.api.question import ask
+from resultsdb.progress import silent
+from resultsdb.report.findings import Findings
 from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -133,3 +136,16 @@ def test_the_closing_means_are_the_leaderboards_scores_unless_there_are_units(
 def test_a_missing_result_has_no_mark_of_significance(awkward):
     rows = markdown_rows(awkward.table(format="markdown", baseline="=1+1"))
     assert [cell for row in rows.values() for cell in row if "–" in cell] == ["–"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"correction": "holm"}, {"missing": "skip"}, {"across": "datasets"}, {"min_effect": 0.9}],
+)
+def test_verdicts_against_one_learner_are_those_among_all_pairs(awkward, options):
+    with ask(awkward._target(), options) as question:
+        every, few = (Findings(question, silent, keep_outcomes=x) for x in (True, False))
+        expected = np.array([every.outcomes(each) for each in every.ranking.verdicts])
+        for opponent in range(len(every.learners)):
+            found = few.outcomes_against(few.measures[0], opponent)
+            assert found.tolist() == expected[:, :, opponent].tolist()

@@ -15,7 +15,7 @@ from resultsdb.analysis import matrices
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
 from resultsdb.analysis.scores import MeasureScores, Scoring, scores_of
 from resultsdb.analysis.stability import Stability, stability
-from resultsdb.analysis.two_learners.compare import overall
+from resultsdb.analysis.two_learners.compare import against_one, overall
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.names import counted, listed
@@ -146,8 +146,7 @@ class Findings:
 
     def outcomes_against(self, measure: Measure, opponent: int) -> Outcomes:
         """[cells, learners]."""
-        every = (each.outcomes for each in self.ranking.verdicts if each.cell.measure == measure)
-        return np.array([x[self.rows, self.rows[opponent]] for x in every if x is not None])
+        return against_one(self.ranking, measure, self.rows, self.rows[opponent]).astype(np.int8)
 
     def meetings(self, verdicts: CellVerdicts) -> Flags:
         """[learners, learners]: the pairs that have a verdict in this cell."""

@@ -35,7 +35,7 @@ def score_rows(
     question: Question, progress: Progress, top: int | None, decimals: int | None
 ) -> LaidOutRows:
     """Datasets by learners, for each ranked measure."""
-    findings = Findings(question, progress)
+    findings = Findings(question, progress, keep_outcomes=False)
     every = [ScoreMatrix.of(findings, measure) for measure in findings.measures]
     board = findings.ranking.leaderboard
     columns = ["measure", "dataset", "quantity", *findings.learners[every[0].shown(top)]]

@@ -20,8 +20,9 @@ from resultsdb.analysis.wording import p_is
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Floats, Ints
 from resultsdb.names import counted
+from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, run_tests
-from resultsdb.ranking.plan import Plan, mean_makes_sense
+from resultsdb.ranking.plan import Cell, Plan, mean_makes_sense
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.verdicts import (
@@ -116,6 +117,32 @@ def overall(plan: Plan, measure: Measure, first: Ints, second: Ints) -> tuple[In
     plan = _over_datasets(plan) if sum(c.measure == measure for c in plan.counted) > 1 else plan
     (cell,) = (each for each in plan.cells if each.measure == measure)
     (grid,) = plan.read_grids([cell])
+    return _judge_pairs(plan, cell, grid, first, second)
+
+
+def against_one(ranking: Ranking, measure: Measure, rows: Ints, opponent: int) -> Ints:
+    """[cells, rows]: the ranking's outcomes against one row.
+
+    Testing these few pairs again is far quicker than reading the tests of all.
+    """
+    own = [each for each in ranking.verdicts if each.cell.measure == measure]
+    grids, is_other = ranking.plan.read_grids([each.cell for each in own]), rows != opponent
+    pairs = rows[is_other], np.full(is_other.sum(), opponent, rows.dtype)
+    outcomes = np.zeros((len(own), len(rows)), np.int8)
+    for row, verdicts, grid in zip(outcomes, own, grids, strict=True):
+        row[is_other], _ = _judge_pairs(ranking.plan, verdicts.cell, grid, *pairs, verdicts)
+    return outcomes
+
+
+def _judge_pairs(
+    plan: Plan,
+    cell: Cell,
+    grid: Grid,
+    first: Ints,
+    second: Ints,
+    verdicts: CellVerdicts | None = None,
+) -> tuple[Ints, Floats]:
+    """Outcomes and p-values, corrected as in `verdicts` or else over these pairs."""
     is_present = [np.isin(rows, cell.present) for rows in (first, second)]
     is_missing = [np.isin(rows, cell.missing) for rows in (first, second)]
     outcomes = (is_present[0] & is_missing[1]).astype(np.int8) - (is_present[1] & is_missing[0])
@@ -123,9 +150,10 @@ def overall(plan: Plan, measure: Measure, first: Ints, second: Ints) -> tuple[In
     if both.any():
         values = CellValues.of(grid, cell.rules.larger_value_is_better)
         (tests,) = run_tests(values, first[both], second[both], [(cell.rules, cell.statistic)])
-        counter = VerdictCounter(plan, cell, cell.present[:0], keep_outcomes=False)
-        counter.add(tests)
-        verdicts = counter.finish()
+        if verdicts is None:
+            counter = VerdictCounter(plan, cell, cell.present[:0], keep_outcomes=False)
+            counter.add(tests)
+            verdicts = counter.finish()
         outcomes[both], _ = judge(tests, verdicts, plan.settings)
         p_values[both] = verdicts.adjust(tests["p_value"])
     return outcomes, p_values

@@ -76,7 +76,6 @@ FIGURES = {
         "scores.scatter",
         (),
         n_learners=2,
-        needs_pairs=True,
     ),
 }
 
