@@ -23,7 +23,7 @@ def run(studies):
     cells = [
         runs(dataset=f"d{i}", **dict(zip(NAMES, v, strict=True))) for i, v in enumerate(VALUES)
     ]
-    run = studies.add(pd.concat(cells))
+    run = studies.add(pd.concat(cells).rename(columns={"fold": "case"}))
     run("tag --pattern {scaler}_{model}")
     return run
 

@@ -16,7 +16,7 @@ def simulated(tmp_path_factory):
     return simulations.Simulated(tmp_path_factory.mktemp("simulated") / "results.duckdb")
 
 
-@pytest.mark.parametrize("design", [name for name in EXPERIMENTS if name != "20 folds"])
+@pytest.mark.parametrize("design", EXPERIMENTS)
 def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth(simulated, design):
     """With the nearest neighbour, whose overlapping folds are the hardest to allow for."""
     experiment = EXPERIMENTS[design]

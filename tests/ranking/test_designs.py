@@ -35,6 +35,9 @@ def of_a_and_b(db, columns):
         ({"instance": 8, "seed": 3}, {}, "signed-rank", 8),
         ({"fold": 6}, {}, "signed-rank", 6),
         ({"fold": 5}, {}, "corrected-t", 5),
+        ({"fold": 10}, {}, "signed-rank", 10),
+        ({"fold": 11}, {}, "corrected-t", 11),
+        ({"instance": 3}, {}, "signed-rank", 3),
         ({"fold": 6, "seed": 1}, {}, "signed-rank", 6),
         ({"fold": 2, "repeat": 5}, {}, "corrected-t", 10),
         ({"fold": 9}, {"folds": 3}, "corrected-t", 9),
@@ -49,6 +52,12 @@ def of_a_and_b(db, columns):
 def test_the_design_picks_the_test(file_db, sizes, options, test, n):
     file_db.ingest(experiment(**sizes), **options)
     assert of_a_and_b(file_db, "test, n") == [(test, n)]
+
+
+def test_the_note_counts_the_folds(file_db):
+    table = pd.concat(experiment(fold=n).assign(dataset=n) for n in (6, 8, 10, 5, 20))
+    expected = "tests where the cases are 6 to 10 folds; corrected resampled t tests where the "
+    assert expected + "cases are 5 or 20 folds." in notes(file_db.leaderboard(table))
 
 
 def test_repeated_predictions_whose_ids_restart_count_each_instance_once(file_db):

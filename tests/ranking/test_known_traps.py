@@ -15,6 +15,10 @@ def verdict(db, table, a="A", b="B"):
     return db.compare(a, b, across="cases").iloc[0]
 
 
+def instances(*args, **values):
+    return runs(*args, **values).rename(columns={"fold": "instance"})
+
+
 def test_round_off_does_not_break_ties(file_db):
     a = [0.81, 0.43, 0.15, 0.20, 0.21, 0.13, 0.68, 0.10]
     b = [0.80, 0.42, 0.14, 0.19, 0.20, 0.12, 0.67, 0.11]
@@ -45,7 +49,7 @@ def test_scores_that_differ_only_by_round_off_are_identical(file_db, a, b):
     ],
 )
 def test_p_value_is_exact_from_either_side(file_db, differences, p_value):
-    table = runs("mae", A=[100 + d for d in differences], B=[100] * len(differences))
+    table = instances("mae", A=[100 + d for d in differences], B=[100] * len(differences))
     assert verdict(file_db, table).p_value == p_value
     assert query(file_db, "select p_value from comparisons") == [(p_value,), (p_value,)]
 
@@ -61,7 +65,7 @@ def test_cases_pair_by_label_not_by_row_order(file_db):
 
 
 def test_a_win_against_the_ranks_is_marked(file_db):
-    table = runs("mae", A=[200 + d for d in (*range(1, 12), -100)], B=[200] * 12)
+    table = instances("mae", A=[200 + d for d in (*range(1, 12), -100)], B=[200] * 12)
     found = verdict(file_db, table)
     assert found.p_value == pytest.approx(0.03418, abs=5e-6)
     assert (found.outcome, found.ranks_disagree) == ("win", True)

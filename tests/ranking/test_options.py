@@ -106,7 +106,7 @@ def test_repeated_cross_validation_gets_the_corrected_test_unless_another_is_nam
     assert "resampled t tests, as the cases are overlapping" in notes(file_db.leaderboard())
     assert "0.25 times the size" in notes(file_db.leaderboard(test="corrected-t"))
     assert "overstate significance" in notes(file_db.leaderboard(test="signed-rank"))
-    assert "signed-rank tests, as the cases are 6 folds" in notes(file_db.leaderboard(table))
+    assert "signed-rank tests, as the cases are 10 folds" in notes(file_db.leaderboard(table))
 
 
 def test_a_cell_that_few_learners_ran_is_left_out_and_named(file_db):

@@ -334,7 +334,7 @@ def as_tested(runs, learners, parts, skip):
     if "fold" in parts and "instance" not in parts:
         n_folds = len({case[parts.index("fold")] if len(parts) > 1 else case for case in usual})
         is_independent |= n_folds == 1 < len(usual)
-        if not is_independent and (len(usual) > n_folds or 1 < n_folds <= 5):
+        if not is_independent and (len(usual) > n_folds or 1 < n_folds <= 5 or n_folds > 10):
             test, ratio = "corrected-t", 1 / (n_folds - 1)
     elif parts and "instance" not in parts:
         is_independent = True
@@ -375,7 +375,10 @@ def could_reach(cell, alpha):
 def natural_comparison(cells, alpha):
     if sum(has_enough(cell, alpha) for cell in cells.values()) > len(cells) / 2:
         return "cases"
-    few_datasets = not enough(len({dataset for dataset, _ in cells}), alpha)
+    n_datasets = len({dataset for dataset, _ in cells})
+    if n_datasets == 1 and any(run_sizes(cell)[-1] > 1 for cell in cells.values()):
+        return "cases"
+    few_datasets = not enough(n_datasets, alpha)
     testable = any(could_reach(cell, alpha) for cell in cells.values())
     return "cases" if few_datasets and testable else "datasets"
 

@@ -1,11 +1,12 @@
 """Which test suits a cell, given the design of its cases."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from resultsdb.design import Design
+from resultsdb.names import counted
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.registry import CORRECTED_T, RANK_SUM, SIGNED_RANK, TESTS, TestRecord
 from resultsdb.stats.settings import TestName
@@ -16,6 +17,8 @@ FEWEST_TO_RANK = 6
 """With fewer paired cases, signed ranks cannot reach a p-value of 0.05."""
 FEWEST_FOLDS = 5
 """With fewer, most of what the corrected t-test sees is chance, so datasets are compared."""
+MOST_FOLDS_TO_RANK = 10
+"""More folds share so much training data that signed ranks find too many false wins."""
 
 # Test sets that add up to more than the data must overlap. Their sizes are rounded, hence the room.
 _MOST_COVERAGE_OF_FOLDS = 1.2
@@ -49,6 +52,7 @@ class TestChoice:
         reason: What the cases are in a reader's words, which follow "the cases are".
         paired_from: If set, two learners that share fewer labels get the rank-sum test instead.
         used: The tests that some pair may get.
+        n_folds: How many there are, where the cases are folds.
     """
 
     kind: CaseKind
@@ -57,6 +61,7 @@ class TestChoice:
     reason: str
     paired_from: int | None = None
     used: tuple[TestName, ...] = ()
+    n_folds: int = 0
 
     @property
     def record(self) -> TestRecord:
@@ -74,6 +79,15 @@ class TestChoice:
 def title_of(tests: Collection[TestName]) -> str:
     titles = " or ".join(record.title for name, record in TESTS.items() if name in tests)
     return titles.replace(" or Wilcoxon", " or")
+
+
+def reasons_of(choices: Iterable[TestChoice]) -> str:
+    """What the cases of several cells are, as in `5 to 10 folds or instances`."""
+    choices = list(dict.fromkeys(choices))
+    sizes = sorted({choice.n_folds for choice in choices if choice.n_folds})
+    span = f"{sizes[0]:,} {'or' if len(sizes) == 2 else 'to'} {sizes[-1]:,} folds" if sizes else ""
+    reasons = (span if each.n_folds and len(sizes) > 1 else each.reason for each in choices)
+    return " or ".join(dict.fromkeys(reasons))
 
 
 def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKind:
@@ -105,22 +119,20 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
         ratio = (counts.repeats_of_instances - 1) / counts.usual
     if ratio is None:
         ratio = 1 / max(n_folds - 1, 1)
-    has_few_folds = kind == "folds" and 1 < counts.usual < FEWEST_TO_RANK
     reasons = {
         "instances": "instances" + ", each averaged over its samples" * counts.are_averaged,
-        "folds": f"{FEWEST_TO_RANK} folds or more"
-        if counts.usual >= FEWEST_TO_RANK
-        else f"{FEWEST_TO_RANK - 1} folds or fewer",
+        "folds": counted(counts.usual, "fold"),
         "resamples": "overlapping resamples",
         "runs": "independent runs",
         "unstated": "paired by order" if design.by_order else "paired by label",
     }
     overlaps = kind in ("folds", "resamples")
-    choice = TestChoice(kind, SIGNED_RANK.name, ratio * overlaps, reasons[kind])
+    n_folds = counts.usual * (kind == "folds")
+    choice = TestChoice(kind, SIGNED_RANK.name, ratio * overlaps, reasons[kind], n_folds=n_folds)
     if named := settings.named_test:
         is_corrected = overlaps or named.allows_for_overlap
         return replace(choice, test=named.name, test_train_ratio=ratio * is_corrected)
-    if has_few_folds or kind == "resamples":
+    if kind == "resamples" or 1 < n_folds < FEWEST_TO_RANK or n_folds > MOST_FOLDS_TO_RANK:
         return replace(choice, test=CORRECTED_T.name)
     if kind == "runs":
         used = {

@@ -298,8 +298,11 @@ def _natural_comparison(cells: list[SurveyedCell], settings: Settings, n_learner
     counts = [cases_to_compare(cell, settings, n_learners) for cell in cells]
     if 2 * sum(n_cases >= needed for n_cases, needed in counts) > len(cells):
         return "cases"
-    if len({cell.key.dataset_id for cell in cells}) >= enough_for(settings, n_learners):
+    n_datasets = len({cell.key.dataset_id for cell in cells})
+    if n_datasets >= enough_for(settings, n_learners):
         return "datasets"
+    if n_datasets == 1 and any(cell.coverage.n_rows.max() > 1 for cell in cells):
+        return "cases"
     least = least_adjusted(min(map(_least_p, cells)), settings, n_learners)
     return "cases" if least < settings.alpha else "datasets"
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
-from resultsdb.ranking.choice import title_of
+from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, title_of
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Plan, cases_to_compare, least_adjusted
 from resultsdb.ranking.verdicts import CellVerdicts
@@ -62,13 +62,15 @@ def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caut
     best = max(verdicts, key=lambda cell: cell.most_differences)
     most, needed = best.most_differences, best.fewest_enough
     least = _least_p(plan, best.cell.choice.least_p(most, most), len(best.cell.present))
-    is_overruled = plan.settings.named_test and any(c.choice.kind == "folds" for c in plan.counted)
+    has_few_folds = any(0 < cell.choice.n_folds < FEWEST_TO_RANK for cell in plan.counted)
     return [
         Caution(
             f"No test could have been significant: that takes {needed} {plan.across} on which two "
             f"learners differ, and no pair has more than {most}, so {least}. A tie here does not "
             "mean that two learners are equally good.",
-            "On few folds, --test auto needs fewer." if is_overruled else "",
+            "On few folds, --test auto needs fewer."
+            if plan.settings.named_test and has_few_folds
+            else "",
         )
     ]
 
@@ -113,16 +115,17 @@ def tests_used(plan: Plan) -> str:
         relative = f", on relative differences of {listed(scaled, most=4)}" if scaled else ""
         return f"{record.title_across_datasets} tests{relative}"
     tests: dict[str, set[TestName]] = {}
-    for choice in dict.fromkeys(cell.choice for cell in plan.cells):
+    choices = dict.fromkeys(cell.choice for cell in plan.cells)
+    for choice in choices:
         tests.setdefault(choice.reason, set()).update(choice.used or [choice.test])
-    reasons: dict[str, list[str]] = {}
-    for reason, names in tests.items():
-        reasons.setdefault(title_of(names), []).append(reason)
+    reasons: dict[str, list[TestChoice]] = {}
+    for choice in choices:
+        reasons.setdefault(title_of(tests[choice.reason]), []).append(choice)
     if plan.settings.named_test:
         return f"{next(iter(reasons))} tests, as asked"
     since = " where" if len(reasons) > 1 else ", as"
     return "; ".join(
-        f"{title} tests{since} the cases are {' or '.join(why)}" for title, why in reasons.items()
+        f"{title} tests{since} the cases are {reasons_of(why)}" for title, why in reasons.items()
     )
 
 

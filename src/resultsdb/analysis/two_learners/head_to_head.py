@@ -16,6 +16,7 @@ from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
 from resultsdb.options import Across
 from resultsdb.ranking.cells import SurveyedCell
+from resultsdb.ranking.choice import TestChoice, reasons_of
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, Rules, TestedPairs, run_tests
 from resultsdb.ranking.plan import Cell, Plan, make_plan, mean_makes_sense
@@ -268,13 +269,13 @@ def sign_note(pair: HeadToHead) -> str:
 
 def tests_used(found: Sequence[Pairing]) -> str:
     """A sentence that names each test, and what the cases are that it was used on."""
-    reasons: dict[str, dict[str, None]] = {}
+    reasons: dict[str, list[TestChoice]] = {}
     for each in found:
         if not each.is_missing.any():
             title = each.test.title if each.dataset else each.test.title_across_datasets
-            reasons.setdefault(title, {})[each.cell.choice.reason] = None
+            reasons.setdefault(title, []).append(each.cell.choice)
     tests = (
-        f"{title}, as the cases are {' or '.join(why)}"
+        f"{title}, as the cases are {reasons_of(why)}"
         if found[0].dataset
         else f"{title} across datasets"
         for title, why in reasons.items()
@@ -302,7 +303,7 @@ def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:
     ]:
         yield f"Differences in {listed(relative)} are relative: (a − b) / (|a| + |b|)."
     if pair.across == "cases":
-        reasons = dict.fromkeys(each.cell.choice.reason for each in tested)
-        yield from [f"The cases are {'; '.join(reasons)}."] * bool(reasons)
+        if tested:
+            yield f"The cases are {reasons_of(each.cell.choice for each in tested)}."
     elif pair.has_cases:
         yield "Each dataset gives one value a learner. --across cases tests each dataset apart."
