@@ -48,6 +48,13 @@ def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
         strays = dict.fromkeys(name for cell in cells for name in names[cell.coverage.is_stray])
         ids, datasets = cells[0].coverage.stray_cases or (), {c.key.dataset_id for c in cells}
         own, usual = (catalogue.name_of(store, tables.cases, case) for case in ids)
+        if not (own and usual):
+            yield Caution(
+                f"On {counted(len(datasets), 'dataset')}, the scores of {listed(strays)} do not "
+                "pair with those of the others, as some learners have only a total.",
+                "Ingest every learner's cases, or rank with --across datasets --missing skip.",
+            )
+            return
         yield Caution(
             f"On {counted(len(datasets), 'dataset')}, no case of {listed(strays)} pairs with those "
             f"of the others: they are labelled like {own!r}, not {usual!r}.",

@@ -166,6 +166,12 @@ def test_samples_replace_totals_in_whichever_order_they_are_stored(file_db):
     file_db.check()
 
 
+def test_totals_beside_other_models_stored_samples_are_told_how_to_be_ranked(file_db):
+    file_db.ingest(LOGS / "lm_eval")
+    said = file_db.ingest(*LOGS.glob("lm_eval/toy__large/results_*"), as_learner="third")
+    assert "rank with --across datasets --missing skip" in " ".join(said.attrs["notes"])
+
+
 def test_only_the_settings_that_tell_runs_apart_are_in_the_name(harness):
     def five_shots(results):
         results["config"]["model_args"] |= {"batch_size": 8, "token": "hf_secret"}
