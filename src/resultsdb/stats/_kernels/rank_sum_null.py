@@ -1,6 +1,7 @@
 """P-values of Mann-Whitney U: exact given the ties for small samples, normal for large ones."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -9,12 +10,21 @@ from numpy.typing import NDArray
 
 from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats._kernels.pooled_ranks import PooledRanks
-from resultsdb.stats._kernels.tie_patterns import ranks_of, tie_pattern, windows
+from resultsdb.stats._kernels.small_rank_sums import BINOMIALS, MOST_VALUES, small_counts
+from resultsdb.stats._kernels.tie_patterns import (
+    examples_of,
+    ranks_of,
+    size_of,
+    tie_pattern,
+    top_groups,
+    windows,
+)
 from resultsdb.stats.arrays import Bools, Floats, Ints
 
 EXACT_LIMIT = 25
-# Pairs in a batch, times the square of their ranks: about what their tables take.
-_BATCH_SIZE = 1_500_000
+# Pairs in a batch, times the cube of their ranks: about what their tables take.
+_BATCH_SIZE = 15_000_000
+_WORTH_A_TABLE = 1000  # pairs
 
 
 def two_sided_p(ranks: PooledRanks) -> Floats:
@@ -37,14 +47,10 @@ def tails(ranks: PooledRanks, tie_correction: bool = True) -> tuple[Floats, Floa
     upper[many] = 1 - lower[many]
 
     few = np.flatnonzero(vary & exact)
-    shapes = ranks.count[few] * (EXACT_LIMIT + 1) + size[few]
-    for shape in np.unique(shapes).tolist():
-        chosen = few[shapes == shape]
-        total, taken = divmod(shape, EXACT_LIMIT + 1)
-        doubled = (2 * u[chosen]).astype(np.int64)
-        below, at_most = count_samples(total, taken, ranks.ties[chosen], doubled)
-        samples = math.comb(total, taken)
-        lower[chosen], upper[chosen] = at_most / samples, (samples - below) / samples
+    total, taken = ranks.count[few], size[few]
+    below, at_most = count_samples(total, taken, ranks.ties[few], (2 * u[few]).astype(np.int64))
+    samples = BINOMIALS[total, taken]
+    lower[few], upper[few] = at_most / samples, (samples - below) / samples
     return np.where(swap, upper, lower), np.where(swap, lower, upper)
 
 
@@ -64,21 +70,34 @@ def null_sd(ranks: PooledRanks, tie_correction: bool = True) -> Floats:
 # The exact distribution of a rank sum when the pooled ranks are split at random in two.
 
 
-def count_samples(total: int, taken: int, ties: Ints, doubled_u: Ints) -> Ints:
+def count_samples(total: Ints, taken: Ints, ties: Ints, doubled_u: Ints) -> Ints:
     """[2, entries]: the samples of `taken` of `total` mid-ranks with a smaller U, and no larger.
 
     U must be at most its mean. `ties` is as in `FlaggedRanks`.
     """
-    counts: Ints = _untied_table(taken, total - taken)[doubled_u // 2 + np.array([[0], [1]])]
-    tied = np.flatnonzero(ties)
-    tied = tied[np.argsort(ties[tied])]
-    step = _BATCH_SIZE // total**2
-    for start in range(0, len(tied), step):
-        batch = tied[start : start + step]
-        sizes = np.full(len(batch), total)
-        ranks = ranks_of(sizes, tie_pattern(sizes, ties[batch]))
-        counts[:, batch] = _tied_counts(ranks, taken, doubled_u[batch] + taken * (taken + 1))
+    counts, pattern = np.empty((2, len(ties)), np.int64), tie_pattern(total, ties)
+    is_tied = ties != 0
+    for shape, chosen in _by_value(total * len(BINOMIALS) + taken, ~is_tied):
+        n, size = divmod(shape, len(BINOMIALS))
+        counts[:, chosen] = _untied_table(size, n - size)[doubled_u[chosen] // 2 + [[0], [1]]]
+    small = np.flatnonzero(is_tied & (total <= MOST_VALUES))
+    if len(small) >= _WORTH_A_TABLE:
+        counts[:, small] = small_counts(pattern[small], taken[small], doubled_u[small])
+        is_tied[small] = False
+    for n, chosen in _by_value(total, is_tied):
+        chosen, step = chosen[np.argsort(ties[chosen])], _BATCH_SIZE // n**3
+        for start in range(0, len(chosen), step):
+            batch = chosen[start : start + step]
+            counts[:, batch] = _tied_counts(n, pattern[batch], taken[batch], doubled_u[batch])
     return counts
+
+
+def _by_value(values: Ints, is_wanted: Bools) -> Iterator[tuple[int, Ints]]:
+    """Each distinct value among the wanted entries, with the entries that have it."""
+    wanted = np.flatnonzero(is_wanted)
+    values = values[wanted]
+    for value in np.flatnonzero(np.bincount(values)).tolist():
+        yield value, wanted[values == value]
 
 
 def untied_counts(m: int, n: int, limit: int) -> NDArray[Any]:
@@ -102,44 +121,55 @@ def _untied_table(m: int, n: int) -> Ints:
     return np.append(0, untied_counts(m, n, m * n // 2)).astype(np.int64)
 
 
-def _tied_counts(ranks: Ints, taken: int, sums: Ints) -> Ints:
-    """[2, rows]: the samples of `taken` doubled ranks whose sum is below `sums`, and at most that.
+def _tied_counts(total: int, pattern: Ints, taken: Ints, doubled_u: Ints) -> Floats:
+    """[2, rows]: `count_samples` for entries that have ties, and one total.
 
     The lower and the upper half of the ranks are counted apart and then matched, which takes a
     fraction of the work of counting them together. The upper half is measured from the top.
     """
-    total = ranks.shape[1]
-    half, top = total // 2, 2 * (total + 1)
-    lower, lower_row = _samples_by_size(ranks[:, :half], taken)
-    upper, upper_row = _samples_by_size(top - ranks[:, : half - 1 : -1], taken)
-    counts = np.zeros((2, len(ranks)), dtype=np.int64)
-    for k in range(taken + 1 - len(upper), len(lower)):
-        rest = taken - k
-        width, span = lower[k].shape[1], upper[rest].shape[1]
+    sums, half, top = doubled_u + taken * (taken + 1), total // 2, 2 * (total + 1)
+    n_upper, most = total - half, int(taken.max())
+    # A half's ranks depend on its own ties, and on how far its innermost group reaches.
+    reach = size_of(pattern & ((1 << n_upper) - 1))
+    lower_examples, lower_row = examples_of((pattern >> n_upper) * (n_upper + 1) + reach)
+    upper_examples, upper_row = examples_of(top_groups(pattern, n_upper))
+    lower = _samples_by_size(ranks_of(pattern[lower_examples])[:, :half], most)
+    upper = _samples_by_size(top - ranks_of(pattern[upper_examples])[:, : half - 1 : -1], most)
+    widths = np.array([table.shape[1] for table in lower])
+    ways = np.zeros((len(lower), len(lower_examples), widths.max()), lower[0].dtype)
+    for k, table in enumerate(lower):
+        ways[k, :, : widths[k]] = table
+    counts = np.zeros((2, len(pattern)))
+    for rest, table in enumerate(upper):
+        k, span = taken - rest, table.shape[1]
         # A sample is within its sum when its upper place is at least its lower place plus `gap`.
         gap = k * (k + 1) + rest * (top - rest - 1) - sums
-        live = np.flatnonzero(gap < span)
-        at_least = np.zeros((len(upper[rest]), width + span + width), dtype=np.uint32)
-        np.cumsum(upper[rest][:, ::-1], axis=1, out=at_least[:, width + span - 1 : width - 1 : -1])
+        live = np.flatnonzero((gap < span) & (k >= 0) & (k <= half))
+        if not len(live):
+            continue
+        k, gap = k[live], gap[live]
+        width = min(int(widths[k].max()), span - int(gap.min()))
+        at_least = np.zeros((len(table), width + span + width), table.dtype)
+        np.cumsum(
+            table[:, ::-1], 1, table.dtype, out=at_least[:, width + span - 1 : width - 1 : -1]
+        )
         at_least[:, :width] = at_least[:, width, None]
-        starts = upper_row[live] * at_least.shape[1] + width + np.maximum(gap[live], -width)
+        starts = upper_row[live] * at_least.shape[1] + width + np.maximum(gap, -width)
         matches = windows(at_least.ravel(), width + 1)[starts].astype(np.float64)
-        ways = lower[k][lower_row[live]].astype(np.float64)
+        own = ways[k, lower_row[live], :width].astype(np.float64)
         # Counts stay below 2⁵³, so floats hold them exactly, and multiply faster than integers.
-        counts[0, live] += np.vecdot(ways, matches[:, 1:]).astype(np.int64)
-        counts[1, live] += np.vecdot(ways, matches[:, :-1]).astype(np.int64)
+        counts[0, live] += np.vecdot(own, matches[:, 1:])
+        counts[1, live] += np.vecdot(own, matches[:, :-1])
     return counts
 
 
-def _samples_by_size(ranks: Ints, most: int) -> tuple[list[NDArray[np.uint32]], Ints]:
-    """Count the samples of each distinct row of ascending ranks; also give each row's number.
+def _samples_by_size(ranks: Ints, most: int) -> list[NDArray[np.unsignedinteger]]:
+    """Count the samples of each row of ascending ranks.
 
     Table k counts those of k ranks, by their sum less the least possible, k(k + 1).
     """
     size = ranks.shape[1]
-    as_bytes = ranks.astype(np.uint8, order="C").view(f"V{size}").ravel()
-    _, examples, row = np.unique(as_bytes, return_index=True, return_inverse=True)
-    ranks, most = ranks[examples], min(most, size)
+    most, narrowest = min(most, size), np.min_scalar_type(math.comb(size, size // 2))
     prefix = np.pad(ranks.cumsum(axis=1), ((0, 0), (1, 0))).T
     margin = max(int(ranks.max()), 2 * size)
     # The width that table k needs once it has seen k, k + 1, … of the ranks.
@@ -151,7 +181,7 @@ def _samples_by_size(ranks: Ints, most: int) -> tuple[list[NDArray[np.uint32]], 
     padded, tables, steps = [], [], []
     for k, reach in enumerate(needed):
         length = margin + max(reach[-1], needed[min(k + 1, most)][-1] + 2 * size)
-        padded.append(np.zeros((len(ranks), length), dtype=np.uint32))
+        padded.append(np.zeros((len(ranks), length), narrowest))
         tables.append(padded[k][:, margin : margin + reach[-1]])
         if k:
             starts = np.arange(len(ranks)) * padded[k - 1].shape[1] + margin + 2 * k - ranks.T
@@ -163,4 +193,4 @@ def _samples_by_size(ranks: Ints, most: int) -> tuple[list[NDArray[np.uint32]], 
             width = needed[k][seen + 1 - k]
             filled = tables[k][:, :width]
             filled += moved[starts[seen], :width]
-    return tables, row
+    return tables

@@ -6,10 +6,18 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats._kernels.distributions import fair_binomial_cdf, normal_cdf
 from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
-from resultsdb.stats._kernels.tie_patterns import like_batches, ranks_of, tie_pattern, windows
+from resultsdb.stats._kernels.tie_patterns import (
+    like_batches,
+    ranks_of,
+    size_of,
+    tie_pattern,
+    top_groups,
+    windows,
+)
 from resultsdb.stats.arrays import Bools, Floats, Ints
 
 EXACT_LIMIT = 50
@@ -17,7 +25,9 @@ EXACT_LIMIT = 50
 _DECISIVE_ZEROS = EXACT_LIMIT**2 // 4 + 1
 # Tabulating the normal tail pays when this many pairs share a size up to this.
 _TABULATED_PAIRS, _TABULATED_SIZE = 1000, 300
-_TABLE_ENTRIES = 1 << 17
+_TABLE_ENTRIES, _LOWER_TABLE_ENTRIES = 1 << 17, 1 << 20
+# So few ranks tie in too few ways to be worth halving.
+_FEWEST_UPPER_RANKS = 10
 # The table is rebuilt after this many ranks, so that it starts short and in narrow integers.
 _STAGES = (0, 15, 23, 31, 40, MASK_BITS)
 
@@ -115,22 +125,42 @@ def untied_cdf(n: int, limit: int) -> Floats:
 def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
     """P(2W ≤ doubled_sum) for each entry, given its ties (see `FlaggedRanks.ties`).
 
-    W sums a random subset of `n` mid-ranks, each raised by `shift`.
+    W sums a random subset of `n` mid-ranks, each raised by `shift`. The lower and the upper ranks
+    are counted apart and then matched, since far more pairs tie alike in a half than in the whole.
     """
     pattern = tie_pattern(n, ties)
+    upper = top_groups(pattern, np.minimum(n, np.maximum(n * 4 // 9, _FEWEST_UPPER_RANKS)))
+    lower = pattern >> size_of(upper)
+    n_lower = size_of(lower)
+    lower_sum = np.minimum(doubled_sum, n_lower * (n_lower + 1 + 2 * shift))
     chances = np.empty(len(n))
-    for batch in like_batches(pattern | (shift << MASK_BITS), doubled_sum, _TABLE_ENTRIES):
-        chosen = batch.examples
-        ranks = ranks_of(n[chosen], pattern[chosen])
-        ranks += 2 * shift[chosen, None] * (ranks > 0)
-        counts = _count_subsets(ranks, batch.limit)[batch.rows, doubled_sum[batch.entries]]
-        # A padding rank of 0 doubles every count, and so changes no chance.
-        chances[batch.entries] = counts * 0.5 ** ranks.shape[1]
+    for low in like_batches(lower | (shift << MASK_BITS), lower_sum, _LOWER_TABLE_ENTRIES):
+        low_ranks = _raised_ranks(lower[low.examples], shift[low.examples])
+        ways, own = _count_subsets(low_ranks, low.limit), low.entries
+        patterns, raised, sums = upper[own], shift[own] + n_lower[own], doubled_sum[own]
+        for high in like_batches(patterns | (raised << MASK_BITS), sums, _TABLE_ENTRIES):
+            ranks = _raised_ranks(patterns[high.examples], raised[high.examples])
+            counts, width = _count_subsets(ranks, high.limit), min(low.limit, high.limit) + 1
+            # From the limit down, so that a window meets the lower sums in their own order.
+            at_most = np.zeros((len(counts), high.limit + width), counts.dtype)
+            np.cumsum(counts, axis=1, dtype=counts.dtype, out=at_most[:, high.limit :: -1])
+            matches, rows = windows(at_most.ravel(), width), low.rows[high.entries]
+            starts = high.rows * at_most.shape[1] + high.limit - sums[high.entries]
+            # A padding rank of 0 doubles every count, which floats still hold exactly.
+            chance = 0.5 ** (low_ranks.shape[1] + ranks.shape[1])
+            for some in row_blocks(len(rows), 2 * width):
+                found = np.vecdot(ways[rows[some], :width], matches[starts[some]], dtype=np.float64)
+                chances[own[high.entries[some]]] = found * chance
     return chances
 
 
+def _raised_ranks(pattern: Ints, shift: Ints) -> Ints:
+    ranks = ranks_of(pattern)
+    return np.asarray(ranks + 2 * shift[:, None] * (ranks > 0))
+
+
 def _count_subsets(ranks: Ints, limit: int) -> NDArray[np.unsignedinteger]:
-    """[rows, limit + 1]: how many subsets of each row of ranks sum to at most each number."""
+    """[rows, limit + 1]: how many subsets of each row of ranks sum to each number."""
     rows, width = ranks.shape
     ranks = np.minimum(ranks, limit + 1)
     counts: NDArray[np.unsignedinteger] = np.ones((rows, 1), dtype=np.uint16)
@@ -150,4 +180,4 @@ def _count_subsets(ranks: Ints, limit: int) -> NDArray[np.unsignedinteger]:
         for offsets in np.arange(rows) * length + margin - stage.T:
             table += moved[offsets]
             spill.fill(0)
-    return np.cumsum(counts, axis=1, dtype=counts.dtype)
+    return counts

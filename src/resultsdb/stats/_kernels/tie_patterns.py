@@ -24,17 +24,37 @@ def tie_pattern(n: Ints, ties: Ints) -> Ints:
     return ((1 << n) - 1) ^ ties
 
 
-def ranks_of(n: Ints, pattern: Ints) -> Ints:
-    """Doubled mid-ranks [patterns, largest n], ascending, with zeros as leading padding."""
-    width = int(n.max())
+def size_of(pattern: Ints) -> Ints:
+    """How many places a pattern has."""
+    return np.frexp(pattern)[1].astype(np.int64)
+
+
+def top_groups(pattern: Ints, places: Ints | int) -> Ints:
+    """The pattern of the fewest whole groups that hold so many places from the top."""
+    starts = pattern >> (places - 1) << (places - 1)
+    return np.asarray(pattern & (2 * (starts & -starts) - 1))
+
+
+def ranks_of(pattern: Ints) -> Ints:
+    """Doubled mid-ranks [patterns, largest size], ascending, with zeros as leading padding."""
+    n = size_of(pattern)
+    width = int(n.max(initial=1))
     starts = (pattern[:, None] >> np.arange(width - 1, -1, -1)) & 1 == 1
     starts[:, 0] = True
     return (doubled_ranks(starts) - 2 * (width - n)[:, None]).clip(min=0)
 
 
+def examples_of(kinds: Ints) -> tuple[Ints, Ints]:
+    """An entry of each distinct kind, and the number of each entry's kind."""
+    found, kind = np.unique(kinds, return_inverse=True)
+    examples = np.empty(len(found), np.int64)
+    examples[kind] = np.arange(len(kinds))
+    return examples, kind
+
+
 def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[PatternBatch]:
     """Batch the distinct `kinds` by the largest of their `sums`, so that little is wasted."""
-    _, examples, kind = np.unique(kinds, return_index=True, return_inverse=True)
+    examples, kind = examples_of(kinds)
     limits = np.zeros(len(examples), dtype=np.int64)
     np.maximum.at(limits, kind, sums)
     by_limit = np.argsort(limits)
