@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from resultsdb.stats._kernels import differences, pooled_ranks, rank_sum_null
+from resultsdb.stats._kernels import differences, pooled_ranks, rank_sum_null, untied_ranks
 from resultsdb.stats.pairs import compare_pairs, compare_rows, enough_cases, least_p_value
 from resultsdb.stats.registry import PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
@@ -101,12 +101,12 @@ def test_signed_rank_equals_enumeration(cases, zeros):
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-40, 1, 1e38, 1e300])
 @pytest.mark.parametrize("tolerance", [0.0, 1e-7, 1e-4])
-def test_differences_that_single_precision_would_tie_or_swap_are_ranked_in_full(scale, tolerance):
+def test_differences_that_rounding_would_tie_or_swap_are_ranked_in_full(scale, tolerance):
     rng = np.random.default_rng(0)
     values = rng.normal(size=(40, 60))
     values[0] = rng.normal(size=60) * 1e-3
     # Against the first row, a few others have a near tie of opposite signs, or a near zero.
-    for row, gap in enumerate([0, 1e-12, 3e-8, 9e-8, 2e-7, 9e-5, 2e-4], start=1):
+    for row, gap in enumerate([0, 1e-12, 3e-9, 9e-8, 2e-7, 9e-5, 2e-4], start=1):
         values[row, 1] = values[0, 1] - (values[row, 0] - values[0, 0]) * (1 + gap)
         values[row + 7, 2] = values[0, 2] * (1 + gap)
     values *= scale
@@ -114,6 +114,20 @@ def test_differences_that_single_precision_would_tie_or_swap_are_ranked_in_full(
     results = compare_pairs(values, others, np.zeros_like(others), test)
     for row, *found in zip(others, *results, strict=True):
         assert_same(found, literal_signed_rank(values[row].tolist(), values[0].tolist(), test))
+
+
+@pytest.mark.parametrize("zeros", ["drop", "pratt"])
+@pytest.mark.parametrize("cases", [3, 30, 55, 130])
+def test_the_quick_pass_gives_the_bits_of_the_full_method(cases, zeros, monkeypatch):
+    first, second = np.tril_indices(14, -1)
+    for seed, tolerance in enumerate([1e-7, 0.0, 1e-4] * 4):
+        test = PairTest(zeros=zeros, tolerance=tolerance)
+        values = awkward_values(4 * seed, 14, cases)
+        values[seed] *= 10.0 ** (seed * 25)
+        quick = compare_pairs(values, first, second, test)
+        with monkeypatch.context() as patch:
+            patch.setattr(untied_ranks, "_MOST_CASES", 0)
+            np.testing.assert_array_equal(quick, compare_pairs(values, first, second, test))
 
 
 @pytest.mark.parametrize("zeros", ["drop", "pratt", "split"])
@@ -180,6 +194,16 @@ def test_rank_sum_equals_enumeration(cases):
             )
 
 
+@pytest.mark.parametrize("levels", [2, 5, 20])
+def test_the_table_of_small_samples_gives_the_bits_of_counting_each_pair(levels, monkeypatch):
+    rng, test = np.random.default_rng(levels), PairTest("rank-sum")
+    values = rng.integers(levels, size=(60, 14)) + rng.integers(2, size=(60, 1)) * 1.0
+    values[np.arange(14) >= rng.integers(1, 15, size=(60, 1))] = NAN
+    found = compare_pairs(values, *all_pairs(60), test)
+    monkeypatch.setattr(rank_sum_null, "_WORTH_A_TABLE", math.inf)
+    np.testing.assert_array_equal(found, compare_pairs(values, *all_pairs(60), test))
+
+
 def test_corrected_t_equals_a_rescaled_paired_t_and_keeps_the_rank_sums():
     values = np.random.default_rng(0).normal(size=(5, 20))
     values[0, :4] = NAN
@@ -242,7 +266,8 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
         with monkeypatch.context() as patch:
             patch.setattr(differences, "BLOCK_VALUES", 200)
             patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
-            patch.setattr(rank_sum_null, "_BATCH_SIZE", 5000)
+            patch.setattr(rank_sum_null, "_BATCH_SIZE", 50_000)
+            patch.setattr(rank_sum_null, "_WORTH_A_TABLE", 1)
             swapped = compare_pairs(shuffled, second, first, test)
         unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
         np.testing.assert_array_equal(whole, unswapped)

@@ -15,10 +15,11 @@ from resultsdb.grouping import Flags, Floats, distinct, split
 from resultsdb.measures import Statistic
 from resultsdb.ranking.grids import Grid
 from resultsdb.stats.arrays import Ints
+from resultsdb.stats.bits import Bits, as_bits, count_both
 from resultsdb.stats.equality import equal
 from resultsdb.stats.pairs import compare_rows
 from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
-from resultsdb.stats.right_or_wrong import Bits, RightOrWrong, as_bits, count_both
+from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import PairTest, TestName
 from resultsdb.stats.summaries import row_statistic
 

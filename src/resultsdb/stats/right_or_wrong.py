@@ -4,34 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from resultsdb.stats._kernels.differences import row_blocks
-from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
-from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.bits import Bits, as_bits, count_both
 from resultsdb.stats.settings import PairTest
 
-Bits = NDArray[np.uint64]
-
 _CASES_AT_A_GLANCE = 64
-
-
-def as_bits(flags: Bools) -> Bits:
-    """Each row's flags, 64 to a word."""
-    packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1)
-    return packed.view(np.uint64)
-
-
-def count_both(ours: Bits, theirs: Bits, first: Ints, second: Ints) -> Ints:
-    """For each pair, the cases set both in row `first` of ours and in row `second` of theirs."""
-    counts = np.zeros(len(first), np.int64)
-    for pairs in row_blocks(len(first), max(ours.shape[1], 1)):
-        both = ours.take(first[pairs], axis=0)
-        both &= theirs.take(second[pairs], axis=0)
-        counts[pairs] = np.bitwise_count(both).sum(axis=1, dtype=np.uint32)
-    return counts
 
 
 @dataclass(frozen=True)
@@ -79,18 +58,12 @@ class RightOrWrong:
             above = count_both(self.high, self.low, first, second)
             present = finite if self.infinite is None else finite | self.infinite
             sums.n = count_both(present, present, first, second)
-        far_above = far_below = np.zeros_like(below)
+        sums.add_top_group(slice(None), above, below)
         if self.infinite is not None:
             ours = count_both(self.infinite, finite, first, second)
             theirs = count_both(finite, self.infinite, first, second)
-            far_above, far_below = (ours, theirs) if self.infinity > 0 else (theirs, ours)
-        near, far = above + below, far_above + far_below
-        sums.count, sums.flagged = near + far, below + far_below
-        sums.flagged_sum = below * (near + 1) / 2 + far_below * (near + (far + 1) / 2)
-        sums.tie_term = near**3.0 - near + far**3.0 - far
-        places = np.minimum(sums.count, MASK_BITS + 1)
-        last_far = np.where(far > 0, 1 << (np.clip(far, 1, MASK_BITS + 1) - 1), 0)
-        sums.ties = ((1 << np.maximum(places - 1, 0)) - 1) & ~last_far
+            above, below = (ours, theirs) if self.infinity > 0 else (theirs, ours)
+            sums.add_top_group(slice(None), above, below)
         return sums
 
     def common_means(self, first: Ints, second: Ints) -> Floats:

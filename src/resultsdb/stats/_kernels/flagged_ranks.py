@@ -52,6 +52,16 @@ class FlaggedRanks:
             rank_sum -= unranked * self.flagged[pairs]
         self.flagged_sum[pairs] = rank_sum
 
+    def add_top_group(self, pairs: slice | Ints, unflagged: Ints, flagged: Ints) -> None:
+        """Rank so many more values, which tie with each other, above all the others."""
+        size = unflagged + flagged
+        self.flagged_sum[pairs] += flagged * (self.count[pairs] + (size + 1) / 2)
+        self.count[pairs] += size
+        self.flagged[pairs] += flagged
+        self.tie_term[pairs] += size**3.0 - size
+        places = np.minimum(size, MASK_BITS + 1)
+        self.ties[pairs] = self.ties[pairs] << places | ((1 << places) - 1) >> 1
+
     def add_ties(
         self,
         pairs: slice | Ints,

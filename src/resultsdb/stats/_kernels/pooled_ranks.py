@@ -42,16 +42,17 @@ class PooledRanks(FlaggedRanks):
         return (np.minimum(*self.sizes()) > 0) & (self.tie_term < total**2 * (total - 1))
 
     def _add(self, start: int, values: Floats, rows: Ints) -> None:
-        used, places = np.unique(rows, return_inverse=True)
-        first, second = places.reshape(2, -1)
-        distinct, as_first = _keys_of(values[used], self.tolerance)
-        as_second = as_first | (as_first != 0)
+        is_used = np.bincount(rows.ravel(), minlength=len(values)) > 0
+        first, second = (np.cumsum(is_used) - 1)[rows]
+        distinct, as_first = _keys_of(values[is_used], self.tolerance)
+        both = np.vstack([as_first, as_first | (as_first != 0)])
+        sides = np.column_stack([first, second + len(as_first)])
 
         def value_of(keys: Keys) -> Floats:
             return np.asarray(distinct[(keys.view(np.int64) & _CODE_MASK) >> 1])
 
         for block in row_blocks(len(first), 2 * values.shape[1]):
-            keys = np.hstack([as_first[first[block]], as_second[second[block]]])
+            keys = both.take(sides[block], axis=0).reshape(-1, 2 * values.shape[1])
             pairs, scratch = slice(start + block.start, start + block.stop), np.empty_like(keys)
             self.add_ranks(pairs, keys, scratch, count_flags=True)
             self.add_ties(pairs, keys, scratch, _CODE_MASK, value_of)

@@ -79,13 +79,14 @@ def count_samples(total: Ints, taken: Ints, ties: Ints, doubled_u: Ints) -> Ints
     is_tied = ties != 0
     for shape, chosen in _by_value(total * len(BINOMIALS) + taken, ~is_tied):
         n, size = divmod(shape, len(BINOMIALS))
-        counts[:, chosen] = _untied_table(size, n - size)[doubled_u[chosen] // 2 + [[0], [1]]]
+        u = doubled_u[chosen] // 2
+        counts[:, chosen] = _untied_table(size, n - size).take([u, u + 1])
     small = np.flatnonzero(is_tied & (total <= MOST_VALUES))
     if len(small) >= _WORTH_A_TABLE:
         counts[:, small] = small_counts(pattern[small], taken[small], doubled_u[small])
         is_tied[small] = False
     for n, chosen in _by_value(total, is_tied):
-        chosen, step = chosen[np.argsort(ties[chosen])], _BATCH_SIZE // n**3
+        chosen, step = chosen[np.argsort(ties[chosen])], max(_BATCH_SIZE // n**3, 1)
         for start in range(0, len(chosen), step):
             batch = chosen[start : start + step]
             counts[:, batch] = _tied_counts(n, pattern[batch], taken[batch], doubled_u[batch])
@@ -137,8 +138,8 @@ def _tied_counts(total: int, pattern: Ints, taken: Ints, doubled_u: Ints) -> Flo
     upper = _samples_by_size(top - ranks_of(pattern[upper_examples])[:, : half - 1 : -1], most)
     widths = np.array([table.shape[1] for table in lower])
     ways = np.zeros((len(lower), len(lower_examples), widths.max()), lower[0].dtype)
-    for k, table in enumerate(lower):
-        ways[k, :, : widths[k]] = table
+    for size, table in enumerate(lower):
+        ways[size, :, : widths[size]] = table
     counts = np.zeros((2, len(pattern)))
     for rest, table in enumerate(upper):
         k, span = taken - rest, table.shape[1]

@@ -1,19 +1,15 @@
 """Signed-rank sums of many pairs at once."""
 
-import math
 from typing import Self
 
 import numpy as np
 
-from resultsdb.stats._kernels.differences import Differences, difference_blocks, row_blocks
+from resultsdb.stats._kernels.differences import Differences, difference_blocks
 from resultsdb.stats._kernels.flagged_ranks import FlaggedRanks, Keys
+from resultsdb.stats._kernels.untied_ranks import untied_rank_sums
 from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.bits import as_bits, count_both
 from resultsdb.stats.settings import PairTest
-
-# With more cases, some two differences are nearly always too close.
-_MOST_CASES = 2_000
-_LEAST_SHARE_SETTLED = 0.3
-_INFINITE_KEY = 0x7F800000 << 1
 
 
 class SignedRankSums(FlaggedRanks):
@@ -32,9 +28,7 @@ class SignedRankSums(FlaggedRanks):
         if not values.size:
             return sums
         if not test.relative:
-            untied, flagged_sums = untied_rank_sums(values, first, second, test.tolerance)
-            sums.flagged_sum[untied] = flagged_sums
-            sums.n[untied] = sums.count[untied] = values.shape[1]
+            sums._add_untied(values, first, second)
         rest = np.flatnonzero(sums.n == 0)
         for block in difference_blocks(values, first[rest], second[rest], test):
             sums.add(block, rest[block.pairs])
@@ -51,6 +45,25 @@ class SignedRankSums(FlaggedRanks):
         self.add_ties(pairs, keys, scratch, self._reach, _magnitude)
         absent = 0 if block.absent is None else block.absent.sum(axis=1)
         self.n[pairs] = keys.shape[1] - absent
+
+    def _add_untied(self, values: Floats, first: Ints, second: Ints) -> None:
+        """Fill in the pairs that the quick pass settles, and rank their failures above the rest."""
+        is_finite, is_infinite = np.isfinite(values), np.isinf(values)
+        # Two failures make a zero, and the quick pass leaves ranked zeros to the full method.
+        is_usable = np.asarray(~is_infinite.any(axis=1) | (self.test.zeros == "drop"))
+        pairs, flagged_sums = untied_rank_sums(values, is_usable, first, second, self.tolerance)
+        self.flagged_sum[pairs] = flagged_sums
+        if is_finite.all():
+            self.n[pairs] = self.count[pairs] = values.shape[1]
+            return
+        rows, finite = (first[pairs], second[pairs]), as_bits(is_finite)
+        self.n[pairs] = self.count[pairs] = count_both(finite, finite, *rows)
+        if is_infinite.any():
+            high, low = as_bits(values == np.inf), as_bits(values == -np.inf)
+            over, under = np.hstack([high, finite]), np.hstack([finite | low, low])
+            above, below = count_both(over, under, *rows), count_both(under, over, *rows)
+            self.add_top_group(pairs, above, below)
+            self.n[pairs] = count_both(finite | high | low, finite | high | low, *rows)
 
     @property
     def ranked_zeros(self) -> Ints:
@@ -73,54 +86,3 @@ class SignedRankSums(FlaggedRanks):
 
 def _magnitude(keys: Keys) -> Floats:
     return (keys >> np.uint64(1)).view(np.float64)
-
-
-# A quick pass that settles the pairs whose differences plainly have no zero and no tie.
-#
-# Rounding to single precision keeps the order of magnitudes, and halves the work of sorting them.
-# Wherever two come close enough to have tied or swapped, the pair is left to the full method.
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def untied_rank_sums(
-    values: Floats, first: Ints, second: Ints, tolerance: float
-) -> tuple[Ints, Floats]:
-    """The pairs that it could settle, and the sum of the ranks of their negative differences."""
-    cases = values.shape[1]
-    if cases > _MOST_CASES:
-        return np.empty(0, np.int64), np.empty(0)
-    # Values that are equal differ by no more than this, whichever of the two rows gives it.
-    zero_below = np.abs(values).max(axis=1) * (1.01 * tolerance / (1 - tolerance)) + 1e-37
-    is_whole = np.isfinite(zero_below)
-    tried = np.flatnonzero(is_whole[first] & is_whole[second])
-    first, second = first[tried], second[tried]
-    bounds = np.minimum(zero_below[first], zero_below[second])
-    # Equal magnitudes are at most 2²⁴ · tolerance floats apart, plus rounding; keys twice that.
-    reach = np.uint32(min(2 * math.ceil(2**24 * tolerance / (1 - tolerance)) + 3, 2**32 - 1))
-    ranks = np.arange(1, cases + 1, dtype=np.uint32)
-    is_settled, sums = np.zeros(len(tried), bool), np.empty(len(tried))
-    for pairs in row_blocks(len(tried), cases):
-        if pairs.start == 0:
-            buffers = np.empty((2, pairs.stop, cases))
-        x, y = buffers[:, : pairs.stop - pairs.start]
-        # Once it is subtracted, y's memory serves for both: less leaves the cache.
-        keys, scratch = y.view(np.uint32).reshape(2, *y.shape)
-        values.take(first[pairs], axis=0, out=x, mode="clip")
-        values.take(second[pairs], axis=0, out=y, mode="clip")
-        x -= y
-        keys.view(np.float32)[:] = x
-        # As in the full method, the sign is rotated to the lowest bit.
-        np.right_shift(keys, np.uint32(31), out=scratch)
-        keys += keys
-        keys |= scratch
-        keys.sort(axis=1)
-        sums[pairs] = np.einsum("ij,j->i", np.bitwise_and(keys, np.uint32(1), out=scratch), ranks)
-        least = (keys[:, 0] >> np.uint32(1)).view(np.float32)
-        is_clear = (least > bounds[pairs]) & (keys[:, -1] < _INFINITE_KEY)
-        flat = keys.ravel()
-        near = np.subtract(flat[1:], flat[:-1], out=scratch.ravel()[1:]) <= reach
-        is_clear[near.nonzero()[0] // cases] = False
-        is_settled[pairs] = is_clear
-        if np.count_nonzero(is_clear) < _LEAST_SHARE_SETTLED * len(is_clear):
-            break
-    return tried[is_settled], sums[is_settled]

@@ -1,0 +1,26 @@
+"""Sets of cases as bits, so that what two learners share is quick to count."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resultsdb.stats._kernels.differences import row_blocks
+from resultsdb.stats.arrays import Bools, Ints
+
+Bits = NDArray[np.uint64]
+
+
+def as_bits(flags: Bools) -> Bits:
+    """Each row's flags, 64 to a word."""
+    packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
+    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1)
+    return packed.view(np.uint64)
+
+
+def count_both(ours: Bits, theirs: Bits, first: Ints, second: Ints) -> Ints:
+    """For each pair, the cases set both in row `first` of ours and in row `second` of theirs."""
+    counts = np.zeros(len(first), np.int64)
+    for pairs in row_blocks(len(first), max(ours.shape[1], 1)):
+        both = ours.take(first[pairs], axis=0)
+        both &= theirs.take(second[pairs], axis=0)
+        counts[pairs] = np.bitwise_count(both).sum(axis=1, dtype=np.uint32)
+    return counts
