@@ -118,7 +118,7 @@ class ReadingPlan:
         return next((found[0] for key in keys if (found := self.by_key.get(key))), None)
 
     def has_columns(self, *keys: str) -> bool:
-        return all(key in self.by_key for key in keys)
+        return all(map(self.table.by_key.__contains__, keys))
 
     @property
     def by_key(self) -> dict[str, list[Column]]:
@@ -152,15 +152,26 @@ class ReadingPlan:
 
     # Adding
 
+    def having(self, **fields: Any) -> "ReadingPlan":
+        """As `dataclasses.replace`, which is too slow for a folder of many small files."""
+        plan = object.__new__(ReadingPlan)
+        vars(plan).update(vars(self), **fields)
+        return plan
+
+    def changing(self, uses: Mapping[Column, Use]) -> "ReadingPlan":
+        """Give columns a use in place of any that they have."""
+        return self.having(uses={**self.uses, **uses}) if uses else self
+
     def using(self, uses: Mapping[Column, Use]) -> "ReadingPlan":
         new = {column: use for column, use in uses.items() if column not in self.uses}
-        return replace(self, uses={**self.uses, **new}) if new else self
+        return self.changing(new)
 
     def marking(
         self, role: Role, columns: Iterable[Column | None], basis: Basis, reason: str = ""
     ) -> "ReadingPlan":
         """Give free columns a role that others may have too."""
-        return self.using(dict.fromkeys(filter(None, columns), Use(role, basis, reason)))
+        free = [column for column in columns if column and column not in self.uses]
+        return self.changing(dict.fromkeys(free, Use(role, basis, reason))) if free else self
 
     def settling(
         self, role: Role, columns: Iterable[Column | None], basis: Basis, reason: str = ""
@@ -168,12 +179,11 @@ class ReadingPlan:
         """Give a role to these columns and no others, unless it is settled already."""
         if role in self.settled:
             return self
-        new = {c: Use(role, basis, reason) for c in columns if c and c not in self.uses}
-        return replace(self, uses={**self.uses, **new}, settled=self.settled | {role})
+        return self.marking(role, columns, basis, reason).having(settled=self.settled | {role})
 
     def tool(self, layout: str, **keys: str | Sequence[str]) -> "ReadingPlan":
         """A tool's own columns by role, as in `dataset="task", case=["run", "fold"]`."""
-        plan = replace(self, layout=layout, is_of_tool=True)
+        plan = self.having(layout=layout, is_of_tool=True)
         for role, given in keys.items():
             columns = map(self.column, [given] if isinstance(given, str) else given)
             plan = plan.settling(role, columns, "tool")  # type: ignore[arg-type]
@@ -203,24 +213,24 @@ class ReadingPlan:
             **self.giving(role, inputs).uses,
             column: Use(role, "tool", "", names or {}, called),
         }
-        return replace(self, table=table, uses=uses, settled=self.settled | {role})
+        return self.having(table=table, uses=uses, settled=self.settled | {role})
 
     def giving(self, role: Role, inputs: Iterable[Column]) -> "ReadingPlan":
         """Mark the columns from which one with this role was derived."""
         sources = dict.fromkeys(inputs, Use("input", "tool", called=role))
-        return replace(self, uses={**self.uses, **sources})
+        return self.changing(sources)
 
     def replacing(self, old: Column, new: Column) -> "ReadingPlan":
         columns = [new if column is old else column for column in self.table.columns]
         uses = {new if column is old else column: use for column, use in self.uses.items()}
-        return replace(self, table=replace(self.table, columns=columns), uses=uses)
+        return self.having(table=replace(self.table, columns=columns), uses=uses)
 
     def naming(self, **names: str) -> "ReadingPlan":
         """Names for the whole table, where neither the user nor a column gives them."""
-        return replace(self, names={**names, **self.names})
+        return self.having(names={**names, **self.names})
 
     def designing(self, **facts: Any) -> "ReadingPlan":
-        return replace(self, design=replace(self.design, **facts))
+        return self.having(design=replace(self.design, **facts))
 
     def skipping(self, rows: Mask, what: str) -> "ReadingPlan":
         """Leave rows out. The new plan has columns of its own."""
@@ -232,14 +242,14 @@ class ReadingPlan:
         new = dict(zip(self.table.columns, table.columns, strict=True))
         uses = {new[column]: use for column, use in self.uses.items()}
         filters = (*self.filters, f"{what}: {counted(int(rows.sum()), 'row')}")
-        return replace(self, table=table, uses=uses, filters=filters)
+        return self.having(table=table, uses=uses, filters=filters)
 
     def noting(self, note: str) -> "ReadingPlan":
-        return replace(self, notes=(*self.notes, note))
+        return self.having(notes=(*self.notes, note))
 
     def passed_over(self, why: str) -> "ReadingPlan":
         """The plan of a table from which nothing is read."""
-        nothing = replace(self, uses={}, layout=self.layout or "not read")
+        nothing = self.having(uses={}, layout=self.layout or "not read")
         return nothing.settling("score", [], "tool").noting(f"skipped: {why}")
 
     @property

@@ -145,10 +145,12 @@ def header_key(header: str) -> str:
     return "" if _UNNAMED.fullmatch(key) else key
 
 
+@lru_cache(maxsize=4096)
 def is_unnamed(header: str) -> bool:
     return not header or (not header_key(header) and header.lower().startswith("unnamed"))
 
 
+@lru_cache(maxsize=4096)
 def is_measure(header: str) -> bool:
     return describe(header) != MeasureSpec() or is_generic_measure(header)
 
@@ -164,6 +166,7 @@ def is_usual_header(header: str) -> bool:
     return is_role or key in CASE_ROLES or is_measure(header)
 
 
+@lru_cache(maxsize=4096)
 def is_size(header: str) -> bool:
     """A fact about the dataset, as tables in papers put before the learners."""
     return (header.startswith("#") and not header[1:].isdigit()) or bool(
@@ -247,6 +250,7 @@ def looks_like_setting(header: str) -> bool:
     )
 
 
+@lru_cache(maxsize=4096)
 def is_average(name: str) -> bool:
     return name[:1].isalpha() and bool(_AVERAGES.fullmatch(_letters(name)))
 
@@ -264,6 +268,7 @@ def may_be_summary(name: str) -> bool:
     return bool(_SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold()))
 
 
+@lru_cache(maxsize=4096)
 def could_be_baseline(name: str) -> bool:
     """A summary word that also names a learner: one that predicts it, or pools by it."""
     return bool(re.fullmatch(f"mean|median|{_EXTREMES}", _letters(name)))

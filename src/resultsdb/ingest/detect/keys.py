@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -46,10 +45,9 @@ def stated(
     table: Table, options: ReadOptions, path: Path | None, from_path: Mapping[str, str]
 ) -> ReadingPlan:
     """A name comes from a column the user named, else the path, a usual column, or `--as-...`."""
-    design = Design(
-        cases_are=options.cases_are, folds=options.folds, test_train_ratio=options.test_train_ratio
-    )
-    design = replace(design, by_user=design != Design(), by_order=options.case_by_order)
+    told = {name: getattr(options, name) for name in ("cases_are", "folds", "test_train_ratio")}
+    is_told = any(value is not None for value in told.values())
+    design = Design(**told, by_user=is_told, by_order=options.case_by_order)
     given: dict[str, str] = {
         role: name for role in NAME_ROLES if (name := getattr(options, f"as_{role}"))
     }
@@ -70,7 +68,7 @@ def stated(
     plan = plan.marking("ignored", numbering, "guess", "row numbers")
     parts = [column for column in plan.free() if _is_partition(column)]
     sizes = next((pair for pair in _SIZES if plan.has_columns(*pair)), None)
-    return replace(plan.marking("partition", parts[:1], "header"), sizes=sizes)
+    return plan.marking("partition", parts[:1], "header").having(sizes=sizes)
 
 
 def _is_partition(column: Column) -> bool:
@@ -117,8 +115,11 @@ def candidates(plan: ReadingPlan, role: Role) -> list[Column]:
     """The columns that have a role, or else the free ones with its surest usual header."""
     if role in plan.settled:
         return plan.of(role)
+    by_key = plan.by_key
     for keys in ROLES[role]:
-        found = [c for key in keys for c in plan.by_key.get(key, []) if c not in plan.uses]
+        if by_key.keys().isdisjoint(keys):
+            continue
+        found = [c for key in keys for c in by_key.get(key, ()) if c not in plan.uses]
         if role == "dataset":
             found = [c for c in found if not _TASK_KINDS & {s.lower() for s in c.sample}]
         if role in ("learner", "dataset") and keys is not ROLES[role][0]:
@@ -185,7 +186,7 @@ def complete(plan: ReadingPlan) -> ReadingPlan:
     if len(instances) == 1:
         instances = dict.fromkeys(instances, Use("case", "user", called="instance"))
     plan = usual_cases(plan)
-    return replace(plan, uses={**plan.uses, **instances})
+    return plan.changing(instances)
 
 
 def _unnamed(plan: ReadingPlan, role: Role) -> ReadingPlan:
@@ -194,7 +195,7 @@ def _unnamed(plan: ReadingPlan, role: Role) -> ReadingPlan:
         name = options.directed[0] if len(options.directed) == 1 else "score"
     elif role == "dataset" and "{dataset}" not in (options.path_pattern or ""):
         name = table.says.get("sheet") or (stem(plan.path) if plan.path else "unnamed")
-        plan = replace(plan, assumed_dataset=name)
+        plan = plan.having(assumed_dataset=name)
     else:
         text = [
             c for c in usual_cases(plan).free() if c.sample and c.could_name and not c.is_numeric

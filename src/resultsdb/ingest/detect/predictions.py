@@ -94,7 +94,7 @@ def of_instances(plan: ReadingPlan, by_order: bool = False) -> ReadingPlan:
             # What --case-column names is the instance, unless it is a fold or the like.
             ids = [c for c in plan.of("case") if CASE_ROLES.get(header_key(c.name)) in _NOT_SPLITS]
             moved = {column: replace(plan.uses[column], role="instance") for column in ids}
-            plan = replace(plan, uses={**plan.uses, **moved})
+            plan = plan.changing(moved)
     if not plan.of("predicted"):
         plan = _learner_columns(plan)
     if plan.of("instance"):
@@ -131,7 +131,7 @@ def complete(plan: ReadingPlan) -> ReadingPlan:
         plan = plan.using(_probabilities(plan, actual, predicted[0]))
     layout = "class predictions" if task == "classification" else "predictions"
     layout += "" if is_long else ", a column for each learner"
-    return replace(plan, task=task, layout=plan.layout or layout)
+    return plan.having(task=task, layout=plan.layout or layout)
 
 
 def _lacking(plan: ReadingPlan, role: Role, cause: str) -> Doubt:

@@ -4,7 +4,6 @@ Any other text is left out, as it may hold what nobody meant to share.
 """
 
 import re
-from dataclasses import replace
 
 from resultsdb.ingest.gather.info import ERROR, is_failure_key
 from resultsdb.ingest.plan import ReadingPlan, Use
@@ -48,4 +47,4 @@ def usual(plan: ReadingPlan) -> ReadingPlan:
     reasons = [c for c in spare if header_key(c.name) in _MAY_EXPLAIN and not c.is_numeric]
     uses = dict.fromkeys(facts, Use("info", "header"))
     uses |= dict.fromkeys(reasons, Use("info", "header", "in the rows that failed", called=ERROR))
-    return replace(plan, uses={**plan.uses, **uses})
+    return plan.changing(uses)

@@ -1,7 +1,6 @@
 """The rows that are no ordinary results, in any layout: unwanted, unfinished, failed, summaries."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
@@ -148,7 +147,7 @@ def _without_margins(plan: ReadingPlan) -> ReadingPlan:
 
 def _dropping(plan: ReadingPlan, columns: list[Column]) -> ReadingPlan:
     summary = Use("ignored", "guess", "it sums up other columns")
-    return replace(plan, uses={**plan.uses, **dict.fromkeys(columns, summary)})
+    return plan.changing(dict.fromkeys(columns, summary))
 
 
 def _without_named_summaries(plan: ReadingPlan) -> ReadingPlan:

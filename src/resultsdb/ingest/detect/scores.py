@@ -59,7 +59,7 @@ def _names_measures(column: Column) -> bool:
 
 
 def measure_columns(plan: ReadingPlan) -> ReadingPlan:
-    plan = replace(plan, layout=plan.layout or "a column for each measure")
+    plan = plan.having(layout=plan.layout or "a column for each measure")
     if any(plan.uses[column].names for column in plan.of("score")):
         return _with_requested(plan)
     if plan.options.measure_column and not plan.of("score"):
@@ -98,7 +98,7 @@ def measure_columns(plan: ReadingPlan) -> ReadingPlan:
         basis: Basis = "header" if is_measure(column.name) else "guess"
         use = plan.uses.get(column) or Use("score", basis, "it holds numbers" * (basis == "guess"))
         uses[column] = replace(use, names={"measure": name or "score"})
-    return replace(plan, uses={**plan.uses, **uses}, settled=plan.settled | {"score"})
+    return plan.having(uses={**plan.uses, **uses}, settled=plan.settled | {"score"})
 
 
 def _with_requested(plan: ReadingPlan) -> ReadingPlan:
@@ -119,14 +119,14 @@ def wanted(plan: ReadingPlan) -> ReadingPlan:
         return plan
     offered = in_rows[0].names if in_rows else list(filter(None, by_column.values()))
     kept = set(matching(plan.options.measure, offered))
-    plan = replace(plan, unwanted=tuple(name for name in offered if name not in kept))
+    plan = plan.having(unwanted=tuple(name for name in offered if name not in kept))
     if offered and not kept:
         return plan.passed_over("it has none of the measures that --measure names")
     if in_rows:
         return plan.skipping(~where(in_rows[0], kept.__contains__), "other measures")
     others = [column for column, name in by_column.items() if name and name not in kept]
     left_out = dict.fromkeys(others, Use("ignored", "user", "--measure leaves it out"))
-    return replace(plan, uses={**plan.uses, **left_out})
+    return plan.changing(left_out)
 
 
 def is_declared(plan: ReadingPlan, header: str) -> bool:
@@ -212,7 +212,7 @@ def packed(plan: ReadingPlan) -> ReadingPlan | None:
     columns = list(filter(holds_scores, plan.free()))
     if not columns:
         return None
-    plan = replace(plan, layout=plan.layout or "several scores in each cell")
+    plan = plan.having(layout=plan.layout or "several scores in each cell")
     if has(plan, "learner") or all(is_measure(column.name) for column in columns):
         return unpack(plan, {column: {"measure": column.name} for column in columns})
     plan = _name_rows(plan.giving("score", columns), "learner")
@@ -255,7 +255,7 @@ def wide(plan: ReadingPlan) -> ReadingPlan | None:
 
 def columns_are(plan: ReadingPlan, across: str, basis: Basis) -> ReadingPlan:
     """`across` is what each column of numbers is: a `learner`, a `dataset` or a `case`."""
-    plan = _name_rows(replace(plan, layout=plan.layout or f"a column for each {across}"), across)
+    plan = _name_rows(plan.having(layout=plan.layout or f"a column for each {across}"), across)
     columns = _number_columns(plan, across)
     totals = [c for c in plan.free() if c.is_numeric and c not in columns and is_summary(c.name)]
     plan = plan.marking("ignored", totals, "header", "it sums up other columns")

@@ -33,6 +33,7 @@ from resultsdb.ingest.readers.text import lines_of
 LARGE_BYTES = 1 << 20
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
+_DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
 _LONGEST_CELL = 1 << 24
 _FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
@@ -159,6 +160,9 @@ def _dialect(head: str) -> Dialect:
     if hint := _EXCEL_HINT.match(head):
         return Dialect(hint[1] if hint[1] in ",;\t|" else ",")
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
+    present, top = [each for each in _DELIMITERS if each in head], next(lines_of(head), "")
+    if len(present) == 1 and present[0] in top and not re.search("[\"']", top):
+        return Dialect(present[0], is_weka)
 
     def regular_rows(delimiter: str) -> int:
         if delimiter not in head:
@@ -173,8 +177,7 @@ def _dialect(head: str) -> Dialect:
             return 0
         return max((count for width, count in widths.items() if width > 1), default=0)
 
-    # On a tie the comma loses: it also appears in numbers and names.
-    counts = {delimiter: regular_rows(delimiter) for delimiter in "\t;,|"}
+    counts = {delimiter: regular_rows(delimiter) for delimiter in _DELIMITERS}
     best = max(counts, key=counts.__getitem__)
     return Dialect(best if counts[best] else " " if regular_rows(" ") else "\t", is_weka)
 

@@ -65,7 +65,7 @@ def amlb_results(plan: ReadingPlan) -> ReadingPlan | None:
         return plan
     # A finished run leaves the measures of other kinds of task empty.
     plan = plan.scoring({column: {"measure": column.name} for column in known}, "tool")
-    return replace(plan, gaps_are_absent=True)
+    return plan.having(gaps_are_absent=True)
 
 
 def amlb_predictions(plan: ReadingPlan) -> ReadingPlan | None:
@@ -92,7 +92,7 @@ def fev(plan: ReadingPlan) -> ReadingPlan | None:
     if sum(specs[column].kind == "quality" for column in known) > 1:
         known = [column for column in known if column is not plan.column("testerror")]  # a copy
     own = {key: _FEV_MEASURES[key] for c in known if (key := c.name.lower()) in _FEV_MEASURES}
-    return replace(plan, measures=own).scoring({c: {"measure": c.name} for c in known}, "tool")
+    return plan.having(measures=own).scoring({c: {"measure": c.name} for c in known}, "tool")
 
 
 def tabarena(plan: ReadingPlan) -> ReadingPlan | None:

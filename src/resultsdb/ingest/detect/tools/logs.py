@@ -1,7 +1,5 @@
 """The table that was made of a harness's logs. Its reader has left nothing to guess."""
 
-from dataclasses import replace
-
 from resultsdb.ingest.detect import keys, rows, scores
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import ReadingPlan
@@ -17,6 +15,6 @@ def plan_logs(table: LogTable, options: ReadOptions) -> ReadingPlan:
         measure="measure",
         score="value",
     )
-    plan = replace(plan, measures=table.measures, tags=table.tags, dataset_tags=table.dataset_tags)
+    plan = plan.having(measures=table.measures, tags=table.tags, dataset_tags=table.dataset_tags)
     plan = rows.chosen(plan.designing(bare=table.part))
     return plan if plan.reads_nothing else scores.wanted(plan)

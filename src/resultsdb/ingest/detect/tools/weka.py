@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from dataclasses import replace
 
 from resultsdb.ingest.cells.labels import combine, renamed
 from resultsdb.ingest.plan import ReadingPlan
@@ -47,7 +46,7 @@ def experimenter(plan: ReadingPlan) -> ReadingPlan | None:
         for key in _OF_ONE_CLASS
     }
     measures = [column for column in plan.free() if header_key(column.name) in _MEASURES | weighted]
-    plan = replace(plan, sizes=("numberoftraininginstances", "numberoftestinginstances"))
+    plan = plan.having(sizes=("numberoftraininginstances", "numberoftestinginstances"))
     return plan.scoring({column: {"measure": column.name} for column in measures}, "tool")
 
 
