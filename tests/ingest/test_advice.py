@@ -82,11 +82,6 @@ def test_dry_run_prints_each_columns_role_and_the_options_that_state_them(cli, w
     assert f"As options: {stated}" in lines
 
 
-def test_seeds_that_no_learners_share_do_not_silently_unpair_their_folds(write):
-    path = write(long("model,seed,fold,acc", ["a,71,1", "a,71,2", "b,35,1", "b,35,2"]))
-    assert advice_for(path) == [{"case_column": ["fold"]}, {"case_column": ["seed", "fold"]}]
-
-
 def test_independent_runs_are_a_sound_grid_though_they_share_no_seed(write):
     path = write(long("who,seed,acc", ["a,71", "a,72", "b,35", "b,36"]))
     assert advice_for(path)[0] == {"learner_column": ["who"]}

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import resultsdb
 from resultsdb import ResultsWarning
@@ -58,6 +59,40 @@ def test_the_note_counts_the_folds(file_db):
     table = pd.concat(experiment(fold=n).assign(dataset=n) for n in (6, 8, 10, 5, 20))
     expected = "tests where the cases are 6 to 10 folds; corrected resampled t tests where the "
     assert expected + "cases are 5 or 20 folds." in notes(file_db.leaderboard(table))
+
+
+def test_fewer_repeats_of_a_cross_validation_are_no_failure_but_fewer_folds_are(file_db):
+    table = experiment(seed=5, fold=4)
+    table = table[(table.learner != "A") | (table.seed < 2)]
+    file_db.ingest(table)
+    gaps = table.pivot_table("accuracy", ["seed", "fold"], "learner").eval("A - B").dropna()
+    t = gaps.mean() / np.sqrt((1 / 8 + 1 / 3) * gaps.var())
+    assert of_a_and_b(file_db, "n, p_value") == [(8, pytest.approx(2 * stats.t.sf(abs(t), 7)))]
+    assert file_db.leaderboard().failed.tolist() == [0, 0, 0]
+    file_db.ingest(table.iloc[1:], replace_runs=True)
+    assert query(file_db, "select failed from leaderboard where learner = 'A'") == [(1,)]
+    assert file_db.list("missing").case_label.tolist() == ["seed=0, fold=0"]
+
+
+@pytest.mark.parametrize("shifts", [(0, 10, 20), (98, 0, 0), (3, 0, 0)])
+def test_repeats_under_other_seeds_pair_in_order_however_they_arrive(tmp_path, shifts):
+    """As independent runs, the folds of unshared seeds would each count as new data."""
+    table = experiment(seed=3, fold=4).drop(index=13)
+    moved = table.assign(seed=table.seed + table.learner.map(dict(zip("ABC", shifts, strict=True))))
+    alike, apart = (resultsdb.connect(tmp_path / f"{name}.duckdb") for name in ("alike", "apart"))
+    alike.ingest(table)
+    for name in "CAB":
+        apart.ingest(moved[moved.learner == name][::-1])
+    assert sorted(query(apart, VERDICTS)) == sorted(query(alike, VERDICTS))
+    assert board(apart) == board(alike) == board(apart, moved)
+    apart.check()
+
+
+def test_a_learner_with_no_seed_meets_the_first_repeat_of_the_others(file_db):
+    table = experiment(seed=3, fold=6)
+    file_db.ingest(table.query("learner == 'A' and seed == 0").drop(columns="seed"))
+    file_db.ingest(table.query("learner != 'A'"))
+    assert of_a_and_b(file_db, "test, n") == [("corrected-t", 6)]
 
 
 def test_repeated_predictions_whose_ids_restart_count_each_instance_once(file_db):

@@ -125,8 +125,9 @@ def test_learners_that_share_no_dataset_get_the_cause_and_a_remedy(file_db):
 def test_cases_that_are_labelled_otherwise_are_named_at_ingest_and_on_the_leaderboard(file_db):
     table = steady(4)
     file_db.ingest(table[table.learner == "L0"])
-    cause = "no case of L0 pairs with those of the others: they are labelled like '0', not 'seed=42"
-    assert cause in notes(file_db.ingest(table[table.learner != "L0"].assign(seed=42)))
+    cause = "no case of L0 pairs with those of the others: they are labelled like '0', not 'Fold0'"
+    others = table[table.learner != "L0"]
+    assert cause in notes(file_db.ingest(others.assign(fold="Fold" + others.fold.astype(str))))
     with pytest.warns(ResultsWarning, match=cause):
         file_db.leaderboard()
 

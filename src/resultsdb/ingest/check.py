@@ -34,7 +34,6 @@ _SUMMARIES: dict[str, Callable[[Floats], Floats]] = {
 def check(plan: ReadingPlan) -> None:
     _check_headers(plan)
     _check_steps(plan)
-    _check_seeds(plan)
     _check_guessed_dataset(plan)
     if not plan.options.trust_scales:
         _check_folds(plan)
@@ -108,28 +107,6 @@ def _check_steps(plan: ReadingPlan) -> None:
             f"{plan.table.name} has {steps.name!r} beside a seed. If it counts steps of training, "
             "only one step of each run is a result; if it counts repeats, all are.",
             [*last_step(plan, steps), {"case_column": [plan.header(c) for c in columns]}],
-        )
-
-
-def _check_seeds(plan: ReadingPlan) -> None:
-    """Seeds that no two learners share keep their folds from pairing."""
-    columns = plan.of("case")
-    parts = dict(zip(part_names([column.name for column in columns]), columns, strict=True))
-    seed, learner = parts.get("seed"), [column.text() for column in plan.of("learner")]
-    if not (seed and learner and "fold" in parts and plan.uses[seed].basis == "header"):
-        return
-    seeds = seed.text()
-    is_own = len(groups([*learner, seeds])[1]) == len(seeds.names)
-    if is_own and len(groups(learner)[1]) > 1 and all(map(str.strip, seeds.names)):
-        headers = [plan.header(column) for column in columns]
-        raise Doubt(
-            f"{plan.table.name}: no two learners share a {seed.name}. If it seeds only the "
-            "learner, their folds are the same and pair without it. If it also drew the folds, "
-            "they do not.",
-            [
-                {"case_column": [h for h in headers if h != plan.header(seed)]},
-                {"case_column": headers},
-            ],
         )
 
 

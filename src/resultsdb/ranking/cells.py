@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resultsdb.design import Design
-from resultsdb.grouping import Flags, Floats, Ints, as_matrices, distinct
+from resultsdb.grouping import Flags, Floats, Ints, as_matrices, distinct, pair_keys
 from resultsdb.progress import Progress, silent
 from resultsdb.ranking.choice import CaseCounts, TestChoice, choose_test
 from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.repeats import PairedRepeats, pair_repeats
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.summaries import row_statistic
@@ -32,8 +33,10 @@ class Coverage:
     n_rows: Ints  # [learners], failed ones included
     n_values: Ints  # [learners]
     n_usual_values: Ints  # [learners]
+    n_due: Ints  # [learners]
+    """The usual cases, less those of the repeats of a cross-validation that it has not begun."""
     n_absent: Ints  # [learners]
-    """The usual cases with no row. Independent runs have none."""
+    """The due cases with no row. Independent runs have none."""
     n_held_by_most: int
     stray_cases: tuple[int, int] | None
     """If a learner has none of the usual cases, the id of one that it has and of a usual one."""
@@ -58,7 +61,7 @@ class Coverage:
     @property
     def is_stray(self) -> Flags:
         """Who has values, but no row for any of the usual cases."""
-        return np.asarray(self.has_value & (self.n_absent == self.n_usual) & (self.n_usual > 0))
+        return np.asarray(self.has_value & (self.n_absent == self.n_due) & (self.n_due > 0))
 
 
 @dataclass(frozen=True)
@@ -130,16 +133,22 @@ class TestedGrids(Grids):
             grid = self._by_instance(key, grid, skips)
         elif measure.from_predictions:
             repeats = _repeats(self.designs.of_labels(key.dataset_id, labels, measure))
-        coverage, counts = _count(grid, self.n_selected)
+        paired = self._paired_repeats(key, grid, parts)
+        grid, is_due = (paired.grid, paired.is_due) if paired else (grid, None)
+        coverage, counts = _count(grid, self.n_selected, is_due)
         usual, n_folds = grid.case_ids[coverage.is_usual], 0
-        if "fold" in design.parts and not is_averaged:
+        if paired:
+            n_folds = len(set(paired.folds[coverage.is_usual].tolist()))
+        elif "fold" in design.parts and not is_averaged:
             folds = parts.codes["fold"][np.searchsorted(labels, usual)]
             n_folds = len(set(folds.tolist()) - {-1})
         counts = counts._replace(
             folds=n_folds, are_averaged=is_averaged, repeats_of_instances=repeats
         )
         choice = choose_test(design, counts, self._settings)
-        fingerprint = hashlib.sha256(bytes([is_averaged, skips]))
+        fingerprint = hashlib.sha256(
+            bytes([is_averaged, skips]) + (paired.places if paired else b"")
+        )
         if choice.kind == "runs":
             coverage = replace(coverage, n_absent=np.zeros_like(coverage.n_absent))
         elif not skips:
@@ -149,9 +158,24 @@ class TestedGrids(Grids):
         elif choice.kind != "runs" and (
             coverage.n_absent.any() or len(grid.values) > self.n_selected
         ):
-            grid.failed[:] |= np.isnan(grid.values) & coverage.is_usual
+            is_absent = np.isnan(grid.values) & coverage.is_usual
+            grid.failed[:] |= is_absent if is_due is None else is_absent & is_due
         self._found[key] = choice, coverage, fingerprint.digest()
         return grid
+
+    def _paired_repeats(self, key: GridKey, grid: Grid, parts: CaseParts) -> PairedRepeats | None:
+        """None unless the cases are repeated folds, and some learner lacks some."""
+        if not has_repeated_folds(parts):
+            return None
+        if grid.own_ids is None and (~np.isnan(grid.values) | grid.failed).all():
+            return None
+        labels = _labels(grid, len(grid.values))
+        every = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
+        folds, repeats = every.codes["fold"], self.designs.repeats_of(labels)
+        # Labels that differ in something else, such as an inner fold, must stay apart.
+        if (folds < 0).any() or len(np.unique(pair_keys(repeats, folds))) < len(labels):
+            return None
+        return pair_repeats(grid, self.n_selected, labels, folds, repeats)
 
     def _by_instance(self, key: GridKey, grid: Grid, skips: bool) -> Grid:
         """An instance has failed if any sample of it has, unless failures are skipped."""
@@ -237,6 +261,12 @@ def _has_samples(design: Design) -> bool:
     return is_by_instance and len(design.parts) > 1
 
 
+def has_repeated_folds(parts: CaseParts) -> bool:
+    design = parts.design
+    is_folds = design.cases_are in (None, "folds") and "instance" not in design.parts
+    return is_folds and len(design.parts) > 1 and parts.count("fold") > 1
+
+
 def _repeats(parts: CaseParts) -> int:
     """Where ids start again in each split, a prediction's label cannot tell that it is a repeat."""
     if "instance" not in parts.codes:
@@ -244,7 +274,7 @@ def _repeats(parts: CaseParts) -> int:
     return max(parts.count("repeat"), 1) * max(parts.count("seed"), 1)
 
 
-def _count(grid: Grid, n_selected: int) -> tuple[Coverage, CaseCounts]:
+def _count(grid: Grid, n_selected: int, is_due: Flags | None) -> tuple[Coverage, CaseCounts]:
     grid = grid.first_rows(n_selected)
     valued = ~np.isnan(grid.values)
     held = valued | grid.failed
@@ -278,8 +308,11 @@ def _count(grid: Grid, n_selected: int) -> tuple[Coverage, CaseCounts]:
             int(grid.of_rows(strays[:1]).entries()[1][0]),
             int(grid.case_ids[is_usual.argmax()]),
         )
-    n_absent = n_usual - n_usual_rows
+    n_due = np.full(len(n_rows), n_usual)
+    if is_due is not None:
+        n_due = np.count_nonzero(is_due[:n_selected] & is_usual, axis=1)
+    n_absent = n_due - n_usual_rows
     coverage = Coverage(
-        is_usual, n_rows, n_values, n_usual_values, n_absent, counts.held_by_most, examples
+        is_usual, n_rows, n_values, n_usual_values, n_due, n_absent, counts.held_by_most, examples
     )
     return coverage, counts

@@ -322,7 +322,7 @@ def _missing_learners(cell: SurveyedCell, across: Across, settings: Settings) ->
     coverage = cell.coverage
     if across == "datasets" or settings.missing == "skip" or cell.is_independent:
         return ~coverage.has_value
-    too_few = 2 * coverage.n_usual_values <= coverage.n_usual
+    too_few = 2 * coverage.n_usual_values <= coverage.n_due
     return ~coverage.has_value | too_few & (coverage.n_usual > 0)
 
 

@@ -94,6 +94,23 @@ class Designs:
         present = {part: codes for part, codes in spelled.items() if (codes >= 0).any()}
         return CaseParts(replace(design, parts=frozenset(present)), present)
 
+    def repeats_of(self, case_ids: Ints) -> Ints:
+        """A number for each case's repeat and seed together, in their order. -1 with neither."""
+        return look_up(*self._repeats, case_ids)
+
+    @cached_property
+    def _repeats(self) -> tuple[Ints, Ints]:
+        """Ordered here, and not by id or by the engine, so that every store gives one answer."""
+        cases = tables.cases
+        query = sa.select(*cases.c["id", "repeat", "seed"]).order_by(cases.c.id)
+        rows = self._store.rows(
+            query.where(cases.c.study_id == self._study.id, cases.c.fold.is_not(None))
+        )
+        texts = {row[0]: (row[1] or "", row[2] or "") for row in rows if row[1] or row[2]}
+        ordered = sorted(set(texts.values()), key=lambda own: [(len(t), t) for t in own])
+        numbers = {own: number for number, own in enumerate(ordered)}
+        return np.array(list(texts), np.int64), np.array([numbers[t] for t in texts.values()])
+
     @cached_property
     def accuracy_by_instance(self) -> set[int]:
         query = sa.select(tables.datasets.c.id).where(tables.datasets.c.accuracy_by_instance)
