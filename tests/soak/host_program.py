@@ -6,14 +6,16 @@ import resource
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import duckdb
 import joblib
+import sqlalchemy as sa
 
 import resultsdb
 from resultsdb import calls
 from resultsdb.ingest.load import load
+from resultsdb.store.duckdb.own_connections import locking_descriptor
 from resultsdb.store.location import locate
 
 
@@ -72,6 +74,30 @@ def log_under_joblib(db, backend, scores):
     )
     if backend == "loky":
         joblib.externals.loky.get_reusable_executor().shutdown()
+
+
+def signal_a_long_query(path, ending):
+    """What was raised, and then whether this process still has the file."""
+
+    def leave(*_):
+        raise SystemExit
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, leave)
+    number = signal.SIGTERM if ending == "the program's own handler" else signal.SIGINT
+    endless = sa.select(sa.text("sum(hash(range))")).select_from(sa.text("range(100000000000)"))
+    try:
+        with locate(path).connect("create") as store:
+            threading.Timer(0.3, os.kill, (os.getpid(), number)).start()
+            with suppress(RuntimeError) if ending == "swallowed" else nullcontext():
+                try:
+                    store.arrays(sa.select(endless.scalar_subquery().label("total")))
+                finally:
+                    if ending == "with no rollback":  # as after a second Ctrl-C
+                        store.connection.invalidate()
+    except BaseException as error:
+        return type(error), locking_descriptor(path) is not None
+    return None
 
 
 def log_while_a_library_swallows_ctrl_c(db):

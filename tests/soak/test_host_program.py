@@ -83,3 +83,16 @@ def test_ctrl_c_that_a_library_swallows_still_ends_the_call_and_only_that_one(ne
     outcomes = in_child(host_program.log_while_a_library_swallows_ctrl_c, db)
     assert outcomes == ("KeyboardInterrupt: ", "done")
     assert query(db, "select learner from results") == [("next",)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "raised"),
+    [
+        ("with no rollback", KeyboardInterrupt),
+        ("swallowed", KeyboardInterrupt),
+        ("the program's own handler", SystemExit),
+    ],
+)
+def test_signal_ends_a_long_query_and_frees_the_file(ending, raised, folder):
+    outcome = in_child(host_program.signal_a_long_query, folder / "results.duckdb", ending)
+    assert outcome == (raised, False)

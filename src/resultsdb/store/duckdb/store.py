@@ -147,15 +147,16 @@ class _LentConnection(ConnectionWrapper):
 
 
 @contextmanager
-def _stopped_by_ctrl_c(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
-    """At Ctrl-C DuckDB raises RuntimeError but runs on, and the rollback would wait for it."""
+def _stopped_by_signals(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    """If a signal's handler raises, as at Ctrl-C, DuckDB wraps that in a RuntimeError but runs
+    on, and the rollback would wait for it."""
     try:
         yield
-    except RuntimeError as error:
-        if not isinstance(error.__cause__, KeyboardInterrupt):
-            raise
+    except BaseException as error:
         driver.interrupt()
-        raise error.__cause__ from None
+        if type(error) is RuntimeError and str(error) == "Query interrupted" and error.__cause__:
+            raise error.__cause__ from None
+        raise
 
 
 @contextmanager
@@ -172,9 +173,9 @@ def store_on(
     try:
         with engine.connect() as connection:
             connection.begin()
-            with _stopped_by_ctrl_c(driver):
+            with _stopped_by_signals(driver):
                 yield DuckDBStore(location, connection, driver)
-            stop_if_interrupted()
+                stop_if_interrupted()
             connection.commit()
         is_done = True
     except (duckdb.Error, sa.exc.DBAPIError) as error:
