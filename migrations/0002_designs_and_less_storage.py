@@ -1,4 +1,4 @@
-"""The design of each dataset's cases, and less that is stored twice."""
+"""Designs, info, history and tags of datasets, a smaller cache, and no stored prediction errors."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 import sqlalchemy as sa
 from alembic import op
+from alembic.util import CommandError
 
 revision = "resultsdb_0002"
 down_revision = "resultsdb_0001"
@@ -44,9 +45,16 @@ _KEYED_TABLES = {
     *("alembic_version", "counters", "studies", "learners", "datasets", "measures", "runs"),
     *("tags", "tags_of_datasets", "ingests", "saved_analyses", "rankings"),
 }
+_NEW_NAMES = {
+    *("bare_labels", "tags_of_datasets", "snapshots", "snapshot_rows", "info", "amended_scores"),
+    *("overwritten_scores", "split_instances", "tested_runs", "verdict_counts", "leaderboard_rows"),
+    *("dataset_tags", "leaderboard_history", "replaced_scores", "run_info"),
+    *("_errors", "_verdict_names"),
+}
 
 
 def upgrade() -> None:
+    _refuse_names_in_use()
     _add_designs()
     _add_case_parts()
     _let_classes_differ_in_case()
@@ -61,6 +69,24 @@ def upgrade() -> None:
 
 def _on_postgres() -> bool:
     return op.get_context().dialect.name == "postgresql"
+
+
+def _refuse_names_in_use() -> None:
+    """An analyst's own view called `leaderboard_history`, say, would be replaced by ours."""
+    query = (
+        "select lower(table_name) from information_schema.tables"
+        " where table_catalog = current_database() and table_schema = current_schema()"
+    )
+    if _on_postgres():
+        query = (
+            "select relname from pg_class"
+            " where relnamespace = to_regnamespace(quote_ident(current_schema()))"
+        )
+    if taken := _NEW_NAMES & set(op.get_bind().exec_driver_sql(query).scalars()):
+        raise CommandError(
+            f"this version needs the names of your own tables or views: {', '.join(sorted(taken))}."
+            " Rename yours, with ALTER TABLE or ALTER VIEW, and run `resultsdb db upgrade` again."
+        )
 
 
 def _add_designs() -> None:

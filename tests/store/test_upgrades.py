@@ -13,7 +13,8 @@ from alembic.script import ScriptDirectory
 
 import resultsdb
 from resultsdb import ResultsError
-from resultsdb.store import schema
+from resultsdb.store import schema, tables
+from resultsdb.store.location import locate
 from support.databases import every_view, run_sql
 from support.stored_revisions import STORED, views_digest
 from support.studies import query, steady
@@ -102,6 +103,17 @@ def test_analysts_views_of_rankings_outlive_the_new_cache(db, url):
     run_sql(url, f"create view winners as {wins} where study = 'numbers' and outcome = 'win'")
     db.upgrade()
     assert query(db, "select distinct learner from winners") == [("A",)]
+
+
+def test_an_upgrade_takes_no_name_from_analysts(db, url):
+    restore("resultsdb_0001", url)
+    with locate(url).connect("read") as store:
+        new = {*tables.metadata.tables, *schema.view_definitions()} - store.relations()
+    run_sql(url, "create table info (mine integer)")
+    run_sql(url, *(f"create view {name} as select 1 as mine" for name in new - {"info"}))
+    with pytest.raises(ResultsError, match=f"left as it is.*: {', '.join(sorted(new))}. Rename"):
+        db.upgrade()
+    run_sql(url, "select mine from leaderboard_history")
 
 
 def test_a_saved_glob_with_brackets_selects_the_same_after_an_upgrade(db, url):

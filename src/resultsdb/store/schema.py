@@ -112,11 +112,15 @@ def _create(store: Store) -> None:
 
 def _migrate(store: Store) -> None:
     from alembic import command
+    from alembic.util import CommandError
 
     config = alembic_config()
     config.attributes["connection"] = store.connection
     with _one_migration, store.readers_set_aside():
-        command.upgrade(config, "head")
+        try:
+            command.upgrade(config, "head")
+        except CommandError as refusal:
+            raise ResultsError(f"{store.location} was left as it is, since {refusal}") from None
 
 
 def view_definitions() -> dict[str, str]:
