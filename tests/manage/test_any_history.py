@@ -9,10 +9,12 @@ from collections import Counter, defaultdict
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 from manage.study_views import shown
 
 import resultsdb
 from resultsdb import ResultsError
+from resultsdb.store.location import locate
 from support import reference
 from support.studies import as_table, plain_rows, query
 
@@ -239,18 +241,18 @@ class History:
             return []
         return [pytest.approx(tuple(row), abs=1e-6) for row in rows]
 
-    def check_rankings(self, db):
+    def check_rankings(self, store):
         """Whatever the views call current follows the rules."""
-        current = dict(query(db, "select analysis, is_current from analyses"))
+        current = dict(rows_of(store, "select analysis, is_current from analyses"))
         assert current.keys() == self.analyses.keys()
         columns = ", ".join(reference.Row._fields)
-        lines = query(db, f"select analysis, {columns} from leaderboard")
+        lines = rows_of(store, f"select analysis, {columns} from leaderboard")
         for name in filter(current.get, current):
             own = [line[1:] for line in lines if line[0] == name]
             assert own == self.expected(self.analyses[name]), name
 
-    def check_past(self, db):
-        info = query(db, "select learner, dataset, value, ingest_id from run_info")
+    def check_past(self, store):
+        info = rows_of(store, "select learner, dataset, value, ingest_id from run_info")
         assert sorted(info) == sorted(self.info)
         old = "select learner, dataset, measure, value, ingest_id, replaced_by from replaced_scores"
         expected = [
@@ -259,21 +261,21 @@ class History:
             else (*key[:2], "mar", value and value - actual(key[2]), *ingests)
             for key, value, *ingests in self.replaced
         ]
-        found = [row for row in query(db, old) if row[2] == "mar" or row[2] in self.directions]
+        found = [row for row in rows_of(store, old) if row[2] == "mar" or row[2] in self.directions]
         assert Counter(found) == Counter(expected)
 
-    def check_snapshots(self, db, kept):
+    def check_snapshots(self, store, kept):
         """The old ones are as they were, and the last is the leaderboard."""
         columns = "learner, rank, wins, losses, missing"
         found, current = defaultdict(dict), set()
-        for analysis, time, is_current, learner, *row in query(
-            db, f"select analysis, computed_at, is_current, {columns} from leaderboard_history"
+        for analysis, time, is_current, learner, *row in rows_of(
+            store, f"select analysis, computed_at, is_current, {columns} from leaderboard_history"
         ):
             found[analysis, time][learner] = row
             current |= {(analysis, learner, *row)} if is_current else set()
         assert kept.items() <= found.items()
         assert current == set(
-            query(db, f"select analysis, {columns} from leaderboard where is_current")
+            rows_of(store, f"select analysis, {columns} from leaderboard where is_current")
         )
         kept |= found
 
@@ -287,6 +289,10 @@ class History:
             assert sorted(row[0] for row in plain_rows(db.list(f"{kind}s"))) == self.present(kind)
 
 
+def rows_of(store, sql):
+    return list(map(tuple, store.rows(sa.text(sql))))
+
+
 def actual(case):
     """Differs between folds, so a second fold makes the ids restart."""
     return 1.5 + int(case[1]) + 16 * int(case[0])
@@ -298,15 +304,17 @@ def close(views):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RESULTSDB_TEST_HISTORIES", "2"))))
 def test_any_history_leaves_what_a_fresh_study_would_be(seed, tmp_path, new_postgres_database):
-    dbs = [resultsdb.connect(each) for each in (tmp_path / "a.duckdb", new_postgres_database())]
+    urls = tmp_path / "a.duckdb", new_postgres_database()
+    dbs = list(map(resultsdb.connect, urls))
     history = History(seed, dbs)
     steps = ["ingest"] * 4 + ["remove"] * 3 + ["rename", "tag", "direct", "save", "save", "refresh"]
     for step in ["ingest", "ingest", *history.rng.choices(steps, k=STEPS), "refresh"]:
         getattr(history, step)()
-        for db, kept in zip(dbs, history.snapshots, strict=True):
-            history.check_rankings(db)
-            history.check_snapshots(db, kept)
-            history.check_past(db)
+        for url, kept in zip(urls, history.snapshots, strict=True):
+            with locate(url).connect("read") as store:  # once, as opening costs more than a query
+                history.check_rankings(store)
+                history.check_snapshots(store, kept)
+                history.check_past(store)
     for db in dbs:
         history.check_results(db)
         db.check()
