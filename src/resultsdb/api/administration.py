@@ -5,7 +5,6 @@ from itertools import islice
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.load.counting import shifts
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.names import counted
 from resultsdb.rows import Rows
@@ -14,6 +13,7 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.copying import copy_tables
 from resultsdb.store.location import locate
+from resultsdb.store.shifts import shifts
 
 
 def upgrade(target: Target) -> Rows:
@@ -24,7 +24,7 @@ def upgrade(target: Target) -> Rows:
     def derive(store: Store, study: Study) -> None:
         derive_again(store, study)
         found = shifts(store, study, catalogue.names(store, tables.datasets, study))
-        warnings.extend(f"Study {study.name}: {shift.warning()}" for shift in islice(found, 1))
+        warnings.extend(f"Study {study.name}: {shift.problem()}" for shift in islice(found, 1))
 
     before, backup = schema.upgrade(location, derive)
     outcome = {None: "is new, and empty", schema.HEAD: "was already up to date"}

@@ -25,6 +25,7 @@ from resultsdb.stats.settings import PairTest
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.shifts import refuse_shifts
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,8 @@ def make_plan(
     repeating = [] if settings.measure or measures else _over_the_same_instances(cells, grids)
     set_aside = {cell.key for cell in repeating}
     cells = [cell for cell in cells if cell.key not in set_aside]
+    gapped = {cell.key.dataset_id for cell in cells if _may_be_shifted(cell)}
+    refuse_shifts(store, study, gapped, selection.learners.values())
     across = settings.across or _natural_comparison(cells, settings, n_learners)
     is_missing = np.array([_missing_learners(cell, across, settings) for cell in cells])
     if settings.missing == "common":
@@ -244,6 +247,12 @@ def make_plan(
     return Plan(
         settings, selection, grids, across, cells, left_out, is_missing, is_ranked, repeating
     )
+
+
+def _may_be_shifted(cell: SurveyedCell) -> bool:
+    """Where folds are counted from both 0 and 1, no learner has them all."""
+    coverage = cell.coverage
+    return not cell.is_independent and coverage.n_rows.max() < len(coverage.is_usual)
 
 
 def family_size(settings: Settings, n_learners: int) -> int:

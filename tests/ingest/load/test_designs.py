@@ -105,6 +105,24 @@ def test_a_logged_fold_is_kept_even_if_it_looks_shifted(file_db):
     assert query(file_db, "select count(*) from results") == [(11,)]
 
 
+def test_logged_folds_that_are_shifted_are_not_compared_until_they_are_renumbered(
+    file_db, tmp_path
+):
+    file_db.ingest(*(scores(name, fold=range(6)) for name in "AC"), scores("B", fold=range(1, 6)))
+    with pytest.warns(ResultsWarning, match="off by one"):
+        file_db.log("B", "d", fold=6, accuracy=0.55)
+    for question in (file_db.leaderboard, file_db.table, lambda: file_db.gate("B", "A")):
+        with pytest.raises(ResultsError, match="--count-from fold=0 --replace-runs"):
+            question()
+    assert not query(file_db, "select * from leaderboard where is_current")
+    with pytest.warns(ResultsWarning, match="No test could"):
+        assert len(file_db.leaderboard(learner=["A", "C"])) == 2
+    file_db.export(tmp_path / "all.csv")
+    file_db.ingest(tmp_path / "all.csv", count_from="fold=0", replace_runs=True)
+    board = query(file_db, "select failed, score from leaderboard where is_current")
+    assert board == [(0, pytest.approx(0.525))] * 3
+
+
 def test_ids_and_classes_that_differ_in_letter_case_stay_apart_across_ingests(db):
     def run(learner, ids, predicted):
         columns = {"instance": ids, "actual": ["a", "A", "b"], "predicted": list(predicted)}

@@ -10,7 +10,7 @@ from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
 from resultsdb.ingest.gather.info import stated_info
 from resultsdb.ingest.load import study_measures
-from resultsdb.ingest.load.counting import renumbered, shifts
+from resultsdb.ingest.load.counting import renumbered
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
 from resultsdb.ingest.load.designs import load_designs, stated_design
 from resultsdb.ingest.load.info import load_info
@@ -26,6 +26,7 @@ from resultsdb.progress import Progress
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.shifts import shifts
 from resultsdb.store.tags import OWNERS, Tagged, read_tags, tag_rows, write_tags
 
 
@@ -119,7 +120,7 @@ def _check_counting(intake: Intake, scores: Scores) -> list[str]:
     for shift in found if len(scores.case.names) > 1 else ():
         if refusal := shift.refusal(scores.learner.names):
             raise refusal
-    return [shift.warning() for shift in found[:1]]
+    return [shift.problem() for shift in found[:1]]
 
 
 def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measures: bool) -> int:
