@@ -56,6 +56,7 @@ QUICK = _by_name(
 )
 LARGE = _by_name(
     whole_job.shapes,
+    whole_job.hundreds,
     designs.designs,
     designs.right_or_wrong,
     designs.sparse,

@@ -40,7 +40,7 @@ class Study:
         def size(full: int, least: int) -> int:
             return max(round(full * scale), min(full, least))
 
-        if self.predictions:
+        if self.predictions and self.datasets == 1:
             return replace(self, cases=size(self.cases, 100))
         return replace(self, learners=size(self.learners, 4), datasets=size(self.datasets, 2))
 
@@ -92,6 +92,16 @@ def dataset_name(number: int) -> str:
 TINY = Study(5, 4, 10)
 HUNDRED = Study(100, 100, 100)
 THREE_HUNDRED = Study(300, 20, 200)
+HUNDREDS = {
+    "few cases": Study(300, 50, 10),
+    "few tied cases": Study(300, 50, 30, ties=True),
+    "many datasets": Study(400, 50, 60),
+    "many cases": Study(300, 3, 1000),
+    "ties": Study(350, 20, 120, ties=True),
+    "ragged": Study(350, 20, 120, ragged=True),
+    "failures": Study(350, 20, 120, failures=True),
+    "seven measures": Study(300, 8, 100, predictions=True),
+}
 THOUSAND = Study(1000, 100, 100)
 TIES = Study(100, 20, 120, ties=True)
 RAGGED = Study(100, 20, 120, ragged=True)

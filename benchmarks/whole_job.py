@@ -110,7 +110,13 @@ def shapes(space: Workspace) -> Iterator[Finding]:
 
 def three_hundred(space: Workspace) -> Iterator[Finding]:
     """300 learners × 20 datasets × 200 cases."""
-    return _generated(space, studies.THREE_HUNDRED, at_least=6)
+    return _generated(space, studies.THREE_HUNDRED, at_least=8)
+
+
+def hundreds(space: Workspace) -> Iterator[Finding]:
+    """300 to 400 learners, with other cases, datasets, ties, gaps and measures."""
+    for name, study in studies.HUNDREDS.items():
+        yield from _generated(space, study, name, at_least=8)
 
 
 def predictions(space: Workspace) -> Iterator[Finding]:
@@ -127,7 +133,7 @@ def thousand(space: Workspace) -> Iterator[Finding]:
     path = space.file(study)
     stored = space.ingested(path)
     yield Finding("study", f"{study}; the script tests {sampled} datasets, scaled up")
-    script = yield from _race(stored, path, 8, 2000, sample=(sampled, study.datasets))
+    script = yield from _race(stored, path, 16, 1000, sample=(sampled, study.datasets))
     subset = [f"--dataset={studies.dataset_name(number)}" for number in range(sampled)]
     yield against_script(leaderboard_csv("--db", stored.db, *subset), script.stdout, True)
 

@@ -17,7 +17,7 @@ from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_READ = 2_000_000
 _VALUES_KEPT = 30_000_000
-_VALUES_NEVER_PACKED = 1_000_000
+_VALUES_NEVER_PACKED = 250_000
 
 
 class GridKey(NamedTuple):
