@@ -21,19 +21,20 @@ _CHECKED_PAIRS = 20
 
 
 def designs(space: Workspace) -> Iterator[Finding]:
-    """300 learners on 10 × 10 folds and on unequal seeds, against signed ranks on as many."""
+    """300 learners on many folds and on unequal seeds, against signed ranks on as many cases."""
 
     def ingest(study: Study) -> Run:
         return resultsdb("ingest", space.file(study), "--db", space.new_db())
 
     for ties in (False, True):
-        folds = Study(300, 20, 100, ties=ties).scaled(space.scale)
-        seeds = replace(folds, cases=10, design="unequal seeds")
+        plain_cases = Study(300, 20, 100, ties=ties).scaled(space.scale)
+        seeds = replace(plain_cases, cases=10, design="unequal seeds")
         scores = "tied" if ties else "untied"
         for study, plain in (
-            (replace(folds, design="repeated folds"), folds),
-            (seeds, replace(folds, cases=8)),
-            (replace(seeds, design="unshared seeds"), replace(folds, cases=8)),
+            (replace(plain_cases, design="repeated folds"), plain_cases),
+            (replace(plain_cases, design="folds"), plain_cases),
+            (seeds, replace(plain_cases, cases=8)),
+            (replace(seeds, design="unshared seeds"), replace(plain_cases, cases=8)),
         ):
             ours, signed_ranks = in_turns(partial(ingest, study), partial(ingest, plain))
             yield costs(f"{study.design}, {scores}", ours.seconds, signed_ranks.seconds, 1.5)

@@ -22,8 +22,11 @@ class Study:
     failures: bool = False
     """One score in a hundred is empty."""
     predictions: bool = False
-    design: Literal["folds", "repeated folds", "unequal seeds", "unshared seeds"] = "folds"
-    """Repeats have 10 folds each. A learner has from 60% to all of the seeds."""
+    design: Literal["plain", "folds", "repeated folds", "unequal seeds", "unshared seeds"] = "plain"
+    """Plain cases get signed ranks, as in the peers: they are up to 10 folds, or else instances.
+
+    Repeats have 10 folds each. A learner has from 60% to all of the seeds.
+    """
     first_learner: int = 0
     """A learner's results depend only on its number, so a study can be made in parts."""
 
@@ -70,11 +73,12 @@ class Study:
             accuracy[random.random(len(case)) < 0.01] = np.nan
         if self.design == "repeated folds":
             return table.assign(repeat=case // 10, fold=case % 10, accuracy=accuracy)
-        if self.design != "folds":
+        if self.design.endswith("seeds"):
             kept = random.integers(6 * self.cases // 10, self.cases + 1)
             seed = case + learner * self.cases * (self.design == "unshared seeds")
             return table.assign(seed=seed, accuracy=accuracy)[case < kept]
-        table = table.assign(fold=case, accuracy=accuracy)
+        label = "fold" if self.design == "folds" or self.cases <= 10 else "instance"
+        table = table.assign(**{label: case}, accuracy=accuracy)
         if self.ragged:
             kept = self.cases * random.uniform(2 / 3, 1, self.datasets)
             return table[case < kept[dataset]]
