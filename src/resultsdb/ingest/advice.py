@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -77,8 +78,7 @@ def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _At
     def consider(doubt: Doubt, before: _Attempt) -> None:
         for place, remedy in enumerate(_remedies(doubt, before.options, call.paths)):
             branch = before.branch if before.steps else place
-            # That something has to be left out as well does not speak against a reading.
-            is_free = before.steps and remedy.keys() <= {"ignore_column", "where"}
+            is_free = before.steps and _is_only_natural(remedy)
             cost, options = before.cost + place + (not is_free), before.options.changed(remedy)
             if options.learner_column and options.as_learner != given.as_learner:
                 continue  # the column would outrank that name
@@ -109,6 +109,12 @@ def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _At
         if fill:
             (sound if fill > 0.5 else sparse).setdefault(gives, attempt)
     return sound or sparse, obstacle
+
+
+def _is_only_natural(remedy: Remedy) -> bool:
+    """Leaving something out, or taking `fold_1.csv` for a fold, speaks against no reading."""
+    names_split = re.search(r"\{(fold|seed|repeat)\}", remedy.get("path_pattern", ""))
+    return bool(names_split) or remedy.keys() <= {"ignore_column", "where"}
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

@@ -35,6 +35,7 @@ def check(plan: ReadingPlan) -> None:
     _check_headers(plan)
     _check_steps(plan)
     _check_guessed_dataset(plan)
+    _check_directions(plan)
     if not plan.options.trust_scales:
         _check_folds(plan)
         _check_guessed_values(plan)
@@ -111,17 +112,42 @@ def _check_steps(plan: ReadingPlan) -> None:
 
 
 def _check_folds(plan: ReadingPlan) -> None:
-    """A word among numbered folds, as `oof` or `test`, is no fold."""
-    for column in plan.of("case"):
-        if CASE_ROLES.get(header_key(column.name)) == "fold" and plan.of("score"):
-            names = column.text().names
-            words = [name for name in names if name[:1].isalpha() and not name[-1].isdigit()]
-            if words and sum(map(str.isdecimal, names)) > len(words):
+    """What has no number among numbered folds, as `oof`, `test` or `-1`, is no fold."""
+    for column in plan.of("case") if plan.of("score") else []:
+        if CASE_ROLES.get(header_key(column.name)) == "fold":
+            names = list(filter(None, map(str.strip, column.text().names)))
+            odd = [name for name in names if name == "-1" or not name[-1].isdigit()]
+            if 0 < 2 * len(odd) < len(names):
                 raise Doubt(
                     f"{plan.table.name}: the folds in {column.name!r} are numbered, so "
-                    f"{listed(map(repr, words))} may sum them up or be of another test set.",
-                    [plan.leaving_out(column, words), TRUST],
+                    f"{listed(map(repr, odd))} may sum them up or be of another test set.",
+                    [plan.leaving_out(column, odd), TRUST],
                 )
+
+
+def _check_directions(plan: ReadingPlan) -> None:
+    """One column of scores cannot hold measures of both directions."""
+    scores = plan.of("score")
+    if plan.is_of_tool or not scores or plan.of("measure"):
+        return
+    for column in plan.of("dataset"):
+        names = "".join(column.text().names)
+        if "↑" in names and "↓" in names:
+            raise Doubt(
+                f"{plan.table.name}: higher is better on some datasets and lower on others, so "
+                "they need a measure each. Read each kind in turn, named with --as-measure.",
+                [{"where": [*plan.options.where, f"{plan.header(column)}=*{a}*"]} for a in "↑↓"],
+            )
+    unnamed = [c for c in scores if not describe(c.name).direction and c.has_fractions]
+    for column in plan.free() if unnamed and plan.layout.endswith("measure") else []:
+        if {describe(name).direction for name in set(column.sample)} == {"higher", "lower"}:
+            header = plan.header(column)
+            raise Doubt(
+                f"{plan.table.name}: {column.name!r} names measures of both directions, which "
+                "must not be ranked as one.",
+                [{"measure_column": header, "value_column": plan.header(c)} for c in unnamed[:4]]
+                + [plan.ignoring([column])] * (len(scores) > 1),
+            )
 
 
 def last_step(plan: ReadingPlan, steps: Column) -> list[Remedy]:
@@ -169,12 +195,16 @@ def _check_edges(plan: ReadingPlan) -> None:
         return
     uses = {column: plan.uses[column] for column in plan.of("score")}
     wide = [c for c, use in uses.items() if use.basis == "guess" and use.names.keys() - {"measure"}]
-    rows = [c for c in plan.of("dataset", "learner") if len(c.text().names) == plan.table.size > 2]
-    for column in rows[:1]:
-        names = column.text().names
+    for column in plan.of("dataset", "learner"):
+        names, is_dataset = column.text().names, plan.uses[column].role == "dataset"
+        names_rows = len(names) == plan.table.size
+        if len(names) < 3 or not (names_rows or is_dataset):
+            continue
         foot = list(takewhile(may_be_summary, reversed(names[1:])))
-        if not foot and wide and (found := _worked_out(np.array([*map(plan.numbers, wide)]).T)):
-            foot = [names[found[0]]]
+        foot = foot or [name for name in names[-1:] if is_dataset and name in ("all", "All")]
+        if not foot and wide and names_rows:
+            found = _worked_out(np.array([*map(plan.numbers, wide)]).T)
+            foot = [names[found[0]]] if found else []
         if foot:
             raise Doubt(
                 f"{plan.table.name}: {listed(map(repr, foot))}, at its foot, may sum up the rows "

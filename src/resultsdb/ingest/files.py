@@ -16,6 +16,7 @@ from pathlib import Path
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.readers.scratch import Scratch
+from resultsdb.ingest.vocabulary import is_usual_learner
 from resultsdb.meanwhile import meanwhile
 from resultsdb.measures import describe, is_measure_name
 
@@ -247,7 +248,7 @@ def likely_patterns(paths: Sequence[Path], role: str) -> Iterator[str]:
     whole = [path.absolute() for path in paths]
     root = os.path.commonpath(whole)
     names = [path.relative_to(root).as_posix() for path in whole]
-    for joint in r"([/_-]|\.(?=[a-z.]+$)|(?<=[a-z])(?=\d+[/_.]))", r"(/|\.(?=[a-z.]+$))":
+    for joint in r"([/_=-]|\.(?=[a-z.]+$)|(?<=[a-z])(?=\d+[/_.]))", r"(/|\.(?=[a-z.]+$))":
         pieces = [re.split(joint, name) for name in names]
         if len(set(map(len, pieces))) > 1:
             continue
@@ -267,4 +268,7 @@ def _fields_for(values: list[str], before: str) -> list[str]:
     if all(map(str.isdecimal, values)):
         word = re.search(r"(seed|fold|run|rep)\W?_?$", before.lower())
         return [{"seed": "{seed}", "fold": "{fold}"}.get(word[1], "{repeat}") if word else "{case}"]
-    return ["{measure}"] if all(map(is_measure_name, values)) else ["{learner}", "{dataset}"]
+    if all(map(is_measure_name, values)):
+        return ["{measure}"]
+    are_learners = 2 * sum(map(is_usual_learner, values)) > len(values)
+    return ["{learner}"] if are_learners else ["{learner}", "{dataset}"]

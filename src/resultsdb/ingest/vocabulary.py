@@ -94,6 +94,7 @@ _WEAK_FACT_WORDS = word_set(
 )
 _ID_WORDS = word_set("id uid uuid guid hash nr no number index idx row time timestamp utc")
 _STATUS_HEADERS = word_set("status state runstatus runstate jobstatus exitstatus trialstate")
+_FAILURE_FLAGS = word_set("failed crashed timeout timedout oom memout diverged")
 Status = Literal["finished", "failed", "unfinished"]
 _STATUS_WORDS: dict[Status, str] = {
     "finished": "ok okay finished complete completed success successful succeeded done passed pass "
@@ -106,6 +107,8 @@ _STATUSES = {word: status for status, words in _STATUS_WORDS.items() for word in
 _BOOKKEEPING = re.compile(
     r"horizon|h|step|lead|t|ds|time|cutoff|origin|period|hour|day|week|month|quarter|.+_id"
 )
+_RESIDUALS = word_set("error errors err residual residuals resid diff difference mre")
+_SPLIT_NAME = re.compile(r"(?<![a-z])(fold|split|seed|run|rep|repeat)[ _#=-]?(\d+)$", re.I)
 _INTERVAL_END = re.compile(r".+[ _.-](lo|hi|lower|upper)[ _.-]?\d\d(\.\d+)?", re.I)
 _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
@@ -174,6 +177,12 @@ def is_size(header: str) -> bool:
     )
 
 
+def split_in(name: str) -> dict[str, str]:
+    """The fold, repeat or seed that the name of a file or a sheet ends with: `results_fold3`."""
+    match = _SPLIT_NAME.search(name)
+    return {CASE_ROLES[match[1].lower()]: match[2]} if match else {}
+
+
 def is_training_step(header: str) -> bool:
     return step_key(header) in STEPS
 
@@ -188,9 +197,9 @@ def is_bookkeeping(header: str) -> bool:
     return bool(_BOOKKEEPING.fullmatch("_".join(name_words(header))))
 
 
-def is_interval_end(header: str) -> bool:
-    """As `ets-lo-95`."""
-    return bool(_INTERVAL_END.fullmatch(header))
+def is_about_prediction(header: str) -> bool:
+    """The end of its interval or its error: `ets-lo-95`, `svm_residual`."""
+    return bool(_INTERVAL_END.fullmatch(header)) or not _RESIDUALS.isdisjoint(_spaced_words(header))
 
 
 @lru_cache(maxsize=4096)
@@ -226,9 +235,13 @@ def is_status_header(header: str) -> bool:
     return header_key(header) in _STATUS_HEADERS
 
 
+def is_failure_flag(header: str) -> bool:
+    return header_key(header).removeprefix("is") in _FAILURE_FLAGS
+
+
 def status_of(cell: str) -> Status | None:
     """None for a word that is not known. An empty cell says nothing against the run."""
-    word = _letters(cell.removeprefix("TrialState."))
+    word = _letters(cell.removeprefix("TrialState.").partition(":")[0])  # `Error: no memory`
     return _STATUSES.get(word) if cell.strip() else "finished"
 
 

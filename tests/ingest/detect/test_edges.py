@@ -1,5 +1,6 @@
 """What stands beside or below a table's results, and is none."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +54,7 @@ def test_learner_that_lies_between_the_others_is_no_summary(write):
         TABLE.assign(**{"std": 0.01, "std.1": 0.02}).to_csv(),
         pd.concat([TABLE, TABLE.describe()]).rename_axis("dataset").to_csv(),
         TABLE.to_csv().replace("\n", "\n,%,%,%\n", 1),
+        TABLE.to_csv().replace("\n", "\n,-,-,-\n", 1),
     ],
 )
 def test_companions_of_the_learners_columns_are_no_learners(write, text):
@@ -124,3 +126,66 @@ def test_mark_of_a_failed_run_cannot_win_as_an_error(write):
     path = write("model,fold,rmse\na,0,0.5\na,1,0.4\nb,0,-1\nb,1,0.6\n")
     with pytest.raises(ResultsError, match="marks a failed run"):
         batch_of(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "fine", "bad"),
+    [("timed_out", "False", "True"), ("exit_code", "0", "137"), ("status", "", "Error: no memory")],
+)
+def test_run_that_is_flagged_as_failed_keeps_no_score(write, header, fine, bad):
+    path = write(f"model,runtime,{header}\na,3.5,{fine}\nb,0.01,{bad}\n")
+    assert list(scores_of(path).values()) == [3.5, None]
+
+
+def test_exit_code_beside_a_score_fails_no_run(write):
+    scores = scores_of(write("model,accuracy,exit_code\na,1,0\nb,0,1\n"), measure=["accuracy"])
+    assert list(scores.values()) == [1, 0]
+
+
+def test_summaries_in_an_index_of_folds_are_not_numbered_as_cases(write):
+    path = write(",svm,rf\n0,.8,.7\n1,.9,.6\n2,.7,.5\nmean,.8,.6\nstd,.1,.1\n")
+    assert len(scores_of(path, **advice_for(path)[0])) == 6
+
+
+def test_residuals_and_features_are_no_learners(write):
+    path = write("id,temp,actual,oak,oak_error,elm\n1,2.2,2.5,2.4,.1,2.9\n2,2.4,3.5,3.3,.2,3.1\n")
+    assert batch_of(path, **advice_for(path)[0]).predictions.learner.names == ["oak", "elm"]
+
+
+@pytest.mark.parametrize(
+    ("text", "measures"),
+    [
+        ("dataset,model,scoring,score\nd,a,roc_auc,.9\ne,a,rmse,.4\n", ["roc_auc", "rmse"]),
+        ("dataset,model,metric,test\nd,a,roc_auc,.9\ne,a,rmse,.4\n", ["roc_auc", "rmse"]),
+    ],
+)
+def test_measures_of_both_directions_are_never_pooled(write, text, measures):
+    path = write(text)
+    assert measures_of(path, **advice_for(path)[0]) == measures
+
+
+def test_datasets_with_opposite_arrows_are_read_apart(write):
+    path = write("dataset,a,b\nAdult ↑,.9,.8\nHousing ↓,.4,.5\n")
+    offers = [batch_of(path, **offer).scores.dataset.names for offer in advice_for(path)]
+    assert offers == [["Adult ↑"], ["Housing ↓"]]
+
+
+def test_files_of_folds_or_of_sets_are_no_datasets(write, tmp_path):
+    for n, name in enumerate(["folds/fold_0", "folds/fold_1", "sets/train", "sets/test"]):
+        write(f"model,acc\na,0.{n}1\nb,0.{n}2\n", f"{name}.csv")
+    best = advice_for(tmp_path / "folds")[0]
+    assert best == {"as_dataset": "folds", "path_pattern": "fold_{fold}.csv"}
+    with pytest.raises(ResultsError, match="training set"):
+        batch_of(tmp_path / "sets")
+
+
+def test_folders_named_like_learners_are_advised_as_learners(write, tmp_path):
+    for n, name in enumerate(["iris/svm", "iris/rf", "wine/svm", "wine/rf"]):
+        write(f"acc\n0.{n}1\n", f"{name}.csv")
+    assert advice_for(tmp_path)[0] == {"path_pattern": "{dataset}/{learner}.csv"}
+
+
+def test_header_levels_that_pandas_wrote_to_parquet_are_joined(tmp_path):
+    columns = ", ".join(f'''0.{n} as "('acc', '{name}')"''' for n, name in [(7, "a"), (8, "b")])
+    duckdb.sql(f"select 'd' as dataset, {columns}").to_parquet(path := str(tmp_path / "r.parquet"))
+    assert scores_of(path) == {("a", "d", "", "acc"): 0.7, ("b", "d", "", "acc"): 0.8}

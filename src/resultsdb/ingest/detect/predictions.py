@@ -9,6 +9,7 @@ from resultsdb.ingest.apply import class_labels, predicted_labels
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, groups, in_order_of_use, where
+from resultsdb.ingest.check import TRUST
 from resultsdb.ingest.detect.headers import without_spreads
 from resultsdb.ingest.detect.keys import candidates, has, usual, usual_cases
 from resultsdb.ingest.detect.scores import is_declared
@@ -18,14 +19,14 @@ from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     ROLES,
     header_key,
+    is_about_prediction,
     is_bookkeeping,
-    is_interval_end,
     is_measure,
     is_size,
     is_unnamed,
 )
 from resultsdb.measures import describe, name_words
-from resultsdb.names import clean_case_label, name_key
+from resultsdb.names import clean_case_label, listed, name_key
 
 _NOT_SPLITS = (None, "case", "instance")
 _OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach
@@ -181,7 +182,7 @@ def _learner_columns(plan: ReadingPlan) -> ReadingPlan:
     (actual,) = plan.of("actual")
     free = [c for c in plan.free() if not is_unnamed(c.name) and not is_size(c.name)]
     estimates = without_spreads([column.name for column in free])
-    free = [c for c in free if c.name in estimates and not is_interval_end(c.name)]
+    free = [c for c in free if c.name in estimates and not is_about_prediction(c.name)]
     if actual.is_numeric:
         free = [c for c in free if c.has_fractions or not is_bookkeeping(c.name)]
 
@@ -205,6 +206,14 @@ def _learner_columns(plan: ReadingPlan) -> ReadingPlan:
     }
     if not uses:
         raise _lacking(plan, "predicted", f"has no predictions beside {actual.name!r}")
+    place = plan.table.columns.index
+    before = [c for c in uses if uses[c].basis == "guess" and place(c) < place(actual)]
+    if 0 < len(before) < len(uses) and not plan.options.trust_scales:
+        raise Doubt(
+            f"{plan.table.name}: {listed(repr(c.name) for c in before)} may be features, as the "
+            f"other predictions come after {actual.name!r}.",
+            [plan.ignoring(before), TRUST],
+        )
     return plan.using(uses)
 
 

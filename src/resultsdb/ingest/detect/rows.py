@@ -7,10 +7,18 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, DerivedColumn
-from resultsdb.ingest.cells.labels import Floats, Mask, constant, groups, take, where
-from resultsdb.ingest.cells.numerals import is_number
+from resultsdb.ingest.cells.labels import (
+    Floats,
+    Mask,
+    constant,
+    groups,
+    in_order_of_use,
+    take,
+    where,
+)
 from resultsdb.ingest.check import TRUST, last_place
 from resultsdb.ingest.detect.keys import named
+from resultsdb.ingest.detect.scores import is_declared
 from resultsdb.ingest.gather.curves import step_numbers
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy, Use
 from resultsdb.ingest.vocabulary import (
@@ -20,12 +28,14 @@ from resultsdb.ingest.vocabulary import (
     could_be_baseline,
     header_key,
     is_average,
+    is_failure_flag,
     is_status_header,
     is_summary,
+    is_unnamed,
     status_of,
     step_key,
 )
-from resultsdb.measures import name_words
+from resultsdb.measures import describe, name_words
 from resultsdb.names import clean_case_label, listed, matching
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
@@ -33,7 +43,7 @@ _MOST_NAMES = 100_000  # more are ids, and not worth a pattern match each
 _COMPARED_ROWS = 20
 _NEARLY = 0.02
 _DESCRIBED = frozenset(["count", "mean", "std", "25%", "50%", "75%"])  # by pandas' `describe`
-_UNIT = re.compile(r"[(\[]?(%|[mµn]?s|secs?|seconds|min|h|[kmg]i?b|bytes|db)[)\]]?|-?", re.I)
+_UNIT = re.compile(r"%|[mµnk]?[smg]|sec(ond)?s?|min|h|[kmg]i?b|db|[(\[]\D{1,12}[)\]]|-?", re.I)
 
 
 def without_units(plan: ReadingPlan) -> ReadingPlan:
@@ -41,8 +51,11 @@ def without_units(plan: ReadingPlan) -> ReadingPlan:
     size, columns = plan.table.size, plan.table.columns
     if size < 2 or not all(_UNIT.fullmatch(column.cells(0, 1)[0].strip()) for column in columns):
         return plan
-    has_unit = any(c.cells(0, 1)[0].strip("- ") and is_number(c.cells(1, 2)[0]) for c in columns)
-    return plan.skipping(np.arange(size) == 0, "units") if has_unit else plan
+    filled = [column for column in columns if column.cells(0, 1)[0].strip("- ")]
+    has_names = any(column.sample and not column.is_numeric for column in columns)
+    # With no names to lack, a row of dashes is a fold that failed.
+    is_units = (filled or has_names) and all(column.is_numeric for column in filled)
+    return plan.skipping(np.arange(size) == 0, "units") if is_units else plan
 
 
 def chosen(plan: ReadingPlan) -> ReadingPlan:
@@ -67,6 +80,9 @@ def chosen(plan: ReadingPlan) -> ReadingPlan:
 def finished(plan: ReadingPlan) -> ReadingPlan:
     """Find the columns that say how a run ended, and skip the runs that have not."""
     for column in plan.free():
+        if (flagged := _flagged(plan, column)) is not None:
+            status = in_order_of_use(Labels(["ok", "failed"], flagged.astype(np.int32)))
+            plan = plan.deriving("status", status, [column])
         if not is_status_header(column.name):
             continue
         names = column.text().names
@@ -85,6 +101,20 @@ def finished(plan: ReadingPlan) -> ReadingPlan:
         plan = plan.marking("status", [column], "header")
     marks = [where(c.text(), lambda n: status_of(n) == "unfinished") for c in plan.of("status")]
     return plan.skipping(np.logical_or.reduce(marks), "unfinished runs") if marks else plan
+
+
+def _flagged(plan: ReadingPlan, column: Column) -> Mask | None:
+    """The rows that failed, by a column such as `timed_out` or `exit_code`."""
+    if is_failure_flag(column.name) and not is_declared(plan, column.name):
+        are_flags = {name.lower() for name in column.text().names} <= {"true", "false", ""}
+        return where(column.text(), lambda name: name.lower() == "true") if are_flags else None
+    if header_key(column.name) not in ("exitcode", "returncode"):
+        return None
+    # Beside a score, the code may be that of the program under test. SAT solvers end with 10 or 20.
+    specs = [describe(each.name) for each in plan.table.columns]
+    if any(spec.direction and spec.kind == "quality" for spec in specs):
+        return None
+    return where(column.text(), lambda name: clean_case_label(name) not in ("", "0", "10", "20"))
 
 
 def with_steps(plan: ReadingPlan) -> ReadingPlan:
@@ -156,6 +186,7 @@ def _without_named_summaries(plan: ReadingPlan) -> ReadingPlan:
     # Rows that pair by order may still have a fold column, in which the summaries are named.
     parts = ("fold", "repeat", "seed")
     cases = [c for c in plan.table.columns if CASE_ROLES.get(header_key(c.name)) in parts]
+    cases += [c for c in plan.free()[:1] if is_wide and is_unnamed(c.name) and c.is_numeric]
     cases += [c for c in plan.of("case") if c not in cases and plan.uses[c].basis == "guess"]
     dropped = np.zeros(plan.table.size, np.bool_)
     words: list[str] = []

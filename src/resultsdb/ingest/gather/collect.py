@@ -29,6 +29,7 @@ from resultsdb.ingest.gather.spellings import class_spellings, joined
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import FROM_PATH, Doubt, ReadingPlan
+from resultsdb.ingest.vocabulary import TRAINING, split_in
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
 from resultsdb.names import listed, matching, name_key, unmatched
 
@@ -142,11 +143,22 @@ class Collection:
         return [(origin, b) for origin, b in scored if b.present is None or b.present.any()]
 
     def _check_assumed_datasets(self) -> None:
-        """Files with no learner in common are more likely one a learner than one a dataset."""
+        """Files with no learner in common are more likely one a learner than one a dataset.
+
+        Nor are `fold_1.csv` and `fold_2.csv` datasets, or `train.csv` and `test.csv`.
+        """
         tables = list(self._assumed.values())
         learners = [name for _, names in tables for name in names]
         if len(tables) > 1 and len(set(learners)) == len(learners):
             raise _unnamed_datasets(tables[0][0], tables[1][0])
+        splits = [source for name, (source, _) in self._assumed.items() if split_in(name)]
+        if len(splits) > 1:
+            raise _unnamed_datasets(*splits[:2])
+        for name in TRAINING.intersection(self._assumed) if len(tables) > 1 else ():
+            raise ResultsError(
+                f"{self._assumed[name][0].name} seems to hold results on the training set, which "
+                "is no dataset of its own. Leave it out, or pass --path-pattern '{dataset}'."
+            )
 
 
 def _unnamed_datasets(one: Source, other: Source) -> ResultsError:

@@ -13,6 +13,7 @@ from resultsdb.ingest.readers.engine import EngineColumn, EngineTable, path_lite
 from resultsdb.ingest.readers.scratch import Scratch
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
+_PANDAS_LEVELS = re.compile(r"\('[^']*'(, '[^']*')+\)")
 _FEW_CELLS = 50_000  # up to here, one query for everything beats several for each column
 
 
@@ -36,7 +37,7 @@ def _columns(file: File, scratch: Scratch) -> tuple[list[Column], int]:
     _check_size(file, engine, source, types)
     # pandas writes an unnamed index last; in every other container it comes first.
     order = sorted(range(len(names)), key=lambda n: not _PANDAS_INDEX.fullmatch(names[n]))
-    headers = {n: _PANDAS_INDEX.sub("", names[n]).strip() for n in order}
+    headers = {n: _header(names[n]) for n in order}
     kinds = {n: "double" if types[n] in ("DOUBLE", "FLOAT") else "varchar" for n in order}
     fields = ", ".join(f"#{n + 1}::{kinds[n]} as c{n}" for n in order)
     query = f"select {fields} from {source}"
@@ -50,6 +51,13 @@ def _columns(file: File, scratch: Scratch) -> tuple[list[Column], int]:
             ], len(rows)
     held = EngineTable(scratch, query, len(names))
     return [EngineColumn(headers[n], held, f"c{n}", kinds[n] == "double") for n in order], held.size
+
+
+def _header(name: str) -> str:
+    """pandas writes a header of several levels as a tuple: `('accuracy', 'mean')`."""
+    if _PANDAS_LEVELS.fullmatch(name):
+        return "_".join(filter(None, re.findall("'([^']*)'", name)))
+    return _PANDAS_INDEX.sub("", name).strip()
 
 
 def _check_size(

@@ -23,6 +23,7 @@ from resultsdb.ingest.cells.numerals import is_number
 from resultsdb.ingest.cells.table import Table, check_cells
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, CellGrid, Line
+from resultsdb.ingest.vocabulary import CASE_ROLES, split_in
 from resultsdb.measures import describe
 from resultsdb.names import listed, matching
 
@@ -48,6 +49,8 @@ def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
             f"{file.name} cannot be read as a workbook ({error}). Save it again as xlsx, ods or "
             "CSV, without a password; if it is an archive, unpack it."
         ) from None
+    if not sheets:
+        raise ResultsError(f"{file.name} is empty.")
     if len(sheets) > 1:
         sheets = {name: sheet for name, sheet in sheets.items() if _has_table(sheet)} or sheets
     if len(sheets) != 1 and not wanted:
@@ -61,7 +64,8 @@ def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
         if describe(name).direction:
             table = replace(table, says={"measure": name})
         elif wanted:
-            table = replace(table, says={"sheet": name})
+            is_split = len(sheets) > 1 and name.lower().startswith(tuple(CASE_ROLES))
+            table = replace(table, says=(is_split and split_in(name)) or {"sheet": name})
         tables.append(table)
     return tables
 
