@@ -60,6 +60,26 @@ def test_validation_instances_or_a_single_score_choose_for_the_whole_dataset(fil
     assert tuned(file_db) == {"m": [0.5, 0.5]}
 
 
+@pytest.mark.parametrize("part", ["fold", "repeat"])
+def test_one_splits_validation_instances_do_not_choose_for_another_that_tests_them(file_db, part):
+    for name, losses, accuracy in [("m_a", [1, 1, 9, 9], 0.5), ("m_b", [2, 2, 1, 1], 0.9)]:
+        run = pd.DataFrame({"learner": name, "dataset": "d", part: [0, 0, 1, 1]})
+        validation = run.assign(instance=[3, 4, 1, 2], val_loss=losses)
+        test = run.drop_duplicates().assign(test_accuracy=accuracy)
+        file_db.ingest(validation, test, study="all", no_refresh=True)
+    file_db.tag(pattern="{family}_{setting}", study="all")
+    select(file_db)
+    assert tuned(file_db) == {"m": [0.5, 0.9]}
+
+
+def test_it_does_not_choose_by_another_measure_of_the_same_predictions(file_db):
+    file_db.log("m_a", "d", fold=0, accuracy=0.5, f1=0.4, test_auc=0.6, study="all")
+    file_db.tag(pattern="{family}_{setting}", study="all")
+    with pytest.raises(ResultsError, match="rename measure accuracy val_accuracy"):
+        select(file_db, on="accuracy")
+    assert select(file_db, on="accuracy", measure="test_auc").chosen.tolist() == ["m_a"]
+
+
 def test_it_neither_chooses_on_test_scores_nor_replaces_other_results(file_db):
     store(file_db, svm_a=([1], [0.5]))
     file_db.log("SVM", "d", fold=0, test_accuracy=0.25, study="tuned")

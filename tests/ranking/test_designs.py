@@ -88,11 +88,36 @@ def test_repeats_under_other_seeds_pair_in_order_however_they_arrive(tmp_path, s
     apart.check()
 
 
+def test_hold_outs_under_other_seeds_still_overlap(file_db):
+    table = experiment(learners="AB", seed=8).iloc[2:]
+    file_db.ingest(
+        table.assign(seed=table.seed + 50 * (table.learner == "B")), test_train_ratio=0.25
+    )
+    assert of_a_and_b(file_db, "test, n") == [("corrected-t", 6)]
+    assert file_db.leaderboard().failed.tolist() == [0, 0]
+
+
+def test_failing_a_question_does_not_earn_the_others_right_answer(file_db):
+    table = runs(A=[1, 1, None, None, None, 0, 1, 0], B=[1] * 7 + [0])
+    found = file_db.leaderboard(table.rename(columns={"fold": "instance"}))
+    assert found.score.tolist() == [7 / 8, 3 / 8]
+
+
 def test_a_learner_with_no_seed_meets_the_first_repeat_of_the_others(file_db):
     table = experiment(seed=3, fold=6)
     file_db.ingest(table.query("learner == 'A' and seed == 0").drop(columns="seed"))
     file_db.ingest(table.query("learner != 'A'"))
     assert of_a_and_b(file_db, "test, n") == [("corrected-t", 6)]
+
+
+def test_predicted_classes_show_that_repeats_are_random_splits_of_one_dataset(db):
+    table = experiment(learners="AB", repeat=8, instance=10)
+    table["instance"] = (table.instance + 5 * table.repeat) % 40
+    actual = table.instance % 2 == 0
+    predicted = actual ^ (table.pop("accuracy") < 0.78)
+    db.ingest(table.assign(actual=actual.map(str), predicted=predicted.map(str)))
+    assert set(of_a_and_b(db, "test, n")) == {("corrected-t", 8)}
+    assert db.design().test_train_ratio.tolist() == [pytest.approx(10 / 30)]
 
 
 def test_repeated_predictions_whose_ids_restart_count_each_instance_once(file_db):

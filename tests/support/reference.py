@@ -292,6 +292,7 @@ class Cell(NamedTuple):
     is_independent: bool
     test: str
     ratio: float | None
+    are_instances: bool
     failed: dict
     """By learner, the cases that failed or are absent."""
 
@@ -344,7 +345,9 @@ def as_tested(runs, learners, parts, skip):
     failed = {name: list(run.values()).count(None) for name, run in runs.items()}
     if skip:
         runs = {name: with_values(run) for name, run in runs.items()}
-    return Cell(runs, usual, is_independent, test, ratio, failed)
+    return Cell(
+        runs, usual, is_independent, test, ratio, "instance" in parts and not is_independent, failed
+    )
 
 
 def run_sizes(cell):
@@ -400,13 +403,19 @@ def own_statistics(cell, measure, skip, tolerance):
     worst = max if measure.case_direction == "lower" else min
     valued = [pair for run in cell.runs.values() for pair in with_values(run).items()]
 
+    is_marked = (
+        cell.are_instances and not measure.has_units and measure not in ERROR_MEASURES.values()
+    )
+
     def values(run):
         for case, score in run.items():
             if case not in cell.usual and not (skip or cell.is_independent):
                 continue
             if score is not None:
                 yield score
-            elif others := [x for other, x in valued if other == case or case not in cell.usual]:
+            elif others := [
+                x for other, x in valued if other == case or is_marked or case not in cell.usual
+            ]:
                 yield worst(others)
 
     def own(run):

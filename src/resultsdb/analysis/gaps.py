@@ -13,7 +13,7 @@ from resultsdb.grouping import Ints, pair_keys
 from resultsdb.ingest.gather.info import is_failure_key
 from resultsdb.names import counted
 from resultsdb.progress import Progress
-from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_folds
+from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
 from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.selection import Selection, matching, ranked_by_default, select_runs
 from resultsdb.ranking.settings import Settings
@@ -141,11 +141,12 @@ def _add_cases(
         np.repeat(np.arange(len(learner_ids)), len(usual)), np.tile(usual, len(learner_ids))
     )
     absent = np.setdiff1d(wanted, pair_keys(rows, cases))
-    if not are_instances and has_repeated_folds(designs.of_cases(dataset, usual, measure)):
+    parts = designs.of_cases(dataset, usual, measure)
+    if len(absent) and not are_instances and has_repeated_splits(parts, Settings()):
         # A whole repeat that a learner has not begun is no gap, unless it has begun none.
-        begun = pair_keys(rows, designs.repeats_of(cases) + 1)
-        repeats = pair_keys(absent >> 32, designs.repeats_of(absent & 0xFFFFFFFF) + 1)
-        absent = absent[np.isin(repeats, begun) | ~np.isin(absent >> 32, rows)]
+        repeats = designs.repeats_of(np.append(cases, absent & 0xFFFFFFFF), parts.design) + 1
+        begun, asked = np.split(pair_keys(np.append(rows, absent >> 32), repeats), [len(rows)])
+        absent = absent[np.isin(asked, begun) | ~np.isin(absent >> 32, rows)]
     for learner, case in zip(
         learner_ids[absent >> 32].tolist(), (absent & 0xFFFFFFFF).tolist(), strict=True
     ):

@@ -10,8 +10,9 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.analysis.parts import tag_values
+from resultsdb.design import PARTS, Part
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
+from resultsdb.grouping import Floats, Ints, split
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
@@ -26,7 +27,7 @@ from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.designs import Designs
+from resultsdb.store.designs import CaseParts, Designs
 
 _LAYOUT = "selection"
 _HELD_APART = {"val", "valid", "validation", "dev", "cv", "inner", "oob", "train", "training"}
@@ -36,16 +37,21 @@ _HELD_APART = {"val", "valid", "validation", "dev", "cv", "inner", "oob", "train
 class _Choice:
     """Who was chosen on one dataset."""
 
-    case_ids: Ints | None
-    """None where one choice holds for the whole dataset."""
-    rows: Ints  # [families, cases]; -1 where none of the family has a validation score
+    by: tuple[Part, ...] | None
+    """The parts of a case that each choice holds for, or None where it holds for one label."""
+    splits: list[tuple[int, ...]]
+    rows: Ints  # [families, splits]; -1 where none of the family has a validation score
 
-    def rows_for(self, case_ids: Ints) -> Ints:
-        if self.case_ids is None:
-            return np.repeat(self.rows, len(case_ids), axis=1)
-        order = np.argsort(self.case_ids)
-        places = order.take(np.searchsorted(self.case_ids, case_ids, sorter=order), mode="clip")
-        return np.where(self.case_ids[places] == case_ids, self.rows[:, places], -1)
+    def rows_for(self, case_ids: Ints, parts: CaseParts) -> Ints:
+        places = {split: place for place, split in enumerate(self.splits)}
+        found = np.array([places.get(each, -1) for each in _splits(self.by, case_ids, parts)])
+        return np.where(found < 0, -1, self.rows[:, found])
+
+
+def _splits(by: tuple[Part, ...] | None, case_ids: Ints, parts: CaseParts) -> list[tuple[int, ...]]:
+    absent = np.full(len(case_ids), -1)
+    codes = [case_ids] if by is None else [absent, *(parts.codes.get(p, absent) for p in by)]
+    return list(zip(*(each.tolist() for each in codes), strict=True))
 
 
 def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
@@ -70,12 +76,11 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     choices = {}
     for key, grid in zip(guided, grids.read(guided), strict=True):
         grid = grid.of_rows(range(len(tagged)))
-        design = designs.of_cases(key.dataset_id, grid.case_ids, guide).design
-        is_whole = "instance" in design.parts or design.cases_are == "instances"
-        is_whole |= [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
-        choices[key.dataset_id] = _choose(grid, members, guide, is_whole)
+        parts = designs.of_cases(key.dataset_id, grid.case_ids, guide)
+        is_single = [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
+        choices[key.dataset_id] = _choose(grid, members, guide, parts, is_single)
 
-    pieces = list(_passed_on(grids, choices, members, passed))
+    pieces = list(_passed_on(grids, designs, choices, members, passed))
     if not any(np.isfinite(piece[-1]).any() for piece in pieces):
         raise ResultsError(
             f"No case has both a {guide.name} and a score to pass on. Each case needs its own "
@@ -126,13 +131,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             f"which no learner has a {guide.name}."
         )
     first = "family" if name_key(by) in ("dataset", "chosen", "times") else name_key(by)
-    warnings = []
-    if _HELD_APART.isdisjoint(name_words(guide.name)):
-        warnings.append(
-            f"{guide.name} is not named like a validation score. If it was measured on the test "
-            "data, the choice flatters the families with the most learners."
-        )
-    return batch, Rows((first, "dataset", "chosen", "times"), rows, warnings, notes)
+    return batch, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
 
 
 def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: Progress) -> None:
@@ -196,39 +195,78 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
         raise ResultsError(
             f"{guide.name} makes the choice, so it is not passed on, and there is no other measure."
         )
+    is_apart = guide.kind == "cost" or not _HELD_APART.isdisjoint(name_words(guide.name))
+    qualities = [name_words(each.name) for each in passed if each.kind != "cost"]
+    if not is_apart and not all("test" in words for words in qualities):
+        raise ResultsError(
+            f"Nothing says that {guide.name} was measured on other data than "
+            f"{listed((each.name for each in passed), most=4)}, and choosing by a test score would "
+            "flatter the families with the most learners. If it is a validation score, say so with "
+            f"`resultsdb rename measure {quote(guide.name)} {quote('val_' + guide.name)}`."
+        )
     return guide, passed
 
 
-def _choose(grid: Grid, members: Sequence[Ints], guide: Measure, is_whole: bool) -> _Choice:
-    """Validation instances are not the test's, whatever their ids, so they choose together."""
-    values, is_higher = grid.values, guide.direction == "higher"
-    if is_whole:
-        worst = (np.fmin if guide.larger_value_is_better else np.fmax).reduce(values, axis=0)
-        has_any = ~np.isnan(values).all(axis=1, keepdims=True)
-        filled = np.where(np.isnan(values) & has_any, worst, values)
-        values = row_statistic(filled, guide.statistic)[:, None]
+def _choose(
+    grid: Grid, members: Sequence[Ints], guide: Measure, parts: CaseParts, is_single: bool
+) -> _Choice:
+    """Validation instances are not the test's, whatever their ids, so they choose together.
+
+    They do so only within a split, since one fold validates on what another tests.
+    """
+    values, is_higher, design = grid.values, guide.direction == "higher", parts.design
+    by = None
+    if is_single or "instance" in design.parts or design.cases_are == "instances":
+        by = tuple(part for part in PARTS if part in design.parts - {"instance"})
+        if "instance" not in design.parts or _are_samples(parts):
+            by = ()
+    splits = _splits(by, grid.case_ids, parts)
+    if by is not None:
+        numbers = {each: number for number, each in enumerate(dict.fromkeys(splits))}
+        columns = split(np.array([numbers[each] for each in splits]), len(numbers))
+        splits = list(numbers)
+        values = np.column_stack([_over_instances(values[:, each], guide) for each in columns])
     elif guide.statistic == "pred25":
         is_higher = False
     costs = -values if is_higher else values
     # A stable sort keeps equals in order of name, and puts NaN last.
     best = np.array([rows[np.argsort(costs[rows], axis=0, kind="stable")[0]] for rows in members])
     rows = np.where(np.isnan(np.take_along_axis(costs, best, axis=0)), -1, best)
-    return _Choice(None if is_whole else grid.case_ids, rows)
+    return _Choice(by, splits, rows)
+
+
+def _are_samples(parts: CaseParts) -> bool:
+    """Whether every split validates on the same instances, so that none can be another's test."""
+    instances = parts.codes["instance"]
+    others = [codes for part, codes in parts.codes.items() if part != "instance"]
+    n_splits = len(set(zip(*(each.tolist() for each in others), strict=True)))
+    return "fold" not in parts.codes and parts.count("instance") * n_splits == len(instances)
+
+
+def _over_instances(values: Floats, guide: Measure) -> Floats:
+    worst = (np.fmin if guide.larger_value_is_better else np.fmax).reduce(values, axis=None)
+    has_any = ~np.isnan(values).all(axis=1, keepdims=True)
+    return row_statistic(np.where(np.isnan(values) & has_any, worst, values), guide.statistic)
 
 
 def _passed_on(
-    grids: Grids, choices: dict[int, _Choice], members: Sequence[Ints], measures: list[Measure]
+    grids: Grids,
+    designs: Designs,
+    choices: dict[int, _Choice],
+    members: Sequence[Ints],
+    measures: list[Measure],
 ) -> Iterator[tuple[Ints, Ints, Ints, Ints, Floats]]:
     """Family, dataset, case, measure and value, wherever any of a family has a score."""
-    cells = [(GridKey(each, m.tested_on_id), m.id) for each in choices for m in measures]
+    cells = [(GridKey(each, m.tested_on_id), m) for each in choices for m in measures]
     cells = [cell for cell in cells if cell[0] in grids.runs]
-    for (key, measure_id), grid in zip(cells, grids.read([key for key, _ in cells]), strict=True):
+    for (key, passed), grid in zip(cells, grids.read([key for key, _ in cells]), strict=True):
         grid = grid.of_rows(range(len(grid.values)))
         has_row = ~np.isnan(grid.values) | grid.failed
         family, column = np.nonzero([has_row[rows].any(axis=0) for rows in members])
-        row = choices[key.dataset_id].rows_for(grid.case_ids)[family, column]
+        parts = designs.of_labels(key.dataset_id, grid.case_ids, passed)
+        row = choices[key.dataset_id].rows_for(grid.case_ids, parts)[family, column]
         values = np.where(row < 0, np.nan, grid.values[row, column])
-        dataset, measure = (np.full(len(row), each) for each in (key.dataset_id, measure_id))
+        dataset, measure = (np.full(len(row), each) for each in (key.dataset_id, passed.id))
         yield family, dataset, grid.case_ids[column], measure, values
 
 

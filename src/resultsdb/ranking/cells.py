@@ -137,10 +137,11 @@ class TestedGrids(Grids):
         grid, is_due = (paired.grid, paired.is_due) if paired else (grid, None)
         coverage, counts = _count(grid, self.n_selected, is_due)
         usual, n_folds = grid.case_ids[coverage.is_usual], 0
-        if paired:
-            n_folds = len(set(paired.folds[coverage.is_usual].tolist()))
-        elif "fold" in design.parts and not is_averaged:
-            folds = parts.codes["fold"][np.searchsorted(labels, usual)]
+        if "fold" in design.parts and not is_averaged:
+            if paired:
+                folds = paired.folds[coverage.is_usual]
+            else:
+                folds = parts.codes["fold"][np.searchsorted(labels, usual)]
             n_folds = len(set(folds.tolist()) - {-1})
         counts = counts._replace(
             folds=n_folds, are_averaged=is_averaged, repeats_of_instances=repeats
@@ -164,14 +165,17 @@ class TestedGrids(Grids):
         return grid
 
     def _paired_repeats(self, key: GridKey, grid: Grid, parts: CaseParts) -> PairedRepeats | None:
-        """None unless the cases are repeated folds, and some learner lacks some."""
-        if not has_repeated_folds(parts):
+        """None unless the cases are repeated splits, and some learner lacks some."""
+        if not has_repeated_splits(parts, self._settings):
             return None
         if grid.own_ids is None and (~np.isnan(grid.values) | grid.failed).all():
             return None
         labels = _labels(grid, len(grid.values))
         every = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
-        folds, repeats = every.codes["fold"], self.designs.repeats_of(labels)
+        folds, repeats = (
+            every.codes.get("fold", np.zeros_like(labels)),
+            self.designs.repeats_of(labels, every.design),
+        )
         # Labels that differ in something else, such as an inner fold, must stay apart.
         if (folds < 0).any() or len(np.unique(pair_keys(repeats, folds))) < len(labels):
             return None
@@ -212,14 +216,19 @@ def own_values(cell: SurveyedCell, grid: Grid, rows: Ints, settings: Settings) -
     """[rows, cases]: what these learners' own statistics sum up. NaN where a case takes no part.
 
     A failed case takes the worst value that any of the rows has for it, if one has. An independent
-    run that failed under a label of its own takes the worst value of any run.
+    run that failed under a label of its own takes the worst value of any run. So does an instance
+    that is marked and has no scale of its own, or an error would earn the others' right answer.
     """
     values, is_usual = grid.values[rows], cell.coverage.is_usual
     if settings.missing == "skip" or not len(rows):
         return values
     worse = np.fmin if cell.measure.larger_value_is_better else np.fmax
     worst = worse.reduce(values, axis=0)
-    worst[~is_usual] = worse.reduce(worst)
+    measure = cell.measure
+    is_marked = cell.choice.kind == "instances" and not (
+        measure.has_units or measure.from_predictions
+    )
+    worst[~is_usual | is_marked] = worse.reduce(worst)
     np.copyto(values, worst, where=grid.failed[rows])
     if not cell.is_independent:
         values[:, ~is_usual] = np.nan
@@ -261,10 +270,15 @@ def _has_samples(design: Design) -> bool:
     return is_by_instance and len(design.parts) > 1
 
 
-def has_repeated_folds(parts: CaseParts) -> bool:
+def has_repeated_splits(parts: CaseParts, settings: Settings) -> bool:
+    """Whether a cross-validation or a hold-out was done again under other seeds or repeats."""
     design = parts.design
-    is_folds = design.cases_are in (None, "folds") and "instance" not in design.parts
-    return is_folds and len(design.parts) > 1 and parts.count("fold") > 1
+    if design.cases_are in ("runs", "instances") or "instance" in design.parts:
+        return False
+    if "fold" in design.parts:
+        return len(design.parts) > 1 and parts.count("fold") > 1
+    is_holdout = design.test_train_ratio or settings.test_train_ratio
+    return bool(design.parts and is_holdout and not (design.cases_are or design.folds))
 
 
 def _repeats(parts: CaseParts) -> int:

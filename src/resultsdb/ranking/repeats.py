@@ -1,6 +1,6 @@
-"""Repeats of a cross-validation that the learners do not all share.
+"""Repeats of a cross-validation or a hold-out that the learners do not all share.
 
-Each repeat covers the whole dataset, so having fewer of them hides no hard case, and having them
+Each repeat draws on the whole dataset, so having fewer of them hides no hard case, and having them
 under other seeds is no failure.
 """
 

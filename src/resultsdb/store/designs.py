@@ -15,6 +15,9 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.scores import ACCURACY
 
+_LARGEST_HOLDOUT = 0.75
+"""Splits with more of the instances than this are one test set, with a few left out."""
+
 
 def read_designs(store: Store, which: sa.ColumnElement[bool]) -> dict[int, Design]:
     """By dataset id, without `parts` and `bare`, which belong to a measure's cases."""
@@ -66,6 +69,7 @@ class Designs:
         self._store, self._study = store, study
         self.stated = read_designs(store, tables.datasets.c.study_id == study.id)
         """By dataset id. `bare` is that of the dataset's first measure to have one."""
+        self._holdout_ratios: dict[int, float | None] = {}
         self.bare_parts = read_bare_parts(store, self.stated)
         for (dataset, _), part in self.bare_parts.items():
             if not self.stated[dataset].bare:
@@ -92,29 +96,61 @@ class Designs:
             others = spelled.get(design.bare, np.full(len(case_ids), -1))
             spelled[design.bare] = np.where(is_bare, case_ids, others)
         present = {part: codes for part, codes in spelled.items() if (codes >= 0).any()}
-        return CaseParts(replace(design, parts=frozenset(present)), present)
+        design = replace(design, parts=frozenset(present))
+        is_said = design.cases_are or design.folds or design.test_train_ratio or design.by_order
+        if present and present.keys() <= {"repeat", "seed"} and not is_said:
+            design = replace(design, test_train_ratio=self._holdout_ratio(dataset_id))
+        return CaseParts(design, present)
 
-    def repeats_of(self, case_ids: Ints) -> Ints:
-        """A number for each case's repeat and seed together, in their order. -1 with neither."""
-        return look_up(*self._repeats, case_ids)
+    def _holdout_ratio(self, dataset_id: int) -> float | None:
+        """Of test to training size, where predicted classes show random splits of one dataset."""
+        if self._has_classes_by_instance.get(dataset_id) is not False:
+            return None
+        if dataset_id not in self._holdout_ratios:
+            table, runs = tables.class_predictions, tables.runs
+            ours = table.c.run_id.in_(sa.select(runs.c.id).where(runs.c.dataset_id == dataset_id))
 
-    @cached_property
-    def _repeats(self) -> tuple[Ints, Ints]:
-        """Ordered here, and not by id or by the engine, so that every store gives one answer."""
+            def count(*columns: str) -> int:
+                rows = sa.select(*table.c[columns]).where(ours).distinct().subquery()
+                return int(self._store.rows(sa.select(sa.func.count()).select_from(rows))[0][0])
+
+            n_instances, ratio = count("instance_id"), None
+            # Ids that start again in each split have several actuals.
+            if count("instance_id", "actual") == n_instances < count("split_id", "instance_id"):
+                size = count("run_id", "split_id", "instance_id") / count("run_id", "split_id")
+                if size <= _LARGEST_HOLDOUT * n_instances:
+                    ratio = size / (n_instances - size)
+            self._holdout_ratios[dataset_id] = ratio
+        return self._holdout_ratios[dataset_id]
+
+    def repeats_of(self, case_ids: Ints, design: Design) -> Ints:
+        """A number for each case's repeat and seed together, in their order.
+
+        They are ordered here, and not by id or by the engine, so that every store gives one answer.
+        """
         cases = tables.cases
-        query = sa.select(*cases.c["id", "repeat", "seed"]).order_by(cases.c.id)
-        rows = self._store.rows(
-            query.where(cases.c.study_id == self._study.id, cases.c.fold.is_not(None))
-        )
-        texts = {row[0]: (row[1] or "", row[2] or "") for row in rows if row[1] or row[2]}
-        ordered = sorted(set(texts.values()), key=lambda own: [(len(t), t) for t in own])
+        query = sa.select(*cases.c["id", "repeat", "seed", "name"])
+        rows = self._store.rows(query.where(self._store.one_of(cases.c.id, distinct(case_ids)[0])))
+        is_bare = design.bare in ("repeat", "seed")
+        texts = {
+            case: (repeat or "", seed or "") if repeat or seed else ("", name * is_bare)
+            for case, repeat, seed, name in sorted(rows)
+        }
+        ordered = sorted(set(texts.values()), key=lambda own: [(len(text), text) for text in own])
         numbers = {own: number for number, own in enumerate(ordered)}
-        return np.array(list(texts), np.int64), np.array([numbers[t] for t in texts.values()])
+        found = np.array([numbers[own] for own in texts.values()])
+        return look_up(np.array(list(texts)), found, case_ids)
 
     @cached_property
     def accuracy_by_instance(self) -> set[int]:
-        query = sa.select(tables.datasets.c.id).where(tables.datasets.c.accuracy_by_instance)
-        return set(self._store.execute(query).scalars())
+        return {dataset for dataset, is_so in self._has_classes_by_instance.items() if is_so}
+
+    @cached_property
+    def _has_classes_by_instance(self) -> dict[int, bool | None]:
+        """By dataset. None where it has no predicted classes."""
+        datasets = tables.datasets
+        query = sa.select(*datasets.c["id", "accuracy_by_instance"])
+        return dict(self._store.rows(query.where(datasets.c.study_id == self._study.id)))
 
     @cached_property
     def _empty_label(self) -> int:

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from resultsdb import ResultsError
+from resultsdb import ResultsError, ResultsWarning
 
 NOISE = np.random.default_rng(0).normal(0, 0.002, (2, 30, 10))
 
@@ -48,6 +48,24 @@ def test_a_check_that_cannot_fail_does_not_pass(file_db):
     assert verdict(file_db.gate(version(old), version(old))) == (0, ["ok"])
     same = version(old[:, :3], "fold")
     assert verdict(file_db.gate(same.assign(accuracy=same.accuracy - 0.5), same))[0] == 4
+
+
+def test_a_collapse_on_one_dataset_is_not_lost_in_a_test_across_datasets(file_db):
+    new, old = 0.8 + NOISE[:, :8, :5]
+    new[3] -= 0.5
+    found = file_db.gate(version(new), version(old))
+    assert (found.attrs["exit_code"], found.dataset.tolist()) == (3, ["d3"])
+    assert found.p_adjusted[0] == approx(8 * stats.ttest_rel(new[3], old[3]).pvalue)
+    mostly_single = [version(each).query("dataset == 'd3' or seed == 0") for each in (new, old)]
+    assert file_db.gate(*mostly_single).dataset.tolist() == ["d3"]
+
+
+def test_a_pass_says_what_it_could_not_see(file_db):
+    single = version(0.8 + NOISE[0, :8, :1]).assign(score=0.5)
+    with pytest.warns(ResultsWarning, match="no direction is known: score"):
+        found = file_db.gate(single, single)
+    assert verdict(found) == (0, ["ok"])
+    assert "can miss a regression" in found.attrs["notes"][-1]
 
 
 def test_single_scores_are_compared_across_datasets_in_the_measures_direction(file_db):

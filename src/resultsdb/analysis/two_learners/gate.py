@@ -16,10 +16,11 @@ from resultsdb.analysis.two_learners.head_to_head import (
 )
 from resultsdb.errors import ResultsError
 from resultsdb.grouping import Flags, Floats
+from resultsdb.measures import how_to_set_direction
 from resultsdb.names import counted, listed
 from resultsdb.ranking.cells import tested_cells
 from resultsdb.ranking.pair_tests import Rules, TestedPairs
-from resultsdb.ranking.plan import make_plan
+from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import select
 from resultsdb.ranking.settings import Settings
@@ -53,7 +54,8 @@ class GateRow(NamedTuple):
 def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
     new, old = names = two_learners(question, names)
     alpha = question.settings.alpha
-    lacking, shared = list(_lacking(question, names)), shared_cells(question, names)
+    lacking, plan = list(_lacking(question, names)), _plan(question, names)
+    shared = _cells_to_test(plan, names, question.settings.across is not None)
     tested = [with_gates_test(each, len(shared)) for each in shared]
     p_values = np.array([p_worse(each.tests, each.rules)[0] for each in tested])
     p_adjusted, is_able = holm(p_values, np.array(list(map(least_p, tested))), alpha)
@@ -85,6 +87,7 @@ def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
         headline = f"Passed: {new} is not significantly worse than {old}{beyond} in {where}."
         if unable := [each.place for each, able in zip(tested, is_able, strict=True) if not able]:
             warnings.append(f"Too few cases to find a regression in {listed(unable)}.")
+        warnings += _ungated(plan)
     method = (
         f"{tests_used(tested)} Alpha is {alpha:g}, with Holm's correction for {cells}. "
         "The difference is new less old, and low and high are its 95% interval."
@@ -92,17 +95,47 @@ def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
     details: list[str | tuple[str, str]] = ["lacking"] * (not lacking)
     details += ["test", "n", ("new", "old"), "p_adjusted"]
     notes = [headline, *[method] * bool(tested)]
+    if exit_code == PASSED and not all(each.dataset for each in tested):
+        notes.append("A test across datasets can miss a regression on a few of them.")
     if exit_code != REGRESSED and len(found) > _MOST_ROWS_OF_A_PASS:
         found = found[:_MOST_ROWS_OF_A_PASS]
         notes.append(f"These are the {len(found)} cells that came nearest to a regression.")
     return Rows(GateRow._fields, found, warnings, notes, details, exit_code=exit_code)
 
 
-def shared_cells(question: Question, names: tuple[str, str]) -> list[Pairing]:
+def _plan(question: Question, names: tuple[str, str]) -> Plan:
     """On the cases that both have, so that what the old version lacks is no credit to the new."""
     settings = _settings(question, names, "skip")
-    plan = make_plan(question.store, question.study, settings, ranks_all=True)
-    return [each for each in pairings(plan, rows_of(plan, names)) if each.tests["n"][0]]
+    return make_plan(question.store, question.study, settings, ranks_all=True)
+
+
+def _cells_to_test(plan: Plan, names: tuple[str, str], is_across_given: bool) -> list[Pairing]:
+    """A test across datasets cannot see a collapse on one, so any that can be tested alone is."""
+
+    def shared(plan: Plan) -> list[Pairing]:
+        return [each for each in pairings(plan, rows_of(plan, names)) if each.tests["n"][0]]
+
+    found = shared(plan)
+    has_cases = any(cell.coverage.n_values.min() >= FEWEST_CASES for cell in plan.counted)
+    if is_across_given or plan.across == "cases" or not has_cases:
+        return found
+    cells = shared(replace(plan, across="cases"))
+    enough = [each for each in cells if each.tests["n"][0] >= FEWEST_CASES]
+    most = len(enough) + len(found)
+    is_able = {
+        id(e) for e in enough if least_p(with_gates_test(e, most)) * most < plan.settings.alpha
+    }
+    pooled = {each.measure for each in cells if id(each) not in is_able}
+    return [e for e in enough if id(e) in is_able] + [e for e in found if e.measure in pooled]
+
+
+def _ungated(plan: Plan) -> Iterator[str]:
+    passed_over = plan.selection.measures_passed_over
+    if undirected := [m.name for m in passed_over if m.kind == "quality" and not m.direction]:
+        yield (
+            f"Not gated, as no direction is known: {listed(undirected, most=4)}. "
+            f"Set one with {how_to_set_direction(undirected[0])}."
+        )
 
 
 def holm(p_values: Floats, least: Floats, alpha: float) -> tuple[Floats, Flags]:
@@ -122,13 +155,13 @@ def with_gates_test(pairing: Pairing, n_cells: int) -> Pairing:
     """
     settings, choice = pairing.plan.settings, pairing.cell.choice
     is_blunt = choice.kind == "runs" and least_p(pairing) * n_cells >= settings.alpha
-    suits = pairing.test.is_paired and (choice.kind == "folds" or is_blunt)
-    if settings.named_test or not suits or pairing.tests["n"][0] < FEWEST_CASES:
+    n_shared = np.count_nonzero(~np.isnan(pairing.values).any(axis=0))
+    if settings.named_test or not (choice.kind == "folds" or is_blunt) or n_shared < FEWEST_CASES:
         return pairing
     test = replace(
         pairing.rules.test, name=CORRECTED_T.name, test_train_ratio=choice.test_train_ratio
     )
-    return replace(pairing, rules=replace(pairing.rules, test=test))
+    return replace(pairing, rules=replace(pairing.rules, test=test, paired_from=None))
 
 
 def least_p(pairing: Pairing) -> float:

@@ -270,17 +270,23 @@ def sign_note(pair: HeadToHead) -> str:
 def tests_used(found: Sequence[Pairing]) -> str:
     """A sentence that names each test, and what the cases are that it was used on."""
     reasons: dict[str, list[TestChoice]] = {}
+    pooled: dict[str, None] = {}
     for each in found:
-        if not each.is_missing.any():
-            title = each.test.title if each.dataset else each.test.title_across_datasets
-            reasons.setdefault(title, []).append(each.cell.choice)
-    tests = (
-        f"{title}, as the cases are {reasons_of(why)}"
-        if found[0].dataset
-        else f"{title} across datasets"
-        for title, why in reasons.items()
-    )
-    return f"Test{'s' * (len(reasons) > 1)}: {'; '.join(tests)}." if reasons else ""
+        if each.is_missing.any():
+            continue
+        if each.dataset:
+            reasons.setdefault(_title(each), []).append(each.cell.choice)
+        else:
+            pooled[f"{each.test.title_across_datasets} across datasets"] = None
+    tests = [f"{title}, as the cases are {reasons_of(why)}" for title, why in reasons.items()]
+    tests += pooled
+    return f"Test{'s' * (len(tests) > 1)}: {'; '.join(tests)}." if tests else ""
+
+
+def _title(pairing: Pairing) -> str:
+    """With nothing to correct for, the corrected t-test is the paired one, as across datasets."""
+    is_plain = pairing.test.allows_for_overlap and not pairing.rules.test.test_train_ratio
+    return pairing.test.title_across_datasets if is_plain else pairing.test.title
 
 
 def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:

@@ -189,7 +189,7 @@ def _unlike_inspects(log: Log, means: dict[str, float]) -> Iterator[str]:
     failed = max(int(np.isnan(log.cases[measure].values).sum()) for measure in differing)
     cause = (
         f"it leaves out {counted(failed, 'sample')} with an error or no score, and here such a "
-        "sample fails and takes the worst score that any model has for it"
+        "sample fails and takes the worst score of any sample"
         if failed
         else "its metric is not the plain mean of the samples' values"
     )
