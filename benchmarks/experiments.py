@@ -105,6 +105,7 @@ EXPERIMENTS = {
     "5 folds": _cross_validation(1, 5),
     "10 folds": _cross_validation(1, 10),
     "20 folds": _cross_validation(1, 20),
+    "leave-one-out": _cross_validation(1, ROWS),
     "5 × 2 folds": _cross_validation(5, 2),
     "3 × 10 folds": _cross_validation(3, 10),
     "10 × 10 folds": _cross_validation(10, 10),

@@ -51,6 +51,8 @@ def redesigned(scores, parts):
     def case(learner, number):
         if parts == ("seed",):  # some learners share their seeds, and some do not
             return number + 100 * (learner in ("L1", "L2")) + 200 * (learner == "L3")
+        if parts == ("repeat", "fold"):  # and some have repeats of their own
+            return number % 2 + {"L1": 1, "L2": 10}.get(learner, 0), number // 2
         return (number % 2, number // 2) if len(parts) > 1 else number
 
     scores = {(k[0], k[1], case(k[0], int(k[2])), k[3]): value for k, value in scores.items()}

@@ -305,11 +305,35 @@ def counted_cells(scores, learners, parts, skip):
         at = parts.index("instance")
         for runs in cells.values():
             runs.update({name: by_instance(run, at, skip) for name, run in runs.items()})
+    if parts == ("repeat", "fold"):
+        cells = {cell: with_repeats_paired(runs) for cell, runs in cells.items()}
     return {
         cell: as_tested(runs, learners, parts, skip)
         for cell, runs in cells.items()
         if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values()))
     }
+
+
+def are_repeated_folds(runs):
+    return len({fold for run in runs.values() for _, fold in run}) > 1
+
+
+def with_repeats_paired(runs):
+    """A learner's rare repeats take, in order, the place of the commonest that it lacks."""
+    if not are_repeated_folds(runs):
+        return runs
+    repeats = {name: sorted({repeat for repeat, _ in run}) for name, run in runs.items()}
+    valued = [name for name, run in runs.items() if with_values(run)]
+    holders = Counter(repeat for name in valued for repeat in repeats[name])
+    places = sorted(set().union(*repeats.values()), key=lambda each: (-holders[each], each))
+
+    def paired(name):
+        kept = [repeat for repeat in repeats[name] if holders[repeat] > len(valued) / 2]
+        rare, free = ([r for r in each if r not in kept] for each in (repeats[name], places))
+        moved = dict(zip(rare, free, strict=False))
+        return {(moved.get(r, r), fold): score for (r, fold), score in runs[name].items()}
+
+    return {name: paired(name) for name in runs}
 
 
 def by_instance(run, at, skip):
@@ -340,8 +364,13 @@ def as_tested(runs, learners, parts, skip):
     elif parts and "instance" not in parts:
         is_independent = True
 
-    absent = {} if is_independent else dict.fromkeys(usual)
-    runs = {name: absent | runs.get(name, {}) for name in learners}
+    excuses_repeats = parts == ("repeat", "fold") and are_repeated_folds(runs)
+
+    def due(run):
+        begun = {case[0] for case in run} if excuses_repeats else None
+        return () if is_independent else [case for case in usual if not begun or case[0] in begun]
+
+    runs = {name: dict.fromkeys(due(runs.get(name, {}))) | runs.get(name, {}) for name in learners}
     failed = {name: list(run.values()).count(None) for name, run in runs.items()}
     if skip:
         runs = {name: with_values(run) for name, run in runs.items()}
@@ -394,7 +423,7 @@ def present_learners(cell, needs_usual_cases):
         learner
         for learner, run in cell.runs.items()
         if with_values(run)
-        and (not needed or len(needed & with_values(run).keys()) > len(needed) / 2)
+        and (not needed or 2 * len(needed & with_values(run).keys()) > len(needed & run.keys()))
     }
 
 
