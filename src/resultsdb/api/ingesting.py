@@ -26,6 +26,8 @@ from resultsdb.store.catalogue import Study
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
 
+_FEW_ROWS = 10_000
+
 
 def ingest(
     target: Target,
@@ -45,6 +47,8 @@ def ingest(
         return _try_out(target, batch, options, mode)
     if batch.predictions and len(batch.predictions.actual) > limits.MANY_ROWS:
         location.spare_memory()
+    if _n_rows(batch) < _FEW_ROWS:
+        location.expect_little()
     sources, contents, report = batch.sources, what_was_read(batch), None
     try:
         with open_store(location, "create") as store:
@@ -87,7 +91,10 @@ def log(
         check_signs(batch.scores, options)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})
-    with target.open("create") as (store, study):
+    location = target.location
+    location.expect_little()
+    with open_store(location, "create") as store:
+        study = catalogue.ensure_study(store, target.study_name)
         stored = list(catalogue.names(store, tables.measures, study).values())
         known = set(map(name_key, [*stored, *options.directed]))
         if keywords.get("error", 0) is None and "error" not in known and _has_more(batch):
@@ -106,6 +113,11 @@ def log(
                 "it another name. To overwrite the tag, pass replace=True."
             )
     return Rows(warnings=[*filter(None, doubts), *loaded.warnings])
+
+
+def _n_rows(batch: Batch) -> int:
+    parts = batch.scores, batch.predictions, batch.class_predictions, batch.info
+    return sum(len(part.source) for part in parts if part)
 
 
 def _has_more(batch: Batch) -> bool:

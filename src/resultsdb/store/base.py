@@ -83,6 +83,10 @@ class Location(ABC):
         """From now on leave it to the caller, at some cost in time, where the two compete."""
         return
 
+    def expect_little(self) -> None:
+        """The writes from now on bring only a few rows."""
+        return
+
     def is_same(self, other: Location) -> bool:
         return str(self) == str(other)
 

@@ -42,6 +42,8 @@ _WRITER_CONFIG = {
 # Every table takes a block or more, and each write copies some. At a quarter of DuckDB's own size,
 # small files take a third of the room and large ones no more. Smaller blocks compress badly.
 _BLOCK_BYTES = 65_536
+# A few rows in a file smaller than this are stored sooner by one thread than shared out.
+_SMALL_FILE_BYTES = 20_000_000
 _PAUSE_SECONDS = 0.03  # for each place from the front of the line
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -67,9 +69,13 @@ class DuckDBFile(Location):
         self.wait = wait
         self.progress = progress
         self._megabytes = _WRITER_MEGABYTES
+        self._expects_little = False
 
     def spare_memory(self) -> None:
         self._megabytes = _FEWEST_MEGABYTES
+
+    def expect_little(self) -> None:
+        self._expects_little = True
 
     def __str__(self) -> str:
         return self.name
@@ -237,6 +243,8 @@ class DuckDBFile(Location):
         before, config = path.stat(), {**CONFIG, "temp_directory": str(spill)}
         if access != "read":
             config |= {**_WRITER_CONFIG, "memory_limit": f"{self._megabytes}MB"}
+            if self._expects_little and before.st_size < _SMALL_FILE_BYTES:
+                config["threads"] = 1
         try:
             # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
             driver = duckdb.connect(f"duckdb:{path}", access == "read", config)
