@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 
@@ -219,7 +220,7 @@ def make_plan(
     n_runs = {key: int((runs.rows < n_learners).sum()) for key, runs in grids.runs.items()}
     least = 1 if settings.missing == "skip" else n_learners / 2
     surveyed = grids.survey([key for key, n in n_runs.items() if n >= least], progress)
-    cells = [cell for cell, _ in surveyed if cell.coverage.has_value.any()]
+    cells = [cell for cell in map(itemgetter(0), surveyed) if cell.coverage.has_value.any()]
     if not cells:
         raise _no_cell_counts(any(0 < n < least for n in n_runs.values()))
     repeating = [] if settings.measure or measures else _over_the_same_instances(cells, grids)

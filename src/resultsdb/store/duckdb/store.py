@@ -6,11 +6,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 import sqlalchemy as sa
-from duckdb_sqlalchemy import ConnectionWrapper, DuckDBCompiler
+from duckdb_sqlalchemy import ConnectionWrapper, Dialect, DuckDBCompiler
+from sqlalchemy.engine.default import DefaultDialect
 
 from resultsdb.calls import stop_if_interrupted, whole_call
 from resultsdb.errors import ResultsError
@@ -38,6 +41,19 @@ class _Compiler(DuckDBCompiler):
         if isinstance(value, str) and not re.fullmatch(r"[\w .=%-]*", value, re.ASCII):
             return f"decode(from_hex('{value.encode(errors='replace').hex()}'))"
         return str(super().render_literal_value(value, type_))  # type: ignore[no-untyped-call]
+
+
+class _Dialect(Dialect):
+    statement_compiler = _Compiler
+    supports_statement_cache = True
+
+    def initialize(self, connection: sa.Connection) -> None:
+        """The library's own starts a second engine, to learn what every DuckDB we take can do."""
+        DefaultDialect.initialize(self, connection)
+
+    def do_execute_no_params(self, cursor: Any, statement: str, context: Any = None) -> None:
+        """The views' text goes straight to DuckDB. The cursor would first parse it in Python."""
+        cursor.connection.driver.execute(statement)
 
 
 class DuckDBStore(Store):
@@ -142,8 +158,34 @@ def _inline_parameters(
 
 
 class _LentConnection(ConnectionWrapper):
+    def __init__(self, driver: duckdb.DuckDBPyConnection) -> None:
+        super().__init__(driver)
+        self.driver = driver
+
     def close(self) -> None:
         """Whoever opened it closes it."""
+
+
+_lent: ContextVar[duckdb.DuckDBPyConnection] = ContextVar("lent")
+
+
+@cache
+def _engine() -> sa.Engine:
+    """One for all databases. It has no pool, which would keep a file locked between calls."""
+    sa.dialects.registry.register("duckdb.resultsdb", __name__, _Dialect.__name__)
+    engine = sa.create_engine(
+        "duckdb+resultsdb://", creator=lambda: _LentConnection(_lent.get()), poolclass=sa.NullPool
+    )
+    sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
+    return engine
+
+
+def _connection_on(driver: duckdb.DuckDBPyConnection) -> sa.Connection:
+    before = _lent.set(driver)
+    try:
+        return _engine().connect()
+    finally:
+        _lent.reset(before)
 
 
 @contextmanager
@@ -163,15 +205,9 @@ def _stopped_by_signals(driver: duckdb.DuckDBPyConnection) -> Iterator[None]:
 def store_on(
     location: Location, access: Access, driver: duckdb.DuckDBPyConnection
 ) -> Iterator[Store]:
-    # No pool: a pooled connection would keep the file locked between calls.
-    engine = sa.create_engine(
-        "duckdb://", creator=lambda: _LentConnection(driver), poolclass=sa.NullPool
-    )
-    engine.dialect.statement_compiler = _Compiler
-    sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
     is_done = False
     try:
-        with engine.connect() as connection:
+        with _connection_on(driver) as connection:
             connection.begin()
             with _stopped_by_signals(driver):
                 yield DuckDBStore(location, connection, driver)
