@@ -91,7 +91,7 @@ def tsml(space: Workspace) -> Iterator[Finding]:
     """Real accuracies of 40 learners: our exact p-values under ties against an approximation."""
     path = space.real("tsml/univariate")
     stored = space.ingested(path, "--path-pattern", "{learner}_{measure}.csv")
-    script = yield from _race(stored, path, at_least=1)
+    script = yield from _race(stored, path, at_least=2)
     board = leaderboard_csv("--db", stored.db)
     yield against_script(board, script.stdout, same_method=False)
     yield from _against_expected(space, "tsml_univariate", board)
@@ -105,7 +105,7 @@ def shapes(space: Workspace) -> Iterator[Finding]:
         ("ragged", studies.RAGGED),
         ("failures", studies.FAILURES),
     ]:
-        yield from _generated(space, study, name)
+        yield from _generated(space, study, name, at_least=2)
 
 
 def three_hundred(space: Workspace) -> Iterator[Finding]:
