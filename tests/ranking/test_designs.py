@@ -61,6 +61,19 @@ def test_the_note_counts_the_folds(file_db):
     assert expected + "cases are 5 or 20 folds." in notes(file_db.leaderboard(table))
 
 
+def test_signed_ranks_by_name_draw_no_conclusion_from_many_folds(file_db):
+    file_db.ingest(experiment(fold=20))
+    assert "20 folds, on which" in notes(file_db.leaderboard(test="signed-rank"))
+    assert file_db.stats.signed_rank("A", "C").outcome.isna().all()
+
+
+def test_predictions_that_are_left_out_of_a_fold_are_named(file_db):
+    table = experiment(learners="AB", fold=2, instance=3).drop(columns="accuracy")
+    table = table.assign(instance=table.instance + 3 * table.fold, actual="x", predicted="x")
+    assert "left out by A." in notes(file_db.leaderboard(table.iloc[1:]))
+    assert "left out" not in notes(file_db.leaderboard(table))
+
+
 def test_fewer_repeats_of_a_cross_validation_are_no_failure_but_fewer_folds_are(file_db):
     table = experiment(seed=5, fold=4)
     table = table[(table.learner != "A") | (table.seed < 2)]

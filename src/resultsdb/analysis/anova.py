@@ -101,9 +101,7 @@ def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str])
             f"{samples.measure.name} has infinite values, which have no variance. "
             "Choose another --measure, or use `resultsdb stats friedman`."
         )
-    overlapping = [
-        samples.datasets[i] for i in np.unique(layers) if samples.kinds[i] == "resamples"
-    ]
+    overlapping = [samples.datasets[i] for i in np.unique(layers) if samples.overlaps[i]]
     return Factorial(samples.measure, values, factors, notes, overlapping)
 
 

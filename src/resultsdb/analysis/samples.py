@@ -52,8 +52,8 @@ class Samples:
     datasets: list[str]
     grids: list[Grid]
     """One a dataset, with a row for each of `learners`."""
-    kinds: list[CaseKind]
-    """What each dataset's cases are."""
+    overlaps: list[bool]
+    """For each dataset, whether its cases overlap too far to be taken as independent."""
 
     def cell_means(self) -> CellMeans:
         failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
@@ -132,7 +132,7 @@ def samples_of(
             _of_learners_with_rows(grid, rows, cell.coverage.n_rows[rows] > 0)
             for cell, grid in found
         ],
-        [cell.choice.kind for cell, _ in found],
+        [cell.choice.needs_correction for cell, _ in found],
     )
 
 

@@ -68,6 +68,11 @@ class TestChoice:
         return TESTS[self.test]
 
     @property
+    def needs_correction(self) -> bool:
+        """Whether the cases overlap so far that a test which ignores it overstates the evidence."""
+        return self.kind == "resamples" or self.n_folds > MOST_FOLDS_TO_RANK
+
+    @property
     def title(self) -> str:
         return title_of(self.used or [self.test])
 
@@ -132,7 +137,7 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
     if named := settings.named_test:
         is_corrected = overlaps or named.allows_for_overlap
         return replace(choice, test=named.name, test_train_ratio=ratio * is_corrected)
-    if kind == "resamples" or 1 < n_folds < FEWEST_TO_RANK or n_folds > MOST_FOLDS_TO_RANK:
+    if choice.needs_correction or 1 < n_folds < FEWEST_TO_RANK:
         return replace(choice, test=CORRECTED_T.name)
     if kind == "runs":
         used = {

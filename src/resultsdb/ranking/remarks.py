@@ -93,6 +93,7 @@ def notes(
         lines.append(
             f"{percent} of verdicts are ties with too few differing {plan.across} to test."
         )
+    lines += _absent_predictions(store, plan)
     return [*lines, *_left_out(plan, rows), *_zero_actuals(store, plan)]
 
 
@@ -175,9 +176,9 @@ def _overruled(plan: Plan) -> Iterator[str]:
                 f"Test sets are taken to be {listed((f'{r:.3g}' for r in ratios), most=4)} times "
                 "the size of training sets. --test-train-ratio changes that."
             )
-    elif any(cell.choice.kind == "resamples" for cell in plan.cells):
+    elif overlapping := [cell.choice for cell in plan.cells if cell.choice.needs_correction]:
         yield (
-            f"The cases are overlapping resamples, on which {named.title} tests overstate "
+            f"The cases are {reasons_of(overlapping)}, on which {named.title} tests overstate "
             "significance. --test auto allows for that."
         )
 
@@ -191,6 +192,18 @@ def _failures(plan: Plan) -> Iterator[str]:
             f"Counted as failed: {counted(n_absent, 'case')} that a learner left out and others "
             "have. --missing skip compares only what is shared."
         )
+
+
+def _absent_predictions(store: Store, plan: Plan) -> Iterator[str]:
+    """Those within a split, which changed its scores and so are no absent case."""
+    amended, runs, learners = tables.amended_scores, tables.runs, plan.selection.learners
+    query = sa.select(runs.c.learner_id).where(
+        runs.c.id.in_(sa.select(amended.c.run_id)),
+        store.one_of(runs.c.dataset_id, plan.selection.datasets),
+    )
+    found = set(store.execute(query).scalars())
+    if names := [name for each, name in learners.items() if each in found]:
+        yield f"Counted as failed: predictions left out by {listed(names, most=4)}."
 
 
 def _left_out(plan: Plan, rows: Sequence[LeaderboardRow]) -> Iterator[str]:

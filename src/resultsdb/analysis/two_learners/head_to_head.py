@@ -79,8 +79,8 @@ class Pairing:
 
     @property
     def overlaps(self) -> bool:
-        """Whether the cases share test data, so that only a test that allows for it is valid."""
-        return self.cell.choice.kind == "resamples"
+        """Whether only a test that allows for the overlap of the cases is valid."""
+        return self.cell.choice.needs_correction
 
     @property
     def values(self) -> Floats:
