@@ -149,7 +149,9 @@ class RatioOption(TypedDict, total=False):
 
 HigherIsBetter = Annotated[Names, _reading("A measure whose higher values are better.", "MEASURE")]
 LowerIsBetter = Annotated[Names, _reading("A measure whose lower values are better.", "MEASURE")]
-TrustScales = Annotated[bool, _reading("Accept numbers that look unlike the others, as they are.")]
+TrustScales = Annotated[
+    bool, _reading("Accept rows and columns that may be no results, as they are.")
+]
 
 
 class ReadingOptions(CaseOptions, total=False):

@@ -8,7 +8,7 @@ import numpy as np
 
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.cells.columns import Column
-from resultsdb.ingest.cells.labels import Floats, groups
+from resultsdb.ingest.cells.labels import Floats, groups, name_at
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy
 from resultsdb.ingest.vocabulary import CASE_ROLES, header_key, is_usual_learner, may_be_summary
 from resultsdb.measures import describe, is_share
@@ -136,7 +136,7 @@ def _check_directions(plan: ReadingPlan) -> None:
             raise Doubt(
                 f"{plan.table.name}: higher is better on some datasets and lower on others, so "
                 "they need a measure each. Read each kind in turn, named with --as-measure.",
-                [{"where": [*plan.options.where, f"{plan.header(column)}=*{a}*"]} for a in "↑↓"],
+                [plan.keeping(column, f"*{arrow}*") for arrow in "↑↓"],
             )
     unnamed = [c for c in scores if not describe(c.name).direction and c.has_fractions]
     for column in plan.free() if unnamed and plan.layout.endswith("measure") else []:
@@ -156,8 +156,8 @@ def last_step(plan: ReadingPlan, steps: Column) -> list[Remedy]:
     values, _ = steps.floats(".")
     if np.isnan(values).all():
         return []
-    last = f"{plan.header(steps)}={steps.text().names[steps.text().codes[np.nanargmax(values)]]}"
-    return [{"where": [*plan.options.where, last], **plan.ignoring([steps])}]
+    last = name_at(steps.text(), int(np.nanargmax(values)))
+    return [{**plan.keeping(steps, last), **plan.ignoring([steps])}]
 
 
 def _check_guessed_dataset(plan: ReadingPlan) -> None:

@@ -72,7 +72,7 @@ def duplicate_key(
             centres = [name for name in ("mean", "median") if name in names]
             return Doubt(
                 f"{cause} The rows give several statistics of one result: {listed(names)}.",
-                [{"where": [*plan.options.where, f"{plan.header(column)}={n}"]} for n in centres],
+                [plan.keeping(column, name) for name in centres],
             )
     counts = [column for column in apart if step_key(column.name) in OTHER_STEPS]
     remedies = last_step(plan, counts[0]) if counts else []

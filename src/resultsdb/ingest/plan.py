@@ -147,6 +147,9 @@ class ReadingPlan:
     def ignoring(self, columns: Iterable[Column]) -> Remedy:
         return {"ignore_column": [*self.options.ignore_column, *map(self.header, columns)]}
 
+    def keeping(self, column: Column, value: str) -> Remedy:
+        return {"where": [*self.options.where, f"{self.header(column)}={value}"]}
+
     def leaving_out(self, column: Column, values: Iterable[str]) -> Remedy:
         return {"where": [*self.options.where, *(f"{self.header(column)}!={v}" for v in values)]}
 
@@ -197,6 +200,10 @@ class ReadingPlan:
             return self
         uses = {column: Use("score", basis, reason, given) for column, given in names.items()}
         return self.using(uses).settling("score", [], basis)
+
+    def measuring(self, names: Mapping[Column, str]) -> "ReadingPlan":
+        """A tool's columns of scores, each with its measure."""
+        return self.scoring({column: {"measure": name} for column, name in names.items()}, "tool")
 
     def deriving(
         self,

@@ -189,3 +189,8 @@ def test_header_levels_that_pandas_wrote_to_parquet_are_joined(tmp_path):
     columns = ", ".join(f'''0.{n} as "('acc', '{name}')"''' for n, name in [(7, "a"), (8, "b")])
     duckdb.sql(f"select 'd' as dataset, {columns}").to_parquet(path := str(tmp_path / "r.parquet"))
     assert scores_of(path) == {("a", "d", "", "acc"): 0.7, ("b", "d", "", "acc"): 0.8}
+
+
+def test_trusting_a_column_does_not_let_negated_errors_win(write):
+    with pytest.raises(ResultsError, match="negated"):
+        batch_of(write("model,rmse\na,-0.5\nb,-0.7\n"), trust_scales=True)

@@ -93,10 +93,7 @@ def finished(plan: ReadingPlan) -> ReadingPlan:
             raise Doubt(
                 f"{plan.table.name}: it is not known whether a {column.name} of "
                 f"{listed(map(repr, unknown))} means that the run has a result.",
-                [
-                    plan.leaving_out(column, unknown[:10]),
-                    {"where": [*plan.options.where, f"{plan.header(column)}=*"]},
-                ],
+                [plan.leaving_out(column, unknown[:10]), plan.keeping(column, "*")],
             )
         plan = plan.marking("status", [column], "header")
     marks = [where(c.text(), lambda n: status_of(n) == "unfinished") for c in plan.of("status")]

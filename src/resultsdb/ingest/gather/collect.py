@@ -102,8 +102,9 @@ class Collection:
             derived = class_scores(stack, class_predictions)
             scored += [(origin, block) for origin, block in derived if not is_export[origin.source]]
         scores = _scores(self._stack(scored)) if (scored := self._selected(scored)) else None
-        if scores and not (self.options.trust_scales or is_export == [True]):
-            check_scales(scores)
+        if scores and is_export != [True]:
+            if not self.options.trust_scales:
+                check_scales(scores)
             check_signs(scores, self.options)
         if not (scores or predictions or (self._info and all(is_export))):
             why = "".join(f" It was {n}." for n in self.sources[0].notes if n[:8] == "skipped:")

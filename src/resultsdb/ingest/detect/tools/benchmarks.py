@@ -1,7 +1,6 @@
 """What benchmark suites write: tsml and aeon, the AutoML Benchmark, fev and TabArena."""
 
 import re
-from dataclasses import replace
 
 from resultsdb.ingest.detect.keys import candidates
 from resultsdb.ingest.detect.predictions import of_instances
@@ -45,7 +44,7 @@ def tsml_predictions(plan: ReadingPlan) -> ReadingPlan | None:
     says = plan.table.says
     if "tsml" not in says:
         return None
-    plan = replace(plan.tool("tsml predictions"), task=says["task"])
+    plan = plan.tool("tsml predictions").having(task=says["task"])
     if says["tsml"] == "train":
         return plan.passed_over("these are predictions on the training set")
     return of_instances(plan, by_order=True)
@@ -64,8 +63,7 @@ def amlb_results(plan: ReadingPlan) -> ReadingPlan | None:
     if not quality and plan.has_columns("metric"):
         return plan
     # A finished run leaves the measures of other kinds of task empty.
-    plan = plan.scoring({column: {"measure": column.name} for column in known}, "tool")
-    return plan.having(gaps_are_absent=True)
+    return plan.measuring({column: column.name for column in known}).having(gaps_are_absent=True)
 
 
 def amlb_predictions(plan: ReadingPlan) -> ReadingPlan | None:
@@ -92,7 +90,7 @@ def fev(plan: ReadingPlan) -> ReadingPlan | None:
     if sum(specs[column].kind == "quality" for column in known) > 1:
         known = [column for column in known if column is not plan.column("testerror")]  # a copy
     own = {key: _FEV_MEASURES[key] for c in known if (key := c.name.lower()) in _FEV_MEASURES}
-    return plan.having(measures=own).scoring({c: {"measure": c.name} for c in known}, "tool")
+    return plan.having(measures=own).measuring({column: column.name for column in known})
 
 
 def tabarena(plan: ReadingPlan) -> ReadingPlan | None:
@@ -108,4 +106,4 @@ def jmetal(plan: ReadingPlan) -> ReadingPlan | None:
         return None
     lower = MeasureSpec("lower")
     measures = dict.fromkeys(["ep", "gd", "spread", "sp", "gspread", "ahd", "er"], lower)
-    return replace(plan.designing(cases_are=plan.design.cases_are or "runs"), measures=measures)
+    return plan.designing(cases_are=plan.design.cases_are or "runs").having(measures=measures)

@@ -66,7 +66,7 @@ def cross_validate(plan: ReadingPlan) -> ReadingPlan | None:
     plan = plan.tool("scikit-learn cross_validate")
     if "learner" in plan.names:
         plan = plan.marking("ignored", [plan.column("estimator")], "tool", "the fitted models")
-    plan = plan.scoring({column: {"measure": name} for column, name in measures.items()}, "tool")
+    plan = plan.measuring(measures)
     by_order, is_stated = plan.design.by_order, bool(plan.options.case_column)
     plan = usual_cases(usual(plan.designing(by_order=False), "learner", "dataset"))
     parts = Keys(plan).parts({})

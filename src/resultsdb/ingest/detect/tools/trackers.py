@@ -25,7 +25,7 @@ def mlflow(plan: ReadingPlan) -> ReadingPlan | None:
         plan = plan.marking("ignored", tags, "tool", "a parameter names the learner")
     plan = _without_bystanders(_one_generation(plan.tool("MLflow")))
     metrics = {c: name for c, name in _metrics(plan).items() if c.sample} or _metrics(plan)
-    return plan.scoring({column: {"measure": name} for column, name in metrics.items()}, "tool")
+    return plan.measuring(metrics)
 
 
 def downloaded_table(plan: ReadingPlan) -> ReadingPlan | None:
@@ -73,7 +73,7 @@ def optuna(plan: ReadingPlan) -> ReadingPlan | None:
     values = [c for c in plan.free() if c.name == "value" or c.name.startswith("values_")]
     lone = plan.names.get("measure") or (*plan.options.directed, "value")[0]
     measures = {c: lone if len(values) == 1 else c.name.removeprefix("values_") for c in values}
-    return plan.scoring({column: {"measure": name} for column, name in measures.items()}, "tool")
+    return plan.measuring(measures)
 
 
 def _metrics(plan: ReadingPlan) -> dict[Column, str]:

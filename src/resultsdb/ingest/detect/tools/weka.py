@@ -47,7 +47,7 @@ def experimenter(plan: ReadingPlan) -> ReadingPlan | None:
     }
     measures = [column for column in plan.free() if header_key(column.name) in _MEASURES | weighted]
     plan = plan.having(sizes=("numberoftraininginstances", "numberoftestinginstances"))
-    return plan.scoring({column: {"measure": column.name} for column in measures}, "tool")
+    return plan.measuring({column: column.name for column in measures})
 
 
 def _unquoted(cell: str) -> str:
