@@ -17,7 +17,9 @@ from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_READ = 2_000_000
 _VALUES_KEPT = 30_000_000
-_VALUES_NEVER_PACKED = 250_000
+_VALUES_NEVER_PACKED = 1_000_000
+# Packed cases are slow to pair up, unless no two learners share any.
+_UNSHARED_VALUES_NEVER_PACKED = 100_000
 
 
 class GridKey(NamedTuple):
@@ -314,4 +316,5 @@ class Grids:
 
 
 def _is_sparse(n_rows: int, n_cases: int, n_scores: int) -> bool:
-    return n_rows * n_cases > max(_VALUES_NEVER_PACKED, 4 * n_scores)
+    most = _VALUES_NEVER_PACKED if n_scores > n_cases else _UNSHARED_VALUES_NEVER_PACKED
+    return n_rows * n_cases > max(most, 4 * n_scores)

@@ -85,7 +85,7 @@ def are_alike(first: Collection[LeaderboardRow], second: Collection[LeaderboardR
     def rounded(row: LeaderboardRow) -> tuple[Any, ...]:
         return tuple(f"{each:.9g}" if isinstance(each, float) else each for each in row)
 
-    return set(map(rounded, first)) == set(map(rounded, second))
+    return len(first) == len(second) and set(map(rounded, first)) == set(map(rounded, second))
 
 
 def keep_snapshot(store: Store, study: Study, analysis_id: int, ranking: "Ranking") -> None:
