@@ -4,17 +4,20 @@ import json
 import re
 import subprocess
 from collections import Counter
+from functools import cache
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
-from selenium.webdriver.support.select import Select
 
 from resultsdb.report import page as page_module
 from support import browsers
 from support.studies import query, steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+
+LIGHT = {"top": 2}
+"""One small figure, which is quick to draw and to load. Every learner can still be looked up."""
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
@@ -47,7 +50,6 @@ def visit(browser, report_of):
         if not has_scripts:
             plain = re.sub(r"<script type=.module.>.*", "", path.read_text("utf-8"), flags=re.S)
             (path := path.with_name("plain.html")).write_text(plain, "utf-8")
-        browser.get("about:blank")
         if is_logged:
             browser.get_log("performance")
             browser.get_log("browser")
@@ -86,7 +88,7 @@ def compare(page, first, second):
         "return [...document.querySelector('#first').options].map((x) => x.textContent)"
     )
     for side, name in (("#first", first), ("#second", second)):
-        Select(page.find(side)).select_by_index(names.index(name))
+        page.find(f"{side} option:nth-child({names.index(name) + 1})").click()
     page.find("#pair summary").click()
     return page.wait(lambda: page.rows("#pair details"))
 
@@ -105,21 +107,31 @@ def records(page):
     return {each[1]: tuple(map(int, each.groups()[1:])) for each in found}
 
 
+@cache
+def board_of(db, **options):
+    return db.leaderboard(**options)
+
+
+@cache
 def records_in_view(db, learner, analysis="default"):
     sql = f"select learner, opponent, outcome from comparisons where analysis = '{analysis}'"
     counts = Counter(row[1:] for row in query(db, sql) if row[0] == learner)
     return {name: tuple(counts[name, x] for x in ("win", "tie", "loss")) for name, _ in counts}
 
 
-def test_the_first_screen_has_the_findings(visit, example):
-    page = visit(example)
-    assert page.texts(".lead")[0].startswith(f"{example.leaderboard().learner[0]} ranks first")
+def test_the_first_screen_has_the_findings_and_a_filtered_sheet_says_so(
+    visit, example, tmp_path, program
+):
+    page = visit(example, **LIGHT)
+    assert page.texts(".lead")[0].startswith(f"{board_of(example).learner[0]} ranks first")
     assert page.box("#findings")["bottom"] < 800
     assert {"Loss %", "Mean rank", "accuracy, f1, roc_auc"} <= set(page.texts("#key dt"))
+    page.find("#filter").send_keys("knn")
+    assert "Filtered by “knn”: 1 of 6 learners." in printed(page, tmp_path / "a.pdf", program)
 
 
 def test_a_heading_sorts_the_best_first_and_the_unranked_stay_last(visit, awkward):
-    page, board = visit(awkward), awkward.leaderboard()
+    page, board = visit(awkward, **LIGHT), board_of(awkward)
     assert learners(page) == list(board.learner)
     assert board.wins.min() < 10 < board.wins.max()  # so that sorting as text would differ
     for column, ascending in [("wins", False), ("wins", True), ("mean_rank", True)]:
@@ -128,16 +140,8 @@ def test_a_heading_sorts_the_best_first_and_the_unranked_stay_last(visit, awkwar
         assert learners(page) == list(expected.learner)
 
 
-def test_sorting_returns_to_the_top(visit, wide):
-    page = visit(wide[0], **wide[1])
-    region = page.find("#leaderboard .scroll")
-    assert page.run("arguments[0].scrollTop = 300; return arguments[0].scrollTop", region) == 300
-    page.find("th.wins button").click()
-    assert region.get_property("scrollTop") == 0
-
-
 def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
-    page, name = visit(awkward), "[bold]x[/bold] *y* |z|"
+    page, name = visit(awkward, **LIGHT), "[bold]x[/bold] *y* |z|"
     page.find("#filter").send_keys("[BOLD]x")
     assert learners(page) == [name]
     assert page.texts("#shown") == ["Filtered by “[BOLD]x”: 1 of 9 learners."]
@@ -153,8 +157,8 @@ def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
 )
 def test_a_learners_record_is_that_of_the_comparisons_view(request, visit, study, analysis):
     db = request.getfixturevalue(study)
-    page = visit(db, **({"analysis": analysis} if analysis else {}))
-    for row in db.leaderboard(analysis=analysis).dropna(subset="rank").iloc[[1, -1]].itertuples():
+    page = visit(db, **LIGHT, **({"analysis": analysis} if analysis else {}))
+    for row in board_of(db, analysis=analysis).dropna(subset="rank").iloc[[1, -1]].itertuples():
         open_learner(page, row.learner)
         assert records(page) == records_in_view(db, row.learner, analysis or "default")
         assert page.texts("dialog p")[0].startswith(f"Rank {row.rank} of")
@@ -164,7 +168,8 @@ def test_a_learners_record_is_that_of_the_comparisons_view(request, visit, study
 
 
 def test_a_pair_has_the_verdicts_of_compare(visit, example):
-    page, expected = visit(example), example.compare("naive_bayes", "knn").dropna(subset="dataset")
+    page = visit(example, **LIGHT)
+    expected = example.compare("naive_bayes", "knn").dropna(subset="dataset")
     shown = compare(page, "naive_bayes", "knn")
     assert {tuple(row[:3]) for row in shown} == set(
         zip(expected.dataset, expected.measure, expected.outcome, strict=True)
@@ -176,7 +181,7 @@ def test_a_pair_has_the_verdicts_of_compare(visit, example):
 
 
 def test_a_pair_has_its_difference_and_overall_p_value(visit, one_score_each):
-    page = visit(one_score_each)
+    page = visit(one_score_each, **LIGHT)
     compare(page, "B", "A")
     assert page.rows("#pair-result > .scroll")[0][1:] == ["worse", "+4.5", "0.0078", "0.0234"]
     compare(page, "A", "C")
@@ -184,7 +189,7 @@ def test_a_pair_has_its_difference_and_overall_p_value(visit, one_score_each):
 
 
 def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
-    page = visit(awkward)
+    page = visit(awkward, **LIGHT)
     row = next(row for row in compare(page, "_hidden", "=1+1") if row[0] == "$x_1$")
     assert row[2:4] == ["loss, missing result", "missing"]
     open_learner(page, "_hidden")
@@ -193,7 +198,7 @@ def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
 
 
 def test_back_and_the_backdrop_close_a_learner_and_stay_in_the_report(visit, example):
-    page = visit(example)
+    page = visit(example, **LIGHT)
     backdrop = ActionBuilder(page.driver, duration=0)
     backdrop.pointer_action.move_to_location(5, 400).click()
     for close in (page.driver.back, backdrop.perform):
@@ -204,7 +209,7 @@ def test_back_and_the_backdrop_close_a_learner_and_stay_in_the_report(visit, exa
 
 
 def test_the_keyboard_alone_filters_opens_a_learner_and_comes_back(visit, example):
-    page = visit(example)
+    page = visit(example, **LIGHT)
     page.find("#filter").send_keys("naive")
     n_headings = len(page.all("#board thead th"))
     ActionChains(page.driver).send_keys(Keys.TAB * (n_headings + 2), Keys.ENTER).perform()
@@ -215,7 +220,7 @@ def test_the_keyboard_alone_filters_opens_a_learner_and_comes_back(visit, exampl
 
 
 def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, example):
-    page, (first, second, third) = visit(example), example.leaderboard().learner[:3]
+    page, (first, second, third) = visit(example), board_of(example).learner[:3]
     page.find("#figure-pairs .scroll").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_DOWN)
     text = page.texts("#tip")[0]
     assert text.startswith(f"{second} against {third}: ")
@@ -227,7 +232,7 @@ def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, exampl
     page.wait(lambda: page.texts("#tip")[0].startswith(f"{first} against {third}: "))
 
 
-def test_awkward_names_stay_text_and_every_figure_loads(visit, awkward, awkward_names):
+def test_names_stay_text_figures_load_and_the_gaps_are_a_link_away(visit, awkward, awkward_names):
     page = visit(awkward)
     assert set(page.texts(".scores thead th")) == {"Dataset", *awkward_names}
     assert "<b>d</b>" in page.texts(".scores tbody th")
@@ -236,10 +241,6 @@ def test_awkward_names_stay_text_and_every_figure_loads(visit, awkward, awkward_
     assert all(widths)
     ids = page.run("return [...document.querySelectorAll('[id]')].map((x) => x.id)")
     assert len(ids) == len(set(ids))
-
-
-def test_what_was_left_out_is_a_link_away(visit, awkward, awkward_names):
-    page = visit(awkward)
     page.find("#findings a").click()
     assert page.box("#left-out")["top"] < 800
     gaps = {name: (gap.split(",")[0], where) for name, gap, where in page.rows("#left-out")}
@@ -260,8 +261,12 @@ def test_on_a_phone_every_column_is_in_reach_and_figures_enlarge(visit, awkward)
     assert page.run("return document.documentElement.scrollWidth") <= 390
 
 
-def test_on_a_laptop_nothing_scrolls_sideways_and_labels_are_legible(visit, wide):
+def test_on_a_laptop_sorting_returns_to_the_top_and_all_fits_legibly(visit, wide):
     page = visit(wide[0], **wide[1])
+    region = page.find("#leaderboard .scroll")
+    assert page.run("arguments[0].scrollTop = 300; return arguments[0].scrollTop", region) == 300
+    page.find("th.wins button").click()
+    assert region.get_property("scrollTop") == 0
     page.find("#scores summary").click()
     assert page.run(
         "return [...document.querySelectorAll('.scroll')]"
@@ -287,6 +292,7 @@ def test_on_paper_every_heading_name_and_score_is_there(
     db, options = wide
     text = printed(visit(db, has_scripts=has_scripts, **options), tmp_path / "a.pdf", program)
     assert all(x in text for x in ("Findings", "Leaderboard", "Figures", "Scores", "Methods"))
+    assert text.index("We compared") < text.index(" ± ")
     table = db.table(format="markdown", **options)
     assert Counter(re.findall(r"-?\d\.\d+ ± \d\.\d+", table)) <= Counter(
         re.findall(r"-?\d\.\d+ ± \d\.\d+", text)
@@ -294,18 +300,12 @@ def test_on_paper_every_heading_name_and_score_is_there(
     sheets = [x for x in text.split("\f") if re.search(r"\n *\d+ +learner_\w+ +\d+\.\d\d ", x)]
     assert len(sheets) > 1
     assert all(re.search(r"Rank +Learner +Loss % .*Wins +Ties", sheet) for sheet in sheets)
-    assert set(db.leaderboard(**options).learner) <= set("".join(sheets).split())
-
-
-def test_on_paper_a_filtered_table_says_so(visit, example, tmp_path, program):
-    page = visit(example)
-    page.find("#filter").send_keys("knn")
-    assert "Filtered by “knn”: 1 of 6 learners." in printed(page, tmp_path / "a.pdf", program)
+    assert set(board_of(db, **options).learner) <= set("".join(sheets).split())
 
 
 def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example):
     page = visit(example, has_scripts=False)
-    assert learners(page) == list(example.leaderboard().learner)
+    assert learners(page) == list(board_of(example).learner)
     assert page.texts("button, select, input[type=search], #pair, [href='#pair']") == []
     assert not re.search("Choose|Point at", page.texts("body")[0])
 
@@ -313,7 +313,7 @@ def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example)
 def test_without_room_for_every_learner_the_first_can_be_looked_up(visit, file_db, monkeypatch):
     monkeypatch.setattr(page_module, "_MOST_VERDICTS", 2 * 2)
     file_db.ingest(steady(n_learners=3, n_datasets=1))
-    page = visit(file_db)
+    page = visit(file_db, **LIGHT)
     assert "only the first 2 learners" in page.texts("#pair")[0]
     assert page.texts("#board tbody button") == ["L0", "L1"]
     open_learner(page, "L1")

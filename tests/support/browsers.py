@@ -1,6 +1,7 @@
 """Headless Chromium and Firefox behind one interface, for pages on disk."""
 
 import base64
+import itertools
 import os
 
 from selenium import webdriver
@@ -8,8 +9,22 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 CHROMIUM_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage"
+    "--disable-component-update --disable-sync --disable-dev-shm-usage "
+    # Starting a process for each page would cost more than the tests on it.
+    "--disable-site-isolation-trials --disable-features=BackForwardCache,"
+    "SpareRendererForSitePerProcess,ProactivelySwapBrowsingInstance,RenderDocument "
+    "--disable-smooth-scrolling"
 )
+FIREFOX_PREFERENCES = {
+    "network.dns.disabled": True,
+    "fission.autostart": False,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.sessionhistory.max_total_viewers": 0,
+    "browser.newtab.preload": False,
+    "general.smoothScroll": False,
+    "ui.prefersReducedMotion": 1,
+}
+_visits = itertools.count()
 
 
 def chromium(find_program):
@@ -27,7 +42,8 @@ def firefox(find_program):
     options = webdriver.FirefoxOptions()
     options.binary_location = find_program("firefox-esr", "firefox")
     options.add_argument("--headless")
-    options.set_preference("network.dns.disabled", True)
+    for name, value in FIREFOX_PREFERENCES.items():
+        options.set_preference(name, value)
     options.enable_bidi = True
     return webdriver.Firefox(options, webdriver.FirefoxService(find_program("geckodriver")))
 
@@ -38,9 +54,9 @@ class Page:
 
     def open(self, path, width=1200, height=800, has_scripts=True):
         driver = self.driver
-        driver.get(path.as_uri() + "?")  # or a second visit would only scroll
         size = {"width": width, "height": height}
         driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        driver.get(f"{path.as_uri()}?{next(_visits)}")  # or a second visit would keep its state
         if has_scripts:
             self.wait(lambda: self.all(".has-scripts"))
         return self
