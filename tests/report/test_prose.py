@@ -58,6 +58,30 @@ def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
     assert "A test across only 4 datasets could not be significant." in said
 
 
+def test_the_findings_say_what_a_score_rests_on(file_db):
+    scores = steady(n_datasets=12).query("learner != 'L2' or dataset != 'd0'")
+    file_db.ingest(scores)
+    file_db.ingest(scores.query("dataset < 'd2'").rename(columns={"accuracy": "auc"}))
+    said = words(file_db)[0]
+    assert re.search(r"mean auc is [\d.]+ \(on 4 datasets, too few for an interval\)", said)
+    assert "Of the 12 datasets, there were enough results for auc on 4." in said
+    assert "L2 were missing. They counted as defeats, and took the worst learner's value" in said
+
+
+def test_a_correction_that_nothing_could_pass_is_not_told_as_a_finding(file_db):
+    file_db.ingest(steady(n_learners=4, n_datasets=6))  # the least p is 6 / 32 after it
+    assert "no difference could be significant on so few datasets" in words(file_db)[0]
+
+
+def test_the_methods_give_unequal_runs_and_name_the_interval(file_db):
+    rows = [(x, "d", seed, seed % 2) for x, n in [("a", 12), ("b", 7)] for seed in range(n)]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "seed", "accuracy"]))
+    said = words(file_db)[1]
+    assert "treated as independent runs (n = 7 to 12)" in said
+    assert "from Wilson's method over the runs." in said
+    assert "For each" not in said
+
+
 def test_with_nothing_but_ties_nobody_is_said_to_lead(file_db):
     file_db.ingest(by_dataset(a=[0.9, 0.8, 0.7], b=[0.5, 0.4, 0.3]))
     said = words(file_db)[0]

@@ -78,18 +78,20 @@ def test_the_effort_report_is_under_5_mb(shared, file_db, tmp_path):
 
 
 def test_every_dataset_that_was_left_out_is_named_with_the_reason(file_db, tmp_path):
-    file_db.ingest(steady(n_datasets=40).query("learner == 'L0' or dataset == 'd0'"))
+    scores = steady(n_datasets=41).query("learner == 'L0' or dataset == 'd0'")
+    file_db.ingest(scores.assign(accuracy=scores.accuracy.where(scores.dataset != "d40")))
     file_db.report(tmp_path / "paper", format="latex")
     names = ", ".join(f"d{number}" for number in range(1, 40))
     listing = (tmp_path / "paper" / "coverage.tex").read_text()
     assert f"Only 1 of the 3 learners had results. Datasets: {names}." in listing
+    assert "No learner had a score. Datasets: d40." in listing
 
 
 @pytest.mark.parametrize(
     ("n_datasets", "kinds"),
     [
         (1, "scores pairs stability box tradeoff"),
-        (3, "interaction pairs stability heatmap tradeoff"),
+        (6, "interaction pairs stability heatmap tradeoff"),
         (10, "scores pairs stability cd heatmap profile tradeoff"),
     ],
 )

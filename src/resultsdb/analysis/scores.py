@@ -231,6 +231,7 @@ def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estim
         _, low, high = intervals.mean_interval(cases.values, cases.test_train_ratio)
         estimate = Contest(field.statistics, field.is_higher).filled[0]
         found = Estimates(estimate, *_within_range(field.measure, cases.values, low, high))
+        method = f"{intervals.mean_method(cases.values, cases.test_train_ratio)} over {method}"
     else:
         draws = cases.resampled(how.resamples, how.seed)
         every = field.contest(np.vstack([field.statistics, draws]), kind, how.normalize)

@@ -153,7 +153,7 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
         yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
     if has_several:
         yield "How sure the ranks are", figure("stability")
-    if has_several and n_datasets > 1 and findings.can_test_overall:
+    if has_several and n_datasets > 1 and findings.can_test_corrected:
         yield f"Who differs on {measure.name}", figure("cd", top or _MOST_COLUMNS)
     if has_several and n_datasets > 1:
         fits = n_learners <= _MOST_NAMED and n_datasets <= _MOST_COLUMNS
@@ -196,12 +196,12 @@ def _pictures(findings: Findings, top: int | None, format: str) -> Iterator[Pict
 def _left_out(findings: Findings) -> Iterator[Listing]:
     plan, selection = findings.ranking.plan, findings.ranking.plan.selection
     datasets: dict[tuple[str, str], list[str]] = {}
-    for key in dict.fromkeys(plan.left_out):
-        had = int((plan.grids.runs[key].rows < len(selection.learners)).sum())
-        reason = f"Only {had:,} of the {len(selection.learners):,} learners had results."
-        if 2 * had >= len(selection.learners) or plan.settings.missing == "skip":
-            is_common = plan.settings.missing == "common"
-            reason = "Some learner is missing, or failed." if is_common else "Every score failed."
+    surveyed = plan.grids.survey(list(dict.fromkeys(plan.left_out)))
+    n_learners = len(selection.learners)
+    for key, had in {x.key: x.coverage.has_value[:n_learners].sum() for x, _ in surveyed}.items():
+        reason = f"Only {had:,} of the {n_learners:,} learners had results."
+        if had in (0, n_learners):
+            reason = "Some learner lacked too many cases." if had else "No learner had a score."
         names = [each.name for each in selection.measures if each.tested_on_id == key.measure_id]
         datasets.setdefault((", ".join(names), reason), []).append(
             selection.datasets[key.dataset_id]

@@ -232,6 +232,16 @@ class Findings:
             return any(each.could_be_significant for each in self.ranking.verdicts)
         return len(self.datasets) >= enough_for(self._overall_settings, len(self.learners))
 
+    @property
+    def can_test_corrected(self) -> bool:
+        """The same after a correction for every pair: the ranking's, or else Holm's."""
+        settings = self.question.settings
+        if len(self.datasets) == 1:
+            return self.can_test_overall
+        if settings.correction == "none":
+            settings = settings.changed({"correction": "holm"})
+        return len(self.datasets) >= enough_for(settings, len(self.learners))
+
     @cached_property
     def tests(self) -> str:
         """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""

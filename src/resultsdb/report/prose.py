@@ -29,6 +29,7 @@ from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
 from resultsdb.stats.registry import SIGNED_RANK
 
 _MOST_SCORES_TOLD = 3
+_MOST_NAMED = 5
 _ZEROS = {
     "drop": "Zero differences were dropped.",
     "pratt": "Zero differences were ranked and then dropped (Pratt's method).",
@@ -132,13 +133,18 @@ def _leaders_scores(findings: Findings) -> Iterator[str]:
         return
     every = every if len(every) <= _MOST_SCORES_TOLD else every[:2]
     told = [f"{x.title} is {spell_estimate(x, x.learners.index(leader))}" for x in every]
+    for index, each in enumerate(every):
+        n_datasets = len(findings.cells_of(each.measure))
+        if n_datasets < min(FEWEST_TO_RESAMPLE, len(findings.datasets)):
+            why = ", too few for an interval" * bool(np.isnan(each.low).all())
+            told[index] += f" (on {counted(n_datasets, 'dataset')}{why})"
     is_alone = sum(row.rank == 1 for row in board) == 1 and not _is_all_ties(findings)
     yield f"{'Its' if is_alone else f'For {leader}, the'} {listed(told)}."
     found = findings.statistics(every[0].measure)
     own = found.values[:, found.learners.index(leader)]
     if (
         np.isnan(every[0].low).all()
-        and 1 < len(own) < FEWEST_TO_RESAMPLE
+        and 1 < len(own) == len(findings.datasets) < FEWEST_TO_RESAMPLE
         and np.isfinite(own).all()
     ):
         yield (
@@ -168,16 +174,28 @@ def _rivals(findings: Findings) -> Iterator[str]:
         others = [f"{name} ({p_value(p)})" if alike else name for name, alike, p in tested]
     opening = "Tested across the datasets" if len(findings.datasets) > 1 else "In these tests"
     yield from _told_apart(opening, subject, others, beats, loses, " by some measure" * several)
-    if findings.adds_holm and len(findings.learners) <= MOST_FOR_POST_HOC:
-        size = len(findings.learners)
-        holm = np.array([findings.overall(x, size, size).holm[0, 1:] for x in findings.measures])
-        if (lost := ~is_alike & ~(holm < findings.question.settings.alpha).any(axis=0)).any():
-            fate = f"it cannot be told from {_some_of(others, lost)}" + " either" * bool(
-                is_alike.any()
-            )
-            if (lost | is_alike).all() and lost.sum() > 1:
-                fate = "none of these differences is significant"
-            yield f"After Holm's correction for testing every pair, {fate}."
+    if _tells_of_holm(findings) and not is_alike.all():
+        yield from _after_holm(findings, is_alike)
+
+
+def _tells_of_holm(findings: Findings) -> bool:
+    return findings.adds_holm and len(findings.learners) <= MOST_FOR_POST_HOC
+
+
+def _after_holm(findings: Findings, is_alike: Flags) -> Iterator[str]:
+    size, others = len(findings.learners), findings.learners[1:]
+    holm = np.array([findings.overall(x, size, size).holm[0, 1:] for x in findings.measures])
+    still_differs = (holm < findings.question.settings.alpha).any(axis=0)
+    lost, start = ~is_alike & ~still_differs, "After Holm's correction for testing every pair"
+    if not still_differs.any() and not findings.can_test_corrected:
+        yield f"{start}, no difference could be significant on so few datasets."
+    elif not still_differs.any() and lost.sum() > 1:
+        yield f"{start}, none of these differences is significant."
+    elif lost.any():
+        who = _some_of(others, lost)
+        if is_alike.any():
+            who = f"{who} either" if lost.sum() <= _MOST_NAMED else f"{lost.sum():,} more"
+        yield f"{start}, it cannot be told from {who}."
 
 
 def _told_apart(
@@ -201,7 +219,7 @@ def _told_apart(
 
 def _some_of(names: Sequence[str], who: Flags) -> str:
     count = int(who.sum())
-    if count <= 5 and not (count > 2 and who.all()):
+    if count <= _MOST_NAMED and not (count > 2 and who.all()):
         return listed(compress(names, who))
     return f"all {count:,} others" if who.all() else f"{count:,} of the {len(names):,} others"
 
@@ -263,16 +281,19 @@ def _by(orders: list[str]) -> str:
 
 def _gaps(findings: Findings) -> Iterator[str]:
     plan, rows = findings.ranking.plan, findings.ranking.leaderboard.rows
-    partly = {plan.selection.datasets[key.dataset_id] for key in plan.left_out}
-    if wholly := partly - set(findings.datasets):
+    left_out = {plan.selection.datasets[key.dataset_id] for key in plan.left_out}
+    if wholly := left_out - set(findings.datasets):
         yield f"We left out {counted(len(wholly), 'more dataset')} for want of results."
-    if partly := partly - wholly:
-        yield f"On {counted(len(partly), 'dataset')}, some measures had too few results."
+    n_datasets = len(findings.datasets)
+    sizes = {each.name: len(findings.cells_of(each)) for each in findings.measures}
+    if fewer := [f"{name} on {size:,}" for name, size in sizes.items() if size < n_datasets]:
+        yield f"Of the {n_datasets:,} datasets, there were enough results for {listed(fewer)}."
     if unranked := [row.learner for row in rows if not row.rank]:
         yield f"There were too few results to rank {listed(unranked)}."
     if lacking := [row.learner for row in rows if row.rank and row.missing]:
-        effect = "were ignored" if plan.settings.missing == "skip" else "counted as defeats"
-        yield f"Some results of {listed(lacking)} were missing, and {effect}."
+        effect = "counted as defeats, and took the worst learner's value in the scores"
+        effect = "were ignored" if plan.settings.missing == "skip" else effect
+        yield f"Some results of {listed(lacking)} were missing. They {effect}."
 
 
 def summaries(findings: Findings, n_learners: int) -> list[list[str]]:
@@ -371,16 +392,18 @@ def _tests(plan: Plan) -> Iterator[str]:
     if plan.across == "datasets":
         name = plan.cells[0].choice.record.title_across_datasets
         yield (
-            f"For each measure, we compared {who} by a two-sided {name} test across the datasets, "
-            f"with one value for each, {alpha}."
+            f"{_for_each(plan)} compared {who} by a two-sided {name} test across the datasets, "
+            f"with a learner's score on a dataset as one value, {alpha}."
         )
     else:
-        yield f"For each dataset and measure, we compared {who} by a two-sided test {alpha}."
+        yield f"{_for_each(plan)} compared {who} by a two-sided test {alpha}."
         designs: dict[tuple[str, str], list[Cell]] = {}
+        sizes_in = _sizes(plan)
         for cell in plan.cells:
             designs.setdefault((cell.choice.title, _cases_of(cell)), []).append(cell)
         for (title, reason), cells in designs.items():
-            n_datasets, sizes = len({x.dataset_id for x in cells}), [x.n_cases for x in cells]
+            n_datasets = len({x.dataset_id for x in cells})
+            sizes = [size for cell in cells for size in sizes_in[cell.key]]
             where = "The" if len(designs) == 1 else f"On {counted(n_datasets, 'dataset')}, the"
             yield f"{where} cases were {reason} (n = {_span(sizes)}), and we used the {title} test."
     if settings.correction == "none":
@@ -391,8 +414,27 @@ def _tests(plan: Plan) -> Iterator[str]:
         yield f"P-values were adjusted by the {correction} method within each {family}."
 
 
+def _sizes(plan: Plan) -> dict[object, list[int]]:
+    """The cases in each cell. Of independent runs, each learner has its own number."""
+    return {
+        cell.key: own.coverage.n_rows[cell.present].tolist()
+        if own.is_independent
+        else [cell.n_cases]
+        for cell, own in zip(plan.cells, plan.counted, strict=True)
+    }
+
+
+def _for_each(plan: Plan) -> str:
+    units = ["dataset"] * (plan.across == "cases" and plan.n_datasets > 1)
+    units += ["measure"] * (len({cell.measure for cell in plan.cells}) > 1)
+    return f"For each {listed(units)}, we" if units else "We"
+
+
 def _cases_of(cell: Cell) -> str:
-    return "the folds of cross-validation" if cell.choice.kind == "folds" else cell.choice.reason
+    """Labels cannot show that runs are independent: resamples of one dataset look the same."""
+    if cell.choice.kind == "folds":
+        return "the folds of cross-validation"
+    return "treated as " * (cell.choice.kind == "runs") + cell.choice.reason
 
 
 def _span(values: Sequence[float]) -> str:
@@ -470,6 +512,9 @@ def _further_analyses(findings: Findings, figures: Sequence[str]) -> Iterator[st
         )
     if findings.can_test_overall and len(findings.datasets) > 1 and findings.verdicts.datasets:
         yield f"Overall verdicts on two learners are from {findings.overall_tests}."
+    if _tells_of_holm(findings):
+        by_measure = ", for each measure apart" * (len(findings.measures) > 1)
+        yield f"Where Holm's correction is named, it was made over all pairs{by_measure}."
     with suppress(ResultsError):
         yield f"The stability of the ranks is from {findings.stability().method}"
     if "cd" in figures:

@@ -52,12 +52,21 @@ def mean_interval(
     found = _student(
         mean, standard_errors(rows, test_train_ratio), _df(n, test_train_ratio), n, confidence
     )
-    if test_train_ratio or not _is_binary(rows):
+    if not _suits_wilson(rows, test_train_ratio):
         return found
     weight = _z(confidence) ** 2 / np.where(n < FEWEST_CASES, np.nan, n)
     margin = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4)
     low, high = ((mean + weight / 2 + side) / (1 + weight) for side in (-margin, margin))
     return Estimates(mean, np.clip(low, 0, mean), np.clip(high, mean, 1))
+
+
+def mean_method(values: Floats, test_train_ratio: float) -> str:
+    """The name of the method that `mean_interval` takes."""
+    return "Wilson's method" if _suits_wilson(values, test_train_ratio) else "Student's t"
+
+
+def _suits_wilson(values: Floats, test_train_ratio: float) -> bool:
+    return not test_train_ratio and _is_binary(values)
 
 
 def difference_interval(
