@@ -4,6 +4,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Annotated, Any
 
 import click
@@ -58,14 +59,14 @@ class VerbCommand(click.Command):
         common = {"format": _FORMAT} if verb.prints_rows != "never" else {}
         common |= {"db": _DB, **declared(StudyOption)}
         self._flags = {n: each for n, each in own.items() if n not in self._arguments} | common
-        super().__init__(
-            words[-1],
-            params=[
-                *map(self._argument, self._arguments.values()),
-                *map(self._flag, self._flags.values()),
-            ],
-            help=_help(verb, words),
-        )
+        super().__init__(words[-1], help=_help(verb, words))
+        del self.params
+
+    @cached_property
+    def params(self) -> list[click.Parameter]:  # type: ignore[override]
+        """Made only for the command that runs."""
+        arguments = map(self._argument, self._arguments.values())
+        return [*arguments, *map(self._flag, self._flags.values())]
 
     def invoke(self, context: click.Context) -> None:
         given = {name: v for name, v in context.params.items() if v is not None and v != ()}

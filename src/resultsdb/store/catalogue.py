@@ -135,7 +135,7 @@ def ensure_label_ids(
     spellings = list(dict.fromkeys(wanted))
     keys = name_keys(spellings)
     stored = _stored_names(store, table, study, keys)
-    if not stored and len(spellings) == len(wanted):
+    if len(spellings) == len(wanted) and {key for _, _, key in stored}.isdisjoint(keys):
         return _add_names(store, table, study, spellings, keys)
     ids: dict[str, int] = {name: own for own, name, _ in stored}
     new = [(name, key) for name, key in zip(spellings, keys, strict=True) if name not in ids]
