@@ -1,17 +1,20 @@
 """Numeric predictions, and the error measures that follow them."""
 
+import gc
 import math
 import random
+import weakref
 
 import pandas as pd
 import pytest
 from manage.study_views import shown
 
 from resultsdb import ResultsError
+from resultsdb.api import ingesting
 from resultsdb.ingest.load import predictions
 from resultsdb.ingest.load import scores as stored_scores
 from resultsdb.measures import ERROR_MEASURES
-from resultsdb.ranking import grids
+from resultsdb.ranking import all_pairs, grids
 from resultsdb.stats.prediction_errors import prediction_errors
 from resultsdb.store import scores as reading_scores
 from support import reference
@@ -28,6 +31,7 @@ def table(*rows):
 @pytest.mark.parametrize("seed", range(4))
 def test_errors_and_ranking_follow_the_rules_however_the_rows_arrive(db, monkeypatch, seed):
     monkeypatch.setattr(predictions, "_PREDICTIONS_A_PART", 50)
+    monkeypatch.setattr(predictions, "_INSTANCES_A_PASS", 6)
     monkeypatch.setattr(stored_scores, "_ROWS_A_SUMMARY", 50)
     rng, rows = random.Random(seed), []
     for dataset in ("d0", "d1"):
@@ -117,16 +121,41 @@ def test_the_view_gives_the_errors_that_are_ranked_even_at_the_ends_of_the_range
     assert {row[:3]: row[3] for row in found} == expected
 
 
-def test_a_dataset_too_large_to_rank_at_once_gets_the_same_verdicts(file_db, monkeypatch):
+def test_what_was_read_is_freed_before_ranking_without_a_garbage_collection(file_db, monkeypatch):
+    arrays, alive, read = [], [], ingesting.read
+
+    def watching(*arguments, **keywords):
+        rows = (batch := read(*arguments, **keywords)).predictions
+        arrays.extend(map(weakref.ref, (rows.learner.codes, rows.instance.codes, rows.predicted)))
+        return batch
+
+    def ranking(*_):
+        alive.extend(array() is not None for array in arrays)
+        return []
+
+    monkeypatch.setattr(ingesting, "read", watching)
+    monkeypatch.setattr(ingesting, "refresh_study", ranking)
+    gc.disable()
+    try:
+        file_db.ingest(table(*((name, 0, i, i + 0.5, i + 0.25) for name in "AB" for i in range(9))))
+    finally:
+        gc.enable()
+    assert alive == [False] * 3
+
+
+@pytest.mark.parametrize("absent", [None, ("C", 7)])
+def test_a_dataset_too_large_to_rank_at_once_gets_the_same_verdicts(file_db, monkeypatch, absent):
     rng = random.Random(3)
     rows = [
         (learner, 0, i, i / 4, i / 4 + rng.gauss(0, spread))
         for spread, learner in enumerate("ABCD", start=1)
         for i in range(30)
-        if (learner, i) != ("C", 7)
+        if (learner, i) != absent
     ]
     file_db.ingest(table(*rows), study="whole")
     monkeypatch.setattr(grids, "_SCORES_A_READ", 60)
+    monkeypatch.setattr(all_pairs, "_VALUES_OF_A_HUGE_GRID", 1)
+    monkeypatch.setattr(all_pairs, "_DIFFERENCES_A_STACK", 1)
     monkeypatch.setattr(reading_scores, "_LEAST_ROWS_KEPT", 1)
     monkeypatch.setattr(stored_scores, "_ROWS_WORTH_A_THREAD", 1)
     file_db.ingest(table(*rows), study="in parts")

@@ -1,12 +1,13 @@
 """Storing predictions of numbers or classes, whose actuals must agree."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Columns, Flags, Floats, Ints, distinct, split, take
+from resultsdb.grouping import Columns, Flags, Floats, Ints, concatenate, distinct, split, take
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import join, merge
@@ -17,6 +18,8 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 
 _PREDICTIONS_A_PART = 2_000_000
+# The engine groups this many instances in memory. Each further pass has to scan the rows again.
+_INSTANCES_A_PASS, _MOST_PASSES = 250_000, 8
 _KEY = ("run_id", "split_id", "instance_id")
 _VALUES = ("actual", "predicted")
 
@@ -121,18 +124,9 @@ class Actuals:
 
 def inspect_actuals(store: Store, table: sa.Table, run_ids: Ints) -> dict[int, Actuals]:
     """By dataset, given all of its runs. Raises where two have different actuals for one case."""
-    runs, cases = tables.runs, tables.cases
-    keys = [runs.c.dataset_id, table.c.split_id, table.c.instance_id]
-    actual = sa.cast(table.c.actual, sa.Double)
-    found = store.arrays(
-        sa.select(*keys, sa.func.min(actual).label("least"), sa.func.max(actual).label("most"))
-        .add_columns(sa.cast(sa.func.count(), sa.Integer).label("n"))
-        .join_from(table, runs, runs.c.id == table.c.run_id)
-        .where(store.one_of(table.c.run_id, run_ids))
-        .group_by(*keys)
-    )
-    if not len(found["n"]):
+    if not (parts := list(_actuals_by_case(store, table, run_ids))):
         return {}
+    found, cases = concatenate(parts), tables.cases
     tolerance = DEFAULT_TOLERANCE if table is tables.numeric_predictions else 0.0
     no_split = sa.select(cases.c.id).where(
         cases.c.key == "", store.one_of(cases.c.id, distinct(found["split_id"])[0])
@@ -150,6 +144,28 @@ def inspect_actuals(store: Store, table: sa.Table, run_ids: Ints) -> dict[int, A
     dataset_ids, codes = distinct(found["dataset_id"])
     indexes = split(codes, len(dataset_ids))
     return {d: _actuals(take(found, i)) for d, i in zip(dataset_ids.tolist(), indexes, strict=True)}
+
+
+def _actuals_by_case(store: Store, table: sa.Table, run_ids: Ints) -> Iterator[Columns]:
+    """Each case's least and greatest actual and its number of predictions, in parts."""
+    runs, instance, ours = tables.runs, table.c.instance_id, store.one_of(table.c.run_id, run_ids)
+    ((first, last),) = store.rows(
+        sa.select(sa.func.min(instance), sa.func.max(instance)).where(ours)
+    )
+    if first is None:
+        return
+    keys = [runs.c.dataset_id, table.c.split_id, instance]
+    actual = sa.cast(table.c.actual, sa.Double)
+    query = (
+        sa.select(*keys, sa.func.min(actual).label("least"), sa.func.max(actual).label("most"))
+        .add_columns(sa.cast(sa.func.count(), sa.Integer).label("n"))
+        .join_from(table, runs, runs.c.id == table.c.run_id)
+        .where(ours)
+        .group_by(*keys)
+    )
+    step = max(_INSTANCES_A_PASS, (last - first) // _MOST_PASSES + 1)
+    for start in range(first, last + 1, step):
+        yield store.arrays(query.where(instance.between(start, min(start + step - 1, last))))
 
 
 def _actuals(found: Columns) -> Actuals:
