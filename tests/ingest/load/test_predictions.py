@@ -51,7 +51,7 @@ def test_errors_and_ranking_follow_the_rules_however_the_rows_arrive(db, monkeyp
     found = query(db, "select learner, dataset, case_label, measure, value from results")
     assert len(found) == len(scores)
     assert {row[:4]: row[4] for row in found} == pytest.approx(scores)
-    expected = reference.leaderboard(scores, reference.ERROR_MEASURES).rows
+    expected = reference.leaderboard(scores, reference.ERROR_MEASURES, parts=("instance",)).rows
     assert board(db) == [pytest.approx(tuple(row), abs=1e-6) for row in expected]
 
 
