@@ -213,6 +213,7 @@ def _plan(
         return plan_table(table, options, path, from_path)
     plan = ReadingPlan(table, options, path, EXPORT)
     used = {"measure", "decimal", "trust_scales", "higher_is_better", "lower_is_better", "info"}
+    used |= {"count_from", "cases_are", "folds", "test_train_ratio"}
     if flags := [flag(option) for option in options.stated() if option not in used]:
         plan = plan.noting(f"an export names everything itself, so it ignores {listed(flags)}")
     return plan

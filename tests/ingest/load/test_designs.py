@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from resultsdb import ResultsError, ResultsWarning
 from resultsdb.design import label_parts
 from resultsdb.store import schema
-from support.studies import query
+from support.studies import notes, query
 
 PARTS = "select distinct measure, case_label, instance, fold, repeat, seed from results"
 LABELS = {
@@ -118,7 +118,8 @@ def test_logged_folds_that_are_shifted_are_not_compared_until_they_are_renumbere
     with pytest.warns(ResultsWarning, match="No test could"):
         assert len(file_db.leaderboard(learner=["A", "C"])) == 2
     file_db.export(tmp_path / "all.csv")
-    file_db.ingest(tmp_path / "all.csv", count_from="fold=0", replace_runs=True)
+    told = file_db.ingest(tmp_path / "all.csv", count_from="fold=0", replace_runs=True)
+    assert "ignores" not in notes(told)
     board = query(file_db, "select failed, score from leaderboard where is_current")
     assert board == [(0, pytest.approx(0.525))] * 3
 
