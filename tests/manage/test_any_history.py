@@ -234,8 +234,9 @@ class History:
         if set(learners) - {key[0] for key in scores}:
             return []
         try:
+            errors = reference.ERROR_MEASURES
             rows = reference.leaderboard(
-                scores, measures | reference.ERROR_MEASURES, **options
+                scores, measures | errors, of_instances=errors, **options
             ).rows
         except ValueError:
             return []

@@ -297,7 +297,7 @@ class Cell(NamedTuple):
     """By learner, the cases that failed or are absent."""
 
 
-def counted_cells(scores, learners, parts, skip):
+def counted_cells(scores, learners, parts, skip, of_instances=()):
     cells = defaultdict(lambda: defaultdict(dict))
     for (learner, dataset, case, measure), score in scores.items():
         cells[dataset, measure][learner][case] = score
@@ -308,7 +308,7 @@ def counted_cells(scores, learners, parts, skip):
     if parts == ("repeat", "fold"):
         cells = {cell: with_repeats_paired(runs) for cell, runs in cells.items()}
     return {
-        cell: as_tested(runs, learners, parts, skip)
+        cell: as_tested(runs, learners, ("instance",) if cell[1] in of_instances else parts, skip)
         for cell, runs in cells.items()
         if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values()))
     }
@@ -548,13 +548,23 @@ def ordered_rows(verdicts, missing_in, mean_rank, failed, score):
 
 
 def leaderboard(
-    scores, measures, alpha=0.05, across=None, missing="lose", tolerance=TOLERANCE, parts=("fold",)
+    scores,
+    measures,
+    alpha=0.05,
+    across=None,
+    missing="lose",
+    tolerance=TOLERANCE,
+    parts=("fold",),
+    of_instances=(),
 ):
-    """Rank {(learner, dataset, case, measure): score} on the measures in {name: Measure}."""
+    """Rank {(learner, dataset, case, measure): score} on the measures in {name: Measure}.
+
+    The cases of the measures `of_instances` are instances, whatever the `parts`.
+    """
     skip = missing == "skip"
     scores = {key: score for key, score in scores.items() if key[3] in measures}
     learners = sorted({learner for learner, _, _, _ in scores})
-    cells = counted_cells(scores, learners, parts, skip)
+    cells = counted_cells(scores, learners, parts, skip, of_instances)
     if not cells:
         raise ValueError("no cell counts")
 
