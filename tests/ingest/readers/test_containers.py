@@ -208,3 +208,16 @@ def test_large_file_is_read_without_pandas_or_leftover_files(write, tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == ["79999", "0.79999", "False"]
     assert [path.name for path in tmp_path.iterdir()] == ["results.csv"]
+
+
+def test_the_engine_starts_in_a_notebook_that_cannot_draw_its_progress_bar():
+    # DuckDB looks for a notebook once, as it is imported.
+    program = """
+import sys, types
+kernel = types.SimpleNamespace(config={"IPKernelApp": {}})
+sys.modules.update(IPython=types.SimpleNamespace(get_ipython=lambda: kernel), ipywidgets=None)
+from resultsdb.ingest.readers.scratch import Scratch
+with Scratch() as scratch:
+    scratch.engine()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

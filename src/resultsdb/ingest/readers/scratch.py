@@ -1,7 +1,7 @@
 """Temporary files and an in-memory engine, made only if a file needs them."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -51,7 +51,8 @@ class Scratch(ExitStack):
                     "temp_directory": str(self.new_file()),
                 }
             )
-            self._engine.execute("set enable_progress_bar = false")
+            with suppress(duckdb.InvalidInputException):  # in a notebook that can draw no bar
+                self._engine.execute("set enable_progress_bar = false")
         megabytes = _ENGINE_MEGABYTES + _MEGABYTES_A_COLUMN * columns
         self._engine.execute(f"set memory_limit = '{megabytes}MB'")
         return self._engine
