@@ -65,7 +65,7 @@ def test_gaps_failures_and_infinities_are_shown_and_explained(awkward):
     text = awkward.table(format="markdown")
     cells = [cell for row in markdown_rows(text).values() for cell in row]
     assert (cells.count("–"), cells.count("inf"), sum("†" in x for x in cells)) == (1, 1, 1)
-    assert "– is a missing result. † has failed cases" in text
+    assert "which counts as a loss. † has failed cases, which take the worst value" in text
     assert "barely run" not in text
 
 
@@ -149,3 +149,8 @@ def test_verdicts_against_one_learner_are_those_among_all_pairs(awkward, options
         for opponent in range(len(every.learners)):
             found = few.outcomes_against(few.measures[0], opponent)
             assert found.tolist() == expected[:, :, opponent].tolist()
+
+
+def test_the_key_follows_the_treatment_of_gaps(awkward):
+    text = awkward.table(format="markdown", missing="skip")
+    assert "missing result, which is left out. † has failed cases, which are left out." in text

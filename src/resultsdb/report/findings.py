@@ -125,6 +125,15 @@ class Findings:
                 places.append(dataset + f" ({', '.join(names)})" * (len(names) < len(own)))
         return places
 
+    @property
+    def skips_gaps(self) -> bool:
+        return bool(self.question.settings.missing == "skip")
+
+    @property
+    def fate_of_failures(self) -> str:
+        """What failed cases do, in a score."""
+        return "are left out" if self.skips_gaps else "take the worst value of any learner"
+
     def has_failures(self, measure: Measure) -> Flags:
         """[datasets, learners]."""
         cells = self.ranking.plan.counted

@@ -162,7 +162,9 @@ def _data(document: Document, findings: Findings, covered: int) -> dict[str, str
         "tips": {picture.name: list(_tips(picture)) for picture in document.pictures},
     }
     has_failures = any(each.has_failures.any() for each in document.scores)
-    study["scoreKey"] = f"{FAILED} has failed cases, which take the worst value." * has_failures
+    study["scoreKey"] = (
+        f"{FAILED} has failed cases, which {findings.fate_of_failures}." * has_failures
+    )
     contents = {
         "study": json.dumps(study, separators=(",", ":")).encode(),
         "verdicts": bytes(binary),

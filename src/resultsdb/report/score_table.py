@@ -43,6 +43,8 @@ class ScoreMatrix:
     mean_ranks: Floats
     has_baseline: bool
     tests: str
+    skips_gaps: bool
+    fate_of_failures: str
 
     @classmethod
     def of(cls, findings: Findings, measure: Measure) -> "ScoreMatrix":
@@ -70,6 +72,8 @@ class ScoreMatrix:
             column_means(found.ranks),
             findings.baseline is not None,
             findings.tests,
+            findings.skips_gaps,
+            findings.fate_of_failures,
         )
 
     @property
@@ -97,7 +101,7 @@ def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
 
 def _means(findings: Findings, measure: Measure, values: Floats) -> Floats | None:
     """Over the datasets. A missing result takes the worst learner's value, unless it is skipped."""
-    is_uneven = findings.question.settings.missing == "skip" and np.isnan(values).any()
+    is_uneven = findings.skips_gaps and np.isnan(values).any()
     if len(values) < 2 or is_uneven or not mean_makes_sense(measure, len(values)):
         return None
     return column_means(Contest(values, measure.direction == "higher").filled)
@@ -264,8 +268,9 @@ def _key(scores: ScoreMatrix, shown: slice) -> str:
     if len(scores.learners[shown]) < len(scores.learners):
         parts.append("The best and the ranks take in the learners that are not shown.")
     if np.isnan(scores.values[:, shown]).any():
-        counts_as = ", and takes the worst learner's value in the mean" * (scores.means is not None)
-        parts.append(f"{MISSING} is a missing result{counts_as}.")
+        fate = "is left out" if scores.skips_gaps else "counts as a loss"
+        fate += " and takes the worst learner's value in the mean" * (scores.means is not None)
+        parts.append(f"{MISSING} is a missing result, which {fate}.")
     if scores.has_failures[:, shown].any():
-        parts.append(f"{FAILED} has failed cases, which take the worst value of any learner.")
+        parts.append(f"{FAILED} has failed cases, which {scores.fate_of_failures}.")
     return " ".join(parts)

@@ -127,8 +127,7 @@ class Cases(NamedTuple):
         label, statistic = measure.name, "mean " * (measure.statistic == "mean") + measure.name
         if measure.statistic == "median":
             label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
-        is_skipped = findings.question.settings.missing == "skip"
-        fate = "are left out" if is_skipped else "take the worst value of any learner"
+        fate = findings.fate_of_failures
         return cls(label, statistic, own.learners, own.datasets, values, own.values, failures, fate)
 
     def notes(self, top: int | None) -> list[str]:
@@ -313,7 +312,7 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
         notes.append(f"Not drawn or counted: {left_out} with a missing or infinite value.")
     if n_failing := int(findings.has_failures(measure)[is_drawn][:, pair].any(axis=1).sum()):
         where = counted(n_failing, "dataset")
-        notes.append(f"On {where}, failed cases take the worst value of any learner.")
+        notes.append(f"On {where}, failed cases {findings.fate_of_failures}.")
     side = max(3.8, text_width([first, second]))
     sheet = Sheet(VALUE_AXIS + side + 0.3, AXIS + side + GAP, legend)
     axes = sheet.axes(VALUE_AXIS, AXIS, side, side)
