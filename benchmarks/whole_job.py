@@ -123,7 +123,8 @@ def predictions(space: Workspace) -> Iterator[Finding]:
     """20 learners × 1 million predictions each."""
     yield from _generated(space, studies.PREDICTIONS, at_least=8, megabytes=1000)
     path = space.file(studies.PREDICTIONS.scaled(space.scale))
-    yield file_size("the database", space.ingested(path).db)
+    # A third of the 55 bytes a prediction that storing their errors too would take.
+    yield file_size("the database", space.ingested(path).db, under=370)
 
 
 def thousand(space: Workspace) -> Iterator[Finding]:
