@@ -52,7 +52,7 @@ def redesigned(scores, parts):
         if parts == ("seed",):  # some learners share their seeds, and some do not
             return number + 100 * (learner in ("L1", "L2")) + 200 * (learner == "L3")
         if parts == ("repeat", "fold"):  # and some have repeats of their own
-            return number % 2 + {"L1": 1, "L2": 10}.get(learner, 0), number // 2
+            return {"L1": (0, 7), "L2": (10, 11)}.get(learner, (0, 1))[number % 2], number // 2
         return (number % 2, number // 2) if len(parts) > 1 else number
 
     scores = {(k[0], k[1], case(k[0], int(k[2])), k[3]): value for k, value in scores.items()}
