@@ -456,7 +456,7 @@ def _details(plan: Plan) -> Iterator[str]:
             "had one size, and otherwise came from the normal approximation."
         )
     if plan.across == "cases" and any(
-        each.kind == "resamples" and not each.record.allows_for_overlap for each in choices
+        each.needs_correction and not each.record.allows_for_overlap for each in choices
     ):
         yield "This test does not allow for the overlap of resamples, and overstates significance."
     scaled = [cell.measure.name for cell in plan.cells if cell.rules.test.relative]

@@ -23,7 +23,8 @@ def test_signed_rank_agrees_with_compare_despite_gaps_failures_and_infinities(st
     db = resultsdb.connect(studies.db)
     for seed in (0, 1, 2, 5, 27):
         study = f"random{seed}"
-        db.ingest(as_table(random_scores(seed)), study=study, no_refresh=True)
+        table = as_table(random_scores(seed)).rename(columns={"fold": "case"})
+        db.ingest(table, study=study, no_refresh=True)
         options = {"study": study, "alpha": 0.1, "missing": ("lose", "lose", "skip")[seed % 3]}
         try:
             compared = db.compare("L0", "L1", test="signed-rank", **options)
@@ -38,7 +39,8 @@ def test_signed_rank_agrees_with_compare_despite_gaps_failures_and_infinities(st
 
 
 def test_the_mean_picks_the_winner_as_on_the_leaderboard_unless_ranks_decide(studies):
-    run = studies.add(runs("rmse", A=[*range(201, 212), 100], B=[200] * 12))
+    table = runs("rmse", A=[*range(201, 212), 100], B=[200] * 12)
+    run = studies.add(table.rename(columns={"fold": "instance"}))
     found = run("stats signed-rank A B")
     assert found.figures("p_value", "outcome") == (approx(0.03418, abs=5e-6), "win")
     assert "against the ranks" in found.said
