@@ -64,8 +64,9 @@ def advised(doubt: Doubt, given: ReadOptions, call: Call) -> ResultsError:
     # Each answer to the first doubt is shown, before a second way to follow one up.
     firsts = {attempt.branch: gives for gives, attempt in reversed(offers.items())}.values()
     shown = sorted(offers, key=lambda gives: gives not in firsts)[:_MOST_OFFERS]
+    shown.sort(key=lambda each: (offers[each].cost, offers[each].branch, offers[each].number))
     # Calling the whole file one learner always works, and compares it with nobody.
-    shown.sort(key=lambda each: (offers[each].options.as_learner != given.as_learner, offers[each]))
+    shown.sort(key=lambda each: offers[each].options.as_learner != given.as_learner)
     lines = [f"\n  {call.spelled(offers[gives].options)}\n    {gives}" for gives in shown]
     lead = "This reads it:" if len(lines) == 1 else "Each of these reads it, the likeliest first:"
     return ResultsError(f"{doubt.cause}\n{lead}{''.join(lines)}")

@@ -1,5 +1,6 @@
 """The one check of every plan: a guess is kept only if nothing speaks against it."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
@@ -9,8 +10,16 @@ import numpy as np
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, groups, name_at
+from resultsdb.ingest.cells.numerals import is_number
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy
-from resultsdb.ingest.vocabulary import CASE_ROLES, header_key, is_usual_learner, may_be_summary
+from resultsdb.ingest.vocabulary import (
+    CASE_ROLES,
+    header_key,
+    is_heading,
+    is_usual_learner,
+    may_be_p_value,
+    may_be_summary,
+)
 from resultsdb.measures import describe, is_share
 from resultsdb.names import listed, name_key
 
@@ -22,6 +31,9 @@ _NEAR = 1.6
 _FEW_ROWS = 5
 _BY_CHANCE = 1e-3
 _EDGE = 3
+_TYPED_ROWS = 200  # a longer table is a program's, with no sections or differences
+_RISE, _FALL = re.compile(r"[ *$]*[+↑]"), re.compile(r"[ *$]*[-−–↓]")
+_ABLATED = re.compile(r"(w/o|without|[-−–]) ?[a-z]", re.I)
 _SUMMARIES: dict[str, Callable[[Floats], Floats]] = {
     "mean": lambda rows: rows.mean(axis=0),
     "range": lambda rows: np.ptp(rows, axis=0),
@@ -38,6 +50,9 @@ def check(plan: ReadingPlan) -> None:
     _check_directions(plan)
     if not plan.options.trust_scales:
         _check_folds(plan)
+        if plan.table.size <= _TYPED_ROWS and plan.of("score") and not plan.is_of_tool:
+            _check_sections(plan)
+            _check_differences(plan)
         _check_guessed_values(plan)
         _check_edges(plan)
 
@@ -125,6 +140,63 @@ def _check_folds(plan: ReadingPlan) -> None:
                 )
 
 
+def _check_sections(plan: ReadingPlan) -> None:
+    """A name alone is a run that failed, unless it is worded or placed like a heading."""
+    size, keys = plan.table.size, plan.of("learner", "dataset")
+    if len(keys) != 1 or all(plan.of("score")[0].cells(0, size)):
+        return
+    names = keys[0].cells(0, size)
+    others = [c.cells(0, size) for c in plan.table.columns if c not in keys and not c.is_derived]
+    bare = [row for row in range(size) if not any(cells[row].strip() for cells in others)]
+    found = [row for row in bare if row + 1 < size and row + 1 not in bare]
+    if any(is_heading(names[row]) for row in found) or (len(found) > 1 and found[0] == 0):
+        headings = [names[row] for row in found]
+        raise Doubt(
+            f"{plan.table.name} has no values for {listed(map(repr, headings))}. Such a row may "
+            f"head a section, or be a {plan.uses[keys[0]].role} whose runs all failed.",
+            [plan.leaving_out(keys[0], headings), TRUST],
+        )
+
+
+def _check_differences(plan: ReadingPlan) -> None:
+    """`+1.3` among scores that have no sign is a difference from one of them."""
+    size, by_measure = plan.table.size, dict[str | None, dict[Column, Sequence[str]]]()
+    for column in [] if plan.of("measure") else plan.of("score"):
+        by_measure.setdefault(plan.uses[column].names.get("measure"), {})[column] = column.cells(
+            0, size
+        )
+    keys = {column: column.cells(0, size) for column in plan.of("learner", "dataset")}
+    ablated = [row for names in keys.values() for row in range(size) if _ABLATED.match(names[row])]
+    for typed in by_measure.values():
+        if not (ablated or re.search("[+↑↓]", "".join(map("".join, typed.values())))):
+            continue
+        cells = np.array(list(typed.values()), object)
+        rises, falls, numbers = (
+            np.vectorize(f, [bool])(cells) for f in (_RISE.match, _FALL.match, is_number)
+        )
+        signed = (rises | falls) & numbers
+        plain = numbers & ~signed & (np.array([*map(plan.numbers, typed)]) != 0)
+        rows = signed.any(axis=0) & ~plain.any(axis=0)
+        if not (plain.any() and ((rises & numbers).any() or (ablated and rows[ablated].all()))):
+            continue
+        remedies = []
+        if columns := [
+            c for c, s, p in zip(typed, signed, plain, strict=True) if s.any() > p.any()
+        ]:
+            remedies.append(plan.ignoring(columns))
+        for column, names in keys.items():
+            left_out = dict.fromkeys(
+                names[row] for row in np.flatnonzero(signed.any(axis=0)).tolist()
+            )
+            if not columns and left_out.keys() < set(names):
+                remedies.append(plan.leaving_out(column, left_out))
+        raise Doubt(
+            f"{plan.table.name}: {cells[signed][0]!r} has a sign and {cells[plain][0]!r} has none, "
+            "so it may be a difference from another score. To rank it, write the score in full.",
+            [*remedies, TRUST],
+        )
+
+
 def _check_directions(plan: ReadingPlan) -> None:
     """One column of scores cannot hold measures of both directions."""
     scores = plan.of("score")
@@ -202,6 +274,7 @@ def _check_edges(plan: ReadingPlan) -> None:
             continue
         foot = list(takewhile(may_be_summary, reversed(names[1:])))
         foot = foot or [name for name in names[-1:] if is_dataset and name in ("all", "All")]
+        foot = foot or [n for n in names[-1:] if n != "P" and _is_p_value(n, names)]
         if not foot and wide and names_rows:
             found = _worked_out(np.array([*map(plan.numbers, wide)]).T)
             foot = [names[found[0]]] if found else []
@@ -211,6 +284,16 @@ def _check_edges(plan: ReadingPlan) -> None:
                 "above or be a fact about the columns.",
                 [plan.leaving_out(column, foot), TRUST],
             )
+    headers = [column.name for column in wide]
+    tests = [
+        c for c in wide[2:] if _is_p_value(c.name, headers) and not (plan.numbers(c) > 1).any()
+    ]
+    if tests:
+        raise Doubt(
+            f"{plan.table.name}: {listed(repr(c.name) for c in tests)} may hold p-values, which "
+            "are no results.",
+            [plan.ignoring(tests), TRUST],
+        )
     if len(wide) > 2 and len({uses[column].names.get("measure") for column in wide}) == 1:
         values = np.array([plan.table.first_numbers(c, plan.options.decimal) for c in wide])
         if found := _worked_out(values):
@@ -219,6 +302,11 @@ def _check_edges(plan: ReadingPlan) -> None:
                 "so it may be no result of its own.",
                 [plan.ignoring([wide[found[0]]]), TRUST],
             )
+
+
+def _is_p_value(name: str, names: Sequence[str]) -> bool:
+    """Not the `p` that follows `o`, where names are letters."""
+    return may_be_p_value(name) and not {"o", "O", "q", "Q"} & set(names)
 
 
 def _worked_out(values: Floats) -> tuple[int, str] | None:

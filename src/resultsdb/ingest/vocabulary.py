@@ -134,6 +134,16 @@ _SUMMARY_PHRASES = re.compile(
     r"(average|avg|gain|improvement|total)\W.+|.+\W(average|avg|count|rank|wins|time)\W*"
     r"|\W*((run)?time|params|parameters|δ)\W*"
 )
+_SUMMARY_FILES = re.compile(
+    rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
+    r"(results?|scores?|metrics|table)?|all(results|scores|datasets)"
+)
+_HEADINGS = re.compile(
+    r"\b(baselines|methods|models|approaches|ablations?|variants|datasets|tasks|benchmarks|"
+    r"(prior|previous) work)\b|^\W*(ours|proposed)\W*$|:$",
+    re.I,
+)
+_P_VALUES = re.compile(r"(adj(usted)?)?p(val)?(adj(usted)?|holm)?|sig|significance")
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
     r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"
@@ -285,6 +295,20 @@ def may_be_summary(name: str) -> bool:
 def could_be_baseline(name: str) -> bool:
     """A summary word that also names a learner: one that predicts it, or pools by it."""
     return bool(re.fullmatch(f"mean|median|{_EXTREMES}", _letters(name)))
+
+
+def is_summary_file(stem: str) -> bool:
+    return bool(_SUMMARY_FILES.fullmatch(_letters(stem)))
+
+
+def is_heading(name: str) -> bool:
+    """`Baselines`, `Large datasets`: what a paper calls a section of its table."""
+    return bool(_HEADINGS.search(name))
+
+
+@lru_cache(maxsize=4096)
+def may_be_p_value(name: str) -> bool:
+    return bool(_P_VALUES.fullmatch(_letters(name)))
 
 
 def is_usual_learner(name: str) -> bool:

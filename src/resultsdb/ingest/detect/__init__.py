@@ -37,7 +37,7 @@ def plan_table(
     plan = keys.stated(table, options, path, from_path)
     plan = provenance.numbered_commits(rows.chosen(rows.without_units(plan)))
     if not plan.reads_nothing:
-        plan = rows.with_steps(rows.without_totals(rows.finished(plan)))
+        plan = rows.with_steps(rows.without_totals(rows.finished(rows.with_set_flag(plan))))
         plan = _first((answers.marks_across,) if options.layout else TOOLS, plan)
     if not plan.reads_nothing:
         plan = _first((scores.wide, scores.measure_columns) if options.layout else _LAYOUTS, plan)
@@ -56,6 +56,7 @@ _LAST_STEPS = (
     rows.filled_down,
     predictions.complete,
     provenance.usual,
+    rows.with_exceptions,
 )
 
 

@@ -1,6 +1,7 @@
 """The rows that are no ordinary results, in any layout: unwanted, unfinished, failed, summaries."""
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +14,15 @@ from resultsdb.ingest.cells.labels import (
     constant,
     groups,
     in_order_of_use,
+    renamed,
     take,
     where,
 )
 from resultsdb.ingest.check import TRUST, last_place
-from resultsdb.ingest.detect.keys import named
+from resultsdb.ingest.detect.keys import candidates, named
 from resultsdb.ingest.detect.scores import is_declared
 from resultsdb.ingest.gather.curves import step_numbers
+from resultsdb.ingest.gather.info import is_failure_key, tells_of_failure
 from resultsdb.ingest.plan import Doubt, ReadingPlan, Remedy, Use
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
@@ -36,13 +39,15 @@ from resultsdb.ingest.vocabulary import (
     step_key,
 )
 from resultsdb.measures import describe, name_words
-from resultsdb.names import clean_case_label, listed, matching
+from resultsdb.names import clean_case_label, counted, listed, matching
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
 _MOST_NAMES = 100_000  # more are ids, and not worth a pattern match each
 _COMPARED_ROWS = 20
 _NEARLY = 0.02
 _DESCRIBED = frozenset(["count", "mean", "std", "25%", "50%", "75%"])  # by pandas' `describe`
+_SET_FLAG = re.compile(r"(is|in)?(train|test)(ing)?(set)?")
+_TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 _UNIT = re.compile(r"%|[mµnk]?[smg]|sec(ond)?s?|min|h|[kmg]i?b|db|[(\[]\D{1,12}[)\]]|-?", re.I)
 
 
@@ -112,6 +117,46 @@ def _flagged(plan: ReadingPlan, column: Column) -> Mask | None:
     if any(spec.direction and spec.kind == "quality" for spec in specs):
         return None
     return where(column.text(), lambda name: clean_case_label(name) not in ("", "0", "10", "20"))
+
+
+def with_exceptions(plan: ReadingPlan) -> ReadingPlan:
+    """What a run reports beside an exception is a placeholder, unless a status says otherwise."""
+    messages = [column for column in plan.of("info") if is_failure_key(column.name)]
+    if not messages or plan.of("status") or _is_wide(plan) or len(plan.of("predicted")) > 1:
+        return plan
+    marks = [where(c.text(), partial(tells_of_failure, c.name)) for c in messages]
+    failed = np.logical_or.reduce(marks)
+    if scores := plan.of("score"):
+        # Beside the mark for one question, the exception may be why the answer is wrong.
+        scores = [c for c in scores if describe(c.name).kind != "cost"] or scores
+        parts = [plan.uses[c].called or CASE_ROLES.get(header_key(c.name)) for c in plan.of("case")]
+        values = np.array([*map(plan.numbers, scores)])
+        if "instance" in parts or np.isin(np.nan_to_num(values), (0, 1)).all():
+            return plan
+        # Beside a gap among true scores, it explains the gap.
+        failed &= ~np.isnan(values).any(axis=0) | (values == 0).any(axis=0)
+    if not failed.any():
+        return plan
+    status = in_order_of_use(Labels(["ok", "failed"], failed.astype(np.int32)))
+    return plan.deriving("status", status).noting(
+        f"failed, as {listed(c.name for c in messages)} says: {counted(int(failed.sum()), 'row')}; "
+        "--ignore-column keeps their values"
+    )
+
+
+def with_set_flag(plan: ReadingPlan) -> ReadingPlan:
+    """`is_train` or `is_test` says what a column of `train` and `test` would."""
+    for column in [] if plan.of("partition") else plan.free():
+        if not (flag := _SET_FLAG.fullmatch(header_key(column.name))) or column.has_fractions:
+            continue
+        cells = [clean_case_label(name).lower() for name in column.text().names]
+        if not _TRUTHS.keys() >= set(cells) or (column.is_numeric and not flag[1]):
+            continue
+        sets = ["train" if _TRUTHS[cell] == (flag[2] == "train") else "test" for cell in cells]
+        # With one value beside scores, it is a setting of the run.
+        if len(set(sets)) > 1 or (candidates(plan, "actual") and candidates(plan, "predicted")):
+            return plan.deriving("partition", renamed(column.text(), sets), [column])
+    return plan
 
 
 def with_steps(plan: ReadingPlan) -> ReadingPlan:

@@ -390,7 +390,8 @@ def _layout(plan: ReadingPlan) -> str | None:
 
 def _look_like_measures(names: list[str], looks: list[Look]) -> bool:
     sizes = [look.size for look in looks if look.size] or [1]
-    worded = [any(is_measure(w) or w in PARTITIONS for w in name_words(name)) for name in names]
+    hints = PARTITIONS | {"rate", "ratio", "coverage"}
+    worded = [any(is_measure(w) or w in hints for w in name_words(name)) for name in names]
     has_fractions = {look.column.has_fractions for look in looks}
     return (
         2 * sum(worded) > len(names) or max(sizes) > _UNLIKE * min(sizes) or len(has_fractions) > 1

@@ -29,7 +29,7 @@ from resultsdb.ingest.gather.spellings import class_spellings, joined
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import FROM_PATH, Doubt, ReadingPlan
-from resultsdb.ingest.vocabulary import TRAINING, split_in
+from resultsdb.ingest.vocabulary import TRAINING, is_summary_file, split_in
 from resultsdb.measures import ERROR_MEASURES, MeasureSpec
 from resultsdb.names import listed, matching, name_key, unmatched
 
@@ -83,6 +83,7 @@ class Collection:
                     self._bare_parts[key, name_key(measure)] = new.bare
 
     def batch(self) -> Batch:
+        self._skip_summaries()
         self._check_assumed_datasets()
         # An export holds its scores as its study had them: none is derived again or questioned.
         is_export = [source.layout == exported.LAYOUT for source in self.sources]
@@ -142,6 +143,22 @@ class Collection:
             wanted = set(matching(patterns, names))
             scored = [(origin, _keep(block, wanted)) for origin, block in scored]
         return [(origin, b) for origin, b in scored if b.present is None or b.present.any()]
+
+    def _skip_summaries(self) -> None:
+        """`summary.csv` is no dataset where other files give its learners on several."""
+        for name in list(filter(is_summary_file, self._assumed)):
+            source, learners = self._assumed[name]
+            at = self.sources.index(source)
+            others = [(origin, block) for origin, block in self._blocks if origin.source != at]
+            datasets = {name_key(each) for _, block in others for each in block.dataset.names}
+            known = {name_key(each) for _, block in others for each in block.learner.names}
+            if len(datasets) > 1 and name not in datasets and learners <= known:
+                note = "skipped: it sums up the other files; if it is a dataset, ingest it alone"
+                self.sources[at] = replace(source, notes=(note,), plan=())
+                self._blocks = others
+                self._info = [each for each in self._info if at not in each.source]
+                del self._assumed[name]
+                self._designs.pop(name, None)
 
     def _check_assumed_datasets(self) -> None:
         """Files with no learner in common are more likely one a learner than one a dataset.

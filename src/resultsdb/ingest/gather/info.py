@@ -23,7 +23,7 @@ from resultsdb.ingest.cells.labels import (
 from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, ScoreBlock
 from resultsdb.ingest.gather.spellings import joined
-from resultsdb.ingest.vocabulary import header_key
+from resultsdb.ingest.vocabulary import header_key, status_of
 from resultsdb.names import clean_name, matching
 
 if TYPE_CHECKING:
@@ -33,11 +33,21 @@ ERROR = "error"
 _FAILURE_KEY = re.compile(r"(err|error|exception|fail|failure)(message|msg|reason|text)?|traceback")
 _NOTHING = {"", "-", "nan", "na", "n/a", "<na>", "none", "null"}
 _NO_FAILURE = _NOTHING | {"false", "no", "ok", "0"}
+_EXCEPTION = re.compile(r"\w(Error|Exception)\b|^Error in|Traceback|out of memory|\bfailed\b")
 
 
 def is_failure_key(key: str) -> bool:
     """Whether info under this key says why a run or a case failed."""
     return bool(_FAILURE_KEY.fullmatch(header_key(key)))
+
+
+def tells_of_failure(key: str, cell: str) -> bool:
+    """A bare `error` also heads settings and kinds of mistake, so there the cell must say it."""
+    text = cell.strip().lower()
+    if text in _NO_FAILURE or status_of(cell) == "finished" or re.match(r"no err|\w*warning", text):
+        return False
+    is_sure = header_key(key) not in ("err", "error", "fail", "failure")
+    return is_sure or status_of(cell) == "failed" or bool(_EXCEPTION.search(cell))
 
 
 def stated_info(pairs: Iterable[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ TOOLS = (
     weka.experimenter,
     scikit_learn.cv_results,
     scikit_learn.cross_validate,
+    scikit_learn.classification_report,
     benchmarks.amlb_results,
     benchmarks.amlb_predictions,
     benchmarks.fev,

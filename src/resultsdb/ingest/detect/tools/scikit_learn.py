@@ -1,14 +1,15 @@
-"""scikit-learn's `cv_results_` and the output of `cross_validate`."""
+"""scikit-learn's `cv_results_`, and the output of `cross_validate` and `classification_report`."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from resultsdb.ingest.apply import Keys
 from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.cells.columns import Column
+from resultsdb.ingest.cells.columns import Column, ListColumn
 from resultsdb.ingest.cells.labels import (
     Floats,
     Rows,
@@ -17,6 +18,7 @@ from resultsdb.ingest.cells.labels import (
     encode,
     groups,
     occurrence,
+    where,
 )
 from resultsdb.ingest.detect.keys import has, usual, usual_cases
 from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, ReadingPlan, Remedy, Role
@@ -26,6 +28,12 @@ from resultsdb.names import clean_case_label
 _SPLIT_SCORE = re.compile(r"split(\d+)_((?:test|train)_.+)", re.I)
 _SCORE = re.compile(r"(test|train)_.+|(fit|score)_time", re.I)
 _OF_SEARCH = re.compile(r"(mean|std|rank|param)_.+|params|iter|n_resources", re.I)
+# The measures of a classification report, by the two names of their cell.
+_REPORTED = {frozenset(["accuracy", "f1-score"]): "accuracy"} | {
+    frozenset([f"{average} avg", score]): f"{average}_{score.removesuffix('-score')}"
+    for average in ("micro", "macro", "weighted", "samples")
+    for score in ("precision", "recall", "f1-score")
+}
 _MOST_USUAL_FOLDS = 10
 _SETTING_ROLES: tuple[Role, ...] = ("learner", "dataset")
 # Scores in the order of their folds fall, or rise, this often in a row only by a freak.
@@ -57,6 +65,32 @@ def cv_results(plan: ReadingPlan) -> ReadingPlan | None:
     plan = _candidates(plan.scoring(names, "tool"))
     plan = plan.marking("ignored", [c for c in plan.free() if _OF_SEARCH.fullmatch(c.name)], "tool")
     return with_folds(plan, len({match[1] for match in splits.values()}))
+
+
+def classification_report(plan: ReadingPlan) -> ReadingPlan | None:
+    """Either way up. Its classes are neither learners nor datasets, so the averages are read."""
+    if not (plan.has_columns("f1score", "support") or plan.has_columns("macroavg", "weightedavg")):
+        return None
+
+    def names_rows(column: Column) -> bool:
+        return not {"macro avg", "f1-score"}.isdisjoint(column.text().names)
+
+    if "score" in plan.settled or not (corner := next(filter(names_rows, plan.free()), None)):
+        return None
+    unread = ~where(corner.text(), frozenset[str]().union(*_REPORTED).__contains__)
+    plan = plan.tool("scikit-learn classification_report").giving("measure", [corner])
+    plan = plan.skipping(unread, "single classes and their sizes")
+    size, scores = plan.table.size, dict[Column, str]()
+    rows = next(filter(names_rows, plan.of("input"))).cells(0, size)
+    for column in plan.free():
+        for row in dict.fromkeys(rows):
+            if measure := _REPORTED.get(frozenset([row, column.name])):
+                pairs = zip(rows, column.cells(0, size), strict=True)
+                own = ListColumn(measure, [cell if name == row else "" for name, cell in pairs])
+                own.is_derived, scores[own] = True, measure
+                plan = plan.giving("score", [column])
+    table = replace(plan.table, columns=[*plan.table.columns, *scores])
+    return plan.having(table=table, gaps_are_absent=True).measuring(scores) if scores else None
 
 
 def cross_validate(plan: ReadingPlan) -> ReadingPlan | None:

@@ -1,0 +1,84 @@
+"""What stands among results and is none, and its look-alikes that are."""
+
+import pytest
+from ingest.helpers import advice_for, batch_of, predictions_of, scores_of
+
+ACROSS = {"layout": "datasets", "as_measure": "accuracy"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "model,x,y\nLinear,,\na,81.2,85.1\nDeep,,\nb,82.2,84.3\n",
+        "model,x,y\na,81.2,85.1\nOur models,,\nb,82.2,84.3\n",
+        "model,x,y\na,81.2,85.1\nb,82.2,84.3\n+aug,+1.3,-0.4\nc,-0.3,-0.1\n",
+        "model,x,y\na,81.2,85.1\nb,82.2,84.3\nw/o aug,-1.3,-0.4\n",
+        "model,x,y,z\na,81.2,85.1,+3.1\nb,82.2,84.3,-0.2\n",
+        "model,x,y,p\na,.812,.851,.04\nb,.822,.843,.32\n",
+        "model,x,y\na,.812,.851\nb,.822,.843\np,.04,.32\n",
+    ],
+)
+def test_first_command_leaves_out_sections_differences_and_p_values(write, text):
+    path = write(text)
+    best = advice_for(path, **ACROSS)[0]
+    assert {key[:2] for key in scores_of(path, **best)} == {(a, d) for a in "ab" for d in "xy"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["a,,\nb,.8,.7\nc,.6,.9", "a,+.3,-.2\nb,+.1,+.4\nc,0,-.1", "a,.3,-.2\nb,-.1,-.4\nc,1e+0,.2"],
+)
+def test_failed_learners_and_signed_scores_are_read(write, rows):
+    assert len(scores_of(write(f"model,x,y\n{rows}\n"), layout="datasets", as_measure="r2")) == 6
+
+
+@pytest.mark.parametrize(("flag", "train", "test"), [("is_train", True, False), ("is_test", 0, 1)])
+def test_flagged_training_rows_do_not_count(write, flag, train, test):
+    path = write(f"model,id,{flag},y_true,y_pred\na,1,{train},1.5,1.5\na,2,{test},2.5,3.5\n")
+    assert list(predictions_of(path).values()) == [(2.5, 3.5)]
+    path = write(f"model,{flag},acc\na,{train},.9\na,{test},.7\n")
+    assert {key[3]: v for key, v in scores_of(path).items()} == {"train_acc": 0.9, "acc": 0.7}
+    assert "acc" in [key[3] for key in scores_of(write(f"model,{flag},acc\na,{train},.9\n"))]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "kept"),
+    [
+        ("fold,acc,auc,exception", "0.0,0.5,singular matrix", None),
+        ("fold,acc,auc,error", "0.0,,ValueError: bad", None),
+        ("fold,acc,auc,error", "0.7,,ValueError: one class", 0.7),
+        ("fold,acc,auc,error", "0.7,0.6,gaussian", 0.7),
+        ("fold,acc,auc,exception", "0.7,0.6,ConvergenceWarning: slow", 0.7),
+        ("question_id,acc,auc,error", "0,0,AssertionError", 0),
+    ],
+)
+def test_exception_fails_the_score_beside_it(write, header, cells, kept):
+    found = scores_of(write(f"model,{header}\na,1,0.9,0.8,\na,2,{cells}\n"))
+    assert [value for key, value in found.items() if key[3] == "acc"] == [0.9, kept]
+
+
+def test_summary_file_is_no_dataset(write):
+    paths = [write("model,acc\na,.9\nb,.8\n", f"{name}.csv") for name in ("x", "summary", "y")]
+    assert batch_of(paths[0].parent).scores.dataset.names == ["x", "y"]
+    assert batch_of(paths[1]).scores.dataset.names == ["summary"]
+
+
+def test_rates_are_first_offered_as_measures(write):
+    path = write("Arm,Assert rate,Abstention,Coverage\nx,.2,.8,.9\ny,.7,.3,.6\n")
+    assert advice_for(path)[0]["layout"] == "measures"
+
+
+@pytest.mark.parametrize("turn", [list, lambda rows: zip(*rows, strict=True)])
+def test_classification_report_is_of_one_learner(write, turn):
+    text = (
+        ",precision,recall,f1-score,support\n0,.8,.9,.85,10\n1,.7,.6,.65,12\n"
+        "accuracy,.77,.77,.77,.77\nmacro avg,.71,.72,.73,22\nweighted avg,.74,.75,.76,22"
+    )
+    rows = turn([line.split(",") for line in text.splitlines()])
+    path = write("\n".join(map(",".join, rows)), "svm.csv")
+    assert advice_for(path)[0] == {"as_learner": "svm"}
+    assert {key[3]: value for key, value in scores_of(path, as_learner="svm").items()} == {
+        "accuracy": 0.77,
+        **{"macro_precision": 0.71, "macro_recall": 0.72, "macro_f1": 0.73},
+        **{"weighted_precision": 0.74, "weighted_recall": 0.75, "weighted_f1": 0.76},
+    }
