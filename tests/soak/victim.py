@@ -17,14 +17,18 @@ def begin(phase):
         sys.stdin.readline()
 
 
-def announce(owner, name, before, after):
+def announce(owner, name, before, after, is_staged=False):
+    """A function that `is_staged` returns another, which does the rest of its work."""
     function = getattr(owner, name)
+
+    def finished(result):
+        begin(after)
+        return result
 
     def announced(*arguments, **options):
         begin(before)
         result = function(*arguments, **options)
-        begin(after)
-        return result
+        return (lambda: finished(result())) if is_staged else finished(result)
 
     setattr(owner, name, announced)
 
@@ -38,7 +42,7 @@ def announce_phases(progress_line):
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
     announce(ingesting, "read", "reading", "opening")
-    announce(ingesting, "load", "loading", "committing")
+    announce(ingesting, "begin_load", "loading", "committing", is_staged=True)
     announce(ingesting, "refresh_study", "refreshing", "closing")
     if sys.argv[1] == "refresh":
         announce(all_pairs, "run_tests", "testing", "tested")
