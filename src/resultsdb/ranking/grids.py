@@ -15,7 +15,7 @@ from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.scores import ScoreReader
 
-_SCORES_A_READ = 2_000_000
+_SCORES_A_READ = 1_000_000
 _VALUES_KEPT = 30_000_000
 _VALUES_NEVER_PACKED = 1_000_000
 # Packed cases are slow to pair up, unless no two learners share any.

@@ -72,6 +72,8 @@ def load_predictions(
             put_back = take(stored, merged.is_kept & np.isin(stored["run_id"], thinned))
             store.insert_arrays(table, join(put_back, written))
             changed_runs += [thinned, distinct(written["run_id"])[0]]
+            del written
+        del incoming, merged  # the next part can then take their memory
     changes.refuse_conflicts("prediction")
     return changes, np.unique(np.concatenate(changed_runs))
 
