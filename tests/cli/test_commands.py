@@ -49,6 +49,8 @@ def test_ingest_reports_what_it_read_on_standard_error(ingested):
 
 
 def test_every_command_prints_its_rows_in_every_format(cli, ingested):
+    steady().head(1).assign(learner="unfinished").to_csv("more.csv", index=False)
+    cli("ingest", "more.csv")  # so that `list missing` has rows
     for words in READING:
         rows = json.loads(cli(*words, "--format", "json").stdout)
         csv_lines = cli(*words, "--format", "csv").stdout.splitlines()

@@ -12,10 +12,10 @@ SIGNED_RANK, CORRECTED_T = "Wilcoxon signed-rank", "corrected resampled t"
 
 
 def splits(learners="AB", part="fold"):
-    """A is ahead on each of 12 splits, by too little if they overlap."""
-    leads = np.tile([0.004, 0.008, 0.05], 4)
-    scores = {"A": 0.7 + leads, "B": np.full(12, 0.7), "C": 0.6 + leads}
-    rows = [(n, d, k, scores[n][k]) for n in learners for d in ("d", "e") for k in range(12)]
+    """A is ahead on each of 9 splits, by too little if they overlap."""
+    leads = np.tile([0.004, 0.008, 0.05], 3)
+    scores = {"A": 0.7 + leads, "B": np.full(9, 0.7), "C": 0.6 + leads}
+    rows = [(n, d, k, scores[n][k]) for n in learners for d in ("d", "e") for k in range(9)]
     return pd.DataFrame(rows, columns=["learner", "dataset", part, "accuracy"])
 
 
