@@ -1,4 +1,4 @@
-"""From tests to verdicts, and from verdicts to each learner's standing in a cell.
+"""From tests to verdicts, and from verdicts to each learner's counts in a cell.
 
 The `comparisons` view applies the same thresholds to the stored tests.
 """

@@ -157,18 +157,18 @@ class Findings:
         """[cells, learners]."""
         return against_one(self.ranking, measure, self.rows, self.rows[opponent]).astype(np.int8)
 
-    def meetings(self, verdicts: CellVerdicts) -> Flags:
+    def compared(self, verdicts: CellVerdicts) -> Flags:
         """[learners, learners]: the pairs that have a verdict in this cell."""
         plan, cell = self.ranking.plan, verdicts.cell
         takes_part = np.isin(self.rows, [*cell.present, *cell.missing])
-        meet: Flags = takes_part[:, None] & takes_part
+        compared: Flags = takes_part[:, None] & takes_part
         if cell.key is None and plan.settings.missing == "skip":
             present = plan.present[self.cells_of(cell.measure)][:, self.rows]
-            meet &= present.T.astype(np.float32) @ present > 0
+            compared &= present.T.astype(np.float32) @ present > 0
         if self.baseline is not None:
-            meet[1:, 1:] = False
-        np.fill_diagonal(meet, False)
-        return meet
+            compared[1:, 1:] = False
+        np.fill_diagonal(compared, False)
+        return compared
 
     @cached_property
     def pair_counts(self) -> Ints:
@@ -176,7 +176,7 @@ class Findings:
         wins, met = np.zeros((2, len(self.rows), len(self.rows)), np.int32)
         for verdicts in self.ranking.verdicts:
             wins += self.outcomes(verdicts) > 0
-            met += self.meetings(verdicts)
+            met += self.compared(verdicts)
         return np.stack([wins, met - wins - wins.T, wins.T])
 
     def stability(self, resamples: int | None = None, seed: int = 0) -> Stability:

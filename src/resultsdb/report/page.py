@@ -112,7 +112,7 @@ def n_covered(findings: Findings) -> int:
     """How many learners, from the first, there is room for."""
     every, n_learners = findings.ranking.verdicts, len(findings.learners)
     sampled = every[:: -(-len(every) // _CELLS_SAMPLED)]
-    sizes = [len(zlib.compress(_cell(findings.outcomes(x), findings.meetings(x)))) for x in sampled]
+    sizes = [len(zlib.compress(_cell(findings.outcomes(x), findings.compared(x)))) for x in sampled]
     bytes_a_pair = np.mean(sizes) * len(every) / n_learners**2 + len(findings.measures)
     n_pairs = min(_MOST_BYTES / bytes_a_pair, _MOST_VERDICTS / len(every))
     most = min(math.isqrt(int(n_pairs)), _MOST_SCORES // len(findings.ranking.plan.counted))
@@ -131,7 +131,7 @@ def _data(document: Document, findings: Findings, covered: int) -> dict[str, str
         overall = findings.overall(scores.measure, covered, covered)
         has_verdict = ~np.isnan(overall.p_values) | (overall.outcomes != 0)
         cells = [
-            _cell(findings.outcomes(each)[first, first], findings.meetings(each)[first, first])
+            _cell(findings.outcomes(each)[first, first], findings.compared(each)[first, first])
             for each in findings.ranking.verdicts
             if each.cell.measure == scores.measure
         ]
@@ -172,7 +172,7 @@ def _data(document: Document, findings: Findings, covered: int) -> dict[str, str
     return {name: _base64(zlib.compress(each)) for name, each in contents.items()}
 
 
-def _cell(outcomes: Outcomes, meetings: Flags) -> bytes:
+def _cell(outcomes: Outcomes, compared: Flags) -> bytes:
     """Each learner's place in an order, as little-endian 16-bit numbers. Then a row of bits for
     each learner, with the opponents in that order: 1 where it loses. Then the same with 1 where
     they have a verdict.
@@ -181,7 +181,7 @@ def _cell(outcomes: Outcomes, meetings: Flags) -> bytes:
     to a fraction of its size.
     """
     order = np.argsort(-outcomes.sum(axis=1, dtype=np.int32), kind="stable")
-    planes = np.stack([outcomes < 0, meetings]).take(order, axis=2)
+    planes = np.stack([outcomes < 0, compared]).take(order, axis=2)
     places = np.argsort(order).astype("<u2")
     return places.tobytes() + np.packbits(planes, axis=2, bitorder="little").tobytes()
 

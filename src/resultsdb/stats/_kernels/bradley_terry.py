@@ -17,8 +17,8 @@ _MOST_STEPS, _MOST_CHEAP_STEPS = 200, 30
 class BradleyTerry:
     """Fitted to one set of win rates, it quickly fits any number of similar ones."""
 
-    def __init__(self, win_rates: Floats, meetings: int) -> None:
-        self._size, self._ridge = len(win_rates), _PENALTY / meetings
+    def __init__(self, win_rates: Floats, n_datasets: int) -> None:
+        self._size, self._ridge = len(win_rates), _PENALTY / n_datasets
         self._wins = self._wins_of(win_rates)
         self._fitted = self._newton(self._wins[None])[0]
         self._inverse = np.linalg.inv(self._curvature(self._chances(self._fitted[None]))[0])
