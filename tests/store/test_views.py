@@ -7,16 +7,18 @@ from resultsdb.store.schema import view_definitions
 from support.studies import query, steady
 
 COUNTS = "wins ties losses possible loss_pct"
+RESULTS = "study learner dataset case_label measure value ingest_id instance fold repeat seed"
+LEADERBOARD = f"study analysis rank learner {COUNTS} missing mean_rank is_current failed score"
 # A released view only gains columns, at its end.
 VIEWS = {
-    "results": "study learner dataset case_label measure value ingest_id instance fold repeat seed",
+    "results": RESULTS,
     "predictions": "study learner dataset case_label split actual predicted instance "
     "actual_class predicted_class ingest_id",
     "run_summaries": "study learner dataset measure n n_failed statistic mean median std",
     "comparisons": "study analysis dataset measure learner opponent outcome reason n n_nonzero "
     "w_plus w_minus p_value p_adjusted statistic opponent_statistic effect_size ranks_disagree "
-    "is_current",
-    "leaderboard": f"study analysis rank learner {COUNTS} missing mean_rank is_current",
+    "is_current test",
+    "leaderboard": LEADERBOARD,
     "dataset_losses": "study analysis dataset n_cases losses possible loss_pct is_current",
     "learner_dataset_losses": f"study analysis learner dataset {COUNTS} is_current",
     "learner_measure_losses": f"study analysis learner measure {COUNTS} is_current",
@@ -27,6 +29,9 @@ VIEWS = {
     "dataset_tags": "study dataset key value",
     "learner_tags": "study learner key value",
     "ingest_log": "study ingest_id file checksum rows time layout",
+    "run_info": "study learner dataset case_label key value ingest_id",
+    "replaced_scores": f"{RESULTS} replaced_by",
+    "leaderboard_history": f"{LEADERBOARD} computed_at last_ingest_id method",
 }
 
 
