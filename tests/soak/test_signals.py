@@ -2,6 +2,8 @@
 
 import random
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from itertools import count, pairwise
@@ -86,6 +88,22 @@ def test_stopped_ingest_is_whole_or_absent_and_a_second_run_finishes_it(
     if how == signal.SIGINT:
         assert not list(temporary.iterdir())
     print(f"{wanted} of {number} signals came in time: {dict(sorted(landed.items()))}")
+
+
+def test_ctrl_c_as_a_command_ends_gives_no_traceback():
+    script = """
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from resultsdb.cli.main import run
+try:
+    run()
+finally:
+    signal.raise_signal(signal.SIGINT)
+"""
+    done = subprocess.run([sys.executable, "-c", script, "demo"], capture_output=True, text=True)
+    assert "logistic_regression" in done.stdout
+    assert "Traceback" not in done.stderr
+    assert done.returncode == -signal.SIGINT
 
 
 def test_log_of_a_deleted_database_is_not_replayed_into_a_new_one(processes, folder, tmp_path):

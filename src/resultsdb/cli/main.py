@@ -12,6 +12,7 @@ from resultsdb.api.database import Database
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verbs_of
 from resultsdb.cli.command import VerbCommand
+from resultsdb.cli.interrupts import end_at_once_on_ctrl_c
 from resultsdb.cli.startup import short_lived_process
 from resultsdb.errors import URL_PASSWORD
 
@@ -94,6 +95,7 @@ def _refuse_stray_passwords(words: list[str]) -> None:
 
 
 def run() -> None:
+    end_at_once_on_ctrl_c()
     _refuse_stray_passwords(sys.argv[1:])
     with short_lived_process():
         program(prog_name="resultsdb")
