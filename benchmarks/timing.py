@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 CORES = os.cpu_count() or 1
-MOST_RUNS = 7
+MOST_RUNS = int(os.environ.get("RESULTSDB_BENCH_RUNS", 7))
 PATIENCE_SECONDS = 20
 
 # A child's peak memory starts from its parent's, so the parent has to be a small process.
