@@ -54,16 +54,16 @@ def other_settings(space: Workspace) -> Iterator[Finding]:
     study = studies.THOUSAND.scaled(space.scale)
     full = space.refreshed(study)
 
-    def rerank(name: str, option: str) -> Iterator[Finding]:
-        run = best(lambda: resultsdb("leaderboard", option, "--format=csv", "--db", full.db))
+    def rerank(name: str, *options: str) -> Iterator[Finding]:
+        run = best(lambda: resultsdb("leaderboard", *options, "--format=csv", "--db", full.db))
         yield costs(name, run.seconds, full.run.seconds, at_most=0.25)
-        fresh = leaderboard_csv(space.file(study), option)
+        fresh = leaderboard_csv(space.file(study), *options)
         yield same_leaderboard("answers and fresh ones", run.stdout, fresh)
 
     yield Finding("study", str(study))
     yield from rerank("alpha 0.01", "--alpha=0.01")
-    yield from rerank("half of the learners", "--learner=*[02468]")
-    yield from rerank("half of the datasets", "--dataset=*[02468]")
+    yield from rerank("half of the learners", *(f"--learner=*{digit}" for digit in "02468"))
+    yield from rerank("half of the datasets", *(f"--dataset=*{digit}" for digit in "02468"))
 
 
 def views(space: Workspace) -> Iterator[Finding]:
