@@ -126,7 +126,7 @@ def test_the_quick_pass_gives_the_bits_of_the_full_method(cases, zeros, monkeypa
         values[seed] *= 10.0 ** (seed * 25)
         quick = compare_pairs(values, first, second, test)
         with monkeypatch.context() as patch:
-            patch.setattr(untied_ranks, "_MOST_CASES", 0)
+            patch.setattr(untied_ranks, "MOST_CASES", 0)
             np.testing.assert_array_equal(quick, compare_pairs(values, first, second, test))
 
 

@@ -17,12 +17,16 @@ from resultsdb.ranking.pair_tests import CellValues, Measures, TestedPairs, run_
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter
 from resultsdb.ranking.workers import Workers, threads
+from resultsdb.stats._kernels.signed_rank_null import EXACT_LIMIT
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 
-_PAIRS_A_BLOCK = 65_000
-_DIFFERENCES_A_BLOCK = 10_000_000
+_PAIRS_A_BLOCK = 130_000
+_DIFFERENCES_A_BLOCK = 20_000_000
 _DIFFERENCES_A_STACK = 600_000
+# Exact p-values cost least in bulk, where many pairs tie alike.
+_PAIRS_AN_EXACT_STACK = 200_000
+_FEWEST_CASES_WORTH_BULK = 15
 _DIFFERENCES_A_SMALL_CELL = 400_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
 _MOST_UNDER_WAY = 1_000_000
@@ -122,7 +126,7 @@ def _submit_alone(executor: Executor, schedule: Schedule, grid: Grid) -> Iterato
     rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
     most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
     for some in batches(new, new, most):
-        first, second = rows[_pairs_of(some[0], some[-1] + 1)]
+        first, second = rows.astype(np.int64).take(_pairs_of(some[0], some[-1] + 1))
         results = executor.submit(run_tests, values, first, second, measures)
         weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
         is_last, is_huge = some[-1] == new[-1], grid.values.size > _VALUES_OF_A_HUGE_GRID
@@ -135,14 +139,17 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
     kind, size = None, 0
     for schedule, grid in cells:
         own_kind = (schedule.cells[0].shared, grid.values.shape) if grid.own_ids is None else None
-        own_size = grid.values.size + _n_new_pairs(schedule) * grid.values.shape[1]
-        if stack and (not kind or own_kind != kind or size + own_size > _DIFFERENCES_A_STACK):
+        own_size = grid.values.size + schedule.n_new_pairs * grid.values.shape[1]
+        most = _DIFFERENCES_A_STACK
+        if _FEWEST_CASES_WORTH_BULK <= grid.values.shape[1] <= EXACT_LIMIT:
+            most = max(most, _PAIRS_AN_EXACT_STACK * grid.values.shape[1])
+        if stack and (not kind or own_kind != kind or size + own_size > most):
             yield stack
             stack, size = [], 0
         stack.append((schedule, grid))
         kind, size = own_kind, size + own_size
         del grid
-        if size > _DIFFERENCES_A_STACK:  # the next grid may be large too, so it is not read yet
+        if size > most:  # the next grid may be large too, so it is not read yet
             yield stack
             stack, size = [], 0
     if stack:
@@ -168,14 +175,16 @@ def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> 
     results = executor.submit(run_tests, ready, first, second, measures)
     start = 0
     for (schedule, grid), first_row in zip(stack, first_rows, strict=True):
-        part = slice(start, start := start + _n_new_pairs(schedule))
-        weight = _n_new_pairs(schedule) * len(measures) + grid.values.size // _VALUES_A_PAIR
+        part = slice(start, start := start + schedule.n_new_pairs)
+        weight = schedule.n_new_pairs * len(measures) + grid.values.size // _VALUES_A_PAIR
         yield PairBlock(schedule.rows[schedule.n_known :], results, part, first_row, weight, True)
 
 
 def _own_part(pairs: TestedPairs, block: PairBlock) -> TestedPairs:
     own = {name: column[block.part] for name, column in pairs.items()}
-    return own | {side: own[side] - block.first_row for side in ("first", "second")}
+    if block.first_row:
+        own |= {side: own[side] - block.first_row for side in ("first", "second")}
+    return own
 
 
 @lru_cache(maxsize=8)
@@ -203,12 +212,8 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
 
 def _are_small(schedules: list[Schedule]) -> bool:
     """Whether a second thread would only wait for the interpreter lock, between short steps."""
-    differences = sum(_n_new_pairs(each) * each.cells[0].n_cases for each in schedules)
+    differences = sum(each.n_new_pairs * each.cells[0].n_cases for each in schedules)
     return differences < _DIFFERENCES_A_SMALL_CELL * len(schedules)
-
-
-def _n_new_pairs(schedule: Schedule) -> int:
-    return _n_pairs(len(schedule.rows)) - _n_pairs(schedule.n_known)
 
 
 def _has_unread(schedule: Schedule, start: int) -> bool:

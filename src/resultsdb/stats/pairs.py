@@ -11,7 +11,7 @@ from resultsdb.stats.registry import TESTS, PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import Correction, PairTest, check_alpha, check_choice
 
-_BATCH_PAIRS = 1 << 16
+_BATCH_PAIRS = 1 << 18
 
 
 class PairResults(NamedTuple):

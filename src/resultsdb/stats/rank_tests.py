@@ -123,7 +123,8 @@ def signed_rank(
     test = PairTest(tolerance=tolerance, zeros=zeros, relative=relative)
     sums = SignedRankSums.of(as_paired(a, b), *ONE_PAIR, test)
     plus, minus = (total.item() for total in sums.totals())
-    less, greater = (signed_rank_null.lower_tail(sums, np.array([side])) for side in (True, False))
+    less = signed_rank_null.lower_tail(sums, np.array([True]), np.array([plus]))
+    greater = signed_rank_null.lower_tail(sums, np.array([False]), np.array([minus]))
     deviation = signed_rank_null.null_sd(sums.count, sums.tie_term, sums.ranked_zeros, zeros).item()
     n = sums.count.item()
     return SignedRank(

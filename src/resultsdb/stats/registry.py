@@ -59,7 +59,8 @@ class TestRecord:
 
 def _signed_rank(pairs: PairsOfRows, test: PairTest) -> _Columns:
     sums = pairs.signed_rank_sums(test)
-    return sums.n, sums.count, *sums.totals(), signed_rank_null.two_sided_p(sums)
+    plus, minus = sums.totals()
+    return sums.n, sums.count, plus, minus, signed_rank_null.two_sided_p(sums, plus, minus)
 
 
 def _rank_sum(pairs: PairsOfRows, test: PairTest) -> _Columns:

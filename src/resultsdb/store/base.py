@@ -138,6 +138,10 @@ class Store(ABC):
         """Around a change of schema. Afterwards readers have all the views there then are."""
         return nullcontext()
 
+    def one_thread(self) -> AbstractContextManager[None]:
+        """Around writes beside work of the caller's that keeps the other cores busy."""
+        return nullcontext()
+
     def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
         return self.execute(query).all()
 

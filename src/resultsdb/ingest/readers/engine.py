@@ -59,10 +59,13 @@ class EngineTable:
             yield f"select {fields} from {self.name} where {rows} and {condition}"
 
     def fetch(self, value: str, dtype: type, condition: str = "true") -> NDArray[Any]:
+        queries = self.chunks(f"{value} as v", condition)
+        chunks: Iterator[Any] = (self.engine.sql(query).fetchnumpy()["v"] for query in queries)
+        if 0 < self.size <= _FETCHED_ROWS:
+            return np.asarray(next(chunks), dtype)
         found: NDArray[Any] = np.empty(self.size, dtype)
         filled = 0
-        for query in self.chunks(f"{value} as v", condition):
-            chunk = self.engine.sql(query).fetchnumpy()["v"]
+        for chunk in chunks:
             found[filled : filled + len(chunk)] = chunk
             filled += len(chunk)
         return found[:filled]

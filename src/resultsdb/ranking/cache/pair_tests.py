@@ -5,6 +5,8 @@ Those of a cell that are up to date, and share that way, have all been tested ag
 """
 
 import hashlib
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +25,7 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
 _PAIRS_A_READ = 2_000_000
-_PAIRS_A_WRITE = 250_000
+_PAIRS_A_WRITE = 40_000
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
 _FIGURES = ("n", "n_nonzero", "n_larger", "twice_w_plus", "p_value")
@@ -39,6 +41,10 @@ class Schedule:
     n_known: int
     """The first so many have been tested already."""
     tested_run_ids: Ints  # [grid rows], 0 for those without one
+
+    @property
+    def n_new_pairs(self) -> int:
+        return math.comb(len(self.rows), 2) - math.comb(self.n_known, 2)
 
 
 def schedule_tests(store: Store, plan: Plan, storing: bool) -> list[Schedule]:
@@ -160,8 +166,8 @@ class PairWriter:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._store = store
         self._plan = plan
-        self._waiting: dict[sa.Table, list[TestedPairs]] = {}
-        self._n_waiting = 0
+        self._waiting: defaultdict[sa.Table, list[TestedPairs]] = defaultdict(list)
+        self._n_waiting = Counter[sa.Table]()
         self._n_uncommitted = 0
 
     def add(self, schedule: Schedule, rows: Ints, tested: Sequence[TestedPairs]) -> None:
@@ -172,31 +178,39 @@ class PairWriter:
             runs = self._plan.grids.runs[cell.key]
             places = positions(runs.rows, rows)
             run_ids, revisions = runs.run_ids[places], runs.revisions[places]
-        self._waiting.setdefault(tables.tested_runs, []).append(
+        self._write(
+            tables.tested_runs,
             {
                 "id": ids[rows],
                 "measure_id": np.full(len(rows), cell.measure.tested_on_id, np.int32),
                 "method": np.full(len(rows), _method(cell.shared, cell.fingerprint), np.int64),
                 "run_id": run_ids,
                 "revision": revisions,
-            }
+            },
         )
         for table, columns in stored_columns(tested, self._plan.grids.learner_ids).items():
             columns["first_id"] = ids[columns.pop("first")]
             columns["second_id"] = ids[columns.pop("second")]
-            self._waiting.setdefault(table, []).append(columns)
-        self._n_waiting += len(tested[0]["first"])
-        if self._n_waiting >= _PAIRS_A_WRITE:
-            self.flush()
-
-    def flush(self) -> None:
-        for table, parts in self._waiting.items():
-            self._store.insert_arrays(table, concatenate(parts))
-        self._n_uncommitted += self._n_waiting
-        self._waiting, self._n_waiting = {}, 0
+            self._write(table, columns)
+        self._n_uncommitted += len(tested[0]["first"])
         if self._n_uncommitted >= _PAIRS_A_COMMIT:
+            self.flush()
             self._store.commit()
             self._n_uncommitted = 0
+
+    def flush(self) -> None:
+        for table in list(self._waiting):
+            self._flush(table)
+
+    def _write(self, table: sa.Table, columns: TestedPairs) -> None:
+        self._waiting[table].append(columns)
+        self._n_waiting[table] += len(next(iter(columns.values())))
+        if self._n_waiting[table] >= _PAIRS_A_WRITE:
+            self._flush(table)
+
+    def _flush(self, table: sa.Table) -> None:
+        parts, self._n_waiting[table] = self._waiting.pop(table), 0
+        self._store.insert_arrays(table, parts[0] if len(parts) == 1 else concatenate(parts))
 
 
 def forget_unused(store: Store, study: Study) -> None:

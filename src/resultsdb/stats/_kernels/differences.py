@@ -10,7 +10,7 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import PairTest
 
 # Few enough to stay in cache, and enough that threads seldom wait for the interpreter lock.
-BLOCK_VALUES = 1 << 17
+BLOCK_VALUES = 1 << 18
 
 
 class Differences(NamedTuple):
@@ -19,7 +19,6 @@ class Differences(NamedTuple):
     pairs: slice
     gaps: Floats  # [pairs, cases] first − second; +0 where they are equal or either is absent
     absent: Bools | None  # [pairs, cases]; None when nothing is
-    has_zeros: bool
     scratch: Floats  # [pairs, cases] of no meaning
 
     def with_nan(self) -> Floats:
@@ -61,7 +60,7 @@ def difference_blocks(
             # Multiplying the bits clears NaN too, and unlike a masked store does not branch.
             bits = gaps.view(np.int64)
             bits *= unequal
-        yield Differences(pairs, gaps, absent, unequal is not None, size)
+        yield Differences(pairs, gaps, absent, size)
 
 
 def paired_differences(paired: Floats, test: PairTest) -> Floats:
@@ -99,7 +98,7 @@ def _unequal(x: Floats, y: Floats, size: Floats, tolerance: float) -> Bools | No
         return None
     unsure = np.flatnonzero((size > 0) ^ unequal)
     unequal.ravel()[unsure] = ~equal(x.ravel()[unsure], y.ravel()[unsure], tolerance)
-    return unequal
+    return None if len(unsure) and unequal.all() else unequal
 
 
 def _make_relative(x: Floats, y: Floats, gaps: Floats) -> None:

@@ -5,6 +5,7 @@ sample), so that one sort of values does the work of the far slower argsort. Key
 """
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,22 @@ from numpy.typing import NDArray
 from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
 
-Keys = NDArray[np.uint64]
+Keys = NDArray[np.unsignedinteger[Any]]
 
 MASK_BITS = 50
-_PLACE_BITS = 2.0 ** np.arange(MASK_BITS + 1)
+# A row's sums of squares stay below the cube of its width.
+_WIDEST_FOR_INT32, _WIDEST_FOR_INT64 = 1_280, 2_000_000
+
+
+class Closeness(NamedTuple):
+    """How to tell from two sorted keys whether their values tie."""
+
+    most: int
+    """Keys further apart do not."""
+    sure: int
+    """Keys at most this far apart do."""
+    value_of: Callable[[Keys], Floats] | None = None
+    """Decides those in between."""
 
 
 class FlaggedRanks:
@@ -23,7 +36,7 @@ class FlaggedRanks:
 
     Attributes:
         count: How many values are ranked.
-        flagged: How many of them are flagged; filled in only where asked for.
+        flagged: How many of them are flagged.
         flagged_sum: The sum of their mid-ranks.
         tie_term: t³ − t, summed over the groups of t ties.
         ties: Bit i says that the value i places below the largest ties with the next smaller.
@@ -38,19 +51,34 @@ class FlaggedRanks:
         self.tie_term: Floats = np.zeros(pairs)
         self.ties: Ints = np.zeros(pairs, dtype=np.int64)
 
-    def add_ranks(self, pairs: slice | Ints, keys: Keys, scratch: Keys, count_flags: bool) -> None:
-        """Sort `keys` in place, and sum ranks as if untied. Any key 0 needs `count_flags`."""
-        width = keys.shape[1]
+    def add_keys(
+        self, pairs: slice | Ints, keys: Keys, scratch: Keys, closeness: Closeness
+    ) -> None:
+        """Fill in these pairs from a row of keys each, which this sorts in place."""
+        rows, width = keys.shape
         keys.sort(axis=1)
-        flags = np.bitwise_and(keys, np.uint64(1), out=scratch).view(np.int64)
-        rank_sum = np.einsum("ij,j->i", flags, np.arange(1, width + 1))
+        kind = np.int32 if width <= _WIDEST_FOR_INT32 else np.int64
+        flags = keys.astype(kind)
+        flags &= 1
+        twice_sum = np.einsum("ij,j->i", flags, np.arange(2, 2 * width + 1, 2, dtype=kind))
         self.count[pairs] = width
-        if count_flags:
-            unranked = np.where(keys[:, -1] == 0, width, (keys != 0).argmax(axis=1))
+        self.flagged[pairs] = flagged = np.einsum("ij->i", flags)
+        links = self._links(keys, scratch, closeness)
+        if not keys[:, 0].all():
+            is_ranked = keys != 0
+            links[1:] &= is_ranked.ravel()
+            unranked = np.where(is_ranked[:, -1], is_ranked.argmax(axis=1), width)
             self.count[pairs] -= unranked
-            self.flagged[pairs] = np.einsum("ij->i", flags)
-            rank_sum -= unranked * self.flagged[pairs]
-        self.flagged_sum[pairs] = rank_sum
+            twice_sum = twice_sum - 2 * unranked * flagged
+        if links.any():
+            moves = twice_moves_to_mid_rank(links).reshape(rows, width).astype(kind)
+            twice_sum += np.einsum("ij,ij->i", flags, moves)
+            # Over a group of t ties, the squares add up to (t³ − t) / 3.
+            wide = moves if width <= _WIDEST_FOR_INT64 else moves.astype(np.float64)
+            self.tie_term[pairs] = 3.0 * np.einsum("ij,ij->i", wide, wide)
+            if self.count[pairs].min() <= MASK_BITS:
+                self.ties[pairs] = _last_bits(links[:-1], rows, width)
+        self.flagged_sum[pairs] = twice_sum / 2
 
     def add_top_group(self, pairs: slice | Ints, unflagged: Ints, flagged: Ints) -> None:
         """Rank so many more values, which tie with each other, above all the others."""
@@ -62,53 +90,42 @@ class FlaggedRanks:
         places = np.minimum(size, MASK_BITS + 1)
         self.ties[pairs] = self.ties[pairs] << places | ((1 << places) - 1) >> 1
 
-    def add_ties(
-        self,
-        pairs: slice | Ints,
-        keys: Keys,
-        scratch: Keys,
-        reach: int,
-        value_of: Callable[[Keys], Floats],
-    ) -> None:
-        """Correct the sums for ties. Keys of equal values are at most `reach` apart."""
-        rows, width = keys.shape
-        flat = keys.ravel()
-        # A link is a place that ties with the next. The ends are padding, and never links.
-        is_link = np.zeros(len(flat) + 1, dtype=bool)
+    def _links(self, keys: Keys, scratch: Keys, closeness: Closeness) -> Bools:
+        """Whether each place of the rows, end to end, ties with the one before; and one False."""
+        flat, width = keys.ravel(), keys.shape[1]
+        links = np.zeros(len(flat) + 1, dtype=bool)
         steps = np.subtract(flat[1:], flat[:-1], out=scratch.ravel()[1:])
-        near = np.less_equal(steps, np.uint64(reach), out=is_link[1:-1])
-        near[width - 1 :: width] = False
-        if not keys[:, 0].all():
-            near &= flat[:-1] != 0
-        first, last = _groups(is_link)
-        if not len(first):
-            return
-        # Where a group's ends are well within the tolerance, so are all neighbours between them.
-        is_sure = equal(value_of(flat[first]), value_of(flat[last]), self.tolerance / 2)
-        if not is_sure.all():
-            starts, lengths = first[~is_sure], (last - first)[~is_sure]
-            links = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(
-                lengths.sum()
-            )
-            near[links] = equal(value_of(flat[links]), value_of(flat[links + 1]), self.tolerance)
-            first, last = _groups(is_link)
-
-        row, size = first // width, last - first + 1.0
-        self.tie_term[pairs] = np.bincount(row, size * (size * size - 1), rows)
-        if self.count[pairs].min() <= MASK_BITS:
-            top = (row + 1) * width - 1
-            low, high = (_PLACE_BITS.take(top - place, mode="clip") for place in (last, first))
-            self.ties[pairs] = np.bincount(row, high - low, rows)
-        # Where the flag changes across a link, the members below it times those above it are
-        # twice what the flagged ones gain or lose by sharing their ranks.
-        flags = flat.astype(np.uint8) & 1
-        links = ((flags[1:] != flags[:-1]) & near).nonzero()[0]
-        group = first.searchsorted(links, "right") - 1
-        gain = (links + 1.0 - first[group]) * (last[group] - links) * (flags[links] - 0.5)
-        self.flagged_sum[pairs] += np.bincount(row[group], gain, rows)
+        np.less_equal(steps, closeness.most, out=links[1:-1])
+        links[::width] = False
+        if closeness.value_of and links.any():
+            unsure = (links[1:-1] & (steps > closeness.sure)).nonzero()[0]
+            lower, upper = (closeness.value_of(flat[unsure + side]) for side in (0, 1))
+            links[unsure + 1] = equal(lower, upper, self.tolerance)
+        return links
 
 
-def _groups(is_link: Bools) -> tuple[Ints, Ints]:
-    """The first and the last place of each group of ties."""
-    edges = (is_link[1:] != is_link[:-1]).nonzero()[0]
-    return edges[::2].copy(), edges[1::2].copy()
+def twice_moves_to_mid_rank(links: Bools) -> NDArray[np.signedinteger[Any]]:
+    """For each place, the members of its group of ties that come after it, less those before."""
+    chains, length = links.view(np.int8), 1
+    before, after = chains[:-1].copy(), chains[1:].copy()
+    # `chains` marks the places from which the next so many are one group, and each round doubles
+    # that length. That is far quicker than any step that takes the groups one by one.
+    chains = chains[1:-1]
+    while (longer := chains[length:] & chains[:-length]).any():
+        if 2 * length > np.iinfo(before.dtype).max:
+            wider = np.dtype(f"i{2 * before.itemsize}")
+            before, after = before.astype(wider), after.astype(wider)
+        before[length:] += before[:-length] * chains
+        after[:-length] += after[length:] * chains
+        chains, length = longer, 2 * length
+    before[length:] += before[:-length] * chains
+    after[:-length] += after[length:] * chains
+    return after - before
+
+
+def _last_bits(links: Bools, rows: int, width: int) -> Ints:
+    """The last `MASK_BITS` links of each row as a number, with the very last as its lowest bit."""
+    packed = np.concatenate([np.zeros(8, np.uint8), np.packbits(links)])
+    ends = np.arange(1, rows + 1) * width + 63
+    words = np.ndarray(len(packed) - 7, ">i8", packed, strides=(1,))[ends // 8 - 7]
+    return np.asarray(words >> (7 - ends % 8) & (1 << min(width, MASK_BITS)) - 1)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from resultsdb.stats._kernels.differences import row_blocks
-from resultsdb.stats._kernels.flagged_ranks import FlaggedRanks, Keys
+from resultsdb.stats._kernels.flagged_ranks import Closeness, FlaggedRanks, Keys
 from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
 
@@ -54,8 +54,7 @@ class PooledRanks(FlaggedRanks):
         for block in row_blocks(len(first), 2 * values.shape[1]):
             keys = both.take(sides[block], axis=0).reshape(-1, 2 * values.shape[1])
             pairs, scratch = slice(start + block.start, start + block.stop), np.empty_like(keys)
-            self.add_ranks(pairs, keys, scratch, count_flags=True)
-            self.add_ties(pairs, keys, scratch, _CODE_MASK, value_of)
+            self.add_keys(pairs, keys, scratch, Closeness(_CODE_MASK, 1, value_of))
 
 
 def _keys_of(values: Floats, tolerance: float) -> tuple[Floats, Keys]:

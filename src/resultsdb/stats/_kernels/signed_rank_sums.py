@@ -3,10 +3,12 @@
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
+from resultsdb.stats._kernels import untied_ranks
 from resultsdb.stats._kernels.differences import Differences, difference_blocks
-from resultsdb.stats._kernels.flagged_ranks import FlaggedRanks, Keys
-from resultsdb.stats._kernels.untied_ranks import untied_rank_sums
+from resultsdb.stats._kernels.flagged_ranks import Closeness, FlaggedRanks, Keys
+from resultsdb.stats._kernels.whole_steps import step_keys, whole_steps
 from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.stats.bits import as_bits, count_both
 from resultsdb.stats.settings import PairTest
@@ -19,43 +21,60 @@ class SignedRankSums(FlaggedRanks):
         super().__init__(pairs, test.tolerance)
         self.test = test
         self.n: Ints = np.zeros(pairs, dtype=np.int64)
-        # Equal floats are at most 2⁵³ · tolerance representable numbers apart; keys twice that.
-        self._reach = int(min(2.02 * 2**53 * test.tolerance / (1 - test.tolerance) + 8, 2**63))
 
     @classmethod
     def of(cls, values: Floats, first: Ints, second: Ints, test: PairTest) -> Self:
         sums = cls(len(first), test)
         if not values.size:
             return sums
-        if not test.relative:
+        if not test.relative and values.shape[1] <= untied_ranks.MOST_CASES:
             sums._add_untied(values, first, second)
         rest = np.flatnonzero(sums.n == 0)
-        for block in difference_blocks(values, first[rest], second[rest], test):
-            sums.add(block, rest[block.pairs])
+        # A look at the values takes about as long as testing a pair for each row.
+        is_worth_a_look = not test.relative and len(rest) > 2 * len(values)
+        steps = whole_steps(values, test.tolerance) if is_worth_a_look else None
+        if steps is None:
+            are_ordinary = is_worth_a_look and _are_ordinary(values)
+            closeness = _closeness_of_floats(test.tolerance, are_ordinary)
+            for block in difference_blocks(values, first[rest], second[rest], test):
+                sums._add_differences(block, rest[block.pairs], closeness)
+        else:
+            sums._add_steps(values, steps, rest, first[rest], second[rest])
         return sums
 
-    def add(self, block: Differences, pairs: slice | Ints) -> None:
+    def _add_differences(self, block: Differences, pairs: Ints, closeness: Closeness) -> None:
         """Fill in these pairs from their block, whose arrays this overwrites."""
         keys, scratch = block.gaps.view(np.uint64), block.scratch.view(np.uint64)
         # Magnitudes order as their bits do, so rotating the sign to the lowest bit makes a key.
-        np.right_shift(keys, np.uint64(63), out=scratch)
+        is_negative = np.signbit(block.gaps)
         keys += keys
-        keys |= scratch
-        self.add_ranks(pairs, keys, scratch, block.has_zeros)
-        self.add_ties(pairs, keys, scratch, self._reach, _magnitude)
+        keys |= is_negative
+        self.add_keys(pairs, keys, scratch, closeness)
         absent = 0 if block.absent is None else block.absent.sum(axis=1)
         self.n[pairs] = keys.shape[1] - absent
+
+    def _add_steps(
+        self, values: Floats, steps: NDArray[np.int32], pairs: Ints, first: Ints, second: Ints
+    ) -> None:
+        for some, keys, scratch in step_keys(values, steps, first, second):
+            self.add_keys(pairs[some], keys, scratch, Closeness(1, 1))
+        present = as_bits(~np.isnan(values))
+        self.n[pairs] = count_both(present, present, first, second)
 
     def _add_untied(self, values: Floats, first: Ints, second: Ints) -> None:
         """Fill in the pairs that the quick pass settles, and rank their failures above the rest."""
         is_finite, is_infinite = np.isfinite(values), np.isinf(values)
         # Two failures make a zero, and the quick pass leaves ranked zeros to the full method.
         is_usable = np.asarray(~is_infinite.any(axis=1) | (self.test.zeros == "drop"))
-        pairs, flagged_sums = untied_rank_sums(values, is_usable, first, second, self.tolerance)
-        self.flagged_sum[pairs] = flagged_sums
+        is_settled, twice_sums = untied_ranks.untied_rank_sums(
+            values, is_usable, first, second, self.tolerance
+        )
+        self.flagged_sum = twice_sums * 0.5
         if is_finite.all():
-            self.n[pairs] = self.count[pairs] = values.shape[1]
+            self.n = is_settled * values.shape[1]
+            self.count = self.n.copy()
             return
+        pairs = np.flatnonzero(is_settled)
         rows, finite = (first[pairs], second[pairs]), as_bits(is_finite)
         self.n[pairs] = self.count[pairs] = count_both(finite, finite, *rows)
         if is_infinite.any():
@@ -73,7 +92,7 @@ class SignedRankSums(FlaggedRanks):
     def totals(self) -> tuple[Floats, Floats]:
         """W+ and W−."""
         minus = self.flagged_sum
-        plus = self.count * (self.count + 1) / 2 - minus
+        plus = self.count * (self.count + 1) * 0.5 - minus
         if self.test.zeros == "drop":
             return plus, minus
         zeros = self.ranked_zeros
@@ -82,6 +101,19 @@ class SignedRankSums(FlaggedRanks):
             plus + zeros * (self.count - self.flagged) + shared,
             minus + zeros * self.flagged + shared,
         )
+
+
+def _closeness_of_floats(tolerance: float, are_ordinary: bool) -> Closeness:
+    """Floats a share r apart are 2⁵²·r to 2⁵³·r representable numbers apart; keys twice that."""
+    most = min(2.02 * 2**53 * tolerance / (1 - tolerance) + 8, 2**63)
+    sure = max(0.99 * 2**53 * tolerance - 2, 0) if are_ordinary else 0
+    return Closeness(int(most), int(sure), _magnitude)
+
+
+def _are_ordinary(values: Floats) -> bool:
+    """Whether no difference is subnormal or close to infinity, where floats lie otherwise."""
+    sizes = np.abs(values[np.isfinite(values)])
+    return bool(((sizes < 1e300) & ((sizes > 1e-280) | (sizes == 0))).all())
 
 
 def _magnitude(keys: Keys) -> Floats:

@@ -1,11 +1,13 @@
 """What the exact distributions share: one count serves all the pairs that tie alike."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.grouping import split
 from resultsdb.stats.arrays import Ints
 from resultsdb.stats.ranks import doubled_ranks
 
@@ -15,7 +17,7 @@ class PatternBatch(NamedTuple):
 
     examples: Ints  # an entry of each kind
     limit: int  # the largest sum asked of any
-    entries: Ints  # all the entries of these kinds
+    entries: Ints  # all the entries of these kinds, in order
     rows: Ints  # the row of each
 
 
@@ -57,15 +59,17 @@ def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[Patter
     examples, kind = examples_of(kinds)
     limits = np.zeros(len(examples), dtype=np.int64)
     np.maximum.at(limits, kind, sums)
-    by_limit = np.argsort(limits)
-    kind = np.argsort(by_limit)[kind]
-    stop = len(limits)
-    while stop:
-        limit = int(limits[by_limit[stop - 1]])
-        start = max(0, stop - max(1, table_entries // (limit + 64)))
-        entries = np.flatnonzero((kind >= start) & (kind < stop))
-        yield PatternBatch(examples[by_limit[start:stop]], limit, entries, kind[entries] - start)
-        stop = start
+    by_limit, stops = np.argsort(limits), [len(limits)]
+    while stop := stops[-1]:
+        stops.append(max(0, stop - max(1, table_entries // (int(limits[by_limit[stop - 1]]) + 64))))
+    edges, place = stops[::-1], np.argsort(by_limit)
+    every = np.arange(len(kinds))
+    batch = np.searchsorted(edges, place, "right") - 1
+    by_batch = split(batch[kind], len(edges) - 1)
+    for (start, stop), index in zip(pairwise(edges), by_batch, strict=True):
+        entries, limit = every[index], int(limits[by_limit[stop - 1]])
+        rows = place[kind[entries]] - start
+        yield PatternBatch(examples[by_limit[start:stop]], limit, entries, rows)
 
 
 def windows(flat: NDArray[Any], length: int) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats.arrays import Bools, Floats, Ints
 
 # With more cases, some two differences are nearly always too close.
-_MOST_CASES = 2_000
+MOST_CASES = 2_000
 _LEAST_SHARE_SETTLED = 0.3
 _LARGEST = 2**30 - 8
 # Each side of a difference is rounded by up to 2, and its sign moves it by 1.
@@ -25,14 +25,12 @@ _WIDEST_ROW = 8
 @np.errstate(over="ignore", invalid="ignore")
 def untied_rank_sums(
     values: Floats, is_usable: Bools, first: Ints, second: Ints, tolerance: float
-) -> tuple[Ints, Floats]:
-    """The pairs that it could settle, and the sum of the ranks of their negative differences.
+) -> tuple[Bools, Ints]:
+    """Which pairs it could settle, and twice the sum of the ranks of their negative differences.
 
     Only usable rows are tried, and only the cases where both values are finite are ranked.
     """
     cases, margin = values.shape[1], 1.01 * tolerance / (1 - tolerance)
-    if cases > _MOST_CASES:
-        return np.empty(0, np.int64), np.empty(0)
     is_finite = np.isfinite(values)
     # A case that takes no rank gets a key of its own, unflagged and above all the others.
     set_aside = None
@@ -44,13 +42,14 @@ def untied_rank_sums(
     as_first, fits = as_second + 1, fits & is_usable
     # Values that are equal differ by no more than this, whichever of the two rows gives it.
     zero_below = np.fmax.reduce(np.abs(values), axis=1, initial=0) * scale * margin + _KEY_ERROR
-    tried = np.flatnonzero(fits[first] & fits[second])
-    first, second = first[tried], second[tried]
-    bounds = zero_below[first]
+    is_tried = None if fits.all() else fits[first] & fits[second]
+    if is_tried is not None:
+        first, second = first[is_tried], second[is_tried]
+    bounds = np.fmin(zero_below, 2**32 - 1).astype(np.uint32)
     reach = np.uint32(min(2**31 * margin + 2 * _KEY_ERROR, 2**32 - 1))
     ranks = np.arange(1, cases + 1, dtype=np.uint32)
-    is_settled, sums = np.zeros(len(tried), bool), np.empty(len(tried))
-    for pairs in row_blocks(len(tried), cases):
+    is_settled, sums = np.zeros(len(first), bool), np.zeros(len(first), np.uint32)
+    for pairs in row_blocks(len(first), cases):
         if pairs.start == 0:
             buffers = np.empty((2, pairs.stop, cases), np.int32)
         x, y = buffers[:, : pairs.stop - pairs.start]
@@ -63,7 +62,7 @@ def untied_rank_sums(
                 np.maximum(keys, set_aside.take(rows, axis=0, out=scratch, mode="clip"), out=keys)
         keys.sort(axis=1)
         sums[pairs] = np.einsum("ij,j->i", np.bitwise_and(keys, np.uint32(2), out=scratch), ranks)
-        is_clear, flat = keys[:, 0] > bounds[pairs], keys.ravel()
+        is_clear, flat = keys[:, 0] > bounds.take(first[pairs]), keys.ravel()
         steps = np.subtract(flat[1:], flat[:-1], out=scratch.ravel()[1:])
         near = (steps <= reach).nonzero()[0]
         near = near[steps[near] <= (flat[near] + _KEY_ERROR) * margin + 2 * _KEY_ERROR]
@@ -71,7 +70,12 @@ def untied_rank_sums(
         is_settled[pairs] = is_clear
         if np.count_nonzero(is_clear) < _LEAST_SHARE_SETTLED * len(is_clear):
             break
-    return tried[is_settled], sums[is_settled] / 2
+    if is_tried is None:
+        return is_settled, sums
+    every_sum = np.zeros(len(is_tried), np.uint32)
+    every_sum[is_tried] = sums
+    is_tried[is_tried] = is_settled
+    return is_tried, every_sum
 
 
 def _rounded(values: Floats) -> tuple[NDArray[np.int32], Bools, float]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -62,6 +62,7 @@ class DuckDBStore(Store):
     ) -> None:
         super().__init__(location, connection)
         self._driver: Any = driver
+        self._has_one_thread = False
 
     def _sql(self, statement: sa.ClauseElement) -> str:
         # Values go in as literals: the first bound parameter makes DuckDB import pandas.
@@ -78,16 +79,29 @@ class DuckDBStore(Store):
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
         n_rows = len(next(iter(columns.values())))
-        if n_rows in _ROWS_FOR_ONE_THREAD:
-            # The setting may be the user's, where we have joined their connection.
-            (threads,) = self._driver.execute("select current_setting('threads')").fetchone()
-            self._driver.execute("set threads = 1")
         # DuckDB finds this variable by its name. Registered, it would be held until the commit.
         new_rows = {name: column.ravel() for name, column in columns.items()}
-        if n_rows:
-            self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
-        if n_rows in _ROWS_FOR_ONE_THREAD:
-            self._driver.execute(f"set threads = {threads}")
+        with self.one_thread() if n_rows in _ROWS_FOR_ONE_THREAD else nullcontext():
+            if n_rows:
+                self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
+
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        if self._has_one_thread:
+            yield
+            return
+        # The setting may be the user's, where we have joined their connection. It is put back
+        # through a second connection, since a failed transaction takes no statement.
+        with self._driver.cursor() as settings:
+            (threads,) = settings.execute("select current_setting('threads')").fetchone()
+            try:
+                self._has_one_thread = True
+                settings.execute("set threads = 1")
+                yield
+            finally:
+                self._has_one_thread = False
+                with suppress(duckdb.FatalException):
+                    settings.execute(f"set threads = {threads}")
 
     def arrays(self, query: Query) -> Columns:
         columns: Columns = self._driver.sql(self._sql(nan_for_null(query))).fetchnumpy()
