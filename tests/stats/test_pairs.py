@@ -9,7 +9,14 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from resultsdb.stats._kernels import differences, pooled_ranks, rank_sum_null, untied_ranks
+from resultsdb.stats._kernels import (
+    differences,
+    pooled_ranks,
+    rank_sum_null,
+    tied_signed_ranks,
+    untied_ranks,
+)
+from resultsdb.stats._kernels.whole_steps import whole_steps
 from resultsdb.stats.pairs import compare_pairs, compare_rows, enough_cases, least_p_value
 from resultsdb.stats.registry import PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
@@ -128,6 +135,53 @@ def test_the_quick_pass_gives_the_bits_of_the_full_method(cases, zeros, monkeypa
         with monkeypatch.context() as patch:
             patch.setattr(untied_ranks, "MOST_CASES", 0)
             np.testing.assert_array_equal(quick, compare_pairs(values, first, second, test))
+
+
+@pytest.mark.parametrize("zeros", ["drop", "pratt", "split"])
+@pytest.mark.parametrize(("cases", "steps"), [(8, 150), (20, 37), (70, 1000)])
+def test_scores_in_whole_steps_equal_enumeration(cases, steps, zeros):
+    first, second = np.tril_indices(8)
+    for seed, specials in enumerate([(), (NAN,), (INF, -INF, NAN)]):
+        rng = np.random.default_rng(seed)
+        values = rng.integers(-4, 9, (8, cases)) / steps
+        for special in specials:
+            values[rng.random(values.shape) < 0.1] = special
+        test = PairTest(zeros=zeros)
+        assert whole_steps(values, test.tolerance) is not None
+        results = compare_pairs(values, first, second, test)
+        for i, j, *found in zip(first, second, *results, strict=True):
+            assert_same(found, literal_signed_rank(values[i].tolist(), values[j].tolist(), test))
+
+
+@pytest.mark.parametrize(
+    ("values", "tolerance"),
+    [
+        pytest.param([0.1, 0.2, 0.3], 0.0, id="round-off counts"),
+        pytest.param([0.1, 0.2, 0.3000001], 1e-7, id="one is off its step"),
+        pytest.param([1e-17, 0.1, 0.2], 1e-7, id="nearly 0 is not 0"),
+        pytest.param([100, 101, 102], 0.01, id="a step is within the tolerance"),
+        pytest.param([0, NAN, INF], 1e-7, id="no step"),
+    ],
+)
+def test_steps_are_not_taken_where_they_would_tie_otherwise(values, tolerance):
+    assert whole_steps(np.array([values], float), tolerance) is None
+
+
+@pytest.mark.parametrize("scale", [1e-323, 1, 1e307])
+def test_floats_that_are_few_bits_apart_tie_only_if_they_are_equal(scale):
+    values = np.random.default_rng(0).choice([0, 1, 2, 3, math.e, 17.97693134], (8, 12)) * scale
+    values[0, :3], values[1, :3] = 0, (INF, values.max(), values.max())
+    (first, second), test = all_pairs(8), PairTest()
+    results = compare_pairs(values, first, second, test)
+    for i, j, *found in zip(first, second, *results, strict=True):
+        assert_same(found, literal_signed_rank(values[i].tolist(), values[j].tolist(), test))
+
+
+@pytest.mark.parametrize("size", [127, 128, 129, 1_281, 33_000])
+def test_groups_of_ties_may_outgrow_narrow_integers(size):
+    gaps = [1, -1] * (size // 2) + [1] * (size % 2) + [2, -3, -3]
+    zeros = [0] * len(gaps)
+    assert_same(one_pair(gaps, zeros), literal_signed_rank(gaps, zeros, PairTest()))
 
 
 @pytest.mark.parametrize("zeros", ["drop", "pratt", "split"])
@@ -268,6 +322,8 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
             patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
             patch.setattr(rank_sum_null, "_BATCH_SIZE", 50_000)
             patch.setattr(rank_sum_null, "_WORTH_A_TABLE", 1)
+            for size in ("_UPPER_TABLE_ENTRIES", "_LOWER_TABLE_ENTRIES", "_MATCHED_AT_ONCE"):
+                patch.setattr(tied_signed_ranks, size, 1_500)
             swapped = compare_pairs(shuffled, second, first, test)
         unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
         np.testing.assert_array_equal(whole, unswapped)

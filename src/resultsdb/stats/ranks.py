@@ -1,7 +1,7 @@
 """Ranks in which equal values share the mid-rank."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
@@ -36,11 +36,30 @@ def doubled_ranks(starts: Bools) -> Ints:
 
     Doubling keeps mid-ranks whole. The first place of every row must start a group.
     """
-    first = np.flatnonzero(starts)
-    sizes = np.diff(first, append=starts.size)
-    return np.repeat(2 * (first % max(starts.shape[-1], 1)) + sizes + 1, sizes).reshape(
-        starts.shape
-    )
+    moves = twice_moves_to_mid_rank(np.append(~starts, False)).reshape(starts.shape)
+    return np.asarray(moves + np.arange(2, 2 * starts.shape[-1] + 1, 2))
+
+
+def twice_moves_to_mid_rank(links: Bools) -> NDArray[np.signedinteger]:
+    """For each sorted place, the members of its group of ties after it, less those before it.
+
+    `links` says whether each place ties with the one before, and has one more entry, False.
+    """
+    chains, length = links.view(np.int8), 1
+    before, after = chains[:-1].copy(), chains[1:].copy()
+    # `chains` marks the places from which the next so many are one group, and each round doubles
+    # that length. That is far quicker than any step that takes the groups one by one.
+    chains = chains[1:-1]
+    while (longer := chains[length:] & chains[:-length]).any():
+        if 2 * length > np.iinfo(before.dtype).max:
+            wider = np.dtype(f"i{2 * before.itemsize}")
+            before, after = before.astype(wider), after.astype(wider)
+        before[length:] += before[:-length] * chains
+        after[:-length] += after[length:] * chains
+        chains, length = longer, 2 * length
+    before[length:] += before[:-length] * chains
+    after[:-length] += after[length:] * chains
+    return after - before
 
 
 def concordance(ranks: Floats, tie_correction: bool = True) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
+from resultsdb.stats.ranks import twice_moves_to_mid_rank
 
 Keys = NDArray[np.unsignedinteger[Any]]
 
@@ -57,7 +58,7 @@ class FlaggedRanks:
         """Fill in these pairs from a row of keys each, which this sorts in place."""
         rows, width = keys.shape
         keys.sort(axis=1)
-        kind = np.int32 if width <= _WIDEST_FOR_INT32 else np.int64
+        kind: type[np.signedinteger] = np.int32 if width <= _WIDEST_FOR_INT32 else np.int64
         flags = keys.astype(kind)
         flags &= 1
         twice_sum = np.einsum("ij,j->i", flags, np.arange(2, 2 * width + 1, 2, dtype=kind))
@@ -102,25 +103,6 @@ class FlaggedRanks:
             lower, upper = (closeness.value_of(flat[unsure + side]) for side in (0, 1))
             links[unsure + 1] = equal(lower, upper, self.tolerance)
         return links
-
-
-def twice_moves_to_mid_rank(links: Bools) -> NDArray[np.signedinteger[Any]]:
-    """For each place, the members of its group of ties that come after it, less those before."""
-    chains, length = links.view(np.int8), 1
-    before, after = chains[:-1].copy(), chains[1:].copy()
-    # `chains` marks the places from which the next so many are one group, and each round doubles
-    # that length. That is far quicker than any step that takes the groups one by one.
-    chains = chains[1:-1]
-    while (longer := chains[length:] & chains[:-length]).any():
-        if 2 * length > np.iinfo(before.dtype).max:
-            wider = np.dtype(f"i{2 * before.itemsize}")
-            before, after = before.astype(wider), after.astype(wider)
-        before[length:] += before[:-length] * chains
-        after[:-length] += after[length:] * chains
-        chains, length = longer, 2 * length
-    before[length:] += before[:-length] * chains
-    after[:-length] += after[length:] * chains
-    return after - before
 
 
 def _last_bits(links: Bools, rows: int, width: int) -> Ints:

@@ -69,7 +69,7 @@ class SignedRankSums(FlaggedRanks):
         is_settled, twice_sums = untied_ranks.untied_rank_sums(
             values, is_usable, first, second, self.tolerance
         )
-        self.flagged_sum = twice_sums * 0.5
+        self.flagged_sum = np.multiply(twice_sums, 0.5, dtype=np.float64)
         if is_finite.all():
             self.n = is_settled * values.shape[1]
             self.count = self.n.copy()

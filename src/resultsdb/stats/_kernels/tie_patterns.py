@@ -1,13 +1,13 @@
 """What the exact distributions share: one count serves all the pairs that tie alike."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.grouping import split
+from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats.arrays import Ints
 from resultsdb.stats.ranks import doubled_ranks
 
@@ -15,7 +15,7 @@ from resultsdb.stats.ranks import doubled_ranks
 class PatternBatch(NamedTuple):
     """Kinds of entry to count together, a row of the table each."""
 
-    examples: Ints  # an entry of each kind
+    examples: Ints  # an entry of each kind, the longest patterns first
     limit: int  # the largest sum asked of any
     entries: Ints  # all the entries of these kinds, in order
     rows: Ints  # the row of each
@@ -54,22 +54,24 @@ def examples_of(kinds: Ints) -> tuple[Ints, Ints]:
     return examples, kind
 
 
-def like_batches(kinds: Ints, sums: Ints, table_entries: int) -> Iterator[PatternBatch]:
-    """Batch the distinct `kinds` by the largest of their `sums`, so that little is wasted."""
-    examples, kind = examples_of(kinds)
+def like_batches(
+    pattern: Ints, shift: Ints, sums: Ints, table_entries: int
+) -> Iterator[PatternBatch]:
+    """Batch the distinct pairs of a pattern and a shift by their largest sums, to waste little."""
+    examples, kind = examples_of(pattern | shift << MASK_BITS)
     limits = np.zeros(len(examples), dtype=np.int64)
     np.maximum.at(limits, kind, sums)
-    by_limit, stops = np.argsort(limits), [len(limits)]
-    while stop := stops[-1]:
-        stops.append(max(0, stop - max(1, table_entries // (int(limits[by_limit[stop - 1]]) + 64))))
-    edges, place = stops[::-1], np.argsort(by_limit)
-    every = np.arange(len(kinds))
-    batch = np.searchsorted(edges, place, "right") - 1
-    by_batch = split(batch[kind], len(edges) - 1)
-    for (start, stop), index in zip(pairwise(edges), by_batch, strict=True):
-        entries, limit = every[index], int(limits[by_limit[stop - 1]])
-        rows = place[kind[entries]] - start
-        yield PatternBatch(examples[by_limit[start:stop]], limit, entries, rows)
+    by_limit, batch, row = np.argsort(limits), np.empty_like(limits), np.empty_like(limits)
+    found: list[tuple[Ints, int]] = []
+    while len(by_limit):
+        limit = int(limits[by_limit[-1]])
+        by_limit, own = np.split(by_limit, [-max(1, table_entries // (limit + 64))])
+        own = own[np.argsort(-pattern[examples[own]])]
+        batch[own], row[own] = len(found), np.arange(len(own))
+        found.append((examples[own], limit))
+    every = np.arange(len(kind))
+    for (own, limit), index in zip(found, split(batch[kind], len(found)), strict=True):
+        yield PatternBatch(own, limit, every[index], row[kind[index]])
 
 
 def windows(flat: NDArray[Any], length: int) -> NDArray[Any]:

@@ -1,11 +1,11 @@
 """The exact distribution of a sum of mid-ranks, when each is included on the toss of a coin."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats._kernels.tie_patterns import (
     like_batches,
     ranks_of,
@@ -18,12 +18,12 @@ from resultsdb.stats.arrays import Floats, Ints
 
 _Counts = NDArray[np.unsignedinteger]
 
-_UPPER_TABLE_ENTRIES, _LOWER_TABLE_ENTRIES = 1 << 18, 1 << 21
+_UPPER_TABLE_ENTRIES, _LOWER_TABLE_ENTRIES = 1 << 19, 1 << 20
 _MATCHED_AT_ONCE = 1 << 17
 # So few ranks tie in too few ways to be worth halving.
 _FEWEST_UPPER_RANKS = 10
 # The table is rebuilt after this many ranks, so that it starts short and in narrow integers.
-_STAGES = (0, 15, 23, 31, 40, MASK_BITS)
+_STAGES = (0, 10, 18, 26, 34)
 
 
 def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
@@ -33,24 +33,31 @@ def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
     are counted apart and then matched, since far more pairs tie alike in a half than in the whole.
     """
     pattern = tie_pattern(n, ties)
-    upper = top_groups(pattern, np.minimum(n, np.maximum(n * 4 // 9, _FEWEST_UPPER_RANKS)))
+    # Ties gather among the small differences. Where they are many, more of those tie alike.
+    is_crowded = np.bitwise_count(pattern).sum() < 0.45 * n.sum()
+    n_upper = n * 7 // 20 if is_crowded else n * 4 // 9
+    upper = top_groups(pattern, np.minimum(n, np.maximum(n_upper, _FEWEST_UPPER_RANKS)))
     lower = pattern >> size_of(upper)
     n_lower = size_of(lower)
     lower_sum = np.minimum(doubled_sum, n_lower * (n_lower + 1 + 2 * shift))
     subsets, kind = np.empty(len(n)), np.uint32 if n.max() < 32 else np.float64
-    for low in like_batches(lower | (shift << MASK_BITS), lower_sum, _LOWER_TABLE_ENTRIES):
-        low_ranks = _raised_ranks(lower[low.examples], shift[low.examples])
+    for low in like_batches(lower, shift, lower_sum, _LOWER_TABLE_ENTRIES):
         # Pairs are matched in order of the lower sums that they need, to waste few of those.
         order = np.argsort(lower_sum[low.entries].astype(np.uint16), kind="stable")
-        ways, own, rows = _count_subsets(low_ranks, low.limit), low.entries[order], low.rows[order]
+        ways, own, rows = (
+            _count_subsets(lower[low.examples], shift[low.examples], low.limit),
+            low.entries[order],
+            low.rows[order],
+        )
         patterns, raised, sums = upper[own], shift[own] + n_lower[own], doubled_sum[own]
-        for high in like_batches(patterns | (raised << MASK_BITS), sums, _UPPER_TABLE_ENTRIES):
-            ranks = _raised_ranks(patterns[high.examples], raised[high.examples])
-            counts, entries = _count_subsets(ranks, high.limit), own[high.entries]
+        for high in like_batches(patterns, raised, sums, _UPPER_TABLE_ENTRIES):
+            counts = _count_subsets(patterns[high.examples], raised[high.examples], high.limit)
+            entries = own[high.entries]
             widths = lower_sum[entries] + 1
+            whole = np.min_scalar_type(2 * int(patterns[high.examples[0]]))
             # From the limit down, so that a window meets the lower sums in their own order.
-            at_most = np.zeros((len(counts), high.limit + widths[-1]), counts.dtype)
-            np.cumsum(counts, axis=1, dtype=counts.dtype, out=at_most[:, high.limit :: -1])
+            at_most = np.zeros((len(counts), high.limit + widths[-1]), whole)
+            np.cumsum(counts, axis=1, dtype=whole, out=at_most[:, high.limit :: -1])
             starts = high.rows * at_most.shape[1] + high.limit - sums[high.entries]
             subsets[entries] = _matched(ways, rows[high.entries], at_most, starts, widths, kind)
     return np.ldexp(subsets, -n)
@@ -70,31 +77,30 @@ def _matched(
     return found
 
 
-def _raised_ranks(pattern: Ints, shift: Ints) -> Ints:
-    ranks = ranks_of(pattern)
-    return np.asarray(ranks + 2 * shift[:, None] * (ranks > 0))
+def _count_subsets(pattern: Ints, shift: Ints, limit: int) -> _Counts:
+    """[patterns, limit + 1]: how many subsets of each one's raised ranks sum to each number.
 
-
-def _count_subsets(ranks: Ints, limit: int) -> _Counts:
-    """[rows, limit + 1]: how many subsets of each row of ranks sum to each number."""
-    (rows, width), n_padding = ranks.shape, np.count_nonzero(ranks == 0, axis=1)
-    ranks = np.minimum(ranks, limit + 1)
-    counts: _Counts = np.ones((rows, 1), dtype=np.uint16)
-    for start, stop in pairwise(_STAGES):
-        if start >= width:
-            break
-        stage = ranks[:, start:stop]
-        margin = int(stage.max())
-        reach = limit if stop >= width else min(limit, int(ranks[:, :stop].sum(axis=1).max()))
-        length = margin + reach + 1
+    The longest patterns come first, so that those with a rank to add are the first so many rows.
+    """
+    ranks = ranks_of(pattern).T
+    n_active = np.count_nonzero(ranks, axis=1).tolist()
+    ranks = np.minimum(ranks + 2 * shift * (ranks > 0), limit + 1)
+    (width, rows), reaches = ranks.shape, ranks.cumsum(axis=0).max(axis=1).tolist()
+    counts: _Counts = np.ones((rows, 1), dtype=np.uint8)
+    for start, stop in pairwise([*(each for each in _STAGES if each < width), width]):
+        margin = int(ranks[start:stop].max())
+        reach = limit if stop == width else min(limit, reaches[stop - 1])
+        # No sum is that of more subsets than there are with half of the ranks (Sperner).
+        kind, length = np.min_scalar_type(math.comb(stop, stop // 2)), margin + reach + 1
         # Adding a rank adds to each row a copy of itself moved along by that rank: a window that
         # starts in the row before. A margin of zeros keeps that row's counts out.
-        flat = np.zeros(margin + rows * length, dtype=np.min_scalar_type(2 ** min(stop, width)))
+        flat = np.zeros(margin + rows * length, kind)
         table = flat[margin:].reshape(rows, length)
         table[:, margin : margin + counts.shape[1]] = counts
-        moved, spill, counts = windows(flat, length), table[:, :margin], table[:, margin:]
-        for offsets in np.arange(rows) * length + margin - stage.T:
-            table += moved[offsets]
-            spill.fill(0)
-    # Each padding rank of 0 has doubled the counts.
-    return counts >> n_padding.astype(counts.dtype)[:, None]
+        moved, counts = windows(flat, length), table[:, margin:]
+        offsets = np.arange(rows) * length + margin - ranks[start:stop]
+        for own, active in zip(offsets, n_active[start:stop], strict=True):
+            some = table[:active]
+            some += moved[own[:active]]
+            some[:, :margin] = 0
+    return counts

@@ -25,7 +25,7 @@ _WIDEST_ROW = 8
 @np.errstate(over="ignore", invalid="ignore")
 def untied_rank_sums(
     values: Floats, is_usable: Bools, first: Ints, second: Ints, tolerance: float
-) -> tuple[Bools, Ints]:
+) -> tuple[Bools, NDArray[np.uint32]]:
     """Which pairs it could settle, and twice the sum of the ranks of their negative differences.
 
     Only usable rows are tried, and only the cases where both values are finite are ranked.
