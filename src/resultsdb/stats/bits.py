@@ -22,5 +22,5 @@ def count_both(ours: Bits, theirs: Bits, first: Ints, second: Ints) -> Ints:
     for pairs in row_blocks(len(first), max(ours.shape[1], 1)):
         both = ours.take(first[pairs], axis=0)
         both &= theirs.take(second[pairs], axis=0)
-        counts[pairs] = np.bitwise_count(both).sum(axis=1, dtype=np.uint32)
+        counts[pairs] = np.einsum("ij->i", np.bitwise_count(both), dtype=np.uint32)
     return counts

@@ -1,11 +1,15 @@
 """Statistics of each row of a matrix in which NaN means no value.
 
-Rows are sorted before they are summed, so neither column order nor padding changes a bit.
+Rows are sorted before they are summed, or else summed exactly. So neither column order nor padding
+changes a bit.
 """
+
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from resultsdb.stats.arrays import Floats, Ints
+from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.stats.bits import as_bits, count_both
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Statistic, check_choice
 
@@ -24,8 +28,14 @@ def row_statistic(values: Floats, statistic: str, tolerance: float = DEFAULT_TOL
     if values.size == 0:
         return np.full(len(values), np.nan)
     if len(values) > 1 and values.size > _VALUES_AT_ONCE:  # each part is copied to be sorted
-        halves = np.array_split(values, 2)
-        return np.concatenate([row_statistic(half, statistic, tolerance) for half in halves])
+        parts = np.array_split(values, min(len(values), 2 * values.size // _VALUES_AT_ONCE))
+        with ThreadPoolExecutor(2) as pool:
+            found = pool.map(lambda part: _statistic(part, statistic, tolerance), parts)
+            return np.concatenate(list(found))
+    return _statistic(values, statistic, tolerance)
+
+
+def _statistic(values: Floats, statistic: str, tolerance: float) -> Floats:
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         if statistic == "pred25":
             return _share_within_limit(values, tolerance)
@@ -46,6 +56,38 @@ def row_summary(values: Floats) -> tuple[Floats, Floats, Floats]:
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
         rows = SortedRows(values)
         return rows.mean(), rows.median(), rows.std()
+
+
+class PartialMeans:
+    """Means over some of a row's values, for many such choices and without sorting each.
+
+    Each value is cut in two parts with so few bits that any sum of them is exact, in any order.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._has_value, self._bits = (values == values) * 1.0, as_bits(values == values)
+        self._least, self._greatest = (pick.reduce(values, axis=1) for pick in (np.fmin, np.fmax))
+        exponent = np.frexp(np.fmax(-self._least, self._greatest))[1][:, None]
+        bits, rest = 52 - values.shape[1].bit_length(), np.nan_to_num(values, posinf=0, neginf=0)
+        self._parts = []
+        for places in (bits, 2 * bits):
+            unit = np.ldexp(1.0, exponent.clip(-_SAFE_EXPONENT, _SAFE_EXPONENT) - places)
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._parts.append(np.rint(rest / unit) * unit)
+                rest -= self._parts[-1]
+        is_moderate = (np.abs(exponent[:, 0]) < _SAFE_EXPONENT) & ~np.isinf(values).any(axis=1)
+        self.serves: Bools = is_moderate & ~rest.any(axis=1)
+        """The rows that are finite, and whose sizes lie close enough for two parts."""
+
+    def beside(self, rows: Ints, others: Ints) -> Floats:
+        """The mean of each of `rows` where the same entry of `others` has a value too."""
+        chosen = self._has_value.take(others, axis=0)
+        high, low = (np.vecdot(part.take(rows, axis=0), chosen) for part in self._parts)
+        count = count_both(self._bits, self._bits, rows, others)
+        with np.errstate(invalid="ignore"):
+            means: Floats = (high + low) / count
+        # Clipping makes the mean of a constant row that constant, despite round-off.
+        return np.asarray(means.clip(self._least[rows], self._greatest[rows]) + 0.0)
 
 
 def _share_within_limit(values: Floats, tolerance: float) -> Floats:
