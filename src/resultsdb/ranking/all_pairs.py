@@ -17,19 +17,16 @@ from resultsdb.ranking.pair_tests import CellValues, Measures, TestedPairs, run_
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter
 from resultsdb.ranking.workers import Workers, threads
-from resultsdb.stats._kernels.signed_rank_null import EXACT_LIMIT
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 
 _PAIRS_A_BLOCK = 130_000
 _DIFFERENCES_A_BLOCK = 20_000_000
 _DIFFERENCES_A_STACK = 600_000
-# Exact p-values cost least in bulk, where many pairs tie alike.
-_PAIRS_AN_EXACT_STACK = 200_000
-_FEWEST_CASES_WORTH_BULK = 15
-_DIFFERENCES_A_SMALL_CELL = 400_000
+# With so many cases, exact p-values are dear, and cost least in bulk, where many pairs tie alike.
+_CASES_WORTH_BULK, _PAIRS_IN_BULK = range(15, 51), 200_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
-_MOST_UNDER_WAY = 1_000_000
+_MOST_UNDER_WAY = 500_000
 _VALUES_A_PAIR = 100
 # Past this, a grid's tests are finished before the next is read, so that one is held at a time.
 _VALUES_OF_A_HUGE_GRID = 15_000_000
@@ -84,7 +81,7 @@ def judge_cells(
         progress("Comparing pairs", done, total)
 
     untested = list(filter(_has_new, schedules))
-    pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
+    pool = nullcontext(workers) if workers else threads()
     with pool as (executor, n_workers, result_of):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
         for (schedule, start), own in zip(started, counters, strict=True):
@@ -140,9 +137,7 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
     for schedule, grid in cells:
         own_kind = (schedule.cells[0].shared, grid.values.shape) if grid.own_ids is None else None
         own_size = grid.values.size + schedule.n_new_pairs * grid.values.shape[1]
-        most = _DIFFERENCES_A_STACK
-        if _FEWEST_CASES_WORTH_BULK <= grid.values.shape[1] <= EXACT_LIMIT:
-            most = max(most, _PAIRS_AN_EXACT_STACK * grid.values.shape[1])
+        most = _most_in_a_stack(grid.values.shape[1])
         if stack and (not kind or own_kind != kind or size + own_size > most):
             yield stack
             stack, size = [], 0
@@ -154,6 +149,10 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
             stack, size = [], 0
     if stack:
         yield stack
+
+
+def _most_in_a_stack(n_cases: int) -> int:
+    return _PAIRS_IN_BULK * n_cases if n_cases in _CASES_WORTH_BULK else _DIFFERENCES_A_STACK
 
 
 def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> Iterator[PairBlock]:
@@ -198,22 +197,17 @@ def _pairs_of(start: int, end: int) -> Ints:
 def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
     """The same blocks, with enough submitted in advance to keep the workers busy."""
     waiting: deque[PairBlock] = deque()
-    weight = 0
+    weight = n_tasks = 0  # a stack is one task, and counts by its first block
     for block in blocks:
         waiting.append(block)
-        weight += block.weight
+        weight, n_tasks = weight + block.weight, n_tasks + (block.first_row == 0)
         most, fewest = (-1, 0) if block.ends_huge_grid else (_MOST_UNDER_WAY, 2 * n_workers)
-        while weight > most and len(waiting) > fewest:
-            weight -= waiting[0].weight
-            yield waiting.popleft()
+        while weight > most and n_tasks > fewest:
+            done = waiting.popleft()
+            weight, n_tasks = weight - done.weight, n_tasks - (done.first_row == 0)
+            yield done
     while waiting:
         yield waiting.popleft()
-
-
-def _are_small(schedules: list[Schedule]) -> bool:
-    """Whether a second thread would only wait for the interpreter lock, between short steps."""
-    differences = sum(each.n_new_pairs * each.cells[0].n_cases for each in schedules)
-    return differences < _DIFFERENCES_A_SMALL_CELL * len(schedules)
 
 
 def _has_unread(schedule: Schedule, start: int) -> bool:

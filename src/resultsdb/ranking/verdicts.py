@@ -92,13 +92,15 @@ def judge(pairs: TestedPairs, verdicts: CellVerdicts, settings: Settings) -> tup
     negligible = np.zeros(len(significant), bool)
     if settings.min_effect:
         negligible = np.abs(effect_sizes(pairs)) < settings.min_effect
+    enough: Ints | int = verdicts.enough_cases
+    if pairs["n_larger"].any():
+        enough = np.where(pairs["n_larger"] > 0, verdicts.enough_unpaired, enough)
     conditions = [
         significant & (pairs["winner"] == 0),
         significant & negligible,
         significant,
         (pairs["n"] > 0) & (pairs["n_nonzero"] == 0),
-        pairs["n_nonzero"]
-        < np.where(pairs["n_larger"] > 0, verdicts.enough_unpaired, verdicts.enough_cases),
+        pairs["n_nonzero"] < enough,
     ]
     # The first condition that holds gives the reason.
     reasons = np.zeros(len(significant), np.int8)
@@ -111,7 +113,7 @@ def judge(pairs: TestedPairs, verdicts: CellVerdicts, settings: Settings) -> tup
 
 def has_verdict(pairs: TestedPairs, cell: Cell) -> Flags:
     """Across datasets, two learners that share none are not compared."""
-    return np.asarray((pairs["n"] > 0) | (cell.key is not None))
+    return np.asarray(pairs["n"] > 0) if cell.key is None else np.ones(len(pairs["n"]), bool)
 
 
 class VerdictCounter:
