@@ -2,12 +2,15 @@
 
 import duckdb
 import pytest
+import sqlalchemy as sa
 from soak import host_program
 from soak.forked import in_child
 from soak.processes import litter
 from soak.scores import assert_sound, fresh_ranking, made_up, stored
 
 import resultsdb
+from resultsdb.store.location import locate
+from resultsdb.store.schema import open_store
 from support.studies import as_table, board, query
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -48,6 +51,23 @@ def test_notebook_keeps_its_lock_and_its_settings_through_our_calls(how, folder)
     db.refresh()
     assert_sound(db, scores)
     assert not litter(folder)
+
+
+def test_notebook_gets_its_threads_back_after_a_statement_has_failed(folder):
+    path = folder / "results.duckdb"
+    resultsdb.connect(path).ingest(as_table(FIRST))
+    threads = "select current_setting('threads')"
+    with duckdb.connect(path) as notebook:
+        notebook.execute("set threads = 3")
+
+        def fail_on_one_thread():
+            with open_store(locate(path), "write") as store, store.one_thread():
+                assert notebook.sql(threads).fetchall() == [(1,)]
+                store.execute(sa.text("select error('on purpose')"))
+
+        with pytest.raises(sa.exc.DBAPIError, match="on purpose"):
+            fail_on_one_thread()
+        assert notebook.sql(threads).fetchall() == [(3,)]
 
 
 def test_file_that_is_open_without_a_lock_can_be_written(folder):

@@ -36,11 +36,12 @@ def announce(owner, name, before, after, is_staged=False):
 def announce_phases(progress_line):
     begin("importing")
     from resultsdb.api import ingesting
-    from resultsdb.ranking import all_pairs
+    from resultsdb.ranking import all_pairs, rank
     from resultsdb.ranking.cache import pair_tests as pair_cache
 
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
+    rank._PAIRS_THAT_FILL_THE_CORES = 0
     announce(ingesting, "read", "reading", "opening")
     announce(ingesting, "begin_load", "loading", "committing", is_staged=True)
     announce(ingesting, "refresh_study", "refreshing", "closing")

@@ -1,10 +1,12 @@
 """Working on dictionary-coded text columns without touching each row in Python."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import Labels
 
 Rows = NDArray[np.intp]
@@ -82,9 +84,10 @@ def concatenate(parts: Sequence[Labels]) -> Labels:
     return Labels(list(seen), codes)
 
 
-def row_keys(parts: Sequence[Labels]) -> NDArray[np.int64]:
+def row_keys(parts: Sequence[Labels]) -> Ints:
     """One number a row, equal where all parts are equal."""
-    keys = np.zeros(len(parts[0].codes), np.int64)
+    are_few = math.prod(len(part.names) for part in parts) < 2**31
+    keys: Ints = np.zeros(len(parts[0].codes), np.int32 if are_few else np.int64)
     span = 1
     for part in parts:
         if len(part.names) == 1:

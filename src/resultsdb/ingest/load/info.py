@@ -41,7 +41,7 @@ def load_info(intake: Intake, batch: Batch, of_every_run: Mapping[str, str]) -> 
         new = new | {name: spelled[new[name]] for name in ("key", "value")}
         new["case_id"] = np.where(new["case_id"] > 0, new["case_id"], np.array(None))
         columns = {name: column.tolist() for name, column in new.items()}
-        ids = list(intake.store.new_ids("info", count))
+        ids = intake.store.new_ids("info", count)
         intake.store.insert_lists(tables.info, {"id": ids, **columns})
     return Changes(new=count, unchanged=len(is_new) - count)
 

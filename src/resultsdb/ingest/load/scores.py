@@ -1,6 +1,6 @@
 """Storing scores, and each run's summary of them."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -39,6 +39,7 @@ from resultsdb.store.scores import ScoreReader
 _SCORES_A_PART = 2_000_000
 _ROWS_WORTH_A_THREAD = 50_000
 _ROWS_A_SUMMARY = 1_000_000
+_SUMMARIES_UNDER_WAY = 2
 _KEY = ("run_id", "measure_id", "case_id")
 
 
@@ -200,16 +201,18 @@ def fresh_summaries(
         table = tables.numeric_predictions if is_derived else tables.scores
         query = sa.select(table.c.run_id, sa.func.count()).group_by(table.c.run_id)
         sizes.update(dict(store.rows(query.where(store.one_of(table.c.run_id, run_ids)))))
-    pending: Callable[[], list[Columns]] = list
+    pending = deque[Callable[[], list[Columns]]]()
     done, ordered = 0, sorted(sizes)
     for some in batches(ordered, map(sizes.__getitem__, ordered), _ROWS_A_SUMMARY):
         progress("Summarising", done, len(sizes))
         done += len(some)
         for scores in reader.read(np.array(some), holders):
             if len(scores["value"]):
-                yield from pending()
-                pending = _summarising(scores, measures, revision)
-    yield from pending()
+                if len(pending) == _SUMMARIES_UNDER_WAY:
+                    yield from pending.popleft()()
+                pending.append(_summarising(scores, measures, revision))
+    for summaries in pending:
+        yield from summaries()
 
 
 def store_summaries(store: Store, parts: Sequence[Columns]) -> None:

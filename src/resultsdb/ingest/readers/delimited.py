@@ -120,10 +120,12 @@ def read_clean(file: File, head: str, scratch: Scratch) -> Table | None:
 
 
 def _source(path: Path, delimiter: str, width: int, has_header: bool = False) -> str:
+    # A thread takes a buffer at a time, so a middling file needs smaller ones.
+    buffer = min(max(path.stat().st_size // 4, 2 << 20), 8 << 20)
     return (
         f"read_csv({path_literal(path)}, auto_detect = false, header = {has_header}, "
         f"""delim = {literal(delimiter)}, quote = '"', escape = '"', strict_mode = true, """
-        "compression = 'none', hive_partitioning = false, buffer_size = 8388608, "
+        f"compression = 'none', hive_partitioning = false, buffer_size = {buffer}, "
         f"columns = {{{', '.join(f'c{number}: varchar' for number in range(width))}}})"
     )
 

@@ -72,10 +72,13 @@ class DuckDBStore(Store):
         return self.connection.exec_driver_sql(self._sql(statement))
 
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+        # A million labels are mostly their own keys, and such a list is parsed only once.
+        lists = {f"list{id(values)}": values for values in columns.values()}
+        selected = ", ".join(f"list{id(values)}" for values in columns.values())
         for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
-            some = (values[start : start + _ROWS_A_STATEMENT] for values in columns.values())
-            texts = ", ".join(map(_text_column, some))
-            self._driver.execute(f"{_insert_into(table, columns)} select {texts}")
+            some = {name: each[start : start + _ROWS_A_STATEMENT] for name, each in lists.items()}
+            query = f"select {selected} from ({_text_columns(some)})"
+            self._driver.execute(f"{_insert_into(table, columns)} {query}")
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
         n_rows = len(next(iter(columns.values())))
@@ -144,13 +147,19 @@ def _insert_into(table: sa.Table, columns: Iterable[str]) -> str:
     return f"insert into {table.name} ({quoted})"
 
 
-def _text_column(values: Sequence[Any]) -> str:
-    """SQL for a column of these values as text, which the insert casts without loss."""
-    if isinstance(values, range):
-        return f"unnest(range({values.start}, {values.stop}, {values.step}))"
-    as_json = json.dumps(values, default=str)
-    escaped = as_json.replace("'", "''")
-    return f"""unnest(from_json('{escaped}', '["varchar"]'))"""
+def _text_columns(columns: Mapping[str, Sequence[Any]]) -> str:
+    """A query for these values as text, which the insert casts without loss."""
+    selected, texts = [], ["null"]
+    for name, values in columns.items():
+        if isinstance(values, range):
+            items = f"range({values.start}, {values.stop}, {values.step})"
+        else:
+            # Given in place, the list would be built by the planner, which takes twice as long.
+            items = f"""from_json(col{len(texts)}, '["varchar"]')"""
+            escaped = json.dumps(values, default=str).replace("'", "''")
+            texts.append(f"'{escaped}'")
+        selected.append(f"unnest({items}) as {name}")
+    return f"select {', '.join(selected)} from (values ({', '.join(texts)}))"
 
 
 def _inline_parameters(
