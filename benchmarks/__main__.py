@@ -21,6 +21,7 @@ from benchmarks import (
     storing,
     whole_job,
 )
+from benchmarks.commands import commands
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
 from benchmarks.harness_logs import harness_logs
@@ -72,6 +73,7 @@ LARGE = _by_name(
     stored.one_learner,
     stored.check,
     past,
+    commands,
     reports.report_large,
     scores.elo,
     simulations.verdicts,

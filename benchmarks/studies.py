@@ -17,6 +17,8 @@ class Study:
     datasets: int
     cases: int
     ties: bool = False
+    decimals: int | None = None
+    """Scores are rounded to so many, which ties them in far more ways than `ties` does."""
     ragged: bool = False
     """Each run lacks up to a third of the cases."""
     failures: bool = False
@@ -69,6 +71,8 @@ class Study:
         accuracy = 0.7 + 0.03 * difficulty + 0.005 * skill + 0.02 * noise
         if self.ties:  # Exact in binary, so that peers see the same ties without a tolerance.
             accuracy = np.round(accuracy * 128) / 128
+        if self.decimals:
+            accuracy = np.round(accuracy, self.decimals)
         if self.failures:
             accuracy[random.random(len(case)) < 0.01] = np.nan
         if self.design == "repeated folds":
@@ -99,6 +103,8 @@ THREE_HUNDRED = Study(300, 20, 200)
 HUNDREDS = {
     "few cases": Study(300, 50, 10),
     "few tied cases": Study(300, 50, 30, ties=True),
+    "most exact cases": Study(300, 20, 50, ties=True),
+    "three decimals": Study(300, 15, 45, decimals=3),
     "many datasets": Study(400, 50, 60),
     "many cases": Study(300, 3, 1000),
     "ties": Study(350, 20, 120, ties=True),

@@ -59,12 +59,13 @@ def in_turns(*sides: Callable[[], Run]) -> list[Run]:
     return [min(own)._replace(megabytes=max(each.megabytes for each in own)) for own in runs]
 
 
+def timed(call: Callable[[], object]) -> Run:
+    """Run a call inside this process once."""
+    started = time.perf_counter()
+    call()
+    return Run(time.perf_counter() - started)
+
+
 def best_seconds(call: Callable[[], object]) -> float:
     """Like `best`, for a call inside this process."""
-
-    def once() -> Run:
-        started = time.perf_counter()
-        call()
-        return Run(time.perf_counter() - started)
-
-    return best(once).seconds
+    return best(lambda: timed(call)).seconds
