@@ -42,18 +42,16 @@ def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
     lower_sum = np.minimum(doubled_sum, n_lower * (n_lower + 1 + 2 * shift))
     subsets, kind = np.empty(len(n)), np.uint32 if n.max() < 32 else np.float64
     for low in like_batches(lower, shift, lower_sum, _LOWER_TABLE_ENTRIES):
+        ways = _count_subsets(lower[low.examples], shift[low.examples], low.limit)
         # Pairs are matched in order of the lower sums that they need, to waste few of those.
         order = np.argsort(lower_sum[low.entries].astype(np.uint16), kind="stable")
-        ways, own, rows = (
-            _count_subsets(lower[low.examples], shift[low.examples], low.limit),
-            low.entries[order],
-            low.rows[order],
-        )
+        own, rows = low.entries[order], low.rows[order]
         patterns, raised, sums = upper[own], shift[own] + n_lower[own], doubled_sum[own]
         for high in like_batches(patterns, raised, sums, _UPPER_TABLE_ENTRIES):
             counts = _count_subsets(patterns[high.examples], raised[high.examples], high.limit)
             entries = own[high.entries]
             widths = lower_sum[entries] + 1
+            # A pattern is at least half the number of its subsets, and the first is the largest.
             whole = np.min_scalar_type(2 * int(patterns[high.examples[0]]))
             # From the limit down, so that a window meets the lower sums in their own order.
             at_most = np.zeros((len(counts), high.limit + widths[-1]), whole)
