@@ -13,7 +13,7 @@ from resultsdb.stats.corrections import adjust
 from resultsdb.stats.equality import equal
 from resultsdb.stats.prediction_errors import prediction_errors
 from resultsdb.stats.ranks import mid_ranks
-from resultsdb.stats.summaries import PartialMeans, row_statistic, row_std
+from resultsdb.stats.summaries import row_statistic, row_std
 
 INF, NAN = math.inf, math.nan
 
@@ -57,25 +57,6 @@ def test_a_matrix_that_is_taken_in_parts_gives_the_same_statistics(monkeypatch):
     whole = row_statistic(values, "median")
     monkeypatch.setattr(summaries, "_VALUES_AT_ONCE", 20)
     assert_array_equal(row_statistic(values, "median"), whole)
-
-
-@pytest.mark.parametrize("scale", [1e-100, 1, 1e100])
-def test_partial_means_come_from_exact_sums(scale):
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(6, 40)) * 10.0 ** rng.integers(-3, 3, (6, 40)) * scale
-    values[0] = 0.7
-    values[rng.random(values.shape) < 0.3] = NAN
-    means = PartialMeans(values)
-    assert means.serves.all()
-    rows, others = np.divmod(np.arange(36), 6)
-    for row, other, found in zip(rows, others, means.beside(rows, others), strict=True):
-        common = values[row, ~np.isnan(values[row] + values[other])]
-        assert found == (math.fsum(common) / len(common) if row else 0.7)
-
-
-def test_partial_means_leave_out_the_rows_that_they_would_round():
-    values = np.array([[1e20, 1e-20], [1, INF], [1e308, 1e308], [5e-324, 0], [1, NAN], [0, 0]])
-    assert PartialMeans(values).serves.tolist() == [False, False, False, False, True, True]
 
 
 @pytest.mark.parametrize(

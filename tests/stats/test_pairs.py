@@ -177,7 +177,7 @@ def test_floats_that_are_few_bits_apart_tie_only_if_they_are_equal(scale):
         assert_same(found, literal_signed_rank(values[i].tolist(), values[j].tolist(), test))
 
 
-@pytest.mark.parametrize("size", [127, 128, 129, 1_281, 33_000])
+@pytest.mark.parametrize("size", [127, 128, 129, 1_277, 2_000, 33_000])
 def test_groups_of_ties_may_outgrow_narrow_integers(size):
     gaps = [1, -1] * (size // 2) + [1] * (size % 2) + [2, -3, -3]
     zeros = [0] * len(gaps)

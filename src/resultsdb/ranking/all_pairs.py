@@ -71,7 +71,7 @@ def judge_cells(
     for_effect = ["twice_w_plus"] if plan.settings.min_effect else []
     columns = ["n", "n_nonzero", "n_larger", "p_value", "winners", *for_effect]
     known = read_known(store, [each for each in started if _has_unread(*each)], columns)
-    done, total = 0, sum(_n_pairs(len(each.rows)) - _n_pairs(start) for each, start in started)
+    done, total = 0, sum(each.n_pairs_from(start) for each, start in started)
 
     def count(schedule: Schedule, own: list[VerdictCounter], tested: list[TestedPairs]) -> None:
         nonlocal done
@@ -201,7 +201,7 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
     for block in blocks:
         waiting.append(block)
         weight, n_tasks = weight + block.weight, n_tasks + (block.first_row == 0)
-        most, fewest = (-1, 0) if block.ends_huge_grid else (_MOST_UNDER_WAY, 2 * n_workers)
+        most, fewest = (-1, 0) if block.ends_huge_grid else (_MOST_UNDER_WAY, n_workers + 1)
         while weight > most and n_tasks > fewest:
             done = waiting.popleft()
             weight, n_tasks = weight - done.weight, n_tasks - (done.first_row == 0)
@@ -216,7 +216,3 @@ def _has_unread(schedule: Schedule, start: int) -> bool:
 
 def _has_new(schedule: Schedule) -> bool:
     return len(schedule.rows) > schedule.n_known
-
-
-def _n_pairs(n_learners: int) -> int:
-    return n_learners * (n_learners - 1) // 2

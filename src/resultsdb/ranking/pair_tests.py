@@ -21,11 +21,9 @@ from resultsdb.stats.pairs import compare_rows
 from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import PairTest, TestName
-from resultsdb.stats.summaries import PartialMeans, row_statistic
+from resultsdb.stats.summaries import row_statistic
 
 _VALUES_A_BLOCK = 130_000
-# They hold three copies of the grid.
-_MOST_CASES_FOR_PARTIAL_MEANS = 2_000
 
 TestedPairs = dict[str, NDArray[Any]]
 """By column, one entry a pair: the two rows, the test, the winner and the two statistics.
@@ -92,10 +90,6 @@ class CellValues:
     def samples(self) -> Floats:
         """Each row's values without the gaps between them, for tests that do not pair."""
         return np.sort(self.values, axis=1)[:, : max(self.sizes.max(), 1)].copy()
-
-    @cached_property
-    def partial_means(self) -> PartialMeans:
-        return PartialMeans(self.grid.values)
 
     @property
     def cost_of_a_pair(self) -> int:
@@ -227,18 +221,12 @@ def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) 
     ours, theirs = np.concatenate([first, second]), np.concatenate([second, first])
     kinds, codes = distinct(cell.case_sets[theirs].astype(np.int64) * len(values) + ours)
     case_sets, rows = np.divmod(kinds, len(values))
-    statistics, others = np.empty(len(kinds)), example[case_sets]
-    is_quick = np.zeros(len(kinds), bool)
-    if rules.statistic == "mean" and values.shape[1] <= _MOST_CASES_FOR_PARTIAL_MEANS:
-        is_quick = cell.partial_means.serves[rows]
-    for some in _in_blocks(np.flatnonzero(is_quick), values.shape[1]):
-        statistics[some] = cell.partial_means.beside(rows[some], others[some])
-    for some in _in_blocks(np.flatnonzero(~is_quick), values.shape[1]):
-        common = np.where(np.isnan(values[others[some]]), np.nan, values[rows[some]])
-        statistics[some] = row_statistic(common, rules.statistic, rules.test.tolerance)
+    statistics, step = np.empty(len(kinds)), max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
+    for start in range(0, len(kinds), step):
+        block = slice(start, start + step)
+        common = values.take(example[case_sets[block]], axis=0)
+        # Adding NaN hides a value and adding 0 keeps it, which is quicker than choosing.
+        common.clip(0, 0, out=common)
+        common += values.take(rows[block], axis=0)
+        statistics[block] = row_statistic(common, rules.statistic, rules.test.tolerance)
     return statistics[codes].reshape(2, -1)
-
-
-def _in_blocks(entries: Ints, width: int) -> Iterator[Ints]:
-    step = max(_VALUES_A_BLOCK // max(width, 1), 1)
-    return (entries[start : start + step] for start in range(0, len(entries), step))

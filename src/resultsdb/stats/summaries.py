@@ -1,15 +1,13 @@
 """Statistics of each row of a matrix in which NaN means no value.
 
-Rows are sorted before they are summed, or else summed exactly. So neither column order nor padding
-changes a bit.
+Rows are sorted before they are summed, so neither column order nor padding changes a bit.
 """
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from resultsdb.stats.arrays import Bools, Floats, Ints
-from resultsdb.stats.bits import as_bits, count_both
+from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, Statistic, check_choice
 
@@ -58,38 +56,6 @@ def row_summary(values: Floats) -> tuple[Floats, Floats, Floats]:
         return rows.mean(), rows.median(), rows.std()
 
 
-class PartialMeans:
-    """Means over some of a row's values, for many such choices and without sorting each.
-
-    Each value is cut in two parts with so few bits that any sum of them is exact, in any order.
-    """
-
-    def __init__(self, values: Floats) -> None:
-        self._has_value, self._bits = (values == values) * 1.0, as_bits(values == values)
-        self._least, self._greatest = (pick.reduce(values, axis=1) for pick in (np.fmin, np.fmax))
-        exponent = np.frexp(np.fmax(-self._least, self._greatest))[1][:, None]
-        bits, rest = 52 - values.shape[1].bit_length(), np.nan_to_num(values, posinf=0, neginf=0)
-        self._parts = []
-        for places in (bits, 2 * bits):
-            unit = np.ldexp(1.0, exponent.clip(-_SAFE_EXPONENT, _SAFE_EXPONENT) - places)
-            with np.errstate(over="ignore", invalid="ignore"):
-                self._parts.append(np.rint(rest / unit) * unit)
-                rest -= self._parts[-1]
-        is_moderate = (np.abs(exponent[:, 0]) < _SAFE_EXPONENT) & ~np.isinf(values).any(axis=1)
-        self.serves: Bools = is_moderate & ~rest.any(axis=1)
-        """The rows that are finite, and whose sizes lie close enough for two parts."""
-
-    def beside(self, rows: Ints, others: Ints) -> Floats:
-        """The mean of each of `rows` where the same entry of `others` has a value too."""
-        chosen = self._has_value.take(others, axis=0)
-        high, low = (np.vecdot(part.take(rows, axis=0), chosen) for part in self._parts)
-        count = count_both(self._bits, self._bits, rows, others)
-        with np.errstate(invalid="ignore"):
-            means: Floats = (high + low) / count
-        # Clipping makes the mean of a constant row that constant, despite round-off.
-        return np.asarray(means.clip(self._least[rows], self._greatest[rows]) + 0.0)
-
-
 def _share_within_limit(values: Floats, tolerance: float) -> Floats:
     within = values <= _PRED_LIMIT
     near = np.nonzero(~within & (values <= _PRED_LIMIT / (1 - tolerance) * (1 + 1e-9)))
@@ -107,7 +73,7 @@ class SortedRows:
         self._starts = np.arange(rows) * width
         self.count: Ints = np.full(rows, width)
         if np.isnan(self._sorted[:, -1]).any():
-            self.count -= np.isnan(self._sorted).sum(axis=1)
+            self.count -= np.einsum("ij->i", np.isnan(self._sorted), dtype=np.int64)
         self.least = self._at(np.zeros_like(self.count))
         self.greatest = self._at(self.count - 1)
 

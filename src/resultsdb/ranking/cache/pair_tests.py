@@ -44,7 +44,11 @@ class Schedule:
 
     @property
     def n_new_pairs(self) -> int:
-        return math.comb(len(self.rows), 2) - math.comb(self.n_known, 2)
+        return self.n_pairs_from(self.n_known)
+
+    def n_pairs_from(self, start: int) -> int:
+        """The tests of the rows from this position on."""
+        return math.comb(len(self.rows), 2) - math.comb(start, 2)
 
 
 def schedule_tests(store: Store, plan: Plan, storing: bool) -> list[Schedule]:

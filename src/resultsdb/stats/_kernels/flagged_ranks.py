@@ -37,7 +37,7 @@ class FlaggedRanks:
 
     Attributes:
         count: How many values are ranked.
-        flagged: How many of them are flagged.
+        flagged: How many of them are flagged. The pass for untied pairs does not fill it in.
         flagged_sum: The sum of their mid-ranks.
         tie_term: t³ − t, summed over the groups of t ties.
         ties: Bit i says that the value i places below the largest ties with the next smaller.
