@@ -24,6 +24,7 @@ from benchmarks import (
 from benchmarks.commands import commands
 from benchmarks.containers import containers
 from benchmarks.findings import Finding, UnavailableError
+from benchmarks.floors import floors
 from benchmarks.harness_logs import harness_logs
 from benchmarks.kernel import kernel
 from benchmarks.past import past
@@ -74,6 +75,7 @@ LARGE = _by_name(
     stored.check,
     past,
     commands,
+    floors,
     reports.report_large,
     scores.elo,
     simulations.verdicts,
