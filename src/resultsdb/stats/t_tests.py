@@ -72,13 +72,17 @@ def corrected_t(
 def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums) -> Floats:
     """Each pair's t, given its signed-rank sums. NaN where the differences do not vary."""
     t, all_differ = np.empty(len(first)), sums.count == values.shape[1]
+    # One pair with equal values has its whole block searched for them, so those go together.
+    order = np.argsort(all_differ, kind="stable")
+    blocks = difference_blocks(values, first[order], second[order], sums.test, all_differ[order])
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        for block in difference_blocks(values, first, second, sums.test, all_differ):
+        for block in blocks:
+            pairs = order[block.pairs]
             if block.absent is not None:
                 block.gaps[block.absent] = np.nan
-            bounds = _capped_bounds(block, sums.count[block.pairs])
-            ratio = _mean_over_sd(block, sums.n[block.pairs], *bounds)
-            t[block.pairs] = np.where(equal(*bounds, sums.test.tolerance), np.nan, ratio)
+            bounds = _capped_bounds(block, sums.count[pairs])
+            ratio = _mean_over_sd(block, sums.n[pairs], *bounds)
+            t[pairs] = np.where(equal(*bounds, sums.test.tolerance), np.nan, ratio)
         return t / np.sqrt(1 / sums.n + sums.test.test_train_ratio)
 
 
