@@ -23,6 +23,7 @@ from resultsdb.store.base import Store
 _PAIRS_A_BLOCK = 130_000
 _DIFFERENCES_A_BLOCK = 20_000_000
 _DIFFERENCES_A_STACK = 600_000
+_DIFFERENCES_A_SMALL_CELL = 400_000
 # With so many cases, exact p-values are dear, and cost least in bulk, where many pairs tie alike.
 _CASES_WORTH_BULK, _PAIRS_IN_BULK = range(15, 51), 200_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
@@ -81,7 +82,7 @@ def judge_cells(
         progress("Comparing pairs", done, total)
 
     untested = list(filter(_has_new, schedules))
-    pool = nullcontext(workers) if workers else threads()
+    pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
     with pool as (executor, n_workers, result_of):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
         for (schedule, start), own in zip(started, counters, strict=True):
@@ -208,6 +209,14 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
             yield done
     while waiting:
         yield waiting.popleft()
+
+
+def _are_small(schedules: list[Schedule]) -> bool:
+    """Whether a second thread would only wait for the interpreter lock, between short steps."""
+    sizes = [(each.n_new_pairs, each.cells[0].n_cases) for each in schedules]
+    in_bulk = sum(pairs for pairs, cases in sizes if cases in _CASES_WORTH_BULK)
+    differences = sum(pairs * cases for pairs, cases in sizes)
+    return differences < _DIFFERENCES_A_SMALL_CELL * len(sizes) and in_bulk < 2 * _PAIRS_IN_BULK
 
 
 def _has_unread(schedule: Schedule, start: int) -> bool:

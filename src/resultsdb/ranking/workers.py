@@ -21,10 +21,11 @@ class Workers(NamedTuple):
 
 
 @contextmanager
-def threads() -> Iterator[Workers]:
+def threads(most: int | None = None) -> Iterator[Workers]:
     # A cluster job may be allowed only some of the machine's cores.
     allowed = getattr(os, "sched_getaffinity", None)
     n_cores = len(allowed(0)) if allowed else os.cpu_count() or 1
+    n_cores = min(n_cores, most or n_cores)
     executor = ThreadPoolExecutor(n_cores)
     try:
         yield Workers(executor, n_cores)
