@@ -1,8 +1,6 @@
 """What the libraries alone take for parts of our work, which no change of ours could shorten."""
 
-import statistics
 from collections.abc import Callable, Iterator
-from itertools import count
 
 import duckdb
 import numpy as np
@@ -10,7 +8,7 @@ import numpy as np
 from benchmarks import studies
 from benchmarks.findings import Finding, costs
 from benchmarks.peers import vectorised
-from benchmarks.timing import best_seconds, in_turns, python, timed
+from benchmarks.timing import best_seconds, in_turns, medians, python
 from benchmarks.workspace import Engine, Workspace
 
 _CALLS = 50
@@ -94,11 +92,7 @@ def _logging(space: Workspace) -> Iterator[Finding]:
 def _bare_log(space: Workspace, engine: Engine, write: Callable[[str], None]) -> Finding:
     from resultsdb import connect
 
-    results, folds = connect(db := space.new_db(engine)), count()
-    whole = _median(lambda: results.log("L", "d", fold=next(folds), accuracy=0.5))
-    what = f"connecting to {engine} and five writes, against db.log"
-    return costs(what, _median(lambda: write(db)), whole)
-
-
-def _median(call: Callable[[], object]) -> float:
-    return statistics.median(timed(call).seconds for _ in range(_CALLS))
+    results = connect(db := space.new_db(engine))
+    (whole,) = medians(_CALLS, lambda fold: results.log("L", "d", fold=fold, accuracy=0.5))
+    (bare,) = medians(_CALLS, lambda _: write(db))
+    return costs(f"connecting to {engine} and five writes, against db.log", bare, whole)

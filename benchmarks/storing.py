@@ -1,7 +1,5 @@
 """Logging one case, and the room that a study takes."""
 
-import statistics
-import time
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +8,7 @@ import duckdb
 
 from benchmarks import studies
 from benchmarks.findings import Finding, UnavailableError, check, costs, file_size
-from benchmarks.timing import python
+from benchmarks.timing import medians, python
 from benchmarks.whole_job import EFFORT
 from benchmarks.workspace import Workspace
 
@@ -29,13 +27,13 @@ def log(space: Workspace) -> Iterator[Finding]:
         with duckdb.connect(bare_file) as connection:
             connection.execute(f"insert into scores values ('L', {number}, 0.5)")
 
-    ours, theirs = _medians(calls, _logger(file := space.new_db()), bare)
+    ours, theirs = medians(calls, _logger(file := space.new_db()), bare)
     yield costs("on DuckDB, against opening, inserting a row and closing", ours, theirs, at_most=2)
     with duckdb.connect(file) as connection:
         ((kept,),) = connection.execute("select count(*) from results").fetchall()
     yield check("scores stored", f"{kept} of {2 * calls}", kept == 2 * calls)
 
-    (ours,) = _medians(calls, _logger(space.new_db("PostgreSQL")))
+    (ours,) = medians(calls, _logger(space.new_db("PostgreSQL")))
     if not find_spec("mlflow"):
         raise UnavailableError("install the extra `bench` for MLflow")
     url = space.new_db("PostgreSQL").replace("postgresql:", "postgresql+psycopg:", 1)
@@ -63,14 +61,3 @@ def _logger(db: str) -> Callable[[int], None]:
         )
 
     return call
-
-
-def _medians(calls: int, *sides: Callable[[int], None]) -> list[float]:
-    """The sides take turns, so that a slow spell of the machine hits all."""
-    seconds: list[list[float]] = [[] for _ in sides]
-    for number in range(calls):
-        for side, own in zip(sides, seconds, strict=True):
-            started = time.perf_counter()
-            side(number)
-            own.append(time.perf_counter() - started)
-    return list(map(statistics.median, seconds))

@@ -1,10 +1,12 @@
 """Wall time and peak memory."""
 
 import os
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 CORES = os.cpu_count() or 1
@@ -69,3 +71,9 @@ def timed(call: Callable[[], object]) -> Run:
 def best_seconds(call: Callable[[], object]) -> float:
     """Like `best`, for a call inside this process."""
     return best(lambda: timed(call)).seconds
+
+
+def medians(calls: int, *sides: Callable[[int], object]) -> list[float]:
+    """Each side's median seconds over numbered calls. They take turns, as in `in_turns`."""
+    turns = [[timed(partial(side, number)).seconds for side in sides] for number in range(calls)]
+    return list(map(statistics.median, zip(*turns, strict=True)))

@@ -121,10 +121,10 @@ def _submit(executor: Executor, plan: Plan, schedules: list[Schedule]) -> Iterat
 def _submit_alone(executor: Executor, schedule: Schedule, grid: Grid) -> Iterator[PairBlock]:
     measures = shared_measures(schedule, grid)
     values = CellValues.of(grid, measures[0][0].larger_value_is_better)
-    rows, new = schedule.rows, range(schedule.n_known, len(schedule.rows))
+    rows, new = schedule.rows.astype(np.int64), range(schedule.n_known, len(schedule.rows))
     most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
     for some in batches(new, new, most):
-        first, second = rows.astype(np.int64).take(_pairs_of(some[0], some[-1] + 1))
+        first, second = rows.take(_pairs_of(some[0], some[-1] + 1))
         results = executor.submit(run_tests, values, first, second, measures)
         weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
         is_last, is_huge = some[-1] == new[-1], grid.values.size > _VALUES_OF_A_HUGE_GRID

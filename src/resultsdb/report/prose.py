@@ -292,7 +292,7 @@ def _gaps(findings: Findings) -> Iterator[str]:
         yield f"There were too few results to rank {listed(unranked)}."
     if lacking := [row.learner for row in rows if row.rank and row.missing]:
         effect = "counted as defeats, and took the worst learner's value in the scores"
-        effect = "were ignored" if plan.settings.missing == "skip" else effect
+        effect = "were ignored" if findings.skips_gaps else effect
         yield f"Some results of {listed(lacking)} were missing. They {effect}."
 
 

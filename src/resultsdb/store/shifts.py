@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints, distinct, positions
+from resultsdb.grouping import Ints, distinct, pair_keys, positions
 from resultsdb.names import listed, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -131,9 +131,7 @@ def _shift(
     numbered = [(own, int(text)) for own, text in labels if re.fullmatch(NUMBER, text or "")]
     case_ids, numbers = np.array(numbered, np.int64).T
     places = positions(case_ids, rows["case_id"])
-    pairs = np.unique(
-        rows["learner_id"][places >= 0].astype(np.int64) << 32 | numbers[places[places >= 0]]
-    )
+    pairs = np.unique(pair_keys(rows["learner_id"][places >= 0], numbers[places[places >= 0]]))
     learner_ids, starts, counts = np.unique(pairs >> 32, return_index=True, return_counts=True)
     least, most = pairs[starts] & 0xFFFFFFFF, pairs[starts + counts - 1] & 0xFFFFFFFF
     count = int(most.max())

@@ -19,7 +19,7 @@ _DENSE_KEYS = 1 << 16
 
 def encode(cells: Iterable[str]) -> Labels:
     seen: dict[str, int] = {}
-    codes = _coded(cells, seen)
+    codes = coded(cells, seen)
     return Labels(list(seen), codes)
 
 
@@ -76,7 +76,7 @@ def concatenate(parts: Sequence[Labels]) -> Labels:
     start = 0
     for part in parts:
         if id(part.names) not in recoded:
-            recoded[id(part.names)] = _coded(part.names, seen)
+            recoded[id(part.names)] = coded(part.names, seen)
         stop = start + len(part.codes)
         if len(seen) > 1:
             codes[start:stop] = recoded[id(part.names)][part.codes]
@@ -132,6 +132,6 @@ def occurrence(parts: Sequence[Labels], first: int = 1) -> Labels:
     return Labels([str(first + n) for n in range(int(codes.max(initial=-1)) + 1)], codes)
 
 
-def _coded(names: Iterable[str], seen: dict[str, int]) -> NDArray[np.int32]:
+def coded(names: Iterable[str], seen: dict[str, int]) -> NDArray[np.int32]:
     """Each name's position in `seen`, which gains the new ones."""
     return np.array([seen.setdefault(name, len(seen)) for name in names], np.int32)

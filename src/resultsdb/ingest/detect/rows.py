@@ -86,8 +86,7 @@ def finished(plan: ReadingPlan) -> ReadingPlan:
     """Find the columns that say how a run ended, and skip the runs that have not."""
     for column in plan.free():
         if (flagged := _flagged(plan, column)) is not None:
-            status = in_order_of_use(Labels(["ok", "failed"], flagged.astype(np.int32)))
-            plan = plan.deriving("status", status, [column])
+            plan = plan.deriving("status", _statuses(flagged), [column])
         if not is_status_header(column.name):
             continue
         names = column.text().names
@@ -103,6 +102,10 @@ def finished(plan: ReadingPlan) -> ReadingPlan:
         plan = plan.marking("status", [column], "header")
     marks = [where(c.text(), lambda n: status_of(n) == "unfinished") for c in plan.of("status")]
     return plan.skipping(np.logical_or.reduce(marks), "unfinished runs") if marks else plan
+
+
+def _statuses(failed: Mask) -> Labels:
+    return in_order_of_use(Labels(["ok", "failed"], failed.astype(np.int32)))
 
 
 def _flagged(plan: ReadingPlan, column: Column) -> Mask | None:
@@ -137,8 +140,7 @@ def with_exceptions(plan: ReadingPlan) -> ReadingPlan:
         failed &= ~np.isnan(values).any(axis=0) | (values == 0).any(axis=0)
     if not failed.any():
         return plan
-    status = in_order_of_use(Labels(["ok", "failed"], failed.astype(np.int32)))
-    return plan.deriving("status", status).noting(
+    return plan.deriving("status", _statuses(failed)).noting(
         f"failed, as {listed(c.name for c in messages)} says: {counted(int(failed.sum()), 'row')}; "
         "--ignore-column keeps their values"
     )

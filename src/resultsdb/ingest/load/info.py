@@ -1,23 +1,20 @@
 """Storing where results came from: facts about a run or a case, under the call that gave them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import URL_PASSWORD
-from resultsdb.grouping import Columns, Flags, Ints, Stretches, concatenate, distinct, take
+from resultsdb.grouping import Columns, Flags, Stretches, concatenate, distinct, take
 from resultsdb.ingest.batch import Batch, Info
+from resultsdb.ingest.cells.labels import coded
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.store import catalogue, tables
 
 # Facts are columns of numbers. A whole run has the case 0, and texts go by their codes.
 _FACT = ("run_id", "case_id", "key", "value")
-
-
-class _Texts(dict[str, int]):
-    def codes(self, texts: Iterable[str]) -> Ints:
-        return np.array([self.setdefault(text, len(self)) for text in texts], np.int32)
+_Texts = dict[str, int]
 
 
 def load_info(intake: Intake, batch: Batch, of_every_run: Mapping[str, str]) -> Changes:
@@ -26,7 +23,7 @@ def load_info(intake: Intake, batch: Batch, of_every_run: Mapping[str, str]) -> 
     A fact that is already stored is stored again only beside a result of this call, which can
     then be joined to it by its ingest.
     """
-    texts = _Texts()
+    texts: _Texts = {}
     parts = [_of_rows(intake, batch.info, texts)] if batch.info else []
     parts += _of_runs(intake, batch, of_every_run, texts)
     if not parts or not len((given := concatenate(parts))["run_id"]):
@@ -56,8 +53,8 @@ def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:
     return {
         "run_id": run_ids[run_codes],
         "case_id": case_ids[info.case.codes],
-        "key": texts.codes(map(_storable, info.key.names))[info.key.codes],
-        "value": texts.codes(map(_storable, info.value.names))[info.value.codes],
+        "key": coded(map(_storable, info.key.names), texts)[info.key.codes],
+        "value": coded(map(_storable, info.value.names), texts)[info.value.codes],
         "ingest_id": intake.ingest_ids[info.source],
     }
 
@@ -71,7 +68,7 @@ def _of_runs(
             found = distinct(run_codes.astype(np.int64) * len(batch.sources) + rows.source)[0]
             runs, sources = np.divmod(found, len(batch.sources))
             for pair in pairs.items():
-                key, value = texts.codes(map(_storable, pair))
+                key, value = coded(map(_storable, pair), texts)
                 own = np.broadcast_arrays(run_ids[runs], 0, key, value, intake.ingest_ids[sources])
                 yield dict(zip((*_FACT, "ingest_id"), own, strict=True))
 
@@ -86,7 +83,7 @@ def _stored(intake: Intake, given: Columns, texts: _Texts) -> Columns:
     )
     rows = store.rows(query)
     runs, cases, keys, values = ([row[i] for row in rows] for i in range(len(_FACT)))
-    columns = np.array([runs, cases, texts.codes(keys), texts.codes(values)], np.int32)
+    columns = np.array([runs, cases, coded(keys, texts), coded(values, texts)], np.int32)
     return dict(zip(_FACT, columns, strict=True)) | {"ingest_id": np.zeros(len(rows), np.int32)}
 
 

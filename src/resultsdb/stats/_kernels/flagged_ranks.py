@@ -91,6 +91,12 @@ class FlaggedRanks:
         places = np.minimum(size, MASK_BITS + 1)
         self.ties[pairs] = self.ties[pairs] << places | ((1 << places) - 1) >> 1
 
+    def all_tie(self, pairs: slice | Ints = slice(None)) -> Bools:
+        """Where several values are ranked, and they make one group of ties."""
+        # One group has the term n³ − n, and any other grouping at most n(n − 1)(n − 2).
+        n = self.count[pairs].astype(np.float64)
+        return self.tie_term[pairs] > n**2 * (n - 1)
+
     def _links(self, keys: Keys, scratch: Keys, closeness: Closeness) -> Bools:
         """Whether each place of the rows, end to end, ties with the one before; and one False."""
         flat, width = keys.ravel(), keys.shape[1]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from resultsdb import grouping
 from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats._kernels.flagged_ranks import Closeness, FlaggedRanks, Keys
 from resultsdb.stats.arrays import Bools, Floats, Ints
@@ -37,14 +38,12 @@ class PooledRanks(FlaggedRanks):
 
     def vary(self) -> Bools:
         """Where both samples have values, and these are not all equal."""
-        total = self.count.astype(np.float64)
-        # One group of ties has the term N³ − N, and any other grouping at most N(N − 1)(N − 2).
-        return (np.minimum(*self.sizes()) > 0) & (self.tie_term < total**2 * (total - 1))
+        return (np.minimum(*self.sizes()) > 0) & ~self.all_tie()
 
     def _add(self, start: int, values: Floats, rows: Ints) -> None:
-        is_used = np.bincount(rows.ravel(), minlength=len(values)) > 0
-        first, second = (np.cumsum(is_used) - 1)[rows]
-        distinct, as_first = _keys_of(values[is_used], self.tolerance)
+        used, places = grouping.distinct(rows.ravel())
+        first, second = places.reshape(2, -1)
+        distinct, as_first = _keys_of(values[used], self.tolerance)
         both = np.vstack([as_first, as_first | (as_first != 0)])
         sides = np.column_stack([first, second + len(as_first)])
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.grouping import distinct, split
 from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats._kernels.pooled_ranks import PooledRanks
 from resultsdb.stats._kernels.small_rank_sums import BINOMIALS, MOST_VALUES, small_counts
@@ -96,9 +97,9 @@ def count_samples(total: Ints, taken: Ints, ties: Ints, doubled_u: Ints) -> Ints
 def _by_value(values: Ints, is_wanted: Bools) -> Iterator[tuple[int, Ints]]:
     """Each distinct value among the wanted entries, with the entries that have it."""
     wanted = np.flatnonzero(is_wanted)
-    values = values[wanted]
-    for value in np.flatnonzero(np.bincount(values)).tolist():
-        yield value, wanted[values == value]
+    found, codes = distinct(values[wanted])
+    for value, index in zip(found.tolist(), split(codes, len(found)), strict=True):
+        yield value, wanted[index]
 
 
 def untied_counts(m: int, n: int, limit: int) -> NDArray[Any]:

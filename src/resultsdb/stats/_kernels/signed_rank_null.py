@@ -52,10 +52,10 @@ def _from_tables(n: Ints, total: Floats) -> tuple[Floats, Bools]:
 
 def _worked_out(sums: SignedRankSums, pairs: Ints, of_plus: Bools) -> Floats:
     n, zeros, tie_term = sums.count[pairs], sums.ranked_zeros[pairs], sums.tie_term[pairs]
-    rank_sum, count = sums.flagged_sum[pairs], sums.flagged[pairs]
-    rank_sum += of_plus * (n * (n + 1) / 2 - 2 * rank_sum)
-    count += of_plus * (n - 2 * count)
-    tail, is_few, all_tie = np.empty(len(n)), n <= EXACT_LIMIT, _all_tie(n, tie_term)
+    flagged_sum, flagged = sums.flagged_sum[pairs], sums.flagged[pairs]
+    rank_sum = np.where(of_plus, n * (n + 1) / 2 - flagged_sum, flagged_sum)
+    count = np.where(of_plus, n - flagged, flagged)
+    tail, is_few, all_tie = np.empty(len(n)), n <= EXACT_LIMIT, sums.all_tie(pairs)
     if len(few := np.flatnonzero(is_few)):
         shift = np.minimum(zeros[few], _DECISIVE_ZEROS)
         doubled = (2 * rank_sum[few]).astype(np.int64) + 2 * shift * count[few]
@@ -73,13 +73,7 @@ def _worked_out(sums: SignedRankSums, pairs: Ints, of_plus: Bools) -> Floats:
 
 def is_exact(sums: SignedRankSums) -> Bools:
     """Where the p-value is no approximation."""
-    return (sums.count <= EXACT_LIMIT) | _all_tie(sums.count, sums.tie_term)
-
-
-def _all_tie(count: Ints, tie_term: Floats) -> Bools:
-    # One group of ties has the term n³ − n, and any other grouping at most n(n − 1)(n − 2).
-    n = count.astype(np.float64)
-    return tie_term > n**2 * (n - 1)
+    return (sums.count <= EXACT_LIMIT) | sums.all_tie()
 
 
 def null_sd(n_nonzero: Ints, tie_term: Floats, ranked_zeros: Ints, zeros: str) -> Floats:
