@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pytest
 
-from resultsdb.measures import MeasureSpec, describe, is_measure_name
+from resultsdb.experiment.measures import MeasureSpec, describe, is_measure_name
 
 
 @pytest.mark.parametrize(
@@ -191,6 +191,8 @@ def test_a_files_name_is_a_measure_only_if_the_whole_of_it_is():
 
 
 def test_no_name_is_in_two_groups_of_the_catalogue():
-    groups = tomllib.loads(files("resultsdb").joinpath("measures.toml").read_text("utf-8"))
+    groups = tomllib.loads(
+        files("resultsdb.experiment").joinpath("measures.toml").read_text("utf-8")
+    )
     names = Counter(n for g in groups["measures"] for n in g["names"].replace("_", "").split())
     assert [name for name, count in names.items() if count > 1] == []

@@ -14,8 +14,8 @@ import resultsdb
 from resultsdb import ResultsError, ResultsWarning
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verbs_of
-from resultsdb.options import StoredOptions
-from resultsdb.parameters import Option, OptionValues
+from resultsdb.options.declarations import StoredOptions
+from resultsdb.options.parameters import Option, OptionValues
 from resultsdb.ranking.settings import Settings
 from support.studies import steady
 

@@ -12,7 +12,7 @@ import pytest
 
 from resultsdb.report.formats.escaping import printable
 from resultsdb.report.formats.render import render
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 
 def one_column(name, values):
@@ -130,7 +130,7 @@ def test_latex_uses_booktabs_and_typesets_numbers():
 def test_ascii_table_imports_no_third_party_library():
     script = (
         "import sys; from resultsdb.report.formats.render import render;"
-        "from resultsdb.rows import Rows;"
+        "from resultsdb.tabular.rows import Rows;"
         "render(Rows(['a'], [['b']]), 'table', 80); print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from resultsdb.api.question import ask
-from resultsdb.progress import silent
 from resultsdb.report import prose
 from resultsdb.report.findings import Findings
+from resultsdb.runtime.progress import silent
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from resultsdb.api.question import ask
-from resultsdb.progress import silent
 from resultsdb.report.findings import Findings
+from resultsdb.runtime.progress import silent
 from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")

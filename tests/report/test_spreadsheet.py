@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resultsdb.spreadsheet import guard_formula, unguard_formula
+from resultsdb.tabular.formula_guard import guard_formula, unguard_formula
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-1+1", "@SUM(A1)", " =1", "\t1", "-1\n=2", "'=1"])

@@ -2,7 +2,7 @@ import pytest
 from rich.cells import cell_len
 
 from resultsdb.report.formats.render import render
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 COLUMNS = ["rank", "learner", "wins", "ties", "losses", "possible", "loss_pct", "missing"]
 NUMBERS = [7163, 6077, 60, 13300, 0.451128, 0, 12.553571]

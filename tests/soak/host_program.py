@@ -13,8 +13,8 @@ import joblib
 import sqlalchemy as sa
 
 import resultsdb
-from resultsdb import calls
 from resultsdb.ingest.load import load
+from resultsdb.runtime import host_program
 from resultsdb.store.duckdb.own_connections import locking_descriptor
 from resultsdb.store.location import locate
 
@@ -56,7 +56,7 @@ def log_in_fork_during_a_call(path, outlasts_the_wait):
             may_leave.wait(None if outlasts_the_wait else 0.3)
 
     if outlasts_the_wait:
-        calls._LONGEST_FORK_WAIT_SECONDS = 0.05
+        host_program._LONGEST_FORK_WAIT_SECONDS = 0.05
     os.environ["RESULTSDB_WAIT"] = "20"
     threading.Thread(target=write).start()
     is_inside.wait()

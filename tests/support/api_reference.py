@@ -7,9 +7,9 @@ import textwrap
 from resultsdb.api.database import Database
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import grouped, verbs_of
-from resultsdb.names import listed
-from resultsdb.options import QuestionOptions, ReadingOptions
-from resultsdb.parameters import declared
+from resultsdb.experiment.names import listed
+from resultsdb.options.declarations import QuestionOptions, ReadingOptions
+from resultsdb.options.parameters import declared
 
 HEADING = "## Reference\n"
 _INTRODUCTION = """

@@ -11,17 +11,17 @@ from resultsdb.analysis.parts import tag_values
 from resultsdb.analysis.samples import Samples, samples_of
 from resultsdb.analysis.wording import overlap_warnings, p_is, per_case_notes
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats, Ints, split
-from resultsdb.names import counted, listed, name_key
-from resultsdb.options import Missing
+from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.options.declarations import Missing
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.anova import AnovaRow
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.summaries import row_statistic, row_std
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.tabular.grouping import Flags, Floats, Ints, split
+from resultsdb.tabular.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import counted, listed
-from resultsdb.progress import Progress
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard, find_analysis
 from resultsdb.ranking.cache.history import Method, Snapshot, find_snapshot, snapshot_rows
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.rows import Rows
 
 _NEW_COLUMNS = ("change", "previous_rank", "rank_change", "loss_pct_change")
 _SPARE_COLUMNS = ("possible", "mean_rank", "missing", "ties", "failed", "wins", "losses", "score")

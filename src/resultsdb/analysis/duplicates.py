@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from resultsdb.analysis.samples import selected_measures
-from resultsdb.grouping import Flags, Ints
-from resultsdb.names import counted, listed
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import select
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.equality import equal
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Flags, Ints
+from resultsdb.tabular.rows import Rows
 
 _CASES_AT_A_GLANCE = 16
 

@@ -11,17 +11,17 @@ from resultsdb import stats
 from resultsdb.analysis.samples import one_measure
 from resultsdb.analysis.wording import left_out, p_is
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats
-from resultsdb.names import counted, listed
-from resultsdb.progress import Progress
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.verdicts import Ranking
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.stats.many_datasets import Friedman, PostHoc
 from resultsdb.stats.settings import Correction, PairTest
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Floats
+from resultsdb.tabular.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.design import Part
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints, pair_keys
+from resultsdb.experiment.design import Part
+from resultsdb.experiment.names import counted
 from resultsdb.ingest.gather.info import is_failure_key
-from resultsdb.names import counted
-from resultsdb.progress import Progress
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
 from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.selection import Selection, matching, ranked_by_default, select_runs
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
+from resultsdb.tabular.grouping import Ints, pair_keys
+from resultsdb.tabular.rows import Rows
 
 _PARTS: tuple[Part, ...] = ("instance", "fold", "repeat", "seed")
 _COLUMNS = ("learner", "dataset", "case_label", "status", "measures", "reason", *_PARTS)

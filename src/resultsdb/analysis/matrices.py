@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resultsdb.grouping import Floats, Ints
 from resultsdb.ranking.selection import sole_measure
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Floats, Ints
 
 
 @dataclass(frozen=True)

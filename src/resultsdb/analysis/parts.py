@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from resultsdb.analysis.matrices import verdict_counts
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed, name_key
-from resultsdb.options import Missing
+from resultsdb.experiment.names import listed, name_key
+from resultsdb.options.declarations import Missing
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.store import catalogue, tables

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats, Ints
 from resultsdb.ranking.cells import SurveyedCell, own_values, tested_cells
 from resultsdb.ranking.choice import CaseKind
 from resultsdb.ranking.grids import Grid
@@ -19,6 +18,7 @@ from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
+from resultsdb.tabular.grouping import Flags, Floats, Ints
 
 _NOUNS: dict[CaseKind, str] = {
     "instances": "instance",

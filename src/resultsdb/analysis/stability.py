@@ -7,13 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from resultsdb.analysis.matrices import counted_measures, ranked_rows, verdict_counts
+from resultsdb.analysis.overall_scores import check_resamples
 from resultsdb.analysis.samples import case_values
-from resultsdb.analysis.scores import check_resamples
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
-from resultsdb.names import counted, listed
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.verdicts import Ranking
-from resultsdb.rows import Rows
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
 from resultsdb.stats.ranks import ranks_with_failures_last
@@ -25,6 +23,8 @@ from resultsdb.stats.stability import (
     measure_agreement,
     rank_intervals,
 )
+from resultsdb.tabular.grouping import Floats, Ints
+from resultsdb.tabular.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -10,24 +10,24 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.analysis.parts import tag_values
-from resultsdb.design import PARTS, Part
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints, split
+from resultsdb.experiment.design import PARTS, Part
+from resultsdb.experiment.measures import MeasureSpec, how_to_set_direction, name_words
+from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.measures import MeasureSpec, how_to_set_direction, name_words
-from resultsdb.names import counted, listed, name_key
-from resultsdb.progress import Progress
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import matching, named, select
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
+from resultsdb.tabular.grouping import Floats, Ints, split
+from resultsdb.tabular.rows import Rows
 
 _LAYOUT = "selection"
 _HELD_APART = {"val", "valid", "validation", "dev", "cv", "inner", "oob", "train", "training"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.plan import Plan
 from resultsdb.store.catalogue import Measure
 

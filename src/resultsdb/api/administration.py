@@ -5,15 +5,15 @@ from itertools import islice
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted
 from resultsdb.ingest.load.derived import derive_again
-from resultsdb.names import counted
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue, schema, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.copying import copy_tables
 from resultsdb.store.location import locate
 from resultsdb.store.shifts import shifts
+from resultsdb.tabular.rows import Rows
 
 
 def upgrade(target: Target) -> Rows:

@@ -7,14 +7,14 @@ import sqlalchemy as sa
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed
-from resultsdb.parameters import flag
-from resultsdb.rows import Rows
+from resultsdb.experiment.names import listed
+from resultsdb.options.parameters import flag
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.schema import open_store
 from resultsdb.store.tags import read_tags
+from resultsdb.tabular.rows import Rows
 
 
 def sql(target: Target, query: str) -> Rows:

@@ -7,14 +7,14 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, Unpack, overload
 
-from resultsdb import options as o
 from resultsdb.api.frames import as_frame, warn
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verb
-from resultsdb.parameters import Option
-from resultsdb.progress import Progress, silent
+from resultsdb.options import declarations as o
+from resultsdb.options.parameters import Option
 from resultsdb.report.figures import FIGURES
-from resultsdb.rows import Format, Rows
+from resultsdb.runtime.progress import Progress, silent
+from resultsdb.tabular.rows import Format, Rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

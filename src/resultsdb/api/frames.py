@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsWarning
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,21 +11,21 @@ from resultsdb.analysis.two_learners import gate as gating
 from resultsdb.api.question import plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import clean_name, listed, name_key
 from resultsdb.ingest import read as reading
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.manage.export import Export
-from resultsdb.names import clean_name, listed, name_key
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
 from resultsdb.report.formats.render import with_notes_in_markdown
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
+from resultsdb.tabular.rows import Rows
 
 
 def gate(target: Target, new: Any, old: Any, /, *, margin: float, **options: Any) -> Rows:

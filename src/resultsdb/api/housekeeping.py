@@ -13,8 +13,9 @@ import duckdb
 from resultsdb.api import browsing
 from resultsdb.api.output_files import replacing
 from resultsdb.api.target import Target
-from resultsdb.design import CasesAre
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import CasesAre
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.load.designs import stated_design
 from resultsdb.ingest.load.study_measures import set_direction, set_statistic
 from resultsdb.ingest.readers.scratch import Scratch
@@ -24,19 +25,18 @@ from resultsdb.manage.export import Export
 from resultsdb.manage.refresh import commit_change, refresh_study
 from resultsdb.manage.rename import rename_in_study, rename_study
 from resultsdb.manage.tag import parse_pairs, set_tags
-from resultsdb.names import counted, listed
-from resultsdb.parameters import several
+from resultsdb.options.parameters import several
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.workers import dask_cluster
 from resultsdb.report.formats.escaping import printable
-from resultsdb.rows import Rows
-from resultsdb.spreadsheet import guard_formula
 from resultsdb.store import catalogue
 from resultsdb.store.schema import open_store
 from resultsdb.store.tags import Tagged
+from resultsdb.tabular.formula_guard import guard_formula
+from resultsdb.tabular.rows import Rows
 
 _FORMATS = {
     ".csv": "format csv, compression none",

@@ -7,6 +7,7 @@ from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.gather.scales import check_signs
@@ -18,13 +19,12 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.manage.tag import parse_pairs
-from resultsdb.names import name_key
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import NoDatabaseError, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
+from resultsdb.tabular.rows import Rows
 
 _FEW_ROWS = 10_000
 

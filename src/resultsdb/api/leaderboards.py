@@ -7,11 +7,11 @@ from typing import Any
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.names import counted, name_key
+from resultsdb.experiment.names import counted, name_key
 from resultsdb.ranking.cache.analyses import cached_leaderboard, find_analysis, save_settings
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 
 def leaderboard(

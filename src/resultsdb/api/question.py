@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.parameters import flag
+from resultsdb.options.parameters import flag
 from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings

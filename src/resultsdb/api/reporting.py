@@ -9,12 +9,12 @@ from resultsdb.api.output_files import check_output, write_files
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.options import QuestionOptions, ReportFormat
-from resultsdb.parameters import declared
+from resultsdb.options.declarations import QuestionOptions, ReportFormat
+from resultsdb.options.parameters import declared
 from resultsdb.report import paper
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.score_text import score_rows
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

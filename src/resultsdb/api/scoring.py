@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from resultsdb.analysis import scores as scoring
+from resultsdb.analysis import overall_scores as scoring
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.names import name_key
+from resultsdb.experiment.names import name_key
 from resultsdb.ranking.plan import make_plan
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 
 def scores(target: Target, files: Sequence[Any], *, top: int | None, **options: Any) -> Rows:

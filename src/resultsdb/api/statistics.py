@@ -14,8 +14,8 @@ from resultsdb.api.question import ask, plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.rank import rank
-from resultsdb.rows import Rows
 from resultsdb.stats.settings import Alternative, Correction
+from resultsdb.tabular.rows import Rows
 
 
 def compare(target: Target, a: str, b: str, /, *, correct_over: str, **options: Any) -> Rows:

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Unpack
 
-from resultsdb import options as o
 from resultsdb.api.verbs import verb
-from resultsdb.parameters import Option
+from resultsdb.options import declarations as o
+from resultsdb.options.parameters import Option
 
 if TYPE_CHECKING:
     from pandas import DataFrame

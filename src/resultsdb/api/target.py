@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from resultsdb.progress import Progress, silent
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store import catalogue
 from resultsdb.store.base import Access, Location, Store
 from resultsdb.store.catalogue import Study

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal, TypeVar, cast
 
-from resultsdb.calls import whole_call
-from resultsdb.parameters import Parameter, check_choice, checked, parameters_of
+from resultsdb.options.parameters import Parameter, check_choice, checked, parameters_of
+from resultsdb.runtime.host_program import whole_call
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Printing = Literal["always", "on request", "never"]
@@ -32,7 +32,7 @@ def verb(
     under: str | None = None,
     listing: Mapping[str, str] | None = None,
 ) -> Callable[[Method], Method]:
-    """Declare a method whose `**options` are an `Unpack` of a class in `resultsdb.options`.
+    """Declare a method whose `**options` are an `Unpack` of a class of declared options.
 
     The method gets each option checked, or its default. Those of a group come only if they were
     given, since a saved analysis or the file may say otherwise.

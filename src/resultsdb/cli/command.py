@@ -14,9 +14,9 @@ from resultsdb.api.verbs import Verb, grouped
 from resultsdb.cli.interrupts import ended_by_ctrl_c
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
-from resultsdb.options import FileOptions, StudyOption
-from resultsdb.parameters import Option, Parameter, declared, flag, flags, parameter
-from resultsdb.rows import Format, Rows
+from resultsdb.options.declarations import FileOptions, StudyOption
+from resultsdb.options.parameters import Option, Parameter, declared, flag, flags, parameter
+from resultsdb.tabular.rows import Format, Rows
 
 _FORMAT = parameter("format", Annotated[Format, Option("How to print the rows.")])
 _DB = parameter(

@@ -9,7 +9,7 @@ import time
 from typing import Self
 
 from resultsdb.report.formats.escaping import printable
-from resultsdb.rows import Format, Rows
+from resultsdb.tabular.rows import Format, Rows
 
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = {True: 0.1, False: 10.0}  # on a terminal, and in a log

@@ -10,13 +10,13 @@ from itertools import count
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.cells.labels import groups
 from resultsdb.ingest.files import likely_patterns, stem
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import FROM_PATH, Doubt, Remedy
-from resultsdb.names import counted, listed
-from resultsdb.parameters import flags
+from resultsdb.options.parameters import flags
 
 _MOST_OFFERS = 4
 _MOST_STEPS = 4

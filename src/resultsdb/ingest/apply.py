@@ -6,7 +6,9 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from resultsdb.design import PARTS, Design
+from resultsdb.experiment.design import PARTS, Design
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cases import bare_part, case_labels, part_names
 from resultsdb.ingest.cells.columns import Column
@@ -28,8 +30,6 @@ from resultsdb.ingest.gather.info import info_of_columns
 from resultsdb.ingest.gather.spellings import joined
 from resultsdb.ingest.plan import NAME_ROLES, ReadingPlan, Role
 from resultsdb.ingest.vocabulary import header_key, status_of
-from resultsdb.measures import describe
-from resultsdb.names import clean_case_label, name_key
 
 # Our own output leaves these empty for a run that has no cases or no splits.
 _MAY_BE_EMPTY = ("case", "caselabel", "split")

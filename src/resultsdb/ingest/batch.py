@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.design import Design, Part
+from resultsdb.experiment.design import Design, Part
+from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.variants import ModelRun
-from resultsdb.measures import MeasureSpec
 
 DOCUMENTS_TAG = "documents_"
 """Starts the key of a dataset's tag that holds a digest of its documents, and ends in one of their

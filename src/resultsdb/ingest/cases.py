@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from resultsdb.design import PARTS, Part
+from resultsdb.experiment.design import PARTS, Part
+from resultsdb.experiment.measures import name_words
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.labels import combine, constant
 from resultsdb.ingest.vocabulary import CASE_ROLES, header_key
-from resultsdb.measures import name_words
-from resultsdb.names import name_key
 
 _WORDS: dict[Part, str] = {
     "fold": "fold split",

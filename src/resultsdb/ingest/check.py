@@ -7,6 +7,8 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
+from resultsdb.experiment.measures import describe, is_share
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, groups, name_at
@@ -20,8 +22,6 @@ from resultsdb.ingest.vocabulary import (
     may_be_p_value,
     may_be_summary,
 )
-from resultsdb.measures import describe, is_share
-from resultsdb.names import listed, name_key
 
 TRUST: Remedy = {"trust_scales": True}
 

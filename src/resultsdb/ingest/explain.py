@@ -3,10 +3,10 @@
 import shlex
 from typing import Any
 
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.plan import NAME_ROLES, ROLE_OPTIONS, ReadingPlan, Role, Use
-from resultsdb.names import listed, name_key
-from resultsdb.parameters import flags
+from resultsdb.options.parameters import flags
 
 _BASES = {"user": "you", "tool": "the tool", "header": "its header", "guess": "a guess"}
 _UNUSED = Use("ignored", "guess", "it fits no role")

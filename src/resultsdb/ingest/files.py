@@ -14,11 +14,11 @@ from itertools import islice, product
 from pathlib import Path
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe, is_measure_name
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.ingest.vocabulary import is_usual_learner
-from resultsdb.meanwhile import meanwhile
-from resultsdb.measures import describe, is_measure_name
+from resultsdb.runtime.background import meanwhile
 
 _GZIP = b"\x1f\x8b"
 _BLOCK = 1 << 20

@@ -5,6 +5,8 @@ from itertools import islice, product
 
 import numpy as np
 
+from resultsdb.experiment.measures import SPREADS, describe, name_words, word_set
+from resultsdb.experiment.names import listed
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import constant, groups
 from resultsdb.ingest.check import last_step
@@ -31,8 +33,6 @@ from resultsdb.ingest.vocabulary import (
     may_be_fact,
     step_key,
 )
-from resultsdb.measures import SPREADS, describe, name_words, word_set
-from resultsdb.names import listed
 
 _KEY: tuple[Role, ...] = (*NAME_ROLES, "case", "instance", "partition", "step")
 _ROLE_WORDS: dict[Role, frozenset[str]] = {

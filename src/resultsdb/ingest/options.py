@@ -1,9 +1,9 @@
 """What the user may say about how to read files."""
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import name_key
-from resultsdb.options import FileOptions
-from resultsdb.parameters import OptionValues
+from resultsdb.experiment.names import name_key
+from resultsdb.options.declarations import FileOptions
+from resultsdb.options.parameters import OptionValues
 
 
 class ReadOptions(OptionValues, of=FileOptions):

@@ -8,16 +8,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from resultsdb.design import Design
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import Design
+from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, DerivedColumn
 from resultsdb.ingest.cells.labels import Floats, Mask
 from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.vocabulary import header_key
-from resultsdb.measures import MeasureSpec
-from resultsdb.names import counted, listed, name_key
 
 Role = Literal[
     "learner",

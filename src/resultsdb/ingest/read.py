@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import listed
 from resultsdb.ingest import explain
 from resultsdb.ingest.advice import Call, advised
 from resultsdb.ingest.apply import apply
@@ -29,9 +30,8 @@ from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, ReadingPlan
 from resultsdb.ingest.readers.choose import SUFFIXES, read_file
 from resultsdb.ingest.readers.logs import LogTable, Tool, by_tool, read_logs, tool_of
 from resultsdb.ingest.readers.scratch import Scratch
-from resultsdb.names import listed
-from resultsdb.parameters import flag
-from resultsdb.progress import Progress, silent
+from resultsdb.options.parameters import flag
+from resultsdb.runtime.progress import Progress, silent
 
 if TYPE_CHECKING:
     import pandas

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from resultsdb.names import name_key
+from resultsdb.experiment.names import name_key
 
 # These make another model of the same name, whatever else was run.
 _ALWAYS_NAMED = ("revision", "peft", "delta", "subfolder", "gguf_file")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from resultsdb.measures import MeasureSpec, describe, name_words, word_set
+from resultsdb.experiment.measures import MeasureSpec, describe, name_words, word_set
 
 _PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
 _UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")

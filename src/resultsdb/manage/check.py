@@ -5,20 +5,20 @@ from collections.abc import Iterable, Iterator
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import concatenate, take
+from resultsdb.experiment.names import counted
 from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.scores import fresh_summaries
 from resultsdb.manage.check_past import past_faults
 from resultsdb.manage.check_rankings import cache_faults
 from resultsdb.manage.removal_plan import study_runs
-from resultsdb.names import counted
-from resultsdb.progress import Progress
 from resultsdb.ranking.cache.analyses import saved_analyses
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, integrity, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import concatenate, take
+from resultsdb.tabular.rows import Rows
 
 _SERIES = ("run_id", "measure_id")
 _FIGURES = ("n", "n_failed", "statistic", "mean", "median", "std")

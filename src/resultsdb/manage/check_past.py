@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from resultsdb.names import counted
+from resultsdb.experiment.names import counted
 from resultsdb.ranking.cache.analyses import cached_leaderboard, saved_analyses
 from resultsdb.ranking.cache.history import are_alike, find_snapshot, snapshot_rows
 from resultsdb.store import tables

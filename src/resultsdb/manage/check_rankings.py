@@ -8,8 +8,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints
-from resultsdb.progress import Progress
 from resultsdb.ranking.all_pairs import shared_measures
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard
 from resultsdb.ranking.cache.pair_tests import Schedule, read_known, schedule_tests, stored_columns
@@ -18,9 +16,11 @@ from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter, leaderboard_rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Ints
 
 # Another machine's mathematics library may differ in the last bits.
 _CLOSE = 1e-9

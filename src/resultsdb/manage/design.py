@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.design import PARTS, Design
-from resultsdb.grouping import Ints, distinct, pair_keys, split
+from resultsdb.experiment.design import PARTS, Design
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.cells import TestedGrids
 from resultsdb.ranking.selection import matching, select
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs, read_designs, write_designs
+from resultsdb.tabular.grouping import Ints, distinct, pair_keys, split
+from resultsdb.tabular.rows import Rows
 
 _COLUMNS = ("dataset", "measures", "parts", "cases_are", "n", "test", "test_train_ratio", "stated")
 

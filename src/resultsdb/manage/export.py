@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, batches, positions
 from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
 from resultsdb.ingest.readers.engine import literal
 from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.manage.removal_plan import study_runs
-from resultsdb.progress import Progress
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
 from resultsdb.store.tags import Tagged, tag_rows
+from resultsdb.tabular.grouping import Columns, batches, positions
 
 _ROWS_A_PART = 500_000
 _HEADERS = (

@@ -1,9 +1,9 @@
 """Ranking a study again after a change, and telling the user what came of it."""
 
-from resultsdb.progress import Progress
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.ranking.workers import Workers
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import DEFAULT, Study

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, Flags, Ints, concatenate, pair_keys, positions, take
 from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate, pair_keys, positions, take
 
 if TYPE_CHECKING:
     from resultsdb.manage.removal_plan import Scope

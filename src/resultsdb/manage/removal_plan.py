@@ -7,12 +7,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Columns, Flags, Ints, concatenate, positions, take
+from resultsdb.experiment.names import listed
 from resultsdb.manage.removal_past import PastRemoval, plan_past
-from resultsdb.names import listed
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate, positions, take
 
 # Predictions have no measure, so these stand in for one.
 NUMERIC, CLASSES = -1, -2

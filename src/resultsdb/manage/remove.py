@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Columns, take
+from resultsdb.experiment.names import as_pattern, counted, listed, name_key
 from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.scores import summarise_again
 from resultsdb.manage.removal_plan import (
@@ -21,18 +21,18 @@ from resultsdb.manage.removal_plan import (
     plan_removal,
     study_runs,
 )
-from resultsdb.names import as_pattern, counted, listed, name_key
-from resultsdb.progress import Progress
 from resultsdb.ranking.cache import history
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
 from resultsdb.ranking.cache.pair_tests import forget_unused
 from resultsdb.ranking.selection import matching, named
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import DEFAULT, Study
 from resultsdb.store.tags import delete_tags
+from resultsdb.tabular.grouping import Columns, take
+from resultsdb.tabular.rows import Rows
 
 Choice = Mapping[str, Sequence[str]]
 

@@ -7,16 +7,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import clean_name, matching, name_key
 from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ingest.load.derived import derive_again
-from resultsdb.measures import describe
-from resultsdb.names import clean_name, matching, name_key
 from resultsdb.ranking.cache.analyses import save_settings, saved_analyses
 from resultsdb.ranking.selection import named
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.rows import Rows
 
 _TABLES = {
     "learner": tables.learners,

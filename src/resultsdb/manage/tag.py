@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import clean_name, counted, listed, name_key
 from resultsdb.ingest.cells.table import name_problem
-from resultsdb.names import clean_name, counted, listed, name_key
 from resultsdb.ranking.selection import matching
-from resultsdb.rows import Rows
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.tags import OWNERS, Tagged, write_tags
+from resultsdb.tabular.rows import Rows
 
 Tags = dict[int, dict[str, str]]
 """By id. An empty value removes the tag."""

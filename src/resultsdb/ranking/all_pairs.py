@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.grouping import Ints, batches
-from resultsdb.progress import Progress
 from resultsdb.ranking.cache.pair_tests import PairWriter, Schedule, as_tested, read_known
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, Measures, TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter
 from resultsdb.ranking.workers import Workers, threads
+from resultsdb.runtime.progress import Progress
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import Ints, batches
 
 _PAIRS_A_BLOCK = 130_000
 _DIFFERENCES_A_BLOCK = 20_000_000

@@ -10,18 +10,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from resultsdb.design import Design
-from resultsdb.grouping import Flags, Floats, Ints, as_matrices, distinct, pair_keys
-from resultsdb.progress import Progress, silent
+from resultsdb.experiment.design import Design
 from resultsdb.ranking.choice import CaseCounts, TestChoice, choose_test
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.repeats import PairedRepeats, pair_repeats
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
+from resultsdb.tabular.grouping import Flags, Floats, Ints, as_matrices, distinct, pair_keys
 
 
 @dataclass(frozen=True)

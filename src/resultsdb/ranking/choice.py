@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from resultsdb.design import Design
-from resultsdb.names import counted
+from resultsdb.experiment.design import Design
+from resultsdb.experiment.names import counted
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.registry import CORRECTED_T, RANK_SUM, SIGNED_RANK, TESTS, TestRecord
 from resultsdb.stats.settings import TestName

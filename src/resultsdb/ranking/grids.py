@@ -9,11 +9,20 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Flags, Floats, Ints, Stretches, batches, distinct, positions, split
 from resultsdb.ranking import limits
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.scores import ScoreReader
+from resultsdb.store.score_reader import ScoreReader
+from resultsdb.tabular.grouping import (
+    Flags,
+    Floats,
+    Ints,
+    Stretches,
+    batches,
+    distinct,
+    positions,
+    split,
+)
 
 _SCORES_A_READ = 1_000_000
 _VALUES_KEPT = 30_000_000

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from resultsdb.options import Across
+from resultsdb.options.declarations import Across
 
 
 class LeaderboardRow(NamedTuple):

@@ -1,7 +1,7 @@
 """How large a ranking may be. Past these, a column was most likely taken for something else."""
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import counted
+from resultsdb.experiment.names import counted
 
 MOST_LEARNERS = 10_000
 MOST_TESTS = 10_000_000_000

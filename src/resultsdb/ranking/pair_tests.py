@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from resultsdb.grouping import Flags, Floats, distinct, split
-from resultsdb.measures import Statistic
+from resultsdb.experiment.measures import Statistic
 from resultsdb.ranking.grids import Grid
 from resultsdb.stats.arrays import Ints
 from resultsdb.stats.bits import Bits, as_bits, count_both
@@ -22,6 +21,7 @@ from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import PairTest, TestName
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.tabular.grouping import Flags, Floats, distinct, split
 
 _VALUES_A_BLOCK = 130_000
 

@@ -9,10 +9,8 @@ from operator import itemgetter
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats, Ints
-from resultsdb.names import counted, listed
-from resultsdb.options import Across
-from resultsdb.progress import Progress, silent
+from resultsdb.experiment.names import counted, listed
+from resultsdb.options.declarations import Across
 from resultsdb.ranking import limits
 from resultsdb.ranking.cells import Coverage, SurveyedCell, TestedGrids, own_statistics
 from resultsdb.ranking.choice import FEWEST_FOLDS, TestChoice
@@ -20,6 +18,7 @@ from resultsdb.ranking.grids import Grid, GridKey
 from resultsdb.ranking.pair_tests import Rules
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.stats.pairs import enough_cases, least_factor
 from resultsdb.stats.ranks import mid_ranks
 from resultsdb.stats.settings import PairTest
@@ -27,6 +26,7 @@ from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.shifts import refuse_shifts
+from resultsdb.tabular.grouping import Flags, Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 
 from resultsdb.errors import ResultsError
-from resultsdb.progress import Progress, silent
 from resultsdb.ranking import remarks
 from resultsdb.ranking.all_pairs import judge_cells
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking, saved_analyses
@@ -14,6 +13,7 @@ from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking, leaderboard_rows
 from resultsdb.ranking.workers import Workers
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 

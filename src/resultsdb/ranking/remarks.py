@@ -6,8 +6,8 @@ from statistics import median_low
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.measures import how_to_set_direction
-from resultsdb.names import counted, listed
+from resultsdb.experiment.measures import how_to_set_direction
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, title_of
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Plan, cases_to_compare, least_adjusted

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resultsdb.grouping import Flags, Ints, distinct
 from resultsdb.ranking.grids import Grid
+from resultsdb.tabular.grouping import Flags, Ints, distinct
 
 _UNLABELLED = 2**30
 """Above any stored id: for a fold that is known only under the seeds of other repeats."""

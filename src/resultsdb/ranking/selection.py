@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from shlex import quote
 
 from resultsdb.errors import ResultsError
-from resultsdb.measures import how_to_set_direction, name_words
-from resultsdb.names import listed, name_key, unmatched
-from resultsdb.names import matching as matching_names
+from resultsdb.experiment.measures import how_to_set_direction, name_words
+from resultsdb.experiment.names import listed, name_key, unmatched
+from resultsdb.experiment.names import matching as matching_names
 from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store

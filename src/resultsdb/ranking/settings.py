@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsError
-from resultsdb.options import StoredOptions
-from resultsdb.parameters import OptionValues
+from resultsdb.options.declarations import StoredOptions
+from resultsdb.options.parameters import OptionValues
 from resultsdb.stats.settings import PairTest, check_alpha
 
 if TYPE_CHECKING:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import Flags, Floats, Ints, concatenate
 from resultsdb.ranking.leaderboard import Caution, Leaderboard, LeaderboardRow
 from resultsdb.ranking.pair_tests import TestedPairs
 from resultsdb.ranking.plan import Cell, Plan, enough_for, mean_makes_sense
@@ -18,6 +17,7 @@ from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.registry import TESTS
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.tabular.grouping import Flags, Floats, Ints, concatenate
 
 COUNTS = ("wins", "ties", "losses", "too_few")
 """`too_few` counts the ties that had too few cases."""

@@ -1,12 +1,12 @@
 """A report's files."""
 
-from resultsdb.progress import Progress
 from resultsdb.ranking.question import Question
 from resultsdb.report import page, paper
 from resultsdb.report.document import Document
 from resultsdb.report.figures.draw import font_warnings
 from resultsdb.report.findings import Findings
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
+from resultsdb.tabular.rows import Rows
 
 
 def report_files(

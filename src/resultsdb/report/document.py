@@ -11,17 +11,17 @@ from resultsdb.errors import ResultsError
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.report import prose
 from resultsdb.report.figures import FigureRequest
+from resultsdb.report.figures.distributions import Cases
 from resultsdb.report.figures.draw import draw
 from resultsdb.report.figures.matrices import learners_are_rows
-from resultsdb.report.figures.scores import Cases
 from resultsdb.report.figures.sheet import Tip
 from resultsdb.report.figures.style import ShowableFigure, as_bytes
 from resultsdb.report.findings import Findings
 from resultsdb.report.formats.columns import TextColumn, rounded_columns
 from resultsdb.report.score_table import ScoreMatrix, ScoreTable, lay_out
-from resultsdb.rows import Rows
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
 from resultsdb.store.catalogue import DEFAULT
+from resultsdb.tabular.rows import Rows
 
 # What stays legible on a page: rows in two panels, rows in one, and columns.
 _MOST_NAMED, _MOST_ROWS, _MOST_COLUMNS = 120, 60, 40

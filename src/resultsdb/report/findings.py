@@ -13,23 +13,23 @@ from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
-from resultsdb.analysis.scores import MeasureScores, Scoring, scores_of
+from resultsdb.analysis.overall_scores import MeasureScores, Scoring, scores_of
 from resultsdb.analysis.stability import Stability, stability
 from resultsdb.analysis.two_learners.compare import against_one, overall
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats, Ints
-from resultsdb.names import counted, listed
-from resultsdb.progress import Progress
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import enough_for
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
+from resultsdb.runtime.progress import Progress
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.registry import TESTS
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Flags, Floats, Ints
 
 MOST_FOR_POST_HOC = 200
 T = TypeVar("T")

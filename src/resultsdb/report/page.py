@@ -13,13 +13,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from resultsdb.grouping import Flags
 from resultsdb.report import prose
 from resultsdb.report.document import Document, Picture
 from resultsdb.report.figures.style import POINT, text_width
 from resultsdb.report.findings import Findings, Outcomes, PairVerdicts, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
 from resultsdb.report.score_table import FAILED, MISSING, ScoreMatrix, ScoreTable, lay_out
+from resultsdb.tabular.grouping import Flags
 
 _PIXELS_AN_INCH = 132  # so that 7-point text is 13 pixels high
 _PAGE_PIXELS = 960

@@ -10,10 +10,9 @@ from itertools import compress
 import numpy as np
 
 from resultsdb import __version__
-from resultsdb.analysis.scores import MeasureScores
+from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats
-from resultsdb.names import counted, listed
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.remarks import CORRECTION_NAMES
@@ -27,6 +26,7 @@ from resultsdb.report.findings import (
 )
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
 from resultsdb.stats.registry import SIGNED_RANK
+from resultsdb.tabular.grouping import Flags, Floats
 
 _MOST_SCORES_TOLD = 3
 _MOST_NAMED = 5

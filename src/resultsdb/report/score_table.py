@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resultsdb.analysis.samples import case_values
-from resultsdb.grouping import Flags, Floats, Ints
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.plan import mean_makes_sense
 from resultsdb.report.findings import Findings, Outcomes, column_means, decimals_for, with_direction
 from resultsdb.report.formats.escaping import single_lines
 from resultsdb.stats.aggregates import Contest
 from resultsdb.stats.summaries import row_std
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Flags, Floats, Ints
 
 BETTER, WORSE, FAILED, MISSING = "▲", "▼", "†", "–"
 _MARKS = {1: BETTER, 0: "", -1: WORSE}

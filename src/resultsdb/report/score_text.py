@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from resultsdb.progress import Progress
 from resultsdb.ranking.question import Question
 from resultsdb.report.findings import Findings
 from resultsdb.report.formats.columns import TextColumn
@@ -24,7 +23,8 @@ from resultsdb.report.score_table import (
     exact_rows,
     lay_out,
 )
-from resultsdb.rows import Format
+from resultsdb.runtime.progress import Progress
+from resultsdb.tabular.rows import Format
 
 _MOST_IN_ONE_TABULAR = 12
 _CHARACTERS_A_PAGE, _ROWS_A_PAGE = 132, 48  # at \footnotesize

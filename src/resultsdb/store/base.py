@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
 
-from resultsdb.calls import stop_if_interrupted
 from resultsdb.errors import ResultsError
+from resultsdb.runtime.host_program import stop_if_interrupted
 from resultsdb.store import tables
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from resultsdb.rows import Rows
+    from resultsdb.tabular.rows import Rows
 
     Columns = dict[str, NDArray[Any]]
 

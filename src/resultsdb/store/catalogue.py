@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from resultsdb.design import PARTS, label_parts
 from resultsdb.errors import ResultsError
-from resultsdb.measures import Direction, Kind, Statistic
-from resultsdb.names import are_numerals, clean_name, listed, name_key, name_keys
+from resultsdb.experiment.design import PARTS, label_parts
+from resultsdb.experiment.measures import Direction, Kind, Statistic
+from resultsdb.experiment.names import are_numerals, clean_name, listed, name_key, name_keys
 from resultsdb.store import tables
 from resultsdb.store.base import NoDatabaseError, Store
 

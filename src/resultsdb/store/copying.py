@@ -10,10 +10,10 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import batches
-from resultsdb.progress import Progress
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import batches
 
 _NUMERIC_ROWS_A_PART = 2_000_000
 _OTHER_ROWS_A_PART = 200_000

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.design import PARTS, STORED, Design, Part
-from resultsdb.grouping import Ints, distinct, look_up
-from resultsdb.names import name_key
+from resultsdb.experiment.design import PARTS, STORED, Design, Part
+from resultsdb.experiment.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.scores import ACCURACY
+from resultsdb.store.score_reader import ACCURACY
+from resultsdb.tabular.grouping import Ints, distinct, look_up
 
 _LARGEST_HOLDOUT = 0.75
 """Splits with more of the instances than this are one test set, with a few left out."""

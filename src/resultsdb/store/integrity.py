@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from resultsdb.names import counted
+from resultsdb.experiment.names import counted
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.schema import view_definitions

@@ -7,7 +7,7 @@ import re
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.progress import Progress, silent
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store.base import Location
 
 DEFAULT_FILE = "results.duckdb"

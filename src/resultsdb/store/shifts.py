@@ -9,12 +9,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints, distinct, pair_keys, positions
-from resultsdb.names import listed, name_key
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
+from resultsdb.tabular.grouping import Ints, distinct, pair_keys, positions
 
 BARE = "case"
 NUMBER = r"\d{1,9}"

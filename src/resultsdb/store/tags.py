@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from resultsdb.names import clean_name, name_key
+from resultsdb.experiment.names import clean_name, name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study

@@ -4,7 +4,7 @@ from ingest.helpers import batch_of, measures_of, scores_of
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.spreadsheet import guard_formula
+from resultsdb.tabular.formula_guard import guard_formula
 
 pytestmark = pytest.mark.usefixtures("either_size")
 HEADER = "learner,dataset,fold,accuracy\n"

@@ -7,7 +7,7 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from resultsdb import ResultsError, ResultsWarning
-from resultsdb.design import label_parts
+from resultsdb.experiment.design import label_parts
 from resultsdb.store import schema
 from support.studies import notes, query
 

@@ -11,12 +11,12 @@ from manage.study_views import shown
 
 from resultsdb import ResultsError
 from resultsdb.api import ingesting
+from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.ingest.load import predictions
 from resultsdb.ingest.load import scores as stored_scores
-from resultsdb.measures import ERROR_MEASURES
 from resultsdb.ranking import all_pairs, grids
 from resultsdb.stats.prediction_errors import prediction_errors
-from resultsdb.store import scores as reading_scores
+from resultsdb.store import score_reader as reading_scores
 from support import reference
 from support.studies import board, notes, query, runs
 

@@ -17,11 +17,11 @@ from resultsdb.analysis.two_learners.head_to_head import (
 )
 from resultsdb.analysis.wording import ahead, overlap_warnings, per_case_notes
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.registry import CORRECTED_T
+from resultsdb.tabular.rows import Rows
 
 BayesTest = Literal["correlated-t", "signed-rank"]
 

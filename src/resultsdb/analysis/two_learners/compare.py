@@ -18,8 +18,7 @@ from resultsdb.analysis.two_learners.head_to_head import (
 )
 from resultsdb.analysis.wording import p_is
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
-from resultsdb.names import counted
+from resultsdb.experiment.names import counted
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, run_tests
 from resultsdb.ranking.plan import Cell, Plan, mean_makes_sense
@@ -33,11 +32,12 @@ from resultsdb.ranking.verdicts import (
     has_verdict,
     judge,
 )
-from resultsdb.rows import Rows
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
 from resultsdb.stats.settings import Correction
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Floats, Ints
+from resultsdb.tabular.rows import Rows
 
 _DETAILS: tuple[str | tuple[str, str], ...] = (
     ("w_plus", "w_minus"),

@@ -15,12 +15,12 @@ from resultsdb.analysis.two_learners.head_to_head import (
 )
 from resultsdb.analysis.wording import ahead, per_case_notes
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.effect_sizes import EffectSize
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.rows import Rows
 
 _COLUMNS = ("effect", "value", "magnitude")
 _UNDEFINED = EffectSize(None, None)

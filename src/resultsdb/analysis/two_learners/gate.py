@@ -15,22 +15,22 @@ from resultsdb.analysis.two_learners.head_to_head import (
     two_learners,
 )
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats
-from resultsdb.measures import how_to_set_direction
-from resultsdb.names import counted, listed
+from resultsdb.experiment.measures import how_to_set_direction
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.cells import tested_cells
 from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import select
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.equality import equal
 from resultsdb.stats.intervals import FEWEST_CASES, MOST_DF_WITH_OVERLAP
 from resultsdb.stats.registry import CORRECTED_T
 from resultsdb.store.designs import Designs
+from resultsdb.tabular.grouping import Flags, Floats
+from resultsdb.tabular.rows import Rows
 
 PASSED, REGRESSED, UNDECIDABLE = 0, 3, 4
 _MOST_ROWS_OF_A_PASS = 10

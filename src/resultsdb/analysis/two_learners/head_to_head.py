@@ -11,10 +11,9 @@ import numpy as np
 from resultsdb.analysis.samples import in_units, own_grid, selected_measures
 from resultsdb.analysis.wording import ahead
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats, Ints
-from resultsdb.measures import how_to_set_direction
-from resultsdb.names import counted, listed
-from resultsdb.options import Across
+from resultsdb.experiment.measures import how_to_set_direction
+from resultsdb.experiment.names import counted, listed
+from resultsdb.options.declarations import Across
 from resultsdb.ranking.cells import SurveyedCell
 from resultsdb.ranking.choice import TestChoice, reasons_of
 from resultsdb.ranking.grids import Grid
@@ -31,6 +30,7 @@ from resultsdb.stats.registry import TESTS, TestRecord
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Flags, Floats, Ints
 
 Interval = tuple[float | None, float | None, float | None]
 """An estimate, and its low and high."""

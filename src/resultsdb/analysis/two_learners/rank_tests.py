@@ -21,16 +21,16 @@ from resultsdb.analysis.two_learners.head_to_head import (
 )
 from resultsdb.analysis.wording import ahead, overlap_warnings, p_is
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats
-from resultsdb.names import counted, listed
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.rows import Rows
 from resultsdb.stats.critical_values import rank_sum_critical_value, signed_rank_critical_value
 from resultsdb.stats.effect_sizes import EffectName
 from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
 from resultsdb.store import tables
+from resultsdb.tabular.grouping import Floats
+from resultsdb.tabular.rows import Rows
 
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
 _VERDICT = ("effect_size", "magnitude", "outcome")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import Ints
 from resultsdb.ingest.batch import Labels
+from resultsdb.tabular.grouping import Ints
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import are_numerals, clean_name, name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.cells.columns import Column, PickedColumn, plain_floats
@@ -20,8 +21,7 @@ from resultsdb.ingest.cells.numerals import (
     parse_number,
 )
 from resultsdb.ingest.vocabulary import header_key
-from resultsdb.names import are_numerals, clean_name, name_key
-from resultsdb.spreadsheet import unguard_formula
+from resultsdb.tabular.formula_guard import unguard_formula
 
 _ROWS_TO_NEXT_HEADER = 4
 _LOOKED_AT = 30

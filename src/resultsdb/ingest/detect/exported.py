@@ -5,16 +5,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import PARTS, Design
+from resultsdb.experiment.measures import Direction, Kind, Statistic, describe
+from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.batch import Info, Labels
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, Mask, name_at, renamed, take, where
 from resultsdb.ingest.cells.table import Table, name_problem
 from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, Reading, ScoreBlock
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.measures import Direction, Kind, Statistic, describe
-from resultsdb.names import clean_case_label, name_key
 
 LAYOUT = "resultsdb export"
 RECORD = "resultsdb_record"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from resultsdb.experiment.measures import SPREADS, describe
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure, may_be_fact
-from resultsdb.measures import SPREADS, describe
-from resultsdb.names import name_key
 
 _JOINT = re.compile(r"[\s_~/:.-]+")
 _AFTER_OR_BEFORE = r"(.*?[^\s_.(-])[\s_.(-]+(?:{0})\.?\)?|(?:{0})[\s_.-]+(.+)"

@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from resultsdb.design import PARTS, Design
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import PARTS, Design
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import groups
 from resultsdb.ingest.cells.table import Table
@@ -33,9 +35,7 @@ from resultsdb.ingest.vocabulary import (
     is_id,
     is_usual_learner,
 )
-from resultsdb.measures import describe
-from resultsdb.names import listed, matching, name_key
-from resultsdb.parameters import flag
+from resultsdb.options.parameters import flag
 
 _TASK_KINDS = {"classification", "regression", "binary", "multiclass"}
 _SIZES = (("ntrain", "ntest"), ("trainsize", "testsize"), ("numtrain", "numtest"))

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.experiment.measures import describe, name_words
+from resultsdb.experiment.names import clean_case_label, listed, name_key
 from resultsdb.ingest.apply import class_labels, predicted_labels
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column
@@ -25,8 +27,6 @@ from resultsdb.ingest.vocabulary import (
     is_size,
     is_unnamed,
 )
-from resultsdb.measures import describe, name_words
-from resultsdb.names import clean_case_label, listed, name_key
 
 _NOT_SPLITS = (None, "case", "instance")
 _OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach

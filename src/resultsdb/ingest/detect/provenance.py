@@ -5,10 +5,10 @@ Any other text is left out, as it may hold what nobody meant to share.
 
 import re
 
+from resultsdb.experiment.measures import name_words
 from resultsdb.ingest.gather.info import ERROR, is_failure_key
 from resultsdb.ingest.plan import ReadingPlan, Use
 from resultsdb.ingest.vocabulary import header_key
-from resultsdb.measures import name_words
 
 _COMMIT = re.compile(
     r"(git|code|source|github|mlflowsourcegit)?(commit|revision)(hash|sha|id)?"

@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe, name_words
+from resultsdb.experiment.names import clean_case_label, counted, listed, matching
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, DerivedColumn
 from resultsdb.ingest.cells.labels import (
@@ -38,8 +40,6 @@ from resultsdb.ingest.vocabulary import (
     status_of,
     step_key,
 )
-from resultsdb.measures import describe, name_words
-from resultsdb.names import clean_case_label, counted, listed, matching
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
 _MOST_NAMES = 100_000  # more are ids, and not worth a pattern match each

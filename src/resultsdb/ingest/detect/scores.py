@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe, is_measure_name, name_words
+from resultsdb.experiment.names import clean_case_label, listed, matching, name_key
 from resultsdb.ingest.cells.columns import Column, ListColumn
 from resultsdb.ingest.cells.labels import where
 from resultsdb.ingest.cells.numerals import is_number
@@ -28,8 +30,6 @@ from resultsdb.ingest.vocabulary import (
     may_be_fact,
     names_by_role,
 )
-from resultsdb.measures import describe, is_measure_name, name_words
-from resultsdb.names import clean_case_label, listed, matching, name_key
 
 _UNLIKE = 8
 _LISTED = re.compile(r"[\[(](.*)[\])]", re.S)

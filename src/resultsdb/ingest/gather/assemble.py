@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.labels import Floats, Mask, Rows, concatenate, name_at, row_keys, take
 from resultsdb.ingest.gather.blocks import Block, ScoreBlock
 from resultsdb.ingest.gather.spellings import joined, joined_cases, variants
 from resultsdb.ingest.key_advice import duplicate_key
 from resultsdb.ingest.plan import ReadingPlan
-from resultsdb.names import counted, listed
 
 B = TypeVar("B", bound=Block)
 

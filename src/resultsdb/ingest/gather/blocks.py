@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from resultsdb.design import Design, Part
+from resultsdb.experiment.design import Design, Part
+from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.batch import Info, Labels
 from resultsdb.ingest.cells.labels import Floats, Mask
-from resultsdb.measures import MeasureSpec
 
 
 @dataclass(frozen=True)

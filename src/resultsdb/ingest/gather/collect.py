@@ -6,8 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from resultsdb.design import Design, Part
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import Design, Part
+from resultsdb.experiment.measures import ERROR_MEASURES, MeasureSpec
+from resultsdb.experiment.names import listed, matching, name_key, unmatched
 from resultsdb.ingest.batch import (
     Batch,
     ClassPredictions,
@@ -30,8 +32,6 @@ from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import FROM_PATH, Doubt, ReadingPlan
 from resultsdb.ingest.vocabulary import TRAINING, is_summary_file, split_in
-from resultsdb.measures import ERROR_MEASURES, MeasureSpec
-from resultsdb.names import listed, matching, name_key, unmatched
 
 B = TypeVar("B", bound=Block)
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, Mask, groups, name_at
 from resultsdb.ingest.gather.assemble import Origin, Stack
 from resultsdb.ingest.gather.blocks import ScoreBlock
 from resultsdb.ingest.gather.spellings import joined
 from resultsdb.ingest.plan import Doubt
-from resultsdb.names import counted
 
 Scored = list[tuple[Origin, ScoreBlock]]
 

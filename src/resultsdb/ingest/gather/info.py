@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import clean_name, matching
 from resultsdb.ingest.batch import Info, Labels
 from resultsdb.ingest.cells.labels import (
     Mask,
@@ -24,7 +25,6 @@ from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ingest.gather.blocks import Block, ClassBlock, NumberBlock, ScoreBlock
 from resultsdb.ingest.gather.spellings import joined
 from resultsdb.ingest.vocabulary import header_key, status_of
-from resultsdb.names import clean_name, matching
 
 if TYPE_CHECKING:
     from resultsdb.ingest.plan import ReadingPlan

@@ -3,12 +3,12 @@
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe, is_error, is_share, may_be_residual
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.cells.labels import groups, name_at
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.plan import Doubt
-from resultsdb.measures import describe, is_error, is_share, may_be_residual
-from resultsdb.names import name_key
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
 _SUSPECT_RATIO = 20

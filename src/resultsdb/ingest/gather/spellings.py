@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.experiment.names import name_key, name_keys
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.labels import groups, in_order_of_use, renamed
-from resultsdb.names import name_key, name_keys
 
 Key = Callable[[str], str]
 

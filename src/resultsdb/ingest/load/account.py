@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from resultsdb.experiment.measures import how_to_set_direction
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, ClassPredictions, Predictions, Scores
 from resultsdb.ingest.load.intake import Changes
 from resultsdb.ingest.load.load import Loaded
 from resultsdb.ingest.load.merge import Mode
-from resultsdb.measures import how_to_set_direction
-from resultsdb.names import counted, listed
 
 _KINDS_OF_FILE_SHOWN = 5
 

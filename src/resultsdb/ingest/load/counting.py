@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from resultsdb.design import Design
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags
+from resultsdb.experiment.design import Design
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.cells.labels import combine, groups, name_at
-from resultsdb.names import name_key
 from resultsdb.store.shifts import BARE, NUMBER
+from resultsdb.tabular.grouping import Flags
 
 _OPTION = re.compile(rf"(fold|repeat|instance|{BARE})=([01])")
 

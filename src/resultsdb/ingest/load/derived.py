@@ -6,17 +6,17 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, Ints, concatenate, distinct, pair_keys, take
 from resultsdb.ingest.load.left_out import amendments
 from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.predictions import Actuals, inspect_actuals
 from resultsdb.ingest.load.scores import summarise_again
-from resultsdb.progress import Progress, silent
+from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import Designs
-from resultsdb.store.scores import ACCURACY
+from resultsdb.store.score_reader import ACCURACY
+from resultsdb.tabular.grouping import Columns, Ints, concatenate, distinct, pair_keys, take
 
 NO_RUNS: Ints = np.empty(0, np.int32)
 

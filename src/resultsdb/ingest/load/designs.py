@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from resultsdb.design import CasesAre, Design, Part
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints, distinct
+from resultsdb.experiment.design import CasesAre, Design, Part
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load.intake import Intake
-from resultsdb.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.catalogue import Measure
 from resultsdb.store.designs import read_bare_parts, read_designs, write_designs
+from resultsdb.tabular.grouping import Ints, distinct
 
 _CASES_ARE: dict[Part, str] = {
     "instance": "instances",

@@ -6,11 +6,11 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import URL_PASSWORD
-from resultsdb.grouping import Columns, Flags, Stretches, concatenate, distinct, take
 from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.cells.labels import coded
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.store import catalogue, tables
+from resultsdb.tabular.grouping import Columns, Flags, Stretches, concatenate, distinct, take
 
 # Facts are columns of numbers. A whole run has the case 0, and texts go by their codes.
 _FACT = ("run_id", "case_id", "key", "value")

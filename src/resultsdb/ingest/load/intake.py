@@ -8,14 +8,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints, batches, distinct, grouped
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Labels, Source
 from resultsdb.ingest.load.merge import Merge, Mode
-from resultsdb.names import counted, listed
-from resultsdb.progress import Progress
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Ints, batches, distinct, grouped
 
 _CONFLICTS_SHOWN = 5
 _MOST_LEARNERS = 100_000

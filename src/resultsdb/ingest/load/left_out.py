@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, Ints, concatenate, distinct, pair_keys, split, take
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.gather.classification import label_measures
 from resultsdb.ingest.load.predictions import read_predictions
-from resultsdb.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Columns, Ints, concatenate, distinct, pair_keys, split, take
 
 
 def amendments(

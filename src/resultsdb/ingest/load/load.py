@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Ints
+from resultsdb.experiment.measures import Direction
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
 from resultsdb.ingest.gather.info import stated_info
 from resultsdb.ingest.load import study_measures
@@ -20,14 +21,13 @@ from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.load.stored_variants import beside_stored
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.measures import Direction
-from resultsdb.names import listed, name_key
-from resultsdb.progress import Progress
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.shifts import shifts
 from resultsdb.store.tags import OWNERS, Tagged, read_tags, tag_rows, write_tags
+from resultsdb.tabular.grouping import Ints
 
 
 @dataclass

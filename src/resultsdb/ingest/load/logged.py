@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.design import PARTS, Design, Part, label_parts
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import PARTS, Design, Part, label_parts
+from resultsdb.experiment.measures import describe, name_words, word_set
+from resultsdb.experiment.names import clean_case_label, clean_name, name_key
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
 from resultsdb.ingest.cells.labels import constant
 from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ingest.gather.info import ERROR, as_text, logged_info
-from resultsdb.measures import describe, name_words, word_set
-from resultsdb.names import clean_case_label, clean_name, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from resultsdb.grouping import Columns, Flags, Ints, concatenate
 from resultsdb.stats.equality import equal
+from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate
 
 Mode = Literal["add", "replace", "replace_runs"]
 

@@ -7,7 +7,6 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Columns, Flags, Floats, Ints, concatenate, distinct, split, take
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import join, merge
@@ -16,6 +15,16 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import (
+    Columns,
+    Flags,
+    Floats,
+    Ints,
+    concatenate,
+    distinct,
+    split,
+    take,
+)
 
 _PREDICTIONS_A_PART = 2_000_000
 # The engine groups this many instances in memory. Each further pass has to scan the rows again.

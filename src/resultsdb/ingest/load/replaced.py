@@ -3,12 +3,12 @@
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import Columns, Ints, look_up, take
+from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.ingest.load.intake import Intake
 from resultsdb.ingest.load.merge import same_keys
-from resultsdb.measures import ERROR_MEASURES
 from resultsdb.stats.prediction_errors import prediction_errors
 from resultsdb.store import tables
+from resultsdb.tabular.grouping import Columns, Ints, look_up, take
 
 _SCORE_KEY = ("run_id", "measure_id", "case_id")
 _PREDICTION_KEY = ("run_id", "split_id", "instance_id")

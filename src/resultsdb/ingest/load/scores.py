@@ -10,7 +10,21 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import (
+from resultsdb.ingest.batch import Scores
+from resultsdb.ingest.cells.labels import constant, encode
+from resultsdb.ingest.gather.scales import check_scales, may_be_percent
+from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
+from resultsdb.ingest.load.merge import Merge, join, merge
+from resultsdb.ingest.load.replaced import keep_scores
+from resultsdb.runtime.background import meanwhile
+from resultsdb.runtime.progress import Progress
+from resultsdb.stats.settings import DEFAULT_TOLERANCE
+from resultsdb.stats.summaries import row_statistic, row_summary
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Measure
+from resultsdb.store.score_reader import ScoreReader
+from resultsdb.tabular.grouping import (
     Columns,
     Flags,
     Ints,
@@ -21,20 +35,6 @@ from resultsdb.grouping import (
     positions,
     take,
 )
-from resultsdb.ingest.batch import Scores
-from resultsdb.ingest.cells.labels import constant, encode
-from resultsdb.ingest.gather.scales import check_scales, may_be_percent
-from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
-from resultsdb.ingest.load.merge import Merge, join, merge
-from resultsdb.ingest.load.replaced import keep_scores
-from resultsdb.meanwhile import meanwhile
-from resultsdb.progress import Progress
-from resultsdb.stats.settings import DEFAULT_TOLERANCE
-from resultsdb.stats.summaries import row_statistic, row_summary
-from resultsdb.store import tables
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Measure
-from resultsdb.store.scores import ScoreReader
 
 _SCORES_A_PART = 2_000_000
 _ROWS_WORTH_A_THREAD = 50_000

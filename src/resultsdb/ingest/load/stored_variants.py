@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.cells.labels import combine, constant, encode
 from resultsdb.ingest.gather.info import joined_info
 from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
-from resultsdb.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study

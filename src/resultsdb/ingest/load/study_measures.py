@@ -6,8 +6,8 @@ from dataclasses import asdict
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.measures import ERROR_MEASURES, Direction, MeasureSpec, describe
-from resultsdb.names import listed, matching, name_key
+from resultsdb.experiment.measures import ERROR_MEASURES, Direction, MeasureSpec, describe
+from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from resultsdb.experiment.measures import word_set
 from resultsdb.ingest.cells.table import Table
 from resultsdb.ingest.files import File
 from resultsdb.ingest.options import ReadOptions
@@ -13,7 +14,6 @@ from resultsdb.ingest.readers.parquet import read_parquet
 from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.ingest.readers.text import read_text
 from resultsdb.ingest.readers.tsml import is_tsml, read_tsml
-from resultsdb.measures import word_set
 
 SUFFIXES = word_set("""
     .csv .tsv .parquet .pq .json .jsonl .ndjson .xlsx .xlsm .xls .ods .arff .md

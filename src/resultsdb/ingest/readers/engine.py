@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import distinct, positions
+from resultsdb.experiment.names import are_numerals
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Floats, constant, encode
 from resultsdb.ingest.readers.scratch import Scratch
-from resultsdb.names import are_numerals
+from resultsdb.tabular.grouping import distinct, positions
 
 _FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice
 _ENUM_NAMES = 1_000  # casting to an enum beats a join, but every query pays for each of its names

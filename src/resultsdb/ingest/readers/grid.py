@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import dropwhile, islice, pairwise, takewhile, tee, zip_longest
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted
 from resultsdb.ingest.cells.columns import ListColumn
 from resultsdb.ingest.cells.numerals import is_failed, is_number
 from resultsdb.ingest.cells.table import Table, check_width, stacked_tables
@@ -15,7 +16,6 @@ from resultsdb.ingest.vocabulary import (
     is_usual_header,
     roles_of_levels,
 )
-from resultsdb.names import counted
 
 Line = tuple[int, Sequence[str]]
 """A row's number in the file, and its cells."""

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import SPREADS, name_words
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.cells.columns import ListColumn
 from resultsdb.ingest.cells.table import Table, check_cells
@@ -19,7 +20,6 @@ from resultsdb.ingest.vocabulary import (
     is_usual_header,
     step_key,
 )
-from resultsdb.measures import SPREADS, name_words
 
 _SUMMARY_WORDS = SPREADS | {"mean", "avg", "average", "median"}
 

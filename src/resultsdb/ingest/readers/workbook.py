@@ -18,14 +18,14 @@ from python_calamine import (
 )
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import listed, matching
 from resultsdb.ingest.cells import limits
 from resultsdb.ingest.cells.numerals import is_number
 from resultsdb.ingest.cells.table import Table, check_cells
 from resultsdb.ingest.files import File
 from resultsdb.ingest.readers.grid import SAMPLED_ROWS, CellGrid, Line
 from resultsdb.ingest.vocabulary import CASE_ROLES, split_in
-from resultsdb.measures import describe
-from resultsdb.names import listed, matching
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
 

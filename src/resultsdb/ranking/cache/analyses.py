@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import clean_name
-from resultsdb.options import Across
+from resultsdb.experiment.names import clean_name
+from resultsdb.options.declarations import Across
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings

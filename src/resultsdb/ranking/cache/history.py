@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from resultsdb.parameters import flag, several
+from resultsdb.options.parameters import flag, several
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.store import tables
 from resultsdb.store.base import Store

@@ -17,12 +17,12 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import ArrayLike
 
-from resultsdb.grouping import Ints, Stretches, batches, concatenate, positions, split
 from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Ints, Stretches, batches, concatenate, positions, split
 
 _PAIRS_A_READ = 2_000_000
 _PAIRS_A_WRITE = 40_000

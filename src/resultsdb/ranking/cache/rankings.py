@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import concatenate, positions, split
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking
 from resultsdb.ranking.cache.history import keep_snapshot
 from resultsdb.ranking.cache.pair_tests import Schedule
@@ -17,6 +16,7 @@ from resultsdb.ranking.verdicts import COUNTS, CellVerdicts, Ranking
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import concatenate, positions, split
 
 SHOWN_SETTINGS = ("test", "correction", "missing", "alpha", "tolerance", "min_effect")
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from resultsdb.errors import ResultsError
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.stats.settings import AggregateName
 
 
@@ -64,16 +64,18 @@ FIGURES = {
     ),
     "box": FigureKind(
         "one measure's scores, by learner or dataset",
-        "scores.box",
+        "distributions.box",
         ("top", "by"),
         shows_verdicts=False,
     ),
     "interaction": FigureKind(
-        "one measure's means, by learner and dataset", "scores.interaction", shows_verdicts=False
+        "one measure's means, by learner and dataset",
+        "distributions.interaction",
+        shows_verdicts=False,
     ),
     "scatter": FigureKind(
         "two learners on one measure, with a point for each dataset",
-        "scores.scatter",
+        "distributions.scatter",
         (),
         n_learners=2,
     ),

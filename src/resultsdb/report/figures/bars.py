@@ -8,7 +8,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.sheet import (
     MOST_NAMES,
@@ -34,6 +33,7 @@ from resultsdb.report.findings import (
     percent,
     spell_counts,
 )
+from resultsdb.tabular.grouping import Floats, Ints
 
 LOSS_TITLE = "Losses (% of possible)"
 

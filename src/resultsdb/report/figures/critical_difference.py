@@ -7,8 +7,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
-from resultsdb.grouping import Flags, Floats
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.sheet import (
@@ -38,6 +37,7 @@ from resultsdb.report.figures.style import (
 )
 from resultsdb.report.findings import Findings
 from resultsdb.stats.many_datasets import maximal_cliques
+from resultsdb.tabular.grouping import Flags, Floats
 
 Group = tuple[int, ...]
 

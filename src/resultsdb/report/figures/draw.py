@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from resultsdb.names import listed
-from resultsdb.progress import Progress
+from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.report.figures import FIGURES, FigureRequest
 from resultsdb.report.figures.sheet import Plot, add_footnote
 from resultsdb.report.figures.style import as_bytes, house_style, lacks_glyphs
 from resultsdb.report.findings import Findings
-from resultsdb.rows import Rows
+from resultsdb.runtime.progress import Progress
+from resultsdb.tabular.rows import Rows
 
 
 class Drawn(NamedTuple):

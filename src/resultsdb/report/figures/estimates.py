@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.analysis.overall_scores import MeasureScores, Scoring
 from resultsdb.analysis.samples import case_values, samples_of
-from resultsdb.analysis.scores import MeasureScores, Scoring
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats
-from resultsdb.names import counted, listed
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest
-from resultsdb.report.figures.scores import (
+from resultsdb.report.figures.distributions import (
     MOST_LINES,
     VALUE_AXIS,
     draw_lines,
@@ -46,6 +45,7 @@ from resultsdb.report.findings import Findings, column_means, number, numbers, s
 from resultsdb.stats import aggregates
 from resultsdb.store import catalogue
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Flags, Floats
 
 _HEIGHT = 3.2
 _MOST_STEPS = 400

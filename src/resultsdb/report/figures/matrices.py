@@ -8,7 +8,6 @@ from matplotlib import colormaps
 from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
 
-from resultsdb.grouping import Flags, Floats
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.bars import LOSS_TITLE, datasets_by_losses, verdict_notes
 from resultsdb.report.figures.sheet import (
@@ -39,6 +38,7 @@ from resultsdb.report.findings import (
     percent,
     spell_counts,
 )
+from resultsdb.tabular.grouping import Flags, Floats
 
 _MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 40, 12
 MOST_COLUMNS = 44

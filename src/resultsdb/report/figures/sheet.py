@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
-from resultsdb.grouping import Floats, Ints
 from resultsdb.report.figures.style import (
     FONT_SIZE,
     GAP,
@@ -20,6 +19,7 @@ from resultsdb.report.figures.style import (
     text_width,
     wrapped,
 )
+from resultsdb.tabular.grouping import Floats, Ints
 
 EDGE = 0.08
 LINE = 1.45 * FONT_SIZE * POINT

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from resultsdb.report.formats.escaping import single_lines
 from resultsdb.report.formats.exact import exact_text, is_number
-from resultsdb.rows import Rows
+from resultsdb.tabular.rows import Rows
 
 _P_VALUE_COLUMNS = ("p", "p_value", "p_adjusted")
 _TWO_DECIMAL_ENDINGS = ("_pct", "mean_rank")

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from types import SimpleNamespace
 
-from resultsdb.rows import Rows
-from resultsdb.spreadsheet import guard_formula
+from resultsdb.tabular.formula_guard import guard_formula
+from resultsdb.tabular.rows import Rows
 
 
 def is_number(value: object) -> bool:

@@ -9,7 +9,7 @@ from resultsdb.report.formats.escaping import escape_markdown, single_lines
 from resultsdb.report.formats.exact import as_csv, as_json
 from resultsdb.report.formats.markup import as_latex, as_markdown
 from resultsdb.report.formats.terminal import as_table
-from resultsdb.rows import Format, Rows
+from resultsdb.tabular.rows import Format, Rows
 
 
 @dataclass

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from resultsdb.names import listed
+from resultsdb.experiment.names import listed
 from resultsdb.report.formats.columns import TextColumn
 
 _GAP = "  "

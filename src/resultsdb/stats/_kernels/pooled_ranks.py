@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from resultsdb import grouping
 from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats._kernels.flagged_ranks import Closeness, FlaggedRanks, Keys
 from resultsdb.stats.arrays import Bools, Floats, Ints
 from resultsdb.stats.equality import equal
+from resultsdb.tabular import grouping
 
 _CODE_MASK = 2**32 - 1
 # Making keys takes several times the memory of the values, so only this many get them at once.

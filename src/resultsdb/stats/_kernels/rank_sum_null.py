@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import distinct, split
 from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats._kernels.pooled_ranks import PooledRanks
 from resultsdb.stats._kernels.small_rank_sums import BINOMIALS, MOST_VALUES, small_counts
@@ -21,6 +20,7 @@ from resultsdb.stats._kernels.tie_patterns import (
     windows,
 )
 from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.tabular.grouping import distinct, split
 
 EXACT_LIMIT = 25
 # Pairs in a batch, times the cube of their ranks: about what their tables take.

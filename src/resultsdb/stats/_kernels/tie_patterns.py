@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.grouping import split
 from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats.arrays import Ints
 from resultsdb.stats.ranks import doubled_ranks
+from resultsdb.tabular.grouping import split
 
 
 class PatternBatch(NamedTuple):

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import duckdb
 
-from resultsdb.calls import pause, whole_call
 from resultsdb.errors import ResultsError
-from resultsdb.progress import Progress
+from resultsdb.runtime.host_program import pause, whole_call
+from resultsdb.runtime.progress import Progress
 from resultsdb.store.base import (
     Access,
     BusyError,

@@ -15,10 +15,10 @@ import sqlalchemy as sa
 from duckdb_sqlalchemy import ConnectionWrapper, Dialect, DuckDBCompiler
 from sqlalchemy.engine.default import DefaultDialect
 
-from resultsdb.calls import stop_if_interrupted, whole_call
 from resultsdb.errors import ResultsError
-from resultsdb.rows import Rows
+from resultsdb.runtime.host_program import stop_if_interrupted, whole_call
 from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null
+from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
     from resultsdb.store.base import Columns

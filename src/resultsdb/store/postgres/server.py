@@ -10,8 +10,8 @@ from typing import Any
 import psycopg
 import sqlalchemy as sa
 
-from resultsdb.calls import stop_if_interrupted, whole_call
-from resultsdb.progress import Progress
+from resultsdb.runtime.host_program import stop_if_interrupted, whole_call
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import tables
 from resultsdb.store.base import Access, BusyError, CannotWriteError, Location, Store
 from resultsdb.store.postgres import roles

@@ -14,9 +14,9 @@ import psycopg
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.rows import Rows
 from resultsdb.store.base import ONLY_QUERIES, Location, Query, Store, nan_for_null
 from resultsdb.store.postgres import roles
+from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
     from resultsdb.store.base import Columns

@@ -2,6 +2,8 @@
 
 import re
 
+from resultsdb.experiment.measures import word_set
+from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.cells.columns import Column, NumberColumn
 from resultsdb.ingest.cells.labels import groups
 from resultsdb.ingest.detect.keys import candidates
@@ -9,8 +11,6 @@ from resultsdb.ingest.detect.scores import is_declared
 from resultsdb.ingest.gather.spellings import class_key
 from resultsdb.ingest.plan import ReadingPlan, Role, Use
 from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, header_key
-from resultsdb.measures import word_set
-from resultsdb.names import clean_case_label, name_key
 
 _MARKED = re.compile(r"(is)?(correct(ness)?|pass(ed|1|at1)?|solved|resolved|exactmatch)|issuccess")
 _MARKS = word_set("0 1 yes no") | {""}

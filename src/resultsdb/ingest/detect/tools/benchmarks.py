@@ -2,12 +2,12 @@
 
 import re
 
+from resultsdb.experiment.measures import MeasureSpec, describe
 from resultsdb.ingest.detect.keys import candidates
 from resultsdb.ingest.detect.predictions import of_instances
 from resultsdb.ingest.detect.scores import columns_are
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.plan import ReadingPlan
-from resultsdb.measures import MeasureSpec, describe
 
 # The corner cell says what the columns are.
 _TSML_CORNERS = {"resamples:": "case", "folds:": "case", "estimators:": "learner"}

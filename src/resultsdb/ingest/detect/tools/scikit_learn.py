@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.experiment.names import clean_case_label
 from resultsdb.ingest.apply import Keys
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, ListColumn
@@ -23,7 +24,6 @@ from resultsdb.ingest.cells.labels import (
 from resultsdb.ingest.detect.keys import has, usual, usual_cases
 from resultsdb.ingest.plan import ROLE_OPTIONS, Doubt, ReadingPlan, Remedy, Role
 from resultsdb.ingest.vocabulary import is_size, is_unnamed
-from resultsdb.names import clean_case_label
 
 _SPLIT_SCORE = re.compile(r"split(\d+)_((?:test|train)_.+)", re.I)
 _SCORE = re.compile(r"(test|train)_.+|(fit|score)_time", re.I)

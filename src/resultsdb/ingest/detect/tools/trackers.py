@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import clean_case_label, matching
 from resultsdb.ingest.apply import Keys
 from resultsdb.ingest.cells.columns import Column
 from resultsdb.ingest.cells.labels import Mask, combine, renamed, where
@@ -9,8 +11,6 @@ from resultsdb.ingest.detect.keys import candidates, has, usual_cases
 from resultsdb.ingest.detect.scores import unpack
 from resultsdb.ingest.detect.tools.scikit_learn import with_folds
 from resultsdb.ingest.plan import ReadingPlan
-from resultsdb.measures import describe
-from resultsdb.names import clean_case_label, matching
 
 _METRIC = "metrics."
 

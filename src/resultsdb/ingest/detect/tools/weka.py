@@ -3,11 +3,11 @@
 import hashlib
 import re
 
+from resultsdb.experiment.measures import word_set
 from resultsdb.ingest.cells.labels import combine, renamed
 from resultsdb.ingest.plan import ReadingPlan
 from resultsdb.ingest.readers.arff import unescape
 from resultsdb.ingest.vocabulary import header_key
-from resultsdb.measures import word_set
 
 # Most other columns restate these, and would count twice in a ranking. --measure reads any.
 _MEASURES = word_set("""

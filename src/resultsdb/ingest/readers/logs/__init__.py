@@ -15,8 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from resultsdb.design import Part
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import Part
+from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.experiment.names import counted, name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.cells.columns import Column, DerivedColumn, NumberColumn
 from resultsdb.ingest.cells.labels import concatenate, encode
@@ -27,8 +29,6 @@ from resultsdb.ingest.readers.logs import aslib, inspect_ai, lm_eval, mteb, trec
 from resultsdb.ingest.readers.logs.combine import combine
 from resultsdb.ingest.readers.logs.log import Found, Log, open_log
 from resultsdb.ingest.variants import ModelRun
-from resultsdb.measures import MeasureSpec
-from resultsdb.names import counted, name_key
 
 _HEAD_BYTES = 4_096
 _MOST_NOTES = 8

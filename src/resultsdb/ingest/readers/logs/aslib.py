@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
+from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.cells.labels import where
 from resultsdb.ingest.readers.arff import read_arff
 from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, open_log
-from resultsdb.measures import MeasureSpec, describe, word_set
-from resultsdb.names import clean_case_label, name_key
 
 COMPANIONS = word_set("""
     description.txt cv.arff feature_values.arff feature_costs.arff feature_runstatus.arff

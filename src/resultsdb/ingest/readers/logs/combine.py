@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Labels
 from resultsdb.ingest.cells.labels import Floats, constant, encode
 from resultsdb.ingest.plan import FROM_PATH, Doubt
 from resultsdb.ingest.readers.logs.log import CaseScores, Log
 from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
-from resultsdb.names import counted, listed, name_key
 
 
 class Series(NamedTuple):

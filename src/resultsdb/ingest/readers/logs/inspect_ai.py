@@ -15,6 +15,8 @@ from typing import Any
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.readers.logs.json_stream import JsonStream
 from resultsdb.ingest.readers.logs.log import (
     CaseScores,
@@ -26,8 +28,6 @@ from resultsdb.ingest.readers.logs.log import (
     open_log,
     settings_of,
 )
-from resultsdb.measures import MeasureSpec, describe, word_set
-from resultsdb.names import counted, listed
 
 _START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")

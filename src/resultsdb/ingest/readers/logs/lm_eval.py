@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
+from resultsdb.experiment.names import listed
 from resultsdb.ingest.cells.labels import Floats
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.readers.logs.json_stream import JsonStream
@@ -27,8 +29,6 @@ from resultsdb.ingest.readers.logs.log import (
     open_log,
     settings_of,
 )
-from resultsdb.measures import MeasureSpec, describe, word_set
-from resultsdb.names import listed
 
 _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TypeGuard, cast
 
-from resultsdb.design import Part
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import Part
+from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.cells.labels import Floats
 from resultsdb.ingest.readers.text import unfenced
-from resultsdb.measures import MeasureSpec
 
 _SECRET = re.compile(
     r"(^|[_.])(api_?key|key|token|secret|password|auth|headers?|url)($|[_.])", re.I

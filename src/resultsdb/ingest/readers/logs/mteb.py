@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.readers.logs.log import (
     CaseScores,
@@ -22,7 +23,6 @@ from resultsdb.ingest.readers.logs.log import (
     open_log,
     settings_of,
 )
-from resultsdb.measures import MeasureSpec, describe, word_set
 
 _META = "model_meta.json"
 COMPANIONS = frozenset([_META, "run_settings.jsonl"])

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.cells.numerals import is_failed, is_number, parse_number
 from resultsdb.ingest.files import stem
 from resultsdb.ingest.readers.logs.log import CaseScores, Found, Log, as_text, not_json, open_log
 from resultsdb.ingest.vocabulary import is_summary
-from resultsdb.measures import MeasureSpec
 
 _ALL = "all"
 _PARAMETERS = r"(_[\d.,=-]+|(\(.*\))?(@[\d.]+)?)"

@@ -9,7 +9,12 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.grouping import (
+from resultsdb.experiment.measures import ERROR_MEASURES
+from resultsdb.stats.prediction_errors import prediction_errors
+from resultsdb.stats.summaries import row_statistic
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import (
     Columns,
     Floats,
     Ints,
@@ -21,11 +26,6 @@ from resultsdb.grouping import (
     pair_keys,
     take,
 )
-from resultsdb.measures import ERROR_MEASURES
-from resultsdb.stats.prediction_errors import prediction_errors
-from resultsdb.stats.summaries import row_statistic
-from resultsdb.store import tables
-from resultsdb.store.base import Store
 
 ACCURACY = "accuracy"
 _COLUMNS = ("run_id", "measure_id", "case_id", "value")

@@ -140,7 +140,7 @@ def parameter(name: str, annotation: Any) -> Parameter:
 
 @cache
 def declared(options: type) -> dict[str, Parameter]:
-    """The parameters of one of the classes in `resultsdb.options`."""
+    """The parameters of one of the classes in `resultsdb.options.declarations`."""
     return {name: _cached(name, each) for name, each in options.__annotations__.items()}
 
 
@@ -215,7 +215,7 @@ def several(value: Any) -> Iterable[Any]:
 
 
 class OptionValues:
-    """A frozen dataclass with a field for each option of a class in `resultsdb.options`.
+    """A frozen dataclass with a field for each option of a class of declared options.
 
     Subclass it as `class Settings(OptionValues, of=StoredOptions)`.
     """

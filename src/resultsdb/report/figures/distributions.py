@@ -14,8 +14,7 @@ from matplotlib.transforms import Bbox
 
 from resultsdb.analysis.samples import case_values, samples_of
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Flags, Floats
-from resultsdb.names import counted
+from resultsdb.experiment.names import counted
 from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest, style
 from resultsdb.report.figures.bars import draw_shares
@@ -60,6 +59,7 @@ from resultsdb.report.findings import (
 )
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
+from resultsdb.tabular.grouping import Flags, Floats
 
 _MOST_OUTLIERS = 1500
 MOST_LINES = 100

@@ -9,11 +9,9 @@ import numpy as np
 from resultsdb.analysis.samples import CaseValues, case_values
 from resultsdb.analysis.wording import left_out
 from resultsdb.errors import ResultsError
-from resultsdb.grouping import Floats, Ints
-from resultsdb.measures import is_share
-from resultsdb.names import counted, listed
+from resultsdb.experiment.measures import is_share
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan, mean_makes_sense
-from resultsdb.rows import Rows
 from resultsdb.stats import aggregates, intervals
 from resultsdb.stats.aggregates import AGGREGATES, Aggregate, Contest
 from resultsdb.stats.arrays import defined
@@ -21,6 +19,8 @@ from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE, Estimate
 from resultsdb.stats.settings import AggregateName
 from resultsdb.stats.stability import shared_ranks
 from resultsdb.store.catalogue import Measure
+from resultsdb.tabular.grouping import Floats, Ints
+from resultsdb.tabular.rows import Rows
 
 _MOST_DRAWS = 200_000_000
 

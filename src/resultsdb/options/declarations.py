@@ -9,8 +9,8 @@ from datetime import date
 from functools import partial
 from typing import Annotated, Literal, TypedDict
 
-from resultsdb.design import CasesAre
-from resultsdb.parameters import Option
+from resultsdb.experiment.design import CasesAre
+from resultsdb.options.parameters import Option
 from resultsdb.stats.settings import (
     DEFAULT_TOLERANCE,
     AggregateName,

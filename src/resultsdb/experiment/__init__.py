@@ -1,0 +1,1 @@
+"""The words of the field: names, measures and the design of an experiment."""

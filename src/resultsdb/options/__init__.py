@@ -1,0 +1,1 @@
+"""The options of every verb: their declarations, and how a given value is checked."""
