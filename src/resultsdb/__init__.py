@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from resultsdb.api.database import Database
 
 __all__ = ["Database", "ResultsError", "ResultsWarning", "__version__", "connect", "stats"]
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 
 def connect(db: str | os.PathLike[str] | None = None, study: str | None = None) -> Database:
