@@ -17,18 +17,14 @@ def begin(phase):
         sys.stdin.readline()
 
 
-def announce(owner, name, before, after, is_staged=False):
-    """A function that `is_staged` returns another, which does the rest of its work."""
+def announce(owner, name, before, after):
     function = getattr(owner, name)
-
-    def finished(result):
-        begin(after)
-        return result
 
     def announced(*arguments, **options):
         begin(before)
         result = function(*arguments, **options)
-        return (lambda: finished(result())) if is_staged else finished(result)
+        begin(after)
+        return result
 
     setattr(owner, name, announced)
 
@@ -36,14 +32,15 @@ def announce(owner, name, before, after, is_staged=False):
 def announce_phases(progress_line):
     begin("importing")
     from resultsdb.api import ingesting
-    from resultsdb.ranking import all_pairs, rank
+    from resultsdb.ranking import all_pairs
     from resultsdb.ranking.cache import pair_tests as pair_cache
+    from resultsdb.store.duckdb import tuning
 
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
-    rank._PAIRS_THAT_FILL_THE_CORES = 0
+    tuning._ROWS_FOR_ONE_THREAD = range(20, 1_000_000)
     announce(ingesting, "read", "reading", "opening")
-    announce(ingesting, "begin_load", "loading", "committing", is_staged=True)
+    announce(ingesting, "load", "loading", "committing")
     announce(ingesting, "refresh_study", "refreshing", "closing")
     if sys.argv[1] == "refresh":
         announce(all_pairs, "run_tests", "testing", "tested")

@@ -9,10 +9,9 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Source
-from resultsdb.ingest.cells import limits
 from resultsdb.ingest.gather.scales import check_signs
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
-from resultsdb.ingest.load.load import Loaded, begin_load, load
+from resultsdb.ingest.load.load import Loaded, load
 from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
@@ -25,8 +24,6 @@ from resultsdb.store.catalogue import Study
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
 from resultsdb.tabular.rows import Rows
-
-_FEW_ROWS = 10_000
 
 
 def ingest(
@@ -45,17 +42,11 @@ def ingest(
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     if dry_run:
         return _try_out(target, batch, options, mode)
-    if batch.predictions and len(batch.predictions.actual) > limits.MANY_ROWS:
-        location.spare_memory()
-    if _n_rows(batch) < _FEW_ROWS:
-        location.expect_little()
     sources, contents, report = batch.sources, what_was_read(batch), None
     try:
-        with open_store(location, "create") as store:
+        with open_store(location, "create", n_rows=batch.n_rows) as store:
             study = catalogue.ensure_study(store, target.study_name)
-            finish_load = begin_load(store, study, batch, options, mode, target.progress)
-            del batch  # what follows needs the memory
-            loaded = finish_load()
+            loaded = load(store, study, batch, options, mode, target.progress)
             store.commit()
             destination = f"Stored in {location}, study {study.name}"
             report = _report(sources, contents, loaded, mode, destination)
@@ -91,9 +82,7 @@ def log(
         check_signs(batch.scores, options)
     if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
         batch = changed(batch, tags={str(learner).strip(): own})
-    location = target.location
-    location.expect_little()
-    with open_store(location, "create") as store:
+    with open_store(target.location, "create", n_rows=batch.n_rows) as store:
         study = catalogue.ensure_study(store, target.study_name)
         stored = list(catalogue.names(store, tables.measures, study).values())
         known = set(map(name_key, [*stored, *options.directed]))
@@ -115,11 +104,6 @@ def log(
     return Rows(warnings=[*filter(None, doubts), *loaded.warnings])
 
 
-def _n_rows(batch: Batch) -> int:
-    parts = batch.scores, batch.predictions, batch.class_predictions, batch.info
-    return sum(len(part.source) for part in parts if part)
-
-
 def _has_more(batch: Batch) -> bool:
     return batch.scores is not None and len(batch.scores.value) > 1
 
@@ -130,16 +114,16 @@ def study_in_memory(
 ) -> Iterator[tuple[Store, Study, list[str]]]:
     """A study of just these inputs that is gone afterwards, and an account of them."""
     batch = read(inputs, options, target.progress, target.command)
+    contents = what_was_read(batch)
     with open_store(in_memory(), "create") as store:
         study = catalogue.ensure_study(store, None)
         loaded = load(store, study, batch, options, "add", target.progress)
-        lines = [*what_was_read(batch), *what_was_stored(loaded, "add", None)]
-        del batch
-        yield store, study, lines
+        yield store, study, [*contents, *what_was_stored(loaded, "add", None)]
 
 
 def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> Rows:
     """The whole load, conflicts included, rolled back."""
+    contents = what_was_read(batch)
 
     def attempt(store: Store) -> Loaded:
         study = catalogue.ensure_study(store, target.study_name)
@@ -155,7 +139,7 @@ def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> 
         with open_store(in_memory(), "create") as store:
             loaded = attempt(store)
     destination = "Dry run, nothing was stored. It would give"
-    return _report(batch.sources, what_was_read(batch), loaded, mode, destination)
+    return _report(batch.sources, contents, loaded, mode, destination)
 
 
 def _report(

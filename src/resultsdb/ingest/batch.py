@@ -102,7 +102,7 @@ class Info:
     source: NDArray[np.int32]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Batch:
     sources: list[Source]
     scores: Scores | None = None
@@ -119,3 +119,12 @@ class Batch:
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     """By dataset name."""
     info: Info | None = None
+
+    @property
+    def n_rows(self) -> int:
+        parts = self.scores, self.predictions, self.class_predictions, self.info
+        return sum(len(part.source) for part in parts if part)
+
+    def drop_rows(self) -> None:
+        """Free their memory, whoever else holds the batch."""
+        self.scores = self.predictions = self.class_predictions = self.info = None

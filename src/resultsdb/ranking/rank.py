@@ -1,7 +1,5 @@
 """Ranking a study, for the moment or for the cache."""
 
-from contextlib import nullcontext
-
 from resultsdb.errors import ResultsError
 from resultsdb.ranking import remarks
 from resultsdb.ranking.all_pairs import judge_cells
@@ -16,8 +14,6 @@ from resultsdb.ranking.workers import Workers
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-
-_PAIRS_THAT_FILL_THE_CORES = 200_000
 
 
 def rank(
@@ -86,12 +82,8 @@ def _rank_and_store(
 ) -> None:
     writer, earlier = PairWriter(store, plan), EarlierVerdicts(store, analysis)
     schedules = schedule_tests(store, plan, storing=True)
-    is_long = sum(each.n_new_pairs for each in schedules) > _PAIRS_THAT_FILL_THE_CORES
-    with store.one_thread() if is_long else nullcontext():
-        verdicts = judge_cells(
-            store, plan, schedules, progress, writer, earlier.head_start, workers
-        )
-        writer.flush()
+    verdicts = judge_cells(store, plan, schedules, progress, writer, earlier.head_start, workers)
+    writer.flush()
     store_ranking(store, study, analysis, _finish(store, plan, verdicts))
 
 

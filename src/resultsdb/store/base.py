@@ -59,11 +59,14 @@ class Location(ABC):
     """Where a database is. `str()` of it is safe to show."""
 
     @abstractmethod
-    def connect(self, access: Access, patient: bool = True) -> AbstractContextManager[Store]:
+    def connect(
+        self, access: Access, patient: bool = True, n_rows: int | None = None
+    ) -> AbstractContextManager[Store]:
         """A store in a transaction, committed on success. The schema is not looked at.
 
         A writer is the only one until it leaves. If it is not `patient`, it raises
-        `CannotWriteError` where it would have had to wait for its turn.
+        `CannotWriteError` where it would have had to wait for its turn. `n_rows` is how many rows
+        it brings, if it knows.
         """
 
     def compact(self) -> tuple[int, int]:
@@ -78,14 +81,6 @@ class Location(ABC):
         return CannotWriteError(
             f"{what}\nNothing was left half stored. Once that is put right, run the command again."
         )
-
-    def spare_memory(self) -> None:
-        """From now on leave it to the caller, at some cost in time, where the two compete."""
-        return
-
-    def expect_little(self) -> None:
-        """The writes from now on bring only a few rows."""
-        return
 
     def is_same(self, other: Location) -> bool:
         return str(self) == str(other)
@@ -136,10 +131,6 @@ class Store(ABC):
 
     def readers_set_aside(self) -> AbstractContextManager[None]:
         """Around a change of schema. Afterwards readers have all the views there then are."""
-        return nullcontext()
-
-    def one_thread(self) -> AbstractContextManager[None]:
-        """Around writes beside work of the caller's that keeps the other cores busy."""
         return nullcontext()
 
     def rows(self, query: sa.ClauseElement) -> Sequence[Any]:

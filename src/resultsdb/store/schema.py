@@ -27,9 +27,11 @@ _one_migration = threading.Lock()
 
 
 @contextmanager
-def open_store(location: Location, access: Access, patient: bool = True) -> Iterator[Store]:
+def open_store(
+    location: Location, access: Access, patient: bool = True, n_rows: int | None = None
+) -> Iterator[Store]:
     """The one way in. The work is committed if the block ends well."""
-    with location.connect(access, patient) as store:
+    with location.connect(access, patient, n_rows) as store:
         revision = _revision(store)
         if revision is None and access == "create":
             _create(store)

@@ -1,6 +1,6 @@
 """Storing a batch, in the caller's transaction."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,14 +49,8 @@ class Loaded:
 def load(
     store: Store, study: Study, batch: Batch, options: ReadOptions, mode: Mode, progress: Progress
 ) -> Loaded:
-    return begin_load(store, study, batch, options, mode, progress)()
-
-
-def begin_load(
-    store: Store, study: Study, batch: Batch, options: ReadOptions, mode: Mode, progress: Progress
-) -> Callable[[], Loaded]:
-    """Returns what must finish the load. That needs no batch, so a large one can be freed first."""
-    batch = renumbered(batch, options.count_from)
+    """Takes the rows out of the batch, since what follows their storing needs the memory."""
+    given, batch = batch, renumbered(batch, options.count_from)
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
     intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
     _check_documents(store, study, batch.dataset_tags)
@@ -94,13 +88,11 @@ def begin_load(
         loaded.measures = [each for each in catalogue.measures(store, study) if each.id in used]
     loaded.measures.sort(key=lambda measure: measure.id)
     predicts = bool(batch.predictions or batch.class_predictions)
-
-    def finish() -> Loaded:
-        if gained_measures or designed or any(loaded.changes.values()):
-            loaded.zero_actuals = _derive(intake, predicts, predicting_runs, gained_measures)
-        return loaded
-
-    return finish
+    given.drop_rows()
+    batch.drop_rows()
+    if gained_measures or designed or any(loaded.changes.values()):
+        loaded.zero_actuals = _derive(intake, predicts, predicting_runs, gained_measures)
+    return loaded
 
 
 def _add_error_measures(intake: Intake, batch: Batch, options: ReadOptions, loaded: Loaded) -> bool:

@@ -29,21 +29,12 @@ from resultsdb.store.base import (
 from resultsdb.store.duckdb import own_connections
 from resultsdb.store.duckdb.compacting import write_compact_copy
 from resultsdb.store.duckdb.store import CONFIG, store_on
+from resultsdb.store.duckdb.tuning import writer_config
 from resultsdb.store.duckdb.waiting_line import Ticket
 
-# Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
-_WRITER_MEGABYTES = 300 + 100 * (os.cpu_count() or 1)
-_FEWEST_MEGABYTES = 75 * (os.cpu_count() or 1) + 30
-_WRITER_CONFIG = {
-    **CONFIG,
-    # Row groups are then compressed as they fill, while tests run, and not all at the end.
-    "write_buffer_row_group_count": 1,
-}
 # Every table takes a block or more, and each write copies some. At a quarter of DuckDB's own size,
 # small files take a third of the room and large ones no more. Smaller blocks compress badly.
 _BLOCK_BYTES = 65_536
-# A few rows in a file smaller than this are stored sooner by one thread than shared out.
-_SMALL_FILE_BYTES = 20_000_000
 _PAUSE_SECONDS = 0.03  # for each place from the front of the line
 _LONGEST_PAUSE_SECONDS = 1.0
 
@@ -68,14 +59,6 @@ class DuckDBFile(Location):
         self.path = Path(folder, os.path.expanduser(name)).resolve()
         self.wait = wait
         self.progress = progress
-        self._megabytes = _WRITER_MEGABYTES
-        self._expects_little = False
-
-    def spare_memory(self) -> None:
-        self._megabytes = _FEWEST_MEGABYTES
-
-    def expect_little(self) -> None:
-        self._expects_little = True
 
     def __str__(self) -> str:
         return self.name
@@ -84,9 +67,11 @@ class DuckDBFile(Location):
         return self.path.with_name(f".{self.path.name}.{purpose}")
 
     @contextmanager
-    def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
+    def connect(
+        self, access: Access, patient: bool = True, n_rows: int | None = None
+    ) -> Iterator[Store]:
         with whole_call(), ExitStack() as turn:
-            driver = self._wait_for_turn(turn, access, self.wait if patient else 0)
+            driver = self._wait_for_turn(turn, access, self.wait if patient else 0, n_rows)
             with store_on(self, access, driver) as store:
                 yield store
 
@@ -186,7 +171,12 @@ class DuckDBFile(Location):
                 file.write(header)
 
     def _wait_for_turn(
-        self, turn: ExitStack, access: Access, wait: float, may_join: bool = True
+        self,
+        turn: ExitStack,
+        access: Access,
+        wait: float,
+        n_rows: int | None = None,
+        may_join: bool = True,
     ) -> duckdb.DuckDBPyConnection:
         if self.path in _inherited:
             raise ResultsError(
@@ -201,7 +191,7 @@ class DuckDBFile(Location):
                 ahead = ticket.count_ahead() if holder or ticket.has_line() else 0
                 if is_last_try or not ahead:
                     try:
-                        return self._take_turn(turn, access, may_join)
+                        return self._take_turn(turn, access, n_rows, may_join)
                     except _HeldError as held:
                         holder = str(held)
                     if is_last_try:
@@ -211,7 +201,7 @@ class DuckDBFile(Location):
                 pause(min(_PAUSE_SECONDS * (1 + ahead), _LONGEST_PAUSE_SECONDS))
 
     def _take_turn(
-        self, turn: ExitStack, access: Access, may_join: bool
+        self, turn: ExitStack, access: Access, n_rows: int | None, may_join: bool
     ) -> duckdb.DuckDBPyConnection:
         """Other threads are kept out until `turn` ends."""
         with ExitStack() as attempt:
@@ -223,10 +213,10 @@ class DuckDBFile(Location):
             descriptor = own_connections.locking_descriptor(self.path)
             try:
                 if descriptor is None:
-                    driver = self._open(self.path, access)
+                    driver = self._open(self.path, access, n_rows)
                 elif access == "read":
                     copy = attempt.enter_context(own_connections.snapshot(self.path))
-                    driver = self._open(copy, access)
+                    driver = self._open(copy, access, n_rows)
                 elif may_join and (joined := own_connections.join(self.path, descriptor)):
                     driver = joined
                 else:
@@ -237,14 +227,12 @@ class DuckDBFile(Location):
             turn.push(attempt.pop_all())
             return driver
 
-    def _open(self, path: Path, access: Access) -> duckdb.DuckDBPyConnection:
+    def _open(self, path: Path, access: Access, n_rows: int | None) -> duckdb.DuckDBPyConnection:
         # DuckDB makes this folder only if it must. Its own name for it would have our prefix.
         spill = self._hidden(f"spill-{uuid.uuid4().hex}" if access == "read" else "spill")
         before, config = path.stat(), {**CONFIG, "temp_directory": str(spill)}
         if access != "read":
-            config |= {**_WRITER_CONFIG, "memory_limit": f"{self._megabytes}MB"}
-            if self._expects_little and before.st_size < _SMALL_FILE_BYTES:
-                config["threads"] = 1
+            config |= writer_config(n_rows, before.st_size)
         try:
             # Without the prefix, DuckDB would open a CSV or SQLite file as a database.
             driver = duckdb.connect(f"duckdb:{path}", access == "read", config)

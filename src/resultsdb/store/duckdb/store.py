@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from sqlalchemy.engine.default import DefaultDialect
 from resultsdb.errors import ResultsError
 from resultsdb.runtime.host_program import stop_if_interrupted, whole_call
 from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null
+from resultsdb.store.duckdb.tuning import threads_for_insert
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
@@ -30,9 +31,6 @@ CONFIG: dict[str, Any] = {
     "autoload_known_extensions": False,
 }
 _ROWS_A_STATEMENT = 100_000
-# Each thread leaves a part-filled row group to be compressed again, which only a large insert
-# repays. Smaller ones than these are not shared out in any case.
-_ROWS_FOR_ONE_THREAD = range(100_000, 1_500_000)
 
 
 class _Compiler(DuckDBCompiler):
@@ -62,7 +60,6 @@ class DuckDBStore(Store):
     ) -> None:
         super().__init__(location, connection)
         self._driver: Any = driver
-        self._has_one_thread = False
 
     def _sql(self, statement: sa.ClauseElement) -> str:
         # Values go in as literals: the first bound parameter makes DuckDB import pandas.
@@ -84,27 +81,9 @@ class DuckDBStore(Store):
         n_rows = len(next(iter(columns.values())))
         # DuckDB finds this variable by its name. Registered, it would be held until the commit.
         new_rows = {name: column.ravel() for name, column in columns.items()}
-        with self.one_thread() if n_rows in _ROWS_FOR_ONE_THREAD else nullcontext():
-            if n_rows:
+        if n_rows:
+            with threads_for_insert(self._driver, n_rows):
                 self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
-
-    @contextmanager
-    def one_thread(self) -> Iterator[None]:
-        if self._has_one_thread:
-            yield
-            return
-        # The setting may be the user's, where we have joined their connection. It is put back
-        # through a second connection, since a failed transaction takes no statement.
-        with self._driver.cursor() as settings:
-            (threads,) = settings.execute("select current_setting('threads')").fetchone()
-            try:
-                self._has_one_thread = True
-                settings.execute("set threads = 1")
-                yield
-            finally:
-                self._has_one_thread = False
-                with suppress(duckdb.FatalException):
-                    settings.execute(f"set threads = {threads}")
 
     def arrays(self, query: Query) -> Columns:
         columns: Columns = self._driver.sql(self._sql(nan_for_null(query))).fetchnumpy()
@@ -259,7 +238,9 @@ class InMemory(Location):
         return "in memory"
 
     @contextmanager
-    def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
+    def connect(
+        self, access: Access, patient: bool = True, n_rows: int | None = None
+    ) -> Iterator[Store]:
         config = {**CONFIG, "temp_directory": ""}
         with whole_call(), store_on(self, access, duckdb.connect(config=config)) as store:
             yield store

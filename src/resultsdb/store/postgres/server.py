@@ -51,7 +51,9 @@ class PostgresServer(Location):
         return self.url.set(drivername="postgresql", query={}).render_as_string()
 
     @contextmanager
-    def connect(self, access: Access, patient: bool = True) -> Iterator[Store]:
+    def connect(
+        self, access: Access, patient: bool = True, n_rows: int | None = None
+    ) -> Iterator[Store]:
         # A reader sees one moment, whatever is committed meanwhile.
         isolation = "REPEATABLE READ" if access == "read" else "READ COMMITTED"
         with self._connection(access, isolation) as connection:
