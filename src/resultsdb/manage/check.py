@@ -11,7 +11,6 @@ from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.scores import fresh_summaries
 from resultsdb.manage.check_past import past_faults
 from resultsdb.manage.check_rankings import cache_faults
-from resultsdb.manage.removal_plan import study_runs
 from resultsdb.ranking.cache.analyses import saved_analyses
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, integrity, tables
@@ -29,9 +28,9 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
     passed: list[tuple[str | None, str, str]] = []
     faults: list[str] = []
 
-    def record(study: str | None, what: str, found: Iterable[str]) -> None:
+    def record(study: str | None, what: str, problems: Iterable[str]) -> None:
         where = f"Study {study}, {what}: " if study else ""
-        faults.extend(dict.fromkeys(where + fault for fault in found))
+        faults.extend(dict.fromkeys(where + fault for fault in problems))
         passed.append((study, what, "ok"))
 
     record(None, "tables and views", integrity.lost_relations(store))
@@ -51,9 +50,9 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
         if not faults:
             record(study.name, "info and history", past_faults(store, study))
     if faults:
-        found = "".join(f"\n  {fault}" for fault in faults)
+        lines = "".join(f"\n  {fault}" for fault in faults)
         raise ResultsError(
-            f"{store.location} has {counted(len(faults), 'fault')}:{found}\n"
+            f"{store.location} has {counted(len(faults), 'fault')}:{lines}\n"
             "`resultsdb refresh --from-scratch` rebuilds a study's tests and rankings. For other "
             "faults, go back to a copy, or ingest the files into a new database."
         )
@@ -63,12 +62,11 @@ def check_database(store: Store, name: str | None, progress: Progress) -> Rows:
 
 def _derived_faults(store: Store, study: Study, progress: Progress) -> Iterator[str]:
     """Where the summaries, or the facts about predictions, do not follow from what was ingested."""
-    run_ids, summaries = study_runs(store, study)["id"], tables.summaries
+    run_ids, summaries = catalogue.runs(store, study)["id"], tables.summaries
     stored = store.arrays(sa.select(summaries).where(store.one_of(summaries.c.run_id, run_ids)))
     fresh = fresh_summaries(store, run_ids, catalogue.measures(store, study), 0, progress)
-    if len(
-        differing_runs(stored, concatenate([take(stored, slice(0)), *fresh]), _SERIES, _FIGURES)
-    ):
+    expected = concatenate([take(stored, slice(0)), *fresh])
+    if len(differing_runs(stored, expected, _SERIES, _FIGURES)):
         yield "Run summaries do not follow from the scores and predictions."
     try:
         dataset_ids = datasets_with_predictions(store, study)

@@ -32,9 +32,7 @@ def past_faults(store: Store, study: Study) -> Iterator[str]:
         ),
     }
     for (noun, fault), query in wrong.items():
-        if count := store.execute(
-            sa.select(sa.func.count()).select_from(query.subquery())
-        ).scalar():
+        if count := store.count(query):
             yield f"A {noun} {fault}, in {counted(count, 'place')}."
     for analysis in saved_analyses(store, study):
         if analysis.is_current and analysis.across:

@@ -41,17 +41,17 @@ def cache_faults(
         yield "There is no ranking where there should be one."
         return
     schedules = _stored_schedules(store, plan, analysis)
-    whole = [each for each in schedules if each.n_known == len(each.rows)]
-    tested = [(each, 0) for each in whole if each.n_known]
+    whole = [schedule for schedule in schedules if schedule.n_known == len(schedule.rows)]
+    tested = [(schedule, 0) for schedule in whole if schedule.n_known]
     stored = {
         table: read_known(store, tested, [c.name for c in table.c if c.name not in _PAIR], table)
         for table in (tables.pair_tests, tables.pair_statistics)
     }
-    verdicts, grids = [], plan.read_grids([each.cells[0] for each in whole])
+    verdicts, grids = [], plan.read_grids([schedule.cells[0] for schedule in whole])
     for done, (schedule, grid) in enumerate(zip(whole, grids, strict=True)):
         progress("Checking tests", done, len(whole))
         counters = [VerdictCounter(plan, c, schedule.tested_run_ids, False) for c in schedule.cells]
-        parts = [next(each) if schedule.n_known else iter(()) for each in stored.values()]
+        parts = [next(read) if schedule.n_known else iter(()) for read in stored.values()]
         if _tests_hold(schedule, grid, zip(*parts, strict=True), counters, plan.grids.learner_ids):
             verdicts += [counter.finish() for counter in counters]
     if faulty := len(plan.cells) - len(verdicts):
@@ -101,8 +101,8 @@ def _stored_schedules(store: Store, plan: Plan, analysis: Analysis) -> list[Sche
     for position, cell in enumerate(plan.cells):
         query = sa.select(counts.c.learner_id, counts.c.tested_run_id)
         query = query.where(counts.c.analysis_id == analysis.id, counts.c.cell == position)
-        found = dict(store.rows(query))
-        ids = np.array([found.get(each) or 0 for each in plan.selection.learners], np.int32)
+        tested = dict(store.rows(query))
+        ids = np.array([tested.get(learner) or 0 for learner in plan.selection.learners], np.int32)
         schedules.append(Schedule([cell], cell.present, int((ids[cell.present] > 0).sum()), ids))
     return schedules
 

@@ -13,7 +13,6 @@ import sqlalchemy as sa
 from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
 from resultsdb.ingest.readers.engine import literal
 from resultsdb.ingest.readers.scratch import Scratch
-from resultsdb.manage.removal_plan import study_runs
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -53,7 +52,7 @@ class Export:
         self, store: Store, study: Study, progress: Progress, learner_id: int | None = None
     ) -> None:
         """With `learner_id`, the results of that learner only."""
-        runs = study_runs(store, study)
+        runs = catalogue.runs(store, study)
         if learner_id is not None:
             runs = {name: ids[runs["learner_id"] == learner_id] for name, ids in runs.items()}
         for kind in _STORED:
@@ -71,11 +70,13 @@ class Export:
         }
         for kind, rows in (described | _designs(store, study)).items():
             if rows:
-                texts = (self._texts(list(each)) for each in zip(*rows, strict=True))
+                texts = (self._texts(list(column)) for column in zip(*rows, strict=True))
                 self._add(kind, dict(zip(COLUMNS[kind], texts, strict=True)))
 
     def write(self, path: Path, options: str) -> None:
-        used = [each for each in _HEADERS if any(each in COLUMNS[kind] for kind in self.counts)]
+        used = [
+            header for header in _HEADERS if any(header in COLUMNS[kind] for kind in self.counts)
+        ]
         # Joined as written, rows keep their order, so their sums come out the same to the last bit.
         self._engine.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
         rows = " union all ".join(_select(kind, used) for kind in self.counts)
@@ -109,8 +110,8 @@ def _parts(store: Store, runs: Columns, kind: str, progress: Progress) -> Iterat
     for some in batches(sizes, sizes.values(), _ROWS_A_PART):
         progress("Exporting", done, len(sizes))
         rows = store.arrays(query.where(store.one_of(table.c.run_id, some)))
-        own = positions(runs["id"], rows.pop("run_id"))
-        yield {"learner": runs["learner_id"][own], "dataset": runs["dataset_id"][own], **rows}
+        places = positions(runs["id"], rows.pop("run_id"))
+        yield {"learner": runs["learner_id"][places], "dataset": runs["dataset_id"][places], **rows}
         done += len(some)
 
 
@@ -132,8 +133,8 @@ def _designs(store: Store, study: Study) -> dict[str, list[tuple[str, ...]]]:
     return {
         "design": [
             (name, *setting)
-            for each, name in datasets.items()
-            for setting in designs.stated[each].settings().items()
+            for dataset, name in datasets.items()
+            for setting in designs.stated[dataset].settings().items()
         ],
         "bare label": [
             (datasets[d], measures[m], part) for (d, m), part in designs.bare_parts.items()
@@ -163,11 +164,11 @@ def _info(store: Store, study: Study) -> list[tuple[str, ...]]:
 def _select(kind: str, headers: list[str]) -> str:
     fields, joins = [f"'{kind}' as {RECORD}"], []
     for header in headers:
-        field = f'own."{header}"' if header in COLUMNS[kind] else "null"
+        field = f'stored."{header}"' if header in COLUMNS[kind] else "null"
         if kind in _STORED and header in COLUMNS[kind] and header in _NAMED_IN:
             joins.append(
                 f"join {_NAMED_IN[header].name}_names of_{header} on of_{header}.id = {field}"
             )
             field = f"nullif(of_{header}.name, '')"
         fields.append(f'{field} as "{header}"')
-    return f"""select {", ".join(fields)} from "{kind}_rows" own {" ".join(joins)}"""
+    return f"""select {", ".join(fields)} from "{kind}_rows" stored {" ".join(joins)}"""

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
@@ -11,12 +10,19 @@ from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate, pair_keys, positions, take
 
-if TYPE_CHECKING:
-    from resultsdb.manage.removal_plan import Scope
-
 _OWNERS = ("run_id", "ingest_id")
 _KEY = ("run_id", "measure_id", "case_id")
 _SCORE = (*_KEY, "ingest_id", "value")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Rows go if they belong to one of the ids of every kind given. None at all: every row."""
+
+    learners: Collection[int] = ()
+    datasets: Collection[int] = ()
+    measures: Collection[int] = ()
+    ingests: Collection[int] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class PastRemoval:
 def plan_past(
     store: Store,
     runs: Columns,
-    scope: "Scope",
+    scope: Scope,
     gone: Columns,
     kept: Columns,
     lost: Collection[int],
@@ -81,7 +87,7 @@ def plan_past(
     size = sa.cast(sa.func.count(), sa.BigInteger).label("n")
     replaced = store.arrays(sa.select(marked, size).group_by(*marked.c))
     leaves = replaced["fate"] > 0
-    staying = [_owners(each, False) for each in (kept, restored, passed_on)]
+    staying = [_owners(part, False) for part in (kept, restored, passed_on)]
     results = concatenate([_owners(gone, True), _owners(replaced, leaves), *staying])
 
     query = sa.select(*tables.info.c["id", *_OWNERS]).order_by(tables.info.c.id)
@@ -94,12 +100,12 @@ def plan_past(
         info_goes |= np.isin(info["run_id"], chosen) & _within(info, ingest_id=scope.ingests)
 
     replacers = [
-        _owners(each | {"ingest_id": each["replaced_by"]}, goes)
-        for each, goes in ((replaced, leaves), (passed_on, False))
+        _owners(part | {"ingest_id": part["replaced_by"]}, goes)
+        for part, goes in ((replaced, leaves), (passed_on, False))
     ]
     everything = concatenate([results, *replacers, _owners(info, info_goes)])
-    own: Ints = positions(runs["id"], everything["run_id"])
-    everything |= {name: runs[name][own] for name in ("learner_id", "dataset_id")}
+    places: Ints = positions(runs["id"], everything["run_id"])
+    everything |= {name: runs[name][places] for name in ("learner_id", "dataset_id")}
     n_saved = len(restored["run_id"]) + len(passed_on["run_id"])
     past = PastRemoval(
         info_ids=info["id"][info_goes].tolist(),
@@ -146,8 +152,8 @@ def _owners(rows: Columns, goes: Flags | bool) -> Columns:
 
 def _within(rows: Columns, **wanted: Collection[int]) -> Flags:
     """No ids stand for all."""
-    found = np.ones(len(next(iter(rows.values()))), bool)
+    is_within = np.ones(len(next(iter(rows.values()))), bool)
     for name, ids in wanted.items():
         if ids:
-            found &= np.isin(rows[name], list(ids))
-    return found
+            is_within &= np.isin(rows[name], list(ids))
+    return is_within

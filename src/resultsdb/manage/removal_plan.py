@@ -1,6 +1,5 @@
 """What a removal would take from a study, worked out without changing it."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed
-from resultsdb.manage.removal_past import PastRemoval, plan_past
+from resultsdb.manage.removal_past import PastRemoval, Scope, plan_past
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -16,16 +15,6 @@ from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate, positi
 
 # Predictions have no measure, so these stand in for one.
 NUMERIC, CLASSES = -1, -2
-
-
-@dataclass(frozen=True)
-class Scope:
-    """Rows go if they belong to one of the ids of every kind given. None at all: every row."""
-
-    learners: Collection[int] = ()
-    datasets: Collection[int] = ()
-    measures: Collection[int] = ()
-    ingests: Collection[int] = ()
 
 
 @dataclass(frozen=True)
@@ -51,8 +40,8 @@ class Removal:
 
 def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
     measures = catalogue.measures(store, study)
-    given = {each.id for each in measures if not each.from_predictions}
-    derived = {each.id: each.name for each in measures if each.from_predictions}
+    given = {measure.id for measure in measures if not measure.from_predictions}
+    derived = {measure.id: measure.name for measure in measures if measure.from_predictions}
     chosen = set(scope.measures)
     held = holdings(store, study)
     goes: Flags = np.ones(len(held["n"]), bool)
@@ -63,7 +52,7 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
     dropped = chosen & derived.keys()
     if dropped and (scope.learners or scope.datasets or scope.ingests):
         raise ResultsError(
-            f"{listed(derived[each] for each in sorted(dropped))} is worked out for every run that "
+            f"{listed(derived[m] for m in sorted(dropped))} is worked out for every run that "
             "has predictions. Pass --measure alone, or leave it out to remove the predictions."
         )
     wanted = (scope.learners, scope.datasets, chosen, scope.ingests)
@@ -73,14 +62,13 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
     gone, kept = take(held, goes), take(held, ~goes)
 
     def emptied(kind: str) -> list[int]:
-        return [int(each) for each in np.setdiff1d(gone_too[f"{kind}_id"], kept_too[f"{kind}_id"])]
-
-    def named(table: sa.Table, ids: Collection[int]) -> dict[int, str]:
-        return {i: name for i, name in catalogue.names(store, table, study).items() if i in ids}
+        return list(np.setdiff1d(gone_too[f"{kind}_id"], kept_too[f"{kind}_id"]).tolist())
 
     lost = set(np.setdiff1d(gone["measure_id"], kept["measure_id"]).tolist())
     lost |= derived.keys() if NUMERIC in lost else dropped
-    past, gone_too, kept_too = plan_past(store, study_runs(store, study), scope, gone, kept, lost)
+    past, gone_too, kept_too = plan_past(
+        store, catalogue.runs(store, study), scope, gone, kept, lost
+    )
     logged = set(emptied("ingest"))
     if not (scope.learners or scope.datasets or scope.measures):
         logged.update(scope.ingests)  # even one whose rows have all been overwritten since
@@ -90,9 +78,9 @@ def plan_removal(store: Store, study: Study, scope: Scope) -> Removal:
         study,
         sorted(zip(*columns, strict=True)),
         emptied("run"),
-        named(tables.learners, set(emptied("learner"))),
-        named(tables.datasets, set(emptied("dataset"))),
-        named(tables.measures, past.lost_measures),
+        catalogue.names_of(store, tables.learners, emptied("learner")),
+        catalogue.names_of(store, tables.datasets, emptied("dataset")),
+        catalogue.names_of(store, tables.measures, past.lost_measures),
         {i: file for i, file in ingest_files(store, study).items() if is_everything or i in logged},
         is_everything,
         past,
@@ -105,15 +93,9 @@ def ingest_files(store: Store, study: Study) -> dict[int, str]:
     return dict(store.rows(query.order_by(ingests.c.id)))
 
 
-def study_runs(store: Store, study: Study) -> Columns:
-    runs, learners = tables.runs, tables.learners
-    query = sa.select(runs).join_from(runs, learners, learners.c.id == runs.c.learner_id)
-    return store.arrays(query.where(learners.c.study_id == study.id).order_by(runs.c.id))
-
-
 def holdings(store: Store, study: Study) -> Columns:
     """How many of the ingested rows each run has, by measure and ingest."""
-    runs, parts = study_runs(store, study), []
+    runs, parts = catalogue.runs(store, study), []
     for table, stand_in in (
         (tables.scores, None),
         (tables.numeric_predictions, NUMERIC),
@@ -121,10 +103,10 @@ def holdings(store: Store, study: Study) -> Columns:
     ):
         keys = [table.c.run_id, table.c.ingest_id, *([] if stand_in else [table.c.measure_id])]
         query = sa.select(*keys, sa.cast(sa.func.count(), sa.BigInteger).label("n"))
-        found = store.arrays(query.where(store.one_of(table.c.run_id, runs["id"])).group_by(*keys))
+        counts = store.arrays(query.where(store.one_of(table.c.run_id, runs["id"])).group_by(*keys))
         parts.append(
-            found | {"measure_id": np.full(len(found["n"]), stand_in)} if stand_in else found
+            counts | {"measure_id": np.full(len(counts["n"]), stand_in)} if stand_in else counts
         )
     held = concatenate(parts)
-    own: Ints = positions(runs["id"], held["run_id"])
-    return held | {name: runs[name][own] for name in ("learner_id", "dataset_id")}
+    places: Ints = positions(runs["id"], held["run_id"])
+    return held | {name: runs[name][places] for name in ("learner_id", "dataset_id")}

@@ -12,14 +12,13 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import as_pattern, counted, listed, name_key
 from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.scores import summarise_again
+from resultsdb.manage.removal_past import Scope
 from resultsdb.manage.removal_plan import (
     CLASSES,
     NUMERIC,
     Removal,
-    Scope,
     ingest_files,
     plan_removal,
-    study_runs,
 )
 from resultsdb.ranking.cache import history
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
@@ -60,16 +59,18 @@ def checked_choice(which: Mapping[str, Any], whole_study: bool) -> Choice:
 def plan_for(store: Store, study: Study, choice: Choice) -> RemovalPlan:
     saved = saved_analyses(store, study)
     if "analysis" in choice:
-        every = {each.id: each.name for each in saved}
+        every = {analysis.id: analysis.name for analysis in saved}
         ids = [named(every, name, "analysis") for name in choice["analysis"]]
-        return RemovalPlan(study, None, {each: every[each] for each in ids}, takes_study=False)
+        return RemovalPlan(
+            study, None, {chosen: every[chosen] for chosen in ids}, takes_study=False
+        )
     results = plan_removal(store, study, _scope(store, study, choice))
     if choice and not (results.holdings or results.measures or results.ingests or results.past):
         options = (f"--{kind} {name}" for kind, names in choice.items() for name in names)
         raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")
-    own = {e.id: e.name for e in saved if e.name != DEFAULT or e.settings != Settings()}
-    takes_study = not choice or (results.is_everything and not own)
-    return RemovalPlan(study, results, own if takes_study else {}, takes_study)
+    by_user = {a.id: a.name for a in saved if a.name != DEFAULT or a.settings != Settings()}
+    takes_study = not choice or (results.is_everything and not by_user)
+    return RemovalPlan(study, results, by_user if takes_study else {}, takes_study)
 
 
 def _scope(store: Store, study: Study, choice: Choice) -> Scope:
@@ -80,7 +81,7 @@ def _scope(store: Store, study: Study, choice: Choice) -> Scope:
         _refuse_names_that_are_globs(kind, choice[kind], names.values())
         return list(matching(names, choice[kind], kind))
 
-    ingests = {str(each): each for each in ingest_files(store, study)}
+    ingests = {str(ingest): ingest for ingest in ingest_files(store, study)}
     for text in (text for text in choice.get("ingest", ()) if text not in ingests):
         raise ResultsError(
             f"Study {study.name} has no ingest {text}. `resultsdb list ingests` shows their ids."
@@ -119,7 +120,7 @@ def carry_out(store: Store, plan: RemovalPlan, progress: Progress) -> None:
     if results:
         history.forget_learners(store, results.learners)
         _remove_rows(store, results, progress)
-    elif all(each.is_current for each in saved_analyses(store, study)):
+    elif all(analysis.is_current for analysis in saved_analyses(store, study)):
         forget_unused(store, study)  # otherwise the refresh does, once it has used them
     if plan.takes_study:
         store.delete(tables.studies, tables.studies.c.id == study.id)
@@ -144,7 +145,7 @@ def describe_removal(plan: RemovalPlan, heading: str) -> Rows:
             "learners": list(results.learners.values()),
             "datasets": list(results.datasets.values()),
             "measures": list(results.measures.values()),
-            "ingests": [f"{each} ({file})" for each, file in results.ingests.items()],
+            "ingests": [f"{ingest} ({file})" for ingest, file in results.ingests.items()],
         }
         if count := results.past.n_restored:
             notes.append(f"Coming back: {counted(count, 'older score')} that it had replaced.")
@@ -179,7 +180,8 @@ def _remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     )
     changed = [measure for measure in catalogue.measures(store, study) if measure.id in measure_ids]
     summarise_again(store, run_ids, changed, revision, progress)
-    if len(dataset_ids := datasets_with_predictions(store, study)):
+    dataset_ids = datasets_with_predictions(store, study)
+    if len(dataset_ids):
         Derived(store, study, dataset_ids).write(np.unique(numeric["run_id"]), revision, progress)
     delete_tags(store, "learner", list(removal.learners))
     delete_tags(store, "dataset", list(removal.datasets))
@@ -221,7 +223,7 @@ def _delete_measures(store: Store, study: Study, ids: Collection[int]) -> None:
 
 def _delete_unused_labels(store: Store, study: Study) -> None:
     """One that stayed would lend its spelling to later results."""
-    run_ids = study_runs(store, study)["id"]
+    run_ids = catalogue.runs(store, study)["id"]
     numeric, classes = tables.numeric_predictions.c, tables.class_predictions.c
     keys = ("split_id", "instance_id")
     past = [tables.info.c.case_id, *tables.overwritten_scores.c["case_id", "split_id"]]

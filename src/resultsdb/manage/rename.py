@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from shlex import quote
 from typing import Any
 
-import sqlalchemy as sa
-
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_name, matching, name_key
@@ -27,7 +25,7 @@ _TABLES = {
 
 
 def rename_study(store: Store, old: str, new: str) -> Rows:
-    names, new = {each.id: each.name for each in catalogue.studies(store)}, _checked_name(new)
+    names, new = {study.id: study.name for study in catalogue.studies(store)}, _checked_name(new)
     return _report("study", names[_set_name(store, "study", names, old, new)], new)
 
 
@@ -45,7 +43,9 @@ def rename_in_study(store: Store, study: Study, kind: str, old: str, new: str) -
 
 def _checked_name(text: str) -> str:
     name = clean_name(text)
-    if problem := name_problem(name) or (not name and "The new name is empty. Give one."):
+    if not name:
+        raise ResultsError("The new name is empty. Give one.")
+    if problem := name_problem(name):
         raise ResultsError(problem)
     return name
 
@@ -57,28 +57,24 @@ def _report(kind: str, old: str, new: str) -> Rows:
 
 def _set_name(store: Store, kind: str, names: Mapping[int, str], old: str, new: str) -> int:
     renamed = named(names, old, kind)
-    for each, name in names.items():
-        if each != renamed and name_key(name) == name_key(new):
+    for other, name in names.items():
+        if other != renamed and name_key(name) == name_key(new):
             raise ResultsError(
                 f"There is already a {kind} {name}, and rename does not merge. Choose another "
                 f"name, or first run `resultsdb remove --{kind} {quote(name)}`."
             )
-    _update(store, _TABLES[kind], renamed, name=new, key=name_key(new))
+    store.update(_TABLES[kind], [renamed], name=new, key=name_key(new))
     return renamed
 
 
-def _update(store: Store, table: sa.Table, wanted: int, **values: Any) -> None:
-    store.execute(sa.update(table).values(values).where(table.c.id == wanted))
-
-
 def _describe_again(store: Store, study: Study, renamed: int, old: str) -> Iterator[str]:
-    measure = next(each for each in catalogue.measures(store, study) if each.id == renamed)
+    measure = next(measure for measure in catalogue.measures(store, study) if measure.id == renamed)
     if measure.from_predictions:
         raise ResultsError(f"{old} is worked out from predictions, and keeps its name.")
     spec = describe(measure.name)
     if spec.direction and not measure.direction:
         facts = {"direction": spec.direction, "has_units": spec.has_units, "kind": spec.kind}
-        _update(store, tables.measures, renamed, **facts)
+        store.update(tables.measures, [renamed], **facts)
         yield f"It had no direction, and takes that of its new name: {spec.direction} is better."
     elif spec.direction and spec.direction != measure.direction:
         yield (
@@ -93,15 +89,16 @@ def _follow_in_analyses(
     for analysis in saved_analyses(store, study):
         patterns = getattr(analysis.settings, kind)
         changes: dict[str, Any] = {kind: tuple(_followed(patterns, before, after))}
-        if kind == "learner" and (baseline := analysis.settings.baseline):
-            now = {name_key(name): after[each] for each, name in before.items()}
+        baseline = analysis.settings.baseline
+        if kind == "learner" and baseline:
+            now = {name_key(name): after[learner] for learner, name in before.items()}
             changes["baseline"] = now.get(name_key(baseline), baseline)
         settings = analysis.settings.changed(changes)
         if settings != analysis.settings:
             save_settings(store, study, analysis.name, settings)
             yield f"The analysis {analysis.name} follows the new name."
-        for each in _picked(changes[kind], after) - _picked(patterns, before):
-            yield f"The analysis {analysis.name} now selects {after[each]} too, by its new name."
+        for gained in _picked(changes[kind], after) - _picked(patterns, before):
+            yield f"The analysis {analysis.name} now selects {after[gained]} too, by its new name."
 
 
 def _followed(
@@ -112,9 +109,9 @@ def _followed(
         had, has = _picked([pattern], before), _picked([pattern], after)
         if has or not had:
             yield pattern
-        yield from (after[each] for each in sorted(had - has))
+        yield from (after[lost] for lost in sorted(had - has))
 
 
 def _picked(patterns: Sequence[str], names: Mapping[int, str]) -> set[int]:
-    found = set(matching(patterns, list(names.values())))
-    return {each for each, name in names.items() if name in found}
+    picked = set(matching(patterns, list(names.values())))
+    return {name_id for name_id, name in names.items() if name in picked}

@@ -30,10 +30,13 @@ def set_tags(
 ) -> tuple[Rows, bool]:
     """The `stated` tags, and the parts of the names. Also returns whether any changed."""
     names = matching(catalogue.names(store, OWNERS[kind], study), chosen, kind)
-    found, notes = _from_names(pattern, names, kind) if pattern else ({i: {} for i in names}, [])
-    wanted = {each: own | stated for each, own in found.items()}
+    parts: Tags = {owner: {} for owner in names}
+    notes: list[str] = []
+    if pattern:
+        parts, notes = _from_names(pattern, names, kind)
+    wanted = {owner: tags | stated for owner, tags in parts.items()}
     changed = write_tags(store, study, kind, wanted)
-    rows = [(names[i], k, v or None) for i, own in wanted.items() for k, v in own.items()]
+    rows = [(names[i], k, v or None) for i, tags in wanted.items() for k, v in tags.items()]
     done = f"Changed the tags of {counted(len(wanted), kind)}."
     notes.insert(0, done if changed else "The tags were already so.")
     return Rows((kind, "key", "value"), rows, notes=notes), changed
@@ -41,7 +44,7 @@ def set_tags(
 
 def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
     """From KEY=VALUE texts and from mappings, in which None is the empty value."""
-    found = {}
+    tags = {}
     for pair in pairs:
         if isinstance(pair, Mapping):
             items = [(str(key), "" if value is None else str(value)) for key, value in pair.items()]
@@ -53,8 +56,8 @@ def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
         for key, value in items:
             if problem := name_problem(value):
                 raise ResultsError(problem)
-            found[name_key(key)] = _checked_key(key), clean_name(value)
-    return dict(found.values())
+            tags[name_key(key)] = _checked_key(key), clean_name(value)
+    return dict(tags.values())
 
 
 def _checked_key(text: str) -> str:
@@ -84,7 +87,8 @@ def _from_names(pattern: str, names: Mapping[int, str], kind: Tagged) -> tuple[T
             re.escape(t) + group for t, group in zip(texts, [*groups, ""], strict=True)
         )
         fits = re.compile(joined, re.DOTALL | re.IGNORECASE).fullmatch
-        return {each: match.groups() for each, name in names.items() if (match := fits(name))}
+        matches = {owner: fits(name) for owner, name in names.items()}
+        return {owner: match.groups() for owner, match in matches.items() if match}
 
     shortest, longest = split("?"), split("")
     if not shortest:
@@ -92,14 +96,16 @@ def _from_names(pattern: str, names: Mapping[int, str], kind: Tagged) -> tuple[T
             f"--pattern {pattern} fits no {kind}, such as {listed(names.values(), 3)}. "
             "It must match the whole name."
         )
-    tags = {i: dict(zip(keys, map(clean_name, own), strict=True)) for i, own in shortest.items()}
+    tags = {
+        i: dict(zip(keys, map(clean_name, values), strict=True)) for i, values in shortest.items()
+    }
     notes = []
-    if unfit := [name for each, name in names.items() if each not in shortest]:
+    if unfit := [name for owner, name in names.items() if owner not in shortest]:
         notes.append(f"Left as they were, since the pattern does not fit: {listed(unfit, 12)}.")
-    if unclear := [each for each in shortest if shortest[each] != longest[each]]:
+    if unclear := [owner for owner in shortest if shortest[owner] != longest[owner]]:
         example = ", ".join(f"{key}={value}" for key, value in tags[unclear[0]].items())
         notes.append(
-            f"{listed(names[each] for each in unclear)} could be split in several ways. Each part "
+            f"{listed(names[i] for i in unclear)} could be split in several ways. Each part "
             f"takes as little as it can, from the left, so {names[unclear[0]]} has {example}."
         )
     return tags, notes

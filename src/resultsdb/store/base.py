@@ -136,6 +136,10 @@ class Store(ABC):
     def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
         return self.execute(query).all()
 
+    def count(self, query: sa.SelectBase) -> int:
+        counting = sa.select(sa.func.count()).select_from(query.subquery())
+        return int(self.execute(counting).scalar_one())
+
     def insert(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
         """Add rows of plain values. They all have the same keys."""
         if rows:
@@ -147,8 +151,8 @@ class Store(ABC):
         if wanted and max(wanted) - min(wanted) < len(wanted):
             return column.between(min(wanted), max(wanted))
         ordered = sorted(wanted)
-        starts = [each for each in ordered if each - 1 not in wanted]
-        ends = [each for each in ordered if each + 1 not in wanted]
+        starts = [start for start in ordered if start - 1 not in wanted]
+        ends = [end for end in ordered if end + 1 not in wanted]
         if len(starts) <= _MOST_RANGES:
             return sa.or_(sa.false(), *map(column.between, starts, ends))
         listed = self._in_list(column, ",".join(map(str, ordered)))
@@ -156,6 +160,9 @@ class Store(ABC):
 
     def delete(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> None:
         self.execute(sa.delete(table).where(*conditions))
+
+    def update(self, table: sa.Table, ids: Iterable[int], **values: Any) -> None:
+        self.execute(sa.update(table).values(values).where(self.one_of(table.c.id, ids)))
 
     def new_ids(self, counter: str, count: int) -> range:
         if not count:

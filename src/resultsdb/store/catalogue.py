@@ -1,9 +1,9 @@
 """Studies and the named things in them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -13,6 +13,9 @@ from resultsdb.experiment.measures import Direction, Kind, Statistic
 from resultsdb.experiment.names import are_numerals, clean_name, listed, name_key, name_keys
 from resultsdb.store import tables
 from resultsdb.store.base import NoDatabaseError, Store
+
+if TYPE_CHECKING:
+    from resultsdb.store.base import Columns
 
 DEFAULT = "default"
 """The name of the study that needs no name, and of the analysis that every study has."""
@@ -55,12 +58,12 @@ def find_study(store: Store, name: str | None) -> Study:
     every = studies(store)
     if not every:
         raise NoDatabaseError(store.location)
-    found = [each for each in every if name is None or name_key(each.name) == name_key(name)]
-    if len(found) != 1:
+    named = [study for study in every if name is None or name_key(study.name) == name_key(name)]
+    if len(named) != 1:
         cause = "There are several studies" if name is None else f"There is no study {name}"
-        names = listed((each.name for each in every), most=20)
+        names = listed((study.name for study in every), most=20)
         raise ResultsError(f"{cause}. Pass --study with one of: {names}.")
-    return found[0]
+    return named[0]
 
 
 def ensure_study(store: Store, name: str | None) -> Study:
@@ -103,6 +106,11 @@ def names(store: Store, table: sa.Table, study: Study) -> dict[int, str]:
     return {row.id: row.name for row in store.rows(query.order_by(table.c.id))}
 
 
+def names_of(store: Store, table: sa.Table, ids: Iterable[int]) -> dict[int, str]:
+    query = sa.select(table.c.id, table.c.name).where(store.one_of(table.c.id, ids))
+    return dict(store.rows(query.order_by(table.c.id)))
+
+
 def name_of(store: Store, table: sa.Table, wanted: int) -> str:
     return str(store.execute(sa.select(table.c.name).where(table.c.id == wanted)).scalar_one())
 
@@ -116,11 +124,13 @@ def ensure_ids(
 ) -> list[int]:
     """The id of each name, which is added if it is new. The first spelling is kept."""
     keys = [name_key(name) for name in wanted]
-    ids = {key: own for own, _, key in _stored_names(store, table, study, keys)}
-    new = {key: name for key, name in zip(keys[::-1], wanted[::-1], strict=True) if key not in ids}
-    in_order = [key for key in dict.fromkeys(keys) if key in new]
-    added = _add_names(store, table, study, [new[key] for key in in_order], in_order, defaults)
-    ids.update(zip(in_order, added, strict=True))
+    ids = {row.key: row.id for row in _stored_names(store, table, study, keys)}
+    new: dict[str, str] = {}
+    for key, name in zip(keys, wanted, strict=True):
+        if key not in ids:
+            new.setdefault(key, name)
+    added = _add_names(store, table, study, list(new.values()), list(new), defaults)
+    ids.update(zip(new, added, strict=True))
     return [ids[key] for key in keys]
 
 
@@ -137,10 +147,10 @@ def ensure_label_ids(
     stored = _stored_names(store, table, study, keys)
     if len(spellings) == len(wanted) and {key for _, _, key in stored}.isdisjoint(keys):
         return _add_names(store, table, study, spellings, keys)
-    ids: dict[str, int] = {name: own for own, name, _ in stored}
+    ids: dict[str, int] = {name: label_id for label_id, name, _ in stored}
     new = [(name, key) for name, key in zip(spellings, keys, strict=True) if name not in ids]
     if new and stored:
-        by_key = {key: own for own, _, key in stored}
+        by_key = {key: label_id for label_id, _, key in stored}
         rivals = Counter([*keys, *(key for _, _, key in stored)])
         ids.update((name, by_key[key]) for name, key in new if key in by_key and rivals[key] == 2)
         new = [(name, key) for name, key in new if name not in ids]
@@ -169,7 +179,9 @@ def _add_names(
     if not names:
         return []
     shared = {"study_id": study.id, **(defaults or {})}
-    columns: dict[str, Sequence[Any]] = {name: [each] * len(names) for name, each in shared.items()}
+    columns: dict[str, Sequence[Any]] = {
+        name: [value] * len(names) for name, value in shared.items()
+    }
     if table is tables.cases:
         spelled = [] if are_numerals(names) else list(map(label_parts, names))
         for part in set(PARTS).intersection(set().union(*spelled)):
@@ -187,3 +199,10 @@ def measures(store: Store, study: Study) -> list[Measure]:
     query = sa.select(*(table.c[field] for field in Measure.__annotations__))
     query = query.where(table.c.study_id == study.id).order_by(table.c.id)
     return [Measure(*row) for row in store.rows(query)]
+
+
+def runs(store: Store, study: Study) -> "Columns":
+    """The id, learner_id and dataset_id of each, oldest first."""
+    table, learners = tables.runs, tables.learners
+    query = sa.select(table).join_from(table, learners, learners.c.id == table.c.learner_id)
+    return store.arrays(query.where(learners.c.study_id == study.id).order_by(table.c.id))

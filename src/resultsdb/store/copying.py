@@ -27,24 +27,23 @@ def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, i
     target.delete(tables.counters)
     every, counts = tables.metadata.sorted_tables, {}
     for done, table in enumerate(every):
-        sent = _Fingerprint()
+        sent = arrived = (0, 0)
         for part in _parts(source, table):
             progress("Copying", done, len(every))
-            sent.add(part)
+            sent = _fingerprint(part, *sent)
             if isinstance(part, dict):
                 target.insert_arrays(table, part)
             else:
                 target.insert(table, part)
-        arrived = _Fingerprint()
         for part in _parts(target, table):
             progress("Copying", done, len(every))
-            arrived.add(part)
-        if (sent.rows, sent.total) != (arrived.rows, arrived.total):
+            arrived = _fingerprint(part, *arrived)
+        if sent != arrived:
             raise ResultsError(
                 f"The copy of the table {table.name} differs from the original, so nothing was "
                 "copied. Run `resultsdb db check` on the original."
             )
-        counts[table.name] = sent.rows
+        counts[table.name], _ = sent
     return counts
 
 
@@ -70,17 +69,10 @@ def _parts(store: Store, table: sa.Table) -> Iterator[Part]:
             yield [row._asdict() for row in store.rows(sa.select(table).where(condition))]
 
 
-class _Fingerprint:
-    """A sum of row hashes, so that the order of rows does not matter."""
-
-    def __init__(self) -> None:
-        self.rows = 0
-        self.total = 0
-
-    def add(self, part: Part) -> None:
-        hashes = _numeric_hashes(part) if isinstance(part, dict) else _other_hashes(part)
-        self.rows += len(hashes)
-        self.total = (self.total + int(hashes.sum())) % 2**64
+def _fingerprint(part: Part, n_rows: int, total: int) -> tuple[int, int]:
+    """The count of rows and the sum of their hashes, with this part's. Order does not matter."""
+    hashes = _numeric_hashes(part) if isinstance(part, dict) else _other_hashes(part)
+    return n_rows + len(hashes), (total + int(hashes.sum())) % 2**64
 
 
 def _numeric_hashes(columns: dict[str, NDArray[Any]]) -> NDArray[np.uint64]:

@@ -43,8 +43,7 @@ def write_designs(store: Store, designs: Mapping[int, Design]) -> None:
     for dataset, design in designs.items():
         alike.setdefault(design, []).append(dataset)
     for design, ids in alike.items():
-        update = sa.update(tables.datasets).values({name: getattr(design, name) for name in STORED})
-        store.execute(update.where(store.one_of(tables.datasets.c.id, ids)))
+        store.update(tables.datasets, ids, **{name: getattr(design, name) for name in STORED})
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Designs:
         design = replace(
             self.stated[dataset_id], bare=self.bare_parts.get((dataset_id, measure.id))
         )
-        spelled = {part: look_up(*found, case_ids) for part, found in self._spelled.items()}
+        spelled = {part: look_up(*known, case_ids) for part, known in self._spelled.items()}
         is_bare = case_ids != self._empty_label
         for codes in spelled.values():
             is_bare &= codes < 0
@@ -111,8 +110,7 @@ class Designs:
             ours = table.c.run_id.in_(sa.select(runs.c.id).where(runs.c.dataset_id == dataset_id))
 
             def count(*columns: str) -> int:
-                rows = sa.select(*table.c[columns]).where(ours).distinct().subquery()
-                return int(self._store.rows(sa.select(sa.func.count()).select_from(rows))[0][0])
+                return self._store.count(sa.select(*table.c[columns]).where(ours).distinct())
 
             n_instances, ratio = count("instance_id"), None
             # Ids that start again in each split have several actuals.
@@ -132,14 +130,15 @@ class Designs:
         query = sa.select(*cases.c["id", "repeat", "seed", "name"])
         rows = self._store.rows(query.where(self._store.one_of(cases.c.id, distinct(case_ids)[0])))
         is_bare = design.bare in ("repeat", "seed")
-        texts = {
-            case: (repeat or "", seed or "") if repeat or seed else ("", name * is_bare)
-            for case, repeat, seed, name in sorted(rows)
-        }
-        ordered = sorted(set(texts.values()), key=lambda own: [(len(text), text) for text in own])
-        numbers = {own: number for number, own in enumerate(ordered)}
-        found = np.array([numbers[own] for own in texts.values()])
-        return look_up(np.array(list(texts)), found, case_ids)
+        texts = {}
+        for case, repeat, seed, name in sorted(rows):
+            if is_bare and not repeat and not seed:
+                seed = name
+            texts[case] = repeat or "", seed or ""
+        ordered = sorted(set(texts.values()), key=lambda pair: [(len(text), text) for text in pair])
+        numbers = {pair: number for number, pair in enumerate(ordered)}
+        by_case = np.array([numbers[pair] for pair in texts.values()])
+        return look_up(np.array(list(texts)), by_case, case_ids)
 
     @cached_property
     def accuracy_by_instance(self) -> set[int]:
@@ -168,7 +167,7 @@ class Designs:
         cases, bare = tables.cases, tables.cases.alias("bare")
         ours = cases.c.study_id == self._study.id
         counts = self._store.rows(sa.select(*map(sa.func.count, cases.c[PARTS])).where(ours))[0]
-        found = {}
+        spelled = {}
         for part in (part for part, count in zip(PARTS, counts, strict=True) if count):
             first = sa.func.min(cases.c.id).over(partition_by=cases.c[part])
             is_twin = (bare.c.study_id == self._study.id) & (bare.c.name == cases.c[part])
@@ -178,5 +177,5 @@ class Designs:
                 .where(ours, cases.c[part].is_not(None))
             )
             order = np.argsort(rows["id"])
-            found[part] = rows["id"][order], rows["code"][order]
-        return found
+            spelled[part] = rows["id"][order], rows["code"][order]
+        return spelled

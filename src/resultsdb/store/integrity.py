@@ -48,7 +48,6 @@ _PARENTS = {
     "first_id": "tested_runs",
     "second_id": "tested_runs",
 }
-_CLASS_COLUMNS = (tables.class_predictions.c.actual, tables.class_predictions.c.predicted)
 
 
 def lost_relations(store: Store) -> Iterator[str]:
@@ -56,8 +55,9 @@ def lost_relations(store: Store) -> Iterator[str]:
     for name in sorted(tables.metadata.tables.keys() - present):
         yield f"The table {name} is gone."
     # A reader's own schema mirrors the tables alone.
-    for name in sorted(views - present) if views & present else ():
-        yield f"The view {name} is gone. `resultsdb db upgrade` restores it."
+    if views & present:
+        for name in sorted(views - present):
+            yield f"The view {name} is gone. `resultsdb db upgrade` restores it."
 
 
 def repeated_keys(store: Store) -> Iterator[str]:
@@ -65,20 +65,17 @@ def repeated_keys(store: Store) -> Iterator[str]:
     for name, key in [*declared, *_KEYS]:
         columns = tables.metadata.tables[name].c[key]
         repeats = sa.select(*columns).group_by(*columns).having(sa.func.count() > 1)
-        if count := _count(store, repeats.subquery()):
+        if count := store.count(repeats):
             yield f"{name} repeats {counted(count, 'key')} of ({', '.join(key)})."
 
 
 def broken_references(store: Store) -> Iterator[str]:
-    every = (column for table in tables.metadata.sorted_tables for column in table.c)
-    references = [(column, _PARENTS[column.name]) for column in every if column.name in _PARENTS]
-    for column, name in [*references, *((column, "classes") for column in _CLASS_COLUMNS)]:
+    columns = (column for table in tables.metadata.sorted_tables for column in table.c)
+    references = {column: _PARENTS[column.name] for column in columns if column.name in _PARENTS}
+    references |= dict.fromkeys(tables.class_predictions.c["actual", "predicted"], "classes")
+    for column, name in references.items():
         parent = tables.metadata.tables[name].alias("parent")
         used = sa.select(column.label("id")).where(column.is_not(None)).distinct().subquery()
         absent = sa.select(used).where(~sa.exists().where(parent.c.id == used.c.id))
-        if count := _count(store, absent.subquery()):
+        if count := store.count(absent):
             yield f"{column} refers to {counted(count, 'id')} that {name} lacks."
-
-
-def _count(store: Store, rows: sa.Subquery) -> int:
-    return int(store.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one())

@@ -75,17 +75,17 @@ def _revision(store: Store) -> str | None:
     relations = store.relations()
     if not relations:
         return None
-    found: list[str] = []
+    versions: list[str] = []
     if "alembic_version" in relations:
-        found = [str(row[0]) for row in store.rows(sa.text("select * from alembic_version"))]
-    if len(found) != 1 or not found[0].startswith(_OUR_PREFIX):
+        versions = [str(row[0]) for row in store.rows(sa.text("select * from alembic_version"))]
+    if len(versions) != 1 or not versions[0].startswith(_OUR_PREFIX):
         raise NotOursError(store.location)
-    if found[0] > HEAD:
+    if versions[0] > HEAD:
         raise ResultsError(
             f"{store.location} was made by a newer resultsdb, and was left as it is. "
             "Install the newer version."
         )
-    return found[0]
+    return versions[0]
 
 
 def alembic_config() -> "Config":
@@ -102,12 +102,13 @@ def alembic_config() -> "Config":
 
 def _create(store: Store) -> None:
     """What the migrations would give, as a test holds it to be, without the cost of Alembic."""
-    key = ", constraint alembic_version_pkc primary key (version_num)"
-    on_server = store.connection.dialect.name == "postgresql"
+    key = ""
+    if store.connection.dialect.name == "postgresql":
+        key = ", constraint alembic_version_pkc primary key (version_num)"
     run = store.connection.exec_driver_sql
     with store.readers_set_aside():
         tables.metadata.create_all(store.connection, checkfirst=False)
-        run(f"create table alembic_version (version_num varchar(32) not null{key * on_server})")
+        run(f"create table alembic_version (version_num varchar(32) not null{key})")
         run(f"insert into alembic_version values ('{HEAD}')")
         create_views(store.connection)
 

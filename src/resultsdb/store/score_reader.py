@@ -46,12 +46,13 @@ class KeptPredictions(dict[int, Columns]):
             return
         for run, start, end in zip(run_ids.tolist(), runs.starts, runs.ends, strict=True):
             last = next(reversed(self.values()), {})
-            own = {name: rows[name][start:end] for name in _PREDICTION}
-            shared = {name: last[name] for name in last if np.array_equal(last[name], own[name])}
-            size = sum(own[name].nbytes for name in own.keys() - shared.keys())
+            columns = {name: rows[name][start:end] for name in _PREDICTION}
+            shared = {name: old for name, old in last.items() if np.array_equal(old, columns[name])}
+            new = {name: column for name, column in columns.items() if name not in shared}
+            size = sum(column.nbytes for column in new.values())
             if run not in self and size <= self.room:
                 self.room -= size
-                self[run] = {n: shared[n] if n in shared else own[n].copy() for n in own}
+                self[run] = shared | {name: column.copy() for name, column in new.items()}
 
     def rows(self, run_ids: Ints) -> Columns:
         runs = [self[run] for run in run_ids.tolist()]
@@ -66,17 +67,18 @@ class ScoreReader:
         self._store = store
         measures = tables.measures
         query = sa.select(*measures.c["id", "key", "from_predictions"])
-        found = store.rows(query.where(store.one_of(measures.c.id, measure_ids)))
-        self._errors = {m.id: ERROR_MEASURES[m.key].tested_on for m in found if m.from_predictions}
-        self._accuracies = {m.id for m in found if m.key == ACCURACY}
-        self._measure_ids = [m.id for m in found]
+        rows = store.rows(query.where(store.one_of(measures.c.id, measure_ids)))
+        self._errors = {m.id: ERROR_MEASURES[m.key].tested_on for m in rows if m.from_predictions}
+        self._accuracies = {m.id for m in rows if m.key == ACCURACY}
+        self._measure_ids = [m.id for m in rows]
         self.kept = KeptPredictions()
 
     def as_tested(self, run_ids: Ints, measure_ids: Ints) -> Columns:
         """Like `read`, in one table, with accuracy by instance where its dataset pairs on those."""
         parts = list(self.read(run_ids, measure_ids))
         for accuracy in self._accuracies.intersection(measure_ids.tolist()):
-            if len(runs := np.intersect1d(run_ids, self._runs_with["accuracy_by_instance"])):
+            runs = np.intersect1d(run_ids, self._runs_with["accuracy_by_instance"])
+            if len(runs):
                 parts = [
                     take(part, (part["measure_id"] != accuracy) | ~np.isin(part["run_id"], runs))
                     for part in parts
@@ -87,8 +89,8 @@ class ScoreReader:
     def read(self, run_ids: Ints, measure_ids: Ints) -> Iterator[Columns]:
         """Tables of run_id, measure_id, case_id and value, each with whole runs of its measures."""
         scores, one_of = tables.scores, self._store.one_of
-        derived = [each for each in measure_ids.tolist() if each in self._errors]
-        if given := [each for each in measure_ids.tolist() if each not in self._errors]:
+        derived = [measure for measure in measure_ids.tolist() if measure in self._errors]
+        if given := [measure for measure in measure_ids.tolist() if measure not in self._errors]:
             query = sa.select(*scores.c[_COLUMNS])
             ours = one_of(scores.c.run_id, run_ids), one_of(scores.c.measure_id, given)
             yield self._amended(self._store.arrays(query.where(*ours)))
@@ -106,16 +108,18 @@ class ScoreReader:
             examples, errors = _over_splits(cases, errors)
             cases, has_ratio = take(cases, examples), has_ratio[examples]
         for measure, name in zip(measure_ids, wanted, strict=True):
-            own: Columns = {"measure_id": np.full(len(has_ratio), measure, np.int32)}
-            own |= cases | {"value": errors[name]}
-            yield own if name == "mar" else take(own, has_ratio)
+            scores: Columns = {"measure_id": np.full(len(has_ratio), measure, np.int32)}
+            scores |= cases | {"value": errors[name]}
+            yield scores if name == "mar" else take(scores, has_ratio)
 
     def _predictions(self, run_ids: Ints, with_splits: bool, are_needed_again: bool) -> Columns:
         """A large dataset is ranked a measure at a time, and its predictions are read only once."""
         if self.kept and not with_splits and self.kept.keys() >= set(run_ids.tolist()):
             return self.kept.rows(run_ids)
         table = tables.numeric_predictions
-        query = sa.select(*table.c[("run_id", *_PREDICTION, *["split_id"] * with_splits)])
+        query = sa.select(*table.c["run_id", *_PREDICTION])
+        if with_splits:
+            query = query.add_columns(table.c.split_id)
         rows = self._store.arrays(query.where(self._store.one_of(table.c.run_id, run_ids)))
         if are_needed_again and not with_splits:
             self.kept.add(rows)
@@ -125,9 +129,9 @@ class ScoreReader:
         """A prediction's case is its instance, or its split and instance where ids restart."""
         if not len(restarting_runs):
             return rows["instance_id"]
-        own = look_up(*self._split_instances, pair_keys(rows["split_id"], rows["instance_id"]))
+        paired = look_up(*self._split_instances, pair_keys(rows["split_id"], rows["instance_id"]))
         restarts = np.isin(rows["run_id"], restarting_runs)
-        return np.where(restarts, own, rows["instance_id"])
+        return np.where(restarts, paired, rows["instance_id"])
 
     def _accuracy_by_instance(self, run_ids: Ints, measure_id: int) -> Columns:
         """The share of its run's splits in which each instance was right."""
@@ -136,7 +140,7 @@ class ScoreReader:
         n_splits = sa.cast(sa.func.count(table.c.split_id.distinct()), sa.Integer).label("n")
         splits = sa.select(table.c.run_id, n_splits).where(ours).group_by(table.c.run_id).subquery()
         right = sa.cast(sa.func.count().filter(table.c.actual == table.c.predicted), sa.Double)
-        found = self._store.arrays(
+        counts = self._store.arrays(
             sa.select(table.c.run_id, table.c.instance_id.label("case_id"))
             .add_columns(right.label("value"), splits.c.n)
             .join_from(table, splits, splits.c.run_id == table.c.run_id)
@@ -144,18 +148,18 @@ class ScoreReader:
             .group_by(table.c.run_id, table.c.instance_id, splits.c.n)
             .order_by(table.c.run_id, table.c.instance_id)
         )
-        own: Columns = {"measure_id": np.full(len(found["n"]), measure_id, np.int32)}
-        return own | found | {"value": found["value"] / found["n"]}
+        measure: Columns = {"measure_id": np.full(len(counts["n"]), measure_id, np.int32)}
+        return measure | counts | {"value": counts["value"] / counts["n"]}
 
     def _amended(self, scores: Columns) -> Columns:
         for measure in distinct(self._amendments["measure_id"])[0].tolist():
-            own = take(self._amendments, self._amendments["measure_id"] == measure)
-            keys = pair_keys(own["run_id"], own["case_id"])
+            amended = take(self._amendments, self._amendments["measure_id"] == measure)
+            keys = pair_keys(amended["run_id"], amended["case_id"])
             rows = np.flatnonzero(scores["measure_id"] == measure)
             wanted = pair_keys(scores["run_id"][rows], scores["case_id"][rows])
-            found = look_up(keys, np.arange(len(keys)), wanted)
+            places = look_up(keys, np.arange(len(keys)), wanted)
             scores["value"] = scores["value"].copy()
-            scores["value"][rows[found >= 0]] = own["value"][found[found >= 0]]
+            scores["value"][rows[places >= 0]] = amended["value"][places[places >= 0]]
         return scores
 
     @cached_property

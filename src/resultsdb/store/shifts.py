@@ -49,8 +49,12 @@ class Shift:
     def refusal(self, arriving: Collection[str]) -> ResultsError | None:
         """None if the learners that are arriving cannot settle it."""
         keys = set(map(name_key, arriving))
-        movable = [keys.issuperset(map(name_key, names)) for names in self.learners]
-        options = [f"--count-from {self.part}={first}" for first in (0, 1) if movable[1 - first]]
+        from_zero, from_one = self.learners
+        options = [
+            f"--count-from {self.part}={first}"
+            for first, moved in ((0, from_one), (1, from_zero))
+            if keys.issuperset(map(name_key, moved))
+        ]
         otherwise = "give the absent ones as blank scores"
         if self.part in ("fold", BARE):
             otherwise = f"pass --folds {self.count + 1}"
@@ -65,6 +69,8 @@ class Shift:
 
 def shifts(store: Store, study: Study, dataset_ids: Collection[int]) -> Iterator[Shift]:
     """Among the stored scores. Seeds and repeats alone are other runs, and may be any numbers."""
+    if not dataset_ids:
+        return
     cases = tables.cases
     numbers = {
         BARE: cases.c.name,
@@ -83,16 +89,17 @@ def shifts(store: Store, study: Study, dataset_ids: Collection[int]) -> Iterator
             are_runs = part == BARE and named in ("seed", "repeat") and not design.cases_are
             if are_runs or design.cases_are == "runs":
                 continue
-            found = _shift(store, dataset, measure, number)
-            if found and not (design.by_user and design.folds == found[0] + 1):
-                yield Shift(catalogue.name_of(store, tables.datasets, dataset), named, *found)
+            count, learners = _shift(store, dataset, measure, number)
+            if all(learners) and not (design.by_user and design.folds == count + 1):
+                name = catalogue.name_of(store, tables.datasets, dataset)
+                yield Shift(name, named, count, learners)
 
 
 def refuse_shifts(
     store: Store, study: Study, dataset_ids: Collection[int], learners: Collection[str]
 ) -> None:
     """Before these learners are compared. `db.log` and older versions can store a shift."""
-    for shift in shifts(store, study, dataset_ids) if dataset_ids else ():
+    for shift in shifts(store, study, dataset_ids):
         if not any(set(side).isdisjoint(learners) for side in shift.learners):
             raise ResultsError(shift.problem())
 
@@ -119,7 +126,8 @@ def _uneven_starts(
 
 def _shift(
     store: Store, dataset: int, measure: int, number: sa.ColumnElement[Any]
-) -> tuple[int, tuple[list[str], list[str]]] | None:
+) -> tuple[int, tuple[list[str], list[str]]]:
+    """The highest number, and the learners that lack only it, and that lack only 0."""
     scores, runs, cases, learners = tables.scores, tables.runs, tables.cases, tables.learners
     rows = store.arrays(
         sa.select(runs.c.learner_id, scores.c.case_id)
@@ -128,7 +136,7 @@ def _shift(
     )
     used = store.one_of(cases.c.id, distinct(rows["case_id"])[0])
     labels = store.rows(sa.select(cases.c.id, number).where(used))
-    numbered = [(own, int(text)) for own, text in labels if re.fullmatch(NUMBER, text or "")]
+    numbered = [(case, int(text)) for case, text in labels if re.fullmatch(NUMBER, text or "")]
     case_ids, numbers = np.array(numbered, np.int64).T
     places = positions(case_ids, rows["case_id"])
     pairs = np.unique(pair_keys(rows["learner_id"][places >= 0], numbers[places[places >= 0]]))
@@ -139,12 +147,7 @@ def _shift(
         learner_ids[(counts == count) & (least == n) & (most == count - 1 + n)] for n in (0, 1)
     ]
     # A learner with both ends shows that they are all different cases.
-    if count < 2 or not all(map(len, sides)) or ((least == 0) & (most == count)).any():
-        return None
-    names = dict(
-        store.rows(
-            sa.select(*learners.c["id", "name"]).where(store.one_of(learners.c.id, learner_ids))
-        )
-    )
-    from_zero, from_one = ([names[each] for each in side.tolist()] for side in sides)
+    if count < 2 or ((least == 0) & (most == count)).any():
+        return count, ([], [])
+    from_zero, from_one = (list(catalogue.names_of(store, learners, ids).values()) for ids in sides)
     return count, (from_zero, from_one)

@@ -15,8 +15,8 @@ Key = sa.PrimaryKeyConstraint | sa.UniqueConstraint
 
 
 def declared_keys() -> list[Key]:
-    every = (each for table in metadata.sorted_tables for each in table.constraints)
-    return [each for each in every if isinstance(each, Key) and len(each.columns)]
+    constraints = (key for table in metadata.sorted_tables for key in table.constraints)
+    return [key for key in constraints if isinstance(key, Key) and len(key.columns)]
 
 
 def _id() -> sa.Column[int]:

@@ -29,10 +29,10 @@ def tag_rows(store: Store, study: Study, kind: Tagged) -> Sequence[Any]:
 
 def read_tags(store: Store, study: Study, kind: Tagged) -> dict[int, dict[str, str]]:
     """For the id of each that has tags, their values by key."""
-    found: dict[int, dict[str, str]] = {}
+    tags: dict[int, dict[str, str]] = {}
     for row in tag_rows(store, study, kind):
-        found.setdefault(row.owner_id, {})[row.key] = row.value
-    return found
+        tags.setdefault(row.owner_id, {})[row.key] = row.value
+    return tags
 
 
 def write_tags(
@@ -41,12 +41,12 @@ def write_tags(
     """Add or overwrite tags, or remove those with an empty value. Returns whether any changed."""
     stored, tags, owner = read_tags(store, study, kind), _TAGS[kind], f"{kind}_id"
     changes: dict[str, dict[int, dict[str, Any]]] = {}
-    for each, pairs in wanted.items():
+    for owner_id, pairs in wanted.items():
         for name, value in pairs.items():
             key = name_key(name)
-            if stored.get(each, {}).get(key, "") != clean_name(value):
+            if stored.get(owner_id, {}).get(key, "") != clean_name(value):
                 row = {"name": clean_name(name), "key": key, "value": clean_name(value)}
-                changes.setdefault(key, {})[each] = {owner: each, **row}
+                changes.setdefault(key, {})[owner_id] = {owner: owner_id, **row}
     for key, rows in changes.items():
         store.delete(tags, tags.c.key == key, store.one_of(tags.c[owner], rows))
         store.insert(tags, [row for row in rows.values() if row["value"]])

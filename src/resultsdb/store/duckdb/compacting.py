@@ -9,8 +9,8 @@ from resultsdb.errors import ResultsError
 
 def write_compact_copy(driver: duckdb.DuckDBPyConnection, copy: Path) -> None:
     """Every table of the copy is read back, and compared by a sum of its rows' hashes."""
-    found = driver.execute("select database_name, block_size from pragma_database_size()")
-    ((name, block_size),) = found.fetchall()
+    sizes = driver.execute("select database_name, block_size from pragma_database_size()")
+    ((name, block_size),) = sizes.fetchall()
     old, new, path = _quoted(name), _quoted(f"{name} compacted"), str(copy).replace("'", "''")
     driver.execute(f"attach '{path}' as {new} (block_size {block_size})")
     driver.execute(f"copy from database {old} to {new}")
@@ -21,9 +21,9 @@ def write_compact_copy(driver: duckdb.DuckDBPyConnection, copy: Path) -> None:
         within = f"{_quoted(schema)}.{_quoted(table)}"
         original, copied = (
             driver.execute(
-                f"select count(*), sum(hash(*columns(*))) from {each}.{within}"
+                f"select count(*), sum(hash(*columns(*))) from {database}.{within}"
             ).fetchall()
-            for each in (old, new)
+            for database in (old, new)
         )
         if original != copied:
             raise ResultsError(f"The copy of the table {table} differs, so nothing was changed.")

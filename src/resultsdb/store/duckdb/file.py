@@ -86,7 +86,8 @@ class DuckDBFile(Location):
                 own_connections.copy_database(self.path, Path(folder, "copy"))
                 # The file itself comes last, so that a backup of that name is complete.
                 for part in (".wal", ""):
-                    if (copy := Path(folder, f"copy{part}")).exists():
+                    copy = Path(folder, f"copy{part}")
+                    if copy.exists():
                         self._put_in_place(copy, Path(f"{backup}{part}"))
         except OSError as error:
             raise ResultsError(f"Cannot back up {self}, so it was left as it is: {error}") from None
@@ -104,7 +105,8 @@ class DuckDBFile(Location):
                 before = self.path.stat().st_size
                 draft.parent.mkdir()
                 write_compact_copy(driver, draft)
-                if (after := draft.stat().st_size) >= before:
+                after = draft.stat().st_size
+                if after >= before:
                     return before, before
                 # Closing the old file deletes any log of its name, so writers must wait till then.
                 self._put_in_place(draft, self.path, new_file_lock)
@@ -124,7 +126,8 @@ class DuckDBFile(Location):
             lock.enter_context(duckdb.connect(f"duckdb:{copy}", True, CONFIG))
         os.replace(copy, path)
         with suppress(OSError), ExitStack() as opened:  # Windows cannot open a folder
-            opened.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+            folder = os.open(path.parent, os.O_RDONLY)
+            opened.callback(os.close, folder)
             os.fsync(folder)
 
     def _check_file(self, access: Access) -> None:
@@ -211,15 +214,16 @@ class DuckDBFile(Location):
             attempt.callback(lock.release)
             self._check_file(access)
             descriptor = own_connections.locking_descriptor(self.path)
+            driver = None
             try:
                 if descriptor is None:
                     driver = self._open(self.path, access, n_rows)
                 elif access == "read":
                     copy = attempt.enter_context(own_connections.snapshot(self.path))
                     driver = self._open(copy, access, n_rows)
-                elif may_join and (joined := own_connections.join(self.path, descriptor)):
-                    driver = joined
-                else:
+                elif may_join:
+                    driver = own_connections.join(self.path, descriptor)
+                if driver is None:
                     raise BusyError(self, _OWN_CONNECTION, 0)
             except OSError as error:
                 raise self.failure(access, error) from None

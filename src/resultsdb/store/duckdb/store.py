@@ -73,7 +73,9 @@ class DuckDBStore(Store):
         lists = {f"list{id(values)}": values for values in columns.values()}
         selected = ", ".join(f"list{id(values)}" for values in columns.values())
         for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
-            some = {name: each[start : start + _ROWS_A_STATEMENT] for name, each in lists.items()}
+            some = {
+                name: values[start : start + _ROWS_A_STATEMENT] for name, values in lists.items()
+            }
             query = f"select {selected} from ({_text_columns(some)})"
             self._driver.execute(f"{_insert_into(table, columns)} {query}")
 
@@ -96,7 +98,7 @@ class DuckDBStore(Store):
         try:
             statements = self._driver.extract_statements(sql)
             # Not even EXPLAIN: with ANALYZE it runs a COPY, which may still write over our file.
-            if [each.type for each in statements] != [duckdb.StatementType.SELECT]:
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise ResultsError(ONLY_QUERIES)
             result = self._driver.execute(statements[0])
             return Rows([column[0] for column in result.description], result.fetchall())
@@ -104,10 +106,10 @@ class DuckDBStore(Store):
             raise ResultsError(f"The query failed. {error}") from error
 
     def relations(self) -> set[str]:
-        found = self._driver.execute("show tables").fetchall()
+        ours = self._driver.execute("show tables").fetchall()
         # Other schemas are slower to look at, and matter only if ours is empty.
         elsewhere = "select table_schema || '.' || table_name from information_schema.tables"
-        return {name for (name,) in found or self._driver.execute(elsewhere).fetchall()}
+        return {name for (name,) in ours or self._driver.execute(elsewhere).fetchall()}
 
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.literal_column(f"unnest('[{ids}]'::integer[])")))
@@ -141,24 +143,6 @@ def _text_columns(columns: Mapping[str, Sequence[Any]]) -> str:
     return f"select {', '.join(selected)} from (values ({', '.join(texts)}))"
 
 
-def _inline_parameters(
-    connection: sa.Connection, statement: Any, many: Any, parameters: Any, options: Any
-) -> tuple[Any, Any, Any]:
-    """Keeps pandas out of Alembic's look at the catalogue too."""
-    if isinstance(statement, sa.TextClause) and parameters:
-        inlined = (
-            sa.bindparam(
-                name,
-                value,
-                sa.ARRAY(sa.String) if isinstance(value, list) else None,
-                literal_execute=True,
-            )
-            for name, value in parameters.items()
-        )
-        return statement.bindparams(*inlined), [], {}
-    return statement, many, parameters
-
-
 class _LentConnection(ConnectionWrapper):
     def __init__(self, driver: duckdb.DuckDBPyConnection) -> None:
         super().__init__(driver)
@@ -175,11 +159,9 @@ _lent: ContextVar[duckdb.DuckDBPyConnection] = ContextVar("lent")
 def _engine() -> sa.Engine:
     """One for all databases. It has no pool, which would keep a file locked between calls."""
     sa.dialects.registry.register("duckdb.resultsdb", __name__, _Dialect.__name__)
-    engine = sa.create_engine(
+    return sa.create_engine(
         "duckdb+resultsdb://", creator=lambda: _LentConnection(_lent.get()), poolclass=sa.NullPool
     )
-    sa.event.listen(engine, "before_execute", _inline_parameters, retval=True)
-    return engine
 
 
 def _connection_on(driver: duckdb.DuckDBPyConnection) -> sa.Connection:

@@ -41,11 +41,11 @@ class Ticket:
             self._folder.mkdir(exist_ok=True)
             self._path.touch()
             now = self._path.stat().st_mtime  # by the file server's clock, as the others are
-            earlier = [each for each in self._folder.iterdir() if each.name < self._path.name]
+            earlier = [ticket for ticket in self._folder.iterdir() if ticket.name < self._path.name]
         except OSError:
             return 0
-        waiting = [each for each in earlier if _is_waiting(each, now)]
-        return sum(not (self._only_reads and each.suffix == ".read") for each in waiting)
+        waiting = [ticket for ticket in earlier if _is_waiting(ticket, now)]
+        return sum(not (self._only_reads and ticket.suffix == ".read") for ticket in waiting)
 
 
 def _is_waiting(ticket: Path, now: float) -> bool:

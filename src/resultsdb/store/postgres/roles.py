@@ -32,20 +32,20 @@ def enter_mirror_if_reader(driver: Any) -> bool:
 
 
 def readers(driver: Any) -> list[str]:
-    found = driver.execute(
+    roles = driver.execute(
         "select rolname from pg_namespace, aclexplode(nspacl)"
         " join pg_roles on pg_roles.oid = grantee"
         f" where nspname = {_MIRROR} and privilege_type = 'USAGE' and grantee <> nspowner"
     )
-    return [role for (role,) in found]
+    return [role for (role,) in roles]
 
 
 def drop_mirror_views(driver: Any) -> None:
     """They would stand in the way of a change to a table."""
-    found = driver.execute(
+    names = driver.execute(
         f"select schemaname, viewname from pg_views where schemaname = {_MIRROR}"
     )
-    if views := [sql.Identifier(*name) for name in found]:
+    if views := [sql.Identifier(*name) for name in names]:
         driver.execute(sql.SQL("drop view {}").format(sql.SQL(", ").join(views)))
 
 
@@ -72,7 +72,7 @@ def grant(driver: Any, role: str) -> None:
     if not driver.execute("select from pg_namespace where nspname = %s", [mirror]).rowcount:
         run("create schema {} authorization {}", [sql.Identifier(mirror)], to_owner)
     # Replacing a view would wait for every reader, and hold up new ones meanwhile.
-    for table in (each for each in _MIRRORED if each not in present):
+    for table in (name for name in _MIRRORED if name not in present):
         view, source = sql.Identifier(mirror, table), sql.Identifier(ours, table)
         run("create view {} as select * from {}", [view], [source])
         run("alter view {} owner to {}", [view], to_owner)

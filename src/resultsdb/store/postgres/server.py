@@ -72,10 +72,10 @@ class PostgresServer(Location):
     def compact(self) -> tuple[int, int]:
         """Autovacuum lets the server reuse the space. Only a full vacuum gives it back."""
         with self.connect("write") as store:
-            found = store.rows(sa.text(_OUR_TABLES.format(" ".join(tables.metadata.tables))))
-        if not all(is_owner for _, is_owner in found):
+            ours = store.rows(sa.text(_OUR_TABLES.format(" ".join(tables.metadata.tables))))
+        if not all(is_owner for _, is_owner in ours):
             raise CannotWriteError(f"Only the role that owns the tables can compact {self}.")
-        names = [name for name, _ in found]
+        names = [name for name, _ in ours]
         size = "select sum(pg_total_relation_size(name))::bigint from unnest(%s::text[]) as name"
         with self._connection("write", "AUTOCOMMIT") as connection:
             driver: Any = connection.connection.driver_connection
@@ -89,7 +89,7 @@ class PostgresServer(Location):
         if store.take_write_lock(0):
             return
         if wait:
-            limit = f" up to {wait:g} s" * (wait != float("inf"))
+            limit = "" if wait == float("inf") else f" up to {wait:g} s"
             self.progress(f"Waiting{limit} for {self}, held by {store.lock_holder()}", 0, 0)
         if not (wait and store.take_write_lock(wait)):
             raise BusyError(self, store.lock_holder(), wait)

@@ -70,8 +70,8 @@ class PostgresStore(Store):
     def take_write_lock(self, wait: float) -> bool:
         """Returns whether it was had within that many seconds."""
         if not wait:
-            found = self._driver.execute(f"select pg_try_advisory_xact_lock({_WRITE_LOCK})")
-            if not found.fetchone()[0]:
+            attempt = self._driver.execute(f"select pg_try_advisory_xact_lock({_WRITE_LOCK})")
+            if not attempt.fetchone()[0]:
                 return False
         else:
             milliseconds = max(1, int(wait * 1000)) if wait < _LONGEST_TIMEOUT_SECONDS else 0
@@ -146,13 +146,13 @@ class PostgresStore(Store):
             raise ResultsError(f"The query failed: {cause}.{hint}") from error
 
     def relations(self) -> set[str]:
-        found = sa.text(
+        query = sa.text(
             "select relname from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')"
             " and relnamespace = (select oid from pg_namespace where nspname = current_schema())"
             # Hosts install extensions, with views of their own, in every new database.
             " and not exists (select from pg_depend where objid = pg_class.oid and deptype = 'e')"
         )
-        return set(self.execute(found).scalars())
+        return set(self.execute(query).scalars())
 
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
