@@ -121,7 +121,7 @@ def tests_used(plan: Plan) -> str:
         record = plan.cells[0].choice.record
         scaled = [c.measure.name for c in plan.cells if c.rules.test.relative and record.is_paired]
         relative = f", on relative differences of {listed(scaled, most=4)}" if scaled else ""
-        return f"{record.title_across_datasets} tests{relative}"
+        return f"{title_of([record.name], cases_overlap=False)} tests{relative}"
     tests: dict[str, set[TestName]] = {}
     choices = dict.fromkeys(cell.choice for cell in plan.cells)
     for choice in choices:

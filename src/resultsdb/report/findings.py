@@ -18,6 +18,7 @@ from resultsdb.analysis.stability import Stability, stability
 from resultsdb.analysis.two_learners.compare import against_one, overall
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
+from resultsdb.ranking.choice import title_of
 from resultsdb.ranking.plan import enough_for
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
@@ -26,7 +27,6 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
 from resultsdb.runtime.progress import Progress
 from resultsdb.stats.corrections import adjust
-from resultsdb.stats.registry import TESTS
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints
@@ -258,7 +258,7 @@ class Findings:
         if plan.across == "datasets":
             return self.overall_tests
         used = (name for cell in plan.cells for name in cell.choice.used or [cell.choice.test])
-        titles = listed(TESTS[name].title for name in dict.fromkeys(used))
+        titles = listed(title_of([name]) for name in dict.fromkeys(used))
         where = "on each dataset" if len(self.datasets) > 1 else "over the cases"
         return _spell_tests(titles, where, plan.settings)
 
@@ -266,7 +266,7 @@ class Findings:
     def overall_tests(self) -> str:
         if len(self.datasets) == 1 and self.ranking.plan.across == "cases":
             return self.tests
-        title = TESTS[self._overall_settings.pair_test().name].title_across_datasets
+        title = title_of([self._overall_settings.pair_test().name], cases_overlap=False)
         return _spell_tests(title, "across the datasets", self._overall_settings)
 
 

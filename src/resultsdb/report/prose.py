@@ -13,6 +13,7 @@ from resultsdb import __version__
 from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
+from resultsdb.ranking.choice import title_of
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.remarks import CORRECTION_NAMES
@@ -390,7 +391,7 @@ def _tests(plan: Plan) -> Iterator[str]:
         who = f"each learner with the baseline, {baseline},"
     alpha = f"at a significance level of {settings.alpha:g}"
     if plan.across == "datasets":
-        name = plan.cells[0].choice.record.title_across_datasets
+        name = title_of([plan.cells[0].choice.test], cases_overlap=False)
         yield (
             f"{_for_each(plan)} compared {who} by a two-sided {name} test across the datasets, "
             f"with a learner's score on a dataset as one value, {alpha}."

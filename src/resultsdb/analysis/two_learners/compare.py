@@ -238,7 +238,7 @@ def _overall_note(pairing: Pairing, names: tuple[str, str]) -> str:
     if not outcome:
         verdict = "neither is significantly better"
         verdict += ", as too few datasets differ" * (reason == "too_few_cases")
-    figures = f"{pairing.test.title_across_datasets} test"
+    figures = f"{pairing.title} test"
     if not math.isnan(p_value := pairing.tests["p_value"][0]):
         figures += f", {p_is(p_value)}"
     difference, low, high = pairing.difference()

@@ -15,7 +15,7 @@ from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.options.declarations import Across
 from resultsdb.ranking.cells import SurveyedCell
-from resultsdb.ranking.choice import TestChoice, reasons_of
+from resultsdb.ranking.choice import TestChoice, reasons_of, title_of
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, Rules, TestedPairs, run_tests
 from resultsdb.ranking.plan import Cell, Plan, make_plan, mean_makes_sense
@@ -95,6 +95,12 @@ class Pairing:
     @property
     def test(self) -> TestRecord:
         return TESTS[self.rules.test_of(int(self.tests["n_larger"][0]))]
+
+    @property
+    def title(self) -> str:
+        return title_of(
+            [self.test.name], cases_overlap=bool(self.dataset and self.rules.test.test_train_ratio)
+        )
 
     def verdict(self, verdicts: CellVerdicts | None = None, **figures: float) -> tuple[int, str]:
         """1, 0 or -1 for the first learner, and the reason, by the leaderboard's rule.
@@ -267,26 +273,19 @@ def sign_note(pair: HeadToHead) -> str:
     return f"Effects are positive where {pair.a} is {' or '.join(words)}."
 
 
-def tests_used(found: Sequence[Pairing]) -> str:
+def tests_used(cells: Sequence[Pairing]) -> str:
     """A sentence that names each test, and what the cases are that it was used on."""
+    tested = [pairing for pairing in cells if not pairing.is_missing.any()]
     reasons: dict[str, list[TestChoice]] = {}
-    pooled: dict[str, None] = {}
-    for each in found:
-        if each.is_missing.any():
-            continue
-        if each.dataset:
-            reasons.setdefault(_title(each), []).append(each.cell.choice)
-        else:
-            pooled[f"{each.test.title_across_datasets} across datasets"] = None
+    for pairing in tested:
+        if pairing.dataset:
+            reasons.setdefault(pairing.title, []).append(pairing.cell.choice)
     tests = [f"{title}, as the cases are {reasons_of(why)}" for title, why in reasons.items()]
-    tests += pooled
-    return f"Test{'s' * (len(tests) > 1)}: {'; '.join(tests)}." if tests else ""
-
-
-def _title(pairing: Pairing) -> str:
-    """With nothing to correct for, the corrected t-test is the paired one, as across datasets."""
-    is_plain = pairing.test.allows_for_overlap and not pairing.rules.test.test_train_ratio
-    return pairing.test.title_across_datasets if is_plain else pairing.test.title
+    tests += dict.fromkeys(
+        f"{pairing.title} across datasets" for pairing in tested if not pairing.dataset
+    )
+    label = "Tests" if len(tests) > 1 else "Test"
+    return f"{label}: {'; '.join(tests)}." if tests else ""
 
 
 def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:
