@@ -4,7 +4,7 @@ import inspect
 import pydoc
 import subprocess
 import sys
-from typing import Annotated
+from dataclasses import fields
 
 import numpy as np
 import pytest
@@ -14,8 +14,7 @@ import resultsdb
 from resultsdb import ResultsError, ResultsWarning
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verbs_of
-from resultsdb.options.declarations import StoredOptions
-from resultsdb.options.parameters import Option, OptionValues
+from resultsdb.ingest.options import ReadOptions
 from resultsdb.ranking.settings import Settings
 from support.studies import steady
 
@@ -75,17 +74,20 @@ def test_a_mistake_is_named_before_anything_is_opened(file_db, call, message):
     assert message in str(error.value)
 
 
-def test_a_declared_option_is_a_checked_and_stored_field():
-    class Options(StoredOptions, total=False):
-        depth: Annotated[int, Option("How deep.", default=3, least=1)]
+@pytest.mark.parametrize("values", [Settings, ReadOptions])
+def test_the_fields_match_the_declarations(values):
+    assert [field.name for field in fields(values)] == list(values.parameters)
+    for field in fields(values):
+        declared = values.parameters[field.name]
+        kind = tuple[declared.item, ...] if declared.repeats else declared.item
+        assert field.type == (kind | None if declared.default is None else kind), field.name
+        assert field.default == declared.default, field.name
 
-    class Values(OptionValues, of=Options):
-        pass
 
-    assert (Values().depth, Values().alpha) == (3, 0.05)
-    assert Values(depth=np.int64(4), learner=7).stated() == {"learner": ("7",), "depth": 4}
-    with pytest.raises(ResultsError, match="at least 1"):
-        Values().changed({"depth": 0})
+def test_a_field_is_checked_and_stored():
+    assert ReadOptions(folds=np.int64(4), sheet=7).stated() == {"folds": 4, "sheet": ("7",)}
+    with pytest.raises(ResultsError, match="at least 2"):
+        ReadOptions().changed({"folds": 0})
     settings = Settings(tag={"family": "trees"}, alpha=np.float32(0.5), across=None)
     assert settings.to_json() == '{"tag": ["family=trees"], "alpha": 0.5}'
     assert Settings.from_json(settings.to_json()) == settings

@@ -56,25 +56,13 @@ def test_only_force_replaces_a_users_file_and_then_it_is_ours(study, tmp_path, s
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_what_the_first_release_wrote_is_ours_but_not_a_file_whose_mark_was_deleted(
-    study, tmp_path
-):
-    page, figure = tmp_path / "old.html", tmp_path / "old.svg"
-    page.write_text(
-        '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n<meta content="script-'
-        "src 'sha256-gDghNoZux/p30NyGIHan0MAwcLa8SDdUK7dSLSaELbk='\">\n"
-        "</script>\n</body>\n</html>\n"
-    )
+def test_a_file_whose_mark_was_deleted_is_not_ours(study, tmp_path):
+    figure = tmp_path / "figure.svg"
     write(study, figure)
     marked = figure.read_text()
     figure.write_text(marked[: marked.rindex("\n<!--")])
-    for path in page, figure:
-        output_files.check_output(path, force=False)
-    figure.write_text(marked[: marked.rindex("<!--")])
-    page.write_text(page.read_text() + "<p>Mine.</p>")
-    for path in page, figure:
-        with pytest.raises(ResultsError, match="not written by resultsdb"):
-            output_files.check_output(path, force=False)
+    with pytest.raises(ResultsError, match="not written by resultsdb"):
+        output_files.check_output(figure, force=False)
 
 
 def test_a_file_that_embeds_our_figure_is_not_ours(study, tmp_path):

@@ -142,7 +142,8 @@ def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: 
         f"{way}_is_better": [key for key, spec in batch.measures.items() if spec.direction == way]
         for way in ("higher", "lower")
     }
-    load(store, study, batch, ReadOptions(trust_scales=True, **directed), "replace_runs", progress)
+    options = ReadOptions(trust_scales=True).changed(directed)
+    load(store, study, batch, options, "replace_runs", progress)
     said.notes.append(
         f"Stored in study {study.name}: see `resultsdb leaderboard --study {quote(study.name)}`."
     )

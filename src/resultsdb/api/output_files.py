@@ -23,15 +23,6 @@ _STARTS = {
     ".tex": rb"% Written by resultsdb",
 }
 _BYTES_TO_LOOK_AT = 200
-# Version 0.1.0 wrote no last line. Its page is known by its script's digest, and its figure by
-# having our fonts and no metadata. A later file whose last line was deleted ends in a blank one.
-_UNMARKED = re.compile(
-    rb"<!doctype html>\n<html lang=\"en\">\n<head>\n[^\n]*\n[^\n]*"
-    rb"'sha256-gDghNoZux/p30NyGIHan0MAwcLa8SDdUK7dSLSaELbk='.*</script>\n</body>\n</html>\n"
-    rb"|<\?xml [^>]*>\n<!DOCTYPE svg [^>]*>\n<svg [^>]*>\n <defs>\n  <style [^\n]*\n </defs>\n"
-    rb" <g id=\"figure_1\">(?=.*'DejaVu Sans', 'Verdana', 'Arial', sans-serif).*</svg>\n",
-    re.DOTALL,
-)
 
 
 def check_output(path: Path, force: bool) -> None:
@@ -102,8 +93,7 @@ def _is_ours(path: Path) -> bool:
     """By a mark in its proper place, since a user's page or paper may embed one of our figures."""
     suffix, size = path.suffix.lower(), path.stat().st_size
     if suffix in _MARKUP:
-        is_marked = _read(path, size - _BYTES_TO_LOOK_AT).rstrip().endswith(_LAST_LINE.rstrip())
-        return is_marked or bool(_UNMARKED.fullmatch(path.read_bytes()))
+        return _read(path, size - _BYTES_TO_LOOK_AT).rstrip().endswith(_LAST_LINE.rstrip())
     if suffix == ".pdf":
         content = path.read_bytes()
         info = re.search(rb"/Info (\d+) 0 R", content[-_BYTES_TO_LOOK_AT:])

@@ -1,7 +1,7 @@
 """Every option, once: its name, type, default and help.
 
-The command line's flags, the keywords of `Database`, their help, and the fields of `Settings` and
-`ReadOptions` all come from here. `Names` makes an option repeatable, and a Literal gives choices.
+The command line's flags, the keywords of `Database`, their help and their checks all come from
+here. `Names` makes an option repeatable, and a Literal gives choices.
 """
 
 from collections.abc import Iterable, Mapping
@@ -26,6 +26,9 @@ Missing = Literal["lose", "skip", "common"]
 DecideBy = Literal["statistic", "ranks"]
 BoxesBy = Literal["learner", "dataset"]
 PostHocTest = Literal["signed-rank", "nemenyi"]
+Task = Literal["regression", "classification"]
+Layout = Literal["measures", "learners", "datasets", "cases"]
+DecimalMark = Literal["point", "comma"]
 ReportFormat = Literal["html", "latex"]
 
 
@@ -189,18 +192,11 @@ class ReadingOptions(CaseOptions, total=False):
     ]
     higher_is_better: HigherIsBetter
     lower_is_better: LowerIsBetter
-    task: Annotated[
-        Literal["regression", "classification"] | None, _reading("What predictions are for.")
-    ]
+    task: Annotated[Task | None, _reading("What predictions are for.")]
     case_by_order: Annotated[bool, _reading("Pair rows by their order, not by a label.")]
-    layout: Annotated[
-        Literal["measures", "learners", "datasets", "cases"] | None,
-        _reading("What the columns of numbers are."),
-    ]
+    layout: Annotated[Layout | None, _reading("What the columns of numbers are.")]
     sheet: Annotated[Names, _reading("A workbook's sheet, by its name or a glob.", "NAME")]
-    decimal: Annotated[
-        Literal["point", "comma"] | None, _reading("The decimal mark, where 1,234 is unclear.")
-    ]
+    decimal: Annotated[DecimalMark | None, _reading("The decimal mark, where 1,234 is unclear.")]
     trust_scales: TrustScales
 
 

@@ -9,18 +9,7 @@ from datetime import date
 from functools import cache
 from numbers import Real
 from types import NoneType, UnionType
-from typing import (
-    TYPE_CHECKING,
-    Annotated,
-    Any,
-    ClassVar,
-    Literal,
-    Self,
-    Union,
-    Unpack,
-    get_args,
-    get_origin,
-)
+from typing import Annotated, Any, ClassVar, Literal, Self, Union, Unpack, get_args, get_origin
 
 from resultsdb.errors import ResultsError
 from resultsdb.stats import settings
@@ -214,24 +203,20 @@ def several(value: Any) -> Iterable[Any]:
     return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
+@dataclass(frozen=True)
 class OptionValues:
-    """A frozen dataclass with a field for each option of a class of declared options.
-
-    Subclass it as `class Settings(OptionValues, of=StoredOptions)`.
-    """
+    """The base of a dataclass whose fields are declared options, which it checks."""
 
     parameters: ClassVar[dict[str, Parameter]]
 
-    def __init_subclass__(cls, of: type) -> None:
-        cls.parameters = declared(of)
-        cls.__annotations__ = dict.fromkeys(cls.parameters, Any)
-        for name, each in cls.parameters.items():
-            setattr(cls, name, each.default)
-        dataclass(frozen=True, kw_only=True)(cls)
-
     def __post_init__(self) -> None:
-        for name, each in self.parameters.items():
-            object.__setattr__(self, name, each.checked(getattr(self, name)))
+        for name, parameter in self.parameters.items():
+            object.__setattr__(self, name, parameter.checked(getattr(self, name)))
+
+    @classmethod
+    def among(cls, options: Mapping[str, Any]) -> Self:
+        """From those of the options that are its fields."""
+        return cls(**{name: options[name] for name in cls.parameters if name in options})
 
     def changed(self, options: Mapping[str, Any]) -> Self:
         """With these options in place of its own. None leaves one as it is."""
@@ -239,11 +224,8 @@ class OptionValues:
 
     def stated(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        values = {name: getattr(self, name) for name in self.parameters}
-        return {name: v for name, v in values.items() if v != self.parameters[name].default}
-
-    if TYPE_CHECKING:
-        __dataclass_fields__: ClassVar[dict[str, Any]]
-
-        def __init__(self, **options: Any) -> None: ...
-        def __getattr__(self, name: str) -> Any: ...
+        return {
+            name: getattr(self, name)
+            for name, parameter in self.parameters.items()
+            if getattr(self, name) != parameter.default
+        }

@@ -1,20 +1,47 @@
 """What a user can choose about a ranking."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsError
-from resultsdb.options.declarations import StoredOptions
-from resultsdb.options.parameters import OptionValues
-from resultsdb.stats.settings import PairTest, check_alpha
+from resultsdb.options.declarations import Across, DecideBy, Missing, StoredOptions
+from resultsdb.options.parameters import OptionValues, declared
+from resultsdb.stats.settings import (
+    DEFAULT_TOLERANCE,
+    Correction,
+    PairTest,
+    TestOption,
+    Zeros,
+    check_alpha,
+)
 
 if TYPE_CHECKING:
     from resultsdb.stats.registry import TestRecord
 
 
-class Settings(OptionValues, of=StoredOptions):
+@dataclass(frozen=True, kw_only=True)
+class Settings(OptionValues):
     """Each field is the option of the same name."""
+
+    parameters = declared(StoredOptions)
+
+    measure: tuple[str, ...] = ()
+    dataset: tuple[str, ...] = ()
+    learner: tuple[str, ...] = ()
+    tag: tuple[str, ...] = ()
+    dataset_tag: tuple[str, ...] = ()
+    alpha: float = 0.05
+    across: Across | None = None
+    missing: Missing = "lose"
+    tolerance: float = DEFAULT_TOLERANCE
+    test: TestOption = "auto"
+    zeros: Zeros = "drop"
+    correction: Correction = "none"
+    decide_by: DecideBy = "statistic"
+    min_effect: float = 0.0
+    baseline: str | None = None
+    test_train_ratio: float | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
