@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -14,12 +15,10 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.options.declarations import Missing
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.settings import Settings
 from resultsdb.stats.anova import AnovaRow
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.summaries import row_statistic, row_std
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints, split
 from resultsdb.tabular.rows import Rows
 
@@ -42,8 +41,9 @@ class Factorial:
     """The datasets whose cases are overlapping resamples, for which F is too large."""
 
 
-def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str]) -> Factorial:
+def _factorial(question: Question, by: Sequence[str]) -> Factorial:
     """With nothing in `by`, the factors are whichever of learner and dataset vary."""
+    store, study, settings = question.store, question.study, question.settings
     samples = samples_of(store, study, settings)
     varying = {"learner": len(samples.learners) > 1, "dataset": len(samples.datasets) > 1}
     names = [name_key(name) for name in by] or list(filter(varying.get, varying)) or ["learner"]
@@ -52,7 +52,7 @@ def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str])
     labels: dict[str, Sequence[str | None]] = {"learner": samples.learners}
     for tag in set(names) - set(varying):
         labels[tag] = list(map(tag_values(store, study, tag).get, samples.learners))
-    is_tagged = np.array([None not in own for own in zip(*labels.values(), strict=True)])
+    is_tagged = np.array([None not in levels for levels in zip(*labels.values(), strict=True)])
     notes = []
     if untagged := [samples.learners[row] for row in np.flatnonzero(~is_tagged)]:
         notes.append(f"Left out, for want of a tag: {listed(untagged)}.")
@@ -73,11 +73,10 @@ def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str])
     layers, rows = np.nonzero(runs)
     factors = []
     for name in names:
-        of_run = (
-            [samples.datasets[i] for i in layers]
-            if name == "dataset"
-            else ([str(labels[name][row]) for row in rows.tolist()])
-        )
+        if name == "dataset":
+            of_run = [samples.datasets[i] for i in layers]
+        else:
+            of_run = [str(labels[name][row]) for row in rows]
         codes = {level: code for code, level in enumerate(dict.fromkeys(of_run))}
         if len(codes) < 2:
             raise ResultsError(
@@ -93,7 +92,7 @@ def factorial(store: Store, study: Study, settings: Settings, by: Sequence[str])
             "error. Select one with --dataset, or make them a factor with --by dataset."
         )
     values = np.concatenate(
-        [grid.values[own].ravel() for grid, own in zip(samples.grids, runs, strict=True)]
+        [grid.values[kept].ravel() for grid, kept in zip(samples.grids, runs, strict=True)]
     )
     values = values[~np.isnan(values)]
     if np.isinf(values).any():
@@ -125,36 +124,38 @@ Show = Literal["table", "tukey", "means"]
 
 
 def anova(question: Question, by: Sequence[str], show: Show) -> Rows:
-    found = factorial(question.store, question.study, question.settings, by)
-    rows = (_one_way if len(found.factors) == 1 else _two_way)(found, question.settings.alpha, show)
+    data = _factorial(question, by)
+    analyse = _one_way if len(data.factors) == 1 else _two_way
+    rows = analyse(data, question.settings.alpha, show)
     instead = "`resultsdb leaderboard` uses a test that allows for the overlap."
-    rows.warnings += overlap_warnings(found.overlapping, "ANOVA", instead)
-    rows.notes += [*found.notes, *per_case_notes([found.measure])]
+    rows.warnings += overlap_warnings(data.overlapping, "ANOVA", instead)
+    rows.notes += [*data.notes, *per_case_notes([data.measure])]
     return rows
 
 
-def _one_way(found: Factorial, alpha: float, show: Show) -> Rows:
-    (factor,) = found.factors
-    groups = _groups(found, factor.codes, len(factor.levels))
+def _one_way(data: Factorial, alpha: float, show: Show) -> Rows:
+    (factor,) = data.factors
+    groups = _groups(data, factor.codes, len(factor.levels))
     table = stats.one_way_anova(*groups).table
     notes = [
-        *_conclusion(found, [table[0]._replace(source=factor.name)], alpha),
+        *_conclusion(data, [table[0]._replace(source=factor.name)], alpha),
         f"One-way ANOVA by {factor.name} at alpha {alpha:g}. The effect size is eta squared.",
     ]
     if show == "means":
-        return _means(found, notes)
+        return _means(data, notes)
     if show == "table":
-        notes += ["--show tukey says which pairs differ."] * (len(groups) > 2)
+        if len(groups) > 2:
+            notes.append("--show tukey says which pairs differ.")
         return _table(table, notes)
     pairs = stats.tukey_hsd(*groups, alpha=alpha)
-    differs = [None if found.overlapping or np.isnan(p) else bool(p < alpha) for p in pairs.p_value]
+    differs = [None if data.overlapping or np.isnan(p) else bool(p < alpha) for p in pairs.p_value]
     rows = [
         (factor.levels[first], factor.levels[second], *map(defined, figures), verdict)
         for first, second, *figures, verdict in zip(*pairs, differs, strict=True)
     ]
     if np.isnan(pairs.p_value).any():
         notes.append("Tukey's HSD is undefined too.")
-    elif not found.overlapping:
+    elif not data.overlapping:
         notes.append(f"By Tukey's HSD, {differs.count(True):,} of {len(rows):,} pairs differ.")
     notes.append(
         "A difference is the first's mean less the second's, with simultaneous "
@@ -163,67 +164,57 @@ def _one_way(found: Factorial, alpha: float, show: Show) -> Rows:
     return Rows((*pairs._fields, "differs"), rows, [], notes, [("lower", "upper")])
 
 
-def _two_way(found: Factorial, alpha: float, show: Show) -> Rows:
-    a, b = found.factors
+def _two_way(data: Factorial, alpha: float, show: Show) -> Rows:
+    a, b = data.factors
     if show == "tukey":
         raise ResultsError(
             f"Tukey's HSD follows a one-way ANOVA. Pass --by {a.name} or --by {b.name} alone, "
             "and select one level of the other."
         )
-    result = stats.two_way_anova(found.values, a.codes, b.codes, names=(a.name, b.name))
-    kind = (
-        "" if result.balanced else " The design is unbalanced, so sums of squares are of Type II."
-    )
-    notes = [
-        *_conclusion(found, result.table[:-1], alpha),
-        f"Two-way ANOVA at alpha {alpha:g}. The effect size is partial eta squared.{kind}",
-    ]
+    result = stats.two_way_anova(data.values, a.codes, b.codes, names=(a.name, b.name))
+    method = f"Two-way ANOVA at alpha {alpha:g}. The effect size is partial eta squared."
+    if not result.balanced:
+        method += " The design is unbalanced, so sums of squares are of Type II."
+    notes = [*_conclusion(data, result.table[:-1], alpha), method]
     if result.interaction is None:
         notes.append("With one value a combination, the interaction is the residual.")
-    return _means(found, notes) if show == "means" else _table(result.table, notes)
+    return _means(data, notes) if show == "means" else _table(result.table, notes)
 
 
-def _groups(found: Factorial, codes: Ints, count: int) -> list[Floats]:
-    return [found.values[index] for index in split(codes, count)]
+def _groups(data: Factorial, codes: Ints, count: int) -> list[Floats]:
+    return [data.values[index] for index in split(codes, count)]
 
 
 def _table(table: Sequence[AnovaRow], notes: list[str]) -> Rows:
     return Rows(AnovaRow._fields, table, [], notes, ("mean_square",))
 
 
-def _means(found: Factorial, notes: list[str]) -> Rows:
-    shape = [len(factor.levels) for factor in found.factors]
-    codes = np.asarray(np.ravel_multi_index([factor.codes for factor in found.factors], shape))
-    rows = [
-        (
-            *(factor.levels[level] for factor, level in zip(found.factors, levels, strict=True)),
-            len(values),
-            row_statistic(values[None], "mean").item(),
-            defined(row_std(values[None]).item()),
-        )
-        for levels, values in zip(
-            np.ndindex(*shape), _groups(found, codes, int(np.prod(shape))), strict=True
-        )
-        if len(values)
-    ]
-    return Rows([*(factor.name for factor in found.factors), "n", "mean", "std"], rows, [], notes)
+def _means(data: Factorial, notes: list[str]) -> Rows:
+    shape = [len(factor.levels) for factor in data.factors]
+    codes = np.asarray(np.ravel_multi_index([factor.codes for factor in data.factors], shape))
+    combinations = list(product(*(factor.levels for factor in data.factors)))
+    rows = []
+    for levels, values in zip(combinations, _groups(data, codes, len(combinations)), strict=True):
+        if len(values):
+            mean, std = row_statistic(values[None], "mean").item(), row_std(values[None]).item()
+            rows.append((*levels, len(values), mean, defined(std)))
+    return Rows([*(factor.name for factor in data.factors), "n", "mean", "std"], rows, [], notes)
 
 
-def _conclusion(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> list[str]:
-    return [] if found.overlapping else [_in_words(found, effects, alpha)]
-
-
-def _in_words(found: Factorial, effects: Sequence[AnovaRow], alpha: float) -> str:
-    def sources(are_significant: bool) -> Iterator[str]:
-        for row in effects:
-            if row.p_value is not None and (row.p_value < alpha) == are_significant:
-                yield f"{row.source} ({p_is(row.p_value)})"
-
-    matter, do_not = listed(sources(True)), " or ".join(sources(False))
-    subject = f"Mean {found.measure.name}"
+def _conclusion(data: Factorial, effects: Sequence[AnovaRow], alpha: float) -> Iterator[str]:
+    if data.overlapping:
+        return
+    matter: list[str] = []
+    do_not: list[str] = []
+    for row in effects:
+        if row.p_value is not None:
+            sources = matter if row.p_value < alpha else do_not
+            sources.append(f"{row.source} ({p_is(row.p_value)})")
+    name, others = data.measure.name, " or ".join(do_not)
     if matter:
-        rest = f", but not by {do_not}" if do_not else ""
-        return f"{subject} differs significantly by {matter}{rest}."
-    if do_not:
-        return f"{subject} does not differ significantly by {do_not}."
-    return f"F is undefined, since {found.measure.name} has no variation left to serve as error."
+        rest = f", but not by {others}" if others else ""
+        yield f"Mean {name} differs significantly by {listed(matter)}{rest}."
+    elif others:
+        yield f"Mean {name} does not differ significantly by {others}."
+    else:
+        yield f"F is undefined, since {name} has no variation left to serve as error."

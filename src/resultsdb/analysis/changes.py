@@ -27,7 +27,8 @@ def changes_since(question: Question, name: str | None, since: str, progress: Pr
     store, study = question.store, question.study
     analysis = find_analysis(store, study, name)
     then = _snapshot_at(store, study, analysis, since.strip())
-    if question.cached and (last := find_snapshot(store, analysis.id)):
+    last = find_snapshot(store, analysis.id)
+    if question.cached and last:
         return _compared(
             store, study, cached_leaderboard(store, question.cached), last.method, then
         )
@@ -43,7 +44,8 @@ def _snapshot_at(store: Store, study: Study, analysis: Analysis, since: str) -> 
     ours = sa.select(ingests.c.ingested_at).where(ingests.c.study_id == study.id)
     if since.isdecimal():
         is_it = ingests.c.id == min(int(since[:20]), 2**31 - 1)
-        if not (moment := store.execute(ours.where(is_it)).scalar()):
+        moment = store.execute(ours.where(is_it)).scalar()
+        if not moment:
             raise ResultsError(
                 f"Study {study.name} has no ingest {since}. `resultsdb list ingests` shows their "
                 "ids. Write a date as 2026-03-31."
@@ -51,13 +53,13 @@ def _snapshot_at(store: Store, study: Study, analysis: Analysis, since: str) -> 
         # The files of one call have an id each, and one time.
         call = ours.with_only_columns(ingests.c.id).where(ingests.c.ingested_at == moment)
         after_it = snapshots.c.last_ingest_id.in_(call)
-        if found := find_snapshot(store, analysis.id, after_it, first=True):
-            return found
+        if snapshot := find_snapshot(store, analysis.id, after_it, first=True):
+            return snapshot
     else:
         moment = _moment(since)
-    found = find_snapshot(store, analysis.id, snapshots.c.computed_at <= moment)
-    if found or not store.rows(ours.where(ingests.c.ingested_at <= moment).limit(1)):
-        return found
+    snapshot = find_snapshot(store, analysis.id, snapshots.c.computed_at <= moment)
+    if snapshot or not store.rows(ours.where(ingests.c.ingested_at <= moment).limit(1)):
+        return snapshot
     first = find_snapshot(store, analysis.id, first=True)
     remedy = f" The first is from {_shown(first.computed_at)}." if first else ""
     raise ResultsError(
@@ -71,32 +73,35 @@ def _compared(
 ) -> Rows:
     before = {row.learner: row for row in snapshot_rows(store, then)} if then else {}
     rows = [(*row, *_change(row, before.get(row.learner))) for row in board.rows]
-    found = Rows((*LeaderboardRow._fields, *_NEW_COLUMNS), rows, details=_SPARE_COLUMNS)
+    answer = Rows((*LeaderboardRow._fields, *_NEW_COLUMNS), rows, details=_SPARE_COLUMNS)
     if then:
         kinds = [row[-len(_NEW_COLUMNS)] for row in rows]
-        found.notes.append(
+        answer.notes.append(
             f"Since the ranking of {_shown(then.computed_at)}: {kinds.count('new')} new, "
             f"{kinds.count('up')} up and {kinds.count('down')} down. A rise in rank is positive."
         )
-        found.warnings += _other_method(store, study, then.method, method)
+        answer.warnings += _other_method(store, study, then.method, method)
     else:
-        found.notes.append("The study had no results then, so every learner is new.")
+        answer.notes.append("The study had no results then, so every learner is new.")
     if gone := sorted(before.keys() - {row.learner for row in board.rows}):
-        found.notes.append(f"{counted(len(gone), 'learner')} left the ranking: {listed(gone)}.")
-    found.warnings += board.warnings
-    found.notes += board.notes
-    return found
+        answer.notes.append(f"{counted(len(gone), 'learner')} left the ranking: {listed(gone)}.")
+    answer.warnings += board.warnings
+    answer.notes += board.notes
+    return answer
 
 
 def _change(now: LeaderboardRow, then: LeaderboardRow | None) -> tuple[Any, ...]:
     if then is None:
         return "new", None, None, None
-    if now.rank is None or then.rank is None:
-        kind = "same" if now.rank == then.rank else "ranked" if now.rank else "unranked"
-        return kind, then.rank, None, None
+    if now.rank is None:
+        return "unranked" if then.rank else "same", then.rank, None, None
+    if then.rank is None:
+        return "ranked", None, None, None
     rise = then.rank - now.rank
-    kind = "up" if rise > 0 else "down" if rise else "same"
-    return kind, then.rank, rise, round((now.loss_pct or 0.0) - (then.loss_pct or 0.0), 6)
+    loss_change = round((now.loss_pct or 0.0) - (then.loss_pct or 0.0), 6)
+    if not rise:
+        return "same", then.rank, rise, loss_change
+    return "up" if rise > 0 else "down", then.rank, rise, loss_change
 
 
 def _other_method(store: Store, study: Study, then: Method, now: Method) -> Iterator[str]:
@@ -106,7 +111,7 @@ def _other_method(store: Store, study: Study, then: Method, now: Method) -> Iter
     differing = {measure for measure, _ in then.measures.items() ^ now.measures.items()}
     if differing and then.measures:  # which are unknown from before an upgrade
         names = catalogue.names(store, tables.measures, study)
-        which = listed(sorted({names.get(each, "a removed measure") for each in differing}))
+        which = listed(sorted({names.get(measure, "a removed measure") for measure in differing}))
         yield f"Whether or how to rank on {which} has changed, {may_mislead}."
 
 

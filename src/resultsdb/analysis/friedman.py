@@ -91,108 +91,108 @@ def friedman(
     measure = one_measure(store, study, question.settings)
     settings = replace(question.settings, measure=(measure.name,))
     plan = make_plan(store, study, settings, progress)
-    found = friedman_of(plan, measure, tie_correction, correction)
+    result = friedman_of(plan, measure, tie_correction, correction)
     if show == "ranks":
         baseline = plan.selection.baseline_id
-        rows = _ranks(found, None if baseline is None else plan.selection.learners[baseline])
+        rows = _ranks(result, None if baseline is None else plan.selection.learners[baseline])
     else:
-        rows = {"test": _test, "pairs": _pairs, "groups": _groups}[show](found)
-    rows.notes = [*_summary(found), *rows.notes, *_left_out(plan)]
-    if found.post_hoc.least_p_adjusted >= found.alpha:
+        rows = {"test": _test, "pairs": _pairs, "groups": _groups}[show](result)
+    rows.notes = [*_summary(result), *rows.notes, *left_out(plan)]
+    if gaps := int((plan.is_missing & plan.is_ranked).sum()):
+        rows.notes.append(
+            f"Ranked last on their dataset: {counted(gaps, 'failed or missing run')}."
+        )
+    if result.post_hoc.least_p_adjusted >= result.alpha:
         rows.warnings.append(
-            f"No pair could differ by signed ranks: with {len(found.datasets):,} datasets and "
-            f"{len(found.learners):,} learners, the least adjusted p is "
-            f"{found.post_hoc.least_p_adjusted:.3g}."
+            f"No pair could differ by signed ranks: with {len(result.datasets):,} datasets and "
+            f"{len(result.learners):,} learners, the least adjusted p is "
+            f"{result.post_hoc.least_p_adjusted:.3g}."
         )
     return rows
 
 
-def _pair(found: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:
-    after, gap = found.post_hoc, float(found.mean_ranks[i] - found.mean_ranks[j])
+def _pair(result: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:
+    post_hoc, gap = result.post_hoc, float(result.mean_ranks[i] - result.mean_ranks[j])
     return {
         "rank_gap": gap,
-        "p_value": float(after.p_values[i, j]),
-        "p_adjusted": float(after.p_adjusted[i, j]),
-        "effect_size": float(after.effect_sizes[i, j]),
-        "differs": bool(after.p_adjusted[i, j] < found.alpha),
-        "nemenyi": abs(gap) >= after.nemenyi,
-        "bonferroni_dunn": abs(gap) >= after.bonferroni_dunn,
+        "p_value": float(post_hoc.p_values[i, j]),
+        "p_adjusted": float(post_hoc.p_adjusted[i, j]),
+        "effect_size": float(post_hoc.effect_sizes[i, j]),
+        "differs": bool(post_hoc.p_adjusted[i, j] < result.alpha),
+        "nemenyi": abs(gap) >= post_hoc.nemenyi,
+        "bonferroni_dunn": abs(gap) >= post_hoc.bonferroni_dunn,
     }
 
 
-def _ranks(found: FriedmanAnalysis, baseline: str | None) -> Rows:
-    control = found.learners.index(baseline) if baseline else 0
+def _ranks(result: FriedmanAnalysis, baseline: str | None) -> Rows:
+    control = result.learners.index(baseline) if baseline else 0
     # Bonferroni-Dunn holds only for a control that was chosen before the results were seen.
     critical = "bonferroni_dunn" if baseline else "nemenyi"
     columns = ("rank_gap", "p_adjusted", "effect_size", "differs", critical)
     rows = []
-    for i, name in enumerate(found.learners):
-        figures = {} if i == control else _pair(found, i, control)
-        rows.append((name, float(found.mean_ranks[i]), *map(figures.get, columns)))
+    for i, name in enumerate(result.learners):
+        figures = {} if i == control else _pair(result, i, control)
+        rows.append((name, float(result.mean_ranks[i]), *map(figures.get, columns)))
     note = (
-        f"Each learner is compared with {found.learners[control]}: `differs` by signed ranks, and "
+        f"Each learner is compared with {result.learners[control]}: `differs` by signed ranks, and "
         f"`{critical}` by the critical difference. --show pairs compares all."
     )
     return Rows(("learner", "mean_rank", *columns), rows, [], [note], ("rank_gap", "effect_size"))
 
 
-def _test(found: FriedmanAnalysis) -> Rows:
-    test = found.omnibus
+def _test(result: FriedmanAnalysis) -> Rows:
+    test = result.omnibus
     figures = {
-        "measure": found.measure.name,
+        "measure": result.measure.name,
         "n_datasets": test.n_datasets,
-        "n_learners": len(found.learners),
+        "n_learners": len(result.learners),
         "statistic": test.statistic,
         "p_value": test.p_value,
         "iman_davenport": test.iman_davenport,
         "iman_davenport_p": test.iman_davenport_p,
         "kendalls_w": test.kendalls_w,
-        "nemenyi": found.post_hoc.nemenyi,
-        "bonferroni_dunn": found.post_hoc.bonferroni_dunn,
+        "nemenyi": result.post_hoc.nemenyi,
+        "bonferroni_dunn": result.post_hoc.bonferroni_dunn,
     }
     return Rows(list(figures), [tuple(figures.values())])
 
 
-def _pairs(found: FriedmanAnalysis) -> Rows:
+def _pairs(result: FriedmanAnalysis) -> Rows:
     columns = ("rank_gap", "p_value", "p_adjusted", "effect_size", "differs", "nemenyi")
     rows = [
-        (found.learners[i], found.learners[j], *map(_pair(found, i, j).get, columns))
-        for i, j in combinations(range(len(found.learners)), 2)
+        (result.learners[i], result.learners[j], *map(_pair(result, i, j).get, columns))
+        for i, j in combinations(range(len(result.learners)), 2)
     ]
     details = ("p_value", "rank_gap", "effect_size")
     return Rows(("learner", "opponent", *columns), rows, details=details)
 
 
-def _groups(found: FriedmanAnalysis) -> Rows:
-    kinds = {"signed-rank": found.post_hoc.groups, "nemenyi": found.post_hoc.nemenyi_groups}
+def _groups(result: FriedmanAnalysis) -> Rows:
+    kinds = {"signed-rank": result.post_hoc.groups, "nemenyi": result.post_hoc.nemenyi_groups}
     rows = [
-        (kind, number, len(group), ", ".join(found.learners[i] for i in group))
+        (kind, number, len(group), ", ".join(result.learners[i] for i in group))
         for kind, groups in kinds.items()
         for number, group in enumerate(groups, start=1)
     ]
     return Rows(("test", "group", "size", "learners"), rows)
 
 
-def _summary(found: FriedmanAnalysis) -> Iterator[str]:
-    test, after, names = found.omnibus, found.post_hoc, found.learners
-    where = f"in {found.measure.name} over {len(found.datasets):,} datasets"
+def _summary(result: FriedmanAnalysis) -> Iterator[str]:
+    test, post_hoc, names = result.omnibus, result.post_hoc, result.learners
+    where = f"in {result.measure.name} over {len(result.datasets):,} datasets"
     if len(names) == 2:
         # χ² is then a sign test's normal approximation, which calls four wins of four significant.
-        p_value = float(after.p_values[0, 1])
+        p_value = float(post_hoc.p_values[0, 1])
         verdict = f"{names[0]} and {names[1]} show no significant difference"
-        if p_value < found.alpha:
-            winner, loser = names if after.effect_sizes[0, 1] > 0 else reversed(names)
+        if p_value < result.alpha:
+            winner, loser = names if post_hoc.effect_sizes[0, 1] > 0 else reversed(names)
             verdict = f"{winner} is significantly better than {loser}"
         yield (
             f"{verdict} {where}, by the signed-rank test ({p_is(p_value)}), which suits two "
             "learners better than Friedman's."
         )
-    elif test.p_value < found.alpha:
-        best = [
-            name
-            for name, rank in zip(names, found.mean_ranks, strict=True)
-            if rank == found.mean_ranks[0]
-        ]
+    elif test.p_value < result.alpha:
+        best = [names[i] for i in np.flatnonzero(result.mean_ranks == result.mean_ranks[0])]
         yield (
             f"The {len(names):,} learners differ significantly {where}, "
             f"and {listed(best)} {'has' if len(best) == 1 else 'have'} the best mean rank."
@@ -207,25 +207,19 @@ def _summary(found: FriedmanAnalysis) -> Iterator[str]:
         f"{f_form}; effect size (Kendall's W) {test.kendalls_w:.3g}."
     )
     yield (
-        f"Critical differences of mean rank at alpha {found.alpha:g}: Nemenyi {after.nemenyi:.4g}, "
-        f"Bonferroni-Dunn (against one --baseline) {after.bonferroni_dunn:.4g}."
+        f"Critical differences of mean rank at alpha {result.alpha:g}: Nemenyi {post_hoc.nemenyi:.4g}, "
+        f"Bonferroni-Dunn (against one --baseline) {post_hoc.bonferroni_dunn:.4g}."
     )
-    method = f"signed-rank tests with {CORRECTION_NAMES.get(found.correction, 'no')} correction"
-    if not after.groups:
+    method = f"signed-rank tests with {CORRECTION_NAMES.get(result.correction, 'no')} correction"
+    if not post_hoc.groups:
         yield f"Every pair differs by {method}."
-    elif not after.has_all_groups:
+    elif not post_hoc.has_all_groups:
         yield (
             f"Too many groups to list are not told apart by {method}. --show groups gives one "
             "for each learner."
         )
-    elif len(after.groups) <= _MOST_GROUPS_IN_A_NOTE:
-        groups = "; ".join(listed(names[i] for i in group) for group in after.groups)
+    elif len(post_hoc.groups) <= _MOST_GROUPS_IN_A_NOTE:
+        groups = "; ".join(listed(names[i] for i in group) for group in post_hoc.groups)
         yield f"Not told apart by {method}: {groups}."
     else:
-        yield f"{len(after.groups):,} groups are not told apart by {method}: see --show groups."
-
-
-def _left_out(plan: Plan) -> Iterator[str]:
-    yield from left_out(plan)
-    if gaps := int((plan.is_missing & plan.is_ranked).sum()):
-        yield f"Ranked last on their dataset: {counted(gaps, 'failed or missing run')}."
+        yield f"{len(post_hoc.groups):,} groups are not told apart by {method}: see --show groups."

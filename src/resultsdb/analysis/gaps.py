@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.analysis.samples import measures_asked_for
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Part
 from resultsdb.experiment.names import counted
 from resultsdb.ingest.gather.info import is_failure_key
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
 from resultsdb.ranking.grids import Grid, Grids
-from resultsdb.ranking.selection import Selection, matching, ranked_by_default, select_runs
+from resultsdb.ranking.selection import Selection, select_runs
 from resultsdb.ranking.settings import Settings
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
@@ -57,12 +58,11 @@ def missing(store: Store, study: Study, settings: Settings, progress: Progress) 
     """Which cases are usual is settled by all the learners, whichever of them are selected."""
     chosen = select_runs(store, study, settings)
     every = chosen.every_measure
-    ids = matching({each.id: each.name for each in every}, settings.measure, "measure")
-    measures = [m for m in every if m.id in ids] if settings.measure else ranked_by_default(every)
+    measures = measures_asked_for(every, settings)
     selection = replace(
         chosen,
         learners=catalogue.names(store, tables.learners, study),
-        measures=measures or every,
+        measures=measures,
     )
     designs, gaps = Designs(store, study), _Gaps()
     reasons = _logged_errors(store, chosen)
@@ -134,7 +134,8 @@ def _add_cases(
         gap = gaps[_Job(learner, dataset, case)]
         gap.measure_ids.append(measure.id)
         gap.has_failed = True
-    if are_instances := cell.choice.kind == "instances":
+    are_instances = cell.choice.kind == "instances"
+    if are_instances:
         instances = designs.of_cases(dataset, cases, measure).codes.get("instance", cases)
         cases = np.where(instances < 0, cases, instances)
     wanted = pair_keys(
@@ -172,7 +173,10 @@ def _logged_errors(store: Store, chosen: Selection) -> dict[_Job, str]:
 
 def _without_a_value(store: Store, jobs: list[_Job]) -> list[_Job]:
     """Those that have not succeeded since. A seed that crashed is among them, though not usual."""
-    runs, done = tables.runs, set[tuple[int, ...]]()
+    if not jobs:
+        return []
+    runs = tables.runs
+    done: set[tuple[int, ...]] = set()
     numeric, classes = tables.numeric_predictions.c, tables.class_predictions.c
     for case, value in (
         (tables.scores.c.case_id, tables.scores.c.value),
@@ -187,8 +191,8 @@ def _without_a_value(store: Store, jobs: list[_Job]) -> list[_Job]:
             .where(store.one_of(runs.c.learner_id, (job.learner_id for job in jobs)))
             .where(store.one_of(runs.c.dataset_id, (job.dataset_id for job in jobs)))
         )
-        for learner, dataset, own in store.rows(query.distinct()) if jobs else ():
-            done.update([(learner, dataset, own), (learner, dataset, _WHOLE_RUN)])
+        for learner, dataset, case_id in store.rows(query.distinct()):
+            done.update([(learner, dataset, case_id), (learner, dataset, _WHOLE_RUN)])
     return [job for job in jobs if job not in done]
 
 
@@ -197,9 +201,9 @@ def _described(
 ) -> list[tuple[Any, ...]]:
     cases = tables.cases
     query = sa.select(cases.c.id, cases.c.name, *cases.c[_PARTS])
-    found = store.rows(query.where(store.one_of(cases.c.id, (job.case_id for job in gaps))))
-    labels = {row.id: row for row in found if row.name}
-    measures = {each.id: each for each in selection.every_measure}
+    stored = store.rows(query.where(store.one_of(cases.c.id, (job.case_id for job in gaps))))
+    labels = {row.id: row for row in stored if row.name}
+    measures = {measure.id: measure for measure in selection.every_measure}
 
     def case_columns(job: _Job, gap: _Gap) -> tuple[str | None, dict[Part, str | None]]:
         if job.case_id not in labels:
@@ -207,7 +211,7 @@ def _described(
         label = labels[job.case_id]
         parts = {part: getattr(label, part) for part in _PARTS}
         instance = label.instance or label.name
-        if any(measures[each].from_predictions for each in gap.measure_ids):
+        if any(measures[measure_id].from_predictions for measure_id in gap.measure_ids):
             return label.name, parts | {"instance": instance}
         if gap.is_instance:
             return instance, {"instance": instance}
@@ -225,7 +229,7 @@ def _described(
             selection.datasets[job.dataset_id],
             label,
             "failed" if gap.has_failed or reason else "absent",
-            ", ".join(measures[each].name for each in sorted(gap.measure_ids)) or None,
+            ", ".join(measures[measure_id].name for measure_id in sorted(gap.measure_ids)) or None,
             reason,
             *map(parts.get, _PARTS),
         )

@@ -59,7 +59,8 @@ def only_measure(ranking: Ranking) -> Measure:
 
 
 def verdict_counts(ranking: Ranking) -> VerdictCounts:
-    plan, (learners, rows), measures = ranking.plan, ranked_rows(ranking), counted_measures(ranking)
+    plan, measures = ranking.plan, counted_measures(ranking)
+    learners, rows = ranked_rows(ranking)
     layers = {key: i for i, key in enumerate(dict.fromkeys(c.dataset_id for c in plan.cells))}
     counts = np.zeros((3, len(layers), len(measures), len(rows)), np.int64)
     n_cases = np.zeros(len(layers), np.int64)
@@ -76,7 +77,8 @@ def verdict_counts(ranking: Ranking) -> VerdictCounts:
 
 
 def statistic_matrix(ranking: Ranking, measure: Measure) -> StatisticMatrix:
-    plan, (learners, rows) = ranking.plan, ranked_rows(ranking)
+    plan = ranking.plan
+    learners, rows = ranked_rows(ranking)
     cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
     datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]
     index = np.ix_(np.array(cells), rows)

@@ -99,60 +99,57 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     kind = AGGREGATES[name]
     _check(field, kind, how)
     if kind.pools_runs:
-        found, method, needs = _of_pooled_runs(field, how)
+        estimates, method, needs = _of_pooled_runs(field, how)
     elif n_datasets == 1:
-        found, method, needs = _on_one_dataset(field, kind, how)
+        estimates, method, needs = _on_one_dataset(field, kind, how)
     else:
         contest = field.contest(field.statistics, kind, how.normalize)
-        found = aggregates.over_datasets(kind, contest, how.resamples, how.seed)
+        estimates = aggregates.over_datasets(kind, contest, how.resamples, how.seed)
         method = f"{how.draws} of the {n_datasets:,} datasets"
-        needs = f"{FEWEST_TO_RESAMPLE} datasets" * (n_datasets < FEWEST_TO_RESAMPLE)
+        needs = f"{FEWEST_TO_RESAMPLE} datasets" if n_datasets < FEWEST_TO_RESAMPLE else ""
 
-    is_own = kind.has_units and not how.normalize
-    is_higher = field.is_higher or not is_own
+    is_in_units = kind.has_units and not how.normalize
+    is_higher = field.is_higher or not is_in_units
     every = list(plan.selection.learners.values())
     names = [every[row] for row in field.rows]
-    ranks = shared_ranks(-found.estimate if is_higher else found.estimate)
+    ranks = shared_ranks(-estimates.estimate if is_higher else estimates.estimate)
     order = np.lexsort((names, ranks))
-    subject = "normalized " * (how.normalize and kind.has_units) + measure.name
+    subject = f"normalized {measure.name}" if how.normalize and kind.has_units else measure.name
     title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
-    said = list(_caveats(found, names, needs, field, kind, is_own))
-    notes = [f"low and high are 95% intervals, from {method}."] * (not np.isnan(found.low).all())
-    notes += [f"{caveat} {hint}".strip() for caveat, hint in said]
+    said = list(_caveats(estimates, names, needs, field, kind, is_in_units))
+    notes = [f"{caveat} {hint}".strip() for caveat, hint in said]
+    if not np.isnan(estimates.low).all():
+        notes.insert(0, f"low and high are 95% intervals, from {method}.")
     caveats = [caveat for caveat, _ in said]
-    estimate, low, high = (each[order] for each in found)
-    learners = [names[i] for i in order]
+    estimate, low, high = (figures[order] for figures in estimates)
+    learners, ranks = [names[i] for i in order], ranks[order]
     return MeasureScores(
-        measure,
-        title,
-        is_higher,
-        learners,
-        ranks[order],
-        estimate,
-        low,
-        high,
-        method,
-        caveats,
-        notes,
+        measure, title, is_higher, learners, ranks, estimate, low, high, method, caveats, notes
     )
 
 
 def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
     in_use = {cell.measure for cell in plan.counted}
-    every = [scores_of(plan, each, how) for each in plan.selection.measures if each in in_use]
+    every = [
+        scores_of(plan, measure, how) for measure in plan.selection.measures if measure in in_use
+    ]
     rows = [
-        (int(rank), learner, each.measure.name, *map(defined, figures))
-        for each in every
+        (int(rank), learner, scored.measure.name, *map(defined, figures))
+        for scored in every
         for rank, learner, *figures in zip(
-            each.rank[:top], each.learners, each.estimate, each.low, each.high, strict=False
+            scored.rank[:top],
+            scored.learners,
+            scored.estimate,
+            scored.low,
+            scored.high,
+            strict=False,
         )
     ]
-    notes = [f"The estimate is the {listed((each.title for each in every), most=8)}."]
-    notes += dict.fromkeys(chain.from_iterable(each.notes for each in every))
+    notes = [f"The estimate is the {listed((scored.title for scored in every), most=8)}."]
+    notes += dict.fromkeys(chain.from_iterable(scored.notes for scored in every))
     columns = ("rank", "learner", "measure", "estimate", "low", "high")
-    return Rows(
-        columns, rows, notes=[*notes, *left_out(plan)], details=["measure"] * (len(every) < 2)
-    )
+    details = ["measure"] if len(every) < 2 else []
+    return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=details)
 
 
 def _field(plan: Plan, measure: Measure) -> _Field:
@@ -190,13 +187,13 @@ def check_resamples(resamples: int, n_learners: int) -> None:
         raise ResultsError(f"--resamples must be from 1 to {most:,}, not {resamples}.")
 
 
-def _errors(measure: Measure, own: Floats, values: Floats) -> Floats:
+def _errors(measure: Measure, statistics: Floats, values: Floats) -> Floats:
     """How far each value falls short of a perfect one."""
     perfect = 0.0 if measure.direction == "lower" or measure.has_units else 1.0
-    if perfect and is_share(measure.name) and (own > 1).any():
+    if perfect and is_share(measure.name) and (statistics > 1).any():
         perfect = 100.0
     sign = -1 if measure.direction == "higher" else 1
-    if (sign * (own - perfect) < 0).any():
+    if (sign * (statistics - perfect) < 0).any():
         raise ResultsError(
             f"A skill score compares errors, and {measure.name} has values beyond {perfect:g}, so "
             "its perfect value is not known. Pass --aggregate win-rate or elo."
@@ -206,21 +203,21 @@ def _errors(measure: Measure, own: Floats, values: Floats) -> Floats:
 
 def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
     runs, ratios = [], []
-    for own, cases in zip(field.statistics, field.cases(), strict=True):
-        worst = (np.nanargmin if field.is_higher else np.nanargmax)(own)
-        values = np.where(np.isnan(own)[:, None], cases.values[worst], cases.values)
+    for statistics, cases in zip(field.statistics, field.cases(), strict=True):
+        worst = (np.nanargmin if field.is_higher else np.nanargmax)(statistics)
+        values = np.where(np.isnan(statistics)[:, None], cases.values[worst], cases.values)
         if how.normalize:
-            values = aggregates.on_scale_of(values, own[None], field.is_higher)
+            values = aggregates.on_scale_of(values, statistics[None], field.is_higher)
         runs.append(values)
         ratios.append(cases.test_train_ratio)
-    found = aggregates.interquartile_mean(
+    estimates = aggregates.interquartile_mean(
         runs, test_train_ratio=ratios, resamples=how.resamples, seed=how.seed
     )
-    sizes = np.array([(~np.isnan(each)).sum(axis=1).min() for each in runs])
+    sizes = np.array([(~np.isnan(values)).sum(axis=1).min() for values in runs])
     has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
     method = f"{how.draws} of the runs within each dataset, and so hold for these datasets only"
     needs = f"2 runs on each dataset, and {FEWEST_TO_RESAMPLE - 1} besides each dataset's first"
-    return found, method, needs * bool(has_few)
+    return estimates, method, needs if has_few else ""
 
 
 def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates, str, str]:
@@ -230,30 +227,35 @@ def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estim
     if kind.has_units and not how.normalize and cases.statistic == "mean":
         _, low, high = intervals.mean_interval(cases.values, cases.test_train_ratio)
         estimate = Contest(field.statistics, field.is_higher).filled[0]
-        found = Estimates(estimate, *_within_range(field.measure, cases.values, low, high))
+        estimates = Estimates(estimate, *_within_range(field.measure, cases.values, low, high))
         method = f"{intervals.mean_method(cases.values, cases.test_train_ratio)} over {method}"
     else:
         draws = cases.resampled(how.resamples, how.seed)
         every = field.contest(np.vstack([field.statistics, draws]), kind, how.normalize)
         terms = kind.terms(every)
         estimate, *rest = kind.finish(terms)(terms)
-        found = intervals.percentile_interval(estimate, np.array(rest), sizes, sizes - 1)
+        estimates = intervals.percentile_interval(estimate, np.array(rest), sizes, sizes - 1)
         method, fewest = f"{how.draws} of {method}", FEWEST_TO_RESAMPLE
-    return found, method, f"{fewest} cases" * bool(sizes[sizes > 0].min() < fewest)
+    return estimates, method, f"{fewest} cases" if sizes[sizes > 0].min() < fewest else ""
 
 
 def _within_range(measure: Measure, values: Floats, low: Floats, high: Floats) -> list[Floats]:
     """No error is below 0, and no share above 1."""
     least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
     is_fraction = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
-    return [each.clip(least, 1 if is_fraction else np.inf) for each in (low, high)]
+    return [bound.clip(least, 1 if is_fraction else np.inf) for bound in (low, high)]
 
 
 def _caveats(
-    found: Estimates, names: list[str], needs: str, field: _Field, kind: Aggregate, is_own: bool
+    estimates: Estimates,
+    names: list[str],
+    needs: str,
+    field: _Field,
+    kind: Aggregate,
+    is_in_units: bool,
 ) -> Iterator[tuple[str, str]]:
     """Each with any option that helps."""
-    is_empty, n_datasets = np.isnan(found.low), len(field.cells)
+    is_empty, n_datasets = np.isnan(estimates.low), len(field.cells)
     if kind.needs_baseline and not is_empty.all():
         is_empty &= field.rows != field.plan.baseline_row
     without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
@@ -263,7 +265,7 @@ def _caveats(
         has_cases = any(field.plan.counted[i].coverage.n_rows.max() > 1 for i in field.cells)
         yield (
             f"There is no interval{whose}: an honest one needs {needs}.",
-            hint * (n_datasets > 1 and has_cases and not kind.pools_runs),
+            hint if n_datasets > 1 and has_cases and not kind.pools_runs else "",
         )
     elif without:
         yield (
@@ -274,5 +276,5 @@ def _caveats(
     if gaps := int(np.isnan(field.statistics).sum()):
         what = counted(gaps, "missing result")
         yield f"Counted as last in {field.measure.name}, with the worst value: {what}.", ""
-    if is_own and not mean_makes_sense(field.measure, n_datasets):
+    if is_in_units and not mean_makes_sense(field.measure, n_datasets):
         yield "Datasets with large values weigh the most.", "--normalize evens them out."

@@ -35,12 +35,12 @@ def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
     tags, key = read_tags(store, study, "learner"), name_key(tag)
     spellings: dict[str, str] = {}
     values = {
-        name: spellings.setdefault(name_key(tags[each][key]), tags[each][key])
-        for each, name in catalogue.names(store, tables.learners, study).items()
-        if key in tags.get(each, {})
+        name: spellings.setdefault(name_key(tags[learner_id][key]), tags[learner_id][key])
+        for learner_id, name in catalogue.names(store, tables.learners, study).items()
+        if key in tags.get(learner_id, {})
     }
     if not values:
-        known = sorted({key for own in tags.values() for key in own})
+        known = sorted({key for of_learner in tags.values() for key in of_learner})
         raise ResultsError(
             f"No learner has a tag {tag}. --by takes {', '.join(['learner', 'dataset', *known])}, "
             "or a tag set with `resultsdb tag`."
@@ -74,13 +74,11 @@ def parts(
         key=lambda part: (part.loss_pct, -part.wins / part.possible, part.mean_rank, part.part),
     )
     ranks: dict[tuple[float, float], int] = {}
-    return [
-        part._replace(
-            rank=ranks.setdefault((part.loss_pct, part.wins / part.possible), line),
-            loss_pct=round(part.loss_pct, 6),
-        )
-        for line, part in enumerate(ordered, start=1)
-    ], notes
+    placed = []
+    for line, part in enumerate(ordered, start=1):
+        rank = ranks.setdefault((part.loss_pct, part.wins / part.possible), line)
+        placed.append(part._replace(rank=rank, loss_pct=round(part.loss_pct, 6)))
+    return placed, notes
 
 
 def _sum(name: str, places: list[LeaderboardRow]) -> Part:
@@ -110,11 +108,16 @@ def dataset_places(ranking: Ranking) -> list[DatasetPlace]:
             "If the datasets have several cases each, pass --across cases."
         )
     counts = verdict_counts(ranking)
-    losses, possible = (each.sum(axis=(1, 2)).tolist() for each in (counts.losses, counts.possible))
-    every = sorted(zip(counts.datasets, counts.n_cases.tolist(), losses, possible, strict=True))
+    every_loss, every_possible = counts.losses, counts.possible
+    places = []
+    for i, dataset in enumerate(counts.datasets):
+        losses, possible = int(every_loss[i].sum()), int(every_possible[i].sum())
+        share = 100 * losses / possible if possible else None
+        places.append(DatasetPlace(None, dataset, int(counts.n_cases[i]), losses, possible, share))
+    places.sort(key=lambda place: (place.loss_pct is None, place.loss_pct, place.dataset))
     ranks: dict[float, int] = {}
-    places: list[DatasetPlace] = []
-    for row in sorted((row for row in every if row[3]), key=lambda row: row[2] / row[3]):
-        share = 100 * row[2] / row[3]
-        places.append(DatasetPlace(ranks.setdefault(share, len(places) + 1), *row, round(share, 6)))
-    return [*places, *(DatasetPlace(None, *row, None) for row in every if not row[3])]
+    for i, place in enumerate(places):
+        if place.loss_pct is not None:
+            rank = ranks.setdefault(place.loss_pct, i + 1)
+            places[i] = place._replace(rank=rank, loss_pct=round(place.loss_pct, 6))
+    return places

@@ -76,7 +76,7 @@ class CaseValues:
 
     @property
     def description(self) -> str:
-        overlap = ", allowing for their overlap" * bool(self.test_train_ratio)
+        overlap = ", allowing for their overlap" if self.test_train_ratio else ""
         return f"the {self.noun}s{overlap}"
 
     def standard_errors(self) -> Floats:
@@ -91,8 +91,8 @@ class CaseValues:
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
     """For these places in `plan.counted`. A failed case counts as in own statistics."""
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
-        own = own_grid(plan.counted[i], grid, np.flatnonzero(plan.present[i]), plan.settings)
-        yield in_units(own.values[rows], plan.counted[i], plan.settings)
+        filled = own_grid(plan.counted[i], grid, np.flatnonzero(plan.present[i]), plan.settings)
+        yield in_units(filled.values[rows], plan.counted[i], plan.settings)
 
 
 def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) -> Grid:
@@ -117,22 +117,23 @@ def samples_of(
     """With no `measure`, the settings must select just one. It need not have a direction."""
     measure = measure or one_measure(store, study, settings)
     selection = select(store, study, settings, only=measure)
-    if not (found := list(tested_cells(store, study, settings, measure))):
+    cells = list(tested_cells(store, study, settings, measure))
+    if not cells:
         raise ResultsError(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
         )
-    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in found], axis=0))
+    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
     names = list(selection.learners.values())
     return Samples(
         measure,
         [names[row] for row in rows],
-        [selection.datasets[cell.key.dataset_id] for cell, _ in found],
+        [selection.datasets[cell.key.dataset_id] for cell, _ in cells],
         [
             _of_learners_with_rows(grid, rows, cell.coverage.n_rows[rows] > 0)
-            for cell, grid in found
+            for cell, grid in cells
         ],
-        [cell.choice.needs_correction for cell, _ in found],
+        [cell.choice.needs_correction for cell, _ in cells],
     )
 
 
@@ -143,13 +144,17 @@ def _of_learners_with_rows(grid: Grid, rows: Ints, has_run: Flags) -> Grid:
 
 
 def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:
-    """Those named, else those ranked by default, else all there are."""
     every = catalogue.measures(store, study)
     if not every:
         raise ResultsError("The study has no results. Store some with `resultsdb ingest FILE`.")
+    return measures_asked_for(every, settings)
+
+
+def measures_asked_for(every: list[Measure], settings: Settings) -> list[Measure]:
+    """Those named, else those ranked by default, else all there are."""
     if settings.measure:
-        ids = matching({each.id: each.name for each in every}, settings.measure, "measure")
-        return [each for each in every if each.id in ids]
+        ids = matching({measure.id: measure.name for measure in every}, settings.measure, "measure")
+        return [measure for measure in every if measure.id in ids]
     return ranked_by_default(every) or every
 
 

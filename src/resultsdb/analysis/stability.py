@@ -11,6 +11,7 @@ from resultsdb.analysis.overall_scores import check_resamples
 from resultsdb.analysis.samples import case_values
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
+from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
@@ -55,16 +56,27 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
     Across datasets no verdict belongs to one dataset, and a test would take a dataset drawn twice
     for two pieces of evidence. So there the order that is resampled is that of `mean_rank`.
     """
-    plan, (names, _) = ranking.plan, ranked_rows(ranking)
-    if len(names) - (plan.baseline_row is not None) < 2:
+    plan = ranking.plan
+    names, rows = ranked_rows(ranking)
+    others = slice(0 if plan.baseline_row is None else 1, None)  # a baseline comes first
+    if len(names[others]) < 2:
         raise ResultsError("Stability needs two ranked learners besides the baseline.")
     check_resamples(resamples, len(names))
+    names = names[others]
     if plan.n_datasets == 1:
-        return _on_one_dataset(ranking, resamples, seed)
-    datasets, costs, weights = _losses(ranking) if plan.across == "cases" else _ranks(ranking)
+        return _on_one_dataset(plan, names, rows[others], resamples, seed)
+    if plan.across == "cases":
+        datasets, costs, weights = _losses(ranking)
+        ranked_by = "share of losses."
+    else:
+        datasets, costs, weights = _ranks(ranking, rows)
+        ranked_by = (
+            "mean rank. Learners are compared across datasets, where no verdict belongs to one "
+            "dataset, so these ranks may differ from the leaderboard's."
+        )
     # In order of name, so that the draws do not depend on the order of ingestion.
-    index = np.argsort(datasets), slice(None), slice(plan.baseline_row is not None, None)
-    names, costs, weights = names[index[2]], costs[index], weights[index]
+    by_name = np.argsort(datasets)
+    costs, weights = costs[by_name, :, others], weights[by_name, :, others]
 
     by_dataset = costs.sum(axis=1), weights.sum(axis=1)
     drawn = bootstrap_ranks(*by_dataset, resamples=resamples, seed=seed)
@@ -80,21 +92,18 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
         unit="dataset",
         measures=measures,
         agreement=measure_agreement(*by_measure) if len(measures) > 1 else None,
-        method=f"{method}each ranked by share of losses."
-        if plan.across == "cases"
-        else f"{method}each ranked by mean rank. Learners are compared across datasets, where "
-        "no verdict belongs to one dataset, so these ranks may differ from the leaderboard's.",
+        method=f"{method}each ranked by {ranked_by}",
     )
 
 
-def _on_one_dataset(ranking: Ranking, resamples: int, seed: int) -> Stability:
+def _on_one_dataset(
+    plan: Plan, names: list[str], rows: Ints, resamples: int, seed: int
+) -> Stability:
     """A test would take a case drawn twice for two, so here too the order is `mean_rank`'s."""
-    plan, (names, rows) = ranking.plan, ranked_rows(ranking)
-    others = slice(plan.baseline_row is not None, None)
-    names, rows = names[others], rows[others]
     every = list(case_values(plan, range(len(plan.counted)), rows))
-    sizes = np.concatenate([(~np.isnan(each.values)).sum(axis=1) for each in every])
-    if (fewest := int(sizes[sizes > 0].min())) < FEWEST_CASES:
+    sizes = np.concatenate([(~np.isnan(cases.values)).sum(axis=1) for cases in every])
+    fewest = int(sizes[sizes > 0].min())
+    if fewest < FEWEST_CASES:
         raise ResultsError(
             f"Stability resamples datasets, or the cases of a single one. It needs {FEWEST_CASES} "
             f"cases of each learner, and one has {fewest}."
@@ -134,15 +143,15 @@ def _losses(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
     return counts.datasets, counts.losses + tie * counts.ties, counts.possible.astype(float)
 
 
-def _ranks(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
+def _ranks(ranking: Ranking, rows: Ints) -> tuple[list[str], Floats, Floats]:
     """Ranks and equal weights, whose quotient over any datasets is in the order of `mean_rank`."""
-    plan, (_, rows), measures = ranking.plan, ranked_rows(ranking), counted_measures(ranking)
+    plan, measures = ranking.plan, counted_measures(ranking)
     layers = {key: i for i, key in enumerate(dict.fromkeys(c.key.dataset_id for c in plan.counted))}
     ranks = np.full((len(layers), len(measures), len(rows)), np.nan)
-    for cell, own in zip(plan.counted, plan.cell_ranks, strict=True):
-        ranks[layers[cell.key.dataset_id], measures.index(cell.measure)] = own[rows]
+    for cell, of_cell in zip(plan.counted, plan.cell_ranks, strict=True):
+        ranks[layers[cell.key.dataset_id], measures.index(cell.measure)] = of_cell[rows]
     names = [plan.selection.datasets[dataset] for dataset in layers]
-    return names, np.nan_to_num(ranks), ~np.isnan(ranks) * float(len(plan.is_ranked))
+    return names, np.nan_to_num(ranks), np.where(np.isnan(ranks), 0.0, len(plan.is_ranked))
 
 
 Show = Literal["ranks", "measures"]
@@ -155,55 +164,56 @@ _FEWEST_DATASETS = 6
 def stability_rows(
     ranking: Ranking, resamples: int, seed: int, show: Show, top: int | None
 ) -> Rows:
-    found = stability(ranking, resamples, seed)
-    rows = _rank_rows(found) if show == "ranks" else _measure_rows(found)
+    result = stability(ranking, resamples, seed)
+    rows = _rank_rows(result) if show == "ranks" else _measure_rows(result)
     rows.rows, rows.warnings = rows.rows[:top], ranking.leaderboard.warnings
-    rows.notes.insert(0, _conclusion(found))
-    if found.agreement:
+    rows.notes.insert(0, _conclusion(result))
+    if result.agreement:
+        hint = " --show measures gives each pair." if show == "ranks" else ""
         rows.notes.append(
-            f"Agreement between the {len(found.measures)} measures (Kendall's W, 0 to 1): "
-            f"{found.agreement.kendalls_w:.2f}."
-            + " --show measures gives each pair."
-            * (show == "ranks")
+            f"Agreement between the {len(result.measures)} measures (Kendall's W, 0 to 1): "
+            f"{result.agreement.kendalls_w:.2f}.{hint}"
         )
     return rows
 
 
-def _rank_rows(found: Stability) -> Rows:
-    chances = (100 * found.chance_first).round(6)
-    figures = found.low, found.high, chances, *(found.leave_one_out or ())
-    columns = found.rank.tolist(), found.learners, *(each.tolist() for each in figures)
+def _rank_rows(result: Stability) -> Rows:
+    chances = (100 * result.chance_first).round(6)
+    figures = result.low, result.high, chances, *(result.leave_one_out or ())
+    columns = result.rank.tolist(), result.learners, *(column.tolist() for column in figures)
     key = "low to high is the 95% interval of the rank"
-    key += "; loo, its range with one dataset left out." if found.leave_one_out else "."
+    key += "; loo, its range with one dataset left out." if result.leave_one_out else "."
     rows = list(zip(*columns, strict=True))
-    return Rows(_COLUMNS[: len(columns)], rows, [], [found.method, key])
+    return Rows(_COLUMNS[: len(columns)], rows, [], [result.method, key])
 
 
-def _measure_rows(found: Stability) -> Rows:
-    if found.agreement is None:
-        raise ResultsError(f"Agreement needs two measures, and only {found.measures[0]} is ranked.")
+def _measure_rows(result: Stability) -> Rows:
+    if result.agreement is None:
+        raise ResultsError(
+            f"Agreement needs two measures, and only {result.measures[0]} is ranked."
+        )
     rows = [
-        (found.measures[i], found.measures[j], defined(found.agreement.spearman[i, j]))
-        for i, j in combinations(range(len(found.measures)), 2)
+        (result.measures[i], result.measures[j], defined(result.agreement.spearman[i, j]))
+        for i, j in combinations(range(len(result.measures)), 2)
     ]
     return Rows(("measure", "other_measure", "spearman"), rows)
 
 
-def _conclusion(found: Stability) -> str:
-    first = [name for name, rank in zip(found.learners, found.rank, strict=True) if rank == 1]
+def _conclusion(result: Stability) -> str:
+    first = [name for name, rank in zip(result.learners, result.rank, strict=True) if rank == 1]
     if len(first) > 1:
         return f"There is no single winner: {listed(first)} share first place."
-    chance = found.chance_first[0]
-    fewest = _FEWEST_DATASETS if found.leave_one_out else FEWEST_TO_RESAMPLE
-    if chance >= _SAFE_CHANCE and found.n_units < fewest:
+    chance = result.chance_first[0]
+    fewest = _FEWEST_DATASETS if result.leave_one_out else FEWEST_TO_RESAMPLE
+    if chance >= _SAFE_CHANCE and result.n_units < fewest:
         return (
-            f"{first[0]} comes first in {chance:.1%} of resamples, but {found.n_units} "
-            f"{found.unit}s are too few to say that it would on others."
+            f"{first[0]} comes first in {chance:.1%} of resamples, but {result.n_units} "
+            f"{result.unit}s are too few to say that it would on others."
         )
     if chance >= _SAFE_CHANCE:
         return f"{first[0]} is a stable winner: it comes first in {chance:.1%} of resamples."
-    rival = 1 + int(found.chance_first[1:].argmax())
+    rival = 1 + int(result.chance_first[1:].argmax())
     return (
-        f"{first[0]} comes first in {chance:.1%} of resamples and {found.learners[rival]} in "
-        f"{found.chance_first[rival]:.1%}, so other {found.unit}s could give another winner."
+        f"{first[0]} comes first in {chance:.1%} of resamples and {result.learners[rival]} in "
+        f"{result.chance_first[rival]:.1%}, so other {result.unit}s could give another winner."
     )

@@ -44,32 +44,34 @@ class _Choice:
 
     def rows_for(self, case_ids: Ints, parts: CaseParts) -> Ints:
         places = {split: place for place, split in enumerate(self.splits)}
-        found = np.array([places.get(each, -1) for each in _splits(self.by, case_ids, parts)])
-        return np.where(found < 0, -1, self.rows[:, found])
+        columns = np.array([places.get(key, -1) for key in _splits(self.by, case_ids, parts)])
+        return np.where(columns < 0, -1, self.rows[:, columns])
 
 
 def _splits(by: tuple[Part, ...] | None, case_ids: Ints, parts: CaseParts) -> list[tuple[int, ...]]:
     absent = np.full(len(case_ids), -1)
     codes = [case_ids] if by is None else [absent, *(parts.codes.get(p, absent) for p in by)]
-    return list(zip(*(each.tolist() for each in codes), strict=True))
+    return list(zip(*(column.tolist() for column in codes), strict=True))
 
 
 def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     """The families' scores, ready to be stored, and a row for each learner that was chosen."""
     store, study = question.store, question.study
     guide, passed = _measures(question, on)
-    selection, family_of = (
-        select(store, study, question.settings, guide),
-        tag_values(store, study, by),
-    )
+    selection = select(store, study, question.settings, guide)
+    family_of = tag_values(store, study, by)
     # In order of name, which settles ties whatever the order of ingestion.
-    tagged = sorted((name, each) for each, name in selection.learners.items() if name in family_of)
+    tagged = sorted(
+        (name, learner_id) for learner_id, name in selection.learners.items() if name in family_of
+    )
     if not tagged:
         raise ResultsError(f"None of the selected learners has a tag {by}. Select others.")
     families = sorted({family_of[name] for name, _ in tagged})
     members = [np.flatnonzero([family_of[name] == f for name, _ in tagged]) for f in families]
     stored_under = [measure.tested_on_id for measure in (guide, *passed)]
-    grids = Grids(store, [each for _, each in tagged], list(selection.datasets), stored_under)
+    grids = Grids(
+        store, [learner_id for _, learner_id in tagged], list(selection.datasets), stored_under
+    )
     labels, designs = catalogue.names(store, tables.cases, study), Designs(store, study)
 
     guided = [key for key in grids.runs if key.measure_id == guide.tested_on_id]
@@ -77,7 +79,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     for key, grid in zip(guided, grids.read(guided), strict=True):
         grid = grid.of_rows(range(len(tagged)))
         parts = designs.of_cases(key.dataset_id, grid.case_ids, guide)
-        is_single = [labels[each] for each in grid.case_ids[:2].tolist()] == [""]
+        is_single = [labels[case] for case in grid.case_ids[:2].tolist()] == [""]
         choices[key.dataset_id] = _choose(grid, members, guide, parts, is_single)
 
     pieces = list(_passed_on(grids, designs, choices, members, passed))
@@ -100,12 +102,15 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             for m in passed
             if m.name in measure.names
         },
-        designs={name_key(selection.datasets[each]): designs.stated[each] for each in used},
+        designs={
+            name_key(selection.datasets[dataset_id]): designs.stated[dataset_id]
+            for dataset_id in used
+        },
         bare_parts={
-            (name_key(selection.datasets[each]), name_key(m.name)): designs.of_cases(
-                each, keys[2][:0], m
+            (name_key(selection.datasets[dataset_id]), name_key(m.name)): designs.of_cases(
+                dataset_id, keys[2][:0], m
             ).design.bare
-            for each in used
+            for dataset_id in used
             for m in passed
         },
     )
@@ -123,7 +128,9 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     if untagged := [name for name in selection.learners.values() if name not in family_of]:
         notes.append(f"Left out, having no tag {by}: {listed(untagged)}.")
     unguided = {key.dataset_id for key in grids.runs} - choices.keys()
-    if left_out := [name for each, name in selection.datasets.items() if each in unguided]:
+    if left_out := [
+        name for dataset_id, name in selection.datasets.items() if dataset_id in unguided
+    ]:
         notes.append(f"Left out, having no {guide.name}: {listed(left_out)}.")
     if failures := int(np.isnan(values).sum()):
         notes.append(
@@ -177,8 +184,8 @@ def _check_destination(store: Store, study: Study, families: Sequence[str]) -> l
 
 def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
     """The measure that chooses, and those that are passed on."""
-    every = {each.id: each for each in catalogue.measures(question.store, question.study)}
-    names = {each.id: each.name for each in every.values()}
+    every = {measure.id: measure for measure in catalogue.measures(question.store, question.study)}
+    names = {measure.id: measure.name for measure in every.values()}
     guide = every[named(names, on, "measure")]
     if guide.from_predictions or "test" in name_words(guide.name):
         raise ResultsError(
@@ -191,17 +198,20 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
             f"It is not known whether higher or lower is better for {guide.name}. "
             f"Say which with {how_to_set_direction(guide.name)}."
         )
-    passed = [every[each] for each in matching(names, question.settings.measure, "measure")]
-    if not (passed := [measure for measure in passed if measure != guide]):
+    passed = [
+        every[measure_id] for measure_id in matching(names, question.settings.measure, "measure")
+    ]
+    passed = [measure for measure in passed if measure != guide]
+    if not passed:
         raise ResultsError(
             f"{guide.name} makes the choice, so it is not passed on, and there is no other measure."
         )
     is_apart = guide.kind == "cost" or not _HELD_APART.isdisjoint(name_words(guide.name))
-    qualities = [name_words(each.name) for each in passed if each.kind != "cost"]
+    qualities = [name_words(measure.name) for measure in passed if measure.kind != "cost"]
     if not is_apart and not all("test" in words for words in qualities):
         raise ResultsError(
             f"Nothing says that {guide.name} was measured on other data than "
-            f"{listed((each.name for each in passed), most=4)}, and choosing by a test score would "
+            f"{listed((measure.name for measure in passed), most=4)}, and choosing by a test score would "
             "flatter the families with the most learners. If it is a validation score, say so with "
             f"`resultsdb rename measure {quote(guide.name)} {quote('val_' + guide.name)}`."
         )
@@ -223,10 +233,10 @@ def _choose(
             by = ()
     splits = _splits(by, grid.case_ids, parts)
     if by is not None:
-        numbers = {each: number for number, each in enumerate(dict.fromkeys(splits))}
-        columns = split(np.array([numbers[each] for each in splits]), len(numbers))
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(splits))}
+        columns = split(np.array([numbers[key] for key in splits]), len(numbers))
         splits = list(numbers)
-        values = np.column_stack([_over_instances(values[:, each], guide) for each in columns])
+        values = np.column_stack([_over_instances(values[:, index], guide) for index in columns])
     elif guide.statistic == "pred25":
         is_higher = False
     costs = -values if is_higher else values
@@ -240,7 +250,7 @@ def _are_samples(parts: CaseParts) -> bool:
     """Whether every split validates on the same instances, so that none can be another's test."""
     instances = parts.codes["instance"]
     others = [codes for part, codes in parts.codes.items() if part != "instance"]
-    n_splits = len(set(zip(*(each.tolist() for each in others), strict=True)))
+    n_splits = len(set(zip(*(column.tolist() for column in others), strict=True)))
     return "fold" not in parts.codes and parts.count("instance") * n_splits == len(instances)
 
 
@@ -258,7 +268,7 @@ def _passed_on(
     measures: list[Measure],
 ) -> Iterator[tuple[Ints, Ints, Ints, Ints, Floats]]:
     """Family, dataset, case, measure and value, wherever any of a family has a score."""
-    cells = [(GridKey(each, m.tested_on_id), m) for each in choices for m in measures]
+    cells = [(GridKey(dataset_id, m.tested_on_id), m) for dataset_id in choices for m in measures]
     cells = [cell for cell in cells if cell[0] in grids.runs]
     for (key, passed), grid in zip(cells, grids.read([key for key, _ in cells]), strict=True):
         grid = grid.of_rows(range(len(grid.values)))
@@ -267,10 +277,10 @@ def _passed_on(
         parts = designs.of_labels(key.dataset_id, grid.case_ids, passed)
         row = choices[key.dataset_id].rows_for(grid.case_ids, parts)[family, column]
         values = np.where(row < 0, np.nan, grid.values[row, column])
-        dataset, measure = (np.full(len(row), each) for each in (key.dataset_id, passed.id))
+        dataset, measure = np.full(len(row), key.dataset_id), np.full(len(row), passed.id)
         yield family, dataset, grid.case_ids[column], measure, values
 
 
 def _labels(names: dict[int, str], ids: Ints) -> Labels:
     used, codes = np.unique(ids, return_inverse=True)
-    return Labels([names[each] for each in used.tolist()], codes.astype(np.int32))
+    return Labels([names[key] for key in used.tolist()], codes.astype(np.int32))

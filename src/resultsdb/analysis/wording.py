@@ -12,8 +12,9 @@ def p_is(p_value: float) -> str:
 
 
 def ahead(measure: Measure, is_ahead: bool = True) -> str:
-    words = ("better", "worse") if measure.direction else ("larger", "smaller")
-    return words[not is_ahead]
+    if measure.direction:
+        return "better" if is_ahead else "worse"
+    return "larger" if is_ahead else "smaller"
 
 
 def overlap_warnings(places: Iterable[str], test: str, instead: str) -> Iterator[str]:

@@ -38,42 +38,73 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Method:
-    test: BayesTest
+class _CorrelatedT:
     rope: float
-    samples: int
-    seed: int
     settings: Settings
 
     def row(self, pairing: Pairing) -> _Row:
-        (a, b), tolerance = pairing.values * pairing.sign, self.settings.tolerance
-        if self.test == "signed-rank":
-            shared: dict[str, Any] = {"tolerance": tolerance, "relative": pairing.is_relative}
-            found = stats.bayes_signed_rank(
-                a, b, rope=self.rope, samples=self.samples, seed=self.seed, **shared
-            )
-            effect = stats.rank_biserial(a, b, **shared).value
-        else:
-            ratio = pairing.cell.choice.test_train_ratio
-            try:
-                found = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
-            except ValueError:
-                raise ResultsError(
-                    "The correlated t-test needs two or more shared cases, with none that failed "
-                    f"or is infinite on one side, and {pairing.place} has not got them. "
-                    "Pass --test signed-rank, or leave failed scores out with --missing skip."
-                ) from None
-            effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
-        words = ahead(pairing.measure), "equivalent", ahead(pairing.measure, False)
-        likeliest = int(np.argmax(found[:3]))
-        is_decided = found[likeliest] >= 1 - self.settings.alpha
-        if self.test == "signed-rank" and words[likeliest] != "equivalent":
-            # The prior puts no weight on the other side, so one lone difference is "certain".
-            is_decided &= 0.5 ** stats.signed_rank(a, b, **shared).n <= self.settings.alpha
-        outcome: str | None = words[likeliest] if is_decided else "undecided"
-        if self.test == "signed-rank" and pairing.overlaps:
+        a, b = pairing.values * pairing.sign
+        ratio, tolerance = pairing.cell.choice.test_train_ratio, self.settings.tolerance
+        try:
+            result = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
+        except ValueError:
+            raise ResultsError(
+                "The correlated t-test needs two or more shared cases, with none that failed "
+                f"or is infinite on one side, and {pairing.place} has not got them. "
+                "Pass --test signed-rank, or leave failed scores out with --missing skip."
+            ) from None
+        effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
+        outcome = _outcome(pairing, result[:3], self.settings.alpha)
+        return _Row(pairing.dataset, pairing.measure.name, result.n, *result[:3], effect, outcome)
+
+    def notes(self, pair: HeadToHead, rule: str) -> list[str]:
+        ratios = sorted({pairing.cell.choice.test_train_ratio for pairing in pair.tested})
+        shown = listed(dict.fromkeys(f"{ratio:.3g}" for ratio in ratios))
+        return [
+            f"Bayesian correlated t-test, with a test/train ratio of {shown}. {rule}",
+            f"The effect size is the mean difference over its SD. {sign_note(pair)}",
+            *per_case_notes([pairing.measure for pairing in pair.tested]),
+        ]
+
+
+@dataclass(frozen=True)
+class _SignedRank:
+    rope: float
+    settings: Settings
+    samples: int
+    seed: int
+
+    def row(self, pairing: Pairing) -> _Row:
+        a, b = pairing.values * pairing.sign
+        alpha = self.settings.alpha
+        ties: dict[str, Any] = {
+            "tolerance": self.settings.tolerance,
+            "relative": pairing.is_relative,
+        }
+        result = stats.bayes_signed_rank(
+            a, b, rope=self.rope, samples=self.samples, seed=self.seed, **ties
+        )
+        effect = stats.rank_biserial(a, b, **ties).value
+        outcome: str | None = _outcome(pairing, result[:3], alpha)
+        if pairing.overlaps:
             outcome = None
-        return _Row(pairing.dataset, pairing.measure.name, found.n, *found[:3], effect, outcome)
+        elif outcome != "equivalent" and 0.5 ** stats.signed_rank(a, b, **ties).n > alpha:
+            # The prior puts no weight on the other side, so one lone difference is "certain".
+            outcome = "undecided"
+        return _Row(pairing.dataset, pairing.measure.name, result.n, *result[:3], effect, outcome)
+
+    def notes(self, pair: HeadToHead, rule: str) -> list[str]:
+        return [
+            f"Bayesian signed-rank test across {pair.across} ({self.samples:,} samples, seed "
+            f"{self.seed}). {rule}",
+            f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
+        ]
+
+
+def _outcome(pairing: Pairing, probabilities: tuple[float, float, float], alpha: float) -> str:
+    words = ahead(pairing.measure), "equivalent", ahead(pairing.measure, False)
+    likeliest = int(np.argmax(probabilities))
+    return words[likeliest] if probabilities[likeliest] >= 1 - alpha else "undecided"
 
 
 def bayes(
@@ -89,31 +120,31 @@ def bayes(
     settings = question.settings
     if rope:  # It is in one measure's units.
         one_measure(question.store, question.study, settings)
+    method: _CorrelatedT | _SignedRank = _CorrelatedT(rope, settings)
     if test == "correlated-t":
         pair = head_to_head(question, names, CORRECTED_T.name, "cases")
+        if pair.across == "datasets":
+            raise ResultsError(
+                "The correlated t-test compares the folds of one dataset. "
+                "Across datasets, pass --test signed-rank."
+            )
     else:
         pair = head_to_head(question, names, "auto", "datasets")
-    if pair.across == "datasets" and test == "correlated-t":
-        raise ResultsError(
-            "The correlated t-test compares the folds of one dataset. "
-            "Across datasets, pass --test signed-rank."
-        )
-    test = test or ("correlated-t" if pair.across == "cases" else "signed-rank")
-    method = _Method(test, rope, samples, seed, settings)
+        if test or pair.across == "datasets":
+            method = _SignedRank(rope, settings, samples, seed)
     tested = pair.tested
     if not tested:
         raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
     rows = [method.row(pairing) for pairing in tested]
-    notes = _method_notes(pair, method, tested)
+    notes = method.notes(pair, _rule(rope, settings.alpha))
     if judged := [i for i, row in enumerate(rows) if row.outcome]:
         notes.insert(0, _conclusion(pair, [tested[i] for i in judged], [rows[i] for i in judged]))
     overlapping = [str(row.dataset) for row in rows if not row.outcome]
     warnings = list(
         overlap_warnings(overlapping, "This test", "--test correlated-t allows for the overlap.")
     )
-    if any(
-        r.outcome == "undecided" and max(r.p_better, r.p_worse) >= 1 - settings.alpha for r in rows
-    ):
+    undecided = [row for row in rows if row.outcome == "undecided"]
+    if any(max(row.p_better, row.p_worse) >= 1 - settings.alpha for row in undecided):
         warnings.append(
             f"Where only a few {pair.across} differ, this test's probabilities are overconfident, "
             "so the outcome is left undecided."
@@ -139,23 +170,8 @@ def _conclusion(pair: HeadToHead, tested: list[Pairing], rows: list[_Row]) -> st
     )
 
 
-def _method_notes(pair: HeadToHead, method: _Method, tested: list[Pairing]) -> list[str]:
-    decided = f"An outcome needs a probability of {1 - method.settings.alpha:g}."
-    rope = (
-        f"Differences within ±{method.rope:g} count as equivalent."
-        if method.rope
-        else "Pass --rope with the largest difference that does not matter."
-    )
-    if method.test == "signed-rank":
-        return [
-            f"Bayesian signed-rank test across {pair.across} ({method.samples:,} samples, seed "
-            f"{method.seed}). {decided} {rope}",
-            f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
-        ]
-    ratios = sorted({pairing.cell.choice.test_train_ratio for pairing in tested})
-    return [
-        f"Bayesian correlated t-test, with a test/train ratio of "
-        f"{listed(dict.fromkeys(f'{ratio:.3g}' for ratio in ratios))}. {decided} {rope}",
-        f"The effect size is the mean difference over its SD. {sign_note(pair)}",
-        *per_case_notes([pairing.measure for pairing in tested]),
-    ]
+def _rule(rope: float, alpha: float) -> str:
+    needs = f"An outcome needs a probability of {1 - alpha:g}."
+    if rope:
+        return f"{needs} Differences within ±{rope:g} count as equivalent."
+    return f"{needs} Pass --rope with the largest difference that does not matter."

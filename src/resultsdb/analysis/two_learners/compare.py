@@ -14,7 +14,6 @@ from resultsdb.analysis.two_learners.head_to_head import (
     pairings,
     rows_of,
     tests_used,
-    uncorrected,
 )
 from resultsdb.analysis.wording import p_is
 from resultsdb.errors import ResultsError
@@ -79,29 +78,29 @@ def compare(ranking: Ranking, names: tuple[str, str], over_cells: Correction | N
     """`over_cells` is a correction for all the cells of this pair."""
     plan, (learner, opponent) = ranking.plan, names
     rows = _ranked_rows(plan, names)
-    found = [each for each in pairings(plan, rows) if _is_judged(each)]
-    by_cell = {id(each.cell): each for each in ranking.verdicts}
-    verdicts = [by_cell[id(each.cell)] for each in found]
+    cells = list(filter(_is_judged, pairings(plan, rows)))
+    by_cell = {id(judged.cell): judged for judged in ranking.verdicts}
+    verdicts = [by_cell[id(pairing.cell)] for pairing in cells]
     if over_cells:
-        p_values = np.array([e.tests["p_value"][0] for e in found if not e.is_missing.any()])
+        p_values = np.array([pairing.p_value for pairing in cells if pairing.is_tested])
         order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
         adjusted = p_values[order], adjust(p_values, over_cells)[order]
-        verdicts = [replace(each, adjusted=adjusted) for each in verdicts]
-    evidence = list(map(_evidence, found, verdicts))
+        verdicts = [replace(judged, adjusted=adjusted) for judged in verdicts]
+    evidence = list(map(_evidence, cells, verdicts))
 
     outcomes = Counter(row.outcome for row in evidence)
     notes = [
         f"{learner} against {opponent}, across {plan.across}: "
         f"{counted(outcomes['win'], 'win')}, {counted(outcomes['tie'], 'tie')} and "
-        f"{counted(outcomes['loss'], 'loss', 'losses')}. {tests_used(found)}".strip(),
-        *_correction_notes(plan, over_cells, len(found)),
+        f"{counted(outcomes['loss'], 'loss', 'losses')}. {tests_used(cells)}".strip(),
+        *_correction_notes(plan, over_cells, len(cells)),
         f"A positive effect size favours {learner}. The difference is {learner}'s score less "
-        f"{opponent}'s, and low and high are its 95% interval.{_why_empty(plan, evidence, found)}",
+        f"{opponent}'s, and low and high are its 95% interval.{_why_empty(plan, evidence, cells)}",
     ]
     if disagreeing := sum(row.ranks_disagree for row in evidence):
         notes.append(f"In {counted(disagreeing, 'cell')} the statistic decided against the ranks.")
     if plan.across == "cases" and plan.n_datasets > 1:
-        notes += [_overall_note(each, names) for each in pairings(_over_datasets(plan), rows)]
+        notes += [_overall_note(pairing, names) for pairing in pairings(_over_datasets(plan), rows)]
     is_corrected = over_cells or plan.settings.correction != "none"
     details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]
     return Rows(Evidence._fields, evidence, ranking.leaderboard.warnings, notes, details)
@@ -115,7 +114,7 @@ def overall(plan: Plan, measure: Measure, first: Ints, second: Ints) -> tuple[In
     learner has no p-value.
     """
     plan = _over_datasets(plan) if sum(c.measure == measure for c in plan.counted) > 1 else plan
-    (cell,) = (each for each in plan.cells if each.measure == measure)
+    (cell,) = (cell for cell in plan.cells if cell.measure == measure)
     (grid,) = plan.read_grids([cell])
     return _judge_pairs(plan, cell, grid, first, second)
 
@@ -125,11 +124,14 @@ def against_one(ranking: Ranking, measure: Measure, rows: Ints, opponent: int) -
 
     Testing these few pairs again is far quicker than reading the tests of all.
     """
-    own = [each for each in ranking.verdicts if each.cell.measure == measure]
-    grids, is_other = ranking.plan.read_grids([each.cell for each in own]), rows != opponent
+    of_measure = [judged for judged in ranking.verdicts if judged.cell.measure == measure]
+    grids, is_other = (
+        ranking.plan.read_grids([judged.cell for judged in of_measure]),
+        rows != opponent,
+    )
     pairs = rows[is_other], np.full(is_other.sum(), opponent, rows.dtype)
-    outcomes = np.zeros((len(own), len(rows)), np.int8)
-    for row, verdicts, grid in zip(outcomes, own, grids, strict=True):
+    outcomes = np.zeros((len(of_measure), len(rows)), np.int8)
+    for row, verdicts, grid in zip(outcomes, of_measure, grids, strict=True):
         row[is_other], _ = _judge_pairs(ranking.plan, verdicts.cell, grid, *pairs, verdicts)
     return outcomes
 
@@ -184,15 +186,17 @@ def _ranked_rows(plan: Plan, names: tuple[str, str]) -> Ints:
 
 
 def _is_judged(pairing: Pairing) -> bool:
-    return bool(pairing.is_missing.any() or has_verdict(pairing.tests, pairing.cell)[0])
+    return bool(not pairing.is_tested or has_verdict(pairing.tests, pairing.cell)[0])
 
 
 def _evidence(pairing: Pairing, verdicts: CellVerdicts) -> Evidence:
     outcome, reason = pairing.verdict(verdicts)
     row = Evidence(pairing.dataset, pairing.measure.name, OUTCOMES[outcome], reason)
-    if pairing.is_missing.any():
-        own = np.where(pairing.is_missing, np.nan, pairing.cell.statistic[pairing.rows])
-        return row._replace(statistic=_plain(own[0]), opponent_statistic=_plain(own[1]))
+    if not pairing.is_tested:
+        statistics = np.where(pairing.is_missing, np.nan, pairing.cell.statistic[pairing.rows])
+        return row._replace(
+            statistic=_plain(statistics[0]), opponent_statistic=_plain(statistics[1])
+        )
     tests = pairing.tests
     figures = {name: tests[name] for name in ("n", "n_nonzero", "p_value")} | {
         "w_plus": tests["twice_w_plus"] / 2,
@@ -219,8 +223,8 @@ def _correction_notes(plan: Plan, over_cells: Correction | None, n_cells: int) -
         )
 
 
-def _why_empty(plan: Plan, evidence: list[Evidence], found: list[Pairing]) -> str:
-    without = [p for p, row in zip(found, evidence, strict=True) if row.test and row.low is None]
+def _why_empty(plan: Plan, evidence: list[Evidence], cells: list[Pairing]) -> str:
+    without = [p for p, row in zip(cells, evidence, strict=True) if row.test and row.low is None]
     if not without:
         return ""
     if plan.across == "cases":
@@ -232,20 +236,21 @@ def _why_empty(plan: Plan, evidence: list[Evidence], found: list[Pairing]) -> st
 
 
 def _overall_note(pairing: Pairing, names: tuple[str, str]) -> str:
-    n, (a, b) = int(pairing.tests["n"][0]), names
-    outcome, reason = pairing.verdict(uncorrected(pairing.plan, pairing.cell))
+    a, b = names
+    outcome, reason = pairing.verdict()
     verdict = f"{a} is {'better' if outcome > 0 else 'worse'} than {b}"
     if not outcome:
         verdict = "neither is significantly better"
-        verdict += ", as too few datasets differ" * (reason == "too_few_cases")
+        if reason == "too_few_cases":
+            verdict += ", as too few datasets differ"
     figures = f"{pairing.title} test"
-    if not math.isnan(p_value := pairing.tests["p_value"][0]):
-        figures += f", {p_is(p_value)}"
+    if not math.isnan(pairing.p_value):
+        figures += f", {p_is(pairing.p_value)}"
     difference, low, high = pairing.difference()
-    if difference is not None and mean_makes_sense(pairing.measure, n):
+    if difference is not None and mean_makes_sense(pairing.measure, pairing.n):
         figures += f"; mean difference {difference:.3g}"
         figures += "" if low is None else f", from {low:.3g} to {high:.3g}"
-    return f"Over {counted(n, 'dataset')} in {pairing.measure.name}, {verdict} ({figures})."
+    return f"Over {counted(pairing.n, 'dataset')} in {pairing.measure.name}, {verdict} ({figures})."
 
 
 def _plain(value: np.generic) -> Any:

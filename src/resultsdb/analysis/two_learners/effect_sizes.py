@@ -27,21 +27,21 @@ _UNDEFINED = EffectSize(None, None)
 
 
 def effect_sizes(question: Question, names: tuple[str, str]) -> Rows:
-    settings, pair = question.settings, head_to_head(question, names, "auto", "cases")
+    pair = head_to_head(question, names, "auto", "cases")
     tested = pair.tested
-    found = [_effects(pairing, settings) for pairing in tested]
-    if not found:
+    by_cell = [_effects(pairing, question.settings) for pairing in tested]
+    if not by_cell:
         raise ResultsError(f"There is no dataset on which both {pair.a} and {pair.b} have values.")
     rows = [
         (pairing.dataset, pairing.measure.name, name, *effect)
-        for pairing, effects in zip(tested, found, strict=True)
+        for pairing, effects in zip(tested, by_cell, strict=True)
         for name, effect in effects.items()
     ]
     notes = [
-        _conclusion(pair, tested, found),
+        _conclusion(pair, tested, by_cell),
         f"{sign_note(pair)} Vargha-Delaney is then above 0.5.",
     ]
-    if any(effects["cohens_d"].value is None for effects in found):
+    if any(effects["cohens_d"].value is None for effects in by_cell):
         notes.append("d and g are undefined where a score failed or is infinite, or none varies.")
     if pair.across == "cases":
         notes += per_case_notes([pairing.measure for pairing in tested])
@@ -65,25 +65,28 @@ def _effects(pairing: Pairing, settings: Settings) -> dict[str, EffectSize]:
     }
 
 
-def _leading_effect(pair: HeadToHead, found: list[dict[str, EffectSize]]) -> tuple[str, str]:
+def _leading_effect(pair: HeadToHead, by_cell: list[dict[str, EffectSize]]) -> tuple[str, str]:
     """Across datasets, an unpaired effect would mostly reflect how much the datasets differ."""
-    preferred = [("cohens_d", "Cohen's d")]
+    name, title = "cohens_d", "Cohen's d"
     if pair.across == "datasets":
-        preferred = [("rank_biserial", "rank-biserial correlation")]
-    defined = (each for each in preferred if all(own[each[0]].value is not None for own in found))
-    return next(defined, ("cliffs_delta", "Cliff's delta"))
+        name, title = "rank_biserial", "rank-biserial correlation"
+    if any(effects[name].value is None for effects in by_cell):
+        return "cliffs_delta", "Cliff's delta"
+    return name, title
 
 
-def _conclusion(pair: HeadToHead, tested: list[Pairing], found: list[dict[str, EffectSize]]) -> str:
-    name, title = _leading_effect(pair, found)
-    first = found[0][name]
-    if len(found) > 1:
+def _conclusion(
+    pair: HeadToHead, tested: list[Pairing], by_cell: list[dict[str, EffectSize]]
+) -> str:
+    name, title = _leading_effect(pair, by_cell)
+    first = by_cell[0][name]
+    if len(by_cell) > 1:
         counts = Counter(
             _in_words(effects[name], pairing.measure)
-            for effects, pairing in zip(found, tested, strict=True)
+            for effects, pairing in zip(by_cell, tested, strict=True)
         )
         tally = listed((f"{words} in {count:,}" for words, count in counts.most_common()), most=13)
-        return f"By {title}, of {len(found):,} comparisons with {pair.b}, {pair.a} is {tally}."
+        return f"By {title}, of {len(by_cell):,} comparisons with {pair.b}, {pair.a} is {tally}."
     if first.magnitude == "negligible":
         verdict = f"{pair.a} and {pair.b} differ very little or not at all"
     else:

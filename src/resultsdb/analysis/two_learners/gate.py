@@ -52,84 +52,81 @@ class GateRow(NamedTuple):
 
 
 def gate(question: Question, names: tuple[str, str], margin: float) -> Rows:
-    new, old = names = two_learners(question, names)
+    names = two_learners(question, names)
+    new, old = names
     alpha = question.settings.alpha
-    lacking, plan = list(_lacking(question, names)), _plan(question, names)
+    lacking = list(_lacking(question, names))
+    # On the cases that both have, so that what the old version lacks is no credit to the new.
+    settings = _settings(question, names, "skip")
+    plan = make_plan(question.store, question.study, settings, ranks_all=True)
     shared = _cells_to_test(plan, names, question.settings.across is not None)
-    tested = [with_gates_test(each, len(shared)) for each in shared]
-    p_values = np.array([p_worse(each.tests, each.rules)[0] for each in tested])
+    tested = [with_gates_test(pairing, len(shared)) for pairing in shared]
+    p_values = np.array([p_worse(pairing.tests, pairing.rules)[0] for pairing in tested])
     p_adjusted, is_able = holm(p_values, np.array(list(map(least_p, tested))), alpha)
-    found = [
-        _row(tested[i], p_adjusted[i], is_able[i], margin)
-        for i in np.argsort(p_values, kind="stable")
-    ]
-    worse = [row for row in found if row.result == "worse"]
-    cells = counted(len(found), "cell")
-    beyond = f" by more than {margin:g}" * bool(margin)
-    warnings, exit_code = [], REGRESSED
-    if worse or lacking:
-        faults = [f"is significantly worse than {old}{beyond} in {len(worse):,} of {cells}"] * bool(
-            worse
-        )
-        faults += [
-            f"lacks or failed cases that {old} has, in {counted(len(lacking), 'cell')}"
-        ] * bool(lacking)
-        headline, found = f"Regression: {new} {', and '.join(faults)}.", [*worse, *lacking]
+    order = np.argsort(p_values, kind="stable")
+    rows = [_row(tested[i], p_adjusted[i], is_able[i], margin) for i in order]
+    worse = [row for row in rows if row.result == "worse"]
+    cells = counted(len(rows), "cell")
+    worse_than = f"worse than {old} by more than {margin:g}" if margin else f"worse than {old}"
+
+    answer = Rows(GateRow._fields, rows[:_MOST_ROWS_OF_A_PASS], exit_code=PASSED)
+    answer.details = ["test", "n", ("new", "old"), "p_adjusted"]
+    faults = []
+    if worse:
+        faults.append(f"is significantly {worse_than} in {len(worse):,} of {cells}")
+    if lacking:
+        faults.append(f"lacks or failed cases that {old} has, in {counted(len(lacking), 'cell')}")
+    else:
+        answer.details = ["lacking", *answer.details]
+    if faults:
+        answer.exit_code, answer.rows = REGRESSED, [*worse, *lacking]
+        answer.notes.append(f"Regression: {new} {', and '.join(faults)}.")
     elif not is_able.any():
-        exit_code = UNDECIDABLE
-        headline = (
+        answer.exit_code = UNDECIDABLE
+        answer.notes.append(
             f"Undecided: with so few cases for {cells}, no test could have found {new} worse than "
             f"{old}. Run more cases, or select fewer cells with --dataset and --measure."
         )
     else:
-        exit_code = PASSED
-        where = f"any of {cells}" if len(found) > 1 else tested[0].place
-        headline = f"Passed: {new} is not significantly worse than {old}{beyond} in {where}."
-        if unable := [each.place for each, able in zip(tested, is_able, strict=True) if not able]:
-            warnings.append(f"Too few cases to find a regression in {listed(unable)}.")
-        warnings += _ungated(plan)
-    method = (
-        f"{tests_used(tested)} Alpha is {alpha:g}, with Holm's correction for {cells}. "
-        "The difference is new less old, and low and high are its 95% interval."
-    )
-    details: list[str | tuple[str, str]] = ["lacking"] * (not lacking)
-    details += ["test", "n", ("new", "old"), "p_adjusted"]
-    notes = [headline, *[method] * bool(tested)]
-    if exit_code == PASSED and not all(each.dataset for each in tested):
-        notes.append("A test across datasets can miss a regression on a few of them.")
-    if exit_code != REGRESSED and len(found) > _MOST_ROWS_OF_A_PASS:
-        found = found[:_MOST_ROWS_OF_A_PASS]
-        notes.append(f"These are the {len(found)} cells that came nearest to a regression.")
-    return Rows(GateRow._fields, found, warnings, notes, details, exit_code=exit_code)
-
-
-def _plan(question: Question, names: tuple[str, str]) -> Plan:
-    """On the cases that both have, so that what the old version lacks is no credit to the new."""
-    settings = _settings(question, names, "skip")
-    return make_plan(question.store, question.study, settings, ranks_all=True)
+        where = f"any of {cells}" if len(rows) > 1 else tested[0].place
+        answer.notes.append(f"Passed: {new} is not significantly {worse_than} in {where}.")
+        answer.warnings += _ungated(plan, [tested[i].place for i in np.flatnonzero(~is_able)])
+    if tested:
+        answer.notes.append(
+            f"{tests_used(tested)} Alpha is {alpha:g}, with Holm's correction for {cells}. "
+            "The difference is new less old, and low and high are its 95% interval."
+        )
+    if answer.exit_code == PASSED and not all(pairing.dataset for pairing in tested):
+        answer.notes.append("A test across datasets can miss a regression on a few of them.")
+    if not faults and len(rows) > _MOST_ROWS_OF_A_PASS:
+        answer.notes.append(
+            f"These are the {len(answer.rows)} cells that came nearest to a regression."
+        )
+    return answer
 
 
 def _cells_to_test(plan: Plan, names: tuple[str, str], is_across_given: bool) -> list[Pairing]:
     """A test across datasets cannot see a collapse on one, so any that can be tested alone is."""
-
-    def shared(plan: Plan) -> list[Pairing]:
-        return [each for each in pairings(plan, rows_of(plan, names)) if each.tests["n"][0]]
-
-    found = shared(plan)
+    rows = rows_of(plan, names)
+    planned = [pairing for pairing in pairings(plan, rows) if pairing.n]
     has_cases = any(cell.coverage.n_values.min() >= FEWEST_CASES for cell in plan.counted)
     if is_across_given or plan.across == "cases" or not has_cases:
-        return found
-    cells = shared(replace(plan, across="cases"))
-    enough = [each for each in cells if each.tests["n"][0] >= FEWEST_CASES]
-    most = len(enough) + len(found)
-    is_able = {
-        id(e) for e in enough if least_p(with_gates_test(e, most)) * most < plan.settings.alpha
-    }
-    pooled = {each.measure for each in cells if id(each) not in is_able}
-    return [e for e in enough if id(e) in is_able] + [e for e in found if e.measure in pooled]
+        return planned
+    cells = [pairing for pairing in pairings(replace(plan, across="cases"), rows) if pairing.n]
+    most = len(planned) + sum(pairing.n >= FEWEST_CASES for pairing in cells)
+    alone, pooled = [], set()
+    for pairing in cells:
+        has_enough = pairing.n >= FEWEST_CASES
+        if has_enough and least_p(with_gates_test(pairing, most)) * most < plan.settings.alpha:
+            alone.append(pairing)
+        else:
+            pooled.add(pairing.measure)
+    return alone + [pairing for pairing in planned if pairing.measure in pooled]
 
 
-def _ungated(plan: Plan) -> Iterator[str]:
+def _ungated(plan: Plan, with_too_few: list[str]) -> Iterator[str]:
+    if with_too_few:
+        yield f"Too few cases to find a regression in {listed(with_too_few)}."
     passed_over = plan.selection.measures_passed_over
     if undirected := [m.name for m in passed_over if m.kind == "quality" and not m.direction]:
         yield (
@@ -165,14 +162,9 @@ def with_gates_test(pairing: Pairing, n_cells: int) -> Pairing:
 
 
 def least_p(pairing: Pairing) -> float:
-    n, n_larger = (int(pairing.tests[name][0]) for name in ("n", "n_larger"))
-    if (
-        pairing.test.allows_for_overlap
-        and n < FEWEST_CASES
-        and np.isnan(pairing.tests["p_value"][0])
-    ):
+    if pairing.test.allows_for_overlap and pairing.n < FEWEST_CASES and np.isnan(pairing.p_value):
         return 1.0  # so few differences that do not vary say nothing
-    return pairing.test.least_p(n, n_larger or n)
+    return pairing.test.least_p(pairing.n, int(pairing.tests["n_larger"][0]) or pairing.n)
 
 
 def p_worse(tests: TestedPairs, rules: Rules) -> Floats:
@@ -200,12 +192,7 @@ def _row(pairing: Pairing, p_adjusted: float, is_able: bool, margin: float) -> G
         result = "within_margin" if is_within else "worse"
     figures = defined(new), defined(old), difference, low, high, float(p_adjusted)
     return GateRow(
-        pairing.dataset,
-        pairing.measure.name,
-        result,
-        *figures,
-        pairing.test.name,
-        int(tests["n"][0]),
+        pairing.dataset, pairing.measure.name, result, *figures, pairing.test.name, pairing.n
     )
 
 
@@ -223,12 +210,10 @@ def _lacking(question: Question, names: tuple[str, str]) -> Iterator[GateRow]:
         parts = designs.of_cases(cell.key.dataset_id, grid.case_ids, cell.measure)
         # Other instances or folds than the old version's are no substitute for them.
         is_fixed = "instance" in parts.codes or list(parts.codes) == ["fold"]
-        if (
-            cell.is_independent
-            and has_new.any()
-            and (parts.design.cases_are == "runs" or not is_fixed)
-        ):
-            more_failures = int(np.subtract(*grid.failed.sum(axis=1))) * has_old.any()
+        are_runs = parts.design.cases_are == "runs" or not is_fixed
+        if cell.is_independent and has_new.any() and are_runs:
+            failed_new, failed_old = grid.failed.sum(axis=1)
+            more_failures = failed_new - failed_old if has_old.any() else 0
             count = max(np.count_nonzero(has_old & grid.failed[0]), more_failures)
         if count:
             dataset = selection.datasets[cell.key.dataset_id]

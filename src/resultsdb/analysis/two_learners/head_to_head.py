@@ -51,7 +51,7 @@ class Pairing:
     rows: Ints
     grid: Grid
     """The two learners' values as they are tested."""
-    own: Floats  # [2, cases]
+    filled: Floats  # [2, cases]
     """The same as their own statistics see them, with the worst value for a failure."""
 
     @property
@@ -61,12 +61,17 @@ class Pairing:
 
     @property
     def place(self) -> str:
-        return f"{self.measure.name} {f'on {self.dataset}' if self.dataset else 'across datasets'}"
+        where = f"on {self.dataset}" if self.dataset else "across datasets"
+        return f"{self.measure.name} {where}"
 
     @cached_property
     def is_missing(self) -> Flags:
         """[2]: who has too few results here to be tested."""
         return ~np.isin(self.rows, self.cell.present)
+
+    @property
+    def is_tested(self) -> bool:
+        return not self.is_missing.any()
 
     @property
     def sign(self) -> int:
@@ -93,14 +98,21 @@ class Pairing:
         return run_tests(self._prepared, *ONE_PAIR, measures)[0]
 
     @property
+    def n(self) -> int:
+        return int(self.tests["n"][0])
+
+    @property
+    def p_value(self) -> float:
+        return float(self.tests["p_value"][0])
+
+    @property
     def test(self) -> TestRecord:
         return TESTS[self.rules.test_of(int(self.tests["n_larger"][0]))]
 
     @property
     def title(self) -> str:
-        return title_of(
-            [self.test.name], cases_overlap=bool(self.dataset and self.rules.test.test_train_ratio)
-        )
+        cases_overlap = bool(self.dataset and self.rules.test.test_train_ratio)
+        return title_of([self.test.name], cases_overlap)
 
     def verdict(self, verdicts: CellVerdicts | None = None, **figures: float) -> tuple[int, str]:
         """1, 0 or -1 for the first learner, and the reason, by the leaderboard's rule.
@@ -110,7 +122,9 @@ class Pairing:
         if self.is_missing.any():
             return int(self.is_missing[1]) - int(self.is_missing[0]), "missing"
         tests = self.tests | {name: np.array([value]) for name, value in figures.items()}
-        verdicts = verdicts or uncorrected(self.plan, self.cell)
+        if verdicts is None:
+            nobody = self.cell.present[:0]
+            verdicts = VerdictCounter(self.plan, self.cell, nobody, keep_outcomes=False).verdicts
         (outcome,), (reason,) = judge(tests, verdicts, self.plan.settings)
         return int(outcome), REASONS[reason]
 
@@ -118,17 +132,18 @@ class Pairing:
         """The first's statistic less the second's, in the measure's units, with a 95% interval."""
         if self.is_missing.any():
             return None, None, None
-        values, is_paired = self.own, self.test.is_paired
+        values, is_paired = self.filled, self.test.is_paired
         if is_paired:
             values = values[:, ~np.isnan(values).any(axis=0)]
+        cases = in_units(values, self.cell, self.plan.settings)
         if not self.cell.key:
-            found = intervals.difference_interval(*values)
+            interval = intervals.difference_interval(*values)
             n = values.shape[1]
             if n < intervals.FEWEST_TO_RESAMPLE or not mean_makes_sense(self.measure, n):
-                return defined(found.estimate[0]), None, None
-        elif (cases := in_units(values, self.cell, self.plan.settings)).statistic == "mean":
+                return defined(interval.estimate[0]), None, None
+        elif cases.statistic == "mean":
             (a, b), ratio = cases.values, cases.test_train_ratio
-            found = intervals.difference_interval(a, b, ratio, paired=is_paired)
+            interval = intervals.difference_interval(a, b, ratio, paired=is_paired)
         else:
             n = (~np.isnan(values)).sum(axis=1).min()
             every = np.vstack(
@@ -136,8 +151,8 @@ class Pairing:
             )
             with np.errstate(invalid="ignore"):
                 gaps = every[:, :1] - every[:, 1:]
-            found = intervals.percentile_interval(gaps[0], gaps[1:], n, n - 1)
-        estimate, low, high = (defined(each[0]) for each in found)
+            interval = intervals.percentile_interval(gaps[0], gaps[1:], n, n - 1)
+        estimate, low, high = (defined(figure[0]) for figure in interval)
         return estimate, low, high
 
     @cached_property
@@ -158,16 +173,7 @@ class HeadToHead:
 
     @property
     def tested(self) -> list[Pairing]:
-        return [each for each in self.pairings if not each.is_missing.any()]
-
-    @property
-    def has_cases(self) -> bool:
-        return _has_cases(self.plan)
-
-
-def uncorrected(plan: Plan, cell: Cell) -> CellVerdicts:
-    """What `judge` needs to know of a cell, where each p-value stands alone."""
-    return VerdictCounter(plan, cell, cell.present[:0], keep_outcomes=False).verdicts
+        return [pairing for pairing in self.pairings if pairing.is_tested]
 
 
 def pairings(plan: Plan, rows: Ints) -> Iterator[Pairing]:
@@ -175,8 +181,10 @@ def pairings(plan: Plan, rows: Ints) -> Iterator[Pairing]:
     surveyed = {(cell.key, cell.measure): cell for cell in plan.counted}
     cells = [c for c in plan.cells if np.isin(rows, np.append(c.present, c.missing)).all()]
     for cell, grid in zip(cells, plan.read_grids(cells), strict=True):
-        own = _own(plan, cell, surveyed[cell.key, cell.measure] if cell.key else None, grid, rows)
-        yield Pairing(plan, cell, cell.rules, cell.measure, rows, grid.of_rows(rows), own)
+        filled = _filled(
+            plan, cell, surveyed[cell.key, cell.measure] if cell.key else None, grid, rows
+        )
+        yield Pairing(plan, cell, cell.rules, cell.measure, rows, grid.of_rows(rows), filled)
 
 
 def two_learners(question: Question, names: tuple[str, str]) -> tuple[str, str]:
@@ -204,17 +212,14 @@ def head_to_head(
     Unless the settings say otherwise, one dataset is compared across its cases, single scores
     across datasets, and the rest as `preferred`, or as on the leaderboard.
     """
-    names, given = two_learners(question, names), question.settings
-    measures = {each.id: each for each in selected_measures(question.store, question.study, given)}
-    directed = [replace(each, direction=each.direction or "higher") for each in measures.values()]
+    store, study, given = question.store, question.study, question.settings
+    names = two_learners(question, names)
+    measures = {measure.id: measure for measure in selected_measures(store, study, given)}
+    directed = [replace(m, direction=m.direction or "higher") for m in measures.values()]
     alone = {"test": test, "correction": "none", "min_effect": 0}
 
     def plan_across(across: Across | None) -> Plan:
-        store, study, settings = (
-            question.store,
-            question.study,
-            given.changed(alone | {"across": across}),
-        )
+        settings = given.changed(alone | {"across": across})
         with suppress(ResultsError, ValueError):
             plan = make_plan(store, study, settings, measures=directed)
             if plan.is_ranked[rows_of(plan, names)].all():
@@ -235,13 +240,15 @@ def head_to_head(
                 f"{name} has no results for the selected datasets and measures. "
                 "See what there is with `resultsdb list learners`."
             )
-    found = [replace(each, measure=measures[each.measure.id]) for each in pairings(plan, rows)]
-    if not found:
+    cells = [
+        replace(pairing, measure=measures[pairing.measure.id]) for pairing in pairings(plan, rows)
+    ]
+    if not cells:
         raise ResultsError(
             f"{names[0]} and {names[1]} share no selected dataset. Pass --missing lose."
         )
-    _refuse_undirected_failures(plan, rows, found)
-    return HeadToHead(*names, plan, found)
+    _refuse_undirected_failures(plan, rows, cells)
+    return HeadToHead(*names, plan, cells)
 
 
 def _has_cases(plan: Plan) -> bool:
@@ -249,21 +256,23 @@ def _has_cases(plan: Plan) -> bool:
     return median_low(int(cell.coverage.n_rows.max()) for cell in plan.counted) > 1
 
 
-def _own(plan: Plan, cell: Cell, surveyed: SurveyedCell | None, grid: Grid, rows: Ints) -> Floats:
+def _filled(
+    plan: Plan, cell: Cell, surveyed: SurveyedCell | None, grid: Grid, rows: Ints
+) -> Floats:
     if surveyed:
         return own_grid(surveyed, grid, cell.present, plan.settings).of_rows(rows).values
     filled = Contest(grid.values.T, cell.rules.larger_value_is_better).filled.T
     return np.where(grid.failed, filled, grid.values)[rows]
 
 
-def _refuse_undirected_failures(plan: Plan, rows: Ints, found: list[Pairing]) -> None:
+def _refuse_undirected_failures(plan: Plan, rows: Ints, cells: list[Pairing]) -> None:
     failing = {cell.measure.id for cell in plan.counted if cell.coverage.has_failure[rows].any()}
-    for each in found:
-        has_failure = each.measure.id in failing or each.grid.failed.any()
-        if has_failure and each.measure.direction is None and plan.settings.missing != "skip":
+    for pairing in cells:
+        has_failure = pairing.measure.id in failing or pairing.grid.failed.any()
+        if has_failure and pairing.measure.direction is None and plan.settings.missing != "skip":
             raise ResultsError(
-                f"A failed or missing score counts as the worst, and for {each.measure.name} it is "
-                f"not known which that is. Say so with {how_to_set_direction(each.measure.name)}, "
+                f"A failed or missing score counts as the worst, and for {pairing.measure.name} it is "
+                f"not known which that is. Say so with {how_to_set_direction(pairing.measure.name)}, "
                 "or leave such scores out with --missing skip."
             )
 
@@ -275,7 +284,7 @@ def sign_note(pair: HeadToHead) -> str:
 
 def tests_used(cells: Sequence[Pairing]) -> str:
     """A sentence that names each test, and what the cases are that it was used on."""
-    tested = [pairing for pairing in cells if not pairing.is_missing.any()]
+    tested = [pairing for pairing in cells if pairing.is_tested]
     reasons: dict[str, list[TestChoice]] = {}
     for pairing in tested:
         if pairing.dataset:
@@ -301,14 +310,13 @@ def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:
             f"Left out of the pairs: {counted(int(max(lone)), unit)} that only one learner has"
             + ("." if len(tested) == 1 else " (the most in any row).")
         )
-    if untested := [m.dataset or m.measure.name for m in pair.pairings if m.is_missing.any()]:
+    if untested := [p.dataset or p.measure.name for p in pair.pairings if not p.is_tested]:
         yield f"Not tested, as a learner has too few results: {listed(dict.fromkeys(untested), 4)}."
-    if relative := [
-        pairing.measure.name for pairing in tested if pairing.is_relative and is_paired
-    ]:
+    relative = [pairing.measure.name for pairing in tested if pairing.is_relative]
+    if relative and is_paired:
         yield f"Differences in {listed(relative)} are relative: (a − b) / (|a| + |b|)."
     if pair.across == "cases":
         if tested:
-            yield f"The cases are {reasons_of(each.cell.choice for each in tested)}."
-    elif pair.has_cases:
+            yield f"The cases are {reasons_of(pairing.cell.choice for pairing in tested)}."
+    elif _has_cases(pair.plan):
         yield "Each dataset gives one value a learner. --across cases tests each dataset apart."

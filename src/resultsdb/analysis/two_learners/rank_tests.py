@@ -24,7 +24,6 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
-from resultsdb.stats.critical_values import rank_sum_critical_value, signed_rank_critical_value
 from resultsdb.stats.effect_sizes import EffectName
 from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
@@ -35,6 +34,7 @@ from resultsdb.tabular.rows import Rows
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
 _VERDICT = ("effect_size", "magnitude", "outcome")
 _DETAILS = ("null_sd", "null_mean", "critical_value", "method", "z", "n_cases", "magnitude")
+_SOUGHT_VALUES = {"greater": "larger", "less": "smaller"}
 _UNDIRECTED_OUTCOMES = {1: "larger", 0: "tie", -1: "smaller"}
 
 # The cells of a study mostly have one size, and an exact critical value is slow for a large one.
@@ -57,7 +57,7 @@ def signed_rank(
     settings, pair = question.settings, head_to_head(question, names, SIGNED_RANK.name)
 
     def run(pairing: Pairing) -> dict[str, Any]:
-        found = stats.signed_rank(
+        result = stats.signed_rank(
             *pairing.values,
             alternative=_for_values(pairing, alternative),
             zeros=settings.zeros,
@@ -65,13 +65,13 @@ def signed_rank(
             relative=pairing.is_relative,
         )
         # Tables are entered with the number of ranks, among which split zeros count.
-        ranks = found.n if settings.zeros == "drop" else found.n_cases
+        ranks = result.n if settings.zeros == "drop" else result.n_cases
         critical = _signed_rank_critical_value(ranks, settings.alpha, alternative)
-        has_table = settings.zeros != "pratt" or found.n == found.n_cases
-        return found._asdict() | {
+        has_table = settings.zeros != "pratt" or result.n == result.n_cases
+        return result._asdict() | {
             "critical_value": critical if has_table else None,
-            "effect_size": (found.w_plus - found.w_minus) / (2 * found.null_mean or 1),
-            "sums": f"W+ {found.w_plus:.12g}, W− {found.w_minus:.12g}",
+            "effect_size": (result.w_plus - result.w_minus) / (2 * result.null_mean or 1),
+            "sums": f"W+ {result.w_plus:.12g}, W− {result.w_minus:.12g}",
         }
 
     if all(np.isnan(pairing.values).any(axis=0).all() for pairing in pair.pairings):
@@ -94,17 +94,17 @@ def rank_sum(
     settings, pair = question.settings, head_to_head(question, names, RANK_SUM.name, "cases")
 
     def run(pairing: Pairing) -> dict[str, Any]:
-        found = stats.rank_sum(
+        result = stats.rank_sum(
             *pairing.values,
             alternative=_for_values(pairing, alternative),
             tie_correction=tie_correction,
             tolerance=settings.tolerance,
         )
-        critical = _rank_sum_critical_value(found.n_a, found.n_b, settings.alpha, alternative)
-        return found._asdict() | {
+        critical = _rank_sum_critical_value(result.n_a, result.n_b, settings.alpha, alternative)
+        return result._asdict() | {
             "critical_value": critical,
-            "effect_size": (found.u_a - found.u_b) / (found.u_a + found.u_b),
-            "sums": f"rank sums {found.w_a:.12g} and {found.w_b:.12g}",
+            "effect_size": (result.u_a - result.u_b) / (result.u_a + result.u_b),
+            "sums": f"rank sums {result.w_a:.12g} and {result.w_b:.12g}",
         }
 
     test = _Test(RANK_SUM, "cliffs_delta", ("n_a", "n_b", "w_a", "w_b"), run)
@@ -119,14 +119,14 @@ def _with_notes(working: Rows, tested: Rows) -> Rows:
 
 
 def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alternative) -> Rows:
-    found = [_figures(pairing, test, alternative) for pairing in pair.pairings]
-    is_single = len(found) == 1
-    tails = {"two-sided": "two-tailed"}.get(alternative) or (
-        f"one-tailed, for {'larger' if alternative == 'greater' else 'smaller'} values of {pair.a}"
-    )
+    rows = [_figures(pairing, test, alternative) for pairing in pair.pairings]
+    is_single = len(rows) == 1
+    tails = "two-tailed"
+    if alternative != "two-sided":
+        tails = f"one-tailed, for {_SOUGHT_VALUES[alternative]} values of {pair.a}"
     effect = {"rank_biserial": "the rank-biserial correlation", "cliffs_delta": "Cliff's delta"}
     notes = [
-        *_summary(pair, found, alternative),
+        *_summary(pair, rows, alternative),
         f"{test.record.title} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
         f"{'' if is_single else ' for each row'}. The effect size is {effect[test.effect_name]}. "
         + sign_note(pair),
@@ -134,54 +134,52 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
     ]
     if reverse := dict.fromkeys(m.measure.name for m in pair.pairings if _runs_against_values(m)):
         notes.append(f"For {listed(reverse)}, rank sums and z are of the errors behind it.")
-    if any(each["method"] == "missing" and each["verdict"] for each in found):
+    if any(row["method"] == "missing" and row["verdict"] for row in rows):
         notes.append("A learner loses where it is missing. --missing skip changes that.")
-    if against := sum(each["verdict"] * each.get("effect_size", 0) < 0 for each in found):
+    if against := sum(row["verdict"] * row.get("effect_size", 0) < 0 for row in rows):
         notes.append(
             f"In {counted(against, 'row')} the measure's statistic decided against the ranks, as "
             "on the leaderboard. --decide-by ranks changes that."
         )
-    tested = [each for each in found if "p_value" in each and "outcome" in each]
-    overlapping = [str(each.dataset) for each in pair.tested if each.overlaps]
+    tested = [row for row in rows if "p_value" in row and "outcome" in row]
+    overlapping = [str(pairing.dataset) for pairing in pair.tested if pairing.overlaps]
     instead = "`resultsdb compare` uses a test that allows for the overlap."
     warnings = list(overlap_warnings(overlapping, "This test", instead))
-    if (
-        tested
-        and all(
-            each["critical_value"] is None and each["p_value"] >= settings.alpha for each in tested
-        )
-        and settings.zeros != "pratt"
-    ):
+    is_hopeless = all(
+        row["critical_value"] is None and row["p_value"] >= settings.alpha for row in tested
+    )
+    if tested and is_hopeless and settings.zeros != "pratt":
         warnings.append(
             f"Too few {pair.across} differ for any result to be significant. "
             "A tie here does not mean that the two are equally good."
         )
     columns = ("dataset", "measure", *test.columns, *_NULL, *_VERDICT)
     # One row is shown whole, a figure a line. Of many, a narrow terminal shows the main figures.
-    same = [name for name in columns[:2] if len({each[name] for each in found}) == 1]
+    same = [name for name in columns[:2] if len({row[name] for row in rows}) == 1]
     details = () if is_single else (*same, *_DETAILS, *reversed(test.columns))
-    rows = [tuple(each.get(column) for column in columns) for each in found]
-    return Rows(columns, rows, warnings, notes, details)
+    return Rows(columns, [tuple(map(row.get, columns)) for row in rows], warnings, notes, details)
 
 
 def _figures(pairing: Pairing, test: _Test, alternative: Alternative) -> dict[str, Any]:
     """With no `outcome` where the design or the measure supports none."""
-    found: dict[str, Any] = {"dataset": pairing.dataset, "measure": pairing.measure.name}
+    row: dict[str, Any] = {"dataset": pairing.dataset, "measure": pairing.measure.name}
     figures: dict[str, float] = {}
-    if pairing.is_missing.any():
-        found["method"], has_outcome = "missing", pairing.measure.direction is not None
+    if not pairing.is_tested:
+        row["method"] = "missing"
+        has_outcome = pairing.measure.direction is not None
     else:
-        found |= test.run(pairing)
-        found["effect_size"] = found["effect_size"] * pairing.sign + 0.0
-        found["magnitude"] = stats.magnitude(test.effect_name, found["effect_size"])
-        figures["p_value"], has_outcome = found["p_value"], not pairing.overlaps
+        row |= test.run(pairing)
+        row["effect_size"] = row["effect_size"] * pairing.sign + 0.0
+        row["magnitude"] = stats.magnitude(test.effect_name, row["effect_size"])
+        figures["p_value"] = row["p_value"]
+        has_outcome = not pairing.overlaps
         if sought := _sought(pairing, alternative):
             figures["winner"] = sought
     if not has_outcome:
-        return found | {"verdict": 0}
+        return row | {"verdict": 0}
     verdict, _ = pairing.verdict(None, **figures)
     outcomes = OUTCOMES if pairing.measure.direction else _UNDIRECTED_OUTCOMES
-    return found | {"verdict": verdict, "outcome": outcomes[verdict]}
+    return row | {"verdict": verdict, "outcome": outcomes[verdict]}
 
 
 def _sought(pairing: Pairing, alternative: Alternative) -> int:
@@ -201,52 +199,51 @@ def _for_values(pairing: Pairing, alternative: Alternative) -> Alternative:
     return "less" if alternative == "greater" else "greater"
 
 
-def _summary(pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative) -> list[str]:
-    judged = [each for each in found if "outcome" in each or "p_value" not in each]
+def _summary(pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative) -> list[str]:
+    judged = [row for row in rows if "outcome" in row or "p_value" not in row]
     if not judged:
         return []
-    return [
-        _conclusion(pair, found[0], alternative)
-        if len(found) == 1
-        else _tally(pair, judged, alternative)
-    ]
+    if len(rows) == 1:
+        return [_conclusion(pair, rows[0], alternative)]
+    if alternative == "two-sided":
+        return [_tally(pair, judged)]
+    return [_one_tailed_tally(pair, judged, alternative)]
 
 
-def _conclusion(pair: HeadToHead, found: dict[str, Any], alternative: Alternative) -> str:
+def _conclusion(pair: HeadToHead, row: dict[str, Any], alternative: Alternative) -> str:
     (pairing,) = pair.pairings
-    if "p_value" not in found:
+    if "p_value" not in row:
         return f"{pair.a if pairing.is_missing[0] else pair.b} has too few results to be tested."
-    figures = f"{found['sums']}, {p_is(found['p_value'])}, {found['magnitude']} effect"
-    if not found["verdict"] and (sought := _sought(pairing, alternative)):
-        figures += " the other way" * (found["effect_size"] * sought < 0)
-        word = ahead(pairing.measure, sought > 0)
-        return f"{pair.a} is not significantly {word} than {pair.b} in {pairing.place} ({figures})."
-    if not found["verdict"]:
-        return (
-            f"{pair.a} and {pair.b} show no significant difference in {pairing.place} ({figures})."
-        )
-    word = ahead(pairing.measure, found["verdict"] > 0)
-    return f"{pair.a} is significantly {word} than {pair.b} in {pairing.place} ({figures})."
+    figures = f"{row['sums']}, {p_is(row['p_value'])}, {row['magnitude']} effect"
+    if row["verdict"]:
+        word = ahead(pairing.measure, row["verdict"] > 0)
+        claim = f"{pair.a} is significantly {word} than {pair.b}"
+    elif sought := _sought(pairing, alternative):
+        claim = f"{pair.a} is not significantly {ahead(pairing.measure, sought > 0)} than {pair.b}"
+        if row["effect_size"] * sought < 0:
+            figures += " the other way"
+    else:
+        claim = f"{pair.a} and {pair.b} show no significant difference"
+    return f"{claim} in {pairing.place} ({figures})."
 
 
-def _tally(pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative) -> str:
-    if alternative != "two-sided":
-        return _one_tailed_tally(pair, found, alternative)
-    counts, measure = Counter(each["verdict"] for each in found), pair.pairings[0].measure
+def _tally(pair: HeadToHead, rows: list[dict[str, Any]]) -> str:
+    counts, measure = Counter(row["verdict"] for row in rows), pair.pairings[0].measure
+    show = "shows" if counts[0] == 1 else "show"
     return (
-        f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(found):,} "
+        f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(rows):,} "
         f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
-        f"{counts[0]:,} show{'s' * (counts[0] == 1)} no significant difference."
+        f"{counts[0]:,} {show} no significant difference."
     )
 
 
 def _one_tailed_tally(
-    pair: HeadToHead, found: list[dict[str, Any]], alternative: Alternative
+    pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative
 ) -> str:
     """The other direction was not tested, so nothing is said of it."""
-    verdicts = [each["verdict"] for each in found if "p_value" in each]
-    words = {ahead(each.measure, _sought(each, alternative) > 0) for each in pair.pairings}
-    sought = words.pop() if len(words) == 1 else "larger" if alternative == "greater" else "smaller"
+    verdicts = [row["verdict"] for row in rows if "p_value" in row]
+    words = {ahead(p.measure, _sought(p, alternative) > 0) for p in pair.pairings}
+    sought = words.pop() if len(words) == 1 else _SOUGHT_VALUES[alternative]
     return (
         f"{pair.a} is significantly {sought} than {pair.b} in {np.count_nonzero(verdicts):,} of "
         f"{counted(len(verdicts), 'one-tailed test')}."
@@ -259,7 +256,7 @@ def _differences(question: Question, pair: HeadToHead) -> Rows:
     table = stats.signed_rank_table(
         a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=pairing.is_relative
     )
-    columns = [_plain(each) for each in (*pairing.grid.values, *table)]
+    columns = [_plain(values) for values in (*pairing.grid.values, *table)]
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
     first = "case" if pairing.dataset else "dataset"
@@ -283,8 +280,8 @@ def _only_pairing(pair: HeadToHead) -> Pairing:
     first = pair.pairings[0]
     if len(pair.pairings) > 1:
         flags = {
-            "--dataset": any(each.dataset != first.dataset for each in pair.pairings),
-            "--measure": any(each.measure != first.measure for each in pair.pairings),
+            "--dataset": any(pairing.dataset != first.dataset for pairing in pair.pairings),
+            "--measure": any(pairing.measure != first.measure for pairing in pair.pairings),
         }
         raise ResultsError(
             f"--explain works through one test, and there are {len(pair.pairings):,}. "
@@ -299,7 +296,7 @@ def _labels(question: Question, pairing: Pairing) -> list[str]:
     names = dict(
         store.rows(sa.select(table.c.id, table.c.name).where(store.one_of(table.c.id, ids)))
     )
-    return [names.get(each, "") for each in ids]
+    return [names.get(case, "") for case in ids]
 
 
 def _plain(values: Floats) -> list[float | None]:
@@ -313,14 +310,15 @@ _GAP = "A gap means that no result could be significant."
 def signed_rank_table(n: int, alpha: float | None) -> Rows:
     mean, sd = n * (n + 1) / 4, math.sqrt(n * (n + 1) * (2 * n + 1) / 24)
     rows = [
-        (n, tails, level, signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
+        (n, tails, level, _signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
         for tails, level in _levels(alpha)
     ]
     notes = [
         f"With {n:,} non-zero differences and no ties, a result is significant when the smaller "
         "rank sum is at most the critical value."
     ]
-    notes += [_GAP] * any(row[3] is None for row in rows)
+    if any(None in row for row in rows):
+        notes.append(_GAP)
     return Rows(("n", "tails", "alpha", "critical_value", "null_mean", "null_sd"), rows, [], notes)
 
 
@@ -329,14 +327,15 @@ def rank_sum_table(sizes: tuple[int, int], alpha: float | None) -> Rows:
     most = m * (m + n + 1)
     rows = []
     for tails, level in _levels(alpha):
-        low = rank_sum_critical_value(m, n, level, _TAILS[tails])
+        low = _rank_sum_critical_value(m, n, level, _TAILS[tails])
         upper = None if low is None else most - low
         rows.append((*sizes, tails, level, low, upper, most / 2, math.sqrt(most * n / 12)))
     notes = [
         f"With no ties, a result is significant when the rank sum of the sample of {m:,} is at "
         "most the critical value, or at least the upper one."
     ]
-    notes += [_GAP] * any(row[4] is None for row in rows)
+    if any(None in row for row in rows):
+        notes.append(_GAP)
     columns = ("n_a", "n_b", "tails", "alpha", "critical_value", "upper", "null_mean", "null_sd")
     return Rows(columns, rows, [], notes)
 
