@@ -76,7 +76,7 @@ def _factorial(question: Question, by: Sequence[str]) -> Factorial:
         if name == "dataset":
             of_run = [samples.datasets[i] for i in layers]
         else:
-            of_run = [str(labels[name][row]) for row in rows]
+            of_run = [str(labels[name][row]) for row in rows.tolist()]
         codes = {level: code for code, level in enumerate(dict.fromkeys(of_run))}
         if len(codes) < 2:
             raise ResultsError(

@@ -207,8 +207,9 @@ def _summary(result: FriedmanAnalysis) -> Iterator[str]:
         f"{f_form}; effect size (Kendall's W) {test.kendalls_w:.3g}."
     )
     yield (
-        f"Critical differences of mean rank at alpha {result.alpha:g}: Nemenyi {post_hoc.nemenyi:.4g}, "
-        f"Bonferroni-Dunn (against one --baseline) {post_hoc.bonferroni_dunn:.4g}."
+        f"Critical differences of mean rank at alpha {result.alpha:g}: "
+        f"Nemenyi {post_hoc.nemenyi:.4g}, Bonferroni-Dunn (against one --baseline) "
+        f"{post_hoc.bonferroni_dunn:.4g}."
     )
     method = f"signed-rank tests with {CORRECTION_NAMES.get(result.correction, 'no')} correction"
     if not post_hoc.groups:

@@ -211,7 +211,7 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
     if not is_apart and not all("test" in words for words in qualities):
         raise ResultsError(
             f"Nothing says that {guide.name} was measured on other data than "
-            f"{listed((measure.name for measure in passed), most=4)}, and choosing by a test score would "
+            f"{listed((m.name for m in passed), most=4)}, and choosing by a test score would "
             "flatter the families with the most learners. If it is a validation score, say so with "
             f"`resultsdb rename measure {quote(guide.name)} {quote('val_' + guide.name)}`."
         )

@@ -270,9 +270,10 @@ def _refuse_undirected_failures(plan: Plan, rows: Ints, cells: list[Pairing]) ->
     for pairing in cells:
         has_failure = pairing.measure.id in failing or pairing.grid.failed.any()
         if has_failure and pairing.measure.direction is None and plan.settings.missing != "skip":
+            name = pairing.measure.name
             raise ResultsError(
-                f"A failed or missing score counts as the worst, and for {pairing.measure.name} it is "
-                f"not known which that is. Say so with {how_to_set_direction(pairing.measure.name)}, "
+                f"A failed or missing score counts as the worst, and for {name} it is "
+                f"not known which that is. Say so with {how_to_set_direction(name)}, "
                 "or leave such scores out with --missing skip."
             )
 
