@@ -146,7 +146,7 @@ def _one_way(data: Factorial, alpha: float, show: Show) -> Rows:
     if show == "table":
         if len(groups) > 2:
             notes.append("--show tukey says which pairs differ.")
-        return _table(table, notes)
+        return Rows(AnovaRow._fields, table, [], notes, ["mean_square"])
     pairs = stats.tukey_hsd(*groups, alpha=alpha)
     differs = [None if data.overlapping or np.isnan(p) else bool(p < alpha) for p in pairs.p_value]
     rows = [
@@ -178,15 +178,13 @@ def _two_way(data: Factorial, alpha: float, show: Show) -> Rows:
     notes = [*_conclusion(data, result.table[:-1], alpha), method]
     if result.interaction is None:
         notes.append("With one value a combination, the interaction is the residual.")
-    return _means(data, notes) if show == "means" else _table(result.table, notes)
+    if show == "means":
+        return _means(data, notes)
+    return Rows(AnovaRow._fields, result.table, [], notes, ["mean_square"])
 
 
 def _groups(data: Factorial, codes: Ints, count: int) -> list[Floats]:
     return [data.values[index] for index in split(codes, count)]
-
-
-def _table(table: Sequence[AnovaRow], notes: list[str]) -> Rows:
-    return Rows(AnovaRow._fields, table, [], notes, ("mean_square",))
 
 
 def _means(data: Factorial, notes: list[str]) -> Rows:

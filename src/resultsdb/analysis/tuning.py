@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from shlex import quote
 
 import numpy as np
@@ -94,6 +95,10 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     used = np.unique(keys[1]).tolist()
     checksum = hashlib.sha256(values.tobytes()).hexdigest()
     source = Source(f"{study.name} by {by} on {guide.name}", checksum, len(values), _LAYOUT)
+    bare_parts, no_cases = {}, np.empty(0, np.int64)
+    for dataset_id, m in product(used, passed):
+        bare = designs.of_cases(dataset_id, no_cases, m).design.bare
+        bare_parts[name_key(selection.datasets[dataset_id]), name_key(m.name)] = bare
     batch = Batch(
         [source],
         Scores(learner, dataset, case, measure, values, np.zeros(len(values), np.int32)),
@@ -106,13 +111,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             name_key(selection.datasets[dataset_id]): designs.stated[dataset_id]
             for dataset_id in used
         },
-        bare_parts={
-            (name_key(selection.datasets[dataset_id]), name_key(m.name)): designs.of_cases(
-                dataset_id, keys[2][:0], m
-            ).design.bare
-            for dataset_id in used
-            for m in passed
-        },
+        bare_parts=bare_parts,
     )
     rows = [
         (family, selection.datasets[dataset_id], tagged[row][0], count)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from resultsdb.ranking.verdicts import (
     has_verdict,
     judge,
 )
+from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
 from resultsdb.stats.settings import Correction
@@ -186,30 +187,33 @@ def _ranked_rows(plan: Plan, names: tuple[str, str]) -> Ints:
 
 
 def _is_judged(pairing: Pairing) -> bool:
-    return bool(not pairing.is_tested or has_verdict(pairing.tests, pairing.cell)[0])
+    return not pairing.is_tested or bool(has_verdict(pairing.tests, pairing.cell)[0])
 
 
 def _evidence(pairing: Pairing, verdicts: CellVerdicts) -> Evidence:
     outcome, reason = pairing.verdict(verdicts)
     row = Evidence(pairing.dataset, pairing.measure.name, OUTCOMES[outcome], reason)
     if not pairing.is_tested:
-        statistics = np.where(pairing.is_missing, np.nan, pairing.cell.statistic[pairing.rows])
-        return row._replace(
-            statistic=_plain(statistics[0]), opponent_statistic=_plain(statistics[1])
-        )
-    tests = pairing.tests
-    figures = {name: tests[name] for name in ("n", "n_nonzero", "p_value")} | {
-        "w_plus": tests["twice_w_plus"] / 2,
-        "w_minus": tests["twice_w_minus"] / 2,
-        "p_adjusted": verdicts.adjust(tests["p_value"]),
-        "statistic": tests["first_statistic"],
-        "opponent_statistic": tests["second_statistic"],
-        "effect_size": effect_sizes(tests) * pairing.sign + 0.0,
-        "ranks_disagree": tests["ranks_disagree"] & (outcome != 0),
-    }
+        first, second = np.where(pairing.is_missing, np.nan, pairing.cell.statistic[pairing.rows])
+        return row._replace(statistic=defined(first), opponent_statistic=defined(second))
+    tests = {name: values[0] for name, values in pairing.tests.items()}
     difference, low, high = pairing.difference()
-    row = row._replace(test=pairing.test.name, difference=difference, low=low, high=high)
-    return row._replace(**{name: _plain(values[0]) for name, values in figures.items()})
+    return row._replace(
+        n=pairing.n,
+        n_nonzero=int(tests["n_nonzero"]),
+        w_plus=defined(tests["twice_w_plus"] / 2),
+        w_minus=defined(tests["twice_w_minus"] / 2),
+        p_value=defined(pairing.p_value),
+        p_adjusted=defined(verdicts.adjust(pairing.tests["p_value"])[0]),
+        statistic=defined(tests["first_statistic"]),
+        opponent_statistic=defined(tests["second_statistic"]),
+        effect_size=defined(effect_sizes(pairing.tests)[0] * pairing.sign + 0.0),
+        ranks_disagree=bool(outcome and tests["ranks_disagree"]),
+        test=pairing.test.name,
+        difference=difference,
+        low=low,
+        high=high,
+    )
 
 
 def _correction_notes(plan: Plan, over_cells: Correction | None, n_cells: int) -> Iterator[str]:
@@ -251,7 +255,3 @@ def _overall_note(pairing: Pairing, names: tuple[str, str]) -> str:
         figures += f"; mean difference {difference:.3g}"
         figures += "" if low is None else f", from {low:.3g} to {high:.3g}"
     return f"Over {counted(pairing.n, 'dataset')} in {pairing.measure.name}, {verdict} ({figures})."
-
-
-def _plain(value: np.generic) -> Any:
-    return None if math.isnan(value.item()) else value.item()

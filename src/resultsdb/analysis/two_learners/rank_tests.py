@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
 from resultsdb import stats
 from resultsdb.analysis.two_learners.head_to_head import (
@@ -24,11 +23,11 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
+from resultsdb.stats.arrays import defined
 from resultsdb.stats.effect_sizes import EffectName
 from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
-from resultsdb.store import tables
-from resultsdb.tabular.grouping import Floats
+from resultsdb.store import catalogue, tables
 from resultsdb.tabular.rows import Rows
 
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
@@ -256,7 +255,7 @@ def _differences(question: Question, pair: HeadToHead) -> Rows:
     table = stats.signed_rank_table(
         a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=pairing.is_relative
     )
-    columns = [_plain(values) for values in (*pairing.grid.values, *table)]
+    columns = [list(map(defined, values)) for values in (*pairing.grid.values, *table)]
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
     first = "case" if pairing.dataset else "dataset"
@@ -268,7 +267,7 @@ def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
     pairing = _only_pairing(pair)
     (a, b), labels = pairing.values, _labels(question, pairing)
     table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
-    values = _plain(pairing.grid.values[table.sample, table.position])
+    values = map(defined, pairing.grid.values[table.sample, table.position])
     rows = [
         ((pair.a, pair.b)[sample], labels[position], value, float(rank))
         for value, sample, position, rank in zip(values, *table[1:], strict=True)
@@ -291,16 +290,10 @@ def _only_pairing(pair: HeadToHead) -> Pairing:
 
 
 def _labels(question: Question, pairing: Pairing) -> list[str]:
-    table, store = tables.cases if pairing.dataset else tables.datasets, question.store
+    table = tables.cases if pairing.dataset else tables.datasets
     ids = pairing.grid.case_ids.tolist()
-    names = dict(
-        store.rows(sa.select(table.c.id, table.c.name).where(store.one_of(table.c.id, ids)))
-    )
+    names = catalogue.names_of(question.store, table, ids)
     return [names.get(case, "") for case in ids]
-
-
-def _plain(values: Floats) -> list[float | None]:
-    return [None if np.isnan(value) else value for value in values.tolist()]
 
 
 _TAILS: dict[int, Alternative] = {2: "two-sided", 1: "less"}
