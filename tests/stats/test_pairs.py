@@ -249,13 +249,15 @@ def test_rank_sum_equals_enumeration(cases):
 
 
 @pytest.mark.parametrize("levels", [2, 5, 20])
-def test_the_table_of_small_samples_gives_the_bits_of_counting_each_pair(levels, monkeypatch):
+def test_many_small_tied_samples_give_the_bits_of_counting_each_pair(levels):
     rng, test = np.random.default_rng(levels), PairTest("rank-sum")
     values = rng.integers(levels, size=(60, 14)) + rng.integers(2, size=(60, 1)) * 1.0
     values[np.arange(14) >= rng.integers(1, 15, size=(60, 1))] = NAN
-    found = compare_pairs(values, *all_pairs(60), test)
-    monkeypatch.setattr(rank_sum_null, "_WORTH_A_TABLE", math.inf)
-    np.testing.assert_array_equal(found, compare_pairs(values, *all_pairs(60), test))
+    first, second = all_pairs(60)
+    together = np.array(compare_pairs(values, first, second, test))
+    for pair in range(0, len(first), 37):
+        alone = compare_pairs(values, first[[pair]], second[[pair]], test)
+        np.testing.assert_array_equal(alone, together[:, [pair]])
 
 
 def test_corrected_t_equals_a_rescaled_paired_t_and_keeps_the_rank_sums():
@@ -321,7 +323,6 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
             patch.setattr(differences, "BLOCK_VALUES", 200)
             patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
             patch.setattr(rank_sum_null, "_BATCH_SIZE", 50_000)
-            patch.setattr(rank_sum_null, "_WORTH_A_TABLE", 1)
             for size in ("_UPPER_TABLE_ENTRIES", "_LOWER_TABLE_ENTRIES", "_MATCHED_AT_ONCE"):
                 patch.setattr(tied_signed_ranks, size, 1_500)
             swapped = compare_pairs(shuffled, second, first, test)

@@ -48,7 +48,8 @@ class Design:
         if name in ("folds", "test_train_ratio"):
             kind = int if name == "folds" else float
             with suppress(ValueError):
-                if 0 < (value := kind(text)) < 2**31:
+                value = kind(text)
+                if 0 < value < 2**31:
                     return replace(self, **{name: value})
             raise ValueError("a positive number")
         choices = get_args(CasesAre) if name == "cases_are" else ("yes",)
@@ -76,13 +77,14 @@ def label_parts(label: str) -> dict[Part, str]:
         return {}
     parts = {}
     for position, (name, _, value) in enumerate(pieces):
+        numbered = _resample_parts(value)
         if name == "instance":
             # An id made of several columns, or a text with an equation, runs to the end.
             rest = pieces[position + 1 :] if "=" in value else []
             parts["instance"] = ", ".join([value, *map("".join, rest)])
             if rest:
                 break
-        elif (numbered := _resample_parts(value)) and (len(numbered) > 1 or name not in _NAMES):
+        elif numbered and (len(numbered) > 1 or name not in _NAMES):
             parts = numbered | parts
         elif name in _NAMES:
             parts[_NAMES[name]] = value
@@ -94,5 +96,5 @@ def label_parts(label: str) -> dict[Part, str]:
 def _resample_parts(text: str) -> dict[Part, str]:
     if text[:1] not in "FfRr" or not _RESAMPLE.fullmatch(text):
         return {}
-    found = _NUMBERED.findall(text)
-    return {"fold" if word.lower() == "fold" else "repeat": str(int(n)) for word, n in found}
+    numbered = _NUMBERED.findall(text)
+    return {"fold" if word.lower() == "fold" else "repeat": str(int(n)) for word, n in numbered}

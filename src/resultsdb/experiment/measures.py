@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from shlex import quote
-from typing import Literal
+from typing import Any, Literal
 
 Direction = Literal["higher", "lower"]
 Statistic = Literal["mean", "median", "pred25"]
@@ -63,13 +63,16 @@ def _squeezed(names: str) -> frozenset[str]:
     return word_set(names.replace("_", ""))
 
 
+def _catalogue(groups: list[dict[str, Any]]) -> dict[str, _Group]:
+    entries: dict[str, _Group] = {}
+    for group in groups:
+        names = _squeezed(group.pop("names"))
+        entries |= dict.fromkeys(names, _Group(**group))
+    return entries
+
+
 _FILE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-_CATALOGUE = {
-    name: entry
-    for group in _FILE["measures"]
-    for names, entry in [(group.pop("names"), _Group(**group))]
-    for name in _squeezed(names)
-}
+_CATALOGUE = _catalogue(_FILE["measures"])
 _WORDS = {key: _squeezed(words) for key, words in _FILE["words"].items()}
 SPREADS = _WORDS["spreads"]
 _SETS = _WORDS["sets"] | _WORDS["training"]
@@ -103,15 +106,16 @@ def describe(name: str) -> MeasureSpec:
     """What the catalogue knows of a name. A word that it lacks leaves no direction."""
     parsed = _parse(name)
     entry = parsed.entry()
-    if not entry and _is_spread(name, parsed):
-        return MeasureSpec(kind="spread")
-    if not entry and (cost := _cost(name, parsed)):
-        return cost
+    if not entry:
+        if _is_spread(name, parsed):
+            return MeasureSpec(kind="spread")
+        if cost := _cost(name, parsed):
+            return cost
+        if negated := parsed.negated_entry():
+            entry = replace(negated, better=_opposite(negated.better))
     words = [*parsed.words, *parsed.bracketed]
     is_training = _WORDS["training"].intersection(words) or words == ["metric", "error", "val"]
     kind: Kind = "training" if is_training else "quality"
-    if not entry and (negated := parsed.negated_entry()):
-        entry = replace(negated, better=_opposite(negated.better))
     if not entry or _STATED[_opposite(entry.better)].search(name):
         return MeasureSpec(kind=kind)
     return MeasureSpec(entry.better, has_units=entry.has_units, kind=kind)
@@ -180,7 +184,9 @@ class _Name:
         # `best_loss_epoch` is when the loss was best.
         if len(words) > _MOST_WORDS or ("best" in words and {"epoch", "step"} & set(words)):
             return None
-        marks = ["@"] * self.has_cutoff + [""] + ["?"] * bool(_SETS.intersection(words))
+        marks = ["@", ""] if self.has_cutoff else [""]
+        if _SETS.intersection(words):
+            marks.append("?")
         for length in range(len(words), 0, -1):
             for start in range(len(words) - length + 1):
                 if not _QUALIFIERS.issuperset(words[:start] + words[start + length :]):

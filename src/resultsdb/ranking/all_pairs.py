@@ -61,22 +61,28 @@ def judge_cells(
     keep_outcomes: bool = False,
 ) -> list[CellVerdicts]:
     counters = [
-        [VerdictCounter(plan, cell, each.tested_run_ids, keep_outcomes) for cell in each.cells]
-        for each in schedules
+        [
+            VerdictCounter(plan, cell, schedule.tested_run_ids, keep_outcomes)
+            for cell in schedule.cells
+        ]
+        for schedule in schedules
     ]
     starts = [
-        head_start(schedule, [counter.verdicts for counter in own]) if head_start else 0
-        for schedule, own in zip(schedules, counters, strict=True)
+        head_start(schedule, [counter.verdicts for counter in of_cells]) if head_start else 0
+        for schedule, of_cells in zip(schedules, counters, strict=True)
     ]
     started = list(zip(schedules, starts, strict=True))
     for_effect = ["twice_w_plus"] if plan.settings.min_effect else []
     columns = ["n", "n_nonzero", "n_larger", "p_value", "winners", *for_effect]
-    known = read_known(store, [each for each in started if _has_unread(*each)], columns)
-    done, total = 0, sum(each.n_pairs_from(start) for each, start in started)
+    unread = [(schedule, start) for schedule, start in started if _has_unread(schedule, start)]
+    known = read_known(store, unread, columns)
+    done, total = 0, sum(schedule.n_pairs_from(start) for schedule, start in started)
 
-    def count(schedule: Schedule, own: list[VerdictCounter], tested: list[TestedPairs]) -> None:
+    def count(
+        schedule: Schedule, of_cells: list[VerdictCounter], tested: list[TestedPairs]
+    ) -> None:
         nonlocal done
-        for counter, pairs in zip(own, tested, strict=True):
+        for counter, pairs in zip(of_cells, tested, strict=True):
             counter.add(pairs, len(schedule.rows) > len(schedule.cells[0].present))
         done += len(tested[0]["first"])
         progress("Comparing pairs", done, total)
@@ -85,19 +91,19 @@ def judge_cells(
     pool = nullcontext(workers) if workers else threads(most=1 if _are_small(untested) else None)
     with pool as (executor, n_workers, result_of):
         blocks = _ahead(_submit(executor, plan, untested), n_workers)
-        for (schedule, start), own in zip(started, counters, strict=True):
+        for (schedule, start), of_cells in zip(started, counters, strict=True):
             for stored in next(known) if _has_unread(schedule, start) else ():
-                count(schedule, own, [as_tested(stored, cell) for cell in schedule.cells])
+                count(schedule, of_cells, [as_tested(stored, cell) for cell in schedule.cells])
             for block in blocks if _has_new(schedule) else ():
                 tested = [_own_part(pairs, block) for pairs in result_of(block.results)]
-                count(schedule, own, [tested[cell.slot] for cell in schedule.cells])
+                count(schedule, of_cells, [tested[cell.slot] for cell in schedule.cells])
                 if writer:
                     writer.add(schedule, block.rows, tested)
                 if block.is_last:
                     break
-            for counter in own:
+            for counter in of_cells:
                 counter.finish()
-    return [counter.verdicts for own in counters for counter in own]
+    return [counter.verdicts for of_cells in counters for counter in of_cells]
 
 
 def shared_measures(schedule: Schedule, grid: Grid) -> Measures:
@@ -158,11 +164,13 @@ def _most_in_a_stack(n_cases: int) -> int:
 
 def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> Iterator[PairBlock]:
     grids = [grid for _, grid in stack]
-    values, failed = (
-        np.concatenate(each) for each in zip(*((g.values, g.failed) for g in grids), strict=True)
-    )
-    by_measure = zip(*(shared_measures(*each) for each in stack), strict=True)
-    measures = [(each[0][0], np.concatenate([own for _, own in each])) for each in by_measure]
+    values = np.concatenate([grid.values for grid in grids])
+    failed = np.concatenate([grid.failed for grid in grids])
+    by_cell = [shared_measures(schedule, grid) for schedule, grid in stack]
+    measures = [
+        (rules, np.concatenate([shared[slot][1] for shared in by_cell]))
+        for slot, (rules, _) in enumerate(by_cell[0])
+    ]
     first_rows = range(0, len(values), len(grids[0].values))
     pairs = [
         schedule.rows[_pairs_of(schedule.n_known, len(schedule.rows))] + first_row
@@ -175,16 +183,17 @@ def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> 
     results = executor.submit(run_tests, ready, first, second, measures)
     start = 0
     for (schedule, grid), first_row in zip(stack, first_rows, strict=True):
-        part = slice(start, start := start + schedule.n_new_pairs)
+        part = slice(start, start + schedule.n_new_pairs)
+        start = part.stop
         weight = schedule.n_new_pairs * len(measures) + grid.values.size // _VALUES_A_PAIR
         yield PairBlock(schedule.rows[schedule.n_known :], results, part, first_row, weight, True)
 
 
 def _own_part(pairs: TestedPairs, block: PairBlock) -> TestedPairs:
-    own = {name: column[block.part] for name, column in pairs.items()}
+    part = {name: column[block.part] for name, column in pairs.items()}
     if block.first_row:
-        own |= {side: own[side] - block.first_row for side in ("first", "second")}
-    return own
+        part |= {side: part[side] - block.first_row for side in ("first", "second")}
+    return part
 
 
 @lru_cache(maxsize=8)
@@ -213,7 +222,7 @@ def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
 
 def _are_small(schedules: list[Schedule]) -> bool:
     """Whether a second thread would only wait for the interpreter lock, between short steps."""
-    sizes = [(each.n_new_pairs, each.cells[0].n_cases) for each in schedules]
+    sizes = [(schedule.n_new_pairs, schedule.cells[0].n_cases) for schedule in schedules]
     in_bulk = sum(pairs for pairs, cases in sizes if cases in _CASES_WORTH_BULK)
     differences = sum(pairs * cases for pairs, cases in sizes)
     return differences < _DIFFERENCES_A_SMALL_CELL * len(sizes) and in_bulk < 2 * _PAIRS_IN_BULK

@@ -105,7 +105,7 @@ class TestedGrids(Grids):
         self._settings, self._measures = settings, selection.measures
         self._holders = {m.id: m for m in selection.every_measure}
         self.designs = Designs(store, study)
-        self._found: dict[GridKey, tuple[TestChoice, Coverage, bytes]] = {}
+        self._surveys: dict[GridKey, tuple[TestChoice, Coverage, bytes]] = {}
 
     def survey(
         self, keys: Sequence[GridKey], progress: Progress = silent
@@ -115,11 +115,13 @@ class TestedGrids(Grids):
         for done, key in enumerate(keys):
             grid = next(grids)
             progress("Reading scores", done, len(keys))
-            choice, coverage, fingerprint = self._found[key]
+            choice, coverage, fingerprint = self._surveys[key]
             for measure in self._measures:
                 if measure.tested_on_id == key.measure_id:
-                    own = row_statistic(grid.values, measure.statistic, self._settings.tolerance)
-                    yield SurveyedCell(key, measure, choice, coverage, own, fingerprint), grid
+                    statistic = row_statistic(
+                        grid.values, measure.statistic, self._settings.tolerance
+                    )
+                    yield SurveyedCell(key, measure, choice, coverage, statistic, fingerprint), grid
             del grid  # a large one makes room for the next
 
     def _finish(self, key: GridKey, grid: Grid) -> Grid:
@@ -161,7 +163,7 @@ class TestedGrids(Grids):
         ):
             is_absent = np.isnan(grid.values) & coverage.is_usual
             grid.failed[:] |= is_absent if is_due is None else is_absent & is_due
-        self._found[key] = choice, coverage, fingerprint.digest()
+        self._surveys[key] = choice, coverage, fingerprint.digest()
         return grid
 
     def _paired_repeats(self, key: GridKey, grid: Grid, parts: CaseParts) -> PairedRepeats | None:
@@ -172,10 +174,8 @@ class TestedGrids(Grids):
             return None
         labels = _labels(grid, len(grid.values))
         every = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
-        folds, repeats = (
-            every.codes.get("fold", np.zeros_like(labels)),
-            self.designs.repeats_of(labels, every.design),
-        )
+        folds = every.codes.get("fold", np.zeros_like(labels))
+        repeats = self.designs.repeats_of(labels, every.design)
         # Labels that differ in something else, such as an inner fold, must stay apart.
         if (folds < 0).any() or len(np.unique(pair_keys(repeats, folds))) < len(labels):
             return None
@@ -239,16 +239,18 @@ def own_statistics(
     grids: TestedGrids, cells: Sequence[SurveyedCell], present: Flags, settings: Settings
 ) -> Floats:
     """Each run's statistic over `own_values`, as [cells, learners]. NaN where not `present`."""
-    own = np.stack([cell.statistic[: present.shape[1]] for cell in cells])
+    statistics = np.stack([cell.statistic[: present.shape[1]] for cell in cells])
     uneven = [i for i, cell in enumerate(cells) if _is_uneven(cell)[present[i]].any()]
     for i, grid in zip(uneven, grids.read([cells[i].key for i in uneven]), strict=True):
         values = own_values(cells[i], grid, np.flatnonzero(present[i]), settings)
-        own[i, present[i]] = row_statistic(values, cells[i].measure.statistic, settings.tolerance)
+        statistics[i, present[i]] = row_statistic(
+            values, cells[i].measure.statistic, settings.tolerance
+        )
     # Opposite infinities leave a mean undefined, which must not count in a run's favour.
     worst = [[-np.inf if cell.measure.direction == "higher" else np.inf] for cell in cells]
-    np.copyto(own, worst, where=np.isnan(own))
-    own[~present] = np.nan
-    return own
+    np.copyto(statistics, worst, where=np.isnan(statistics))
+    statistics[~present] = np.nan
+    return statistics
 
 
 def _is_uneven(cell: SurveyedCell) -> Flags:
@@ -300,13 +302,14 @@ def _count(grid: Grid, n_selected: int, is_due: Flags | None) -> tuple[Coverage,
     n_usual = int(np.count_nonzero(is_usual))
     n_usual_values, n_usual_rows = n_values, n_rows
     if n_usual < len(is_usual):
-        n_usual_values, n_usual_rows = (each[:, is_usual].sum(axis=1) for each in (valued, held))
+        n_usual_values = valued[:, is_usual].sum(axis=1)
+        n_usual_rows = held[:, is_usual].sum(axis=1)
     holders = (
         np.count_nonzero(held[has_value], axis=0) * is_common if grid.failed.any() else per_case
     )
     if grid.own_ids is not None:
-        own = grid.own_ids[has_value]
-        holders = np.append(holders, np.bincount(distinct(own[own >= 0])[1]))
+        packed_ids = grid.own_ids[has_value]
+        holders = np.append(holders, np.bincount(distinct(packed_ids[packed_ids >= 0])[1]))
     sizes = n_rows[has_value]
     counts = CaseCounts(
         usual=n_usual,

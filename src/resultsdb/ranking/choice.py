@@ -96,7 +96,7 @@ def reasons_of(choices: Iterable[TestChoice]) -> str:
     choices = list(dict.fromkeys(choices))
     sizes = sorted({choice.n_folds for choice in choices if choice.n_folds})
     span = f"{sizes[0]:,} {'or' if len(sizes) == 2 else 'to'} {sizes[-1]:,} folds" if sizes else ""
-    reasons = (span if each.n_folds and len(sizes) > 1 else each.reason for each in choices)
+    reasons = (span if cases.n_folds and len(sizes) > 1 else cases.reason for cases in choices)
     return " or ".join(dict.fromkeys(reasons))
 
 
@@ -129,19 +129,22 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
         ratio = (counts.repeats_of_instances - 1) / counts.usual
     if ratio is None:
         ratio = 1 / max(n_folds - 1, 1)
+    averaged = "instances, each averaged over its samples"
     reasons = {
-        "instances": "instances" + ", each averaged over its samples" * counts.are_averaged,
+        "instances": averaged if counts.are_averaged else "instances",
         "folds": counted(counts.usual, "fold"),
         "resamples": "overlapping resamples",
         "runs": "independent runs",
         "unstated": "paired by order" if design.by_order else "paired by label",
     }
     overlaps = kind in ("folds", "resamples")
-    n_folds = counts.usual * (kind == "folds")
-    choice = TestChoice(kind, SIGNED_RANK.name, ratio * overlaps, reasons[kind], n_folds=n_folds)
-    if named := settings.named_test:
-        is_corrected = overlaps or named.allows_for_overlap
-        return replace(choice, test=named.name, test_train_ratio=ratio * is_corrected)
+    n_folds = counts.usual if kind == "folds" else 0
+    named = settings.named_test
+    if not (overlaps or (named and named.allows_for_overlap)):
+        ratio = 0.0
+    choice = TestChoice(kind, SIGNED_RANK.name, ratio, reasons[kind], n_folds=n_folds)
+    if named:
+        return replace(choice, test=named.name)
     if choice.needs_correction or 1 < n_folds < FEWEST_TO_RANK:
         return replace(choice, test=CORRECTED_T.name)
     if kind == "runs":

@@ -122,10 +122,10 @@ class Grid:
         rows, columns, ids = self._packed
         starts, ends = np.searchsorted(ids, wanted), np.searchsorted(ids, wanted, "right")
         places = np.repeat(np.arange(len(wanted)), ends - starts)
-        found = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
+        matches = np.concatenate([np.arange(*span) for span in zip(starts, ends, strict=True)])
         for new, old in ((values, self.values), (failed, self.failed)):
             new[:, :n_common] = old[:, :n_common]
-            new[rows[found], n_common + places] = old[rows[found], n_common + columns[found]]
+            new[rows[matches], n_common + places] = old[rows[matches], n_common + columns[matches]]
         return Grid(np.append(self.case_ids[:n_common], wanted), values, failed)
 
     @cached_property
@@ -167,7 +167,7 @@ class _Piece(NamedTuple):
         return cls(np.repeat(rows, lengths), cases, values)
 
     def flat(self) -> list[np.ndarray]:
-        return [each.ravel() for each in np.broadcast_arrays(*self)]
+        return [column.ravel() for column in np.broadcast_arrays(*self)]
 
 
 class _Pieces(list[_Piece]):
@@ -190,7 +190,7 @@ class _Pieces(list[_Piece]):
     def fill_matrix(self) -> bool:
         """Whether they are all in the matrix, with the same cases and those in order."""
         cases = self[0].cases
-        are_in = all(each.values.base is self.matrix and each.cases is cases for each in self)
+        are_in = all(piece.values.base is self.matrix and piece.cases is cases for piece in self)
         return are_in and bool((cases[1:] > cases[:-1]).all())
 
 
@@ -248,7 +248,7 @@ class Grids:
 
     def _find_runs(self, dataset_ids: Ints, measure_ids: Ints) -> dict[GridKey, GridRuns]:
         runs, summaries, one_of = tables.runs, tables.summaries, self._store.one_of
-        found = self._store.arrays(
+        stored = self._store.arrays(
             sa.select(runs, summaries.c.measure_id, summaries.c.revision, summaries.c.n)
             .join_from(runs, summaries, summaries.c.run_id == runs.c.id)
             .where(
@@ -257,12 +257,12 @@ class Grids:
                 one_of(summaries.c.measure_id, measure_ids),
             )
         )
-        rows = positions(self.learner_ids, found["learner_id"])
+        rows = positions(self.learner_ids, stored["learner_id"])
         codes, key_codes = distinct(
-            positions(dataset_ids, found["dataset_id"]) * len(measure_ids)
-            + positions(measure_ids, found["measure_id"])
+            positions(dataset_ids, stored["dataset_id"]) * len(measure_ids)
+            + positions(measure_ids, stored["measure_id"])
         )
-        facts = np.array([rows, found["id"], found["revision"], found["n"]], np.int32)
+        facts = np.array([rows, stored["id"], stored["revision"], stored["n"]], np.int32)
         datasets, measures = np.divmod(codes, len(measure_ids))
         keys = map(GridKey, dataset_ids[datasets].tolist(), measure_ids[measures].tolist())
         indices = split(key_codes, len(codes))
@@ -278,11 +278,11 @@ class Grids:
             sizes[runs.rows] += runs.sizes
         pieces = [_Pieces(len(sizes), self.runs[key]) for key in keys]
         for rows in map(np.array, batches(range(len(sizes)), sizes.tolist(), _SCORES_A_READ)):
-            for own, piece in zip(pieces, self._read_scores(keys, run_ids, rows), strict=True):
-                own.add(rows, piece)
+            for of_grid, piece in zip(pieces, self._read_scores(keys, run_ids, rows), strict=True):
+                of_grid.add(rows, piece)
         return {
-            key: self._finish(key, self._assemble(own))
-            for key, own in zip(keys, pieces, strict=True)
+            key: self._finish(key, self._assemble(of_grid))
+            for key, of_grid in zip(keys, pieces, strict=True)
         }
 
     def _read_scores(self, keys: list[GridKey], run_ids: Ints, rows: Ints) -> Iterator[_Piece]:
@@ -290,19 +290,19 @@ class Grids:
         grid_of, row_of = np.nonzero(run_ids[:, rows])
         runs, run_codes = distinct(run_ids[grid_of, rows[row_of]])
         measures, measure_codes = distinct(np.array([key.measure_id for key in keys]))
-        found = self._scores.as_tested(runs, measures)
+        scores = self._scores.as_tested(runs, measures)
         # Scores of a wanted run under a measure wanted only elsewhere go to a spare last group.
         grid_by_series = np.full((len(runs), len(measures)), len(keys), np.int32)
         grid_by_series[run_codes, measure_codes[grid_of]] = grid_of
         row_by_run = np.zeros(len(runs), np.int32)
         row_by_run[run_codes] = rows[row_of]
-        series = Stretches.of(found["run_id"], found["measure_id"])
-        run = positions(runs, found["run_id"][series.starts])
-        grid = grid_by_series[run, positions(measures, found["measure_id"][series.starts])]
+        series = Stretches.of(scores["run_id"], scores["measure_id"])
+        run = positions(runs, scores["run_id"][series.starts])
+        grid = grid_by_series[run, positions(measures, scores["measure_id"][series.starts])]
         for _, index in zip(keys, split(grid, len(keys) + 1), strict=False):
-            own = series.some(index)
-            cases, values = own.rows_of(found["case_id"]), own.rows_of(found["value"])
-            yield _Piece.of(row_by_run[run[index]], own.lengths, cases, values)
+            stretches = series.some(index)
+            cases, values = stretches.rows_of(scores["case_id"]), stretches.rows_of(scores["value"])
+            yield _Piece.of(row_by_run[run[index]], stretches.lengths, cases, values)
 
     def _assemble(self, pieces: _Pieces) -> Grid:
         if pieces.fill_matrix():
@@ -319,7 +319,8 @@ class Grids:
             is_whole_rows = values.ndim == 2 and np.array_equal(cases, case_ids)
             places = rows[:, 0] if is_whole_rows else (rows, positions(case_ids, cases))
             grid.values[places] = values
-            if (failed := np.isnan(values)).any():
+            failed = np.isnan(values)
+            if failed.any():
                 grid.failed[places] = failed
         return grid
 

@@ -123,7 +123,7 @@ def run_tests(
     order = np.empty(len(first), np.int64)
     order[np.concatenate([index for index, _ in parts])] = np.arange(len(first))
     return [
-        {name: np.concatenate([each[i][name] for _, each in parts])[order] for name in columns}
+        {name: np.concatenate([part[i][name] for _, part in parts])[order] for name in columns}
         for i, columns in enumerate(unpaired)
     ]
 
@@ -173,7 +173,8 @@ def _unpaired(cell: CellValues, first: Ints, second: Ints, measures: Measures) -
     has_failure = np.asarray(cell.failed.any(axis=1))
     any_failure = has_failure[first] | has_failure[second]
     return [
-        _decided(tested, own[first], own[second], any_failure, rules) for rules, own in measures
+        _decided(tested, statistic[first], statistic[second], any_failure, rules)
+        for rules, statistic in measures
     ]
 
 
@@ -221,7 +222,8 @@ def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) 
     ours, theirs = np.concatenate([first, second]), np.concatenate([second, first])
     kinds, codes = distinct(cell.case_sets[theirs].astype(np.int64) * len(values) + ours)
     case_sets, rows = np.divmod(kinds, len(values))
-    statistics, step = np.empty(len(kinds)), max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
+    statistics = np.empty(len(kinds))
+    step = max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
     for start in range(0, len(kinds), step):
         block = slice(start, start + step)
         common = values.take(example[case_sets[block]], axis=0)

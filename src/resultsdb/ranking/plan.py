@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 
 import numpy as np
@@ -98,8 +98,8 @@ class Plan:
         """[learners]: a count over the datasets. A case that several measures have is one."""
         most: dict[int, Ints] = {}
         for cell in self.counted:
-            found = count(cell.coverage)
-            most[cell.key.dataset_id] = np.maximum(most.get(cell.key.dataset_id, found), found)
+            cases = count(cell.coverage)
+            most[cell.key.dataset_id] = np.maximum(most.get(cell.key.dataset_id, cases), cases)
         return np.asarray(np.sum(list(most.values()), axis=0))
 
     @cached_property
@@ -110,8 +110,10 @@ class Plan:
     @cached_property
     def cells(self) -> list[Cell]:
         if self.across == "cases":
+            shared_rules = cache(self._shared_rules)
             return [
-                self._across_cases(*each) for each in zip(self.counted, self.present, strict=True)
+                self._across_cases(cell, present, *shared_rules(cell.measure, cell.choice))
+                for cell, present in zip(self.counted, self.present, strict=True)
             ]
         in_use = {cell.measure for cell in self.counted}
         return [self._across_datasets(m) for m in self.selection.measures if m in in_use]
@@ -122,58 +124,40 @@ class Plan:
             return self.grids.read([cell.key for cell in cells if cell.key])
         return (self._grid_of_datasets(cell.measure) for cell in cells)
 
-    def _across_cases(self, cell: SurveyedCell, present: Flags) -> Cell:
-        settings, measure, choice = self.settings, cell.measure, cell.choice
-        sharing, shared = self._sharing(measure, choice)
-        missing = np.flatnonzero(self.is_ranked & ~present & (settings.missing != "skip"))
-        rows, n_cases = np.flatnonzero(present), cell.coverage.n_usual
-        if cell.is_independent:
-            n_cases = int(cell.coverage.n_rows.max())
+    def _across_cases(
+        self, cell: SurveyedCell, present: Flags, shared: tuple[Rules, ...], slot: int
+    ) -> Cell:
+        coverage = cell.coverage
         return Cell(
-            cell.key,
-            measure,
-            choice,
-            shared,
-            sharing.index(measure),
-            cell.fingerprint,
-            rows,
-            missing,
-            cell.statistic,
-            n_cases,
+            key=cell.key,
+            measure=cell.measure,
+            choice=cell.choice,
+            shared=shared,
+            slot=slot,
+            fingerprint=cell.fingerprint,
+            present=np.flatnonzero(present),
+            missing=np.flatnonzero(self.is_ranked & ~present & (self.settings.missing != "skip")),
+            statistic=cell.statistic,
+            n_cases=int(coverage.n_rows.max()) if cell.is_independent else coverage.n_usual,
         )
 
-    def _sharing(
-        self, measure: Measure, choice: TestChoice
-    ) -> tuple[list[Measure], tuple[Rules, ...]]:
-        """The measures that are tested on the same values as this one, and their rules."""
-        if (measure, choice) not in self._known_rules:
-            test, by_ranks = _pair_test(self.settings, choice), self.settings.decide_by == "ranks"
-            sharing = [
-                measure if each.id == measure.id else each
-                for each in self.selection.every_measure
-                if each.tested_on_id == measure.tested_on_id
-            ]
-            self._known_rules[measure, choice] = (
-                sharing,
-                tuple(
-                    Rules(
-                        test,
-                        m.larger_value_is_better,
-                        m.statistic,
-                        m.direction == "higher",
-                        by_ranks,
-                        choice.paired_from,
-                    )
-                    for m in sharing
-                ),
+    def _shared_rules(self, measure: Measure, choice: TestChoice) -> tuple[tuple[Rules, ...], int]:
+        """The rules of the measures tested on the same values, and this one's place among them."""
+        ratio = choice.test_train_ratio if choice.record.allows_for_overlap else 0.0
+        test = replace(self.settings.pair_test(ratio), name=choice.test)
+        by_ranks = self.settings.decide_by == "ranks"
+        sharing = [
+            measure if other.id == measure.id else other
+            for other in self.selection.every_measure
+            if other.tested_on_id == measure.tested_on_id
+        ]
+        shared = []
+        for other in sharing:
+            larger, higher = other.larger_value_is_better, other.direction == "higher"
+            shared.append(
+                Rules(test, larger, other.statistic, higher, by_ranks, choice.paired_from)
             )
-        return self._known_rules[measure, choice]
-
-    @cached_property
-    def _known_rules(
-        self,
-    ) -> dict[tuple[Measure, TestChoice], tuple[list[Measure], tuple[Rules, ...]]]:
-        return {}
+        return tuple(shared), sharing.index(measure)
 
     def _across_datasets(self, measure: Measure) -> Cell:
         grid, higher = self._grid_of_datasets(measure), measure.direction == "higher"
@@ -211,9 +195,9 @@ def make_plan(
     selection = select(store, study, settings, only=measures[0] if measures else None)
     selection = replace(selection, measures=list(measures or selection.measures))
     if len(selection.learners) < 2:
-        found = listed(f"only {name}" for name in selection.learners.values()) or "none"
+        there_is = listed(f"only {name}" for name in selection.learners.values()) or "none"
         remedy = "Select more" if selection.other_learner_ids else "Ingest the results of another"
-        raise ResultsError(f"A ranking needs two learners, and there is {found}. {remedy}.")
+        raise ResultsError(f"A ranking needs two learners, and there is {there_is}. {remedy}.")
     limits.check_learners(len(selection.learners))
     grids = TestedGrids(store, study, settings, selection, with_other_learners)
     n_learners = len(selection.learners)
@@ -239,10 +223,8 @@ def make_plan(
     )
     n_cells = len(cells) if across == "cases" else len(selection.measures)
     limits.check_tests(int(is_ranked.sum()), n_cells)
-    kept, shared = (
-        set_aside | {cell.key for cell in cells},
-        Counter(m.tested_on_id for m in selection.measures),
-    )
+    kept = set_aside | {cell.key for cell in cells}
+    shared = Counter(measure.tested_on_id for measure in selection.measures)
     unused = (key for key, n in n_runs.items() if n and key not in kept)
     left_out = [key for key in unused for _ in range(shared[key.measure_id])]
     return Plan(
@@ -288,11 +270,6 @@ def cases_to_compare(cell: SurveyedCell, settings: Settings, n_learners: int) ->
 def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
     """Not over several datasets in their own units, where the largest would decide."""
     return n_datasets == 1 or not measure.has_units
-
-
-def _pair_test(settings: Settings, choice: TestChoice) -> PairTest:
-    ratio = choice.test_train_ratio if choice.record.allows_for_overlap else 0.0
-    return replace(settings.pair_test(ratio), name=choice.test)
 
 
 def _over_the_same_instances(cells: list[SurveyedCell], grids: TestedGrids) -> list[SurveyedCell]:
@@ -372,8 +349,8 @@ def _ranked_learners(is_missing: Flags, settings: Settings, selection: Selection
         cause = f"too few results in more than half of {counted(len(is_missing), 'cell')}"
         remedy = "Pass --dataset to select those they share, or --missing skip."
     unranked = {
-        each: name
-        for (each, name), ranked in zip(selection.learners.items(), is_ranked, strict=True)
+        learner_id: name
+        for (learner_id, name), ranked in zip(selection.learners.items(), is_ranked, strict=True)
         if not ranked
     }
     if is_ranked.sum() < 2:

@@ -28,7 +28,7 @@ def rank(
     `keep_outcomes` keeps every pair's verdict in the verdicts, besides the counts.
     """
     plan = make_plan(store, study, settings, progress)
-    alike = [each for each in saved_analyses(store, study) if each.settings == settings]
+    alike = [saved for saved in saved_analyses(store, study) if saved.settings == settings]
     head_start = (
         EarlierVerdicts(store, alike[0]).head_start if alike and not keep_outcomes else None
     )

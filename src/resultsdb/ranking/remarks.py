@@ -43,23 +43,26 @@ def _erratic_leader(rows: Sequence[LeaderboardRow]) -> Iterator[Caution]:
 
 
 def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
-    if cells := [c for c in plan.counted if c.coverage.stray_cases and not c.is_independent]:
-        names = np.array(list(plan.selection.learners.values()), object)
-        strays = dict.fromkeys(name for cell in cells for name in names[cell.coverage.is_stray])
-        ids, datasets = cells[0].coverage.stray_cases or (), {c.key.dataset_id for c in cells}
-        own, usual = (catalogue.name_of(store, tables.cases, case) for case in ids)
-        if not (own and usual):
-            yield Caution(
-                f"On {counted(len(datasets), 'dataset')}, the scores of {listed(strays)} do not "
-                "pair with those of the others, as some learners have only a total.",
-                "Ingest every learner's cases, or rank with --across datasets --missing skip.",
-            )
-            return
+    cells = [cell for cell in plan.counted if cell.coverage.stray_cases and not cell.is_independent]
+    if not cells:
+        return
+    names = np.array(list(plan.selection.learners.values()), object)
+    strays = listed(dict.fromkeys(name for cell in cells for name in names[cell.coverage.is_stray]))
+    datasets = counted(len({cell.key.dataset_id for cell in cells}), "dataset")
+    examples = cells[0].coverage.stray_cases or ()
+    stray, usual = (catalogue.name_of(store, tables.cases, case) for case in examples)
+    if stray and usual:
         yield Caution(
-            f"On {counted(len(datasets), 'dataset')}, no case of {listed(strays)} pairs with those "
-            f"of the others: they are labelled like {own!r}, not {usual!r}.",
+            f"On {datasets}, no case of {strays} pairs with those of the others: they are "
+            f"labelled like {stray!r}, not {usual!r}.",
             "Ingest the files with the same --case-column and --replace-runs or, if the cases are "
             "independent runs, say so with `resultsdb design --cases-are runs`.",
+        )
+    else:
+        yield Caution(
+            f"On {datasets}, the scores of {strays} do not pair with those of the others, as some "
+            "learners have only a total.",
+            "Ingest every learner's cases, or rank with --across datasets --missing skip.",
         )
 
 
@@ -141,7 +144,7 @@ def _why_across_datasets(plan: Plan) -> Iterator[str]:
     if plan.across == "datasets" and plan.settings.across is None:
         n_learners = len(plan.selection.learners)
         counts = [cases_to_compare(cell, plan.settings, n_learners) for cell in plan.counted]
-        n_cases, needed = median_low([each for each in counts if each[0] < each[1]])
+        n_cases, needed = median_low([(n, least) for n, least in counts if n < least])
         cell = plan.counted[counts.index((n_cases, needed))]
         if cell.coverage.n_rows.max() > 1:
             has = "a learner has only {}" if cell.is_independent else "learners share only {}"
@@ -201,8 +204,8 @@ def _absent_predictions(store: Store, plan: Plan) -> Iterator[str]:
         runs.c.id.in_(sa.select(amended.c.run_id)),
         store.one_of(runs.c.dataset_id, plan.selection.datasets),
     )
-    found = set(store.execute(query).scalars())
-    if names := [name for each, name in learners.items() if each in found]:
+    amended_ids = set(store.execute(query).scalars())
+    if names := [name for learner_id, name in learners.items() if learner_id in amended_ids]:
         yield f"Counted as failed: predictions left out by {listed(names, most=4)}."
 
 

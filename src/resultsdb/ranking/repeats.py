@@ -36,7 +36,7 @@ def pair_repeats(
     """
     rows, cases, values = grid.entries()
     at = np.searchsorted(labels, cases)
-    (_, folds), (_, repeats) = distinct(folds), distinct(repeats)
+    folds, repeats = distinct(folds)[1], distinct(repeats)[1]
     n_rows, n_folds, n_repeats = len(grid.values), int(folds.max()) + 1, int(repeats.max()) + 1
     has = np.zeros((n_rows, n_repeats), bool)
     has[rows, repeats[at]] = True

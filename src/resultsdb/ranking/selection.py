@@ -35,9 +35,9 @@ def select(
 ) -> Selection:
     """`only` takes the place of the settings' measures, and needs no direction."""
     runs = select_runs(store, study, settings)
-    measures, passed_over = (
-        ([only], []) if only else _measures(runs.every_measure, settings.measure)
-    )
+    if only:
+        return replace(runs, measures=[only])
+    measures, passed_over = _measures(runs.every_measure, settings.measure)
     return replace(runs, measures=measures, measures_passed_over=passed_over)
 
 
@@ -46,20 +46,18 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
     every_learner = catalogue.names(store, tables.learners, study)
     learners = matching(every_learner, settings.learner, "learner")
     if settings.tag:
-        tagged = _tagged(store, study, "learner", settings.tag)
-        learners = {each: name for each, name in learners.items() if each in tagged}
+        learners = _only(learners, _tagged(store, study, "learner", settings.tag))
     baseline_id = None
     if settings.baseline is not None:
         baseline_id = named(every_learner, settings.baseline, "learner")
         learners = dict(sorted({**learners, baseline_id: every_learner[baseline_id]}.items()))
     datasets = matching(catalogue.names(store, tables.datasets, study), settings.dataset, "dataset")
     if settings.dataset_tag:
-        tagged = _tagged(store, study, "dataset", settings.dataset_tag)
-        datasets = {each: name for each, name in datasets.items() if each in tagged}
+        datasets = _only(datasets, _tagged(store, study, "dataset", settings.dataset_tag))
         if not datasets:
             raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     every = catalogue.measures(store, study)
-    others = [each for each in every_learner if each not in learners]
+    others = [learner_id for learner_id in every_learner if learner_id not in learners]
     return Selection(learners, others, datasets, [], [], baseline_id, every)
 
 
@@ -71,21 +69,21 @@ def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> di
     if missing := unmatched(patterns, every):
         raise _unknown(names, missing[0], noun)
     chosen = set(matching_names(patterns, every))
-    return {each: name for each, name in names.items() if name in chosen}
+    return {name_id: name for name_id, name in names.items() if name in chosen}
 
 
 def named(names: Mapping[int, str], name: str, noun: str) -> int:
     """The id of the one with this name."""
-    for each, known in names.items():
+    for name_id, known in names.items():
         if name_key(known) == name_key(name):
-            return each
+            return name_id
     raise _unknown(names, name, noun)
 
 
 def ranked_by_default(every: Sequence[Measure]) -> list[Measure]:
     """Validation scores chose the models, so they count only where there are no others."""
     qualities = [measure for measure in every if measure.direction and measure.kind == "quality"]
-    held_out = [each for each in qualities if not _VALIDATION.intersection(name_words(each.name))]
+    held_out = [m for m in qualities if _VALIDATION.isdisjoint(name_words(m.name))]
     return held_out or qualities
 
 
@@ -94,6 +92,10 @@ def sole_measure(measures: Sequence[Measure]) -> Measure:
         names = listed((measure.name for measure in measures), most=12)
         raise ResultsError(f"This takes one measure. Pass --measure with one of {names}.")
     return measures[0]
+
+
+def _only(names: Mapping[int, str], ids: set[int]) -> dict[int, str]:
+    return {name_id: name for name_id, name in names.items() if name_id in ids}
 
 
 def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
@@ -106,19 +108,20 @@ def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
 
 def _tagged(store: Store, study: Study, kind: Tagged, pairs: Sequence[str]) -> set[int]:
     """Those with every key asked for, and one of the values asked for with that key."""
-    tags, option = read_tags(store, study, kind), "--tag" if kind == "learner" else "--dataset-tag"
+    tags = read_tags(store, study, kind)
+    option = "--tag" if kind == "learner" else "--dataset-tag"
     by_key: dict[str, set[int]] = {}
     for pair in pairs:
         key, equals, value = map(name_key, pair.partition("="))
         if not equals:
             raise ResultsError(f"{option} takes KEY=VALUE, not {pair}.")
-        values = {each: own[key] for each, own in tags.items() if key in own}
-        found = {each for each, own in values.items() if name_key(own) == value}
-        if not found:
+        values = {owner: by_name[key] for owner, by_name in tags.items() if key in by_name}
+        owners = {owner for owner, text in values.items() if name_key(text) == value}
+        if not owners:
             known = listed(sorted(set(values.values())))
             hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
             raise ResultsError(f"No {kind} has the tag {pair}. {hint}")
-        by_key.setdefault(key, set()).update(found)
+        by_key.setdefault(key, set()).update(owners)
     return set.intersection(*by_key.values())
 
 

@@ -66,8 +66,8 @@ class CellVerdicts:
         known, adjusted = self.adjusted
         if not len(known):
             return p_values
-        found = adjusted.take(np.searchsorted(known, p_values), mode="clip")
-        return np.where(np.isnan(p_values), np.nan, found)
+        looked_up = adjusted.take(np.searchsorted(known, p_values), mode="clip")
+        return np.where(np.isnan(p_values), np.nan, looked_up)
 
 
 @dataclass(frozen=True)
@@ -230,11 +230,11 @@ def _mean_scores(plan: Plan) -> list[float | None]:
     measure, *others = {cell.measure for cell in plan.counted}
     if others or not mean_makes_sense(measure, plan.n_datasets):
         return [None] * len(plan.selection.learners)
-    own = plan.own_statistics
+    scores = plan.own_statistics
     if plan.settings.missing != "skip":
-        worst = (np.fmin if measure.direction == "higher" else np.fmax).reduce(own, axis=1)
-        own = np.where(plan.present, own, worst[:, None])
-    return list(map(defined, row_statistic(own.T, "mean")))
+        worst = (np.fmin if measure.direction == "higher" else np.fmax).reduce(scores, axis=1)
+        scores = np.where(plan.present, scores, worst[:, None])
+    return list(map(defined, row_statistic(scores.T, "mean")))
 
 
 def _in_order(ranked: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:

@@ -151,8 +151,8 @@ def interquartile_mean(
     each dataset, so it speaks of these datasets only. It needs two runs on each, and about 10 in
     all. Where the runs are folds, give `test_train_ratio`, once or for each dataset.
     """
-    matrices = [np.atleast_2d(np.asarray(each, dtype=np.float64)) for each in runs]
-    sizes = np.array([(~np.isnan(each)).sum(axis=1) for each in matrices]).T  # [learners, datasets]
+    matrices = [np.atleast_2d(np.asarray(matrix, dtype=np.float64)) for matrix in runs]
+    sizes = np.array([(~np.isnan(matrix)).sum(axis=1) for matrix in matrices]).T
     if not sizes.size or not sizes.all():
         raise ValueError("Every learner needs at least one run on every dataset.")
     every = np.concatenate(matrices, axis=1)
@@ -162,9 +162,9 @@ def interquartile_mean(
         values = every[rows][~np.isnan(every[rows])].reshape(len(rows), n).T
         means = trimmed_means(values, np.repeat(strata.mean() / strata, strata), n // 4)
         estimate[rows] = means(np.ones((1, n)))[0]
-        found = bootstrap(means, strata.tolist(), resamples, seed)
+        resampled = bootstrap(means, strata.tolist(), resamples, seed)
         overlap = float(np.mean(strata * np.asarray(test_train_ratio)))
-        draws[:, rows] = widened(found, estimate[rows], overlap)
+        draws[:, rows] = widened(resampled, estimate[rows], overlap)
     df = (sizes - 1).sum(axis=1) * (sizes > 1).all(axis=1)
     return percentile_interval(estimate, draws, sizes.sum(axis=1), df, confidence)
 
@@ -183,7 +183,8 @@ def on_scale_of(values: Floats, scores: Floats, higher_is_better: bool) -> Float
     """Each row of `values`, with the worst finite score of that row as 0 and the best as 1."""
     sign = 1 if higher_is_better else -1
     finite = np.where(np.isfinite(scores), sign * scores, np.nan)
-    worst, best = (each.reduce(finite, axis=1, keepdims=True) for each in (np.fmin, np.fmax))
+    worst = np.fmin.reduce(finite, axis=1, keepdims=True)
+    best = np.fmax.reduce(finite, axis=1, keepdims=True)
     scaled = 1 - (best - sign * values) / np.where(best > worst, best - worst, 1)
     return np.where(np.isinf(values), sign * values > 0, scaled)
 

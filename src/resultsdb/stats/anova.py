@@ -77,7 +77,7 @@ class TukeyHsd(NamedTuple):
 def one_way_anova(*groups: ArrayLike) -> OneWayAnova:
     """Test whether independent groups share one mean. NaN is left out; infinities are refused."""
     fit = _fit_groups(groups)
-    within = fit.residual_row("within")
+    within = _residual_row("within", fit.residual, fit.df)
     between = fit.effect_row("between", fit.means - fit.grand_mean, len(groups) - 1, within)
     return OneWayAnova(
         between.f,
@@ -126,12 +126,12 @@ def two_way_anova(
 
     fit = _CellFit(sample[kept], cell)
     additive, rank = fit.additive(*((of_a, of_b) if n_a >= n_b else (of_b, of_a)))
-    crossed = (f"{names[0]} × {names[1]}", fit.means - additive, len(cells) - rank)
+    crossed, crossed_df = fit.means - additive, len(cells) - rank
     if fit.df:
-        residual = fit.residual_row("residual")
-        interaction = fit.effect_row(*crossed, residual)
-    elif len(cells) > rank:
-        residual = _residual_row("residual", fit.squares(crossed[1]), crossed[2])
+        residual = _residual_row("residual", fit.residual, fit.df)
+        interaction = fit.effect_row(f"{names[0]} × {names[1]}", crossed, crossed_df, residual)
+    elif crossed_df > 0:
+        residual = _residual_row("residual", fit.squares(crossed), crossed_df)
         interaction = None
     else:
         raise ValueError("There are too few values to estimate the error of a two-way ANOVA.")
@@ -187,9 +187,6 @@ class _CellFit:
 
     def squares(self, deviations: Floats) -> float:
         return self._above_round_off(np.sum(self.sizes * deviations**2))
-
-    def residual_row(self, source: str) -> AnovaRow:
-        return _residual_row(source, self.residual, self.df)
 
     def effect_row(self, source: str, deviations: Floats, df: int, error: AnovaRow) -> AnovaRow:
         from scipy.special import fdtrc

@@ -1,5 +1,7 @@
 """Sets of cases as bits, so that what two learners share is quick to count."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,8 +13,8 @@ Bits = NDArray[np.uint64]
 
 def as_bits(flags: Bools) -> Bits:
     """Each row's flags, 64 to a word."""
-    packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1)
+    packed = np.zeros((len(flags), 8 * math.ceil(flags.shape[1] / 64)), np.uint8)
+    packed[:, : math.ceil(flags.shape[1] / 8)] = np.packbits(flags, axis=1)
     return packed.view(np.uint64)
 
 

@@ -18,7 +18,7 @@ def adjust(p_values: ArrayLike, correction: Correction) -> Floats:
     p = np.array(p_values, dtype=np.float64, ndmin=1)
     if correction == "none":
         return p
-    tests = (p == p).sum(axis=-1, keepdims=True)
+    tests = (~np.isnan(p)).sum(axis=-1, keepdims=True)
     if correction == "bonferroni":
         return np.asarray(np.minimum(p * tests, 1.0))
     order = np.argsort(p, axis=-1)

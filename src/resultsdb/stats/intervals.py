@@ -49,11 +49,8 @@ def mean_interval(
     """
     rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
     mean, n = row_statistic(rows, "mean"), _sizes(rows)
-    found = _student(
-        mean, standard_errors(rows, test_train_ratio), _df(n, test_train_ratio), n, confidence
-    )
     if not _suits_wilson(rows, test_train_ratio):
-        return found
+        return _student_of_rows(rows, mean, test_train_ratio, confidence)
     weight = _z(confidence) ** 2 / np.where(n < FEWEST_CASES, np.nan, n)
     margin = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4)
     low, high = ((mean + weight / 2 + side) / (1 + weight) for side in (-margin, margin))
@@ -66,7 +63,7 @@ def mean_method(values: Floats, test_train_ratio: float) -> str:
 
 
 def _suits_wilson(values: Floats, test_train_ratio: float) -> bool:
-    return not test_train_ratio and _is_binary(values)
+    return not test_train_ratio and bool(((values == 0) | (values == 1) | np.isnan(values)).all())
 
 
 def difference_interval(
@@ -89,10 +86,8 @@ def difference_interval(
     with np.errstate(invalid="ignore"):
         gaps = np.where(both[0] == both[1], 0.0, both[0] - both[1])[None]
     mean, n = row_statistic(gaps, "mean"), _sizes(gaps)
-    if test_train_ratio or not _is_binary(both) or n[0] < FEWEST_CASES:
-        return _student(
-            mean, standard_errors(gaps, test_train_ratio), _df(n, test_train_ratio), n, confidence
-        )
+    if not _suits_wilson(both, test_train_ratio) or n[0] < FEWEST_CASES:
+        return _student_of_rows(gaps, mean, test_train_ratio, confidence)
     # Half a case more of each of the four outcomes.
     centre, differing = gaps.sum() / (n + 2), (np.count_nonzero(gaps) + 1) / (n + 2)
     margin = _z(confidence) * np.sqrt((differing - centre**2) / (n + 2))
@@ -116,14 +111,14 @@ def bootstrap(
         raise ValueError("A bootstrap needs at least one resample.")
     sizes, units = np.repeat(strata, strata), sum(strata)
     starts = np.repeat(np.cumsum(strata) - strata, strata)
-    rng, found = np.random.default_rng(seed), []
+    rng, statistics = np.random.default_rng(seed), []
     for block in row_blocks(resamples, max(units, width)):
         rows = block.stop - block.start
         drawn = (rng.random((rows, units)) * sizes).astype(np.int64) + starts
         drawn += np.arange(rows)[:, None] * units
         counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
-        found.append(statistic(counts.astype(np.float64)))
-    return np.concatenate(found)
+        statistics.append(statistic(counts.astype(np.float64)))
+    return np.concatenate(statistics)
 
 
 def percentile_interval(
@@ -134,7 +129,8 @@ def percentile_interval(
     Plain percentiles are too narrow for few units, by as much as a normal interval with the
     population's SD is narrower than Student's. So they are taken that much further out.
     """
-    z, low, high = _z(confidence), *np.full((2, len(estimate)), np.nan)
+    z = _z(confidence)
+    low, high = np.full((2, len(estimate)), np.nan)
     sizes = np.stack(np.broadcast_arrays(units, df, estimate)[:2], axis=1)
     ordered = np.sort(draws, axis=0)
     for n, free in np.unique(sizes, axis=0).tolist():
@@ -142,11 +138,11 @@ def percentile_interval(
             # Cornish and Fisher's series for Student's quantile spares importing SciPy.
             t = z + (z**3 + z) / (4 * free) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * free**2)
             outside = int(len(draws) * NormalDist().cdf(-t * math.sqrt(n / free)))
-            own = (sizes == (n, free)).all(axis=1)
-            low[own], high[own] = ordered[outside, own], ordered[-1 - outside, own]
+            alike = (sizes == (n, free)).all(axis=1)
+            low[alike], high[alike] = ordered[outside, alike], ordered[-1 - outside, alike]
     is_honest = np.isfinite(estimate) & (low < high)
     bounds = np.minimum(low, estimate), np.maximum(high, estimate)
-    return Estimates(estimate, *(np.where(is_honest, each, np.nan) for each in bounds))
+    return Estimates(estimate, *(np.where(is_honest, bound, np.nan) for bound in bounds))
 
 
 def resampled_statistics(
@@ -162,11 +158,11 @@ def resampled_statistics(
     for row in np.flatnonzero(has_case.any(axis=1)).tolist():
         groups.setdefault(has_case[row].tobytes(), []).append(row)
     for number, rows in enumerate(groups.values()):
-        own = values[np.ix_(rows, has_case[rows[0]])].T
-        n = len(own)
-        of_counts = trimmed_means(own, np.ones(n), 0 if statistic == "mean" else (n - 1) // 2)
-        found = bootstrap(of_counts, [n], resamples, [seed, number], len(rows))
-        draws[:, rows] = widened(found, of_counts(np.ones((1, n))), n * test_train_ratio)
+        cases = values[np.ix_(rows, has_case[rows[0]])].T
+        n = len(cases)
+        of_counts = trimmed_means(cases, np.ones(n), 0 if statistic == "mean" else (n - 1) // 2)
+        resampled = bootstrap(of_counts, [n], resamples, [seed, number], len(rows))
+        draws[:, rows] = widened(resampled, of_counts(np.ones((1, n))), n * test_train_ratio)
     return draws
 
 
@@ -188,14 +184,14 @@ def trimmed_means(values: Floats, weights: Floats, cut: float) -> Callable[[Floa
 
     def means(counts: Floats) -> Floats:
         weighted = np.ascontiguousarray((counts * weights).T)
-        found = np.empty((len(counts), len(orders)))
+        trimmed = np.empty((len(counts), len(orders)))
         for column, order in enumerate(orders):
             below = weighted[order].cumsum(axis=0).clip(cut, total - cut)
             kept = np.diff(below, axis=0, prepend=cut)
-            found[:, column] = _weighted_means(
+            trimmed[:, column] = _weighted_means(
                 kept.T, values[order, column, None], total - 2 * cut
             )[:, 0]
-        return found
+        return trimmed
 
     return means
 
@@ -214,8 +210,8 @@ def _weighted_means(weights: Floats, values: Floats, total: float) -> Floats:
 
 
 def _welch(a: Floats, b: Floats, confidence: float) -> Estimates:
-    means = [row_statistic(each[None], "mean") for each in (a, b)]
-    errors, sizes = [standard_errors(each) for each in (a, b)], np.array([len(a), len(b)])
+    means = [row_statistic(sample[None], "mean") for sample in (a, b)]
+    errors, sizes = [standard_errors(sample) for sample in (a, b)], np.array([len(a), len(b)])
     with np.errstate(invalid="ignore", divide="ignore"):
         error = np.hypot(*errors)
         df = 1 / ((np.concatenate(errors) / error) ** 4 / (sizes - 1)).sum(keepdims=True)
@@ -232,8 +228,10 @@ def _student(
     return Estimates(mean, mean - margin, mean + margin)
 
 
-def _df(n: Ints, test_train_ratio: float) -> Ints:
-    return np.minimum(n - 1, MOST_DF_WITH_OVERLAP) if test_train_ratio else n - 1
+def _student_of_rows(rows: Floats, mean: Floats, ratio: float, confidence: float) -> Estimates:
+    n = _sizes(rows)
+    df = np.minimum(n - 1, MOST_DF_WITH_OVERLAP) if ratio else n - 1
+    return _student(mean, standard_errors(rows, ratio), df, n, confidence)
 
 
 def _level(confidence: float) -> float:
@@ -248,7 +246,3 @@ def _z(confidence: float) -> float:
 
 def _sizes(rows: Floats) -> Ints:
     return np.asarray((~np.isnan(rows)).sum(axis=1))
-
-
-def _is_binary(rows: Floats) -> bool:
-    return bool(((rows == 0) | (rows == 1) | np.isnan(rows)).all())

@@ -10,6 +10,7 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
 
 _ERRORS = ("mar", "mmre", "mmer", "mbre", "mibre")
+_EXTREMES = {"mbre": np.maximum, "mibre": np.minimum}
 _ROWS_IN_CACHE = 1 << 15
 
 
@@ -30,12 +31,12 @@ def prediction_errors(
         for start in range(0, len(actual), _ROWS_IN_CACHE):
             rows = slice(start, start + _ROWS_IN_CACHE)
             residual, over_actual, over_predicted = _three_errors(actual[rows], predicted[rows])
+            plain = {"mar": residual, "mmre": over_actual, "mmer": over_predicted}
             for name, values in errors.items():
-                if extreme := {"mbre": np.maximum, "mibre": np.minimum}.get(name):
-                    extreme(over_actual, over_predicted, out=values[rows])
-                else:
-                    plain = {"mar": residual, "mmre": over_actual, "mmer": over_predicted}
+                if name in plain:
                     values[rows] = plain[name]
+                else:
+                    _EXTREMES[name](over_actual, over_predicted, out=values[rows])
     return errors
 
 
@@ -43,12 +44,14 @@ def _three_errors(actual: Floats, predicted: Floats) -> tuple[Floats, Floats, Fl
     """The absolute residual, and its ratios to the actual and to the prediction."""
     residual = np.abs(actual - predicted)
     over_actual, over_predicted = residual / np.abs(actual), residual / np.abs(predicted)
-    if (huge := np.isinf(residual)).any():
+    huge = np.isinf(residual)
+    if huge.any():
         # Only opposite signs overflow, and there |a − p| / |a| is 1 + |p / a|.
         a, p = actual[huge], predicted[huge]
         over_actual[huge] = 1 + np.abs(p / a)
         over_predicted[huge] = np.where(np.isinf(p), np.inf, 1 + np.abs(a / p))
-    if not (is_far := over_actual > 2 * DEFAULT_TOLERANCE).all():
+    is_far = over_actual > 2 * DEFAULT_TOLERANCE
+    if not is_far.all():
         exact = ~is_far & equal(actual, predicted)
         for errors in (residual, over_actual, over_predicted):
             errors[exact] = 0.0

@@ -28,8 +28,8 @@ def row_statistic(values: Floats, statistic: str, tolerance: float = DEFAULT_TOL
     if len(values) > 1 and values.size > _VALUES_AT_ONCE:  # each part is copied to be sorted
         parts = np.array_split(values, min(len(values), 2 * values.size // _VALUES_AT_ONCE))
         with ThreadPoolExecutor(2) as pool:
-            found = pool.map(lambda part: _statistic(part, statistic, tolerance), parts)
-            return np.concatenate(list(found))
+            statistics = pool.map(lambda part: _statistic(part, statistic, tolerance), parts)
+            return np.concatenate(list(statistics))
     return _statistic(values, statistic, tolerance)
 
 
@@ -60,7 +60,7 @@ def _share_within_limit(values: Floats, tolerance: float) -> Floats:
     within = values <= _PRED_LIMIT
     near = np.nonzero(~within & (values <= _PRED_LIMIT / (1 - tolerance) * (1 + 1e-9)))
     within[near] = equal(values[near], _PRED_LIMIT, tolerance)
-    return np.asarray(within.sum(axis=1) / (values == values).sum(axis=1))
+    return np.asarray(within.sum(axis=1) / (~np.isnan(values)).sum(axis=1))
 
 
 class SortedRows:

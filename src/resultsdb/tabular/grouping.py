@@ -106,10 +106,10 @@ def as_matrices(codes: Ints, count: int, values: Floats) -> Iterator[tuple[Ints,
     """The groups of each size, and their values with one row a group."""
     order, bounds = grouped(codes, count)
     ordered, sizes = values[order], np.diff(bounds)
-    found, size_codes = distinct(sizes)
-    for size, index in zip(found.tolist(), split(size_codes, len(found)), strict=True):
+    different, size_codes = distinct(sizes)
+    for size, index in zip(different.tolist(), split(size_codes, len(different)), strict=True):
         groups = np.arange(count)[index]
-        if len(found) == 1:
+        if len(different) == 1:
             yield groups, ordered.reshape(count, size)
         else:
             yield groups, ordered[bounds[groups, None] + np.arange(size)]

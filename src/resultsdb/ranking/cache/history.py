@@ -29,19 +29,19 @@ class Method(NamedTuple):
 
     @classmethod
     def of(cls, ranking: "Ranking") -> "Method":
-        cells = [each.cell for each in ranking.verdicts]
+        cells = [verdicts.cell for verdicts in ranking.verdicts]
         used = {test for cell in cells for test in cell.choice.used or [cell.choice.test]}
         tests = " and ".join(sorted(used))
         options = "".join(
-            f" {flag(name)} {each}"
+            f" {flag(name)} {item}"
             for name, value in ranking.plan.settings.stated().items()
-            for each in several(value)
+            for item in several(value)
         )
         text = f"{tests} across {ranking.leaderboard.across}, rules {RULES_VERSION}"
         measures = (cell.measure for cell in cells)
         return cls(
             f"{text}, with{options}" if options else text,
-            {each.id: f"{each.direction} {each.statistic}" for each in measures},
+            {measure.id: f"{measure.direction} {measure.statistic}" for measure in measures},
         )
 
 
@@ -62,9 +62,9 @@ def find_snapshot(
         .where(table.c.analysis_id == analysis_id, *conditions)
         .order_by(table.c.id if first else table.c.id.desc())
     )
-    for own, time, last_ingest_id, text, measures in store.rows(query.limit(1)):
+    for snapshot_id, time, last_ingest_id, text, measures in store.rows(query.limit(1)):
         by_id = {int(measure): rule for measure, rule in json.loads(measures).items()}
-        return Snapshot(own, time, last_ingest_id, Method(text, by_id))
+        return Snapshot(snapshot_id, time, last_ingest_id, Method(text, by_id))
     return None
 
 
@@ -83,7 +83,7 @@ def are_alike(first: Collection[LeaderboardRow], second: Collection[LeaderboardR
     """But for round-off, and for the order of equals, which follows their names."""
 
     def rounded(row: LeaderboardRow) -> tuple[Any, ...]:
-        return tuple(f"{each:.9g}" if isinstance(each, float) else each for each in row)
+        return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in row)
 
     return len(first) == len(second) and set(map(rounded, first)) == set(map(rounded, second))
 
@@ -94,18 +94,18 @@ def keep_snapshot(store: Store, study: Study, analysis_id: int, ranking: "Rankin
     rows_now = ranking.leaderboard.rows
     if last and last.method == method and are_alike(snapshot_rows(store, last), rows_now):
         return
-    (own,) = store.new_ids("snapshots", 1)
+    (snapshot_id,) = store.new_ids("snapshots", 1)
     ingests, rankings, board = tables.ingests, tables.rankings, tables.leaderboard_rows
     latest = sa.select(sa.func.max(ingests.c.id)).where(ingests.c.study_id == study.id)
     heading = sa.select(
-        sa.literal(own).label("id"),
+        sa.literal(snapshot_id).label("id"),
         *rankings.c["analysis_id", "computed_at"],
         latest.scalar_subquery().label("last_ingest_id"),
         sa.literal(method.text).label("method"),
         sa.literal(json.dumps(method.measures)).label("measures"),
     ).where(rankings.c.analysis_id == analysis_id)
     rows = sa.select(
-        sa.literal(own).label("snapshot_id"), *board.c["line", "learner_id", *FIGURES]
+        sa.literal(snapshot_id).label("snapshot_id"), *board.c["line", "learner_id", *FIGURES]
     ).where(board.c.analysis_id == analysis_id)
     for table, query in ((tables.snapshots, heading), (tables.snapshot_rows, rows)):
         store.execute(sa.insert(table).from_select(query.selected_columns.keys(), query))

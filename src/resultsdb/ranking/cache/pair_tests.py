@@ -81,15 +81,15 @@ def stored_columns(tested: Sequence[TestedPairs], learner_ids: Ints) -> dict[sa.
     tests = {name: pairs[name] for name in ("first", "second", *_FIGURES)}
     tests["first_learner_id"] = learner_ids[pairs["first"]]
     tests["winners"] = np.zeros(len(pairs["first"]), np.int16)
-    for slot, each in enumerate(tested):
-        tests["winners"] |= (each["winner"] + 1) << 2 * slot
+    for slot, decided in enumerate(tested):
+        tests["winners"] |= (decided["winner"] + 1) << 2 * slot
     ragged = np.flatnonzero(pairs["cases_differ"])
     if not len(ragged):
         return {tables.pair_tests: tests}
     statistics = [
-        {name: each[name][ragged] for name in ("first", "second", *_STATISTICS)}
+        {name: decided[name][ragged] for name in ("first", "second", *_STATISTICS)}
         | {"slot": np.full(len(ragged), slot, np.int16)}
-        for slot, each in enumerate(tested)
+        for slot, decided in enumerate(tested)
     ]
     return {tables.pair_tests: tests, tables.pair_statistics: concatenate(statistics)}
 
@@ -122,12 +122,12 @@ def read_known(
         )
     ]
     sizes = (sum(range(part.start, part.end)) for part in parts)
-    found = (
+    reads = (
         read
         for batch in batches(parts, sizes, _PAIRS_A_READ)
         for read in zip(batch, _read_parts(store, batch, columns, table), strict=True)
     )
-    for _, same in groupby(found, lambda read: read[0].owner):
+    for _, same in groupby(reads, lambda read: read[0].owner):
         yield (pairs for _, pairs in same)
 
 
@@ -144,20 +144,20 @@ def _read_parts(
     store: Store, parts: Sequence[_Part], columns: Sequence[str], table: sa.Table
 ) -> Iterator[TestedPairs]:
     rows = [part.schedule.rows[: part.end] for part in parts]
-    ids = [part.schedule.tested_run_ids[own] for part, own in zip(parts, rows, strict=True)]
-    first_ids = np.concatenate([own[part.start :] for part, own in zip(parts, ids, strict=True)])
+    ids = [part.schedule.tested_run_ids[part.schedule.rows[: part.end]] for part in parts]
+    first_ids = np.concatenate([ids[i][part.start :] for i, part in enumerate(parts)])
     query = sa.select(*table.c["first_id", "second_id", *columns])
-    found = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
+    stored = store.arrays(query.where(store.one_of(table.c.first_id, first_ids)))
     every_id, every_row = np.concatenate(ids), np.concatenate(rows)
-    first_id = found.pop("first_id")
+    first_id = stored.pop("first_id")
     firsts = Stretches.of(first_id)
     places = positions(every_id, first_id[firsts.starts])
     owners = np.repeat(np.arange(len(parts), dtype=np.int32), list(map(len, ids)))[places]
     for own_rows, own_ids, index in zip(rows, ids, split(owners, len(parts)), strict=True):
-        own = firsts.some(index)
-        pairs = {name: own.rows_of(column) for name, column in found.items()}
+        stretches = firsts.some(index)
+        pairs = {name: stretches.rows_of(column) for name, column in stored.items()}
         second = positions(own_ids, pairs.pop("second_id"))
-        pairs["first"] = np.repeat(every_row[places[index]], own.lengths)
+        pairs["first"] = np.repeat(every_row[places[index]], stretches.lengths)
         pairs["second"] = own_rows.take(second)
         # Some tests are against learners that are not lined up.
         kept = slice(None) if second.min(initial=0) == 0 else np.flatnonzero(second >= 0)
@@ -257,7 +257,7 @@ def _known_runs(store: Store, plan: Plan, cells: Sequence[Cell]) -> Ints:
     dataset_ids = np.array(list(plan.selection.datasets))
     measure_ids = np.unique([measure.tested_on_id for measure in plan.selection.measures])
     same_scores = (summaries.c[name] == tested_runs.c[name] for name in _SCORES_KEY)
-    found = store.arrays(
+    stored = store.arrays(
         sa.select(*tested_runs.c["id", "measure_id", "method"], *runs.c["learner_id", "dataset_id"])
         .join_from(tested_runs, summaries, sa.and_(*same_scores))
         .join(runs, runs.c.id == tested_runs.c.run_id)
@@ -273,9 +273,9 @@ def _known_runs(store: Store, plan: Plan, cells: Sequence[Cell]) -> Ints:
         return by_dataset + positions(measure_ids, np.asarray(measures))
 
     cell_codes = code(*np.array([cell.key for cell in cells]).T)
-    places = positions(cell_codes, code(found["dataset_id"], found["measure_id"]))
+    places = positions(cell_codes, code(stored["dataset_id"], stored["measure_id"]))
     methods = np.array([_method(cell.shared, cell.fingerprint) for cell in cells])
-    fits = (places >= 0) & (found["method"] == methods[places])
-    rows = positions(plan.grids.learner_ids, found["learner_id"])
-    ids[places[fits], rows[fits]] = found["id"][fits]
+    fits = (places >= 0) & (stored["method"] == methods[places])
+    rows = positions(plan.grids.learner_ids, stored["learner_id"])
+    ids[places[fits], rows[fits]] = stored["id"][fits]
     return ids

@@ -76,13 +76,13 @@ class EarlierVerdicts:
             .order_by(cells.c.cell)
         )
         tested_run = sa.func.coalesce(verdicts.c.tested_run_id, 0).label("tested_run_id")
-        found = store.arrays(
+        counts = store.arrays(
             sa.select(verdicts.c.cell, tested_run, *verdicts.c[COUNTS]).where(
                 verdicts.c.analysis_id == analysis.id
             )
         )
-        for cell, index in zip(known, split(found["cell"], len(known)), strict=True):
-            columns = {name: column[index] for name, column in found.items()}
+        for cell, index in zip(known, split(counts["cell"], len(known)), strict=True):
+            columns = {name: column[index] for name, column in counts.items()}
             self._cells[cell.dataset_id, cell.measure_id] = cell.most_differences, columns
 
     def head_start(self, schedule: Schedule, verdicts: Sequence[CellVerdicts]) -> int:
@@ -96,21 +96,21 @@ class EarlierVerdicts:
         places = positions(schedule.tested_run_ids[known], earlier["tested_run_id"][tested])
         if not len(places) or places.min() < 0:
             return 0
-        covered, is_present = (
-            known[: places.max() + 1],
-            np.zeros(len(schedule.tested_run_ids), bool),
-        )
+        covered = known[: places.max() + 1]
+        is_present = np.zeros(len(schedule.tested_run_ids), bool)
         is_present[schedule.cells[0].present] = True
         if not is_present[known[places]].all() or is_present[covered].sum() != len(places):
             return 0
-        for key, own in zip(keys, verdicts, strict=True):
-            own.most_differences, earlier = self._cells[key]
+        for key, cell_verdicts in zip(keys, verdicts, strict=True):
+            cell_verdicts.most_differences, earlier = self._cells[key]
             tested = earlier["tested_run_id"] > 0
             rows = known[
                 positions(schedule.tested_run_ids[known], earlier["tested_run_id"][tested])
             ]
-            own.counts[:, rows] += np.array([earlier[name][tested] for name in COUNTS])
-            own.counts[0, rows] -= (~tested).sum()  # wins over missing learners are counted afresh
+            cell_verdicts.counts[:, rows] += np.array([earlier[name][tested] for name in COUNTS])
+            cell_verdicts.counts[0, rows] -= (
+                ~tested
+            ).sum()  # wins over missing learners are counted afresh
         return len(covered)
 
 

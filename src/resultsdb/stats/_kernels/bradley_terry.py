@@ -26,33 +26,35 @@ class BradleyTerry:
     def log_strengths(self, win_rates: Floats) -> Floats:
         """For each row of [sets, learners]. Each row of the result has mean 0."""
         wins = self._wins_of(win_rates)
-        found = self._fitted + (wins - self._wins) @ self._inverse
+        strengths = self._fitted + (wins - self._wins) @ self._inverse
         # Newton's method with the first fit's curvature throughout, which spares a solve a step.
         unsettled = np.flatnonzero((wins != self._wins).any(axis=1))
         with np.errstate(all="ignore"):
             for _ in range(_MOST_CHEAP_STEPS):
-                own = found[unsettled]
-                step = (wins[unsettled] - _expected_wins(own) - self._ridge * own) @ self._inverse
-                found[unsettled] += step
+                guess = strengths[unsettled]
+                step = (
+                    wins[unsettled] - _expected_wins(guess) - self._ridge * guess
+                ) @ self._inverse
+                strengths[unsettled] += step
                 unsettled = unsettled[~(np.ptp(step, axis=1) < _PRECISION)]
         for block in row_blocks(len(unsettled), self._size**2):
-            found[unsettled[block]] = self._newton(wins[unsettled[block]])
-        return np.asarray(found - found.mean(axis=1, keepdims=True))
+            strengths[unsettled[block]] = self._newton(wins[unsettled[block]])
+        return np.asarray(strengths - strengths.mean(axis=1, keepdims=True))
 
     def _wins_of(self, win_rates: Floats) -> Floats:
         """With a tie against oneself, so that sums need not skip the diagonal."""
         return win_rates * (self._size - 1) + 0.5
 
     def _newton(self, wins: Floats) -> Floats:
-        found = np.zeros(wins.shape)
+        strengths = np.zeros(wins.shape)
         for _ in range(_MOST_STEPS):
-            chances = self._chances(found)
-            slope = wins - chances.sum(axis=2) - self._ridge * found
+            chances = self._chances(strengths)
+            slope = wins - chances.sum(axis=2) - self._ridge * strengths
             step = np.linalg.solve(self._curvature(chances), slope[..., None])[..., 0]
-            found += step
+            strengths += step
             if np.ptp(step, axis=1).max() < _PRECISION:
                 break
-        return found
+        return strengths
 
     @staticmethod
     def _chances(strengths: Floats) -> Floats:
@@ -73,8 +75,8 @@ def _expected_wins(strengths: Floats) -> Floats:
     odds = np.exp(strengths)
     sums = np.zeros(odds.shape)
     for rows in row_blocks(len(odds), odds.shape[1] ** 2):
-        own = odds[rows]
-        for some in row_blocks(own.shape[1], own.size):
-            totals = own[:, some, None] + own[:, None, :]
+        block = odds[rows]
+        for some in row_blocks(block.shape[1], block.size):
+            totals = block[:, some, None] + block[:, None, :]
             sums[rows] += np.reciprocal(totals, out=totals).sum(axis=1)
     return odds * sums

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from resultsdb.stats.arrays import ONE_PAIR, Bools, Floats, Ints
 from resultsdb.stats.equality import equal
@@ -20,10 +21,6 @@ class Differences(NamedTuple):
     gaps: Floats  # [pairs, cases] first − second; +0 where they are equal or either is absent
     absent: Bools | None  # [pairs, cases]; None when nothing is
     scratch: Floats  # [pairs, cases] of no meaning
-
-    def with_nan(self) -> Floats:
-        """A copy of the differences, with NaN where absent."""
-        return self.gaps.copy() if self.absent is None else np.where(self.absent, np.nan, self.gaps)
 
 
 def row_blocks(pairs: int, width: int) -> Iterator[slice]:
@@ -67,7 +64,25 @@ def paired_differences(paired: Floats, test: PairTest) -> Floats:
     """Row 0 minus row 1 of [2, cases]: 0 where they are equal, and NaN where either is."""
     if not paired.size:
         return np.empty(0)
-    return next(difference_blocks(paired, *ONE_PAIR, test)).with_nan().ravel()
+    block = next(difference_blocks(paired, *ONE_PAIR, test))
+    return np.where(np.isnan(paired).any(axis=0), np.nan, block.gaps[0])
+
+
+def whole_differences(
+    values: NDArray[np.int32], first: Ints, second: Ints
+) -> Iterator[tuple[slice, NDArray[np.uint32], NDArray[np.uint32]]]:
+    """Blocks of pairs, with |first − second + 1| for each case, and an array of no meaning.
+
+    Among multiples of 4, adding 1 leaves the sign in the low bits of the size.
+    """
+    raised = values + 1
+    for pairs in row_blocks(len(first), values.shape[1]):
+        if pairs.start == 0:
+            buffers = np.empty((2, pairs.stop, values.shape[1]), np.int32)
+        x, y = buffers[:, : pairs.stop - pairs.start]
+        raised.take(first[pairs], axis=0, out=x, mode="clip")
+        x -= values.take(second[pairs], axis=0, out=y, mode="clip")
+        yield pairs, np.abs(x, out=x).view(np.uint32), y.view(np.uint32)
 
 
 def _rows(values: Floats, rows: Ints, room: Floats) -> Floats:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from resultsdb.stats._kernels.distributions import normal_cdf
 from resultsdb.stats._kernels.pooled_ranks import PooledRanks
-from resultsdb.stats._kernels.small_rank_sums import BINOMIALS, MOST_VALUES, small_counts
 from resultsdb.stats._kernels.tie_patterns import (
     examples_of,
     ranks_of,
@@ -25,7 +24,8 @@ from resultsdb.tabular.grouping import distinct, split
 EXACT_LIMIT = 25
 # Pairs in a batch, times the cube of their ranks: about what their tables take.
 _BATCH_SIZE = 15_000_000
-_WORTH_A_TABLE = 1000  # pairs
+_SIZES = range(2 * EXACT_LIMIT + 1)
+_BINOMIALS = np.array([[math.comb(n, k) for k in _SIZES] for n in _SIZES])
 
 
 def two_sided_p(ranks: PooledRanks) -> Floats:
@@ -50,7 +50,7 @@ def tails(ranks: PooledRanks, tie_correction: bool = True) -> tuple[Floats, Floa
     few = np.flatnonzero(vary & exact)
     total, taken = ranks.count[few], size[few]
     below, at_most = count_samples(total, taken, ranks.ties[few], (2 * u[few]).astype(np.int64))
-    samples = BINOMIALS[total, taken]
+    samples = _BINOMIALS[total, taken]
     lower[few], upper[few] = at_most / samples, (samples - below) / samples
     return np.where(swap, upper, lower), np.where(swap, lower, upper)
 
@@ -78,14 +78,10 @@ def count_samples(total: Ints, taken: Ints, ties: Ints, doubled_u: Ints) -> Ints
     """
     counts, pattern = np.empty((2, len(ties)), np.int64), tie_pattern(total, ties)
     is_tied = ties != 0
-    for shape, chosen in _by_value(total * len(BINOMIALS) + taken, ~is_tied):
-        n, size = divmod(shape, len(BINOMIALS))
+    for shape, chosen in _by_value(total * len(_SIZES) + taken, ~is_tied):
+        n, size = divmod(shape, len(_SIZES))
         u = doubled_u[chosen] // 2
         counts[:, chosen] = _untied_table(size, n - size).take([u, u + 1])
-    small = np.flatnonzero(is_tied & (total <= MOST_VALUES))
-    if len(small) >= _WORTH_A_TABLE:
-        counts[:, small] = small_counts(pattern[small], taken[small], doubled_u[small])
-        is_tied[small] = False
     for n, chosen in _by_value(total, is_tied):
         chosen, step = chosen[np.argsort(ties[chosen])], max(_BATCH_SIZE // n**3, 1)
         for start in range(0, len(chosen), step):
@@ -97,8 +93,8 @@ def count_samples(total: Ints, taken: Ints, ties: Ints, doubled_u: Ints) -> Ints
 def _by_value(values: Ints, is_wanted: Bools) -> Iterator[tuple[int, Ints]]:
     """Each distinct value among the wanted entries, with the entries that have it."""
     wanted = np.flatnonzero(is_wanted)
-    found, codes = distinct(values[wanted])
-    for value, index in zip(found.tolist(), split(codes, len(found)), strict=True):
+    different, codes = distinct(values[wanted])
+    for value, index in zip(different.tolist(), split(codes, len(different)), strict=True):
         yield value, wanted[index]
 
 
@@ -158,10 +154,10 @@ def _tied_counts(total: int, pattern: Ints, taken: Ints, doubled_u: Ints) -> Flo
         at_least[:, :width] = at_least[:, width, None]
         starts = upper_row[live] * at_least.shape[1] + width + np.maximum(gap, -width)
         matches = windows(at_least.ravel(), width + 1)[starts].astype(np.float64)
-        own = ways[k, lower_row[live], :width].astype(np.float64)
+        lower_ways = ways[k, lower_row[live], :width].astype(np.float64)
         # Counts stay below 2⁵³, so floats hold them exactly, and multiply faster than integers.
-        counts[0, live] += np.vecdot(own, matches[:, 1:])
-        counts[1, live] += np.vecdot(own, matches[:, :-1])
+        counts[0, live] += np.vecdot(lower_ways, matches[:, 1:])
+        counts[1, live] += np.vecdot(lower_ways, matches[:, :-1])
     return counts
 
 

@@ -56,15 +56,18 @@ def _worked_out(sums: SignedRankSums, pairs: Ints, of_plus: Bools) -> Floats:
     rank_sum = np.where(of_plus, n * (n + 1) / 2 - flagged_sum, flagged_sum)
     count = np.where(of_plus, n - flagged, flagged)
     tail, is_few, all_tie = np.empty(len(n)), n <= EXACT_LIMIT, sums.all_tie(pairs)
-    if len(few := np.flatnonzero(is_few)):
+    few = np.flatnonzero(is_few)
+    if len(few):
         shift = np.minimum(zeros[few], _DECISIVE_ZEROS)
         doubled = (2 * rank_sum[few]).astype(np.int64) + 2 * shift * count[few]
         tail[few] = tied_cdf(n[few], sums.ties[pairs[few]], shift, doubled)
-    if len(signs_only := np.flatnonzero(~is_few & all_tie)):
+    signs_only = np.flatnonzero(~is_few & all_tie)
+    if len(signs_only):
         # Every rank is (n + 1) / 2, so the sum counts signs: this is McNemar's exact test.
         signs = np.rint(2 * rank_sum[signs_only] / (n[signs_only] + 1)).astype(np.int64)
         tail[signs_only] = fair_binomial_cdf(signs, n[signs_only])
-    if len(many := np.flatnonzero(~is_few & ~all_tie)):
+    many = np.flatnonzero(~is_few & ~all_tie)
+    if len(many):
         n, zeros = n[many], zeros[many]
         excess = rank_sum[many] - n * (n + 1) / 4 + zeros * (count[many] - n / 2)
         tail[many] = normal_cdf(excess / null_sd(n, tie_term[many], zeros, sums.test.zeros))

@@ -48,8 +48,8 @@ def ranks_of(pattern: Ints) -> Ints:
 
 def examples_of(kinds: Ints) -> tuple[Ints, Ints]:
     """An entry of each distinct kind, and the number of each entry's kind."""
-    found, kind = np.unique(kinds, return_inverse=True)
-    examples = np.empty(len(found), np.int64)
+    different, kind = np.unique(kinds, return_inverse=True)
+    examples = np.empty(len(different), np.int64)
     examples[kind] = np.arange(len(kinds))
     return examples, kind
 
@@ -62,16 +62,16 @@ def like_batches(
     limits = np.zeros(len(examples), dtype=np.int64)
     np.maximum.at(limits, kind, sums)
     by_limit, batch, row = np.argsort(limits), np.empty_like(limits), np.empty_like(limits)
-    found: list[tuple[Ints, int]] = []
+    batches: list[tuple[Ints, int]] = []
     while len(by_limit):
         limit = int(limits[by_limit[-1]])
-        by_limit, own = np.split(by_limit, [-max(1, table_entries // (limit + 64))])
-        own = own[np.argsort(-pattern[examples[own]])]
-        batch[own], row[own] = len(found), np.arange(len(own))
-        found.append((examples[own], limit))
+        by_limit, members = np.split(by_limit, [-max(1, table_entries // (limit + 64))])
+        members = members[np.argsort(-pattern[examples[members]])]
+        batch[members], row[members] = len(batches), np.arange(len(members))
+        batches.append((examples[members], limit))
     every = np.arange(len(kind))
-    for (own, limit), index in zip(found, split(batch[kind], len(found)), strict=True):
-        yield PatternBatch(own, limit, every[index], row[kind[index]])
+    for (members, limit), index in zip(batches, split(batch[kind], len(batches)), strict=True):
+        yield PatternBatch(members, limit, every[index], row[kind[index]])
 
 
 def windows(flat: NDArray[Any], length: int) -> NDArray[Any]:

@@ -45,11 +45,15 @@ def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
         ways = _count_subsets(lower[low.examples], shift[low.examples], low.limit)
         # Pairs are matched in order of the lower sums that they need, to waste few of those.
         order = np.argsort(lower_sum[low.entries].astype(np.uint16), kind="stable")
-        own, rows = low.entries[order], low.rows[order]
-        patterns, raised, sums = upper[own], shift[own] + n_lower[own], doubled_sum[own]
+        in_order, rows = low.entries[order], low.rows[order]
+        patterns, raised, sums = (
+            upper[in_order],
+            shift[in_order] + n_lower[in_order],
+            doubled_sum[in_order],
+        )
         for high in like_batches(patterns, raised, sums, _UPPER_TABLE_ENTRIES):
             counts = _count_subsets(patterns[high.examples], raised[high.examples], high.limit)
-            entries = own[high.entries]
+            entries = in_order[high.entries]
             widths = lower_sum[entries] + 1
             # A pattern is at least half the number of its subsets, and the first is the largest.
             whole = np.min_scalar_type(2 * int(patterns[high.examples[0]]))
@@ -65,14 +69,14 @@ def _matched(
     ways: _Counts, rows: Ints, at_most: _Counts, starts: Ints, widths: Ints, kind: type
 ) -> Floats:
     """Each row of `ways` times its window on `at_most`, summed. The `widths` are in order."""
-    found, stop = np.empty(len(rows)), len(rows)
+    totals, stop = np.empty(len(rows)), len(rows)
     while stop:
         width = int(widths[stop - 1])
         some = slice(max(0, stop - _MATCHED_AT_ONCE // width - 1), stop)
         sides = ways[rows[some], :width], windows(at_most.ravel(), width)[starts[some]]
-        found[some] = np.einsum("ij,ij->i", *(side.astype(kind, copy=False) for side in sides))
+        totals[some] = np.einsum("ij,ij->i", *(side.astype(kind, copy=False) for side in sides))
         stop = some.start
-    return found
+    return totals
 
 
 def _count_subsets(pattern: Ints, shift: Ints, limit: int) -> _Counts:
@@ -85,7 +89,7 @@ def _count_subsets(pattern: Ints, shift: Ints, limit: int) -> _Counts:
     ranks = np.minimum(ranks + 2 * shift * (ranks > 0), limit + 1)
     (width, rows), reaches = ranks.shape, ranks.cumsum(axis=0).max(axis=1).tolist()
     counts: _Counts = np.ones((rows, 1), dtype=np.uint8)
-    for start, stop in pairwise([*(each for each in _STAGES if each < width), width]):
+    for start, stop in pairwise([*(stage for stage in _STAGES if stage < width), width]):
         margin = int(ranks[start:stop].max())
         reach = limit if stop == width else min(limit, reaches[stop - 1])
         # No sum is that of more subsets than there are with half of the ranks (Sperner).
@@ -97,8 +101,8 @@ def _count_subsets(pattern: Ints, shift: Ints, limit: int) -> _Counts:
         table[:, margin : margin + counts.shape[1]] = counts
         moved, counts = windows(flat, length), table[:, margin:]
         offsets = np.arange(rows) * length + margin - ranks[start:stop]
-        for own, active in zip(offsets, n_active[start:stop], strict=True):
+        for offset, active in zip(offsets, n_active[start:stop], strict=True):
             some = table[:active]
-            some += moved[own[:active]]
+            some += moved[offset[:active]]
             some[:, :margin] = 0
     return counts

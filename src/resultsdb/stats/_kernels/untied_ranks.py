@@ -5,10 +5,12 @@ Wherever two differences come close enough to have tied or swapped, the pair is 
 method, so the rounding changes no result.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.stats._kernels.differences import row_blocks
+from resultsdb.stats._kernels.differences import whole_differences
 from resultsdb.stats.arrays import Bools, Floats, Ints
 
 # With more cases, some two differences are nearly always too close.
@@ -37,9 +39,8 @@ def untied_rank_sums(
     if not is_finite.all():
         set_aside = (np.arange(2**11, 2**11 + cases, dtype=np.uint32) << 20) * ~is_finite
         values = np.where(is_finite, values, np.nan)
-    as_second, fits, scale = _rounded(values)
-    # A difference is then 1 more than a multiple of 4, and so is its size unless it is negative.
-    as_first, fits = as_second + 1, fits & is_usable
+    rounded, fits, scale = _rounded(values)
+    fits &= is_usable
     # Values that are equal differ by no more than this, whichever of the two rows gives it.
     zero_below = np.fmax.reduce(np.abs(values), axis=1, initial=0) * scale * margin + _KEY_ERROR
     is_tried = None if fits.all() else fits[first] & fits[second]
@@ -49,14 +50,8 @@ def untied_rank_sums(
     reach = np.uint32(min(2**31 * margin + 2 * _KEY_ERROR, 2**32 - 1))
     ranks = np.arange(1, cases + 1, dtype=np.uint32)
     is_settled, sums = np.zeros(len(first), bool), np.zeros(len(first), np.uint32)
-    for pairs in row_blocks(len(first), cases):
-        if pairs.start == 0:
-            buffers = np.empty((2, pairs.stop, cases), np.int32)
-        x, y = buffers[:, : pairs.stop - pairs.start]
-        keys, scratch = x.view(np.uint32), y.view(np.uint32)
-        as_first.take(first[pairs], axis=0, out=x, mode="clip")
-        x -= as_second.take(second[pairs], axis=0, out=y, mode="clip")
-        np.abs(x, out=x)
+    # A key is 1 more than a multiple of 4, unless its difference is negative.
+    for pairs, keys, scratch in whole_differences(rounded, first, second):
         if set_aside is not None:
             for rows in (first[pairs], second[pairs]):
                 np.maximum(keys, set_aside.take(rows, axis=0, out=scratch, mode="clip"), out=keys)
@@ -83,8 +78,8 @@ def _rounded(values: Floats) -> tuple[NDArray[np.int32], Bools, float]:
 
     Taking a usual value from each case changes no difference, and leaves less to hold.
     """
-    sample = np.sort(values[:: -(-len(values) // _SAMPLED_ROWS)], axis=0)
-    middle = np.count_nonzero(sample == sample, axis=0) // 2
+    sample = np.sort(values[:: math.ceil(len(values) / _SAMPLED_ROWS)], axis=0)
+    middle = np.count_nonzero(~np.isnan(sample), axis=0) // 2
     usual = sample[middle, np.arange(values.shape[1])]
     centred = values - np.where(np.isnan(usual), 0, usual)
     widths = np.fmax.reduce(np.abs(centred), axis=1, initial=0)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from resultsdb.stats._kernels.differences import row_blocks
+from resultsdb.stats._kernels.differences import whole_differences
 from resultsdb.stats._kernels.flagged_ranks import Keys
 from resultsdb.stats.arrays import Floats, Ints
 
@@ -57,20 +57,13 @@ def step_keys(
     A difference of d steps has the key 4d, or 4|d| − 1 if it is negative, or 0 where absent.
     """
     is_present, has_infinite = ~np.isnan(values), np.isinf(values).any()
-    masks = None if is_present.all() else -is_present.astype(np.int32)
-    as_second = 8 * steps
-    as_first = as_second + 1
-    for pairs in row_blocks(len(first), steps.shape[1]):
-        if pairs.start == 0:
-            buffers = np.empty((2, pairs.stop, steps.shape[1]), np.int32)
-        x, y = buffers[:, : pairs.stop - pairs.start]
-        as_first.take(first[pairs], axis=0, out=x, mode="clip")
-        x -= as_second.take(second[pairs], axis=0, out=y, mode="clip")
+    masks = None if is_present.all() else -is_present.astype(np.uint32)
+    for pairs, keys, scratch in whole_differences(8 * steps, first, second):
+        keys >>= 1
         if has_infinite:
-            x.clip(1 - 8 * _INFINITE, 1 + 8 * _INFINITE, out=x)
-        np.abs(x, out=x)
-        x >>= 1
+            # An odd key is a negative difference's, and stays odd.
+            np.minimum(keys, 4 * _INFINITE - (keys & 1), out=keys)
         if masks is not None:
             for rows in (first[pairs], second[pairs]):
-                x &= masks.take(rows, axis=0, out=y, mode="clip")
-        yield pairs, x.view(np.uint32), y.view(np.uint32)
+                keys &= masks.take(rows, axis=0, out=scratch, mode="clip")
+        yield pairs, keys, scratch
