@@ -16,7 +16,7 @@ _EMPTY_DATABASE = """
 import os, sys
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import gc; gc.disable()
-import click, duckdb, duckdb_sqlalchemy, numpy
+import typer, duckdb, duckdb_sqlalchemy, numpy
 with duckdb.connect(sys.argv[1]) as connection:
     connection.execute("create table scores as select 1 as value")
 gc.freeze()

@@ -11,10 +11,10 @@ _HEAVY = {"alembic", "duckdb", "matplotlib", "numpy", "pandas", "psycopg", "scip
 
 
 def startup(space: Workspace) -> Iterator[Finding]:
-    """`--help` and `--version`, against importing click."""
-    click = best(lambda: python("-c", "import click"))
+    """`--help` and `--version`, against importing typer."""
+    typer = best(lambda: python("-c", "import typer"))
     for flag in ("--help", "--version"):
-        yield costs(flag, best(partial(resultsdb, flag)).seconds, click.seconds)
+        yield costs(flag, best(partial(resultsdb, flag)).seconds, typer.seconds)
         imports = python("-X", "importtime", "-m", "resultsdb", flag).stderr.splitlines()
         packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports}
         heavy = sorted(_HEAVY & packages)

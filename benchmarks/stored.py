@@ -23,7 +23,7 @@ _QUERIES = {
 
 
 def cached(space: Workspace) -> Iterator[Finding]:
-    """A cached leaderboard, against importing duckdb_sqlalchemy and click."""
+    """A cached leaderboard, against importing duckdb_sqlalchemy and typer."""
     yield from _cached_studies(space, studies.TINY, studies.THREE_HUNDRED)
     yield _cached("effort", space.ingested(space.real(EFFORT)).db)
 
@@ -120,6 +120,6 @@ def _cached_studies(space: Workspace, *chosen: Study) -> Iterator[Finding]:
 def _cached(name: str, db: str) -> Finding:
     ours, imports = in_turns(
         lambda: resultsdb("leaderboard", "--db", db),
-        lambda: python("-c", "import duckdb_sqlalchemy, click"),
+        lambda: python("-c", "import duckdb_sqlalchemy, typer"),
     )
     return costs(name, ours.seconds, imports.seconds, at_most=1.3)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from click.testing import CliRunner
+from typer.testing import CliRunner
 
 import resultsdb
-from resultsdb.cli.main import program
+from resultsdb.cli.main import make_app
 
 SHARED = Path(__file__).parents[2] / "shared"
 POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
@@ -87,7 +87,7 @@ def cli(tmp_path, monkeypatch):
 
     def run(*arguments, exit_code=0, input=None):
         words = list(map(str, arguments))
-        result = CliRunner().invoke(program, words, input=input, catch_exceptions=False)
+        result = CliRunner().invoke(make_app(words), words, input=input, catch_exceptions=False)
         assert result.exit_code == exit_code, result.output
         return result
 

@@ -13,5 +13,9 @@ class ResultsError(Exception):
         super().__init__(URL_PASSWORD.sub(r"\1\2***", str(message)))
 
 
+class UnnamedLearnerError(ResultsError):
+    """A file does not say whose results it holds, and `as_learner` would."""
+
+
 class ResultsWarning(UserWarning):
     """Something to know before believing a result."""

@@ -2,9 +2,9 @@ import json
 import shlex
 
 import pytest
-from click.testing import CliRunner
+from typer.testing import CliRunner
 
-from resultsdb.cli.main import program
+from resultsdb.cli.main import make_app
 
 
 class Answer(list):
@@ -41,7 +41,7 @@ class Studies:
                 f"--study={study}",
                 f"--format={format}",
             ]
-            result = CliRunner().invoke(program, words, catch_exceptions=False)
+            result = CliRunner().invoke(make_app(words), words, catch_exceptions=False)
             assert result.exit_code == exit_code, result.output
             if format != "json":
                 return result.stdout

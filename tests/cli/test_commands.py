@@ -10,11 +10,11 @@ import sys
 from typing import get_args
 
 import pytest
-from click.testing import CliRunner
+from typer.testing import CliRunner
 
 from resultsdb.api.database import Listable
 from resultsdb.cli import terminal
-from resultsdb.cli.main import program
+from resultsdb.cli.main import make_app
 from support.commands import every_command
 from support.studies import steady
 
@@ -139,21 +139,32 @@ def test_help_shows_no_python_types_and_no_value_for_a_switch(cli):
     assert re.search(r"\n  --dry-run +Say what", cli("ingest", "--help").stdout)
 
 
+def test_only_ingest_lists_the_options_for_reading_files(cli):
+    assert "--learner-column" in cli("ingest", "--help").stdout
+    assert "--cases-are" in cli("design", "--help").stdout
+    for name in ("leaderboard", "scores", "gate", "table", "report"):
+        shown = cli(name, "--help").stdout
+        assert "--learner-column" not in shown
+        assert "resultsdb ingest --help" in shown
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("lead", "plain,leaderboard"),
-        ("stats friedman --no-t", "plain,--no-tie-correction"),
-        ("leaderboard --missing s", "plain,skip"),
-        ("plot heat", "plain,heatmap"),
-        ("ingest res", "file,res"),
+        ("lead", "leaderboard"),
+        ("stats friedman --no-t", "--no-tie-correction"),
+        ("leaderboard --missing s", "skip"),
+        ("plot heat", "heatmap"),
+        ("ingest res", ""),  # with no offer, the shell completes the names of files
     ],
 )
 def test_the_shell_completes_commands_options_choices_and_files(cli, typed, offered):
     assert "_RESULTSDB_COMPLETE" in cli("--completion", "zsh").stdout
     asked = {
-        "_RESULTSDB_COMPLETE": "bash_complete",
+        "_RESULTSDB_COMPLETE": "complete_bash",
         "COMP_WORDS": f"resultsdb {typed}",
         "COMP_CWORD": str(len(typed.split())),
     }
-    assert CliRunner().invoke(program, env=asked).stdout.strip() == offered
+    assert (
+        CliRunner().invoke(make_app(), env=asked, prog_name="resultsdb").stdout.strip() == offered
+    )

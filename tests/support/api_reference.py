@@ -1,69 +1,55 @@
 """The reference at the end of docs/python.md, from the declarations of the verbs."""
 
 import inspect
-import re
-import textwrap
 
 from resultsdb.api.database import Database
 from resultsdb.api.stats_verbs import Stats
-from resultsdb.api.verbs import grouped, verbs_of
-from resultsdb.experiment.names import listed
-from resultsdb.options.declarations import QuestionOptions, ReadingOptions
+from resultsdb.api.verbs import verbs_of
+from resultsdb.options.declarations import RankingOptions, ReadingOptions, SelectingOptions
 from resultsdb.options.parameters import declared
 
 HEADING = "## Reference\n"
 _INTRODUCTION = """
-Every method returns a pandas frame unless its entry says otherwise, and all but the few that
-concern the whole database take `study`. The options that many methods share are listed once, in
-the last sections.
+A method returns a pandas frame unless its entry says otherwise. All but the few that concern the
+whole database take `study`. `help(db.leaderboard)` gives each keyword's meaning and default.
+
+| Method | What it does | Keywords |
+|---|---|---|
 """
+_SHARED = {
+    "selecting": [name for name in declared(SelectingOptions) if name != "study"],
+    "ranking": list(declared(RankingOptions)),
+    "reading": list(declared(ReadingOptions)),
+}
 
 
 def api_reference():
-    shared = grouped(declared(QuestionOptions) | declared(ReadingOptions))
-    del shared["Options"]
-    parts = [HEADING + _INTRODUCTION]
+    text = HEADING + _INTRODUCTION
     for prefix, owner in (("db.", Database), ("db.stats.", Stats)):
-        parts += [_entry(prefix + name, verb, shared) for name, verb in verbs_of(owner).items()]
-    parts += [f"### {heading}\n\n{_table(members)}" for heading, members in shared.items()]
-    return "\n".join(parts)
+        text += "".join(_entry(prefix + name, verb) for name, verb in verbs_of(owner).items())
+    text += "\nThese keywords are shared:\n\n| Group | Keywords |\n|---|---|\n"
+    for group, names in _SHARED.items():
+        text += f"| *{group}* | {', '.join(f'`{name}`' for name in names)} |\n"
+    return text
 
 
-def _entry(name, verb, shared):
-    arguments = [
-        {each.VAR_POSITIONAL: "*", each.VAR_KEYWORD: "**"}.get(each.kind, "") + each.name
-        for each in list(inspect.signature(verb.method).parameters.values())[1:]
-        if each.kind != each.KEYWORD_ONLY
-    ]
-    text = " ".join(inspect.getdoc(verb.method).split())
-    own = {n: each for n, each in (verb.named | verb.options).items() if n != "study"}
-    whole, single = [], []
-    for heading, members in shared.items():
-        taken = [each.name for each in members if own.get(each.name) == each]
-        if taken == [each.name for each in members]:
-            whole.append(heading)
-        else:
-            single += [f"`{each}`" for each in taken]
-        own = {name: each for name, each in own.items() if name not in taken}
-    takes = [f"the options under {listed(map(_link, whole))}"] * bool(whole) + [
-        listed(single, 99)
-    ] * bool(single)
-    if takes:
-        text += f" It takes {', and '.join(takes)}."
-    text = textwrap.fill(text, 100, break_on_hyphens=False)
-    table = "\n" + _table(own.values()) if own else ""
-    return f"### `{name}({', '.join(arguments)})`\n\n{text}\n{table}"
-
-
-def _link(heading):
-    anchor = re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-"))
-    return f"[{heading}](#{anchor})"
-
-
-def _table(parameters):
-    rows = (f"| `{each.name}` | {_escaped(each.help)} |\n" for each in parameters)
-    return "| Name | Meaning |\n|---|---|\n" + "".join(rows)
-
-
-def _escaped(text):
-    return re.sub(r"[|*]", r"\\\g<0>", text)
+def _entry(name, verb):
+    arguments, keywords, groups = [], [], []
+    for parameter in list(inspect.signature(verb.method).parameters.values())[1:]:
+        if parameter.kind == parameter.KEYWORD_ONLY:
+            keywords.append(parameter.name)
+        elif parameter.kind == parameter.VAR_POSITIONAL:
+            arguments.append(f"*{parameter.name}")
+        elif parameter.kind != parameter.VAR_KEYWORD:
+            arguments.append(parameter.name)
+    keywords += verb.options
+    for group, names in _SHARED.items():
+        if set(names) <= set(keywords):
+            groups.append(f"*{group}*")
+            keywords = [keyword for keyword in keywords if keyword not in names]
+    takes = [f"`{keyword}`" for keyword in keywords if keyword != "study"] + groups
+    summary, *paragraphs = inspect.getdoc(verb.method).split("\n\n")
+    for paragraph in paragraphs:
+        if paragraph.startswith(("Returns", "In Python")):
+            summary += " " + " ".join(paragraph.split())
+    return f"| `{name}({', '.join(arguments)})` | {summary} | {', '.join(takes)} |\n"

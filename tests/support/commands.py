@@ -1,14 +1,13 @@
-import click
+from typer.core import TyperGroup
+from typer.main import get_command
 
-from resultsdb.cli.main import program
+from resultsdb.cli.main import make_app
 
 
-def every_command(group=program, path=()):
+def every_command():
     """Each command's words, such as `db copy`, and the command."""
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        command = group.get_command(context, name)
-        if isinstance(command, click.Group):
-            yield from every_command(command, (*path, name))
+    for name, command in get_command(make_app()).commands.items():
+        if isinstance(command, TyperGroup):
+            yield from ((f"{name} {word}", inner) for word, inner in command.commands.items())
         else:
-            yield " ".join((*path, name)), command
+            yield name, command

@@ -23,8 +23,8 @@ def upgrade(target: Target) -> Rows:
 
     def derive(store: Store, study: Study) -> None:
         derive_again(store, study)
-        found = shifts(store, study, catalogue.names(store, tables.datasets, study))
-        warnings.extend(f"Study {study.name}: {shift.problem()}" for shift in islice(found, 1))
+        shifted = shifts(store, study, catalogue.names(store, tables.datasets, study))
+        warnings.extend(f"Study {study.name}: {shift.problem()}" for shift in islice(shifted, 1))
 
     before, backup = schema.upgrade(location, derive)
     outcome = {None: "is new, and empty", schema.HEAD: "was already up to date"}

@@ -106,20 +106,21 @@ def _history(store: Store, study: Study) -> Rows:
     in_ours = rows.c.snapshot_id.in_(ours)
     counted = sa.select(rows.c.snapshot_id, sa.func.count()).group_by(rows.c.snapshot_id)
     sizes = dict(store.rows(counted.where(in_ours)))
-    names, leaders = catalogue.names(store, tables.learners, study), dict[int, list[str]]()
+    names = catalogue.names(store, tables.learners, study)
+    leaders: dict[int, list[str]] = {}
     first = sa.select(*rows.c["snapshot_id", "learner_id"]).where(in_ours, rows.c.rank == 1)
     for snapshot, learner in store.rows(first.order_by(rows.c.line)):
         leaders.setdefault(snapshot, []).append(names[learner])
     query = ours.outerjoin(tables.ingests, tables.ingests.c.id == snapshots.c.last_ingest_id)
     query = query.add_columns(saved.c.name, snapshots.c.computed_at, tables.ingests.c.id)
-    found = [
-        (*heading, sizes[own], listed(leaders.get(own, []), 3) or None, method)
-        for own, *heading, method in store.rows(
+    history = [
+        (*heading, sizes[snapshot], listed(leaders.get(snapshot, []), 3) or None, method)
+        for snapshot, *heading, method in store.rows(
             query.add_columns(snapshots.c.method).order_by(snapshots.c.id)
         )
     ]
     columns = ("analysis", "computed_at", "last_ingest_id", "learners", "first", "method")
-    return Rows(columns, found, details=("method",))
+    return Rows(columns, history, details=("method",))
 
 
 def _counts(study: Study, table: sa.Table, reference: str) -> Query:

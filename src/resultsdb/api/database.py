@@ -5,7 +5,7 @@ A verb imports what it runs when it is called, so that a command loads only what
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack, overload
 
 from resultsdb.api.frames import as_frame, warn
 from resultsdb.api.stats_verbs import Stats
@@ -14,6 +14,7 @@ from resultsdb.options import declarations as o
 from resultsdb.options.parameters import Option
 from resultsdb.report.figures import FIGURES
 from resultsdb.runtime.progress import Progress, silent
+from resultsdb.stats.settings import Correction
 from resultsdb.tabular.rows import Format, Rows
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ Renamable = Literal["learner", "dataset", "measure", "study"]
 _Files = Annotated[Any, Option("Results to use in memory. Nothing is stored.", "FILE")]
 _Study = Annotated[str | None, Option("The study, if not the connection's.")]
 _Values = Mapping[str, Any] | None
-_Result = TypeVar("_Result")
 
 
 class Database:
@@ -131,9 +131,16 @@ class Database:
         **options: Unpack[o.CompareOptions],
     ) -> "DataFrame":
         """Show the verdict between two learners in every cell, with its evidence."""
-        from resultsdb.api.statistics import compare
+        from resultsdb.analysis.two_learners.compare import compare
+        from resultsdb.api.question import ranked
 
-        return self._run(compare, a, b, **options)
+        over_cells: Correction = "none"
+        if options.pop("correct_over") == "cells":
+            over_cells = options.get("correction", "holm")
+            options["correction"] = "none"
+        with ranked(self._target(options.get("study")), options) as ranking:
+            rows = compare(ranking, (str(a), str(b)), None if over_cells == "none" else over_cells)
+        return self._present(rows)
 
     @verb("--measure accuracy --aggregate elo")
     def scores(self, *files: _Files, **options: Unpack[o.ScoresOptions]) -> "DataFrame":
@@ -180,13 +187,14 @@ class Database:
     @property
     def stats(self) -> Stats:
         """Run a statistical test on the stored results."""
-        return Stats(self._run)
+        return Stats(self)
 
     @verb(
         "heatmap -o heatmap.pdf",
         prints_rows="never",
         listing={
-            name + " A B" * bool(each.n_learners): each.summary for name, each in FIGURES.items()
+            f"{name} A B" if figure.n_learners else name: figure.summary
+            for name, figure in FIGURES.items()
         },
     )
     def plot(
@@ -204,7 +212,9 @@ class Database:
         """
         from resultsdb.api.reporting import plot
 
-        figure, said = self._call(plot, kind, learners, output, **options)
+        figure, said = plot(
+            self._target(options.pop("study", None)), kind, learners, output, **options
+        )
         self._mention(said)
         return figure
 
@@ -228,7 +238,7 @@ class Database:
         from resultsdb.api.reporting import table
         from resultsdb.report.formats.render import render
 
-        rows = self._call(table, _flat(files), **options)
+        rows = table(self._target(options.pop("study", None)), _flat(files), **options)
         if format is None:
             return self._present(rows)
         self._mention(rows)
@@ -417,10 +427,7 @@ class Database:
     # What the verbs share. The command line prints where these return or warn.
 
     def _run(self, work: Callable[..., Rows], /, *arguments: Any, **options: Any) -> "DataFrame":
-        return self._present(self._call(work, *arguments, **options))
-
-    def _call(self, work: Callable[..., _Result], /, *arguments: Any, **options: Any) -> _Result:
-        return work(self._target(options.pop("study", None)), *arguments, **options)
+        return self._present(work(self._target(options.pop("study", None)), *arguments, **options))
 
     def _target(self, study: str | None = None) -> "Target":
         from resultsdb.api.target import Target
@@ -438,9 +445,8 @@ class Database:
 
 def _flat(inputs: tuple[Any, ...]) -> list[Any]:
     """Inputs may come one by one, or in a list or any other iterable."""
-
-    def is_several(given: Any) -> bool:
+    flat: list[Any] = []
+    for given in inputs:
         is_single = isinstance(given, str | dict) or hasattr(given, "iloc")
-        return isinstance(given, Iterable) and not is_single
-
-    return [each for given in inputs for each in (given if is_several(given) else [given])]
+        flat += given if isinstance(given, Iterable) and not is_single else [given]
+    return flat

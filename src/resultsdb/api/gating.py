@@ -1,7 +1,7 @@
 """The verb `gate`, whose two versions may be stored or in files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,19 +10,20 @@ from typing import Any
 from resultsdb.analysis.two_learners import gate as gating
 from resultsdb.api.question import plain_errors, read
 from resultsdb.api.target import Target
-from resultsdb.errors import ResultsError
+from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import clean_name, listed, name_key
 from resultsdb.ingest import read as reading
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.readers.scratch import Scratch
-from resultsdb.manage.export import Export
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
 from resultsdb.report.formats.render import with_notes_in_markdown
 from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+from resultsdb.store.copying import copy_learner
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
 from resultsdb.tabular.rows import Rows
@@ -48,42 +49,51 @@ def _in_memory(
     target: Target, new: Any, old: Any, options: dict[str, Any]
 ) -> Iterator[tuple[Question, tuple[str, str]]]:
     """A study of the two versions alone, so that the database is at most read."""
-    how = ReadOptions(**{name: options[name] for name in options.keys() & ReadOptions.parameters})
-    chosen = {name: options[name] for name in options.keys() & {"analysis", *Settings.parameters}}
-    settings, batches = None, []
     names = _name(new, "new"), _name(old, "old")
     if name_key(names[0]) == name_key(names[1]):
         raise ResultsError(f"Name two different versions, not {names[0]} twice.")
-    versions = list(zip((new, old), names, strict=True))
-    files = [(version, name) for version, name in versions if _is_file(version)]
-    # First, so that what the study says of its measures and designs holds.
-    for name in (name for version, name in versions if not _is_file(version)):
-        with read(target, chosen) as stored:
-            batches.append(_called(name, _from_store(target, stored, name)))
-            settings = stored.settings
-    batches += [_from_file(target, file, name, how) for file, name in files]
-    datasets = [_names(batch, "dataset") for batch in batches]
-    if len(datasets[0]) == len(datasets[1]) == 1 and datasets[0].keys() != datasets[1].keys():
-        # A file that names no dataset is taken as one of its own name, which `new.csv` is not.
-        stems = {name_key(Path(name).stem) for _, name in files}
-        given = [name for each in datasets for key, name in each.items() if key not in stems]
-        if len(given) < 2:
-            how = how.changed({"as_dataset": given[0] if given else "results"})
-            for i, (file, name) in enumerate(files, start=2 - len(files)):
-                if datasets[i].keys() <= stems:
-                    batches[i] = _from_file(target, file, name, how)
+    versions = dict(zip(names, (new, old), strict=True))
+    files = {name: version for name, version in versions.items() if _is_file(version)}
+    stored_names = [name for name in names if name not in files]
+    how = ReadOptions.among(options)
     with open_store(in_memory(), "create") as store:
-        study = catalogue.ensure_study(store, None)
-        for i, batch in enumerate(batches):
-            load(
-                store,
-                study,
-                batch,
-                how if i >= 2 - len(files) else ReadOptions(),
-                "add",
-                target.progress,
-            )
-        yield Question(store, study, settings or Settings().changed(chosen)), names
+        if stored_names:
+            study, settings = _copy_stored(target, stored_names[0], options, store)
+        else:
+            study, settings = catalogue.ensure_study(store, None), Settings.among(options)
+        datasets = catalogue.names(store, tables.datasets, study).values()
+        for batch in _read_files(target, files, how, datasets):
+            load(store, study, batch, how, "add", target.progress)
+        yield Question(store, study, settings), names
+
+
+def _copy_stored(
+    target: Target, name: str, options: dict[str, Any], store: Store
+) -> tuple[Study, Settings]:
+    """Bring a stored learner into `store`, with what its study says of measures and designs."""
+    asked = {key: options[key] for key in options.keys() & {"analysis", *Settings.parameters}}
+    with read(target, asked) as stored:
+        learners = catalogue.names(stored.store, tables.learners, stored.study)
+        copy_learner(stored.store, store, stored.study.id, named(learners, name, "learner"))
+        return stored.study, stored.settings
+
+
+def _read_files(
+    target: Target, files: dict[str, Any], how: ReadOptions, stored_datasets: Collection[str]
+) -> list[Batch]:
+    """A file that names no dataset is taken as one of its own name, which `new.csv` is not. So
+    where each version has one dataset, such a file gets that of the other version."""
+    batches = {name: _from_file(target, file, name, how) for name, file in files.items()}
+    datasets = [name for batch in batches.values() for name in _names(batch, "dataset").values()]
+    datasets += stored_datasets
+    stems = {name_key(Path(name).stem) for name in files}
+    stated = [name for name in datasets if name_key(name) not in stems]
+    if len(datasets) == len(set(map(name_key, datasets))) == 2 and len(stated) < 2:
+        how = how.changed({"as_dataset": stated[0] if stated else "results"})
+        for name, file in files.items():
+            if _names(batches[name], "dataset").keys() <= stems:
+                batches[name] = _from_file(target, file, name, how)
+    return list(batches.values())
 
 
 def _name(version: Any, otherwise: str) -> str:
@@ -95,21 +105,10 @@ def _from_file(target: Target, file: Any, name: str, how: ReadOptions) -> Batch:
     """A file of one version has no need to name its learner."""
     try:
         return _called(name, reading.read([file], how, target.progress))
-    except ResultsError as error:
-        if "--as-learner" not in str(error) or (isinstance(file, str) and file == "-"):
-            raise
+    except UnnamedLearnerError:
+        if isinstance(file, str) and file == "-":
+            raise  # standard input cannot be read again
     return _called(name, reading.read([file], how.changed({"as_learner": name}), target.progress))
-
-
-def _from_store(target: Target, question: Question, name: str) -> Batch:
-    """By way of an export, which carries predictions, designs and directions alike."""
-    store, study = question.store, question.study
-    learner_id = named(catalogue.names(store, tables.learners, study), name, "learner")
-    with Scratch() as scratch:
-        export, path = Export(scratch, str), scratch.new_file().with_suffix(".parquet")
-        export.take(store, study, target.progress, learner_id)
-        export.write(path, "format parquet")
-        return reading.read([path], ReadOptions(), target.progress)
 
 
 def _parts(batch: Batch) -> dict[str, Any]:

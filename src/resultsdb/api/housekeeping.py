@@ -59,16 +59,17 @@ def measure(
         raise ResultsError("Pass one of --higher-is-better and --lower-is-better, not both.")
     has_direction = higher_is_better or lower_is_better
     with target.open("write" if has_direction or statistic else "read") as (store, study):
-        every = {each.id: each for each in catalogue.measures(store, study)}
-        found = every[named({each.id: each.name for each in every.values()}, name, "measure")]
-        changed = [
-            has_direction
-            and set_direction(store, found, "higher" if higher_is_better else "lower"),
-            statistic and set_statistic(store, found, statistic),
-        ]
+        measures = {measure.id: measure for measure in catalogue.measures(store, study)}
+        names = {measure.id: measure.name for measure in measures.values()}
+        chosen = measures[named(names, name, "measure")]
+        changed = False
+        if has_direction:
+            changed |= set_direction(store, chosen, "higher" if higher_is_better else "lower")
+        if statistic:
+            changed |= set_statistic(store, chosen, statistic)
         shown = browsing.measures(store, study)
-        shown.rows = [row for row in shown.rows if row[0] == found.name]
-        if any(changed):
+        shown.rows = [row for row in shown.rows if row[0] == chosen.name]
+        if changed:
             shown.notes = commit_change(store, study, target.progress)
     return shown
 
@@ -102,7 +103,8 @@ def tag(
             "Tag either learners or datasets. For a tag whose key is dataset, write dataset=VALUE "
             "as a KEY=VALUE pair, in quotes from Python."
         )
-    stated, names = parse_pairs(pairs), learner if dataset is None else dataset
+    stated = parse_pairs(pairs)
+    names = learner if dataset is None else dataset
     chosen = () if names is None else tuple(map(str, several(names)))
     if not (pattern or stated) or (not chosen and (names is not None or not pattern)):
         raise ResultsError(
@@ -177,7 +179,7 @@ def refresh(target: Target, *, scheduler: str | None = None, from_scratch: bool 
         if from_scratch:
             rank.forget_cache(store, study)
         notes = refresh_study(store, study, target.progress, workers)
-        rows = [(each.name, each.across, each.problem) for each in saved_analyses(store, study)]
+        rows = [(saved.name, saved.across, saved.problem) for saved in saved_analyses(store, study)]
     notes.append(f"The rankings of study {study.name} are up to date.")
     return Rows(("analysis", "across", "problem"), rows, notes=notes)
 
@@ -193,7 +195,7 @@ def export(target: Target, file: str | os.PathLike[str], *, force: bool) -> Rows
             table = Export(scratch, str if suffix == ".parquet" else guard_formula)
             with target.open("read") as (store, study):
                 table.take(store, study, target.progress)
-                saved = [e.name for e in saved_analyses(store, study) if e.settings != Settings()]
+                analyses = saved_analyses(store, study)
             if not table.counts:
                 raise ResultsError(f"Study {study.name} has no results, so nothing was written.")
             # DuckDB would otherwise write a draft of the draft.
@@ -205,8 +207,9 @@ def export(target: Target, file: str | os.PathLike[str], *, force: bool) -> Rows
     except (OSError, duckdb.IOException) as error:
         raise ResultsError(f"Cannot write {name}: {getattr(error, 'strerror', error)}.") from None
     held = listed(counted(n, _NOUNS[kind]) for kind, n in table.counts.items() if kind in _NOUNS)
-    notes = [f"Exported {held} of study {study.name}{f' to {name}' if path else ''}."]
-    if saved:
+    destination = f" to {name}" if path else ""
+    notes = [f"Exported {held} of study {study.name}{destination}."]
+    if saved := [analysis.name for analysis in analyses if analysis.settings != Settings()]:
         notes.append(f"An export holds no saved analyses, so it lacks {listed(saved)}.")
     return Rows(("record", "rows") if path else (), list(table.counts.items()), notes=notes)
 

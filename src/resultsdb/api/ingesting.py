@@ -38,7 +38,9 @@ def ingest(
 ) -> Rows:
     """Store all of the inputs or none of them, and then bring the rankings up to date."""
     location, options = target.location, ReadOptions(**reading)
-    mode: Mode = "replace_runs" if replace_runs else "replace" if replace else "add"
+    mode: Mode = "replace" if replace else "add"
+    if replace_runs:
+        mode = "replace_runs"
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     if dry_run:
         return _try_out(target, batch, options, mode)
@@ -72,7 +74,7 @@ def log(
     reading: Mapping[str, Any],
 ) -> Rows:
     """Store one case's scores in a transaction of their own, and leave the rankings stale."""
-    if not all(isinstance(each, Mapping | None) for each in (scores, tags, info)):
+    if not all(isinstance(given, Mapping | None) for given in (scores, tags, info)):
         raise ResultsError(
             "scores, tags and info each take a dictionary, as in scores={'f1': 0.9}."
         )
@@ -80,8 +82,8 @@ def log(
     batch, loose = logged_batch(learner, dataset, keywords, scores or {}, info or {})
     if batch.scores and not options.trust_scales:
         check_signs(batch.scores, options)
-    if own := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
-        batch = changed(batch, tags={str(learner).strip(): own})
+    if learner_tags := {key: value for key, value in parse_pairs([tags or {}]).items() if value}:
+        batch = changed(batch, tags={str(learner).strip(): learner_tags})
     with open_store(target.location, "create", n_rows=batch.n_rows) as store:
         study = catalogue.ensure_study(store, target.study_name)
         stored = list(catalogue.names(store, tables.measures, study).values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
@@ -13,6 +13,9 @@ from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import CannotWriteError
 
+if TYPE_CHECKING:
+    from resultsdb.ranking.verdicts import Ranking
+
 
 @contextmanager
 def ask(
@@ -20,6 +23,7 @@ def ask(
 ) -> Iterator[Question]:
     """`options` are `analysis` and the ranking's and, with `files`, those for reading them."""
     given = dict(options)
+    given.pop("study", None)  # the target has it
     name = given.pop("analysis", None)
     if len(files):
         if name is not None:
@@ -30,8 +34,10 @@ def ask(
             yield question
         return
     for option in given.keys() & ReadOptions.parameters.keys() - Settings.parameters.keys():
-        stored = " For stored results, use `resultsdb measure`." * option.endswith("_is_better")
-        raise ResultsError(f"{flag(option)} says how to read files, and none was named.{stored}")
+        message = f"{flag(option)} says how to read files, and none was named."
+        if option.endswith("_is_better"):
+            message += " For stored results, use `resultsdb measure`."
+        raise ResultsError(message)
     for may_refresh in (refresh, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)
@@ -55,6 +61,15 @@ def read(
 
 
 @contextmanager
+def ranked(target: Target, options: Mapping[str, Any]) -> Iterator["Ranking"]:
+    """The whole ranking, with every pair's test."""
+    from resultsdb.ranking.rank import rank
+
+    with ask(target, options) as question:
+        yield rank(question.store, question.study, question.settings, target.progress)
+
+
+@contextmanager
 def plain_errors() -> Iterator[None]:
     """`resultsdb.stats` refuses bad input with a ValueError that gives the cause."""
     try:
@@ -75,7 +90,6 @@ def _refresh_if_possible(target: Target) -> None:
 def _from_files(target: Target, files: Sequence[Any], given: dict[str, Any]) -> Iterator[Question]:
     from resultsdb.api.ingesting import study_in_memory
 
-    settings = Settings(**{name: given[name] for name in given.keys() & Settings.parameters})
-    reading = ReadOptions(**{name: given[name] for name in given.keys() & ReadOptions.parameters})
+    settings, reading = Settings.among(given), ReadOptions.among(given)
     with study_in_memory(target, files, reading) as (store, study, account):
         yield Question(store, study, settings, account=account)

@@ -32,8 +32,8 @@ def plot(
     """The figure, saved if there is an `output`, and what to say about it."""
     from resultsdb.report.figures import draw
 
-    own = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
-    request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **own)
+    drawing = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
+    request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **drawing)
     path = None if output is None else _checked_figure(Path(output).expanduser(), force)
     with ask(target, options) as question:
         format = path.suffix[1:].lower() if path else None
@@ -82,8 +82,10 @@ def report(
     contents = {path: made["report.html"]} if format == "html" else _folder(path, made)
     said.columns = ("file", "bytes")
     said.rows = [(str(file), size) for file, size in write_files(contents, force).items()]
-    compile_it = f" Compile {paper.MAIN_FILE} there, or input its parts." * (format == "latex")
-    said.notes.append(f"Wrote {path}.{compile_it}")
+    note = f"Wrote {path}."
+    if format == "latex":
+        note += f" Compile {paper.MAIN_FILE} there, or input its parts."
+    said.notes.append(note)
     return said
 
 

@@ -47,16 +47,18 @@ def verb(
     def decorate(method: Method) -> Method:
         named, options = parameters_of(method)
         signature = inspect.signature(method)
-        defaults = {name: each.default for name, each in options.items() if not each.option.group}
-        takes_any = any(each.kind == each.VAR_KEYWORD for each in signature.parameters.values())
-        keywords = {n for n, each in signature.parameters.items() if each.kind in _BY_NAME}
+        defaults = {
+            name: options[name].default for name in options if not options[name].option.group
+        }
+        kinds = {name: parameter.kind for name, parameter in signature.parameters.items()}
+        takes_any_keyword = inspect.Parameter.VAR_KEYWORD in kinds.values() and not options
+        keywords = {name: named[name] for name in named if kinds[name] in _BY_NAME}
 
         @wraps(method)
         def run(*arguments: Any, **given: Any) -> Any:
-            if options or not takes_any:
-                own = {name: given.pop(name) for name in given.keys() & keywords}
-                known = {**{n: each for n, each in named.items() if n in keywords}, **options}
-                given = defaults | checked(known, given, method.__name__) | own
+            if not takes_any_keyword:
+                as_given = {name: given.pop(name) for name in keywords if name in given}
+                given = defaults | checked(keywords | options, given, method.__name__) | as_given
             for name, value in signature.bind(*arguments, **given).arguments.items():
                 if name in named and named[name].choices and value is not None:
                     check_choice(name, value, named[name].item)
@@ -78,32 +80,33 @@ _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_O
 
 
 def verbs_of(owner: type) -> dict[str, Verb]:
-    return {name: each.verb for name, each in vars(owner).items() if hasattr(each, "verb")}
+    return {name: member.verb for name, member in vars(owner).items() if hasattr(member, "verb")}
 
 
 def grouped(parameters: dict[str, Parameter]) -> dict[str, list[Parameter]]:
     """By their headings, with the verb's own first."""
     groups: dict[str, list[Parameter]] = {"Options": []}
-    for each in parameters.values():
-        groups.setdefault(each.option.group or "Options", []).append(each)
+    for parameter in parameters.values():
+        groups.setdefault(parameter.option.group or "Options", []).append(parameter)
     return {heading: members for heading, members in groups.items() if members}
 
 
 def _documented(text: str, parameters: dict[str, Parameter]) -> str:
-    sections = (
-        "\n    ".join([f"{heading}:", *(f"{each.name}: {each.help}" for each in members)])
-        for heading, members in grouped(parameters).items()
-    )
-    return "\n\n".join([text, *sections])
+    for heading, members in grouped(parameters).items():
+        text += f"\n\n{heading}:"
+        text += "".join(f"\n    {member.name}: {member.help}" for member in members)
+    return text
 
 
 def _spelled_out(signature: inspect.Signature, options: dict[str, Parameter]) -> inspect.Signature:
     """With each option by name, which is what a notebook completes from."""
-    own = [
-        each.replace(annotation=each.empty)
-        for each in signature.parameters.values()
-        if not (options and each.kind == each.VAR_KEYWORD)
+    parameters = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in signature.parameters.values()
+        if not (options and parameter.kind == parameter.VAR_KEYWORD)
     ]
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    rest = (inspect.Parameter(n, keyword, default=each.default) for n, each in options.items())
-    return signature.replace(parameters=[*own, *rest])
+    for name, option in options.items():
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        )
+    return signature.replace(parameters=parameters)

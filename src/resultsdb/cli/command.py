@@ -1,34 +1,27 @@
-"""A command, made from a verb's declaration."""
+"""A Typer command, made from a verb's declaration."""
 
 import inspect
 import re
 import sys
-from collections.abc import Callable
-from functools import cached_property
+from types import GenericAlias
 from typing import Annotated, Any
 
-import click
+import typer
 
 from resultsdb.api.database import Database
-from resultsdb.api.verbs import Verb, grouped
-from resultsdb.cli.interrupts import ended_by_ctrl_c
+from resultsdb.api.verbs import Verb
+from resultsdb.cli.help import VerbHelp
+from resultsdb.cli.interrupts import INTERRUPTED, stop_soon
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import FileOptions, StudyOption
-from resultsdb.options.parameters import Option, Parameter, declared, flag, flags, parameter
+from resultsdb.options.parameters import Option, Parameter, declared, flag, flags, parameter_from
+from resultsdb.runtime.host_program import whole_call
 from resultsdb.tabular.rows import Format, Rows
 
-_FORMAT = parameter("format", Annotated[Format, Option("How to print the rows.")])
-_DB = parameter(
-    "db",
-    Annotated[
-        str,
-        Option(
-            "A DuckDB file or a postgresql:// URL, if not RESULTSDB_URL or results.duckdb.",
-            "PATH_OR_URL",
-        ),
-    ],
-)
+_FORMAT = parameter_from("format", Annotated[Format, Option("How to print the rows.")])
+_DB_HELP = "A DuckDB file or a postgresql:// URL, if not RESULTSDB_URL or results.duckdb."
+_DB = parameter_from("db", Annotated[str, Option(_DB_HELP, "PATH_OR_URL")])
 _METAVARS = {int: "N", float: "X"}
 
 
@@ -44,121 +37,121 @@ class _Collecting(Database):
         self.rows = rows
 
 
-class VerbCommand(click.Command):
-    def __init__(self, words: list[str], verb: Verb, method: Callable[[Database], Any]) -> None:
-        """`method` finds the verb's method on a database."""
-        self._verb, self._method = verb, method
+class VerbCommand:
+    def __init__(self, verb: Verb, group: str | None) -> None:
+        """`group` is the word that the command goes under, such as `db`."""
+        self.name = verb.method.__name__.replace("_", "-")
+        self._verb, self._group = verb, group
         self._signature = inspect.signature(verb.method).parameters
-        self._arguments = {
-            name: each
-            for name, each in verb.named.items()
-            if self._signature[name].kind != inspect.Parameter.KEYWORD_ONLY
-            and not each.option.short
-        }
-        own = {n: each for n, each in (verb.named | verb.options).items() if n != "study"}
-        common = {"format": _FORMAT} if verb.prints_rows != "never" else {}
-        common |= {"db": _DB, **declared(StudyOption)}
-        self._flags = {n: each for n, each in own.items() if n not in self._arguments} | common
-        super().__init__(words[-1], help=_help(verb, words))
-        del self.params
+        self._arguments: dict[str, Parameter] = {}
+        self._flags: dict[str, Parameter] = {}
+        for name, parameter in (verb.named | verb.options).items():
+            if self._is_positional(name) and not parameter.option.short:
+                self._arguments[name] = parameter
+            elif name != "study":
+                self._flags[name] = parameter
+        if verb.prints_rows != "never":
+            self._flags["format"] = _FORMAT
+        self._flags |= {"db": _DB, **declared(StudyOption)}
 
-    @cached_property
-    def params(self) -> list[click.Parameter]:  # type: ignore[override]
-        """Made only for the command that runs."""
-        arguments = map(self._argument, self._arguments.values())
-        return [*arguments, *map(self._flag, self._flags.values())]
+    def add_to(self, app: typer.Typer, with_parameters: bool) -> None:
+        """Typer reads a command's parameters from the signature of its function."""
 
-    def invoke(self, context: click.Context) -> None:
-        given = {name: v for name, v in context.params.items() if v is not None and v != ()}
-        others = {n: given[n] for n in self._flags if n in given and n not in declared(FileOptions)}
+        def command(**values: Any) -> None:
+            self._run({name: value for name, value in values.items() if value not in (None, [])})
+
+        parameters: list[inspect.Parameter] = []
+        if with_parameters:
+            parameters += map(self._argument, self._arguments.values())
+            parameters += map(self._flag, self._flags.values())
+        vars(command)["__signature__"] = inspect.Signature(parameters)
+        app.command(self.name, cls=VerbHelp, help=self._help())(command)
+
+    def _run(self, given: dict[str, Any]) -> None:
+        others = [name for name in self._flags if name not in declared(FileOptions)]
         database = _Collecting(given.pop("db", None), given.get("study"))
-        database._command = (self.name or "", *flags(others))
-        printing, format = self._verb.prints_rows, None
-        if printing != "never":
-            format = given.pop("format", "table" if printing == "always" else None)
+        database._command = (
+            self.name,
+            *flags({name: given[name] for name in others if name in given}),
+        )
+        format = None
+        if self._verb.prints_rows != "never":
+            format = given.pop("format", "table" if self._verb.prints_rows == "always" else None)
         if "study" not in self._verb.named | self._verb.options:
             given.pop("study", None)
         arguments: list[Any] = []
-        for name, each in self._signature.items():
-            if each.kind == each.VAR_POSITIONAL:
+        for name in self._signature:
+            if self._takes_many(name):
                 arguments += given.pop(name, ())
-            elif name in given and each.kind != each.KEYWORD_ONLY:
+            elif name in given and self._is_positional(name):
                 arguments.append(given.pop(name))
         try:
-            with ended_by_ctrl_c(), ProgressLine() as progress:
+            with whole_call(on_ctrl_c=stop_soon), ProgressLine() as progress:
                 database._progress, database._confirm = progress, _confirm
                 self._method(database)(*arguments, **given)
         except ResultsError as error:
             say(f"Error: {error}")
-            context.exit(1)
+            raise typer.Exit(1) from None
+        except KeyboardInterrupt:
+            say("Interrupted. Nothing was left half stored.")
+            raise typer.Exit(INTERRUPTED) from None
         show(database.rows, format)
-        context.exit(database.rows.exit_code)
+        raise typer.Exit(database.rows.exit_code)
 
-    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        params = {each.name: each for each in self.params}
-        sections = {"Arguments": [(_metavar(e), e.help) for e in self._arguments.values()]}
-        for heading, members in grouped(self._flags).items():
-            every = (params[each.name].get_help_record(context) for each in members)
-            sections[heading] = list(filter(None, every))
-        for heading, records in sections.items():
-            if records:
-                with formatter.section(heading):
-                    formatter.write_dl(records)
+    def _method(self, database: Database) -> Any:
+        owner = database.stats if self._group == "stats" else database
+        return getattr(owner, self._verb.method.__name__)
 
-    def _argument(self, each: Parameter) -> click.Argument:
-        is_many = self._signature[each.name].kind == inspect.Parameter.VAR_POSITIONAL
-        is_required = each.option.required if is_many else self._is_required(each)
-        shown = _metavar(each) if is_required else f"[{_metavar(each)}]"
-        return click.Argument(
-            [each.name],
-            type=_type(each),
-            nargs=-1 if is_many else 1,
-            required=is_required,
-            metavar=shown + "..." * is_many,
+    def _argument(self, parameter: Parameter) -> inspect.Parameter:
+        metavar = parameter.option.metavar or parameter.name.upper()
+        argument = typer.Argument(self._default(parameter), metavar=metavar, help=parameter.help)
+        return _typed(parameter, argument, self._takes_many(parameter.name))
+
+    def _flag(self, parameter: Parameter) -> inspect.Parameter:
+        option = typer.Option(
+            self._default(parameter),
+            *filter(None, [parameter.option.short, flag(parameter.name)]),
+            metavar=parameter.option.metavar or _METAVARS.get(parameter.item, "NAME"),
+            help=parameter.help,
+            rich_help_panel=parameter.option.group,
+        )
+        return _typed(parameter, option, parameter.repeats)
+
+    def _default(self, parameter: Parameter) -> Any:
+        """Typer takes `...` for required. All else is None, so the verb knows what was given."""
+        is_required = parameter.option.required
+        if parameter.name in self._signature and not self._takes_many(parameter.name):
+            is_required |= self._signature[parameter.name].default is inspect.Parameter.empty
+        return ... if is_required else None
+
+    def _is_positional(self, name: str) -> bool:
+        return (
+            name in self._signature and self._signature[name].kind != inspect.Parameter.KEYWORD_ONLY
         )
 
-    def _flag(self, each: Parameter) -> click.Option:
-        """It has no default, so that the verb knows what was given."""
-        names = [*filter(None, [each.option.short]), flag(each.name), each.name]
-        if each.item is bool:
-            return click.Option(names, is_flag=True, default=None, help=each.help)
-        return click.Option(
-            names,
-            type=_type(each),
-            metavar=each.option.metavar or _METAVARS.get(each.item, "NAME"),
-            multiple=each.repeats,
-            nargs=2 if each.is_pair else 1,
-            required=self._is_required(each),
-            help=each.help,
-        )
+    def _takes_many(self, name: str) -> bool:
+        return self._signature[name].kind == inspect.Parameter.VAR_POSITIONAL
 
-    def _is_required(self, each: Parameter) -> bool:
-        named = self._signature.get(each.name)
-        return each.option.required or (named is not None and named.default is named.empty)
+    def _help(self) -> str:
+        text = re.split(r"\n\n(?:Returns|In Python)", self._verb.help)[0]
+        words = ["Example: resultsdb", self._group, self.name, self._verb.example]
+        # Typer fills a paragraph unless it starts with \b, and a table must stay as it is.
+        paragraphs = [f"\b\n{part}" if "  " in part else part for part in text.split("\n\n")]
+        return "\n\n".join([*paragraphs, "\b\n" + " ".join(filter(None, words))])
 
 
-def _type(each: Parameter) -> Any:
-    if each.choices:
-        return click.Choice(each.choices)
-    # The shell completes the name of a file. The verb says what is wrong with one.
-    is_file = re.match("FILE|PATH|TARGET", _metavar(each))
-    return click.Path(readable=False) if is_file else each.item
-
-
-def _metavar(each: Parameter) -> str:
-    return each.option.metavar or each.name.upper()
-
-
-def _help(verb: Verb, words: list[str]) -> str:
-    text = re.split(r"\n\n(?:Returns|In Python)", verb.help)[0]
-    example = " ".join(["Example: resultsdb", *words, verb.example or ""]).strip()
-    # Click fills a paragraph unless it starts with \b, and a table or a command must stay as it is.
-    paragraphs = ["\b\n" * ("  " in each) + each for each in text.split("\n\n")]
-    return "\n\n".join([*paragraphs, f"\b\n{example}"])
+def _typed(parameter: Parameter, declaration: Any, is_list: bool) -> inspect.Parameter:
+    kind = parameter.item
+    if is_list:
+        kind = GenericAlias(list, kind)
+    elif parameter.is_pair:
+        kind = GenericAlias(tuple, (kind, kind))
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(parameter.name, keyword, default=declaration, annotation=kind)
 
 
 def _confirm(preview: Rows) -> bool:
     say(*preview.notes)
     if not (sys.stdin and sys.stdin.isatty()):
         raise ResultsError("There is no terminal to ask on, so nothing was removed. Pass --yes.")
-    return click.confirm("Remove it for good?", err=True)
+    return typer.confirm("Remove it for good?", err=True)

@@ -2,83 +2,90 @@
 
 import re
 import sys
-from operator import attrgetter
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
-import click
+import typer
+from typer import completion
 
 from resultsdb import __version__
 from resultsdb.api.database import Database
 from resultsdb.api.stats_verbs import Stats
 from resultsdb.api.verbs import verbs_of
 from resultsdb.cli.command import VerbCommand
+from resultsdb.cli.help import GroupHelp
 from resultsdb.cli.interrupts import end_at_once_on_ctrl_c
 from resultsdb.cli.startup import short_lived_process
 from resultsdb.errors import URL_PASSWORD
 
 
-class _Commands(click.Group):
-    def list_commands(self, context: click.Context) -> list[str]:
-        """In the order of their declarations."""
-        return list(self.commands)
-
-    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        """Click's own would cut each summary short."""
-        lines = [(name, (each.help or "").split("\n")[0]) for name, each in self.commands.items()]
-        with formatter.section("Commands"):
-            formatter.write_dl(lines)
-
-    def invoke(self, context: click.Context) -> Any:
-        try:
-            return super().invoke(context)
-        except KeyboardInterrupt:
-            context.exit(130)
-
-
-def _commands(owner: type, under: str | None = None) -> list[click.Command]:
-    is_stats = owner is Stats
-    return [
-        VerbCommand(
-            [*filter(None, [under]), name.replace("_", "-")],
-            verb,
-            attrgetter(f"stats.{name}" if is_stats else name),
-        )
-        for name, verb in verbs_of(owner).items()
-        if verb.example is not None and (is_stats or verb.under == under)
-    ]
+def make_app(words: Sequence[str] = ()) -> typer.Typer:
+    """Given a command line's words, only the commands among them get their parameters."""
+    app = _group(
+        "Store the results of learning algorithms, and rank them by pairwise tests.\n\n"
+        "Example: resultsdb ingest results.csv && resultsdb leaderboard"
+    )
+    app.callback()(_program_options)
+    groups = {
+        "stats": _group(f"{Database.stats.__doc__}\n\nExample: resultsdb stats friedman"),
+        "db": _group("Look after the database."),
+    }
+    for name, group in groups.items():
+        app.add_typer(group, name=name)
+    for owner in (Database, Stats):
+        for verb in verbs_of(owner).values():
+            if verb.example is not None:
+                under = "stats" if owner is Stats else verb.under
+                command = VerbCommand(verb, under)
+                command.add_to(groups[under] if under else app, not words or command.name in words)
+    # This registers Typer's shells, which it otherwise does only with its own two options.
+    completion.get_completion_inspect_parameters()
+    return app
 
 
-def _print_completion(context: click.Context, _: object, shell: str | None) -> None:
+def _group(help: str) -> typer.Typer:
+    return typer.Typer(
+        cls=GroupHelp,
+        help=help,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"resultsdb {__version__}")
+        raise typer.Exit
+
+
+def _print_completion(context: typer.Context, shell: str | None) -> None:
     if shell and not context.resilient_parsing:
-        from click.shell_completion import shell_complete
+        variable = "_RESULTSDB_COMPLETE"
+        completion.shell_complete(context.command, {}, "resultsdb", variable, f"source_{shell}")
+        raise typer.Exit
 
-        shell_complete(program, {}, "resultsdb", "_RESULTSDB_COMPLETE", f"{shell}_source")
-        context.exit()
 
-
-program = _Commands(
-    "resultsdb",
-    [
-        *_commands(Database),
-        _Commands(
-            "stats",
-            _commands(Stats, "stats"),
-            help=f"{Database.stats.__doc__}\n\nExample: resultsdb stats friedman",
+def _program_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
         ),
-        _Commands("db", _commands(Database, "db"), help="Look after the database."),
-    ],
-    help="Store the results of learning algorithms, and rank them by pairwise tests.\n\n"
-    "Example: resultsdb ingest results.csv && resultsdb leaderboard",
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-click.version_option(__version__, message="resultsdb %(version)s")(program)
-click.option(
-    "--completion",
-    type=click.Choice(["bash", "zsh", "fish"]),
-    callback=_print_completion,
-    expose_value=False,
-    help="Print the script that lets this shell complete commands and options.",
-)(program)
+    ] = False,
+    shell: Annotated[
+        Literal["bash", "zsh", "fish"] | None,
+        typer.Option(
+            "--completion",
+            metavar="[bash|zsh|fish]",
+            callback=_print_completion,
+            help="Print the script that lets this shell complete commands and options.",
+        ),
+    ] = None,
+) -> None:
+    pass
 
 
 def _refuse_stray_passwords(words: list[str]) -> None:
@@ -96,6 +103,7 @@ def _refuse_stray_passwords(words: list[str]) -> None:
 
 def run() -> None:
     end_at_once_on_ctrl_c()
-    _refuse_stray_passwords(sys.argv[1:])
+    words = sys.argv[1:]
+    _refuse_stray_passwords(words)
     with short_lived_process():
-        program(prog_name="resultsdb")
+        make_app(words)(prog_name="resultsdb", windows_expand_args=False)

@@ -30,7 +30,7 @@ def show(rows: Rows, format: Format | None) -> None:
             sys.stdout.flush()
         except OSError as error:
             if isinstance(error, BrokenPipeError):
-                raise  # the reader has what it wanted, and Click leaves quietly
+                raise  # the reader has what it wanted, and Typer leaves quietly
             sys.exit(f"Error: Cannot write the rows: {error.strerror}.")
     if rows.text:
         print(printable(rows.text), flush=True)
@@ -39,7 +39,8 @@ def show(rows: Rows, format: Format | None) -> None:
 
 def say(*notes: str) -> None:
     width = _width(sys.stderr.isatty())
-    for line in (line for note in notes for line in printable(note).split("\n")):
+    lines = [line for note in notes for line in printable(note).split("\n")]
+    for line in lines:
         # What is there to be copied stays on one line.
         if width and not line.startswith(("  resultsdb ", "  As options: ")):
             indent = "    " if line.startswith("    ") else "  "
@@ -68,7 +69,8 @@ class ProgressLine:
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         # A wait of unknown length is told of at once, as no later call may come.
-        begins_wait, self._is_waiting = not (total or self._is_waiting), not total
+        begins_wait = total == 0 and not self._is_waiting
+        self._is_waiting = total == 0
         if time.monotonic() < self._next and not begins_wait:
             return
         self._next = time.monotonic() + _SECONDS_BETWEEN_LINES[self._is_terminal]

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from resultsdb.errors import ResultsError
+from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.cells.labels import groups
@@ -59,8 +59,9 @@ class _Attempt:
 def advised(doubt: Doubt, given: ReadOptions, call: Call) -> ResultsError:
     """The refusal, with the commands that settle it."""
     offers, obstacle = _search(doubt, given, call)
+    refusal = UnnamedLearnerError if {FROM_PATH: "learner"} in doubt.remedies else ResultsError
     if not offers:
-        return ResultsError(f"{doubt}{obstacle}")
+        return refusal(f"{doubt}{obstacle}")
     # Each answer to the first doubt is shown, before a second way to follow one up.
     firsts = {attempt.branch: gives for gives, attempt in reversed(offers.items())}.values()
     shown = sorted(offers, key=lambda gives: gives not in firsts)[:_MOST_OFFERS]
@@ -69,7 +70,7 @@ def advised(doubt: Doubt, given: ReadOptions, call: Call) -> ResultsError:
     shown.sort(key=lambda each: offers[each].options.as_learner != given.as_learner)
     lines = [f"\n  {call.spelled(offers[gives].options)}\n    {gives}" for gives in shown]
     lead = "This reads it:" if len(lines) == 1 else "Each of these reads it, the likeliest first:"
-    return ResultsError(f"{doubt.cause}\n{lead}{''.join(lines)}")
+    return refusal(f"{doubt.cause}\n{lead}{''.join(lines)}")
 
 
 def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _Attempt], str]:

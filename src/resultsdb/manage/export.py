@@ -48,13 +48,8 @@ class Export:
         self.counts: dict[str, int] = {}
         """Of each kind of row that there is."""
 
-    def take(
-        self, store: Store, study: Study, progress: Progress, learner_id: int | None = None
-    ) -> None:
-        """With `learner_id`, the results of that learner only."""
+    def take(self, store: Store, study: Study, progress: Progress) -> None:
         runs = catalogue.runs(store, study)
-        if learner_id is not None:
-            runs = {name: ids[runs["learner_id"] == learner_id] for name, ids in runs.items()}
         for kind in _STORED:
             for part in _parts(store, runs, kind, progress):
                 self._add(kind, part)

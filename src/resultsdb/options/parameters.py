@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
 from numbers import Real
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Annotated, Any, ClassVar, Literal, Self, Union, Unpack, get_args, get_origin
 
 from resultsdb.errors import ResultsError
@@ -57,7 +57,9 @@ class Parameter:
     def default(self) -> Any:
         if self.option.default is not None:
             return self.option.default
-        return () if self.repeats else False if self.item is bool else None
+        if self.repeats:
+            return ()
+        return False if self.item is bool else None
 
     @property
     def help(self) -> str:
@@ -115,11 +117,11 @@ class Parameter:
         raise ResultsError(f"{flag(self.name)} must be {kind}, not {value!r}.")
 
 
-def parameter(name: str, annotation: Any) -> Parameter:
+def parameter_from(name: str, annotation: Any) -> Parameter:
     kind, option = get_args(annotation)
     is_union = get_origin(kind) in (Union, UnionType)
-    kinds = [each for each in (get_args(kind) if is_union else [kind]) if each is not NoneType]
-    repeats = any(get_origin(each) is Iterable for each in kinds)
+    kinds = get_args(kind) if is_union else (kind,)
+    repeats = any(get_origin(member) is Iterable for member in kinds)
     is_pair = get_origin(kinds[0]) is tuple
     item = get_args(kinds[0])[0] if is_pair else kinds[0]
     item = Literal[option.choices] if option.choices else item
@@ -130,10 +132,10 @@ def parameter(name: str, annotation: Any) -> Parameter:
 @cache
 def declared(options: type) -> dict[str, Parameter]:
     """The parameters of one of the classes in `resultsdb.options.declarations`."""
-    return {name: _cached(name, each) for name, each in options.__annotations__.items()}
+    return {name: _cached(name, kind) for name, kind in options.__annotations__.items()}
 
 
-_cached = cache(parameter)  # most options are shared by many classes
+_cached = cache(parameter_from)  # most options are shared by many classes
 
 
 def parameters_of(method: Callable[..., Any]) -> tuple[dict[str, Parameter], dict[str, Parameter]]:
@@ -144,7 +146,7 @@ def parameters_of(method: Callable[..., Any]) -> tuple[dict[str, Parameter], dic
         if origin is Unpack:
             options = declared(get_args(annotation)[0])
         elif origin is Annotated:
-            named[name] = parameter(name, annotation)
+            named[name] = parameter_from(name, annotation)
     return named, options
 
 
@@ -186,20 +188,20 @@ def flag(option: str) -> str:
 
 def flags(given: Mapping[str, Any]) -> Iterator[str]:
     """The words that give these options on the command line."""
-    for option, value in given.items():
-        for each in several(value):
-            if each is True:
+    for option, values in given.items():
+        for value in several(values):
+            if value is True:
                 yield flag(option)
-            elif str(each).startswith("-"):
-                yield f"{flag(option)}={each}"
+            elif str(value).startswith("-"):
+                yield f"{flag(option)}={value}"
             else:
-                yield from (flag(option), str(each))
+                yield from (flag(option), str(value))
 
 
 def several(value: Any) -> Iterable[Any]:
     """A repeatable option, given once or as a collection. A mapping gives KEY=VALUE pairs."""
     if isinstance(value, Mapping):
-        return [f"{key}={each}" for key, each in value.items()]
+        return [f"{key}={item}" for key, item in value.items()]
     return value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 

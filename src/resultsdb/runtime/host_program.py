@@ -8,7 +8,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -62,13 +62,16 @@ _interrupts: list[BaseException] = []
 
 
 @contextmanager
-def whole_call() -> Iterator[None]:
-    """Around a call of the API. One may be inside another."""
+def whole_call(on_ctrl_c: Callable[..., None] | None = None) -> Iterator[None]:
+    """Around a call of the API. One may be inside another.
+
+    `on_ctrl_c` handles the signal meanwhile, unless the program ignores it or has a handler.
+    """
     if not _gate.enter():
         yield
         return
     try:
-        with _ended_by_interrupt():
+        with _ended_by_interrupt(on_ctrl_c):
             yield
     finally:
         _gate.leave()
@@ -88,17 +91,19 @@ def stop_if_interrupted() -> None:
 
 
 @contextmanager
-def _ended_by_interrupt() -> Iterator[None]:
+def _ended_by_interrupt(on_ctrl_c: Callable[..., None] | None) -> Iterator[None]:
     """Libraries swallow KeyboardInterrupt, or turn it into errors of their own. It is raised
     again before the next commit, and at the latest when the call ends."""
     theirs = signal.getsignal(signal.SIGINT)
-    if not callable(theirs) or threading.current_thread() is not threading.main_thread():
+    is_default = theirs in (signal.SIG_DFL, signal.default_int_handler)
+    handler = on_ctrl_c if on_ctrl_c and is_default else theirs
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def remember(number: int, frame: FrameType | None) -> None:
         try:
-            theirs(number, frame)
+            handler(number, frame)
         except BaseException as interrupt:
             _interrupts.append(interrupt)
             raise

@@ -31,10 +31,7 @@ def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, i
         for part in _parts(source, table):
             progress("Copying", done, len(every))
             sent = _fingerprint(part, *sent)
-            if isinstance(part, dict):
-                target.insert_arrays(table, part)
-            else:
-                target.insert(table, part)
+            _insert(target, table, part)
         for part in _parts(target, table):
             progress("Copying", done, len(every))
             arrived = _fingerprint(part, *arrived)
@@ -47,7 +44,39 @@ def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, i
     return counts
 
 
-def _parts(store: Store, table: sa.Table) -> Iterator[Part]:
+def copy_learner(source: Store, target: Store, study_id: int, learner_id: int) -> None:
+    """Copy one learner's results into an empty database, without its tags, info or rankings."""
+    is_its_run = tables.runs.c.learner_id == learner_id
+    run_ids = sa.select(tables.runs.c.id).where(is_its_run)
+    dataset_ids = sa.select(tables.runs.c.dataset_id).where(is_its_run)
+    wanted: dict[sa.Table, sa.ColumnElement[bool]] = {
+        tables.counters: sa.true(),
+        tables.studies: tables.studies.c.id == study_id,
+        tables.learners: tables.learners.c.id == learner_id,
+        tables.datasets: tables.datasets.c.id.in_(dataset_ids),
+        tables.runs: is_its_run,
+    }
+    for table in (tables.measures, tables.classes, tables.cases):
+        wanted[table] = table.c.study_id == study_id
+    for table in (tables.tags_of_datasets, tables.bare_labels, tables.split_instances):
+        wanted[table] = table.c.dataset_id.in_(dataset_ids)
+    predictions = tables.numeric_predictions, tables.class_predictions
+    for table in (tables.scores, tables.amended_scores, tables.summaries, *predictions):
+        wanted[table] = table.c.run_id.in_(run_ids)
+    target.delete(tables.counters)
+    for table, condition in wanted.items():
+        for part in _parts(source, table, condition):
+            _insert(target, table, part)
+
+
+def _insert(store: Store, table: sa.Table, part: Part) -> None:
+    if isinstance(part, dict):
+        store.insert_arrays(table, part)
+    else:
+        store.insert(table, part)
+
+
+def _parts(store: Store, table: sa.Table, *wanted: sa.ColumnElement[bool]) -> Iterator[Part]:
     """The table's rows, a range of its first column at a time."""
     first = table.c[0]
     is_numeric = not any(isinstance(c.type, sa.String | sa.DateTime) for c in table.c)
@@ -55,6 +84,7 @@ def _parts(store: Store, table: sa.Table) -> Iterator[Part]:
     if isinstance(first.type, sa.Integer):
         sizes = store.arrays(
             sa.select(first, sa.cast(sa.func.count(), sa.BigInteger).label("size"))
+            .where(*wanted)
             .group_by(first)
             .order_by(first)
         )
@@ -64,9 +94,9 @@ def _parts(store: Store, table: sa.Table) -> Iterator[Part]:
     for condition in conditions:
         if is_numeric:
             columns = (sa.cast(c, sa.Double).label(c.name) if c.nullable else c for c in table.c)
-            yield store.arrays(sa.select(*columns).where(condition))
+            yield store.arrays(sa.select(*columns).where(condition, *wanted))
         else:
-            yield [row._asdict() for row in store.rows(sa.select(table).where(condition))]
+            yield [row._asdict() for row in store.rows(sa.select(table).where(condition, *wanted))]
 
 
 def _fingerprint(part: Part, n_rows: int, total: int) -> tuple[int, int]:

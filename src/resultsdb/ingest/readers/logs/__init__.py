@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from resultsdb.errors import ResultsError
+from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.design import Part
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.experiment.names import counted, name_key
@@ -171,7 +171,7 @@ def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
         model = own or log.model
         dataset = said.pop("dataset", None) or options.as_dataset or log.dataset
         if not (model and dataset):
-            raise ResultsError(
+            raise (ResultsError if model else UnnamedLearnerError)(
                 f"{log.path} is a harness's log, but does not say its model and task. Give it back "
                 "its name and folder, pass --as-learner and --as-dataset, or say what its path "
                 "means, as in --path-pattern '{learner}/{dataset}.jsonl'."
