@@ -70,5 +70,6 @@ def test_full_disk_raises_in_every_verb_and_leaves_the_program_running(folder):
     for verb, message in in_child(host_program.write_without_room, db, as_table(SECOND)).items():
         assert "File too large" in message, verb
     assert_sound(db, FIRST)
-    keys = "select * from duckdb_constraints() where constraint_type <> 'NOT NULL'"
-    assert db.sql(keys).empty, "a commit that fails after a key is added again aborts Python"
+    keys = "select constraint_text from duckdb_constraints() where constraint_type <> 'NOT NULL'"
+    # A commit that fails after any other key is added again aborts Python.
+    assert set(db.sql(keys).constraint_text) == {"PRIMARY KEY(id)"}

@@ -8,12 +8,13 @@ import uuid
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
 
 import resultsdb
 from resultsdb import ResultsError
-from resultsdb.store import schema, tables
+from resultsdb.store import schema
 from resultsdb.store.location import locate
 from support.databases import every_view, run_sql
 from support.stored_revisions import STORED, views_digest
@@ -105,15 +106,35 @@ def test_analysts_views_of_rankings_outlive_the_new_cache(db, url):
     assert query(db, "select distinct learner from winners") == [("A",)]
 
 
-def test_an_upgrade_takes_no_name_from_analysts(db, url):
-    restore("resultsdb_0001", url)
-    with locate(url).connect("read") as store:
-        new = {*tables.metadata.tables, *schema.view_definitions()} - store.relations()
-    run_sql(url, "create table info (mine integer)")
-    run_sql(url, *(f"create view {name} as select 1 as mine" for name in new - {"info"}))
+@pytest.mark.parametrize("revision", ["resultsdb_0001", "resultsdb_0002"])
+def test_an_upgrade_takes_no_name_from_analysts(db, url, revision, tmp_path):
+    def relations(where):
+        with locate(where).connect("read") as store:
+            return store.relations()
+
+    restore(revision, url)
+    restore(REVISIONS[REVISIONS.index(revision) - 1], str(tmp_path / "next.duckdb"))
+    new = relations(tmp_path / "next.duckdb") - relations(url)
+    table, *views = sorted(new)
+    run_sql(url, f"create table {table} (mine integer)")
+    run_sql(url, *(f"create view {name} as select 1 as mine" for name in views))
     with pytest.raises(ResultsError, match=f"left as it is.*: {', '.join(sorted(new))}. Rename"):
         db.upgrade()
-    run_sql(url, "select mine from leaderboard_history")
+    run_sql(url, *(f"select mine from {name}" for name in new))
+
+
+def test_an_upgrade_merges_a_row_that_is_there_twice_and_then_keeps_it_single(file_db, tmp_path):
+    path = str(tmp_path / "results.duckdb")
+    restore("resultsdb_0002", path)
+    twice = "insert into learners select * from learners where name = 'L1'"
+    run_sql(path, twice, "insert into runs select id, 0, 0 from runs where id = 1")
+    with pytest.raises(ResultsError, match="rows of its table runs have the id 1"):
+        file_db.upgrade()
+    run_sql(path, "delete from runs where learner_id = 0")
+    file_db.upgrade()
+    file_db.check()
+    with pytest.raises(sa.exc.IntegrityError):
+        run_sql(path, twice)
 
 
 def test_a_saved_glob_with_brackets_selects_the_same_after_an_upgrade(db, url):

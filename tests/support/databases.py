@@ -1,8 +1,13 @@
 """Reaching into a database, behind the product's back."""
 
+import numpy as np
 import pandas as pd
 import sqlalchemy as sa
 
+from resultsdb.ingest.batch import Batch, CaseTags, Labels, Source
+from resultsdb.ingest.load.load import load
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.runtime.progress import silent
 from resultsdb.store.location import locate
 from resultsdb.store.schema import view_definitions
 from support.studies import as_table, query, random_scores
@@ -12,6 +17,21 @@ def run_sql(url, *statements):
     with locate(url).connect("create") as store:
         for statement in statements:
             store.execute(sa.text(statement))
+
+
+def tag_cases(db, rows, mode="add", study=None):
+    """Loads a batch of nothing but these datasets, instances, keys and values."""
+
+    def labels(texts):
+        names, codes = np.unique(texts, return_inverse=True)
+        return Labels(names.tolist(), codes.astype(np.int32))
+
+    tags = CaseTags(*map(labels, zip(*rows, strict=True)))
+    batch = Batch([Source("tags", repr(rows), len(rows), "tags")], case_tags=tags)
+    with db._target(study).open("write") as (store, opened):
+        loaded = load(store, opened, batch, ReadOptions(), mode, silent)
+    db.refresh(study=study)
+    return loaded
 
 
 def fill(db):
@@ -31,6 +51,7 @@ def fill(db):
         (n, "d", i, "xy"[i % 2], "xy"[i * k % 2]) for k, n in enumerate("AB") for i in range(14)
     ]
     db.ingest(pd.DataFrame(classes, columns=columns), study="classes")
+    tag_cases(db, [("d", str(i), "Topic", "ab"[i % 2]) for i in range(14)], study="classes")
     # Ids that restart in each fold, and a run that leaves out a prediction of a repeated one.
     columns.insert(2, "fold")
     restarting = [(n, "d", k, i, i + k / 2, i + 0.25) for n in "AB" for k in (0, 1) for i in (1, 2)]

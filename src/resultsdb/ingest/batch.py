@@ -102,6 +102,20 @@ class Info:
     source: NDArray[np.int32]
 
 
+@dataclass(frozen=True)
+class CaseTags:
+    """One row a tag of an instance. No (dataset, instance, key) repeats, and no text is empty.
+
+    Keys differ by `name_key`.
+    """
+
+    dataset: Labels
+    instance: Labels
+    """The instance part of a case's label: `q1`, also for the case `seed=2, instance=q1`."""
+    key: Labels
+    value: Labels
+
+
 @dataclass
 class Batch:
     sources: list[Source]
@@ -119,12 +133,15 @@ class Batch:
     dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
     """By dataset name."""
     info: Info | None = None
+    case_tags: CaseTags | None = None
 
     @property
     def n_rows(self) -> int:
         parts = self.scores, self.predictions, self.class_predictions, self.info
-        return sum(len(part.source) for part in parts if part)
+        n_tags = len(self.case_tags.key.codes) if self.case_tags else 0
+        return n_tags + sum(len(part.source) for part in parts if part)
 
     def drop_rows(self) -> None:
         """Free their memory, whoever else holds the batch."""
-        self.scores = self.predictions = self.class_predictions = self.info = None
+        self.scores = self.predictions = self.class_predictions = None
+        self.info = self.case_tags = None

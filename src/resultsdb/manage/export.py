@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.ingest.detect.exported import COLUMNS, PROPERTIES, RECORD
+from resultsdb.ingest.detect import exported
+from resultsdb.ingest.detect.exported import PROPERTIES, RECORD
 from resultsdb.ingest.readers.engine import literal
 from resultsdb.ingest.readers.scratch import Scratch
 from resultsdb.runtime.progress import Progress
@@ -21,6 +22,7 @@ from resultsdb.store.designs import Designs
 from resultsdb.store.tags import Tagged, tag_rows
 from resultsdb.tabular.grouping import Columns, batches, positions
 
+COLUMNS = {**exported.COLUMNS, "case_tag": ("dataset", "instance", "property", "setting")}
 _ROWS_A_PART = 500_000
 _HEADERS = (
     *("learner", "dataset", "case_label", "instance", "measure", "value", "actual", "predicted"),
@@ -38,7 +40,10 @@ _NAMED_IN = {
     "measure": tables.measures,
     **dict.fromkeys(("case_label", "instance"), tables.cases),
     **dict.fromkeys(("actual_class", "predicted_class"), tables.classes),
+    "property": tables.case_tag_keys,
+    "setting": tables.case_tag_values,
 }
+_BY_ID = (*_STORED, "case_tag")
 
 
 class Export:
@@ -53,6 +58,8 @@ class Export:
         for kind in _STORED:
             for part in _parts(store, runs, kind, progress):
                 self._add(kind, part)
+        for part in _case_tags(store, runs):
+            self._add("case_tag", part)
         for table in dict.fromkeys(_NAMED_IN.values()):
             names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
             columns = {"id": np.array(list(names)), "name": self._texts(list(names.values()))}
@@ -110,6 +117,16 @@ def _parts(store: Store, runs: Columns, kind: str, progress: Progress) -> Iterat
         done += len(some)
 
 
+def _case_tags(store: Store, runs: Columns) -> Iterator[Columns]:
+    tags = tables.tags_of_cases.c
+    columns = tags["dataset_id", "instance_id", "key_id", "value_id"]
+    rows = store.arrays(
+        sa.select(*columns).where(store.one_of(tags.dataset_id, runs["dataset_id"]))
+    )
+    if len(rows["key_id"]):
+        yield dict(zip(COLUMNS["case_tag"], rows.values(), strict=True))
+
+
 def _properties(store: Store, study: Study) -> list[tuple[str, ...]]:
     return [
         (measure.name, key, spelling)
@@ -160,7 +177,7 @@ def _select(kind: str, headers: list[str]) -> str:
     fields, joins = [f"'{kind}' as {RECORD}"], []
     for header in headers:
         field = f'stored."{header}"' if header in COLUMNS[kind] else "null"
-        if kind in _STORED and header in COLUMNS[kind] and header in _NAMED_IN:
+        if kind in _BY_ID and header in COLUMNS[kind] and header in _NAMED_IN:
             joins.append(
                 f"join {_NAMED_IN[header].name}_names of_{header} on of_{header}.id = {field}"
             )

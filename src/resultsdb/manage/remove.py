@@ -185,6 +185,7 @@ def _remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
         Derived(store, study, dataset_ids).write(np.unique(numeric["run_id"]), revision, progress)
     delete_tags(store, "learner", list(removal.learners))
     delete_tags(store, "dataset", list(removal.datasets))
+    _remove_case_tags(store, removal)
     for table, ids in (
         (tables.runs, removal.runs),
         (tables.learners, removal.learners),
@@ -195,6 +196,22 @@ def _remove_rows(store: Store, removal: Removal, progress: Progress) -> None:
     _delete_unused_labels(store, study)
     _delete_unused_bare_parts(store)
     catalogue.mark_changed(store, study)
+
+
+def _remove_case_tags(store: Store, removal: Removal) -> None:
+    """They stay as long as their dataset does, under the study's first ingest if theirs goes."""
+    tags, ingests = tables.tags_of_cases, tables.ingests
+    store.delete(tags, store.one_of(tags.c.dataset_id, removal.datasets))
+    staying = ingests.c.study_id == removal.study.id, ~store.one_of(ingests.c.id, removal.ingests)
+    heir = sa.select(sa.func.min(ingests.c.id)).where(*staying).scalar_subquery()
+    orphaned = store.one_of(tags.c.ingest_id, removal.ingests)
+    store.execute(sa.update(tags).values(ingest_id=heir).where(orphaned))
+    for table, column in (
+        (tables.case_tag_keys, tags.c.key_id),
+        (tables.case_tag_values, tags.c.value_id),
+    ):
+        is_used = sa.exists().where(column == table.c.id)
+        store.delete(table, table.c.study_id == removal.study.id, ~is_used)
 
 
 def _delete(store: Store, table: sa.Table, gone: Columns) -> None:
@@ -234,8 +251,8 @@ def _delete_unused_labels(store: Store, study: Study) -> None:
     for table, columns in uses.items():
         unused = store.arrays(sa.select(table.c.id).where(table.c.study_id == study.id))["id"]
         if table is tables.cases:
-            paired = sa.select(tables.split_instances.c.case_id)
-            unused = np.setdiff1d(unused, store.arrays(paired)["case_id"])
+            for column in (tables.split_instances.c.case_id, tables.tags_of_cases.c.instance_id):
+                unused = np.setdiff1d(unused, store.arrays(sa.select(column))[column.name])
         for column in columns:
             ours = store.one_of(column.table.c.run_id, run_ids)
             used = sa.select(column.label("id")).where(ours, column.is_not(None)).distinct()

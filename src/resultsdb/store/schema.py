@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # The newest revision in migrations/. Named here so that opening does not import Alembic.
-HEAD = "resultsdb_0002"
+HEAD = "resultsdb_0003"
 _OUR_PREFIX = "resultsdb_"
 _HERE = Path(__file__).parent
 # Alembic keeps the connection that it is working on in globals.

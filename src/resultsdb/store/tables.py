@@ -1,9 +1,9 @@
 """The private tables. Analysts use the views.
 
 Ids come from `counters` and are never reused. The large tables have no keys, which would
-cost several times their load: loading keeps them unique under the write lock. Keys and
-indexes exist on PostgreSQL only. With foreign keys, DuckDB could not delete a child and its
-parent in one transaction. With the others, a commit to a full disk can abort the process.
+cost several times their load: loading keeps them unique under the write lock. DuckDB has only
+the keys on `id`. With foreign keys, it could not delete a child and its parent in one
+transaction. With a key that is deleted and added again, a commit to a full disk aborts the process.
 """
 
 from typing import Any
@@ -131,6 +131,15 @@ classes = sa.Table(
     *_required(sa.String, "name", "key"),
 )
 
+# The texts of the tags of instances.
+case_tag_keys = _named("case_tag_keys")
+case_tag_values = sa.Table(
+    "case_tag_values",
+    metadata,
+    *_required(sa.Integer, "id", "study_id"),
+    *_required(sa.String, "name", "key"),
+)
+
 # Labels of cases, splits and instances. There can be millions.
 cases = sa.Table(
     "cases",
@@ -188,6 +197,14 @@ class_predictions = sa.Table(
     *_required(sa.Integer, "run_id", "split_id", "instance_id", "ingest_id", "actual"),
     *_optional(sa.Integer, "predicted"),
     _index("class_predictions_by_run", "run_id"),
+)
+
+# An instance is the row of `cases` with its bare label, even where only longer labels have scores.
+tags_of_cases = sa.Table(
+    "tags_of_cases",
+    metadata,
+    *_required(sa.Integer, "dataset_id", "key_id", "instance_id", "ingest_id", "value_id"),
+    _index("tags_of_cases_by_dataset", "dataset_id", "key_id"),
 )
 
 # The case of each numeric prediction, in the datasets where ids restart in each split.
@@ -368,4 +385,5 @@ snapshot_rows = sa.Table(
 
 # This stays below the last table.
 for _key in declared_keys():
-    _key.ddl_if(dialect="postgresql")
+    if _key.columns.keys() != ["id"]:
+        _key.ddl_if(dialect="postgresql")

@@ -43,6 +43,9 @@ def what_was_stored(loaded: Loaded, mode: Mode, destination: str | None) -> list
     if destination:
         for noun, changes in loaded.changes.items():
             lines += _changes(noun, changes, mode, destination)
+        if loaded.case_tags:
+            count = counted(loaded.case_tags.new + loaded.case_tags.overwritten, "new row")
+            lines.append(f"Tags of instances: {count} of the view case_tags.")
         if loaded.info:
             lines.append(f"Info: {counted(loaded.info.new, 'new row')} of the view run_info.")
     return lines

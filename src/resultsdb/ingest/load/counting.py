@@ -40,6 +40,10 @@ def renumbered(batch: Batch, count_from: Sequence[str]) -> Batch:
                 name = "instance" if part == "instance" else "split"
                 labels = _shifted(getattr(rows, name), rows.learner, part, first, True)
                 changes[kind] = replace(rows, **{name: labels})
+        tags = batch.case_tags
+        if tags and part == "instance":
+            instance = _shifted(tags.instance, tags.dataset, part, first, True)
+            changes["case_tags"] = replace(tags, instance=instance)
         batch = _with_info_moved(batch, replace(batch, **changes))
     return batch
 

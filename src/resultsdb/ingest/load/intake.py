@@ -74,7 +74,7 @@ class Intake:
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""
-        is_label = table in (tables.cases, tables.classes)
+        is_label = table in (tables.cases, tables.classes, tables.case_tag_values)
         ensure = catalogue.ensure_label_ids if is_label else catalogue.ensure_ids
         return np.array(ensure(self.store, table, self.study, labels.names), np.int32)
 

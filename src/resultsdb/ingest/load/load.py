@@ -11,6 +11,7 @@ from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
 from resultsdb.ingest.gather.info import stated_info
 from resultsdb.ingest.load import study_measures
+from resultsdb.ingest.load.case_tags import load_case_tags
 from resultsdb.ingest.load.counting import renumbered
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
 from resultsdb.ingest.load.designs import load_designs, stated_design
@@ -40,6 +41,7 @@ class Loaded:
     zero_actuals: int = 0
     warnings: list[str] = field(default_factory=list)
     info: Changes = field(default_factory=Changes)
+    case_tags: Changes = field(default_factory=Changes)
     kept_tags: list[str] = field(default_factory=list)
     """In words, each stored tag that differs from the batch's and was not replaced."""
     variants: list[str] = field(default_factory=list)
@@ -78,7 +80,10 @@ def load(
         directed := _set_directions(store, study, options),
     ]
     loaded.info = load_info(intake, batch, stated_info(options.info))
-    if loaded.info or any(loaded.changes.values()):
+    if batch.case_tags:
+        loaded.case_tags = load_case_tags(intake, batch.case_tags)
+        loaded.kept_tags += loaded.case_tags.conflicts
+    if loaded.info or loaded.case_tags or any(loaded.changes.values()):
         intake.write_log()
         loaded.ingest_ids = intake.ingest_ids.tolist()
     if any(changed) or loaded.ingest_ids:

@@ -1,0 +1,58 @@
+"""Reading the tags of instances, of which a dataset can have millions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.experiment.names import name_key
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Ints, distinct, look_up
+
+
+@dataclass(frozen=True)
+class InstanceTag:
+    """One key's values on one dataset. Instance `instance_ids[i]` has `values[codes[i]]`."""
+
+    instance_ids: Ints
+    """In order. They are the numbers that `CaseParts.codes["instance"]` has."""
+    codes: Ints
+    values: list[str]
+    """Sorted as text, so that the codes do not depend on the order of ingests."""
+
+    def codes_of(self, instance_ids: Ints) -> Ints:
+        """-1 for an instance without the tag."""
+        return look_up(self.instance_ids, self.codes, instance_ids)
+
+
+def case_tag_keys(store: Store, study: Study) -> dict[int, list[str]]:
+    """By the id of each dataset that has tags of instances, their keys."""
+    tags, keys = tables.tags_of_cases, tables.case_tag_keys
+    query = (
+        sa.select(tags.c.dataset_id, keys.c.name)
+        .join_from(tags, keys, keys.c.id == tags.c.key_id)
+        .where(keys.c.study_id == study.id)
+    )
+    by_dataset: dict[int, list[str]] = {}
+    for dataset_id, key in sorted(store.rows(query.distinct())):
+        by_dataset.setdefault(dataset_id, []).append(key)
+    return by_dataset
+
+
+def read_case_tag(store: Store, dataset_id: int, key: str) -> InstanceTag:
+    """Empty where the dataset's instances have no such tag."""
+    tags, keys = tables.tags_of_cases, tables.case_tag_keys
+    key_ids = sa.select(keys.c.id).where(keys.c.key == name_key(key))
+    rows = store.arrays(
+        sa.select(tags.c.instance_id, tags.c.value_id)
+        .where(tags.c.dataset_id == dataset_id, tags.c.key_id.in_(key_ids))
+        .order_by(tags.c.instance_id)
+    )
+    value_ids, codes = distinct(rows["value_id"])
+    texts = list(catalogue.names_of(store, tables.case_tag_values, value_ids).values())
+    values = sorted(texts)
+    places = {value: place for place, value in enumerate(values)}
+    recoded = np.array([places[text] for text in texts], np.int32)
+    return InstanceTag(rows["instance_id"], recoded[codes], values)
