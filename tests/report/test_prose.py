@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from resultsdb.api.question import ask
-from resultsdb.report import prose
 from resultsdb.report.findings import Findings
+from resultsdb.report.prose import Prose
 from resultsdb.runtime.progress import silent
 from support.studies import steady
 
@@ -18,11 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 def words(db, figures=(), **options):
     """The findings and the methods."""
     with ask(db._target(), options) as question:
-        found = Findings(question, silent)
-        cautions = [each.finding for each in found.ranking.cautions]
-        return " ".join([*cautions, *prose.conclusions(found)]), " ".join(
-            prose.methods(found, figures)
-        )
+        findings = Findings(question, silent)
+        prose = Prose(findings)
+        cautions = [caution.finding for caution in findings.ranking.cautions]
+        return " ".join([*cautions, *prose.conclusions()]), " ".join(prose.methods(figures))
 
 
 def by_dataset(**scores):

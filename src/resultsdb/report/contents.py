@@ -19,15 +19,14 @@ def report_files(
 ) -> tuple[dict[str, bytes], Rows]:
     """The files by name, of which a page has one, and what to tell the one who made them."""
     findings = Findings(question, progress)
-    document, board = (
-        Document.of(findings, format, title, top, decimals),
-        findings.ranking.leaderboard,
-    )
+    document = Document(findings, format, title, top, decimals)
+    board = findings.ranking.leaderboard
     said = Rows(warnings=[*board.warnings], notes=[*board.notes], account=question.account)
     if len(findings.measures) > 1:
         first = findings.measures[0].name
         said.notes.append(f"Figures of one measure show {first}. `resultsdb plot` draws any other.")
-    if not top and (shown := len(document.tables[0].learners)) < len(findings.learners):
+    shown = len(document.tables[0].learners)
+    if not top and shown < len(findings.learners):
         said.notes.append(
             f"The tables of scores show the first {shown} learners. --top changes that."
         )

@@ -19,7 +19,7 @@ from resultsdb.analysis.two_learners.compare import against_one, overall
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.choice import title_of
-from resultsdb.ranking.plan import enough_for
+from resultsdb.ranking.plan import Plan, enough_for
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES
@@ -65,6 +65,10 @@ class Findings:
         store, study, settings = self.question.store, self.question.study, self.question.settings
         return rank(store, study, settings, self.progress, keep_outcomes=self.keep_outcomes)
 
+    @property
+    def plan(self) -> Plan:
+        return self.ranking.plan
+
     @cached_property
     def learners(self) -> list[str]:
         return matrices.ranked_rows(self.ranking)[0]
@@ -76,12 +80,12 @@ class Findings:
 
     @property
     def baseline(self) -> str | None:
-        return None if self.ranking.plan.baseline_row is None else self.learners[0]
+        return None if self.plan.baseline_row is None else self.learners[0]
 
     def on_board(self, top: int | None = None) -> slice:
         """The first `top` learners of the leaderboard, which a baseline is not on."""
         first = int(self.baseline is not None)
-        return slice(first, top and first + top)
+        return slice(first, first + top if top else None)
 
     @cached_property
     def measures(self) -> list[Measure]:
@@ -91,14 +95,14 @@ class Findings:
         """With no name, the only one that is ranked."""
         if name is None:
             return matrices.only_measure(self.ranking)
-        return next(each for each in self.measures if each.name == name)
+        return next(measure for measure in self.measures if measure.name == name)
 
     @cached_property
     def _cells_by_dataset(self) -> dict[str, list[int]]:
-        plan, found = self.ranking.plan, dict[str, list[int]]()
-        for index, cell in enumerate(plan.counted):
-            found.setdefault(plan.selection.datasets[cell.key.dataset_id], []).append(index)
-        return found
+        cells: dict[str, list[int]] = {}
+        for index, cell in enumerate(self.plan.counted):
+            cells.setdefault(self.plan.selection.datasets[cell.key.dataset_id], []).append(index)
+        return cells
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -106,7 +110,7 @@ class Findings:
 
     def cells_of(self, measure: Measure) -> list[int]:
         """Its places among the plan's counted cells."""
-        return [i for i, cell in enumerate(self.ranking.plan.counted) if cell.measure == measure]
+        return [i for i, cell in enumerate(self.plan.counted) if cell.measure == measure]
 
     def cells_on(self, dataset: str) -> list[int]:
         return self._cells_by_dataset[dataset]
@@ -115,14 +119,19 @@ class Findings:
         return matrices.statistic_matrix(self.ranking, measure)
 
     def scores(self, measure: Measure, how: Scoring | None = None) -> MeasureScores:
-        return self._once(scores_of, self.ranking.plan, measure=measure, how=how or Scoring())
+        return self._once(scores_of, self.plan, measure=measure, how=how or Scoring())
 
     def where(self, flags: Flags) -> list[str]:
         """The datasets of these counted cells, with the measures where it is not all of them."""
-        cells, places = self.ranking.plan.counted, []
-        for dataset, own in self._cells_by_dataset.items() if flags.any() else ():
-            if names := [cells[i].measure.name for i in own if flags[i]]:
-                places.append(dataset + f" ({', '.join(names)})" * (len(names) < len(own)))
+        if not flags.any():
+            return []
+        places = []
+        for dataset, cells in self._cells_by_dataset.items():
+            measures = [self.plan.counted[i].measure.name for i in cells if flags[i]]
+            if len(measures) == len(cells):
+                places.append(dataset)
+            elif measures:
+                places.append(f"{dataset} ({', '.join(measures)})")
         return places
 
     @property
@@ -136,7 +145,7 @@ class Findings:
 
     def has_failures(self, measure: Measure) -> Flags:
         """[datasets, learners]."""
-        cells = self.ranking.plan.counted
+        cells = self.plan.counted
         return np.array([cells[i].coverage.has_failure[self.rows] for i in self.cells_of(measure)])
 
     @cached_property
@@ -147,6 +156,11 @@ class Findings:
     def counts(self) -> Ints:
         """[wins ties losses, datasets, measures, learners]. Across datasets, one stands for all."""
         return np.stack([self.verdicts.wins, self.verdicts.ties, self.verdicts.losses])
+
+    @cached_property
+    def totals(self) -> Ints:
+        """[wins ties losses, learners]."""
+        return np.asarray(self.counts.sum(axis=(1, 2)))
 
     def outcomes(self, verdicts: CellVerdicts) -> Outcomes:
         """[learners, learners]: the row's against the column."""
@@ -159,7 +173,7 @@ class Findings:
 
     def compared(self, verdicts: CellVerdicts) -> Flags:
         """[learners, learners]: the pairs that have a verdict in this cell."""
-        plan, cell = self.ranking.plan, verdicts.cell
+        plan, cell = self.plan, verdicts.cell
         takes_part = np.isin(self.rows, [*cell.present, *cell.missing])
         compared: Flags = takes_part[:, None] & takes_part
         if cell.key is None and plan.settings.missing == "skip":
@@ -205,15 +219,15 @@ class Findings:
         size = n_rows, n_columns
         if self._overall_settings.correction != "none":  # which needs the whole family
             size = len(self.rows), len(self.rows)
-        found = self._once(self._overall, measure=measure, size=size)
+        verdicts = self._once(self._overall, measure=measure, size=size)
         shown = np.s_[:n_rows, :n_columns]
-        return PairVerdicts(found.outcomes[shown], found.p_values[shown])
+        return PairVerdicts(verdicts.outcomes[shown], verdicts.p_values[shown])
 
     def _overall(self, measure: Measure, size: tuple[int, int]) -> PairVerdicts:
         first, second = np.triu_indices(size[0] if self.baseline is None else 1, 1, size[1])
-        found = overall(self.ranking.plan, measure, self.rows[first], self.rows[second])
+        verdicts = overall(self.plan, measure, self.rows[first], self.rows[second])
         outcomes, p_values = np.zeros(size, np.int8), np.full(size, np.nan)
-        outcomes[first, second], p_values[first, second] = found
+        outcomes[first, second], p_values[first, second] = verdicts
         if size[0] == size[1]:
             outcomes, p_values = outcomes - outcomes.T, np.fmin(p_values, p_values.T)
         return PairVerdicts(outcomes, p_values)
@@ -221,7 +235,7 @@ class Findings:
     @property
     def _is_overall(self) -> bool:
         """Whether the ranking's own verdicts are the overall ones."""
-        return len(self.datasets) == 1 or self.ranking.plan.across == "datasets"
+        return len(self.datasets) == 1 or self.plan.across == "datasets"
 
     @cached_property
     def _overall_settings(self) -> Settings:
@@ -238,7 +252,7 @@ class Findings:
     def can_test_overall(self) -> bool:
         """Whether an overall verdict could be other than a tie."""
         if self._is_overall:
-            return any(each.could_be_significant for each in self.ranking.verdicts)
+            return any(verdicts.could_be_significant for verdicts in self.ranking.verdicts)
         return len(self.datasets) >= enough_for(self._overall_settings, len(self.learners))
 
     @property
@@ -254,7 +268,7 @@ class Findings:
     @cached_property
     def tests(self) -> str:
         """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""
-        plan = self.ranking.plan
+        plan = self.plan
         if plan.across == "datasets":
             return self.overall_tests
         used = (name for cell in plan.cells for name in cell.choice.used or [cell.choice.test])
@@ -264,7 +278,7 @@ class Findings:
 
     @cached_property
     def overall_tests(self) -> str:
-        if len(self.datasets) == 1 and self.ranking.plan.across == "cases":
+        if len(self.datasets) == 1 and self.plan.across == "cases":
             return self.tests
         title = title_of([self._overall_settings.pair_test().name], cases_overlap=False)
         return _spell_tests(title, "across the datasets", self._overall_settings)
@@ -285,10 +299,15 @@ def spell_counts(counts: Ints) -> str:
     return f"{counted(wins, 'win')}, {counted(ties, 'tie')}, {counted(losses, 'loss', 'losses')}"
 
 
+def has_intervals(scores: MeasureScores) -> bool:
+    return not np.isnan(scores.low).all()
+
+
 def spell_estimate(scores: MeasureScores, place: int) -> str:
-    estimate, low, high = (each[place] for each in (scores.estimate, scores.low, scores.high))
-    interval = f" (95% interval {number(low)} to {number(high)})"
-    return number(estimate) + interval * (not np.isnan(low))
+    estimate, low, high = scores.estimate[place], scores.low[place], scores.high[place]
+    if np.isnan(low):
+        return number(estimate)
+    return f"{number(estimate)} (95% interval {number(low)} to {number(high)})"
 
 
 def percent(part: Ints, whole: Ints) -> Floats:
@@ -313,12 +332,14 @@ def numbers(values: Floats) -> list[str]:
     """For a column. Values up to 1 all have three decimals, if that tells the largest apart."""
     sizes = np.abs(values[np.isfinite(values)])
     is_share = sizes.size and 0.1 <= sizes.max() <= 1
-    return [f"{each:z.3f}" if is_share else number(each) for each in values]
+    return [f"{value:z.3f}" if is_share else number(value) for value in values]
 
 
 def decimals_for(size: float, digits: int = 3) -> int:
     """Enough for so many digits, or for one more above 1."""
-    return max(digits + (size > 1) - int(np.ceil(np.log10(size or 1))), 0)
+    if size > 1:
+        digits += 1
+    return max(digits - int(np.ceil(np.log10(size or 1))), 0)
 
 
 def p_value(p: float) -> str:

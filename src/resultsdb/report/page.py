@@ -7,18 +7,18 @@ import math
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import jinja2
 import numpy as np
 
-from resultsdb.report import prose
 from resultsdb.report.document import Document, Picture
 from resultsdb.report.figures.style import POINT, text_width
 from resultsdb.report.findings import Findings, Outcomes, PairVerdicts, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
-from resultsdb.report.score_table import FAILED, MISSING, ScoreMatrix, ScoreTable, lay_out
+from resultsdb.report.score_table import FAILED, MISSING, Entry, ScoreMatrix, ScoreTable, lay_out
 from resultsdb.tabular.grouping import Flags
 
 _PIXELS_AN_INCH = 132  # so that 7-point text is 13 pixels high
@@ -34,19 +34,14 @@ _CELLS_SAMPLED = 3
 def as_html(document: Document, findings: Findings) -> tuple[str, list[str]]:
     """The page, and what there was no room for."""
     templates = files(__package__) / "templates"
-    layout, style, script = (
-        (templates / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, finalize=_printable
-    )
-    environment.filters.update(base64=_base64, pieces=_pieces)
+    style = (templates / "page.css").read_text("utf-8")
+    script = (templates / "page.js").read_text("utf-8")
     covered, uncovered = n_covered(findings), ""
     if covered < len(findings.learners):
         uncovered = f"There is room to look up only the first {covered:,} learners."
     place_of = {name: place for place, name in enumerate(findings.learners[:covered])}
     tables = [(table, _blocks(table)) for table in document.tables]
-    page = environment.from_string(layout).render(
+    page = _layout().render(
         document=document,
         board=document.leaderboard,
         places=[place_of.get(row.learner) for row in findings.ranking.leaderboard.rows],
@@ -61,7 +56,20 @@ def as_html(document: Document, findings: Findings) -> tuple[str, list[str]]:
         pixels_an_inch=_PIXELS_AN_INCH,
         page_width=_PAGE_PIXELS,
     )
-    return page, [uncovered] * bool(uncovered)
+    return page, [uncovered] if uncovered else []
+
+
+@cache
+def _layout() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("resultsdb.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=_printable,
+    )
+    environment.filters.update(base64=_base64, pieces=_pieces)
+    return environment.get_template("page.html")
 
 
 def _printable(value: object) -> object:
@@ -97,11 +105,9 @@ def _split(table: ScoreTable) -> list[ScoreTable]:
     widths = []
     for index, name in enumerate(table.learners):
         entries = [line.entries[index] for line in lines]
-        plain, bold = (
-            ems(x.text() for x in entries),
-            ems((x.text() for x in entries if x.is_best), True),
-        )
-        widths.append(max(min(ems([name], True), 21), plain, bold))
+        plain = ems(entry.text() for entry in entries)
+        bold = ems((entry.text() for entry in entries if entry.is_best), is_bold=True)
+        widths.append(max(min(ems([name], is_bold=True), 21), plain, bold))
     return list(table.blocks(widths, _PAGE_EMS - min(ems(line.name for line in lines), 32)))
 
 
@@ -110,11 +116,11 @@ def _split(table: ScoreTable) -> list[ScoreTable]:
 
 def n_covered(findings: Findings) -> int:
     """How many learners, from the first, there is room for."""
-    every, n_learners = findings.ranking.verdicts, len(findings.learners)
-    sampled = every[:: -(-len(every) // _CELLS_SAMPLED)]
-    sizes = [len(zlib.compress(_cell(findings.outcomes(x), findings.compared(x)))) for x in sampled]
-    bytes_a_pair = np.mean(sizes) * len(every) / n_learners**2 + len(findings.measures)
-    n_pairs = min(_MOST_BYTES / bytes_a_pair, _MOST_VERDICTS / len(every))
+    cells, n_learners = findings.ranking.verdicts, len(findings.learners)
+    sampled = cells[:: math.ceil(len(cells) / _CELLS_SAMPLED)]
+    sizes = [len(zlib.compress(_cell(findings.outcomes(c), findings.compared(c)))) for c in sampled]
+    bytes_a_pair = np.mean(sizes) * len(cells) / n_learners**2 + len(findings.measures)
+    n_pairs = min(_MOST_BYTES / bytes_a_pair, _MOST_VERDICTS / len(cells))
     most = min(math.isqrt(int(n_pairs)), _MOST_SCORES // len(findings.ranking.plan.counted))
     return min(max(most, 2), n_learners)
 
@@ -131,9 +137,9 @@ def _data(document: Document, findings: Findings, covered: int) -> dict[str, str
         overall = findings.overall(scores.measure, covered, covered)
         has_verdict = ~np.isnan(overall.p_values) | (overall.outcomes != 0)
         cells = [
-            _cell(findings.outcomes(each)[first, first], findings.compared(each)[first, first])
-            for each in findings.ranking.verdicts
-            if each.cell.measure == scores.measure
+            _cell(findings.outcomes(judged)[first, first], findings.compared(judged)[first, first])
+            for judged in findings.ranking.verdicts
+            if judged.cell.measure == scores.measure
         ]
         measures.append(
             {
@@ -149,27 +155,22 @@ def _data(document: Document, findings: Findings, covered: int) -> dict[str, str
             }
         )
     has_holm = findings.adds_holm and covered == len(findings.learners)
-    is_against_baseline = findings.baseline is not None
+    has_failures = any(scores.has_failures.any() for scores in document.scores)
+    failure_key = f"{FAILED} has failed cases, which {findings.fate_of_failures}."
     study = {
         "learners": single_lines(findings.learners[first]),
         "datasets": single_lines(findings.datasets),
         "measures": measures,
         "byDataset": findings.ranking.plan.across == "cases",
-        "firstPair": [1, 0] if is_against_baseline else [0, 1],
-        "adjusted": "Holm's p" * has_holm,
-        "overallKey": prose.overall_key(findings, has_holm),
-        "summaries": [list(map(printable, each)) for each in prose.summaries(findings, covered)],
+        "firstPair": [0, 1] if findings.baseline is None else [1, 0],
+        "adjusted": "Holm's p" if has_holm else "",
+        "overallKey": document.prose.overall_key(has_holm),
+        "summaries": [list(map(printable, document.prose.summary(i))) for i in range(covered)],
         "tips": {picture.name: list(_tips(picture)) for picture in document.pictures},
+        "scoreKey": failure_key if has_failures else "",
     }
-    has_failures = any(each.has_failures.any() for each in document.scores)
-    study["scoreKey"] = (
-        f"{FAILED} has failed cases, which {findings.fate_of_failures}." * has_failures
-    )
-    contents = {
-        "study": json.dumps(study, separators=(",", ":")).encode(),
-        "verdicts": bytes(binary),
-    }
-    return {name: _base64(zlib.compress(each)) for name, each in contents.items()}
+    text = json.dumps(study, separators=(",", ":")).encode()
+    return {"study": _base64(zlib.compress(text)), "verdicts": _base64(zlib.compress(binary))}
 
 
 def _cell(outcomes: Outcomes, compared: Flags) -> bytes:
@@ -186,21 +187,21 @@ def _cell(outcomes: Outcomes, compared: Flags) -> bytes:
     return places.tobytes() + np.packbits(planes, axis=2, bitorder="little").tobytes()
 
 
-def _p_values(found: PairVerdicts) -> bytes:
+def _p_values(verdicts: PairVerdicts) -> bytes:
     """In ten-thousandths, above the diagonal. Below it, they are adjusted by Holm's method."""
-    both = np.where(np.tri(len(found.p_values), dtype=bool), found.holm, found.p_values)
+    both = np.where(np.tri(len(verdicts.p_values), dtype=bool), verdicts.holm, verdicts.p_values)
     coded = np.where(both < 1e-4, 0, np.rint(1e4 * np.nan_to_num(both, nan=2)))
     return coded.astype("<u2").tobytes()
 
 
 def _score_texts(scores: ScoreMatrix, covered: int, decimals: int | None) -> list[list[str | None]]:
-    return [
-        [
-            None if entry.value == MISSING else entry.text() + FAILED * (FAILED in entry.marks)
-            for entry in line.entries[:covered]
-        ]
-        for line in lay_out(scores, covered, decimals).body
-    ]
+    def text(entry: Entry) -> str | None:
+        if entry.value == MISSING:
+            return None
+        return entry.text() + FAILED if FAILED in entry.marks else entry.text()
+
+    lines = lay_out(scores, covered, decimals).body
+    return [list(map(text, line.entries[:covered])) for line in lines]
 
 
 def _short(value: float) -> float | str | None:
@@ -213,4 +214,4 @@ def _short(value: float) -> float | str | None:
 
 def _tips(picture: Picture) -> Iterator[list[Any]]:
     for *box, text in picture.tips:
-        yield [*(round(each, 4) for each in box), printable(text)]
+        yield [*(round(share, 4) for share in box), printable(text)]

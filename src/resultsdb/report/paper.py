@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from importlib.resources import files
+from string import Template
 from typing import TYPE_CHECKING
 
 from resultsdb.report.formats.columns import TextColumn
 from resultsdb.report.formats.escaping import escape_latex, single_lines
 from resultsdb.report.formats.markup import as_latex
-from resultsdb.report.score_table import ScoreTable
 from resultsdb.report.score_text import latex_caption, pages, tabular
 
 if TYPE_CHECKING:  # a document has figures, and Matplotlib loads only to draw them
@@ -20,17 +21,6 @@ MAIN_FILE = "report.tex"
 FIRST_LINE = "% Written by resultsdb, which replaces this file as long as this line is here."
 
 _ROWS_A_PAGE = 50
-_PREAMBLE = r"""\usepackage{booktabs}
-\usepackage{graphicx}
-\usepackage{iftex}
-% Shrinks a table or figure only if it is too large for the page.
-\newsavebox{\resultsbox}
-\newcommand{\resultsfit}[1]{\sbox{\resultsbox}{#1}%
-  \ifdim\wd\resultsbox>\linewidth
-    \sbox{\resultsbox}{\resizebox{\linewidth}{!}{\usebox{\resultsbox}}}\fi
-  \ifdim\dimexpr\ht\resultsbox+\dp\resultsbox\relax>0.88\textheight
-    \sbox{\resultsbox}{\resizebox*{!}{0.88\textheight}{\usebox{\resultsbox}}}\fi
-  \usebox{\resultsbox}}"""
 _OMEGA = 0x3C9
 _GREEK_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 
@@ -44,16 +34,26 @@ def as_files(document: Document) -> dict[str, bytes]:
         "leaderboard": _listing(board, f"{document.scope}. {key}", "leaderboard"),
         "figures": [line for picture in document.pictures for line in _figure(picture)],
     }
+    inputs = []
     for number, table in enumerate(document.tables, start=1):
-        parts[f"scores-{number}"] = _scores(table, f"scores-{number}")
-    parts["coverage"] = [line for each in document.left_out for line in _left_out(each)]
-    main = _main(document, list(parts))
-    every_line = [line for lines in [main, *parts.values()] for line in lines]
-    parts |= {"preamble": [_PREAMBLE, *_other_scripts(every_line)], MAIN_FILE[:-4]: main}
-    files = {
-        f"{name}.tex": "\n".join([FIRST_LINE, *lines, ""]).encode() for name, lines in parts.items()
-    }
-    return {f"{picture.name}.pdf": picture.content for picture in document.pictures} | files
+        name = f"scores-{number}"
+        parts[name] = _floats("table", list(map(tabular, pages(table))), latex_caption(table), name)
+        inputs.append(rf"\input{{{name}}}")
+    parts["coverage"] = [line for listing in document.left_out for line in _left_out(listing)]
+    main = Template(_template(MAIN_FILE)).substitute(
+        title=_text(document.title), scores="\n".join(inputs)
+    )
+    whole_text = main + "".join(line for lines in parts.values() for line in lines)
+    parts["preamble"] = [_template("preamble.tex"), *_other_scripts(whole_text)]
+    parts[MAIN_FILE.removesuffix(".tex")] = [main]
+    contents = {f"{picture.name}.pdf": picture.content for picture in document.pictures}
+    for name, lines in parts.items():
+        contents[f"{name}.tex"] = "\n".join([FIRST_LINE, *lines, ""]).encode()
+    return contents
+
+
+def _template(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text("utf-8").rstrip()
 
 
 def _text(text: str) -> str:
@@ -61,31 +61,10 @@ def _text(text: str) -> str:
     return re.sub(r"(?<=\w)\\textquotesingle\{\}s\b", "'s", escape_latex(single_lines([text])[0]))
 
 
-def _main(document: Document, parts: Sequence[str]) -> list[str]:
-    return [
-        r"\documentclass[a4paper]{article}",
-        r"\usepackage[margin=2cm]{geometry}",
-        r"\IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}",
-        r"\input{preamble}",
-        r"\begin{document}",
-        r"\sloppy",
-        rf"\section*{{{_text(document.title)}}}",
-        r"\subsection*{Findings}\input{findings}",
-        r"\subsection*{Methods}\input{methods}",
-        r"\input{coverage}",
-        *(
-            rf"\input{{{name}}}"
-            for name in parts
-            if name not in ("findings", "methods", "coverage")
-        ),
-        r"\end{document}",
-    ]
-
-
 def _floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str) -> list[str]:
     lines = []
     for number, body in enumerate(bodies, start=1):
-        part = f" Part {number} of {len(bodies)}." * (len(bodies) > 1)
+        part = f" Part {number} of {len(bodies)}." if len(bodies) > 1 else ""
         name = label if number == 1 else f"{label}-{number}"
         title = rf"\caption{{{caption}{part}}}\label{{{kind[:3]}:{name}}}"
         content = [r"{\footnotesize\resultsfit{%", *body[:-1], body[-1] + "}}"]
@@ -93,7 +72,9 @@ def _floats(kind: str, bodies: Sequence[list[str]], caption: str, label: str) ->
         lines += [rf"\begin{{{kind}}}[htbp]", r"\centering", *inside, rf"\end{{{kind}}}", ""]
         if number % 12 == 0:  # LaTeX can hold only so many floats at a time
             lines.append(r"\clearpage")
-    return [*lines, *[r"\clearpage"] * (len(bodies) > 2)]
+    if len(bodies) > 2:
+        lines.append(r"\clearpage")
+    return lines
 
 
 def _paragraphs(texts: Iterable[str]) -> list[str]:
@@ -105,22 +86,16 @@ def _left_out(listing: Listing) -> Iterator[str]:
     yield from (rf"\paragraph{{{_text(listing.title)}.}}", r"\begin{itemize}")
     for row in zip(*(column.cells for column in listing.columns), strict=True):
         name, why, *datasets = map(escape_latex, row)
-        yield rf"\item {name}: {why}" + "".join(f" Datasets: {each}." for each in datasets)
+        yield rf"\item {name}: {why}" + "".join(f" Datasets: {names}." for names in datasets)
     yield r"\end{itemize}"
 
 
 def _listing(columns: Sequence[TextColumn], caption: str, label: str) -> list[str]:
-    bodies = [
-        as_latex(
-            [each._replace(cells=each.cells[first : first + _ROWS_A_PAGE]) for each in columns]
-        )
-        for first in range(0, len(columns[0].cells), _ROWS_A_PAGE)
-    ]
+    bodies = []
+    for first in range(0, len(columns[0].cells), _ROWS_A_PAGE):
+        page = slice(first, first + _ROWS_A_PAGE)
+        bodies.append(as_latex([column._replace(cells=column.cells[page]) for column in columns]))
     return _floats("table", bodies, _text(caption), label)
-
-
-def _scores(table: ScoreTable, label: str) -> list[str]:
-    return _floats("table", list(map(tabular, pages(table))), latex_caption(table), label)
 
 
 def _figure(picture: Picture) -> list[str]:
@@ -128,9 +103,9 @@ def _figure(picture: Picture) -> list[str]:
     return _floats("figure", [body], _text(picture.caption), picture.name)
 
 
-def _other_scripts(lines: Iterable[str]) -> Iterator[str]:
+def _other_scripts(text: str) -> Iterator[str]:
     """pdfLaTeX stops at a character that it does not know, so each gets a stand-in."""
-    characters = sorted({x for line in lines if not line.isascii() for x in line if ord(x) > 127})
+    characters = sorted(character for character in set(text) if not character.isascii())
     if characters:
         yield r"\ifPDFTeX"
         for character in characters:

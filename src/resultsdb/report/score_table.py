@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from resultsdb.report.formats.escaping import single_lines
 from resultsdb.stats.aggregates import Contest
 from resultsdb.stats.summaries import row_std
 from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Flags, Floats, Ints
+from resultsdb.tabular.grouping import Flags, Floats
 
 BETTER, WORSE, FAILED, MISSING = "▲", "▼", "†", "–"
 _MARKS = {1: BETTER, 0: "", -1: WORSE}
@@ -23,75 +23,50 @@ _LARGEST_PLAIN, _SMALLEST_SCALE = 1e7, 1e-4
 _STATISTICS = {"mean": "mean", "median": "median", "pred25": "share of cases"}
 
 
-@dataclass(frozen=True)
 class ScoreMatrix:
-    """The table of one measure, in numbers. The first learner is the baseline, or the leader."""
+    """The table of one measure, in numbers. The first learner is the baseline, or the leader.
 
-    measure: Measure
-    learners: list[str]
-    datasets: list[str]
-    values: Floats  # [datasets, learners], NaN where a learner is missing
-    spreads: Floats  # NaN where there is none to show
-    is_standard_error: Flags  # [datasets]
-    is_best: Flags
-    has_failures: Flags
-    against_first: Outcomes  # [datasets, learners]
-    counts: Ints  # [wins ties losses, learners], in datasets
-    overall: Outcomes | None
-    """Across datasets, the verdicts against the first. `against_first` only compares values."""
-    means: Floats | None
-    mean_ranks: Floats
-    has_baseline: bool
-    tests: str
-    skips_gaps: bool
-    fate_of_failures: str
+    Arrays are [datasets, learners] unless they say otherwise, with NaN where nothing is shown.
+    """
 
-    @classmethod
-    def of(cls, findings: Findings, measure: Measure) -> "ScoreMatrix":
-        found = findings.statistics(measure)
-        has_value = ~np.isnan(found.values)
-        spreads, is_standard_error = _spreads(findings, measure)
-        ranks = np.where(has_value, found.ranks, np.inf)
-        against, overall = findings.outcomes_against(measure, 0), None
-        lead = found.ranks[:, :1] - found.ranks  # NaN where either takes no part
-        if findings.ranking.plan.across == "datasets":
-            against, overall = np.sign(np.nan_to_num(lead)).astype(np.int8), against[0]
-        return cls(
-            measure,
-            found.learners,
-            found.datasets,
-            found.values,
-            np.where(has_value, spreads, np.nan),
-            is_standard_error,
-            has_value & (ranks == ranks.min(axis=1, keepdims=True)),
-            has_value & findings.has_failures(measure),
-            against,
-            np.array([((against == each) & ~np.isnan(lead)).sum(axis=0) for each in (1, 0, -1)]),
-            overall,
-            _means(findings, measure, found.values),
-            column_means(found.ranks),
-            findings.baseline is not None,
-            findings.tests,
-            findings.skips_gaps,
-            findings.fate_of_failures,
-        )
+    def __init__(self, findings: Findings, measure: Measure) -> None:
+        statistics = findings.statistics(measure)
+        self.measure, self.values = measure, statistics.values
+        self.learners, self.datasets = statistics.learners, statistics.datasets
+        self.has_baseline = findings.baseline is not None
+        self.tests = findings.tests
+        self.skips_gaps, self.fate_of_failures = findings.skips_gaps, findings.fate_of_failures
 
-    @property
-    def marks(self) -> Outcomes | None:
-        """The verdicts against a baseline on each dataset."""
-        return self.against_first if self.has_baseline and self.overall is None else None
+        has_value = ~np.isnan(self.values)
+        spreads, self.is_standard_error = _spreads(findings, measure)
+        self.spreads = np.where(has_value, spreads, np.nan)
+        ranks = np.where(has_value, statistics.ranks, np.inf)
+        self.is_best = has_value & (ranks == ranks.min(axis=1, keepdims=True))
+        self.has_failures = has_value & findings.has_failures(measure)
+        self.means = _means(findings, measure, self.values)
+        self.mean_ranks = column_means(statistics.ranks)
+
+        outcomes = findings.outcomes_against(measure, 0)
+        lead = statistics.ranks[:, :1] - statistics.ranks  # NaN where either takes no part
+        self.overall: Outcomes | None = None  # [learners], from a test across the datasets
+        self.marks: Outcomes | None = None  # the verdicts against a baseline on each dataset
+        if findings.plan.across == "datasets":
+            self.overall = outcomes[0]
+            outcomes = np.sign(np.nan_to_num(lead)).astype(np.int8)
+        elif self.has_baseline:
+            self.marks = outcomes
+        # [wins ties losses, learners], in datasets
+        self.counts = np.array([(outcomes == k) & ~np.isnan(lead) for k in (1, 0, -1)]).sum(axis=1)
 
     def shown(self, top: int | None) -> slice:
-        return slice(top and top + self.has_baseline)
+        return slice(top + 1 if top and self.has_baseline else top)
 
 
 def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
     """Of the values behind each mean. The SD of instances says how hard they are, not how sure."""
     cells = findings.cells_of(measure)
-    spreads, of_instances = (
-        np.full((len(cells), len(findings.rows)), np.nan),
-        np.zeros(len(cells), bool),
-    )
+    spreads = np.full((len(cells), len(findings.rows)), np.nan)
+    of_instances = np.zeros(len(cells), bool)
     if measure.statistic != "median":
         for i, cases in enumerate(case_values(findings.ranking.plan, cells, findings.rows)):
             of_instances[i] = cases.noun == "instance"
@@ -159,18 +134,18 @@ class ScoreTable(NamedTuple):
 
 def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = None) -> ScoreTable:
     shown = scores.shown(top)
-    marks = np.zeros(scores.values.shape, np.int8) if scores.marks is None else scores.marks
-    marks = marks * ~np.isnan(scores.values)  # a missing result was not tested
+    marks = np.full(scores.values.shape, "", object)
+    if scores.marks is not None:
+        is_tested = ~np.isnan(scores.values)
+        marks[is_tested & (scores.marks > 0)] = BETTER
+        marks[is_tested & (scores.marks < 0)] = WORSE
+    marks[scores.has_failures] += FAILED
     body = []
     for row, name in enumerate(single_lines(scores.datasets)):
         write = _writer(scores.values[row], decimals)
-        facts = (scores.values, scores.spreads, scores.is_best, marks, scores.has_failures)
-        entries = [
-            Entry(*write(value, spread), is_best, _MARKS[mark] + FAILED * has_failures)
-            for value, spread, is_best, mark, has_failures in zip(
-                *(each[row, shown].tolist() for each in facts), strict=True
-            )
-        ]
+        arrays = scores.values, scores.spreads, scores.is_best, marks
+        cells = zip(*(array[row, shown].tolist() for array in arrays), strict=True)
+        entries = [Entry(*write(value, spread), best, mark) for value, spread, best, mark in cells]
         body.append(Line(name, entries))
     title, key = single_lines([_title(scores, shown), _key(scores, shown)])
     foot = list(_foot(scores, shown, decimals))
@@ -180,20 +155,18 @@ def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = 
 def exact_rows(scores: ScoreMatrix, top: int | None) -> Iterator[tuple[Any, ...]]:
     """The same table in numbers: (measure, dataset, quantity, a value for each learner)."""
     shown, measure = scores.shown(top), scores.measure
+    has_spreads, has_failures = not np.isnan(scores.spreads).all(), scores.has_failures.any()
     for row, dataset in enumerate(scores.datasets):
-        spread = "se" if scores.is_standard_error[row] else "sd"
-        quantities: dict[str, Any] = {
-            measure.statistic: scores.values,
-            spread: None if np.isnan(scores.spreads).all() else scores.spreads,
-            "is_best": scores.is_best.view(np.int8),
-            "against_baseline": scores.marks,
-            "has_failures": scores.has_failures.view(np.int8)
-            if scores.has_failures.any()
-            else None,
-        }
+        quantities: dict[str, Any] = {measure.statistic: scores.values}
+        if has_spreads:
+            quantities["se" if scores.is_standard_error[row] else "sd"] = scores.spreads
+        quantities["is_best"] = scores.is_best.view(np.int8)
+        if scores.marks is not None:
+            quantities["against_baseline"] = scores.marks
+        if has_failures:
+            quantities["has_failures"] = scores.has_failures.view(np.int8)
         for quantity, values in quantities.items():
-            if values is not None:
-                yield measure.name, dataset, quantity, *_plain(values[row, shown])
+            yield measure.name, dataset, quantity, *_plain(values[row, shown])
     if scores.means is not None:
         yield measure.name, None, "overall_mean", *_plain(scores.means[shown])
     for quantity, counts in zip(("wins", "ties", "losses"), scores.counts, strict=True):
@@ -215,13 +188,14 @@ def _writer(values: Floats, decimals: int | None) -> Callable[[float, float], tu
             return MISSING, ""
         is_typical = typical / 30 <= abs(value) <= typical * 30 or not 0 < abs(value) < math.inf
         scale = typical if is_typical else abs(value)
-        is_tiny = decimals is None and scale < _SMALLEST_SCALE
-        places = decimals if decimals is not None else 0 if is_tiny else decimals_for(scale)
-        first, second = (
-            f"{x:.2e}" if x and (is_tiny or abs(x) >= _LARGEST_PLAIN) else f"{x:z.{places}f}"
-            for x in (value, spread)
-        )
-        return first, "" if math.isnan(spread) else second
+        return digits(value, scale), "" if math.isnan(spread) else digits(spread, scale)
+
+    def digits(value: float, scale: float) -> str:
+        if decimals is None and scale < _SMALLEST_SCALE:
+            return f"{value:.2e}" if value else "0"
+        if abs(value) >= _LARGEST_PLAIN:
+            return f"{value:.2e}"
+        return f"{value:z.{decimals_for(scale) if decimals is None else decimals}f}"
 
     return write
 
@@ -232,9 +206,9 @@ def _foot(scores: ScoreMatrix, shown: slice, decimals: int | None) -> Iterator[L
         best = (np.nanmax if scores.measure.direction == "higher" else np.nanmin)(scores.means)
         means = scores.means[shown].tolist()
         yield Line("Mean", [Entry(*write(x, math.nan), is_best=bool(x == best)) for x in means])
-    totals = [Entry("/".join(map(str, each))) for each in scores.counts[:, shown].T.tolist()]
+    totals = [Entry("/".join(map(str, counts))) for counts in scores.counts[:, shown].T.tolist()]
     if scores.overall is not None:
-        totals = [x._replace(marks=_MARKS[y]) for x, y in zip(totals, scores.overall, strict=False)]
+        totals = [total._replace(marks=_MARKS[scores.overall[i]]) for i, total in enumerate(totals)]
     totals[0] = Entry("baseline" if scores.has_baseline else "leader")
     yield Line("Wins/ties/losses", totals)
     least = np.nanmin(scores.mean_ranks)
@@ -247,14 +221,18 @@ def _foot(scores: ScoreMatrix, shown: slice, decimals: int | None) -> Iterator[L
 
 def _title(scores: ScoreMatrix, shown: slice) -> str:
     n_shown, n_all = len(scores.learners[shown]), len(scores.learners)
-    kinds = set(scores.is_standard_error[~np.isnan(scores.spreads).all(axis=1)].tolist())
-    spread = " ± standard error" if True in kinds else " ± SD" * bool(kinds)
-    if len(kinds) > 1:
-        instances = np.array(scores.datasets)[scores.is_standard_error].tolist()
-        spread += f" on {listed(instances, most=len(instances))}, and ± SD elsewhere"
-    first = f", for the first {n_shown:,} of {n_all:,} learners" * (n_shown < n_all)
-    statistic = _STATISTICS[scores.measure.statistic]
-    return f"{with_direction(scores.measure)}: {statistic}{spread}{first}."
+    is_standard_error = scores.is_standard_error[~np.isnan(scores.spreads).all(axis=1)]
+    title = f"{with_direction(scores.measure)}: {_STATISTICS[scores.measure.statistic]}"
+    if is_standard_error.any():
+        title += " ± standard error"
+        if not is_standard_error.all():
+            datasets = list(compress(scores.datasets, scores.is_standard_error))
+            title += f" on {listed(datasets, most=len(datasets))}, and ± SD elsewhere"
+    elif is_standard_error.size:
+        title += " ± SD"
+    if n_shown < n_all:
+        title += f", for the first {n_shown:,} of {n_all:,} learners"
+    return f"{title}."
 
 
 def _key(scores: ScoreMatrix, shown: slice) -> str:
@@ -262,14 +240,16 @@ def _key(scores: ScoreMatrix, shown: slice) -> str:
     marks = f"{BETTER} is significantly better than it and {WORSE} worse"
     if scores.overall is None:
         parts[0] += f" ({scores.tests})."
-        parts += [f"{marks}."] * scores.has_baseline
+        if scores.has_baseline:
+            parts.append(f"{marks}.")
     else:
         parts[0] += f", by their values alone. {marks} ({scores.tests})."
     if len(scores.learners[shown]) < len(scores.learners):
         parts.append("The best and the ranks take in the learners that are not shown.")
     if np.isnan(scores.values[:, shown]).any():
         fate = "is left out" if scores.skips_gaps else "counts as a loss"
-        fate += " and takes the worst learner's value in the mean" * (scores.means is not None)
+        if scores.means is not None:
+            fate += " and takes the worst learner's value in the mean"
         parts.append(f"{MISSING} is a missing result, which {fate}.")
     if scores.has_failures[:, shown].any():
         parts.append(f"{FAILED} has failed cases, which {scores.fate_of_failures}.")

@@ -1,5 +1,6 @@
 """The table of scores in a terminal, in Markdown and in LaTeX."""
 
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -36,29 +37,29 @@ def score_rows(
 ) -> LaidOutRows:
     """Datasets by learners, for each ranked measure."""
     findings = Findings(question, progress, keep_outcomes=False)
-    every = [ScoreMatrix.of(findings, measure) for measure in findings.measures]
+    matrices = [ScoreMatrix(findings, measure) for measure in findings.measures]
     board = findings.ranking.leaderboard
-    columns = ["measure", "dataset", "quantity", *findings.learners[every[0].shown(top)]]
-    rows = [row for scores in every for row in exact_rows(scores, top)]
+    columns = ["measure", "dataset", "quantity", *findings.learners[matrices[0].shown(top)]]
+    rows = [row for scores in matrices for row in exact_rows(scores, top)]
     return LaidOutRows(
         columns,
         rows,
         board.warnings,
         board.notes,
         account=question.account,
-        layout=partial(_lines, every, top, decimals),
+        layout=partial(_lines, matrices, top, decimals),
     )
 
 
 def _lines(
-    every: Sequence[ScoreMatrix],
+    matrices: Sequence[ScoreMatrix],
     top: int | None,
     decimals: int | None,
     format: Format,
     width: int | None,
 ) -> list[str]:
     write = {"markdown": _markdown, "latex": _latex}.get(format, partial(_terminal, width=width))
-    parts = [part for scores in every for part in write(lay_out(scores, top, decimals))]
+    parts = [part for scores in matrices for part in write(lay_out(scores, top, decimals))]
     return [line for part in parts for line in ["", *part]][1:]
 
 
@@ -67,7 +68,7 @@ def _terminal(table: ScoreTable, width: int | None) -> Iterator[list[str]]:
         names, *learners = _columns(block, str, str)
         for index, column in enumerate(learners):
             entries = [line.entries[index] for line in [*block.body, *block.foot]]
-            ends = ["*" * entry.is_best + entry.marks for entry in entries]
+            ends = [f"*{entry.marks}" if entry.is_best else entry.marks for entry in entries]
             room = max(map(len, ends))  # kept in every row, so that the digits line up
             cells = [x.text() + end.ljust(room) for x, end in zip(entries, ends, strict=True)]
             learners[index] = column._replace(name=column.name + " " * room, cells=cells)
@@ -109,12 +110,12 @@ def pages(table: ScoreTable) -> Iterator[ScoreTable]:
     names, *widths = (
         column_width(column) + 3 for column in _columns(table, str, lambda x: x.text() + x.marks)
     )
-    n_pages = -(-len(table.body) // _ROWS_A_PAGE)
-    each = -(-len(table.body) // n_pages)
+    n_pages = math.ceil(len(table.body) / _ROWS_A_PAGE)
+    n_rows = math.ceil(len(table.body) / n_pages)
     for block in table.blocks(widths, _CHARACTERS_A_PAGE - min(names, 40)):
-        for first in range(0, len(block.body), each):
-            is_last = first + each >= len(block.body)
-            body = block.body[first : first + each]
+        for first in range(0, len(block.body), n_rows):
+            is_last = first + n_rows >= len(block.body)
+            body = block.body[first : first + n_rows]
             yield block._replace(body=body, foot=block.foot if is_last else [])
 
 

@@ -74,14 +74,16 @@ def learners(findings: Findings, request: FigureRequest) -> Plot:
 
 
 def datasets(findings: Findings, request: FigureRequest) -> Plot:
-    found = findings.verdicts
-    if not found.datasets:
+    verdicts = findings.verdicts
+    if not verdicts.datasets:
         raise ResultsError(
             "Learners are compared across datasets, so no loss belongs to one dataset. "
             "`resultsdb plot heatmap` shows their ranks on each."
         )
     order, loss_pct = datasets_by_losses(findings)
-    names = [f"{x} ({n:,})" for x, n in zip(labels(found.datasets), found.n_cases, strict=True)]
+    names = [
+        f"{x} ({n:,})" for x, n in zip(labels(verdicts.datasets), verdicts.n_cases, strict=True)
+    ]
     caption = (
         "The losses of all learners on each dataset, as a percentage of the verdicts there. "
         "A dataset with few losses does little to tell the learners apart."
@@ -98,12 +100,12 @@ def datasets_by_losses(findings: Findings) -> tuple[Ints, Floats]:
 
 
 def stability(findings: Findings, request: FigureRequest) -> Plot:
-    found, top = findings.stability(request.resamples, request.seed), request.top
+    stable, top = findings.stability(request.resamples, request.seed), request.top
     names, low, high, ranks = (
-        found.learners[:top],
-        found.low[:top],
-        found.high[:top],
-        found.rank[:top],
+        stable.learners[:top],
+        stable.low[:top],
+        stable.high[:top],
+        stable.rank[:top],
     )
     sheet, panels = row_panels(labels(names), "Rank (1 is best)", legend=["Rank", "95% interval"])
     last = max(high.max(), ranks.max())
@@ -116,7 +118,7 @@ def stability(findings: Findings, request: FigureRequest) -> Plot:
         panel.axes.set_xticks([1, *(tick for tick in ticks if 1 + last / 12 < tick <= last)])
         panel.axes.set_xlim(0.5 - last / 60, last + 0.5 + last / 60)
     sheet.legend([Line2D([], [], ls="", marker="o", c=INK, ms=3.5), Patch(color=SKY)])
-    notes = [f"The intervals are from {found.method}", shortened(len(names), len(found.learners))]
+    notes = [f"The intervals are from {stable.method}", shortened(len(names), len(stable.learners))]
     tips = row_tips(panels, lambda i: f"{names[i]}: rank {ranks[i]} ({low[i]} to {high[i]})")
     return Plot(sheet.figure, "How far each rank could move by chance.", notes, tips)
 

@@ -50,28 +50,32 @@ _BAR_PITCH, _NAME_PITCH, _LANE, _CLEARANCE = 0.085, 0.17, 0.055, 0.2
 
 def cd(findings: Findings, request: FigureRequest) -> Plot:
     measure, shown = findings.measure(request.measure), min(request.top or _MOST_ROWS, _MOST_ROWS)
-    found = findings.friedman(measure, request.uncorrected)
-    names, ranks, pairs = labels(found.learners[:shown]), found.mean_ranks[:shown], found.post_hoc
+    friedman = findings.friedman(measure, request.uncorrected)
+    names, ranks, pairs = (
+        labels(friedman.learners[:shown]),
+        friedman.mean_ranks[:shown],
+        friedman.post_hoc,
+    )
     over, remarks, critical = (
-        f"over {len(found.datasets):,} datasets, alpha {found.alpha:g}",
+        f"over {len(friedman.datasets):,} datasets, alpha {friedman.alpha:g}",
         [],
         None,
     )
-    if found.omnibus.p_value >= found.alpha:
-        remarks.append(f"Friedman's test finds no difference (p = {found.omnibus.p_value:.2g}).")
+    if friedman.omnibus.p_value >= friedman.alpha:
+        remarks.append(f"Friedman's test finds no difference (p = {friedman.omnibus.p_value:.2g}).")
     if request.post_hoc == "nemenyi":
         critical, method = pairs.nemenyi, f"Nemenyi test {over}"
         differ = np.abs(ranks[:, None] - ranks) >= critical
     else:
-        differ = pairs.p_adjusted[:shown, :shown] < found.alpha
-        correction = CORRECTION_NAMES.get(found.correction, "no")
+        differ = pairs.p_adjusted[:shown, :shown] < friedman.alpha
+        correction = CORRECTION_NAMES.get(friedman.correction, "no")
         method = f"signed-rank tests {over}, {correction} correction"
-        if pairs.least_p_adjusted >= found.alpha:
+        if pairs.least_p_adjusted >= friedman.alpha:
             remarks.append("With so few datasets, no pair could have differed.")
     groups, title = _groups(differ), f"Mean rank on {label(measure.name)}"
     fits = len(names) <= _MOST_ON_ONE_AXIS and text_width(names) <= _WIDEST_NAME
     if groups is not None and fits and _are_apart(ranks, groups):
-        last = len(names) if len(names) == len(found.learners) else int(np.ceil(ranks.max()))
+        last = len(names) if len(names) == len(friedman.learners) else int(np.ceil(ranks.max()))
         figure = _on_one_axis(names, ranks, groups, (1, max(last, 2)), critical, title)
         tips: Iterable[Tip] = ()
     else:
@@ -85,7 +89,7 @@ def cd(findings: Findings, request: FigureRequest) -> Plot:
             map(_is_broken, groups)
         )
     caption = f"Critical-difference diagram: mean ranks over the datasets on {measure.name}."
-    notes = [reading, *remarks, shortened(len(names), len(found.learners))]
+    notes = [reading, *remarks, shortened(len(names), len(friedman.learners))]
     return Plot(figure, caption, notes, tips)
 
 

@@ -134,26 +134,26 @@ class Cases(NamedTuple):
         n_failing = int(self.has_failures[:, :top].sum())
         n_empty = sum(int(np.isnan(each[:top]).all(axis=1).sum()) for each in self.values)
         return [
-            f"In {counted(n_failing, 'run')}, failed cases {self.failures}." * bool(n_failing),
-            f"Missing: {counted(n_empty, 'whole run')}." * bool(n_empty),
+            f"In {counted(n_failing, 'run')}, failed cases {self.failures}." if n_failing else "",
+            f"Missing: {counted(n_empty, 'whole run')}." if n_empty else "",
             shortened(len(self.learners[:top]), len(self.learners)),
         ]
 
 
 def box(findings: Findings, request: FigureRequest) -> Plot:
-    found, by = Cases.of(findings, request.measure), request.by
+    cases, by = Cases.of(findings, request.measure), request.by
     if by == "learner":
-        names, pooled = found.learners[: request.top], counted(len(found.datasets), "dataset")
-        shown = list(np.concatenate([each[: request.top] for each in found.values], axis=1))
+        names, pooled = cases.learners[: request.top], counted(len(cases.datasets), "dataset")
+        shown = list(np.concatenate([each[: request.top] for each in cases.values], axis=1))
     else:
-        names, pooled = found.datasets, counted(len(found.learners), "learner")
-        shown = [each.ravel() for each in found.values]
+        names, pooled = cases.datasets, counted(len(cases.learners), "learner")
+        shown = [each.ravel() for each in cases.values]
     shown = [each[~np.isnan(each)] for each in shown]
-    notes = [f"Each row has the cases of {pooled}." * (not pooled.startswith("1 "))]
-    notes += found.notes(request.top)
+    notes = [f"Each row has the cases of {pooled}." if not pooled.startswith("1 ") else ""]
+    notes += cases.notes(request.top)
     draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
-    plot = draw(names, shown, label(found.label))
-    caption = f"The spread of {found.label}, by {by}."
+    plot = draw(names, shown, label(cases.label))
+    caption = f"The spread of {cases.label}, by {by}."
     return plot._replace(caption=caption, notes=[*plot.notes, *notes])
 
 
@@ -214,19 +214,19 @@ def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plo
 
 
 def interaction(findings: Findings, request: FigureRequest) -> Plot:
-    found = Cases.of(findings, request.measure)
-    if len(found.datasets) < 2:
+    cases = Cases.of(findings, request.measure)
+    if len(cases.datasets) < 2:
         raise ResultsError(
             "An interaction needs two datasets, and there is one. Use `resultsdb plot box`."
         )
-    top, n_datasets = request.top or MOST_LINES, len(found.datasets)
-    means = found.statistics[:, :top]
+    top, n_datasets = request.top or MOST_LINES, len(cases.datasets)
+    means = cases.statistics[:, :top]
     means = np.where(drawable(means), means, np.nan)
     # From low means to high, or the zigzag between datasets would hide where lines cross.
     order = np.argsort(row_statistic(means, "median"), kind="stable")
     means = means[order]
-    legend = line_legend(found.learners[:top])
-    datasets = [found.datasets[i] for i in order]
+    legend = line_legend(cases.learners[:top])
+    datasets = [cases.datasets[i] for i in order]
     names = labels(datasets) if n_datasets <= MOST_NAMES else []
     pitch, size = row_pitch(n_datasets)
     width, named_width = (
@@ -236,7 +236,7 @@ def interaction(findings: Findings, request: FigureRequest) -> Plot:
     upright = n_datasets * (named_width + GAP) <= width
     below = (LINE if upright else named_width) + 2 * GAP if names else AXIS
     scale = Scale.of(means.ravel())
-    title = scale.title(capitalised(label(found.statistic)))
+    title = scale.title(capitalised(label(cases.statistic)))
     height = max(2.8, text_width([title]))
     gaps = "A gap is a run with no finite value." if np.isnan(means).any() else ""
     sheet = Sheet(VALUE_AXIS + width + 0.2, below + height + GAP, legend)
@@ -249,18 +249,18 @@ def interaction(findings: Findings, request: FigureRequest) -> Plot:
     axes.grid(axis="y")
     name_columns(axes, names, size, upright)
     caption = (
-        f"The {found.statistic} of each learner on each dataset. Lines that are not parallel "
+        f"The {cases.statistic} of each learner on each dataset. Lines that are not parallel "
         "suggest that the better learner depends on the dataset."
     )
     at = np.argwhere(~np.isnan(means))
 
     def describe(index: int) -> str:
         dataset, line = at[index].tolist()
-        learner = found.learners[line]
+        learner = cases.learners[line]
         return f"{learner} on {datasets[dataset]}: {number(means[dataset, line])}"
 
     tips = point_tips(axes, np.column_stack([at[:, 0], means[*at.T]]), describe)
-    return Plot(sheet.figure, caption, [gaps, *found.notes(top)], tips)
+    return Plot(sheet.figure, caption, [gaps, *cases.notes(top)], tips)
 
 
 def line_legend(learners: Sequence[str]) -> list[str]:
@@ -284,12 +284,12 @@ def draw_lines(axes: Axes, lines: Sequence[Floats], **look: Any) -> list[Line2D]
 
 def scatter(findings: Findings, request: FigureRequest) -> Plot:
     measure, pair = findings.measure(request.measure), _pair(findings, request.learners)
-    found, names = findings.statistics(measure), [findings.learners[each] for each in pair]
+    matrix, names = findings.statistics(measure), [findings.learners[each] for each in pair]
     first, second = labels(names)
-    is_drawn = drawable(found.values[:, pair]).all(axis=1)
+    is_drawn = drawable(matrix.values[:, pair]).all(axis=1)
     points, scale = (
-        found.values[is_drawn][:, pair],
-        Scale.of(found.values[is_drawn][:, pair].ravel()),
+        matrix.values[is_drawn][:, pair],
+        Scale.of(matrix.values[is_drawn][:, pair].ravel()),
     )
     outcomes = findings.outcomes_against(measure, pair[1])[:, pair[0]]
     what = with_direction(replace(measure, name=label(measure.name)))
@@ -301,7 +301,7 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
     if findings.ranking.plan.across == "datasets":
         verdict = {1: f"{first} wins", 0: "they tie", -1: f"{second} wins"}[outcomes[0]]
         notes.append(f"Overall, {verdict}.")
-        ahead = found.ranks[:, pair[1]] - found.ranks[:, pair[0]]
+        ahead = matrix.ranks[:, pair[1]] - matrix.ranks[:, pair[0]]
         verb, level, outcomes = "is better", "Equal", np.sign(ahead)
     outcomes = outcomes[is_drawn]
     kinds = {1: (f"{first} {verb}", BLUE, "^"), 0: (level, GREY, "o")}
@@ -326,7 +326,7 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
     axes.set(xlabel=first, ylabel=second)
     axes.grid()
     if len(points) <= _MOST_NAMED_POINTS:
-        name_points(axes, points, np.array(labels(found.datasets))[is_drawn].tolist())
+        name_points(axes, points, np.array(labels(matrix.datasets))[is_drawn].tolist())
     sheet.legend(handles)
     return Plot(sheet.figure, f"{names[0]} against {names[1]} on {measure.name}.", notes)
 

@@ -53,15 +53,15 @@ _MOST_NAMED_POINTS = 30
 
 
 def scores(findings: Findings, request: FigureRequest) -> Plot:
-    found, top = _scores(findings, request), request.top
+    overall, top = _scores(findings, request), request.top
     names, estimate, low, high = (
-        found.learners[:top],
-        found.estimate[:top],
-        found.low[:top],
-        found.high[:top],
+        overall.learners[:top],
+        overall.estimate[:top],
+        overall.low[:top],
+        overall.high[:top],
     )
     scale = Scale.of(np.concatenate([estimate, low, high]))
-    sheet, panels = row_panels(labels(names), scale.title(_title(found)), numbers(estimate))
+    sheet, panels = row_panels(labels(names), scale.title(_title(overall)), numbers(estimate))
     is_dense, at = len(names) > MOST_NAMES, np.where(drawable(estimate), estimate, np.nan)
     for axes, rows in panels:
         starts, ends = (each[rows].clip(scale.low, scale.high) for each in (low, high))
@@ -75,14 +75,14 @@ def scores(findings: Findings, request: FigureRequest) -> Plot:
         )
         axes.plot(at[rows], rows, "o", c=INK, ms=1 if is_dense else 3.5, mew=0, label="estimates")
         scale.apply(axes, "x", 6 if len(panels) == 1 else 4)
-    caption = f"Each learner's {found.title}."
+    caption = f"Each learner's {overall.title}."
     overlap = "Two learners can differ significantly although their intervals overlap."
     notes = [
-        *_interval_notes(found),
+        *_interval_notes(overall),
         overlap * (not np.isnan(low).all()),
-        shortened(len(names), len(found.learners)),
+        shortened(len(names), len(overall.learners)),
     ]
-    tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(found, row)}")
+    tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(overall, row)}")
     return Plot(sheet.figure, caption, notes, tips)
 
 
@@ -92,15 +92,17 @@ def _scores(findings: Findings, request: FigureRequest) -> MeasureScores:
     return findings.scores(findings.measure(request.measure), how)
 
 
-def _title(found: MeasureScores) -> str:
-    title, direction = label(found.title), "higher" if found.higher_is_better else "lower"
+def _title(overall: MeasureScores) -> str:
+    title, direction = label(overall.title), "higher" if overall.higher_is_better else "lower"
     return f"{capitalised(title)} ({direction} is better)"
 
 
-def _interval_notes(found: MeasureScores) -> list[str]:
+def _interval_notes(overall: MeasureScores) -> list[str]:
     return [
-        f"Lines are 95% intervals, from {found.method}." * (not np.isnan(found.low).all()),
-        *found.caveats,
+        f"Lines are 95% intervals, from {overall.method}."
+        if not np.isnan(overall.low).all()
+        else "",
+        *overall.caveats,
     ]
 
 
@@ -177,27 +179,31 @@ def _weights(values: Floats) -> Floats:
 
 
 def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
-    found, cost = _scores(findings, request), _cost_measure(findings, request.cost)
-    costs, notes = _mean_costs(findings, cost, found.learners)
-    shown = np.flatnonzero(drawable(costs) & drawable(found.estimate))
+    overall, cost = _scores(findings, request), _cost_measure(findings, request.cost)
+    costs, notes = _mean_costs(findings, cost, overall.learners)
+    shown = np.flatnonzero(drawable(costs) & drawable(overall.estimate))
     if len(shown) < len(costs):
-        lacking = listed(x for i, x in enumerate(found.learners) if i not in shown)
+        lacking = listed(x for i, x in enumerate(overall.learners) if i not in shown)
         notes.append(f"Not drawn, for want of a finite value: {lacking}.")
-    points = np.column_stack([costs, found.estimate])[shown]
-    signs = np.array([-1 if cost.direction == "higher" else 1, -1 if found.higher_is_better else 1])
+    points = np.column_stack([costs, overall.estimate])[shown]
+    signs = np.array(
+        [-1 if cost.direction == "higher" else 1, -1 if overall.higher_is_better else 1]
+    )
     on_front = _pareto_front(points * signs)
     front = np.flatnonzero(on_front)[np.argsort(signs[0] * points[on_front, 0])].tolist()
     # In a crowd, only the front has room for names and intervals.
     detailed = front + np.flatnonzero(~on_front).tolist() * (len(points) <= _MOST_NAMED_POINTS)
     across = Scale.of(points[:, 0], wide_ratio=20)
-    up = Scale.of(np.r_[points[:, 1], found.low[shown[detailed]], found.high[shown[detailed]]])
-    titles = across.title(f"Mean {label(cost.name)}"), up.title(_title(found))
+    up = Scale.of(np.r_[points[:, 1], overall.low[shown[detailed]], overall.high[shown[detailed]]])
+    titles = across.title(f"Mean {label(cost.name)}"), up.title(_title(overall))
     width = max(free_width() - VALUE_AXIS - 0.2, text_width(titles[:1]))
     height = max(_HEIGHT, text_width(titles[1:]))
     legend = ["Pareto front", "Others"][: 2 - bool(on_front.all())]
     sheet = Sheet(VALUE_AXIS + width + 0.2, AXIS + height + GAP, legend)
     axes = sheet.axes(VALUE_AXIS, AXIS, width, height)
-    starts, ends = (each[shown[detailed]].clip(up.low, up.high) for each in (found.low, found.high))
+    starts, ends = (
+        each[shown[detailed]].clip(up.low, up.high) for each in (overall.low, overall.high)
+    )
     axes.vlines(points[detailed, 0], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
     (others,) = axes.plot(*points[~on_front].T, "o", c=GREY, ms=4, mew=0, label="others")
     (line,) = axes.plot(*points[front].T, "D-", c=BLUE, ms=4, lw=1, ds="steps-post", label="front")
@@ -205,22 +211,27 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
     up.apply(axes, "y")
     axes.set(xlabel=titles[0], ylabel=titles[1])
     axes.grid()
-    names = [found.learners[each] for each in shown]
+    names = [overall.learners[each] for each in shown]
     name_points(axes, points[detailed], labels([names[i] for i in detailed]), 0.8 * signs[1])
     sheet.legend([line, others][: len(legend)])
     notes.insert(
         0, f"On the front, from the cheapest: {listed(labels([names[i] for i in front]), 12)}."
     )
     caption = (
-        f"Each learner's {found.title} against its mean {cost.name}. A learner is on the Pareto "
+        f"Each learner's {overall.title} against its mean {cost.name}. A learner is on the Pareto "
         "front if no other is as good on both and better on one."
     )
 
     def describe(i: int) -> str:
-        return f"{names[i]}: {spell_estimate(found, shown[i])}, {cost.name} {number(points[i, 0])}"
+        return (
+            f"{names[i]}: {spell_estimate(overall, shown[i])}, {cost.name} {number(points[i, 0])}"
+        )
 
     return Plot(
-        sheet.figure, caption, [*_interval_notes(found), *notes], point_tips(axes, points, describe)
+        sheet.figure,
+        caption,
+        [*_interval_notes(overall), *notes],
+        point_tips(axes, points, describe),
     )
 
 
@@ -243,10 +254,10 @@ def _cost_measure(findings: Findings, name: str | None) -> Measure:
 def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple[Floats, list[str]]:
     """Over the datasets where all have one, or failing on a large dataset would look cheap."""
     question = findings.question
-    found = samples_of(question.store, question.study, question.settings, cost)
-    means = np.array([column_means(grid.values.T) for grid in found.grids])
-    means = means[np.isin(found.datasets, findings.datasets)]
-    by_name = dict(zip(found.learners, means.T, strict=True))
+    samples = samples_of(question.store, question.study, question.settings, cost)
+    means = np.array([column_means(grid.values.T) for grid in samples.grids])
+    means = means[np.isin(samples.datasets, findings.datasets)]
+    by_name = dict(zip(samples.learners, means.T, strict=True))
     means = np.array([by_name.get(each, np.full(len(means), np.nan)) for each in learners]).T
     has_any = ~np.isnan(means).all(axis=0)
     is_shared = ~np.isnan(means[:, has_any]).any(axis=1)

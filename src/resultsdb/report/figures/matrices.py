@@ -165,15 +165,15 @@ def _datasets_by_learners(
 
     def tip_text(y: int, x: int) -> str:
         at = dataset[y, x], learner[y, x]
-        gap = "a missing result, so " * bool(is_missing[at])
+        gap = "a missing result, so " if is_missing[at] else ""
         return f"{learners.names[at[1]]} on {datasets.names[at[0]]}: {gap}{describe(*at)}"
 
     plot = _grid(shown, rows._replace(names=rows.names[part]), columns, key, written, tip_text)
     y, x = np.nonzero(is_missing[dataset, learner] & (written is None))
     plot.figure.axes[0].plot(x, y, "o", ms=3, mfc="white", mec="black", mew=0.5, label="missing")
     notes = [
-        _NOT_COMPARED * bool(np.isnan(shown).any()),
-        "A dot is a missing result." * bool(x.size),
+        _NOT_COMPARED if np.isnan(shown).any() else "",
+        "A dot is a missing result." if x.size else "",
     ]
     return plot._replace(notes=notes)
 

@@ -1,7 +1,8 @@
 """Columns as people read them: rounded alike, and one printable line a value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from resultsdb.report.formats.escaping import single_lines
@@ -24,21 +25,22 @@ class TextColumn(NamedTuple):
 
 def rounded_columns(rows: Rows) -> list[TextColumn]:
     return [
-        _column(name, [row[index] for row in rows.rows])
+        rounded_column(name, [row[index] for row in rows.rows])
         for index, name in enumerate(single_lines(rows.columns))
     ]
 
 
-def _column(name: str, values: Sequence[Any]) -> TextColumn:
+def rounded_column(name: str, values: Sequence[Any]) -> TextColumn:
     present = [value for value in values if value is not None]
     floats = [value for value in present if isinstance(value, float)]
+    write: Callable[[float], str]
     if name in _P_VALUE_COLUMNS:
-        rounded = map(_p_value, floats)
+        write = _p_value
     elif name.endswith(_TWO_DECIMAL_ENDINGS):
-        rounded = map("{:z.2f}".format, floats)
+        write = "{:z.2f}".format
     else:
-        rounded = map(_rounded, floats, [_decimals(floats)] * len(floats))
-    cells = [next(rounded) if isinstance(value, float) else exact_text(value) for value in values]
+        write = partial(_rounded, decimals=_decimals(floats))
+    cells = [write(value) if isinstance(value, float) else exact_text(value) for value in values]
     return TextColumn(name, single_lines(cells), bool(present) and all(map(is_number, present)))
 
 

@@ -11,7 +11,8 @@ _NARROWEST = 3  # Some Markdown readers want three characters in a rule.
 
 
 def as_markdown(columns: Sequence[TextColumn]) -> list[str]:
-    return markdown_table([_escaped(each, escape_markdown, escape_markdown) for each in columns])
+    escaped = [_escaped(column, escape_markdown, escape_markdown) for column in columns]
+    return markdown_table(escaped)
 
 
 def as_latex(columns: Sequence[TextColumn]) -> list[str]:

@@ -34,7 +34,7 @@ def with_notes_in_markdown(rows: Rows) -> Rows:
         if format != "markdown":
             return _lines(rows, format, width)
         used = [i for i in range(len(rows.columns)) if any(row[i] is not None for row in rows.rows)]
-        columns, *values = ([each[i] for i in used] for each in (rows.columns, *rows.rows))
+        columns, *values = ([row[i] for i in used] for row in (rows.columns, *rows.rows))
         table = _lines(Rows(columns, values), format, width)
         headline, *rest = map(escape_markdown, single_lines([*rows.notes, *rows.warnings]))
         return [f"**{headline}**", "", *table, *(line for note in rest for line in ("", note))]
