@@ -161,7 +161,7 @@ class Facts:
     def differing_after_holm(self) -> list[str]:
         by_measure = self._overall(len(self.findings.learners))
         p_values = np.array([verdicts.holm[0, 1:] for verdicts in by_measure])
-        return self._others((p_values < self.findings.question.settings.alpha).any(axis=0))
+        return self._others(np.fmin.reduce(p_values) < self.findings.plan.settings.alpha)
 
     @property
     def datasets_left_out(self) -> set[str]:

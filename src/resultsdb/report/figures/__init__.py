@@ -128,6 +128,6 @@ class FigureRequest:
         if "top" in given and ("top" not in FIGURES[kind].options or given.get("by") == "dataset"):
             raise ResultsError("This plot has no list of learners to shorten. Leave out --top.")
         for name in given.keys() - {"no_caption", *FIGURES[kind].options}:
-            takers = (f"`plot {each}`" for each in FIGURES if name in FIGURES[each].options)
+            takers = (f"`plot {other}`" for other in FIGURES if name in FIGURES[other].options)
             raise ResultsError(f"--{name.replace('_', '-')} is only for {listed(takers)}.")
         return cls(kind, [str(name) for name in learners], uncorrected=uncorrected, **given)

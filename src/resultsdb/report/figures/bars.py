@@ -124,7 +124,7 @@ def stability(findings: Findings, request: FigureRequest) -> Plot:
 
 
 def verdict_notes(findings: Findings, top: int | None) -> list[str]:
-    shown, every = (len(findings.learners[findings.on_board(each)]) for each in (top, None))
+    shown, every = (len(findings.learners[findings.on_board(most)]) for most in (top, None))
     return [
         f"Verdicts are from {findings.tests}.",
         f"Each learner against {label(findings.baseline)} only." if findings.baseline else "",

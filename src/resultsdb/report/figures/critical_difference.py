@@ -85,9 +85,8 @@ def cd(findings: Findings, request: FigureRequest) -> Plot:
         reading = f"A square marks a row and a numbered column that do not differ ({method})."
     else:
         reading = f"A bar joins learners of which no two differ ({method})."
-        reading += " A dotted line joins only the learners that it marks." * any(
-            map(_is_broken, groups)
-        )
+        if any(map(_is_broken, groups)):
+            reading += " A dotted line joins only the learners that it marks."
     caption = f"Critical-difference diagram: mean ranks over the datasets on {measure.name}."
     notes = [reading, *remarks, shortened(len(names), len(friedman.learners))]
     return Plot(figure, caption, notes, tips)

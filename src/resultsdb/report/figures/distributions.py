@@ -121,18 +121,31 @@ class Cases(NamedTuple):
             label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
             shown = stored.learners, stored.datasets, values, means.means, means.failures > 0
             return cls(label, f"mean {label}", *shown, "are left out")
-        own, cells = findings.statistics(measure), findings.cells_of(measure)
-        values = [each.values for each in case_values(findings.ranking.plan, cells, findings.rows)]
-        failures = findings.has_failures(measure) & ~np.isnan(own.values)
-        label, statistic = measure.name, "mean " * (measure.statistic == "mean") + measure.name
+        matrix, cells = findings.statistics(measure), findings.cells_of(measure)
+        values = [
+            cases.values for cases in case_values(findings.ranking.plan, cells, findings.rows)
+        ]
+        failures = findings.has_failures(measure) & ~np.isnan(matrix.values)
+        label, statistic = measure.name, measure.name
+        if measure.statistic == "mean":
+            statistic = f"mean {measure.name}"
         if measure.statistic == "median":
             label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
         fate = findings.fate_of_failures
-        return cls(label, statistic, own.learners, own.datasets, values, own.values, failures, fate)
+        return cls(
+            label,
+            statistic,
+            matrix.learners,
+            matrix.datasets,
+            values,
+            matrix.values,
+            failures,
+            fate,
+        )
 
     def notes(self, top: int | None) -> list[str]:
         n_failing = int(self.has_failures[:, :top].sum())
-        n_empty = sum(int(np.isnan(each[:top]).all(axis=1).sum()) for each in self.values)
+        n_empty = sum(int(np.isnan(grid[:top]).all(axis=1).sum()) for grid in self.values)
         return [
             f"In {counted(n_failing, 'run')}, failed cases {self.failures}." if n_failing else "",
             f"Missing: {counted(n_empty, 'whole run')}." if n_empty else "",
@@ -144,11 +157,11 @@ def box(findings: Findings, request: FigureRequest) -> Plot:
     cases, by = Cases.of(findings, request.measure), request.by
     if by == "learner":
         names, pooled = cases.learners[: request.top], counted(len(cases.datasets), "dataset")
-        shown = list(np.concatenate([each[: request.top] for each in cases.values], axis=1))
+        shown = list(np.concatenate([values[: request.top] for values in cases.values], axis=1))
     else:
         names, pooled = cases.datasets, counted(len(cases.learners), "learner")
-        shown = [each.ravel() for each in cases.values]
-    shown = [each[~np.isnan(each)] for each in shown]
+        shown = [values.ravel() for values in cases.values]
+    shown = [values[~np.isnan(values)] for values in shown]
     notes = [f"Each row has the cases of {pooled}." if not pooled.startswith("1 ") else ""]
     notes += cases.notes(request.top)
     draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
@@ -170,7 +183,7 @@ def _shares_right(names: Sequence[str], samples: Sequence[Floats], measure: str)
     colours = {"Scored 1": BLUE, "In between": SKY, "Scored 0": PALE}
     if not counts[1].any():
         counts, _ = counts[::2], colours.pop("In between")
-    means = [number(each.mean()) if each.size else "–" for each in samples]
+    means = [number(sample.mean()) if sample.size else "–" for sample in samples]
     sheet, panels = row_panels(labels(names), f"Cases (%), by {measure}", means, list(colours))
     draw_shares(panels, percent(counts, counts.sum(axis=0)), colours)
     sheet.legend([Patch(color=colour) for colour in colours.values()])
@@ -184,9 +197,9 @@ def _shares_right(names: Sequence[str], samples: Sequence[Floats], measure: str)
 
 def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plot:
     boxes = [Box.of(sample) for sample in samples]
-    summaries = np.array([each.summary for each in boxes])
-    outliers = np.concatenate([each.outliers for each in boxes])
-    outlier_rows = np.repeat(np.arange(len(boxes)), [len(each.outliers) for each in boxes])
+    summaries = np.array([box.summary for box in boxes])
+    outliers = np.concatenate([box.outliers for box in boxes])
+    outlier_rows = np.repeat(np.arange(len(boxes)), [len(box.outliers) for box in boxes])
     notes = ["Median and quartiles; whiskers reach the last value within 1.5 IQR."]
     if len(outliers) > _MOST_OUTLIERS:
         notes.append(f"The {len(outliers):,} values beyond them are not drawn.")
@@ -279,12 +292,12 @@ def draw_lines(axes: Axes, lines: Sequence[Floats], **look: Any) -> list[Line2D]
         axes.plot(*line.T, c=colour, marker=marker, lw=1, zorder=20 - i, label="line", **look)[0]
         for i, (line, (colour, marker)) in enumerate(zip(lines[:n_named], _LINES, strict=False))
     ]
-    return [*handles, *[Line2D([], [], c="#cccccc")] * (len(lines) > n_named)]
+    return [*handles, Line2D([], [], c="#cccccc")] if len(lines) > n_named else handles
 
 
 def scatter(findings: Findings, request: FigureRequest) -> Plot:
     measure, pair = findings.measure(request.measure), _pair(findings, request.learners)
-    matrix, names = findings.statistics(measure), [findings.learners[each] for each in pair]
+    matrix, names = findings.statistics(measure), [findings.learners[index] for index in pair]
     first, second = labels(names)
     is_drawn = drawable(matrix.values[:, pair]).all(axis=1)
     points, scale = (
@@ -342,7 +355,7 @@ def _pair(findings: Findings, names: Sequence[str]) -> list[int]:
         raise ResultsError(f"Name two different learners, not {first} twice.")
     if findings.baseline not in (None, first, second):
         raise ResultsError(f"With --baseline, one of the two must be {findings.baseline}.")
-    return [findings.learners.index(each) for each in learners]
+    return [findings.learners.index(name) for name in learners]
 
 
 def name_points(axes: Axes, points: Floats, names: list[str], lift: float = 0) -> None:

@@ -41,7 +41,14 @@ from resultsdb.report.figures.style import (
     labels,
     text_width,
 )
-from resultsdb.report.findings import Findings, column_means, number, numbers, spell_estimate
+from resultsdb.report.findings import (
+    Findings,
+    column_means,
+    has_intervals,
+    number,
+    numbers,
+    spell_estimate,
+)
 from resultsdb.stats import aggregates
 from resultsdb.store import catalogue
 from resultsdb.store.catalogue import Measure
@@ -64,7 +71,7 @@ def scores(findings: Findings, request: FigureRequest) -> Plot:
     sheet, panels = row_panels(labels(names), scale.title(_title(overall)), numbers(estimate))
     is_dense, at = len(names) > MOST_NAMES, np.where(drawable(estimate), estimate, np.nan)
     for axes, rows in panels:
-        starts, ends = (each[rows].clip(scale.low, scale.high) for each in (low, high))
+        starts, ends = (end[rows].clip(scale.low, scale.high) for end in (low, high))
         axes.hlines(
             rows,
             starts,
@@ -79,7 +86,7 @@ def scores(findings: Findings, request: FigureRequest) -> Plot:
     overlap = "Two learners can differ significantly although their intervals overlap."
     notes = [
         *_interval_notes(overall),
-        overlap * (not np.isnan(low).all()),
+        overlap if not np.isnan(low).all() else "",
         shortened(len(names), len(overall.learners)),
     ]
     tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(overall, row)}")
@@ -99,32 +106,33 @@ def _title(overall: MeasureScores) -> str:
 
 def _interval_notes(overall: MeasureScores) -> list[str]:
     return [
-        f"Lines are 95% intervals, from {overall.method}."
-        if not np.isnan(overall.low).all()
-        else "",
+        f"Lines are 95% intervals, from {overall.method}." if has_intervals(overall) else "",
         *overall.caveats,
     ]
 
 
 def profile(findings: Findings, request: FigureRequest) -> Plot:
     measure = findings.measure(request.measure)
-    own, is_higher = findings.statistics(measure).values, measure.direction == "higher"
+    statistics, is_higher = findings.statistics(measure).values, measure.direction == "higher"
     n_shown = len(findings.learners[: request.top or MOST_LINES])
     parts, noun = _results(findings, measure)
     title, reach = label(measure.name), "at least" if is_higher else "at most"
-    is_relative = measure.has_units and len(own) > 1
-    if request.normalize or (is_relative and (is_higher or not (np.nanmin(own) > 0))):
+    is_relative = measure.has_units and len(statistics) > 1
+    if request.normalize or (is_relative and (is_higher or not (np.nanmin(statistics) > 0))):
         parts = [
-            aggregates.on_scale_of(x, y[None], is_higher) for x, y in zip(parts, own, strict=True)
+            aggregates.on_scale_of(x, y[None], is_higher)
+            for x, y in zip(parts, statistics, strict=True)
         ]
         title, reach = f"{title}, from each dataset's worst (0) to its best (1)", "at least"
     elif is_relative:
         with np.errstate(over="ignore", invalid="ignore"):
-            parts = [x / best for x, best in zip(parts, np.fmin.reduce(own, axis=1), strict=True)]
+            parts = [
+                x / best for x, best in zip(parts, np.fmin.reduce(statistics, axis=1), strict=True)
+            ]
         title = f"{title} as a multiple of each dataset's best"
     values = np.concatenate(parts, axis=1)[:n_shown]
     # Every dataset weighs the same, and a missing result reaches no score.
-    weights = np.concatenate([_weights(each[:n_shown]) for each in parts], axis=1) / len(parts)
+    weights = np.concatenate([_weights(row[:n_shown]) for row in parts], axis=1) / len(parts)
     steps = np.unique(values[drawable(values)])
     if len(steps) > _MOST_STEPS:
         steps = np.quantile(steps, np.linspace(0, 1, _MOST_STEPS), method="nearest")
@@ -134,7 +142,7 @@ def profile(findings: Findings, request: FigureRequest) -> Plot:
         [(sign * x <= sign * steps[:, None]) @ y for x, y in zip(values, weights, strict=True)]
     )
     corners = np.repeat(steps, 2)[1:]
-    lines = [np.column_stack([corners, np.repeat(each, 2)[:-1]]) for each in shares]
+    lines = [np.column_stack([corners, np.repeat(row, 2)[:-1]]) for row in shares]
     width = max(free_width() - VALUE_AXIS - 0.2, text_width([scale.title(title)]))
     sheet = Sheet(
         VALUE_AXIS + width + 0.2, AXIS + _HEIGHT + GAP, line_legend(findings.learners[:n_shown])
@@ -152,7 +160,7 @@ def profile(findings: Findings, request: FigureRequest) -> Plot:
         f"Performance profile: the share of {noun}s on which each learner's {measure.name} is "
         f"{reach} a given value. A higher curve is better."
     )
-    gaps = "A missing result reaches no value." * bool(np.isnan(own[:, :n_shown]).any())
+    gaps = "A missing result reaches no value." if np.isnan(statistics[:, :n_shown]).any() else ""
     marks = np.unique(np.linspace(1, len(steps) - 2, 40).astype(int))
     places = [(row, step) for row in range(min(n_shown, 7)) for step in marks.tolist()]
 
@@ -168,8 +176,8 @@ def profile(findings: Findings, request: FigureRequest) -> Plot:
 def _results(findings: Findings, measure: Measure) -> tuple[list[Floats], str]:
     """[learners, results] for each dataset: its independent runs, else its one statistic."""
     every = list(case_values(findings.ranking.plan, findings.cells_of(measure), findings.rows))
-    if len(every) == 1 or all(each.noun == "run" for each in every):
-        return [each.values for each in every], every[0].noun
+    if len(every) == 1 or all(cases.noun == "run" for cases in every):
+        return [cases.values for cases in every], every[0].noun
     return list(findings.statistics(measure).values[:, :, None]), "dataset"
 
 
@@ -192,17 +200,19 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
     on_front = _pareto_front(points * signs)
     front = np.flatnonzero(on_front)[np.argsort(signs[0] * points[on_front, 0])].tolist()
     # In a crowd, only the front has room for names and intervals.
-    detailed = front + np.flatnonzero(~on_front).tolist() * (len(points) <= _MOST_NAMED_POINTS)
+    detailed = list(front)
+    if len(points) <= _MOST_NAMED_POINTS:
+        detailed += np.flatnonzero(~on_front).tolist()
     across = Scale.of(points[:, 0], wide_ratio=20)
     up = Scale.of(np.r_[points[:, 1], overall.low[shown[detailed]], overall.high[shown[detailed]]])
     titles = across.title(f"Mean {label(cost.name)}"), up.title(_title(overall))
     width = max(free_width() - VALUE_AXIS - 0.2, text_width(titles[:1]))
     height = max(_HEIGHT, text_width(titles[1:]))
-    legend = ["Pareto front", "Others"][: 2 - bool(on_front.all())]
+    legend = ["Pareto front"] if on_front.all() else ["Pareto front", "Others"]
     sheet = Sheet(VALUE_AXIS + width + 0.2, AXIS + height + GAP, legend)
     axes = sheet.axes(VALUE_AXIS, AXIS, width, height)
     starts, ends = (
-        each[shown[detailed]].clip(up.low, up.high) for each in (overall.low, overall.high)
+        end[shown[detailed]].clip(up.low, up.high) for end in (overall.low, overall.high)
     )
     axes.vlines(points[detailed, 0], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
     (others,) = axes.plot(*points[~on_front].T, "o", c=GREY, ms=4, mew=0, label="others")
@@ -211,7 +221,7 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
     up.apply(axes, "y")
     axes.set(xlabel=titles[0], ylabel=titles[1])
     axes.grid()
-    names = [overall.learners[each] for each in shown]
+    names = [overall.learners[end] for end in shown]
     name_points(axes, points[detailed], labels([names[i] for i in detailed]), 0.8 * signs[1])
     sheet.legend([line, others][: len(legend)])
     notes.insert(
@@ -223,9 +233,8 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
     )
 
     def describe(i: int) -> str:
-        return (
-            f"{names[i]}: {spell_estimate(overall, shown[i])}, {cost.name} {number(points[i, 0])}"
-        )
+        score = spell_estimate(overall, shown[i])
+        return f"{names[i]}: {score}, {cost.name} {number(points[i, 0])}"
 
     return Plot(
         sheet.figure,
@@ -237,17 +246,19 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
 
 def _cost_measure(findings: Findings, name: str | None) -> Measure:
     every = {
-        each.id: each
-        for each in catalogue.measures(findings.question.store, findings.question.study)
+        measure.id: measure
+        for measure in catalogue.measures(findings.question.store, findings.question.study)
     }
     if name is not None:
-        return every[named({key: each.name for key, each in every.items()}, name, "measure")]
-    costs = [each for each in every.values() if each.kind == "cost"]
+        return every[named({key: measure.name for key, measure in every.items()}, name, "measure")]
+    costs = [measure for measure in every.values() if measure.kind == "cost"]
     if len(costs) != 1:
-        found = (
-            f"there are {listed(each.name for each in costs)}" if costs else "none is known as one"
+        known = (
+            f"there are {listed(measure.name for measure in costs)}"
+            if costs
+            else "none is known as one"
         )
-        raise ResultsError(f"A tradeoff needs one cost, and {found}. Name it with --cost MEASURE.")
+        raise ResultsError(f"A tradeoff needs one cost, and {known}. Name it with --cost MEASURE.")
     return costs[0]
 
 
@@ -258,7 +269,7 @@ def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple
     means = np.array([column_means(grid.values.T) for grid in samples.grids])
     means = means[np.isin(samples.datasets, findings.datasets)]
     by_name = dict(zip(samples.learners, means.T, strict=True))
-    means = np.array([by_name.get(each, np.full(len(means), np.nan)) for each in learners]).T
+    means = np.array([by_name.get(name, np.full(len(means), np.nan)) for name in learners]).T
     has_any = ~np.isnan(means).all(axis=0)
     is_shared = ~np.isnan(means[:, has_any]).any(axis=1)
     if not (has_any.any() and is_shared.any()):
@@ -267,7 +278,7 @@ def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple
         )
     n_shared = int(is_shared.sum())
     note = f"The cost is over the {counted(n_shared, 'dataset')} on which every learner has one."
-    return column_means(means[is_shared]), [note] * (n_shared < len(findings.datasets))
+    return column_means(means[is_shared]), [note] if n_shared < len(findings.datasets) else []
 
 
 def _pareto_front(points: Floats) -> Flags:

@@ -108,7 +108,7 @@ def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
 def _is_missing(findings: Findings, datasets: Sequence[str]) -> Flags:
     """[datasets, learners]: on any measure."""
     every = findings.ranking.plan.is_missing[:, findings.rows]
-    return np.array([every[findings.cells_on(each)].any(axis=0) for each in datasets])
+    return np.array([every[findings.cells_on(name)].any(axis=0) for name in datasets])
 
 
 def pairs(findings: Findings, request: FigureRequest) -> Plot:
@@ -118,7 +118,7 @@ def pairs(findings: Findings, request: FigureRequest) -> Plot:
     wins, _, losses = counts
     net, written = percent(wins - losses, counts.sum(axis=0)), None
     if _has_room_to_write(net):
-        written = [["/".join(map(str, each)) for each in row] for row in counts.transpose(1, 2, 0)]
+        written = [["/".join(map(str, cell)) for cell in row] for row in counts.transpose(1, 2, 0)]
     colours = LinearSegmentedColormap.from_list("net", [VERMILION, "#f7f7f7", BLUE])
     rows, columns = findings.learners[shown], findings.learners[against]
     figure, _, _, tips = _grid(
@@ -200,7 +200,9 @@ def _grid(
     left = text_width(row_names, row_size) + GAP if row_names else 0.65
     room = free_width() - left - 0.2
     upright = n_columns * (named_width + GAP) <= max(room, 4.5)
-    column_width = max(column_width, (named_width + GAP) * upright, min(room / n_columns, 1.2))
+    column_width = max(
+        column_width, named_width + GAP if upright else 0, min(room / n_columns, 1.2)
+    )
     width = n_columns * column_width if column_names else 5.6
     height = n_rows * row_height if row_names else 5.6
     below = (LINE if upright else named_width) + 2 * GAP if column_names else AXIS

@@ -1,5 +1,6 @@
 """What every drawing builds on: room for its labels and legend, rows, and an axis for scores."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -65,9 +66,9 @@ class Sheet:
         full = max(width, entry if legend else 0)
         self._legend = legend
         self._n_columns = max(1, min(len(legend), int(full / entry)))
-        if sum(text_width([each]) + _KEY for each in legend) <= full:
+        if sum(text_width([name]) + _KEY for name in legend) <= full:
             self._n_columns = max(1, len(legend))
-        above = -(-len(legend) // self._n_columns) * LINE * 1.1 + 2 * GAP if legend else 0
+        above = math.ceil(len(legend) / self._n_columns) * LINE * 1.1 + 2 * GAP if legend else 0
         self._left = EDGE + (full - width) / 2
         self._size = full + 2 * EDGE, height + above + 2 * EDGE
         self.figure = ShowableFigure(self._size, facecolor="white")
@@ -150,8 +151,12 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
 
 def shortened(n_shown: int, n_all: int) -> str:
     """What to say of a list of learners that is cut short, or too long to name."""
-    first = f"The first {n_shown:,} of {n_all:,} learners." * (n_shown < n_all)
-    return f"{first} {'The learners are too many to name.' * (n_shown > MOST_NAMES)}".strip()
+    notes = []
+    if n_shown < n_all:
+        notes.append(f"The first {n_shown:,} of {n_all:,} learners.")
+    if n_shown > MOST_NAMES:
+        notes.append("The learners are too many to name.")
+    return " ".join(notes)
 
 
 def row_panels(
@@ -165,21 +170,21 @@ def row_panels(
     if n_rows > MOST_NAMES:
         return _unnamed_rows(n_rows, title, legend)
     n_panels = 1 if n_rows <= _ROWS_A_PANEL else 2
-    each = -(-n_rows // n_panels)
-    pitch, size = row_pitch(each)
+    per_panel = math.ceil(n_rows / n_panels)
+    pitch, size = row_pitch(per_panel)
     indent = text_width(values, size) + 2 * GAP if values else 0
     left, right = text_width(names, size) + GAP + indent, 0.25
-    room = max(free_width(), PAGE_WIDTH * (n_panels > 1)) / n_panels
+    room = max(free_width(), PAGE_WIDTH if n_panels > 1 else 0) / n_panels
     width = max(room - left - right, 1.5 if n_panels > 1 else 2.8, text_width([title]))
-    step, height = left + width + right, each * pitch
+    step, height = left + width + right, per_panel * pitch
     sheet = Sheet(n_panels * step, height + AXIS, legend)
     panels = []
-    for index, first in enumerate(range(0, n_rows, each)):
+    for index, first in enumerate(range(0, n_rows, per_panel)):
         axes, rows = (
             sheet.axes(index * step + left, AXIS, width, height),
-            slice(first, first + each),
+            slice(first, first + per_panel),
         )
-        axes.set(ylim=(first + each - 0.5, first - 0.5), yticks=[], xlabel=title)
+        axes.set(ylim=(first + per_panel - 0.5, first - 0.5), yticks=[], xlabel=title)
         axes.grid(axis="x")
         name_rows(axes, names[rows], size, first, indent)
         name_rows(axes, values[rows], size, first, label="value", c="#555555")
@@ -216,7 +221,7 @@ def position_ticks(count: int) -> tuple[list[int], list[str]]:
     """Ticks that count from 1, for places that count from 0."""
     step = next(s * 10**p for p in range(1, 9) for s in (1, 2, 5) if count <= 6 * s * 10**p)
     positions = [1, *range(step, count + 1, step)]
-    return [each - 1 for each in positions], [f"{each:,}" for each in positions]
+    return [place - 1 for place in positions], [f"{place:,}" for place in positions]
 
 
 def drawable(values: Floats) -> np.ndarray:
@@ -273,7 +278,7 @@ class Scale(NamedTuple):
         powers = [10.0**exponent for exponent in exponents]
         every = [*(-power for power in reversed(powers)), 0.0, *powers]
         inside = [tick for tick in every if self.low <= tick <= self.high]
-        step = -(-len(inside) // most) or 1
+        step = math.ceil(len(inside) / most) or 1
         return inside[(inside.index(0.0) if 0.0 in inside else 0) % step :: step]
 
 
