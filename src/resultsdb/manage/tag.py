@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import clean_name, counted, listed, name_key
 from resultsdb.ingest.cells.table import name_problem
 from resultsdb.ranking.selection import matching
@@ -56,7 +57,7 @@ def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
         for key, value in items:
             if problem := name_problem(value):
                 raise ResultsError(problem)
-            tags[name_key(key)] = _checked_key(key), clean_name(value)
+            tags[name_key(key)] = _checked_key(key), masked(clean_name(value), key)
     return dict(tags.values())
 
 

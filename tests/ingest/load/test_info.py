@@ -58,7 +58,7 @@ def test_log_keeps_any_message_and_value_with_its_case(db):
     db.log("svm", "iris", fold=1, error=MemoryError("\0 at postgresql://me:secret@host/db \ud800"))
     db.log("svm", "iris", fold=2, accuracy=0.5, error=None, info={"config": {"C": 1}, "x": None})
     assert sorted(query(db, INFO)) == [
-        ("svm", "iris", "1", "error", "MemoryError: \ufffd at postgresql://me:***@host/db ?"),
+        ("svm", "iris", "1", "error", "MemoryError: \ufffd at postgresql://masked-f6@host/db ?"),
         ("svm", "iris", "2", "config", '{"C": 1}'),
     ]
     assert query(db, "select measure, case_label from results") == [("accuracy", "2")]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.errors import URL_PASSWORD
+from resultsdb.experiment.credentials import masked
 from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.cells.labels import coded
 from resultsdb.ingest.load.intake import Changes, Intake
@@ -50,11 +50,17 @@ def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:
     case_ids[list(map(bool, info.case.names))] = catalogue.ensure_label_ids(
         intake.store, tables.cases, intake.study, labels
     )
+    n_keys = len(info.key.names)
+    facts, fact_codes = distinct(info.value.codes.astype(np.int64) * n_keys + info.key.codes)
+    values = (
+        _storable(info.value.names[fact // n_keys], info.key.names[fact % n_keys])
+        for fact in facts.tolist()
+    )
     return {
         "run_id": run_ids[run_codes],
         "case_id": case_ids[info.case.codes],
         "key": coded(map(_storable, info.key.names), texts)[info.key.codes],
-        "value": coded(map(_storable, info.value.names), texts)[info.value.codes],
+        "value": coded(values, texts)[fact_codes],
         "ingest_id": intake.ingest_ids[info.source],
     }
 
@@ -67,8 +73,8 @@ def _of_runs(
             run_ids, run_codes = intake.runs(rows.learner, rows.dataset)
             found = distinct(run_codes.astype(np.int64) * len(batch.sources) + rows.source)[0]
             runs, sources = np.divmod(found, len(batch.sources))
-            for pair in pairs.items():
-                key, value = coded(map(_storable, pair), texts)
+            for name, text in pairs.items():
+                key, value = coded([_storable(name), _storable(text, name)], texts)
                 own = np.broadcast_arrays(run_ids[runs], 0, key, value, intake.ingest_ids[sources])
                 yield dict(zip((*_FACT, "ingest_id"), own, strict=True))
 
@@ -118,9 +124,8 @@ def _have_new_results(intake: Intake, facts: Columns) -> Flags:
     return np.array([each in written for each in zip(*owners, strict=True)])
 
 
-def _storable(text: str) -> str:
+def _storable(text: str, key: str = "") -> str:
     """A failure's message may hold anything, such as a NUL or the URL of a database."""
-    if text.isprintable() and ":" not in text and "=" not in text:  # as ids and hashes are
-        return text
-    text = text.encode(errors="replace").decode().replace("\0", "\ufffd")
-    return URL_PASSWORD.sub(r"\1\2***", text)
+    if not text.isprintable():
+        text = text.encode(errors="replace").decode().replace("\0", "\ufffd")
+    return masked(text, key)

@@ -1,5 +1,7 @@
 """One call's way into a study: its names as ids, and a count of what it changed."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,6 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Labels, Source
 from resultsdb.ingest.load.merge import Merge, Mode
@@ -125,11 +128,17 @@ class Intake:
     def write_log(self) -> None:
         shared = {"study_id": self.study.id, "ingested_at": datetime.now(UTC)}
         rows = [
-            {"id": ingest_id, "file": source.name, "checksum": source.checksum, **shared}
-            | {"layout": source.layout, "row_count": source.rows}
+            {"id": ingest_id, "file": _shown(source.name), **shared}
+            | {"checksum": source.checksum, "layout": source.layout, "row_count": source.rows}
             for ingest_id, source in zip(self.ingest_ids.tolist(), self.sources, strict=True)
         ]
         self.store.insert(tables.ingests, rows)
+
+
+def _shown(file: str) -> str:
+    """All who read the views see the log, and a home folder is named after its user."""
+    homes = re.escape(os.path.expanduser("~")) + r"|.*[/\\](home\d*|Users)[/\\][^/\\]+"
+    return masked(re.sub(rf"^({homes})(?=[/\\]|$)", "~", file), "file")
 
 
 def describe_row(index: Ints | slice, position: int, **labels: Labels) -> tuple[int, str]:

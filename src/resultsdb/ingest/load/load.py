@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.measures import Direction
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
@@ -161,7 +162,8 @@ def _load_tags(
     wanted: dict[int, dict[str, str]] = {}
     for name in (name for name in given if name_key(name) in ids):
         owner = ids[name_key(name)]
-        for key, value in given[name].items():
+        for key, text in given[name].items():
+            value = masked(text, key)
             old = stored.get(owner, {}).get(name_key(key))
             if not old:
                 wanted.setdefault(owner, {})[key] = value
