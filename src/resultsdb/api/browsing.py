@@ -37,7 +37,8 @@ def list_things(target: Target, what: str, **selection: Any) -> Rows:
         from resultsdb.api.question import read
 
         with read(target, selection) as asked:
-            return missing(asked.store, asked.study, asked.settings, target.progress)
+            rows = missing(asked.store, asked.study, asked.settings, target.progress)
+        return asked.answered(rows)
     for option in selection:
         raise ResultsError(f"{flag(option)} selects only for `list missing`. Leave it out.")
     if what == "studies":

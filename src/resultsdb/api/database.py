@@ -140,6 +140,7 @@ class Database:
             options["correction"] = "none"
         with ranked(self._target(options.get("study")), options) as ranking:
             rows = compare(ranking, (str(a), str(b)), None if over_cells == "none" else over_cells)
+        rows.notes += ranking.plan.settings.selection_notes
         return self._present(rows)
 
     @verb("--measure accuracy --aggregate elo")

@@ -3,6 +3,8 @@
 import sys
 import warnings
 from collections.abc import Iterable
+from functools import partial
+from html import escape
 from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsWarning
@@ -13,7 +15,10 @@ if TYPE_CHECKING:
 
 
 def as_frame(rows: Rows) -> "DataFrame":
-    """What the command line says around the rows is in the frame's `attrs["notes"]`."""
+    """What the command line says around the rows is in the frame's `attrs["notes"]`.
+
+    A notebook shows the warnings and the notes with the table.
+    """
     import pandas as pd
 
     frame = pd.DataFrame(list(map(tuple, rows.rows)), columns=list(rows.columns))
@@ -25,7 +30,20 @@ def as_frame(rows: Rows) -> "DataFrame":
                 frame.isetitem(position, pd.array(values, dtype="Int64"))
     frame.attrs["notes"] = [*rows.account, *rows.warnings, *rows.notes]
     frame.attrs["exit_code"] = rows.exit_code
+    # On the frame itself, since pandas's own checks tell a subclass from a plain frame.
+    vars(frame)["_repr_html_"] = partial(_for_notebook, frame, rows.warnings, rows.notes)
     return frame
+
+
+def _for_notebook(frame: "DataFrame", cautions: list[str], notes: list[str]) -> str | None:
+    """The table, below its warnings and above its notes. None where pandas is set to plain text."""
+    table = type(frame)._repr_html_(frame)  # type: ignore[attr-defined]
+    if table is None:
+        return None
+    above = "".join(f"<p><strong>{escape(caution)}</strong></p>" for caution in cautions)
+    below = "".join(f"<p>{escape(note)}</p>" for note in notes)
+    # The classes keep Jupyter from reading the dollar signs in names as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{above}{table}{below}</div>'
 
 
 def warn(messages: Iterable[str]) -> None:

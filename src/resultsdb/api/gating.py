@@ -32,9 +32,11 @@ from resultsdb.tabular.rows import Rows
 def gate(target: Target, new: Any, old: Any, /, *, margin: float, **options: Any) -> Rows:
     if _is_file(new) or _is_file(old):
         with plain_errors(), _in_memory(target, new, old, options) as (question, names):
-            return with_notes_in_markdown(gating.gate(question, names, margin))
-    with read(target, options) as question:
-        return with_notes_in_markdown(gating.gate(question, (str(new), str(old)), margin))
+            rows = gating.gate(question, names, margin)
+    else:
+        with read(target, options) as question:
+            rows = gating.gate(question, (str(new), str(old)), margin)
+    return with_notes_in_markdown(question.answered(rows))
 
 
 def _is_file(version: Any) -> bool:

@@ -1,17 +1,24 @@
 """The verbs `leaderboard` and `demo`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, name_key
+from resultsdb.ranking.boards import boards
 from resultsdb.ranking.cache.analyses import cached_leaderboard, find_analysis, save_settings
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import check_exclusions
+from resultsdb.ranking.settings import Settings
+from resultsdb.store.tags import Tagged, tag_keys
 from resultsdb.tabular.rows import Rows
+
+_DETAILS = ("possible", "mean_rank", "failed", "missing", "ties", "score")
 
 
 def leaderboard(
@@ -24,7 +31,7 @@ def leaderboard(
     since: str | None = None,
     **options: Any,
 ) -> Rows:
-    """Learners by their share of possible losses; or, `by` dataset or a tag, those."""
+    """Learners by their share of possible losses; or what `by` asks for."""
     if save_as is not None and len(files):
         raise ResultsError(
             "Files are ranked in memory, so nothing can be saved. Ingest them first."
@@ -38,18 +45,22 @@ def leaderboard(
         name = _save(target, save_as, options)
         options, saved = {"analysis": name}, [f"Saved as the analysis {name}."]
     with ask(target, options, files) as question:
-        if since is None:
-            noun, rows = _ranked(target, question, "learner" if by is None else str(by))
-        else:
+        if since is not None:
             from resultsdb.analysis.changes import changes_since
 
-            noun = "learner"
-            rows = changes_since(question, options.get("analysis"), since, target.progress)
-    if top is not None and top < len(rows.rows):
-        rows.notes.insert(0, f"The first {top:,} of {counted(len(rows.rows), noun)}.")
-    rows.rows, rows.notes = rows.rows[:top], [*rows.notes, *saved]
-    rows.account = list(question.account)
-    return rows
+            changes = changes_since(question, options.get("analysis"), since, target.progress)
+            rows = _first(changes, top, "learner")
+        elif by is None or name_key(by) == "learner":
+            rows = _learners(target, top, question)
+        elif name_key(by) == "dataset":
+            rows = _first(_datasets(target, question), top, "dataset")
+        elif _is_tag_of_learners(question, by):
+            rows = _first(_parts(target, question, by), top, "part")
+        else:
+            rows = boards(question, by, partial(_learners, target, top))
+            saved = [f"{note} It ranks all of the groups together." for note in saved]
+    rows.notes = [*rows.notes, *saved]
+    return question.answered(rows)
 
 
 def demo(target: Target) -> Rows:
@@ -80,6 +91,7 @@ def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
     with target.open("write") as (store, study):
         settings = find_analysis(store, study, changes.pop("analysis", None)).settings
         settings = settings.changed(changes)
+        check_exclusions(store, study, Settings.among(changes))
         # Planned first, so that what gives no ranking is not saved.
         plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
         save_settings(store, study, name, settings)
@@ -87,29 +99,50 @@ def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
         return find_analysis(store, study, name).name
 
 
-def _ranked(target: Target, question: Question, by: str) -> tuple[str, Rows]:
-    """What a row is, and the rows."""
-    details = ("possible", "mean_rank", "failed", "missing", "ties", "score")
-    if name_key(by) == "learner":
-        board = answer(target, question)
-        unneeded = () if any(row.failed for row in board.rows) else ("failed",)
-        return "learner", Rows(
-            LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + details
+def _first(rows: Rows, top: int | None, noun: str) -> Rows:
+    if top is not None and top < len(rows.rows):
+        rows.notes = [f"The first {top:,} of {counted(len(rows.rows), noun)}.", *rows.notes]
+        rows.rows = rows.rows[:top]
+    return rows
+
+
+def _learners(target: Target, top: int | None, question: Question) -> Rows:
+    board = answer(target, question)
+    unneeded = () if any(row.failed for row in board.rows) else ("failed",)
+    rows = Rows(
+        LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + _DETAILS
+    )
+    return _first(rows, top, "learner")
+
+
+def _datasets(target: Target, question: Question) -> Rows:
+    from resultsdb.analysis.parts import DatasetPlace, dataset_places
+    from resultsdb.ranking.rank import rank
+
+    ranking = rank(question.store, question.study, question.settings, target.progress)
+    board, meaning = ranking.leaderboard, "More losses mean that a dataset tells more learners"
+    notes = [f"{meaning} apart; 50% is the most there can be.", *board.notes]
+    return Rows(DatasetPlace._fields, dataset_places(ranking), board.warnings, notes)
+
+
+def _is_tag_of_learners(question: Question, tag: str) -> bool:
+    """Refuses one that is no tag of anything."""
+    keys = {kind: tag_keys(question.store, question.study, kind) for kind in get_args(Tagged)}
+    known = sorted(set().union(*keys.values()))
+    if name_key(tag) not in known:
+        raise ResultsError(
+            f"Nothing has a tag {tag}. --by takes {', '.join(['learner', 'dataset', *known])}, "
+            "or a tag set with `resultsdb tag`."
         )
-    if name_key(by) == "dataset":
-        from resultsdb.analysis.parts import DatasetPlace, dataset_places
-        from resultsdb.ranking.rank import rank
+    return name_key(tag) in keys["learner"]
 
-        ranking = rank(question.store, question.study, question.settings, target.progress)
-        board, meaning = ranking.leaderboard, "More losses mean that a dataset tells more learners"
-        notes = [f"{meaning} apart; 50% is the most there can be.", *board.notes]
-        return "dataset", Rows(DatasetPlace._fields, dataset_places(ranking), board.warnings, notes)
 
+def _parts(target: Target, question: Question, tag: str) -> Rows:
     from resultsdb.analysis.parts import Part, parts, tag_values
 
-    values = tag_values(question.store, question.study, by)
+    values = tag_values(question.store, question.study, tag)
     board = answer(target, question)
-    rows, notes = parts(board, values, by, question.settings.missing)
-    column = "part" if name_key(by) in Part._fields else name_key(by)
+    rows, notes = parts(board, values, tag, question.settings.missing)
+    column = "part" if name_key(tag) in Part._fields else name_key(tag)
     columns = [column if name == "part" else name for name in Part._fields]
-    return "part", Rows(columns, rows, board.warnings, [*notes, *board.notes], details)
+    return Rows(columns, rows, board.warnings, [*notes, *board.notes], _DETAILS)

@@ -10,6 +10,7 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.options.parameters import flag
 from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import check_exclusions
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import CannotWriteError
 
@@ -41,6 +42,7 @@ def ask(
     for may_refresh in (refresh, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)
+            check_exclusions(store, study, Settings.among(given))
             settings = analysis.settings.changed(given)
             is_saved = settings == analysis.settings
             if not (may_refresh and is_saved and not analysis.is_current):
@@ -92,4 +94,5 @@ def _from_files(target: Target, files: Sequence[Any], given: dict[str, Any]) -> 
 
     settings, reading = Settings.among(given), ReadOptions.among(given)
     with study_in_memory(target, files, reading) as (store, study, account):
+        check_exclusions(store, study, settings)
         yield Question(store, study, settings, account=account)

@@ -54,7 +54,7 @@ def table(
 ) -> Rows:
     """Datasets by learners, for each ranked measure."""
     with ask(target, options, files) as question:
-        return score_rows(question, target.progress, top, decimals)
+        return question.answered(score_rows(question, target.progress, top, decimals))
 
 
 def report(

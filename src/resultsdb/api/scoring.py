@@ -9,15 +9,23 @@ from resultsdb.api.question import read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import name_key
+from resultsdb.ranking.boards import boards
 from resultsdb.ranking.plan import make_plan
+from resultsdb.ranking.question import Question
 from resultsdb.tabular.rows import Rows
 
 
-def scores(target: Target, files: Sequence[Any], *, top: int | None, **options: Any) -> Rows:
+def scores(
+    target: Target, files: Sequence[Any], *, top: int | None, by: str | None, **options: Any
+) -> Rows:
     how = scoring.Scoring(**{name: options.pop(name) for name in vars(scoring.Scoring())})
-    with read(target, options, files) as question:
+
+    def board(question: Question) -> Rows:
         plan = make_plan(question.store, question.study, question.settings, target.progress)
-        return replace(scoring.scores(plan, how, top), account=question.account)
+        return scoring.scores(plan, how, top)
+
+    with read(target, options, files) as question:
+        return question.answered(boards(question, by, board))
 
 
 def select(
@@ -37,4 +45,4 @@ def select(
         store.commit()
         if not no_refresh:
             chosen.notes += refresh_study(store, study, target.progress)
-    return chosen
+    return question.answered(chosen)

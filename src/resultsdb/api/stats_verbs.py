@@ -49,7 +49,7 @@ class Stats:
         names = _two_learners(a, b, "--n for critical values")
         with self._read(options) as question:
             rows = rank_tests.signed_rank(question, names, alternative, explain)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("forest tree --alternative greater")
     def rank_sum(
@@ -68,7 +68,7 @@ class Stats:
         names = _two_learners(a, b, "--sizes for critical values")
         with self._read(options) as question:
             rows = rank_tests.rank_sum(question, names, alternative, explain, corrects_ties)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("forest tree --measure accuracy")
     def effect_size(
@@ -91,7 +91,7 @@ class Stats:
         names = _two_learners(a, b, "--means, --sds and --sizes")
         with self._read(options) as question:
             rows = effect_sizes.effect_sizes(question, names)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("--dataset iris --measure accuracy --show tukey")
     def anova(self, **options: Unpack[o.AnovaOptions]) -> "DataFrame":
@@ -101,7 +101,7 @@ class Stats:
         by, show = tuple(options.pop("by")), options.pop("show")
         with self._read(options) as question:
             rows = anova(question, by, show)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("--measure accuracy --show groups")
     def friedman(self, **options: Unpack[o.FriedmanOptions]) -> "DataFrame":
@@ -112,7 +112,7 @@ class Stats:
         corrects_ties = not options.pop("no_tie_correction")
         with self._read(options) as question:
             rows = friedman(question, show, correction, corrects_ties, self._database._progress)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("forest tree --measure accuracy --rope 0.01")
     def bayes(self, a: _A, b: _B, /, **options: Unpack[o.BayesOptions]) -> "DataFrame":
@@ -123,7 +123,7 @@ class Stats:
         samples, seed = options.pop("samples"), options.pop("seed")
         with self._read(options) as question:
             rows = bayes(question, _two_learners(a, b), rope, test, samples, seed)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     @verb("--top 10 --seed 1")
     def stability(self, **options: Unpack[o.StabilityOptions]) -> "DataFrame":
@@ -135,6 +135,7 @@ class Stats:
         show, top = options.pop("show"), options.pop("top")
         with ranked(self._database._target(options.get("study")), options) as ranking:
             rows = stability_rows(ranking, resamples, seed, show, top)
+        rows.notes += ranking.plan.settings.selection_notes
         return self._present(rows)
 
     @verb("--dataset iris")
@@ -144,7 +145,7 @@ class Stats:
 
         with self._read(options) as question:
             rows = duplicates(question)
-        return self._present(rows)
+        return self._present(question.answered(rows))
 
     def _read(self, options: Mapping[str, Any]) -> "AbstractContextManager[Question]":
         from resultsdb.api.question import read

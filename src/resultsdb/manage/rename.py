@@ -88,7 +88,11 @@ def _follow_in_analyses(
 ) -> Iterator[str]:
     for analysis in saved_analyses(store, study):
         patterns = getattr(analysis.settings, kind)
-        changes: dict[str, Any] = {kind: tuple(_followed(patterns, before, after))}
+        changes: dict[str, Any] = {
+            option: tuple(_followed(getattr(analysis.settings, option), before, after))
+            for option in (kind, f"without_{kind}")
+            if option in analysis.settings.parameters
+        }
         baseline = analysis.settings.baseline
         if kind == "learner" and baseline:
             now = {name_key(name): after[learner] for learner, name in before.items()}

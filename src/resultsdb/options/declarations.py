@@ -70,12 +70,18 @@ _TestTrainRatio = Annotated[
 ]
 
 
+def _tagged(things: str) -> Option:
+    return _selecting(f"Only {things} with this tag, or with != the others.", metavar="KEY=VALUE")
+
+
 class SelectionOptions(TypedDict, total=False):
     measure: Annotated[Names, _selecting("Only this measure, by its name or a glob.")]
     dataset: Annotated[Names, _selecting("Only this dataset, by its name or a glob.")]
     learner: Annotated[Names, _selecting("Only this learner, by its name or a glob.")]
-    tag: Annotated[Names, _selecting("Only learners with this tag.", metavar="KEY=VALUE")]
-    dataset_tag: Annotated[Names, _selecting("Only datasets with this tag.", metavar="KEY=VALUE")]
+    without_dataset: Annotated[Names, _selecting("Not this dataset, by its name or a glob.")]
+    without_learner: Annotated[Names, _selecting("Not this learner, by its name or a glob.")]
+    tag: Annotated[Names, _tagged("learners")]
+    dataset_tag: Annotated[Names, _tagged("datasets")]
 
 
 class AlphaOption(TypedDict, total=False):
@@ -267,7 +273,14 @@ class LeaderboardOptions(QuestionOptions, ReadingOptions, total=False):
     save_as: Annotated[
         str | None, Option("Keep these settings, and their ranking in the views.", "NAME")
     ]
-    by: Annotated[str | None, Option("Rank the values of a tag, or the datasets.", "TAG|dataset")]
+    by: Annotated[
+        str | None,
+        Option(
+            "A board for each value of a tag of datasets. Or rank the values of a tag of "
+            "learners, or the datasets.",
+            "TAG|dataset",
+        ),
+    ]
     since: Annotated[
         str | int | date | None,
         Option("Show who is new and who has moved since then.", "DATE|INGEST_ID"),
@@ -316,6 +329,7 @@ class ScoresOptions(SelectingOptions, ReadingOptions, total=False):
     resamples: Annotated[int, Option("How many draws make an interval.", default=1000, least=100)]
     seed: _Seed
     top: _Top
+    by: Annotated[str | None, Option("A board for each value of this tag of datasets.", "TAG")]
 
 
 class CompareOptions(QuestionOptions, total=False):

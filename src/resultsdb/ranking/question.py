@@ -6,6 +6,7 @@ from resultsdb.ranking.cache.analyses import Analysis
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.tabular.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,9 @@ class Question:
     """The analysis whose stored ranking is the answer, if one is."""
     account: list[str] = field(default_factory=list)
     """What was read, when the results came from files."""
+
+    def answered(self, rows: Rows) -> Rows:
+        """The rows, with what was read and what was selected said around them."""
+        rows.account = list(self.account)
+        rows.notes = [*rows.notes, *self.settings.selection_notes]
+        return rows

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from shlex import quote
+from typing import NamedTuple, TypeVar
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import how_to_set_direction, name_words
@@ -12,8 +13,9 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.tags import Tagged, read_tags
+from resultsdb.store.tags import OWNERS, Tagged, read_tags
 
+Owner = TypeVar("Owner")
 _VALIDATION = {"val", "valid", "validation"}
 
 
@@ -30,6 +32,32 @@ class Selection:
     every_measure: list[Measure]
 
 
+class TagCondition(NamedTuple):
+    """KEY=VALUE, or KEY!=VALUE."""
+
+    key: str
+    value: str
+    excludes: bool
+
+    @classmethod
+    def parse(cls, pair: str) -> "TagCondition":
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise ResultsError(f"A tag is selected as KEY=VALUE or KEY!=VALUE, not {pair}.")
+        return cls(name_key(key.removesuffix("!")), value.strip(), key.endswith("!"))
+
+    def holders(self, tags: Mapping[Owner, Mapping[str, str]], noun: str) -> set[Owner]:
+        """Those that have the value. There must be some, unless they are to be left out."""
+        values = {owner: by_key[self.key] for owner, by_key in tags.items() if self.key in by_key}
+        wanted = name_key(self.value)
+        owners = {owner for owner, value in values.items() if name_key(value) == wanted}
+        if not owners and not self.excludes:
+            known = listed(sorted(set(values.values())))
+            hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
+            raise ResultsError(f"No {noun} has the tag {self.key}={self.value}. {hint}")
+        return owners
+
+
 def select(
     store: Store, study: Study, settings: Settings, only: Measure | None = None
 ) -> Selection:
@@ -44,21 +72,36 @@ def select(
 def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
     """The learners and the datasets, with no measure chosen yet."""
     every_learner = catalogue.names(store, tables.learners, study)
-    learners = matching(every_learner, settings.learner, "learner")
-    if settings.tag:
-        learners = _only(learners, _tagged(store, study, "learner", settings.tag))
+    learners = _chosen(every_learner, settings.learner, settings.without_learner, "learner")
+    learners = _with_tags(store, study, "learner", learners, settings.tag)
     baseline_id = None
     if settings.baseline is not None:
         baseline_id = named(every_learner, settings.baseline, "learner")
         learners = dict(sorted({**learners, baseline_id: every_learner[baseline_id]}.items()))
-    datasets = matching(catalogue.names(store, tables.datasets, study), settings.dataset, "dataset")
-    if settings.dataset_tag:
-        datasets = _only(datasets, _tagged(store, study, "dataset", settings.dataset_tag))
-        if not datasets:
-            raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
+    every_dataset = catalogue.names(store, tables.datasets, study)
+    datasets = _chosen(every_dataset, settings.dataset, settings.without_dataset, "dataset")
+    if every_dataset and not datasets:
+        raise ResultsError("--without-dataset leaves no dataset. Leave out fewer.")
+    datasets = _with_tags(store, study, "dataset", datasets, settings.dataset_tag)
+    if settings.dataset_tag and not datasets:
+        raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     every = catalogue.measures(store, study)
     others = [learner_id for learner_id in every_learner if learner_id not in learners]
     return Selection(learners, others, datasets, [], [], baseline_id, every)
+
+
+def check_exclusions(store: Store, study: Study, typed: Settings) -> None:
+    """One that matches nothing is a slip when it is typed. Once saved, it outlives its object."""
+    exclusions: dict[Tagged, tuple[Sequence[str], Sequence[str]]] = {
+        "learner": (typed.without_learner, typed.tag),
+        "dataset": (typed.without_dataset, typed.dataset_tag),
+    }
+    for kind, (patterns, pairs) in exclusions.items():
+        if patterns:
+            matching(catalogue.names(store, OWNERS[kind], study), patterns, kind)
+        for condition in map(TagCondition.parse, pairs):
+            if condition.excludes:
+                condition._replace(excludes=False).holders(read_tags(store, study, kind), kind)
 
 
 def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:
@@ -94,8 +137,11 @@ def sole_measure(measures: Sequence[Measure]) -> Measure:
     return measures[0]
 
 
-def _only(names: Mapping[int, str], ids: set[int]) -> dict[int, str]:
-    return {name_id: name for name_id, name in names.items() if name_id in ids}
+def _chosen(
+    names: Mapping[int, str], patterns: Sequence[str], without: Sequence[str], noun: str
+) -> dict[int, str]:
+    left_out = set(matching_names(without, list(names.values()))) if without else set()
+    return {i: name for i, name in matching(names, patterns, noun).items() if name not in left_out}
 
 
 def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
@@ -106,23 +152,21 @@ def _unknown(names: Mapping[int, str], wanted: str, noun: str) -> ResultsError:
     return ResultsError(f"No {noun} matches {wanted}. {hint}")
 
 
-def _tagged(store: Store, study: Study, kind: Tagged, pairs: Sequence[str]) -> set[int]:
-    """Those with every key asked for, and one of the values asked for with that key."""
-    tags = read_tags(store, study, kind)
-    option = "--tag" if kind == "learner" else "--dataset-tag"
+def _with_tags(
+    store: Store, study: Study, kind: Tagged, names: dict[int, str], pairs: Sequence[str]
+) -> dict[int, str]:
+    """Those with one of the values asked for under each key, and none that is excluded."""
+    if not pairs:
+        return names
+    tags, kept = read_tags(store, study, kind), set(names)
     by_key: dict[str, set[int]] = {}
-    for pair in pairs:
-        key, equals, value = map(name_key, pair.partition("="))
-        if not equals:
-            raise ResultsError(f"{option} takes KEY=VALUE, not {pair}.")
-        values = {owner: by_name[key] for owner, by_name in tags.items() if key in by_name}
-        owners = {owner for owner, text in values.items() if name_key(text) == value}
-        if not owners:
-            known = listed(sorted(set(values.values())))
-            hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
-            raise ResultsError(f"No {kind} has the tag {pair}. {hint}")
-        by_key.setdefault(key, set()).update(owners)
-    return set.intersection(*by_key.values())
+    for condition in map(TagCondition.parse, pairs):
+        if condition.excludes:
+            kept -= condition.holders(tags, kind)
+        else:
+            by_key.setdefault(condition.key, set()).update(condition.holders(tags, kind))
+    kept.intersection_update(*by_key.values())
+    return {name_id: name for name_id, name in names.items() if name_id in kept}
 
 
 def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import listed
 from resultsdb.options.declarations import Across, DecideBy, Missing, StoredOptions
 from resultsdb.options.parameters import OptionValues, declared
 from resultsdb.stats.settings import (
@@ -29,6 +30,8 @@ class Settings(OptionValues):
     measure: tuple[str, ...] = ()
     dataset: tuple[str, ...] = ()
     learner: tuple[str, ...] = ()
+    without_dataset: tuple[str, ...] = ()
+    without_learner: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
     dataset_tag: tuple[str, ...] = ()
     alpha: float = 0.05
@@ -57,6 +60,20 @@ class Settings(OptionValues):
         from resultsdb.stats.registry import TESTS  # late, as a cached ranking needs no NumPy
 
         return None if self.test == "auto" else TESTS[self.test]
+
+    @property
+    def selection_notes(self) -> list[str]:
+        """A sentence that names the part of the study, or none for the whole of it."""
+        choices = {
+            "learners named": self.learner,
+            "learners with": self.tag,
+            "all learners but": self.without_learner,
+            "datasets named": self.dataset,
+            "datasets with": self.dataset_tag,
+            "all datasets but": self.without_dataset,
+        }
+        phrases = [f"{words} {listed(names)}" for words, names in choices.items() if names]
+        return [f"Selected: {'; '.join(phrases)}."] if phrases else []
 
     def pair_test(self, test_train_ratio: float = 0.0, relative: bool = False) -> PairTest:
         """The test where no design chooses, as across datasets."""

@@ -90,7 +90,8 @@ class Document:
         self.leaderboard = [column for column in columns if column.text.name not in hidden]
 
         self.prose = Prose(findings)
-        self.scope = self.prose.scope()
+        selected = findings.question.settings.selection_notes
+        self.scope = ". ".join([self.prose.scope(), *selected]).removesuffix(".")
         self.cautions = [caution.finding for caution in findings.ranking.cautions]
         self.conclusions = self.prose.conclusions()
         self.key = self.prose.key(hidden)

@@ -35,6 +35,10 @@ def read_tags(store: Store, study: Study, kind: Tagged) -> dict[int, dict[str, s
     return tags
 
 
+def tag_keys(store: Store, study: Study, kind: Tagged) -> set[str]:
+    return {row.key for row in tag_rows(store, study, kind)}
+
+
 def write_tags(
     store: Store, study: Study, kind: Tagged, wanted: Mapping[int, Mapping[str, str]]
 ) -> bool:

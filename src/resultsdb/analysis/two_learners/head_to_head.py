@@ -201,7 +201,7 @@ def rows_of(plan: Plan, names: tuple[str, str]) -> Ints:
 
 
 def only_these(settings: Settings, names: tuple[str, str]) -> Settings:
-    return replace(settings, learner=names, tag=(), baseline=None)
+    return replace(settings, learner=names, without_learner=(), tag=(), baseline=None)
 
 
 def head_to_head(

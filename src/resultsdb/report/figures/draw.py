@@ -28,7 +28,7 @@ def plot(
 ) -> Drawn:
     kind = FIGURES[request.kind]
     findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
-    figure, caption, *_ = draw(findings, request)
+    figure, caption, *_ = draw(findings, request, question.settings.selection_notes)
     said = Rows(text=figure.caption) if request.no_caption else Rows(notes=[caption])
     if kind.shows_verdicts:
         said.warnings += findings.ranking.leaderboard.warnings
@@ -37,11 +37,11 @@ def plot(
     return Drawn(figure, as_bytes(figure, format) if format else b"", said)
 
 
-def draw(findings: Findings, request: FigureRequest) -> Plot:
+def draw(findings: Findings, request: FigureRequest, more_notes: Sequence[str] = ()) -> Plot:
     module, function = FIGURES[request.kind].drawing.split(".")
     with house_style(request.width):
         drawn: Plot = getattr(import_module(f"{__package__}.{module}"), function)(findings, request)
-        note = " ".join(filter(None, drawn.notes))
+        note = " ".join(filter(None, [*drawn.notes, *more_notes]))
         if note and not request.no_caption:
             add_footnote(drawn.figure, note)
     drawn.figure.caption = f"{drawn.caption} {note}".strip()
