@@ -5,9 +5,11 @@ from contextlib import contextmanager
 from dataclasses import replace as changed
 from typing import Any
 
+from resultsdb.analysis.submissions import Newcomers
+from resultsdb.api.leaderboards import answer
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.names import name_key
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.gather.scales import check_signs
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
@@ -18,6 +20,8 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read import read
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.manage.tag import parse_pairs
+from resultsdb.ranking.cache.analyses import find_analysis
+from resultsdb.ranking.question import Question
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import NoDatabaseError, Store
 from resultsdb.store.catalogue import Study
@@ -32,6 +36,7 @@ def ingest(
     *,
     replace: bool,
     replace_runs: bool,
+    submission: bool,
     dry_run: bool,
     no_refresh: bool,
     **reading: Any,
@@ -41,19 +46,31 @@ def ingest(
     mode: Mode = "replace" if replace else "add"
     if replace_runs:
         mode = "replace_runs"
+    if submission and mode != "add":
+        raise ResultsError(
+            "A submission changes no stored result. Leave out --submission, or --replace."
+        )
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     if dry_run:
-        return _try_out(target, batch, options, mode)
+        return _try_out(target, batch, options, mode, submission)
     sources, contents, report = batch.sources, what_was_read(batch), None
     try:
-        with open_store(location, "create", n_rows=batch.n_rows) as store:
+        with open_store(
+            location, "write" if submission else "create", n_rows=batch.n_rows
+        ) as store:
             study = catalogue.ensure_study(store, target.study_name)
+            newcomers = Newcomers(store, study)
             loaded = load(store, study, batch, options, mode, target.progress)
+            fit = newcomers.check_submission() if submission else newcomers.account()
             store.commit()
             destination = f"Stored in {location}, study {study.name}"
             report = _report(sources, contents, loaded, mode, destination)
+            report.notes += fit
             if not no_refresh:
                 report.notes += refresh_study(store, study, target.progress)
+                report.notes += (
+                    _places(target, store, study, newcomers, "ranks") if submission else []
+                )
     except ResultsError as error:
         if report is None:
             raise
@@ -123,25 +140,55 @@ def study_in_memory(
         yield store, study, [*contents, *what_was_stored(loaded, "add", None)]
 
 
-def _try_out(target: Target, batch: Batch, options: ReadOptions, mode: Mode) -> Rows:
+def _try_out(
+    target: Target, batch: Batch, options: ReadOptions, mode: Mode, submission: bool
+) -> Rows:
     """The whole load, conflicts included, rolled back."""
     contents = what_was_read(batch)
 
-    def attempt(store: Store) -> Loaded:
+    def attempt(store: Store) -> Rows:
         study = catalogue.ensure_study(store, target.study_name)
+        newcomers = Newcomers(store, study)
         loaded = load(store, study, batch, options, mode, target.progress)
-        store.rollback()
         loaded.ingest_ids = []
-        return loaded
+        destination = "Dry run, nothing was stored. It would give"
+        report = _report(batch.sources, contents, loaded, mode, destination)
+        fit = newcomers.check_submission() if submission else newcomers.account(thorough=True)
+        report.notes += [*fit, *_places(target, store, study, newcomers, "would rank")]
+        store.rollback()
+        return report
 
     try:
         with open_store(target.location, "write") as store:
-            loaded = attempt(store)
+            return attempt(store)
     except NoDatabaseError:
         with open_store(in_memory(), "create") as store:
-            loaded = attempt(store)
-    destination = "Dry run, nothing was stored. It would give"
-    return _report(batch.sources, contents, loaded, mode, destination)
+            return attempt(store)
+
+
+def _places(
+    target: Target, store: Store, study: Study, newcomers: Newcomers, ranks: str
+) -> list[str]:
+    """Where the new learners stand on the study's leaderboard."""
+    names = set(newcomers.names.values())
+    if not names:
+        return []
+    saved = find_analysis(store, study, None)
+    try:
+        board = answer(
+            target, Question(store, study, saved.settings, saved if saved.is_current else None)
+        )
+    except ResultsError as problem:
+        return [f"There is no ranking. {problem}"]
+    n_ranked = sum(row.rank is not None for row in board.rows)
+    places = [
+        f"{row.learner} {ranks} {row.rank} of {n_ranked:,}"
+        if row.rank
+        else f"{row.learner} has too few results for a rank"
+        for row in board.rows
+        if row.learner in names
+    ]
+    return [f"{listed(places)}."] if places else []
 
 
 def _report(

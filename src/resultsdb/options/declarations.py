@@ -222,6 +222,9 @@ class FileOptions(ReadingOptions, RatioOption, total=False):
 class IngestOptions(StudyOption, FileOptions, total=False):
     replace: Annotated[bool, Option("Overwrite stored scores and tags that differ.")]
     replace_runs: Annotated[bool, Option("Overwrite too, and drop those runs' other cases.")]
+    submission: Annotated[
+        bool, Option("Store only new learners with just the study's datasets, cases and measures.")
+    ]
     dry_run: Annotated[bool, Option("Say what would happen, and store nothing.")]
     no_refresh: Annotated[bool, Option("Leave ranking until it is asked for.")]
 
