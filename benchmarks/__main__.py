@@ -13,6 +13,7 @@ from pathlib import Path
 
 from benchmarks import (
     designs,
+    gates,
     reports,
     scores,
     simulations,
@@ -80,7 +81,7 @@ LARGE = _by_name(
     scores.elo,
     simulations.verdicts,
     simulations.coverage,
-    simulations.gate,
+    gates.gate,
 )
 EVERY = QUICK | LARGE
 

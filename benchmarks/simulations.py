@@ -1,4 +1,4 @@
-"""How often verdicts, intervals and the gate are right, in seeded experiments with real learners.
+"""How often verdicts and intervals are right, in seeded experiments with real learners.
 
 Every figure comes from the product's defaults, given only the columns that such a file has.
 """
@@ -16,17 +16,12 @@ from benchmarks.experiments import ALGORITHMS, EXPERIMENTS, Experiment
 from benchmarks.findings import Finding
 from benchmarks.workspace import Workspace
 from resultsdb import stats
-from resultsdb.analysis.two_learners import gate as gating
-from resultsdb.analysis.two_learners.compare import overall
-from resultsdb.analysis.two_learners.head_to_head import pairings
+from resultsdb.analysis.two_learners.differences import Differences, overall
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
-from resultsdb.ranking.pair_tests import CellValues, run_tests
 from resultsdb.ranking.plan import Plan, make_plan
 
-MOST_FALSE_WINS, LEAST_COVERAGE, MOST_FALSE_STOPS = 0.12, 0.9, 0.08
-_SHORTFALLS = (0.3, 0.6, 1)
-_CELLS = 50
+MOST_FALSE_WINS, LEAST_COVERAGE = 0.12, 0.9
 _TRIALS_A_STUDY = 2000
 
 
@@ -69,25 +64,15 @@ class Simulated:
             found.append([])
             for test in tests:
                 with self._plan(test=test, across="cases") as (plan, first, second):
-                    found[-1].append(overall(plan, plan.cells[0].measure, first, second)[0])
+                    found[-1].append(overall(plan, plan.cells[0].measure, first, second).outcome)
         return np.concatenate(found, axis=1)
 
-    def gate_tests(self, experiment: Experiment, accuracies: np.ndarray, *cells: int) -> np.ndarray:
-        """[gates, 2, trials]: each trial's p-value and least p-value, in gates of so many cells."""
-        found = []
+    def differences(self, experiment: Experiment, accuracies: np.ndarray) -> Iterator[Differences]:
+        """Of each trial's first learner from its second, some trials at a time."""
         for some in _in_parts(accuracies):
             self.as_learners(experiment, some)
-            found.append([])
             with self._plan(across="cases") as (plan, first, second):
-                (example,) = pairings(plan, np.array([first[0], second[0]]))
-                values = CellValues.of(*plan.read_grids(plan.cells), True)
-                for pairing in (gating.with_gates_test(example, each) for each in cells):
-                    measures = [(pairing.rules, pairing.cell.statistic)]
-                    p_values = gating.p_worse(
-                        *run_tests(values, first, second, measures), pairing.rules
-                    )
-                    found[-1].append(np.broadcast_arrays(p_values, gating.least_p(pairing)))
-        return np.concatenate(found, axis=2)
+                yield overall(plan, plan.cells[0].measure, first, second)
 
     @contextmanager
     def _plan(self, **options: str) -> Iterator[tuple[Plan, np.ndarray, np.ndarray]]:
@@ -100,12 +85,6 @@ class Simulated:
 def _in_parts(accuracies: np.ndarray) -> list[np.ndarray]:
     """A study has a limit on its learners."""
     return np.array_split(accuracies, -(-accuracies.shape[1] // _TRIALS_A_STUDY), axis=1)
-
-
-def stops(tests: np.ndarray) -> float:
-    """The share of gates, a row each, that exit with 3 or 4."""
-    p_adjusted, is_able = gating.holm(*tests, 0.05)
-    return float(((p_adjusted < 0.05).any(axis=1) | ~is_able.any(axis=1)).mean())
 
 
 def covered(rows: pd.DataFrame, truth: float) -> float:
@@ -190,26 +169,3 @@ def coverage(space: Workspace) -> Iterator[Finding]:
         yield finding(f"{datasets} datasets", **shares)
     for datasets, runs in ((1, 10), (5, 3), (10, 5)):
         yield finding(f"{datasets} × {runs} runs", iqm=iqm_coverage(datasets, runs, trials))
-
-
-def gate(space: Workspace) -> Iterator[Finding]:
-    """How often the gate stops an equally good version, and how often it catches a worse one."""
-    simulated, gates = Simulated(space.folder / "gate.duckdb"), round(200 * space.scale)
-    for what, experiment, algorithm in _cases():
-        equal = experiment.accuracies(algorithm, gates * _CELLS)
-        alone, among = simulated.gate_tests(experiment, equal, 1, _CELLS)
-        among = among.reshape(2, gates, _CELLS)
-        false, caught = (stops(alone[..., None]), stops(among)), []
-        for weaker in _SHORTFALLS:
-            worse = experiment.accuracies(algorithm, gates, weaker, seed=1)
-            alone, among[..., 0] = simulated.gate_tests(experiment, worse, 1, _CELLS)
-            caught.append(
-                f"{_gap(worse):.2f}: {stops(alone[..., None]):.0%} and {stops(among):.0%}"
-            )
-        yield Finding(
-            what,
-            f"with 1 and {_CELLS} cells, stops {false[0]:.1%} and {false[1]:.1%}; "
-            f"catches one cell worse by {'; '.join(caught)}",
-            f"≤ {MOST_FALSE_STOPS:.0%} stopped",
-            max(false) <= MOST_FALSE_STOPS,
-        )

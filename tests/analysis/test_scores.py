@@ -91,6 +91,29 @@ def test_skill_in_accuracy_is_the_share_of_errors_saved(studies):
         assert found == pytest.approx([0.5, 0])
 
 
+def test_a_gap_in_skill_takes_the_baselines_value_whoever_else_competes(studies):
+    errors = np.array([[1, 1, np.nan], [4, 4, 4], [400, 400, 400]])[..., None]
+    run = studies.add(study(errors, measure="rmse"))
+    for others in ("", "--learner A"):
+        best = run(f"scores --aggregate skill --baseline B {others}")[0]
+        assert best["estimate"] == pytest.approx(1 - (1 / 4 * 1 / 4 * 1) ** (1 / 3))
+
+
+def test_few_datasets_have_intervals_from_their_cases(studies):
+    values = np.random.default_rng(0).normal([[[0.8]], [[0.79]]], 0.02, (2, 3, 8))
+    run = studies.add(study(values))
+    variances = values[0].var(axis=1, ddof=1) / 8 / 3**2
+    df = variances.sum() ** 2 / (variances**2 / 7).sum()
+    found = run("scores")
+    expected = stats.t(df, values[0].mean(), np.sqrt(variances.sum())).interval(0.95)
+    assert (found[0]["low"], found[0]["high"]) == pytest.approx(expected)
+    assert "hold for these datasets only" in found.said
+    skill = run("scores --aggregate skill --baseline B")[0]
+    errors = (1 - values).mean(axis=2)
+    spread = np.sqrt((values.var(axis=2, ddof=1) / 8 / errors**2).sum()) / 3
+    assert skill["high"] - skill["low"] == pytest.approx(2 * 2.08 * spread, rel=0.25)
+
+
 @pytest.mark.parametrize(("case", "ratio"), [("seed", 0), ("fold", 1 / 7)])
 def test_one_dataset_has_intervals_from_its_cases(studies, case, ratio):
     values = np.random.default_rng(0).normal([[[0.8]], [[0.7]]], 0.02, (2, 1, 8))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import simulations
+from benchmarks import gates, simulations
 from benchmarks.experiments import EXPERIMENTS, nearest_neighbour
 
 TRIALS = 300
@@ -23,8 +23,8 @@ def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth
     equal = experiment.accuracies(nearest_neighbour, TRIALS)
     outcomes = simulated.outcomes(experiment, equal, "auto")
     assert 0 < (outcomes != 0).mean() <= simulations.MOST_FALSE_WINS + NOISE
-    (tests,) = simulated.gate_tests(experiment, equal, 1)
-    assert simulations.stops(tests[..., None]) <= simulations.MOST_FALSE_STOPS
+    regressed, _ = gates.exits(gates.evidence(simulated, experiment, equal))
+    assert regressed <= gates.MOST_FALSE_STOPS
     scores = simulated.as_learners(experiment, equal).scores()
     assert simulations.covered(scores, np.nanmean(equal)) >= simulations.LEAST_COVERAGE
 
@@ -35,7 +35,13 @@ def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found
     assert (simulated.outcomes(experiment, equal, "signed-rank") != 0).mean() > 0.25
     unequal = experiment.accuracies(nearest_neighbour, 50, weaker=1)
     assert (simulated.outcomes(experiment, unequal, "auto") < 0).mean() > 0.6
-    assert simulations.stops(simulated.gate_tests(experiment, unequal, 1)[0, ..., None]) > 0.5
+    assert gates.exits(gates.evidence(simulated, experiment, unequal))[0] > 0.5
+
+
+@pytest.mark.parametrize("name", gates.COLLAPSES)
+def test_no_collapse_passes_the_gate(simulated, name):
+    experiment, scores = gates.collapse(name, 0.05, 200)
+    assert sum(gates.exits(gates.evidence(simulated, experiment, scores))) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("name", ["mean", "win-rate", "elo", "skill"])

@@ -100,13 +100,12 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     _check(field, kind, how)
     if kind.pools_runs:
         estimates, method, needs = _of_pooled_runs(field, how)
-    elif n_datasets == 1:
-        estimates, method, needs = _on_one_dataset(field, kind, how)
+    elif n_datasets < FEWEST_TO_RESAMPLE:
+        estimates, method, needs = _from_cases(field, kind, how)
     else:
         contest = field.contest(field.statistics, kind, how.normalize)
         estimates = aggregates.over_datasets(kind, contest, how.resamples, how.seed)
-        method = f"{how.draws} of the {n_datasets:,} datasets"
-        needs = f"{FEWEST_TO_RESAMPLE} datasets" if n_datasets < FEWEST_TO_RESAMPLE else ""
+        method, needs = f"{how.draws} of the {n_datasets:,} datasets", ""
 
     is_in_units = kind.has_units and not how.normalize
     is_higher = field.is_higher or not is_in_units
@@ -220,30 +219,45 @@ def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
     return estimates, method, needs if has_few else ""
 
 
-def _on_one_dataset(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates, str, str]:
-    (cases,) = field.cases()
-    sizes = (~np.isnan(cases.values)).sum(axis=1)
-    method, fewest = cases.description, FEWEST_CASES
-    if kind.has_units and not how.normalize and cases.statistic == "mean":
-        _, low, high = intervals.mean_interval(cases.values, cases.test_train_ratio)
-        estimate = Contest(field.statistics, field.is_higher).filled[0]
-        estimates = Estimates(estimate, *_within_range(field.measure, cases.values, low, high))
-        method = f"{intervals.mean_method(cases.values, cases.test_train_ratio)} over {method}"
+def _from_cases(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates, str, str]:
+    """Too few datasets to resample are taken as given."""
+    every = list(field.cases())
+    sizes = np.array([(~np.isnan(cases.values)).sum(axis=1) for cases in every])
+    terms = kind.terms(field.contest(field.statistics, kind, how.normalize))
+    finish = kind.finish(terms)
+    estimate = finish(terms.mean(axis=0, keepdims=True))[0]
+    df = np.maximum(sizes - 1, 0).sum(axis=0) * (sizes != 1).all(axis=0)
+    source = listed(dict.fromkeys(cases.description for cases in every))
+    if kind.has_units and not how.normalize and every[0].statistic == "mean":
+        estimates, name = _of_means(field.measure, every, estimate)
+        method, fewest = f"{name} over {source}", FEWEST_CASES
     else:
-        draws = cases.resampled(how.resamples, how.seed)
-        every = field.contest(np.vstack([field.statistics, draws]), kind, how.normalize)
-        terms = kind.terms(every)
-        estimate, *rest = kind.finish(terms)(terms)
-        estimates = intervals.percentile_interval(estimate, np.array(rest), sizes, sizes - 1)
-        method, fewest = f"{how.draws} of {method}", FEWEST_TO_RESAMPLE
-    return estimates, method, f"{fewest} cases" if sizes[sizes > 0].min() < fewest else ""
+        draws = np.zeros((how.resamples, len(field.rows)))
+        for number, cases in enumerate(every):
+            statistics = cases.resampled(how.resamples, how.seed + number)
+            draws += kind.terms(field.contest(statistics, kind, how.normalize)) / len(every)
+        estimates = intervals.percentile_interval(estimate, finish(draws), sizes.sum(axis=0), df)
+        method, fewest = f"{how.draws} of {source}", FEWEST_TO_RESAMPLE
+    needs = f"{fewest} cases"
+    if len(every) > 1:
+        method += ", and so hold for these datasets only"
+        needs = f"{FEWEST_TO_RESAMPLE} datasets, or 2 cases on each and {fewest - 1} besides"
+    has_few = (df[sizes.any(axis=0)] < fewest - 1).any()
+    return estimates, method, needs if has_few else ""
 
 
-def _within_range(measure: Measure, values: Floats, low: Floats, high: Floats) -> list[Floats]:
-    """No error is below 0, and no share above 1."""
+def _of_means(measure: Measure, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
+    """With the method's name. No error is below 0, and no share above 1."""
+    means = [cases.means() for cases in every]
+    weights = np.full(len(means), 1 / len(means))
+    mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]
+    _, low, high = mean.interval()
+    values = np.hstack([cases.values for cases in every])
     least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
     is_fraction = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
-    return [bound.clip(least, 1 if is_fraction else np.inf) for bound in (low, high)]
+    low, high = np.clip([low, high], least, 1 if is_fraction else np.inf)
+    name = "Wilson's method" if np.isinf(mean.df).all() else "Student's t"
+    return Estimates(estimate, low, high), name
 
 
 def _caveats(
@@ -261,20 +275,16 @@ def _caveats(
     without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
     if without and needs:
         whose = "" if is_empty.all() else f" for {without}"
-        hint = "For intervals from the cases, select one with --dataset."
-        has_cases = any(field.plan.counted[i].coverage.n_rows.max() > 1 for i in field.cells)
-        yield (
-            f"There is no interval{whose}: an honest one needs {needs}.",
-            hint if n_datasets > 1 and has_cases and not kind.pools_runs else "",
-        )
+        yield f"There is no interval{whose}: an honest one needs {needs}.", ""
     elif without:
         yield (
             f"There is no interval for {without} in {field.measure.name}: the results do not "
-            "vary, or are not finite.",
+            "vary, or some are missing or not finite.",
             "",
         )
     if gaps := int(np.isnan(field.statistics).sum()):
         what = counted(gaps, "missing result")
-        yield f"Counted as last in {field.measure.name}, with the worst value: {what}.", ""
+        fate = "level with the baseline" if kind.needs_baseline else "last, with the worst value,"
+        yield f"Counted as {fate} in {field.measure.name}: {what}.", ""
     if is_in_units and not mean_makes_sense(field.measure, n_datasets):
         yield "Datasets with large values weigh the most.", "--normalize evens them out."

@@ -13,13 +13,15 @@ from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.selection import matching, ranked_by_default, select, sole_measure
 from resultsdb.ranking.settings import Settings
-from resultsdb.stats.intervals import resampled_statistics, standard_errors
+from resultsdb.stats import intervals
+from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Uncertain
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.tabular.grouping import Flags, Floats, Ints
 
+_RESAMPLES_OF_A_MEDIAN = 1000
 _NOUNS: dict[CaseKind, str] = {
     "instances": "instance",
     "folds": "fold",
@@ -80,12 +82,36 @@ class CaseValues:
         return f"the {self.noun}s{overlap}"
 
     def standard_errors(self) -> Floats:
-        return standard_errors(self.values, self.test_train_ratio)
+        return intervals.standard_errors(self.values, self.test_train_ratio)
+
+    def means(self) -> Uncertain:
+        return intervals.uncertain_means(self.values, self.test_train_ratio)
+
+    def gaps(self, first: Ints, second: Ints, is_paired: bool) -> Uncertain:
+        """The statistic of each row `first` less that of its `second`.
+
+        Paired rows must have the same cases.
+        """
+        if self.statistic == "median":
+            return self._gaps_of_medians(first, second)
+        if is_paired:
+            return intervals.paired_gaps(self.values, first, second, self.test_train_ratio)
+        means = np.array(intervals.student_means(self.values))
+        sides = [Uncertain(*means[:, rows]) for rows in (first, second)]
+        return intervals.weighted_sum(sides, [1, -1])
+
+    def _gaps_of_medians(self, first: Ints, second: Ints) -> Uncertain:
+        medians, sizes = row_statistic(self.values, "median"), (~np.isnan(self.values)).sum(axis=1)
+        n = np.minimum(sizes[first], sizes[second])
+        error = intervals.spread_of_gaps(self.resampled(_RESAMPLES_OF_A_MEDIAN, 0).T, first, second)
+        error[n < FEWEST_TO_RESAMPLE] = np.nan
+        with np.errstate(invalid="ignore"):
+            return Uncertain.student(medians[first] - medians[second], error, n - 1, n)
 
     def resampled(self, resamples: int, seed: int) -> Floats:
         """[resamples, learners]: the statistics of cases drawn with replacement."""
         ratio = self.test_train_ratio
-        return resampled_statistics(self.values, self.statistic, ratio, resamples, seed)
+        return intervals.resampled_statistics(self.values, self.statistic, ratio, resamples, seed)
 
 
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:

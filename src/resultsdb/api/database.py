@@ -134,12 +134,14 @@ class Database:
         from resultsdb.analysis.two_learners.compare import compare
         from resultsdb.api.question import ranked
 
+        margin = options.pop("margin")
         over_cells: Correction = "none"
         if options.pop("correct_over") == "cells":
             over_cells = options.get("correction", "holm")
             options["correction"] = "none"
         with ranked(self._target(options.get("study")), options) as ranking:
-            rows = compare(ranking, (str(a), str(b)), None if over_cells == "none" else over_cells)
+            correction = None if over_cells == "none" else over_cells
+            rows = compare(ranking, (str(a), str(b)), correction, margin)
         rows.notes += ranking.plan.settings.selection_notes
         return self._present(rows)
 
@@ -160,7 +162,7 @@ class Database:
     ) -> "DataFrame":
         """Check that a new version is no worse than the old one, as in continuous integration.
 
-        It exits with 0 if so, 3 on a regression, and 4 if no test could have found one.
+        It exits with 0 if so, 3 on a regression, and 4 if the results cannot decide.
 
         Returns the cells that decided, with that code in `attrs["exit_code"]`.
         """

@@ -29,13 +29,15 @@ from resultsdb.store.schema import open_store
 from resultsdb.tabular.rows import Rows
 
 
-def gate(target: Target, new: Any, old: Any, /, *, margin: float, **options: Any) -> Rows:
+def gate(
+    target: Target, new: Any, old: Any, /, *, margin: float, prove: bool, **options: Any
+) -> Rows:
     if _is_file(new) or _is_file(old):
         with plain_errors(), _in_memory(target, new, old, options) as (question, names):
-            rows = gating.gate(question, names, margin)
+            rows = gating.gate(question, names, margin, prove)
     else:
         with read(target, options) as question:
-            rows = gating.gate(question, (str(new), str(old)), margin)
+            rows = gating.gate(question, (str(new), str(old)), margin, prove)
     return with_notes_in_markdown(question.answered(rows))
 
 

@@ -344,6 +344,10 @@ class CompareOptions(QuestionOptions, total=False):
             default="pairs",
         ),
     ]
+    margin: Annotated[
+        float | None,
+        Option("Say whether A is equivalent to B, or no worse, within this difference.", least=0),
+    ]
 
 
 class GateOptions(SelectingOptions, AlphaOption, ReadingOptions, total=False):
@@ -351,6 +355,7 @@ class GateOptions(SelectingOptions, AlphaOption, ReadingOptions, total=False):
         float,
         Option("A loss of up to this much, in the measure's units, passes.", default=0.0, least=0),
     ]
+    prove: Annotated[bool, Option("Pass only if every interval shows NEW within the margin.")]
     test: _Test
     tolerance: _Tolerance
 

@@ -81,13 +81,9 @@ class TestChoice:
         return min(TESTS[name].least_p(m, n) for name in self.used or [self.test])
 
 
-def title_of(tests: Collection[TestName], cases_overlap: bool = True) -> str:
-    """The tests in a reader's words, as in `Wilcoxon signed-rank or rank-sum`.
-
-    Where the cases cannot overlap, as across datasets, the corrected t-test is the paired one.
-    """
-    records = [record for name, record in TESTS.items() if name in tests]
-    titles = [record.title if cases_overlap else record.title_across_datasets for record in records]
+def title_of(tests: Collection[TestName]) -> str:
+    """The tests in a reader's words, as in `Wilcoxon signed-rank or rank-sum`."""
+    titles = [record.title for name, record in TESTS.items() if name in tests]
     return " or ".join(titles).replace(" or Wilcoxon", " or")
 
 

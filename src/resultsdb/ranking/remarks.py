@@ -10,7 +10,8 @@ from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, title_of
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
-from resultsdb.ranking.plan import Plan, cases_to_compare, least_adjusted
+from resultsdb.ranking.plan import Cell, Plan, cases_to_compare, least_adjusted
+from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts
 from resultsdb.stats.registry import SIGNED_RANK
 from resultsdb.stats.settings import TestName
@@ -111,33 +112,45 @@ def _method(plan: Plan) -> str:
         f"each learner against {settings.baseline} only": settings.baseline is not None,
         "missing and failed results skipped": settings.missing == "skip",
     }
+    tests = tests_used(plan.cells, settings)
     return (
         f"Share of losses across {plan.across} "
         f"({', '.join([f'alpha {settings.alpha:g}', *filter(choices.get, choices)])}), on "
-        f"{counted(plan.n_datasets, 'dataset')} by {listed(measures, most=8)}: {tests_used(plan)}."
+        f"{counted(plan.n_datasets, 'dataset')} by {listed(measures, most=8)}: {tests}."
     )
 
 
-def tests_used(plan: Plan) -> str:
-    """The tests and why they were chosen, as the end of a sentence."""
-    if plan.across == "datasets":
-        record = plan.cells[0].choice.record
-        scaled = [c.measure.name for c in plan.cells if c.rules.test.relative and record.is_paired]
-        relative = f", on relative differences of {listed(scaled, most=4)}" if scaled else ""
-        return f"{title_of([record.name], cases_overlap=False)} tests{relative}"
+def tests_used(cells: Sequence[Cell], settings: Settings) -> str:
+    """The tests and why they were chosen: `Wilcoxon signed-rank tests, as the cases are 10 folds`.
+
+    Every command and report words its tests by this.
+    """
+    phrases = []
+    if choices := list(dict.fromkeys(cell.choice for cell in cells if cell.key)):
+        phrases += _tests_of_cases(choices, settings)
+    if across := [cell for cell in cells if not cell.key]:
+        record = across[0].choice.record
+        phrase = f"{record.title_across_datasets} tests of the datasets' scores"
+        scaled = [cell.measure.name for cell in across if cell.rules.test.relative]
+        if scaled and record.is_paired:
+            phrase += f", on relative differences of {listed(scaled, most=4)}"
+        phrases.append(phrase)
+    return "; ".join(phrases)
+
+
+def _tests_of_cases(choices: Sequence[TestChoice], settings: Settings) -> list[str]:
+    if settings.named_test:
+        return [f"{choices[0].title} tests, as asked"]
     tests: dict[str, set[TestName]] = {}
-    choices = dict.fromkeys(cell.choice for cell in plan.cells)
     for choice in choices:
         tests.setdefault(choice.reason, set()).update(choice.used or [choice.test])
     reasons: dict[str, list[TestChoice]] = {}
     for choice in choices:
         reasons.setdefault(title_of(tests[choice.reason]), []).append(choice)
-    if plan.settings.named_test:
-        return f"{next(iter(reasons))} tests, as asked"
     since = " where" if len(reasons) > 1 else ", as"
-    return "; ".join(
+    return [
         f"{title} tests{since} the cases are {reasons_of(why)}" for title, why in reasons.items()
-    )
+    ]
 
 
 def _why_across_datasets(plan: Plan) -> Iterator[str]:

@@ -12,7 +12,6 @@ from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.stability import Stability
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.leaderboard import LeaderboardRow
-from resultsdb.ranking.plan import Cell
 from resultsdb.report.findings import (
     MOST_FOR_POST_HOC,
     Findings,
@@ -45,13 +44,6 @@ class Order(NamedTuple):
     """The leader's value, written like the best."""
     is_clear: bool
     """Whether the leader alone comes first."""
-
-
-class Design(NamedTuple):
-    test: str
-    cases: str
-    n_datasets: int
-    sizes: list[int]
 
 
 @dataclass
@@ -180,18 +172,13 @@ class Facts:
         return any(cell.coverage.has_failure.any() for cell in self.findings.plan.counted)
 
     @property
-    def designs(self) -> list[Design]:
-        plan = self.findings.plan
-        datasets: dict[tuple[str, str], set[int | None]] = {}
-        sizes: dict[tuple[str, str], list[int]] = {}
+    def sizes(self) -> list[int]:
+        """The cases in each cell. Of independent runs, each learner has its own number."""
+        plan, sizes = self.findings.plan, list[int]()
         for cell, counted in zip(plan.cells, plan.counted, strict=True):
-            design = cell.choice.title, _cases_of(cell)
-            datasets.setdefault(design, set()).add(cell.dataset_id)
-            if counted.is_independent:  # each learner has its own number of runs
-                sizes.setdefault(design, []).extend(counted.coverage.n_rows[cell.present].tolist())
-            else:
-                sizes.setdefault(design, []).append(cell.n_cases)
-        return [Design(*design, len(datasets[design]), sizes[design]) for design in datasets]
+            runs = counted.coverage.n_rows[cell.present].tolist()
+            sizes += runs if counted.is_independent else [cell.n_cases]
+        return sizes
 
     @property
     def fewest_runs_paired(self) -> set[int | None]:
@@ -210,11 +197,3 @@ class Facts:
         for scores in filter(has_intervals, self.scores):
             measures.setdefault(scores.method, []).append(scores.measure.name)
         return measures
-
-
-def _cases_of(cell: Cell) -> str:
-    if cell.choice.kind == "folds":
-        return "the folds of cross-validation"
-    if cell.choice.kind == "runs":  # resamples of one dataset would look the same
-        return f"treated as {cell.choice.reason}"
-    return cell.choice.reason

@@ -15,14 +15,13 @@ from resultsdb.analysis import matrices
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
 from resultsdb.analysis.overall_scores import MeasureScores, Scoring, scores_of
 from resultsdb.analysis.stability import Stability, stability
-from resultsdb.analysis.two_learners.compare import against_one, overall
+from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.choice import title_of
+from resultsdb.experiment.names import counted
 from resultsdb.ranking.plan import Plan, enough_for
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
-from resultsdb.ranking.remarks import CORRECTION_NAMES
+from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
 from resultsdb.runtime.progress import Progress
@@ -169,7 +168,12 @@ class Findings:
 
     def outcomes_against(self, measure: Measure, opponent: int) -> Outcomes:
         """[cells, learners]."""
-        return against_one(self.ranking, measure, self.rows, self.rows[opponent]).astype(np.int8)
+        others = np.delete(self.rows, opponent)
+        pairs = others, np.full_like(others, self.rows[opponent])
+        judged = [cell for cell in self.ranking.verdicts if cell.cell.measure == measure]
+        # Testing these few pairs again is far quicker than reading the tests of all.
+        outcomes = [cell.outcome for cell in differences(self.plan, *pairs, judged)]
+        return np.insert(np.array(outcomes, np.int8), opponent, 0, axis=1)
 
     def compared(self, verdicts: CellVerdicts) -> Flags:
         """[learners, learners]: the pairs that have a verdict in this cell."""
@@ -225,22 +229,28 @@ class Findings:
 
     def _overall(self, measure: Measure, size: tuple[int, int]) -> PairVerdicts:
         first, second = np.triu_indices(size[0] if self.baseline is None else 1, 1, size[1])
-        verdicts = overall(self.plan, measure, self.rows[first], self.rows[second])
+        pairs = overall(self.plan, measure, self.rows[first], self.rows[second])
         outcomes, p_values = np.zeros(size, np.int8), np.full(size, np.nan)
-        outcomes[first, second], p_values[first, second] = verdicts
+        outcomes[first, second], p_values[first, second] = pairs.outcome, pairs.p_adjusted
         if size[0] == size[1]:
             outcomes, p_values = outcomes - outcomes.T, np.fmin(p_values, p_values.T)
         return PairVerdicts(outcomes, p_values)
 
-    @property
-    def _is_overall(self) -> bool:
-        """Whether the ranking's own verdicts are the overall ones."""
-        return len(self.datasets) == 1 or self.plan.across == "datasets"
+    @cached_property
+    def _leads(self) -> list[Differences]:
+        """By each measure, the first learner against the others over all the datasets."""
+        first, others = self.rows[:1].repeat(len(self.rows) - 1), self.rows[1:]
+        return [overall(self.plan, measure, first, others) for measure in self.measures]
 
     @cached_property
     def _overall_settings(self) -> Settings:
-        settings = self.question.settings
-        return settings if self._is_overall else settings.changed({"correction": "none"})
+        """The ranking's correction holds only where its own verdicts are the overall ones."""
+        every = [leads.plan.settings for leads in self._leads]
+        return max(every, key=lambda settings: settings.correction != "none")
+
+    @property
+    def _follows_cases(self) -> bool:
+        return any(leads.follows_cases.any() for leads in self._leads)
 
     @property
     def adds_holm(self) -> bool:
@@ -251,7 +261,9 @@ class Findings:
     @cached_property
     def can_test_overall(self) -> bool:
         """Whether an overall verdict could be other than a tie."""
-        if self._is_overall:
+        if self._follows_cases:
+            return True
+        if len(self.datasets) == 1 or self.plan.across == "datasets":
             return any(verdicts.could_be_significant for verdicts in self.ranking.verdicts)
         return len(self.datasets) >= enough_for(self._overall_settings, len(self.learners))
 
@@ -267,27 +279,20 @@ class Findings:
 
     @cached_property
     def tests(self) -> str:
-        """Such as `Wilcoxon signed-rank tests on each dataset, alpha 0.05`."""
-        plan = self.plan
-        if plan.across == "datasets":
-            return self.overall_tests
-        used = (name for cell in plan.cells for name in cell.choice.used or [cell.choice.test])
-        titles = listed(title_of([name]) for name in dict.fromkeys(used))
-        where = "on each dataset" if len(self.datasets) > 1 else "over the cases"
-        return _spell_tests(titles, where, plan.settings)
+        """Such as `Wilcoxon signed-rank tests, as the cases are 10 folds, at alpha 0.05`."""
+        settings = self.plan.settings
+        return _with_level(tests_used(self.plan.cells, settings), settings)
 
     @cached_property
     def overall_tests(self) -> str:
-        if len(self.datasets) == 1 and self.plan.across == "cases":
-            return self.tests
-        title = title_of([self._overall_settings.pair_test().name], cases_overlap=False)
-        return _spell_tests(title, "across the datasets", self._overall_settings)
+        tests = dict.fromkeys(leads.tests_used for leads in self._leads)
+        return _with_level("; ".join(tests), self._overall_settings)
 
 
-def _spell_tests(titles: str, where: str, settings: Settings) -> str:
+def _with_level(tests: str, settings: Settings) -> str:
     correction = CORRECTION_NAMES.get(settings.correction)
     corrected = f", with the {correction} correction" if correction else ""
-    return f"{titles} tests {where}, alpha {settings.alpha:g}{corrected}"
+    return f"{tests}, at alpha {settings.alpha:g}{corrected}"
 
 
 def with_direction(measure: Measure) -> str:

@@ -16,8 +16,7 @@ from jinja2.lexer import Token, TokenStream
 
 from resultsdb import __version__
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.choice import title_of
-from resultsdb.ranking.remarks import CORRECTION_NAMES
+from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
 from resultsdb.report.facts import Facts
 from resultsdb.report.findings import (
     Findings,
@@ -74,7 +73,7 @@ _TEMPLATES.globals.update(
     span=_span,
     spell_counts=spell_counts,
     spell_estimate=spell_estimate,
-    title_of=title_of,
+    tests_used=tests_used,
     version=__version__,
 )
 

@@ -72,12 +72,14 @@ def _elo(win_rates: Floats) -> _Finish:
 
 
 def _log_ratios(contest: Contest) -> Floats:
-    errors = contest.filled
+    """A gap counts as level with the baseline, so that no third learner can move a score."""
+    errors = contest.scores
     if contest.baseline is None or contest.higher_is_better or (errors < 0).any():
         raise ValueError("A skill score needs a baseline, and errors that are at least 0.")
     baseline = errors[:, [contest.baseline]]
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        ratios = np.where(errors == baseline, 1.0, errors / baseline)
+        ratios = errors / baseline
+    ratios[np.isnan(ratios)] = 1.0
     return np.asarray(np.log(ratios.clip(*_RATIO_LIMITS)))
 
 
@@ -111,10 +113,10 @@ def aggregate(
 ) -> Estimates:
     """Each learner's "mean", "win-rate", "elo" or "skill" from scores as [datasets, learners].
 
-    NaN is a missing result. It counts as last, and takes the worst learner's value where one is
-    needed. "skill" takes errors, and the column of the `baseline`. The interval is from
-    resampling the datasets. There is none with fewer than 10, nor for a learner whose result is
-    the same on all of them. For the interquartile mean of runs, see `interquartile_mean`.
+    NaN is a missing result. It counts as last, and takes the worst learner's value in a mean.
+    "skill" takes errors, and the column of the `baseline`, whose value fills a gap. The interval
+    is from resampling the datasets. There is none with fewer than 10, nor for a learner whose
+    result is the same on all of them. For runs, see `interquartile_mean`.
     """
     check_choice("aggregate", name, AggregateName)
     kind, scores = AGGREGATES[name], _checked(matrix)

@@ -8,13 +8,13 @@ have at most 9 degrees of freedom.
 import math
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from resultsdb.stats._kernels.differences import row_blocks
-from resultsdb.stats.arrays import Floats, Ints, as_paired, present
+from resultsdb.stats.arrays import ONE_PAIR, Bools, Floats, Ints, as_paired, as_sample
 from resultsdb.stats.summaries import row_statistic, row_std
 
 # With fewer, intervals meant to cover the truth 95% of the time can fall below 90%.
@@ -23,6 +23,9 @@ FEWEST_TO_RESAMPLE = 10
 # More resamples of the same rows bring no more data. With all 99 degrees of freedom of 10 × 10
 # folds, intervals for a nearest-neighbour learner cover the truth under 90% of the time.
 MOST_DF_WITH_OVERLAP = 9
+_ROUND_OFF = 1e-13
+
+_Rows = NDArray[np.integer]
 
 
 class Estimates(NamedTuple):
@@ -33,10 +36,59 @@ class Estimates(NamedTuple):
     high: Floats
 
 
+class Uncertain(NamedTuple):
+    """Estimates, each of whose truth is at `centre`, give or take `error` times Student's t."""
+
+    estimate: Floats
+    centre: Floats
+    error: Floats
+    """0 where the cases do not vary, and NaN where nothing is known of it."""
+    df: Floats
+    n: Floats
+    """The cases that it rests on."""
+    least: Floats
+    most: Floats
+    """No truth lies beyond these two."""
+
+    @classmethod
+    def student(cls, estimate: Floats, error: ArrayLike, df: ArrayLike, n: ArrayLike) -> Self:
+        figures = np.broadcast_arrays(estimate, estimate, error, df, n, -np.inf, np.inf)
+        return cls(*np.array(figures, np.float64))
+
+    def where(self, is_kept: Bools, other: Self) -> Self:
+        return type(self)(*np.where(is_kept, self, other))
+
+    @property
+    def is_known(self) -> Bools:
+        """Whether there are cases enough to trust the error."""
+        return np.isfinite(self.error) & np.isfinite(self.estimate) & (self.n >= FEWEST_CASES)
+
+    def bounds(self, tail: float) -> tuple[Floats, Floats]:
+        """The truth is below the first with this probability, and likewise above the second."""
+        from scipy.special import stdtrit
+
+        margin = np.where(self.is_known, stdtrit(self.df, 1 - tail) * self.error, np.nan)
+        low = np.clip(self.centre - margin, self.least, self.estimate)
+        return low, np.clip(self.centre + margin, self.estimate, self.most)
+
+    def interval(self, confidence: float = 0.95) -> Estimates:
+        """There is none where the cases do not vary, as other cases might."""
+        varies = self.error > 1e-12 * np.abs(self.estimate)
+        low, high = np.where(varies, self.bounds(_tail(confidence)), np.nan)
+        return Estimates(self.estimate, low, high)
+
+    def p_value(self) -> Floats:
+        """Two-sided, against a truth of 0. It is under 0.05 where the interval leaves out 0."""
+        from scipy.special import stdtr
+
+        with np.errstate(invalid="ignore", divide="ignore"):
+            t = np.where(self.centre == 0, 0, np.abs(self.centre) / self.error)
+        return np.where(self.is_known, 2 * stdtr(self.df, -t), np.nan)
+
+
 def standard_errors(values: ArrayLike, test_train_ratio: float = 0.0) -> Floats:
     """The standard error of the mean of each row of [learners, cases]. NaN is left out."""
-    rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
-    return np.asarray(row_std(rows) * np.sqrt(1 / np.maximum(_sizes(rows), 1) + test_train_ratio))
+    return student_means(_as_rows(values), test_train_ratio).error
 
 
 def mean_interval(
@@ -47,23 +99,7 @@ def mean_interval(
     Independent cases that are all 0 or 1 get Wilson's interval instead. There is none for fewer
     than 5 cases, or for other values that do not vary.
     """
-    rows = np.atleast_2d(np.asarray(values, dtype=np.float64))
-    mean, n = row_statistic(rows, "mean"), _sizes(rows)
-    if not _suits_wilson(rows, test_train_ratio):
-        return _student_of_rows(rows, mean, test_train_ratio, confidence)
-    weight = _z(confidence) ** 2 / np.where(n < FEWEST_CASES, np.nan, n)
-    margin = np.sqrt(weight * mean * (1 - mean) + weight**2 / 4)
-    low, high = ((mean + weight / 2 + side) / (1 + weight) for side in (-margin, margin))
-    return Estimates(mean, np.clip(low, 0, mean), np.clip(high, mean, 1))
-
-
-def mean_method(values: Floats, test_train_ratio: float) -> str:
-    """The name of the method that `mean_interval` takes."""
-    return "Wilson's method" if _suits_wilson(values, test_train_ratio) else "Student's t"
-
-
-def _suits_wilson(values: Floats, test_train_ratio: float) -> bool:
-    return not test_train_ratio and bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+    return uncertain_means(_as_rows(values), test_train_ratio, confidence).interval(confidence)
 
 
 def difference_interval(
@@ -79,19 +115,92 @@ def difference_interval(
     Paired samples get Student's interval, or Agresti and Min's if they are all 0 or 1.
     Independent ones get Welch's. There is none for fewer than 5 cases.
     """
-    if not paired:
-        return _welch(present(a), present(b), confidence)
-    both = as_paired(a, b)
-    both = both[:, ~np.isnan(both).any(axis=0)]
-    with np.errstate(invalid="ignore"):
-        gaps = np.where(both[0] == both[1], 0.0, both[0] - both[1])[None]
-    mean, n = row_statistic(gaps, "mean"), _sizes(gaps)
-    if not _suits_wilson(both, test_train_ratio) or n[0] < FEWEST_CASES:
-        return _student_of_rows(gaps, mean, test_train_ratio, confidence)
-    # Half a case more of each of the four outcomes.
-    centre, differing = gaps.sum() / (n + 2), (np.count_nonzero(gaps) + 1) / (n + 2)
-    margin = _z(confidence) * np.sqrt((differing - centre**2) / (n + 2))
-    return Estimates(mean, np.maximum(centre - margin, -1), np.minimum(centre + margin, 1))
+    if paired:
+        gaps = paired_gaps(as_paired(a, b), *ONE_PAIR, test_train_ratio)
+    else:
+        gaps = weighted_sum([student_means(as_sample(side)[None]) for side in (a, b)], [1, -1])
+    return gaps.interval(confidence)
+
+
+def student_means(rows: Floats, test_train_ratio: float = 0.0) -> Uncertain:
+    n = (~np.isnan(rows)).sum(axis=1)
+    return _of_spread(row_statistic(rows, "mean"), row_std(rows), n, test_train_ratio)
+
+
+def uncertain_means(rows: Floats, test_train_ratio: float, confidence: float = 0.95) -> Uncertain:
+    """As `mean_interval` takes them."""
+    means = student_means(rows, test_train_ratio)
+    if not suits_wilson(rows, test_train_ratio).all():
+        return means
+    mean, n, ones = means.estimate, np.maximum(means.n, 1), np.ones(len(rows))
+    weight = _z(confidence) ** 2 / n
+    centre = (mean + weight / 2) / (1 + weight)
+    error = np.sqrt((mean * (1 - mean) + weight / 4) / n) / (1 + weight)
+    return means._replace(centre=centre, error=error, df=np.inf * ones, least=0 * ones, most=ones)
+
+
+def suits_wilson(rows: Floats, test_train_ratio: float) -> Bools:
+    """For each row, whether its cases are independent, and right or wrong."""
+    is_marked = ((rows == 0) | (rows == 1) | np.isnan(rows)).all(axis=1)
+    return np.asarray(is_marked & (not test_train_ratio))
+
+
+def paired_gaps(rows: Floats, first: _Rows, second: _Rows, test_train_ratio: float) -> Uncertain:
+    """The mean of each row `first` less that of its `second`, on the cases that all rows have."""
+    rows = rows[:, ~np.isnan(rows).any(axis=0)]
+    rows[:, np.isinf(rows[0]) & (rows == rows[0]).all(axis=0)] = 0
+    n, means = rows.shape[1], row_statistic(rows, "mean")
+    with np.errstate(invalid="ignore", over="ignore"):
+        mean, spread = means[first] - means[second], spread_of_gaps(rows, first, second)
+        gaps = _of_spread(mean, spread, np.full(len(first), n), test_train_ratio)
+        # Agresti and Min add half a case of each of the four outcomes.
+        centre = n * mean / (n + 2)
+        differing = ((n - 1) * spread**2 + n * mean**2 + 1) / (n + 2)
+        error, ones = np.sqrt((differing - centre**2) / (n + 2)), np.ones(len(first))
+    marked = gaps._replace(centre=centre, error=error, df=np.inf * ones, least=-ones, most=ones)
+    is_marked = suits_wilson(rows, test_train_ratio)
+    return marked.where(is_marked[first] & is_marked[second], gaps)
+
+
+def spread_of_gaps(rows: Floats, first: _Rows, second: _Rows) -> Floats:
+    """The standard deviation of each row `first` less its `second`, from one matrix product."""
+    n = rows.shape[1]
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        centred = rows - rows.sum(axis=1, keepdims=True) / n
+        squares = np.einsum("ij,ij->i", centred, centred)
+        ours, places = np.unique(first, return_inverse=True)
+        apart = squares[first] + squares[second]
+        scatter = apart - 2 * (centred[ours] @ centred.T)[places, second]
+        scatter[scatter < _ROUND_OFF * apart] = 0
+        return np.asarray(np.sqrt(scatter / (n - 1)))
+
+
+def weighted_sum(parts: Sequence[Uncertain], weights: ArrayLike) -> Uncertain:
+    """Of independent parts, with Satterthwaite's degrees of freedom. A weight of 0 leaves one out.
+
+    `weights` has an entry or a row for each part. The sum rests on its smallest part's cases.
+    """
+    figures = Uncertain(*np.swapaxes(parts, 0, 1))
+    scales = np.reshape(weights, (len(parts), -1))
+    is_in = np.broadcast_to(scales != 0, figures.n.shape)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        estimate = np.sum(scales * figures.estimate, axis=0, where=is_in)
+        variances = (scales * figures.error) ** 2
+        variance = np.sum(variances, axis=0, where=is_in)
+        df = 1 / np.sum((variances / variance) ** 2 / figures.df, axis=0, where=is_in)
+    n = np.min(figures.n, axis=0, where=is_in, initial=np.inf)
+    return Uncertain.student(estimate, np.sqrt(variance), np.where(variance == 0, n - 1, df), n)
+
+
+def mean_of_datasets(parts: Sequence[Uncertain], weights: ArrayLike) -> Uncertain:
+    """The `weighted_sum` of estimates from each dataset's cases. It holds for these datasets only.
+
+    Each needs two cases, and those beyond each one's first add up.
+    """
+    is_in = np.reshape(weights, (len(parts), -1)) != 0
+    n = np.sum([part.n - 1 for part in parts], axis=0, where=is_in) + 1
+    mean = weighted_sum(parts, weights)
+    return mean._replace(n=np.where(mean.n > 1, n, 1))
 
 
 def bootstrap(
@@ -209,40 +318,21 @@ def _weighted_means(weights: Floats, values: Floats, total: float) -> Floats:
     return sums
 
 
-def _welch(a: Floats, b: Floats, confidence: float) -> Estimates:
-    means = [row_statistic(sample[None], "mean") for sample in (a, b)]
-    errors, sizes = [standard_errors(sample) for sample in (a, b)], np.array([len(a), len(b)])
-    with np.errstate(invalid="ignore", divide="ignore"):
-        error = np.hypot(*errors)
-        df = 1 / ((np.concatenate(errors) / error) ** 4 / (sizes - 1)).sum(keepdims=True)
-        return _student(means[0] - means[1], error, df, sizes.min(keepdims=True), confidence)
+def _of_spread(mean: Floats, spread: Floats, n: Ints, test_train_ratio: float) -> Uncertain:
+    error = spread * np.sqrt(1 / np.maximum(n, 1) + test_train_ratio)
+    df = np.minimum(n - 1, MOST_DF_WITH_OVERLAP) if test_train_ratio else n - 1
+    return Uncertain.student(mean, error, df, n)
 
 
-def _student(
-    mean: Floats, error: Floats, df: Floats | Ints, n: Ints, confidence: float
-) -> Estimates:
-    from scipy.special import stdtrit
-
-    margin = stdtrit(df, _level(confidence)) * error
-    margin = np.where((n >= FEWEST_CASES) & (margin > 1e-12 * np.abs(mean)), margin, np.nan)
-    return Estimates(mean, mean - margin, mean + margin)
-
-
-def _student_of_rows(rows: Floats, mean: Floats, ratio: float, confidence: float) -> Estimates:
-    n = _sizes(rows)
-    df = np.minimum(n - 1, MOST_DF_WITH_OVERLAP) if ratio else n - 1
-    return _student(mean, standard_errors(rows, ratio), df, n, confidence)
-
-
-def _level(confidence: float) -> float:
+def _tail(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise ValueError(f"The confidence must be above 0 and below 1, not {confidence}.")
-    return (1 + confidence) / 2
+    return (1 - confidence) / 2
 
 
 def _z(confidence: float) -> float:
-    return NormalDist().inv_cdf(_level(confidence))
+    return -NormalDist().inv_cdf(_tail(confidence))
 
 
-def _sizes(rows: Floats) -> Ints:
-    return np.asarray((~np.isnan(rows)).sum(axis=1))
+def _as_rows(values: ArrayLike) -> Floats:
+    return np.atleast_2d(np.asarray(values, dtype=np.float64))

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import stats
 
-from resultsdb.analysis.two_learners.compare import overall
+from resultsdb.analysis.two_learners.differences import overall
 from resultsdb.api.question import read
 from resultsdb.api.target import Target
 from resultsdb.ranking.plan import make_plan
@@ -48,7 +48,7 @@ def test_a_difference_has_the_interval_that_suits_its_design(studies):
 def test_too_few_cases_have_no_interval(studies):
     found = studies.add(runs(A=[0.5, 0.7, 0.9], B=[0.4, 0.5, 0.6]))("compare A B")
     assert found.figures("difference", "low") == (approx(0.2), None)
-    assert "needs 5 cases" in found.said
+    assert "on 5 cases" in found.said
 
 
 def test_it_ends_with_the_verdict_across_datasets(studies, twelve):
@@ -57,13 +57,83 @@ def test_it_ends_with_the_verdict_across_datasets(studies, twelve):
     low, high = stats.ttest_rel(a, b).confidence_interval()
     p_value = stats.wilcoxon(a, b).pvalue
     assert run("compare A B").said.splitlines()[-1] == (
-        f"Over 12 datasets in accuracy, A is better than B (Wilcoxon signed-rank test, p = "
-        f"{p_value:.3g}; mean difference {np.mean(a - b):.3g}, from {low:.3g} to {high:.3g})."
+        f"Over 12 datasets in accuracy, A is better than B (p = {p_value:.3g}; difference "
+        f"{np.mean(a - b):.3g}, from {low:.3g} to {high:.3g}), by Wilcoxon signed-rank tests of "
+        "the datasets' scores."
     )
     with read(Target(studies.db, run.study), {}) as question:
         plan = make_plan(question.store, question.study, question.settings)
-        outcomes, p_values = overall(plan, plan.selection.measures[0], *np.triu_indices(3, 1))
-    assert (outcomes.tolist(), p_values[0]) == ([1, 1, 0], approx(p_value))
+        pairs = overall(plan, plan.selection.measures[0], *np.triu_indices(3, 1))
+        assert (pairs.outcome.tolist(), pairs.p_value[0]) == ([1, 1, 0], approx(p_value))
+        assert (pairs.n[0], pairs.interval.low[0]) == (12, approx(low))
+
+
+def test_few_datasets_take_the_overall_verdict_and_interval_from_their_cases(studies):
+    values = np.random.default_rng(0).normal([[[0.8]], [[0.78]]], 0.02, (2, 3, 8))
+    gaps = values[0] - values[1]
+    variances = gaps.var(axis=1, ddof=1) / 8 / 3**2
+    df = variances.sum() ** 2 / (variances**2 / 7).sum()
+    truth = stats.t(df, gaps.mean(), np.sqrt(variances.sum()))
+    low, high = truth.interval(0.95)
+    assert studies.add(on_datasets(values, "seed"))("compare A B").said.splitlines()[-1] == (
+        f"Over 3 datasets in accuracy, A is better than B (p = {2 * truth.cdf(0):.3g}; difference "
+        f"{gaps.mean():.3g}, from {low:.3g} to {high:.3g}), by t-tests of the mean difference, "
+        "which hold for these datasets only."
+    )
+    single = studies.add(on_datasets(values[..., :1], "seed"))("compare A B")
+    assert "neither is significantly better, as too few datasets differ" in single.said
+
+
+def test_a_measure_with_units_has_a_relative_difference_across_datasets(studies):
+    b = 10.0 ** np.arange(12)
+    a = b * np.append(np.linspace(0.7, 0.9, 11), 1.1)
+    table = on_datasets(np.array([a, b])[..., None]).rename(columns={"accuracy": "rmse"})
+    found = studies.add(table)("compare A B")
+    relative = (a - b) / ((a + b) / 2)
+    assert a.mean() > b.mean()
+    assert found.figures("outcome", "difference") == ("win", approx(relative.mean()))
+    assert found.figures("low", "high") == approx(
+        stats.ttest_1samp(relative, 0).confidence_interval()
+    )
+
+
+def test_no_sentence_calls_a_learner_better_where_ranks_and_scores_disagree(studies):
+    gaps = np.append(np.arange(1, 12), -100) / 1000
+    values = np.array([0.5 + gaps, np.full(12, 0.5)])
+    across_datasets = studies.add(on_datasets(values[..., None]))("compare A B")
+    assert across_datasets.figures("outcome", "difference") == ("win", approx(gaps.mean()))
+    run = studies.add(on_datasets(values[:, None], "seed"))
+    for said in (across_datasets.said, run("compare A B").said):
+        assert "the test's ranks favour A, but B has the better score" in said
+        assert "better than" not in said
+    assert "B has the better score, but ranks favour A" in run("stats signed-rank A B").said
+
+
+def test_the_difference_rests_on_the_datasets_of_its_p_value(studies):
+    values = np.random.default_rng(0).normal([[[0.8]], [[0.7]], [[0.5]]], 0.01, (3, 12, 1))
+    run = studies.add(on_datasets(values).query("learner != 'A' or dataset != 'd0'"))
+    a, b, c = values[..., 0]
+    skipped = run("compare A B --missing skip")
+    assert skipped.figures("n", "difference") == (11, approx(np.mean((a - b)[1:])))
+    lost = run("compare A B")
+    assert lost.figures("n", "difference") == (12, approx(np.mean(np.append(c[0], a[1:]) - b)))
+    assert "1 failed or missing result counted as infinitely bad" in lost.said
+
+
+def test_a_margin_is_met_where_two_one_sided_tests_both_reject(studies):
+    a, b = np.random.default_rng(0).normal([[0.81], [0.8]], 0.01, (2, 8))
+    low, high = stats.ttest_rel(a, b).confidence_interval(0.9)
+    table = runs(A=a, B=b).rename(columns={"fold": "seed"})
+    run = studies.add(table)
+    errors = studies.add(table.rename(columns={"accuracy": "error_rate"}))
+    assert low > 0
+    for margin, of_better, of_worse in [
+        (1.01 * high, "equivalent", "equivalent"),
+        (0.99 * high, "no worse", "unknown"),
+    ]:
+        assert list(run(f"compare A B --margin {margin}")[0].values())[-1] == of_better
+        assert run(f"compare B A --margin {margin}").figures("within_margin") == (of_worse,)
+        assert errors(f"compare A B --margin {margin}").figures("within_margin") == (of_worse,)
 
 
 def test_a_correction_can_be_for_one_pairs_cells(twelve):

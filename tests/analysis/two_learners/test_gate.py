@@ -40,11 +40,9 @@ def test_one_worse_cell_among_many_stops_it_unless_it_is_within_the_margin(db):
 
 
 def test_a_check_that_cannot_fail_does_not_pass(file_db):
-    new, old = 0.8 + NOISE[:, :2]
-    assert verdict(file_db.gate(version(new[:, :3] - 0.5), version(old[:, :3]))) == (
-        4,
-        ["too_few_cases"],
-    )
+    new, old = 0.8 + NOISE[:, :1]
+    few = file_db.gate(version(new[:, :3] - 0.05), version(old[:, :3]))
+    assert verdict(few) == (4, ["too_few_cases"])
     assert verdict(file_db.gate(version(old), version(old))) == (0, ["ok"])
     same = version(old[:, :3], "fold")
     assert verdict(file_db.gate(same.assign(accuracy=same.accuracy - 0.5), same))[0] == 4
@@ -58,6 +56,41 @@ def test_a_collapse_on_one_dataset_is_not_lost_in_a_test_across_datasets(file_db
     assert found.p_adjusted[0] == approx(8 * stats.ttest_rel(new[3], old[3]).pvalue)
     mostly_single = [version(each).query("dataset == 'd3' or seed == 0") for each in (new, old)]
     assert file_db.gate(*mostly_single).dataset.tolist() == ["d3"]
+
+
+@pytest.mark.parametrize(("name", "code"), [("folds", 4), ("seeds", 3), ("tail", 3)])
+def test_a_collapse_of_some_cases_does_not_pass(file_db, shared, name, code):
+    file_db.ingest(shared / f"data/hard/open/verdicts/gate_{name}.csv", no_refresh=True)
+    assert file_db.gate("new", "old").attrs["exit_code"] == code
+    assert file_db.gate("old", "new").attrs["exit_code"] == 0
+
+
+@pytest.mark.parametrize(("n_runs", "others"), [(1, 10), (3, 10), (1, 1), (3, 3)])
+def test_a_collapse_with_too_few_runs_to_prove_it_is_undecided(file_db, n_runs, others):
+    new, old = 0.9 + NOISE[:, :12]
+    new[3] -= 0.8
+    kept = f"seed < {n_runs} or (dataset != 'd3' and seed < {others})"
+    found = file_db.gate(version(new).query(kept), version(old).query(kept))
+    assert (verdict(found), found.dataset.tolist()) == ((4, ["collapsed"]), ["d3"])
+
+
+def test_a_diverged_case_does_not_pass(file_db):
+    new, old = (version(each).rename(columns={"accuracy": "rmse"}) for each in 1 + NOISE[:, :1])
+    new.loc[0, "rmse"] = np.inf
+    assert verdict(file_db.gate(new, old)) == (4, ["collapsed"])
+    assert verdict(file_db.gate(old, new)) == (0, ["ok"])
+
+
+def test_a_proof_needs_the_interval_within_the_margin(file_db):
+    new, old = 0.8 + NOISE[:, :1]
+    low, _ = stats.ttest_rel(new[0], old[0]).confidence_interval()
+    for margin, expected in [(-1.01 * low, (0, ["ok"])), (-0.99 * low, (4, ["unproven"]))]:
+        found = file_db.gate(version(new), version(old), margin=margin, prove=True)
+        assert verdict(found) == expected
+        assert "They test a difference of 0, not the margin" in found.attrs["notes"][1]
+    few = file_db.gate(version(new[:, :3]), version(old[:, :3]), margin=0.5, prove=True)
+    assert verdict(few) == (4, ["unproven"])
+    assert verdict(file_db.gate(version(new - 0.1), version(old), prove=True)) == (3, ["worse"])
 
 
 def test_a_pass_says_what_it_could_not_see(file_db):

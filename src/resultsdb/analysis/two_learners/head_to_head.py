@@ -1,6 +1,6 @@
 """Two learners side by side in each cell of a plan, as the leaderboard tests them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,35 +8,26 @@ from statistics import median_low
 
 import numpy as np
 
-from resultsdb.analysis.samples import in_units, own_grid, selected_measures
+from resultsdb.analysis.samples import selected_measures
 from resultsdb.analysis.wording import ahead
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.options.declarations import Across
-from resultsdb.ranking.cells import SurveyedCell
-from resultsdb.ranking.choice import TestChoice, reasons_of, title_of
+from resultsdb.ranking.choice import reasons_of
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import CellValues, Rules, TestedPairs, run_tests
-from resultsdb.ranking.plan import Cell, Plan, make_plan, mean_makes_sense
+from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
+from resultsdb.ranking.plan import Cell, Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.verdicts import REASONS, CellVerdicts, VerdictCounter, judge
-from resultsdb.stats import intervals
-from resultsdb.stats.aggregates import Contest
-from resultsdb.stats.arrays import ONE_PAIR, defined
-from resultsdb.stats.registry import TESTS, TestRecord
-from resultsdb.stats.summaries import row_statistic
+from resultsdb.ranking.verdicts import VerdictCounter, judge
+from resultsdb.stats.arrays import ONE_PAIR
 from resultsdb.store import catalogue, tables
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints
 
-Interval = tuple[float | None, float | None, float | None]
-"""An estimate, and its low and high."""
-
 OUTCOMES = {1: "win", 0: "tie", -1: "loss"}
-_RESAMPLES_OF_A_MEDIAN = 1000
 
 
 @dataclass(frozen=True)
@@ -45,14 +36,11 @@ class Pairing:
 
     plan: Plan
     cell: Cell
-    rules: Rules
     measure: Measure
     """The cell's own has a direction even where this has none."""
     rows: Ints
     grid: Grid
     """The two learners' values as they are tested."""
-    filled: Floats  # [2, cases]
-    """The same as their own statistics see them, with the worst value for a failure."""
 
     @property
     def dataset(self) -> str | None:
@@ -76,11 +64,11 @@ class Pairing:
     @property
     def sign(self) -> int:
         """-1 where a smaller value is better. With no direction, the larger is taken as ahead."""
-        return 1 if self.rules.larger_value_is_better else -1
+        return 1 if self.cell.rules.larger_value_is_better else -1
 
     @property
     def is_relative(self) -> bool:
-        return self.rules.test.relative
+        return self.cell.rules.test.relative
 
     @property
     def overlaps(self) -> bool:
@@ -94,70 +82,20 @@ class Pairing:
 
     @cached_property
     def tests(self) -> TestedPairs:
-        measures = [(self.rules, self.cell.statistic[self.rows])]
+        measures = [(self.cell.rules, self.cell.statistic[self.rows])]
         return run_tests(self._prepared, *ONE_PAIR, measures)[0]
 
-    @property
-    def n(self) -> int:
-        return int(self.tests["n"][0])
-
-    @property
-    def p_value(self) -> float:
-        return float(self.tests["p_value"][0])
-
-    @property
-    def test(self) -> TestRecord:
-        return TESTS[self.rules.test_of(int(self.tests["n_larger"][0]))]
-
-    @property
-    def title(self) -> str:
-        cases_overlap = bool(self.dataset and self.rules.test.test_train_ratio)
-        return title_of([self.test.name], cases_overlap)
-
-    def verdict(self, verdicts: CellVerdicts | None = None, **figures: float) -> tuple[int, str]:
-        """1, 0 or -1 for the first learner, and the reason, by the leaderboard's rule.
-
-        `verdicts` has any correction, and `figures` take the place of the test's own.
-        """
+    def verdict(self, **figures: float) -> int:
+        """1, 0 or -1 for the first learner, by the leaderboard's rule, on these `figures`."""
         if self.is_missing.any():
-            return int(self.is_missing[1]) - int(self.is_missing[0]), "missing"
+            return int(self.is_missing[1]) - int(self.is_missing[0])
         tests = self.tests | {name: np.array([value]) for name, value in figures.items()}
-        if verdicts is None:
-            nobody = self.cell.present[:0]
-            verdicts = VerdictCounter(self.plan, self.cell, nobody, keep_outcomes=False).verdicts
-        (outcome,), (reason,) = judge(tests, verdicts, self.plan.settings)
-        return int(outcome), REASONS[reason]
-
-    def difference(self) -> Interval:
-        """The first's statistic less the second's, in the measure's units, with a 95% interval."""
-        if self.is_missing.any():
-            return None, None, None
-        values, is_paired = self.filled, self.test.is_paired
-        if is_paired:
-            values = values[:, ~np.isnan(values).any(axis=0)]
-        cases = in_units(values, self.cell, self.plan.settings)
-        if not self.cell.key:
-            interval = intervals.difference_interval(*values)
-            n = values.shape[1]
-            if n < intervals.FEWEST_TO_RESAMPLE or not mean_makes_sense(self.measure, n):
-                return defined(interval.estimate[0]), None, None
-        elif cases.statistic == "mean":
-            (a, b), ratio = cases.values, cases.test_train_ratio
-            interval = intervals.difference_interval(a, b, ratio, paired=is_paired)
-        else:
-            n = (~np.isnan(values)).sum(axis=1).min()
-            every = np.vstack(
-                [row_statistic(values, "median"), cases.resampled(_RESAMPLES_OF_A_MEDIAN, 0)]
-            )
-            with np.errstate(invalid="ignore"):
-                gaps = every[:, :1] - every[:, 1:]
-            interval = intervals.percentile_interval(gaps[0], gaps[1:], n, n - 1)
-        estimate, low, high = (defined(figure[0]) for figure in interval)
-        return estimate, low, high
+        counter = VerdictCounter(self.plan, self.cell, self.rows[:0], keep_outcomes=False)
+        return int(judge(tests, counter.verdicts, self.plan.settings)[0][0])
 
     @cached_property
     def _prepared(self) -> CellValues:
-        return CellValues.of(self.grid, self.rules.larger_value_is_better)
+        return CellValues.of(self.grid, self.cell.rules.larger_value_is_better)
 
 
 @dataclass(frozen=True)
@@ -176,15 +114,9 @@ class HeadToHead:
         return [pairing for pairing in self.pairings if pairing.is_tested]
 
 
-def pairings(plan: Plan, rows: Ints) -> Iterator[Pairing]:
-    """One for each of the plan's cells in which both learners take part, if only as missing."""
-    surveyed = {(cell.key, cell.measure): cell for cell in plan.counted}
-    cells = [c for c in plan.cells if np.isin(rows, np.append(c.present, c.missing)).all()]
-    for cell, grid in zip(cells, plan.read_grids(cells), strict=True):
-        filled = _filled(
-            plan, cell, surveyed[cell.key, cell.measure] if cell.key else None, grid, rows
-        )
-        yield Pairing(plan, cell, cell.rules, cell.measure, rows, grid.of_rows(rows), filled)
+def meet_in(cell: Cell, rows: Ints) -> bool:
+    """Whether all these learners take part, if only as missing."""
+    return bool(np.isin(rows, np.append(cell.present, cell.missing)).all())
 
 
 def two_learners(question: Question, names: tuple[str, str]) -> tuple[str, str]:
@@ -240,8 +172,10 @@ def head_to_head(
                 f"{name} has no results for the selected datasets and measures. "
                 "See what there is with `resultsdb list learners`."
             )
+    shared = [cell for cell in plan.cells if meet_in(cell, rows)]
     cells = [
-        replace(pairing, measure=measures[pairing.measure.id]) for pairing in pairings(plan, rows)
+        Pairing(plan, cell, measures[cell.measure.id], rows, grid.of_rows(rows))
+        for cell, grid in zip(shared, plan.read_grids(shared), strict=True)
     ]
     if not cells:
         raise ResultsError(
@@ -254,15 +188,6 @@ def head_to_head(
 def _has_cases(plan: Plan) -> bool:
     """Whether a typical run has more than one case."""
     return median_low(int(cell.coverage.n_rows.max()) for cell in plan.counted) > 1
-
-
-def _filled(
-    plan: Plan, cell: Cell, surveyed: SurveyedCell | None, grid: Grid, rows: Ints
-) -> Floats:
-    if surveyed:
-        return own_grid(surveyed, grid, cell.present, plan.settings).of_rows(rows).values
-    filled = Contest(grid.values.T, cell.rules.larger_value_is_better).filled.T
-    return np.where(grid.failed, filled, grid.values)[rows]
 
 
 def _refuse_undirected_failures(plan: Plan, rows: Ints, cells: list[Pairing]) -> None:
@@ -281,21 +206,6 @@ def _refuse_undirected_failures(plan: Plan, rows: Ints, cells: list[Pairing]) ->
 def sign_note(pair: HeadToHead) -> str:
     words = dict.fromkeys(ahead(pairing.measure) for pairing in pair.pairings)
     return f"Effects are positive where {pair.a} is {' or '.join(words)}."
-
-
-def tests_used(cells: Sequence[Pairing]) -> str:
-    """A sentence that names each test, and what the cases are that it was used on."""
-    tested = [pairing for pairing in cells if pairing.is_tested]
-    reasons: dict[str, list[TestChoice]] = {}
-    for pairing in tested:
-        if pairing.dataset:
-            reasons.setdefault(pairing.title, []).append(pairing.cell.choice)
-    tests = [f"{title}, as the cases are {reasons_of(why)}" for title, why in reasons.items()]
-    tests += dict.fromkeys(
-        f"{pairing.title} across datasets" for pairing in tested if not pairing.dataset
-    )
-    label = "Tests" if len(tests) > 1 else "Test"
-    return f"{label}: {'; '.join(tests)}." if tests else ""
 
 
 def coverage_notes(pair: HeadToHead, is_paired: bool = True) -> Iterator[str]:

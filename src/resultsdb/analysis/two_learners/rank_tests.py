@@ -176,7 +176,7 @@ def _figures(pairing: Pairing, test: _Test, alternative: Alternative) -> dict[st
             figures["winner"] = sought
     if not has_outcome:
         return row | {"verdict": 0}
-    verdict, _ = pairing.verdict(None, **figures)
+    verdict = pairing.verdict(**figures)
     outcomes = OUTCOMES if pairing.measure.direction else _UNDIRECTED_OUTCOMES
     return row | {"verdict": verdict, "outcome": outcomes[verdict]}
 
@@ -214,7 +214,10 @@ def _conclusion(pair: HeadToHead, row: dict[str, Any], alternative: Alternative)
     if "p_value" not in row:
         return f"{pair.a if pairing.is_missing[0] else pair.b} has too few results to be tested."
     figures = f"{row['sums']}, {p_is(row['p_value'])}, {row['magnitude']} effect"
-    if row["verdict"]:
+    if row["verdict"] * row["effect_size"] < 0:
+        by_score, by_ranks = (pair.a, pair.b) if row["verdict"] > 0 else (pair.b, pair.a)
+        claim = f"{by_score} has the {ahead(pairing.measure)} score, but ranks favour {by_ranks},"
+    elif row["verdict"]:
         word = ahead(pairing.measure, row["verdict"] > 0)
         claim = f"{pair.a} is significantly {word} than {pair.b}"
     elif sought := _sought(pairing, alternative):
