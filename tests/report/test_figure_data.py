@@ -235,7 +235,7 @@ def test_scatter_says_when_a_point_includes_failed_cases(awkward, awkward_names)
 
 def test_a_caption_can_be_left_out_of_the_image_and_printed(cli, example, tmp_path):
     whole, bare = example.plot("ranking"), example.plot("ranking", no_caption=True)
-    assert "Wilcoxon signed-rank tests on each dataset" in footnote(whole)
+    assert "Wilcoxon signed-rank tests, as the cases are 10 folds" in footnote(whole)
     assert bare.texts == []
     assert bare.caption == whole.caption
     assert bare.caption.endswith(footnote(whole))

@@ -54,7 +54,7 @@ def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
     board, said = file_db.leaderboard().set_index("learner"), words(file_db)[0]
     assert board.index[0] == "erratic"
     assert f"bold by wins ({board.wins['bold']} against {board.wins['erratic']})" in said
-    assert "A test across only 4 datasets could not be significant." in said
+    assert "On these datasets, erratic cannot be told from bold" in said
 
 
 def test_the_findings_say_what_a_score_rests_on(file_db):
@@ -62,7 +62,9 @@ def test_the_findings_say_what_a_score_rests_on(file_db):
     file_db.ingest(scores)
     file_db.ingest(scores.query("dataset < 'd2'").rename(columns={"accuracy": "auc"}))
     said = words(file_db)[0]
-    assert re.search(r"mean auc is [\d.]+ \(on 4 datasets, too few for an interval\)", said)
+    assert re.search(
+        r"mean auc is [\d.]+ \(95% interval [\d.]+ to [\d.]+\) \(on 4 datasets\)", said
+    )
     assert "Of the 12 datasets, there were enough results for auc on 4." in said
     assert "L2 were missing. They counted as defeats, and took the worst learner's value" in said
 
@@ -76,7 +78,7 @@ def test_the_methods_give_unequal_runs_and_name_the_interval(file_db):
     rows = [(x, "d", seed, seed % 2) for x, n in [("a", 12), ("b", 7)] for seed in range(n)]
     file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "seed", "accuracy"]))
     said = words(file_db)[1]
-    assert "treated as independent runs (n = 7 to 12)" in said
+    assert "independent runs (n = 7 to 12). The runs were treated as independent." in said
     assert "from Wilson's method over the runs." in said
     assert "For each" not in said
 
@@ -107,10 +109,10 @@ def test_the_methods_name_each_designs_test_and_those_behind_the_figures(file_db
     file_db.ingest(steady(n_datasets=6))
     file_db.ingest(steady(n_datasets=1, n_folds=5).assign(dataset="five"))
     said = words(file_db, ["cd"])[1]
-    assert "(n = 5), and we used the corrected resampled t test." in said
-    assert re.search(
-        r"On 6 datasets, the cases were the folds .*? = 8\), and we used the Wilcoxon", said
-    )
+    assert (
+        "We used Wilcoxon signed-rank tests where the cases are 8 folds; corrected resampled t "
+        "tests where the cases are 5 folds (n = 5 to 8)."
+    ) in said
     assert all(x in said for x in ("Friedman's test", "Holm", "2,000 resamples", "size as 0.25."))
 
 
@@ -126,7 +128,7 @@ def test_the_methods_name_each_designs_test_and_those_behind_the_figures(file_db
         ({"test": "corrected-t"}, ["corrected resampled t", "size as 0.111"], "Zero differences"),
         (
             {"across": "datasets", "missing": "skip", "learner": "decision_*"},
-            ["across the datasets", "were ignored", "(selected from 6)"],
+            ["of the datasets' scores", "were ignored", "(selected from 6)"],
             "n = 10",
         ),
         (

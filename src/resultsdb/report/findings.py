@@ -249,7 +249,7 @@ class Findings:
         return max(every, key=lambda settings: settings.correction != "none")
 
     @property
-    def _follows_cases(self) -> bool:
+    def follows_cases(self) -> bool:
         return any(leads.follows_cases.any() for leads in self._leads)
 
     @property
@@ -261,7 +261,7 @@ class Findings:
     @cached_property
     def can_test_overall(self) -> bool:
         """Whether an overall verdict could be other than a tie."""
-        if self._follows_cases:
+        if self.follows_cases:
             return True
         if len(self.datasets) == 1 or self.plan.across == "datasets":
             return any(verdicts.could_be_significant for verdicts in self.ranking.verdicts)
