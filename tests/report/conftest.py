@@ -84,6 +84,27 @@ def crowded(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def grouped(tmp_path_factory):
+    """`a` leads on the web's datasets and `b` on the others. Only `a` has the dataset `rare`."""
+    rng = random.Random(2)
+    levels = {"web": (0.9, 0.7, 0.6), "energy": (0.7, 0.8, 0.6), "solo": (0.5,)}
+    datasets = {"web": ["w1", "w2", "w3"], "energy": ["e1", "e2"], "solo": ["rare"]}
+    rows = [
+        (learner, dataset, fold, level + rng.gauss(0, 0.01))
+        for kind, names in datasets.items()
+        for learner, level in zip("abc", levels[kind], strict=False)
+        for dataset in names
+        for fold in range(8)
+    ]
+    frame = pd.DataFrame(rows, columns=["learner", "dataset", "fold", "accuracy"])
+    db = stored(tmp_path_factory, frame)
+    for kind, names in datasets.items():
+        db.tag(f"kind={kind}", dataset=names)
+    db.leaderboard(without_learner="a", save_as="rest")
+    return db
+
+
+@pytest.fixture(scope="session")
 def program():
     """Finds a program by any of its names. Only CI must have it."""
 

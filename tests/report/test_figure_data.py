@@ -107,7 +107,36 @@ def test_pairs_writes_the_counts_of_the_comparisons_view(request, study, analysi
 def test_top_shortens_the_list_without_ranking_again(example):
     figure = example.plot("learners", top=4)
     assert lengths(figure, "losses") == pytest.approx(list(ranked(example).loss_pct[:4]), abs=1e-5)
-    assert footnote(figure).endswith("alpha 0.05. The first 4 of 6 learners.")
+    assert footnote(figure).endswith("alpha 0.05. The first 4 of the leaderboard's 6 learners.")
+
+
+def test_the_first_learners_are_the_same_in_every_figure(crowded):
+    first = set(ranked(crowded).learner[:40])
+    assert first != set(crowded.scores().learner[:40])
+    for kind in ("learners", "scores", "stability", "cd", "box"):
+        names = texts(crowded.plot(kind, top=40), "row")
+        assert {name.split()[-1] for name in names} == first, kind
+
+
+def test_cd_of_20_learners_is_on_one_axis_and_parts_equal_ranks(file_db):
+    noise = np.random.default_rng(0).normal(0, 0.02, (20, 30))
+    scores = pd.DataFrame(noise + np.linspace(0.9, 0.7, 20)[:, None])
+    scores.iloc[1] = scores.iloc[0]
+    long = scores.stack().rename_axis(["learner", "dataset"]).reset_index(name="accuracy")
+    file_db.ingest(long.assign(learner="L" + long.learner.astype(str)))
+    figure = file_db.plot("cd")
+    (axes,) = figure.axes
+    lines = np.array(axes.collections[0].get_segments())
+    ranks, places = lines[:, 0, 0], lines[:, 1, 0]
+    assert ranks == pytest.approx(sorted(ranked(file_db).mean_rank))
+    assert np.diff(ranks).min() == 0
+    assert np.diff(places).min() > 0.3
+    tested = file_db.stats.friedman(show="pairs")
+    names = dict(zip(places, (x.split()[0] for x in texts(figure, "row")), strict=True))
+    groups = [[names[x] for x in line.get_xdata()] for line in parts(figure, "group")]
+    joined = {frozenset(pair) for group in groups for pair in permutations(group, 2)}
+    alike = tested[tested.p_adjusted >= 0.05]
+    assert joined == set(map(frozenset, zip(alike.learner, alike.opponent, strict=True)))
 
 
 def test_too_many_learners_to_name_are_all_still_drawn(crowded):

@@ -5,12 +5,13 @@ import re
 import subprocess
 from collections import Counter
 from functools import cache
+from xml.etree import ElementTree
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 
-from resultsdb.report import page as page_module
+from resultsdb.report import look_ups
 from support import browsers
 from support.studies import query, steady
 
@@ -18,11 +19,25 @@ pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
 LIGHT = {"top": 2}
 """One small figure, which is quick to draw and to load. Every learner can still be looked up."""
+IMAGES = "[...document.querySelectorAll('picture:first-child img')]"
+SMALLEST_TEXT = (
+    f"return {IMAGES}"
+    + r""".map((image) => {
+    const svg = atob(image.currentSrc.split(",")[1]);
+    const sizes = [...svg.matchAll(/font(?:-size)?: ([\d.]+)px/g)].map((x) => Number(x[1]));
+    return [image.width, Math.min(...sizes) * image.width / svg.match(/width="([\d.]+)pt/)[1]];
+})"""
+)
+
+
+@pytest.fixture(scope="module")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
-def browser(request, program):
-    with getattr(browsers, request.param)(program) as driver:
+def browser(request, program, downloads):
+    with getattr(browsers, request.param)(program, downloads) as driver:
         yield driver
 
 
@@ -45,7 +60,7 @@ def visit(browser, report_of):
     """Opens a study's report. Afterwards, Chromium's console is empty and no request was made."""
     is_logged = browser.name == "chrome"
 
-    def open_report(db, width=1200, has_scripts=True, **options):
+    def open_report(db, width=1200, height=800, has_scripts=True, **options):
         path = report_of(db, **options)
         if not has_scripts:
             plain = re.sub(r"<script type=.module.>.*", "", path.read_text("utf-8"), flags=re.S)
@@ -53,7 +68,7 @@ def visit(browser, report_of):
         if is_logged:
             browser.get_log("performance")
             browser.get_log("browser")
-        return browsers.Page(browser).open(path, width, has_scripts=has_scripts)
+        return browsers.Page(browser).open(path, width, height, has_scripts)
 
     yield open_report
     if is_logged:
@@ -145,10 +160,45 @@ def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
     page.find("#filter").send_keys("[BOLD]x")
     assert learners(page) == [name]
     assert page.texts("#shown") == ["Filtered by “[BOLD]x”: 1 of 9 learners."]
+    page.type("#filter", "")
+    page.type("#score-learner", "[BOLD]x")
+    assert len(learners(page)) == 9
     assert len(page.rows("#scores")) == 4
-    page.find("#score-dataset").send_keys("<b>")
+    page.type("#score-dataset", "<b>")
     table = awkward.table().set_index(["dataset", "quantity"])[name]["<b>d</b>"]
-    assert page.rows("#scores") == [[name, "<b>d</b>", f"{table['mean']:.3f} ± {table['sd']:.3f}"]]
+    score = f"{table['mean']:.3f} ± {table['sd']:.3f} SD"
+    assert page.rows("#scores") == [[name, "<b>d</b>", score]]
+
+
+def test_a_datasets_look_up_starts_with_the_best(visit, example):
+    page = visit(example, **LIGHT)
+    page.type("#score-dataset", "digits")
+    table = example.table().set_index(["measure", "dataset", "quantity"])
+    means = table.loc["accuracy", "digits", "mean"].sort_values(ascending=False)
+    assert means.index[0] != board_of(example).learner[0]
+    assert [row[0] for row in page.rows("#scores")] == list(means.index)
+    assert page.texts(".best")[0].startswith(f"Best on digits: {means.index[0]} by accuracy; ")
+    assert page.texts("#scores td:nth-child(3) b")[0].startswith(f"{means.iloc[0]:.3f}")
+
+
+def test_a_search_that_finds_nothing_says_why(visit, awkward, grouped):
+    page, unranked = (
+        visit(awkward, **LIGHT),
+        "barely run is unranked, since it has too few results.",
+    )
+    page.type("#score-learner", "barely")
+    assert page.texts("#scores .reason") == [unranked]
+    page.type("#score-learner", "nobody")
+    assert page.texts("#scores .reason") == ["No learner on this board has “nobody” in its name."]
+    page.type("#second-search", "barely")
+    assert page.texts("#pair .reason") == [unranked]
+    page.type("#second-search", "hid")
+    assert page.texts("#pair-result p b")[1:2] == ["_hidden"]
+    assert len(page.all("#second option")) == 1
+    page = visit(grouped, **LIGHT)
+    page.type("#score-dataset", "rare")
+    reason = "rare was left out of accuracy. Only 1 of the 3 learners had results."
+    assert page.texts("#scores .reason") == [reason]
 
 
 @pytest.mark.parametrize(
@@ -212,11 +262,59 @@ def test_the_keyboard_alone_filters_opens_a_learner_and_comes_back(visit, exampl
     page = visit(example, **LIGHT)
     page.find("#filter").send_keys("naive")
     n_headings = len(page.all("#board thead th"))
-    ActionChains(page.driver).send_keys(Keys.TAB * (n_headings + 2), Keys.ENTER).perform()
+    ActionChains(page.driver).send_keys(Keys.TAB * (n_headings + 3), Keys.ENTER).perform()
     assert records(page) == records_in_view(example, "naive_bayes")
     ActionChains(page.driver).send_keys(Keys.ESCAPE).perform()
     page.wait(lambda: not page.texts("dialog"))
     assert page.driver.switch_to.active_element.text == "naive_bayes"
+    page.find("#filter").send_keys(Keys.TAB)
+    assert page.driver.switch_to.active_element.text == "Skip the leaderboard"
+    ActionChains(page.driver).send_keys(Keys.ENTER, Keys.TAB).perform()
+    assert page.driver.switch_to.active_element == page.find("#first")
+
+
+def test_in_a_learners_dialog_the_focus_stays_clear_of_the_title(visit, wide):
+    page = visit(wide[0], **wide[1])
+    open_learner(page, learners(page)[0])
+    page.all("dialog summary")[-1].send_keys(Keys.SHIFT, Keys.TAB * 30)
+    focus, title = page.box("dialog summary:focus"), page.box("dialog form")
+    assert title["bottom"] - 1 <= focus["top"] < 800
+    assert page.run("return document.querySelector('#learner-record').scrollTop") > 0
+
+
+def test_a_figure_is_saved_by_its_name_with_its_title_and_key(visit, example, downloads):
+    page, file = visit(example), downloads / "comparison-of-learners-head-to-head.svg"
+    page.find("#figure-pairs .save").click()
+    page.wait(lambda: file.exists() and file.stat().st_size)
+    written = " ".join(x.text for x in ElementTree.parse(file).findall(".//{*}text"))
+    file.unlink()
+    parts = ["Head to head", *page.texts("#figure-pairs figcaption p, .scope"), "naive_bayes"]
+    assert [part for part in parts if part not in written] == []
+
+
+@pytest.mark.parametrize("has_scripts", [True, False])
+def test_the_reader_switches_between_boards(visit, grouped, has_scripts):
+    options = {"by": "kind", "analysis": ("default", "rest"), "aggregate": "win-rate"}
+    page = visit(grouped, has_scripts=has_scripts, **options, **LIGHT)
+    assert page.texts(".boards a") == [
+        *("default", "default, kind: energy", "default, kind: web"),
+        *("rest", "rest, kind: energy", "rest, kind: web"),
+    ]
+    for number, analysis, kind, n_datasets in [(2, "default", "energy", 2), (6, "rest", "web", 3)]:
+        next(x for x in page.all(f".boards [href='#top-{number}']") if x.is_displayed()).click()
+        question = {"analysis": analysis, "dataset_tag": f"kind={kind}"}
+        ranked = list(grouped.leaderboard(**question).learner)
+        assert page.texts(".board tbody .learner") == ranked
+        scores = grouped.scores(aggregate="win-rate", **question).set_index("learner")
+        shown = [float(text.split()[0]) for text in page.texts("td.estimate")]
+        assert shown == pytest.approx(list(scores.estimate[ranked]), abs=5e-4)
+        assert f"datasets with kind={kind}" in page.texts(".scope")[0]
+        page.find(f"[href='#scores-{number}']").click()
+        if has_scripts:
+            page.find(f"#board-{number} tbody button").click()
+            assert records(page) == dict.fromkeys(ranked[1:], (n_datasets, 0, 0))
+            page.driver.back()
+            page.wait(lambda: not page.texts("dialog"))
 
 
 def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, example):
@@ -234,31 +332,51 @@ def test_a_figure_gives_its_values_to_the_keyboard_and_the_pointer(visit, exampl
 
 def test_names_stay_text_figures_load_and_the_gaps_are_a_link_away(visit, awkward, awkward_names):
     page = visit(awkward)
-    assert set(page.texts(".scores thead th")) == {"Dataset", *awkward_names}
+    assert set(page.texts(".scores th[scope=col]")) == {"Dataset", *awkward_names}
     assert "<b>d</b>" in page.texts(".scores tbody th")
-    widths = page.run("return [...document.images].map((x) => x.naturalWidth)")
+    widths = page.run(f"return {IMAGES}.map((x) => x.naturalWidth)")
     assert len(widths) == len(page.all("figure")) == 4
     assert all(widths)
     ids = page.run("return [...document.querySelectorAll('[id]')].map((x) => x.id)")
     assert len(ids) == len(set(ids))
     page.find("#findings a").click()
     assert page.box("#left-out")["top"] < 800
-    gaps = {name: (gap.split(",")[0], where) for name, gap, where in page.rows("#left-out")}
-    assert gaps["_hidden"] == ("Missing results", "$x_1$")
-    assert gaps[awkward_names[1]] == ("Failed or absent cases", "<b>d</b>")
+    gaps = page.texts("#left-out li")
+    assert "_hidden: Missing results, counted against it. Datasets: $x_1$." in gaps
+    failing = "Failed or absent cases, counted against it. Datasets: <b>d</b>."
+    assert [gap for gap in gaps if "Failed" in gap] == [f"{awkward_names[1]}: {failing}"]
+    failed = dict(zip(learners(page), page.texts("td.failed"), strict=True))
+    assert {name: n for name, n in failed.items() if n != "0"} == {awkward_names[1]: "1"}
 
 
-def test_on_a_phone_every_column_is_in_reach_and_figures_enlarge(visit, awkward):
+def test_on_a_phone_every_column_is_in_reach_and_every_label_legible(visit, awkward):
     page = visit(awkward, width=390)
     assert page.run("return document.documentElement.scrollWidth") <= 390
     assert {"Wins", "Ties", "Possible"} <= set(page.texts("#board thead th"))
     page.run("arguments[0].scrollLeft = 9999", page.find("#leaderboard .scroll"))
     name, last = page.box("#board tbody .learner"), page.box("#board tbody .failed")
     assert 0 <= name["left"] < name["right"] <= last["left"] < last["right"] <= 390
-    assert page.box("#figure-pairs img")["width"] <= 390
-    page.find("#figure-pairs .enlarge").click()
-    assert page.box("#figure-pairs img")["width"] > 800
-    assert page.run("return document.documentElement.scrollWidth") <= 390
+    assert all(pixels >= 10 for _, pixels in page.run(SMALLEST_TEXT))
+    assert page.box("#figure-stability img")["right"] <= 390
+    assert page.box("#left-out li")["right"] <= 390
+
+
+def test_on_a_phone_names_stay_in_view_of_what_scrolls(visit, wide):
+    page = visit(wide[0], width=390, height=320, **wide[1])
+    page.find("#scores summary").click()
+    for region in ("#figure-pairs .scroll", "#scores .block"):
+        page.run("arguments[0].scrollTo(200, 100)", page.find(region))
+    region = page.box("#figure-pairs .scroll")
+    rows, columns = page.box("#figure-pairs .row-names"), page.box("#figure-pairs .column-names")
+    assert page.box("#figure-pairs img")["left"] == pytest.approx(region["left"] - 200)
+    assert region["left"] == rows["left"] < rows["right"] < region["right"] - 130
+    assert columns["bottom"] <= region["bottom"] + 1
+    assert page.find("#scores .block").get_property("scrollTop") > 50
+    assert page.box("#scores thead")["top"] == pytest.approx(
+        page.box("#scores .block")["top"], abs=1
+    )
+    assert "± SD" in page.texts("#scores thead")[0]
+    assert page.box("#scores thead span")["left"] >= 0
 
 
 def test_on_a_laptop_sorting_returns_to_the_top_and_all_fits_legibly(visit, wide):
@@ -272,12 +390,7 @@ def test_on_a_laptop_sorting_returns_to_the_top_and_all_fits_legibly(visit, wide
         "return [...document.querySelectorAll('.scroll')]"
         ".every((x) => x.scrollWidth <= x.clientWidth)"
     )
-    smallest = """return [...document.images].map((image) => {
-        const svg = atob(image.src.split(",")[1]);
-        const sizes = [...svg.matchAll(/font(?:-size)?: ([\\d.]+)px/g)].map((x) => Number(x[1]));
-        return [image.width, Math.min(...sizes) * image.width / svg.match(/width="([\\d.]+)pt/)[1]];
-    })"""
-    assert all(width > 700 and 11 <= pixels < 20 for width, pixels in page.run(smallest))
+    assert all(width > 700 and 11 <= pixels < 20 for width, pixels in page.run(SMALLEST_TEXT))
 
 
 def printed(page, path, program):
@@ -286,11 +399,19 @@ def printed(page, path, program):
 
 
 @pytest.mark.parametrize("has_scripts", [True, False])
-def test_on_paper_every_heading_name_and_score_is_there(
+def test_on_paper_every_heading_name_and_unfolded_score_is_there(
     visit, wide, tmp_path, program, has_scripts
 ):
     db, options = wide
-    text = printed(visit(db, has_scripts=has_scripts, **options), tmp_path / "a.pdf", program)
+    page = visit(db, has_scripts=has_scripts, **options)
+    if has_scripts:
+        folded = printed(page, tmp_path / "folded.pdf", program)
+        assert " ± " not in folded
+        assert "folded on the page are not printed" in folded
+    page.find("#scores summary").click()
+    text = printed(page, tmp_path / "a.pdf", program)
+    if page.driver.name == "chrome":  # Firefox has only the numbers of its own footer
+        assert f"Page 2 of {text.count(chr(12))}" in text
     assert all(x in text for x in ("Findings", "Leaderboard", "Figures", "Scores", "Methods"))
     assert text.index("We compared") < text.index(" ± ")
     table = db.table(format="markdown", **options)
@@ -306,12 +427,12 @@ def test_on_paper_every_heading_name_and_score_is_there(
 def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example):
     page = visit(example, has_scripts=False)
     assert learners(page) == list(board_of(example).learner)
-    assert page.texts("button, select, input[type=search], #pair, [href='#pair']") == []
+    assert page.texts("button, select, input[type=search], #pair, [href='#pair'], .save") == []
     assert not re.search("Choose|Point at", page.texts("body")[0])
 
 
 def test_without_room_for_every_learner_the_first_can_be_looked_up(visit, file_db, monkeypatch):
-    monkeypatch.setattr(page_module, "_MOST_VERDICTS", 2 * 2)
+    monkeypatch.setattr(look_ups, "_MOST_VERDICTS", 2 * 2)
     file_db.ingest(steady(n_learners=3, n_datasets=1))
     page = visit(file_db, **LIGHT)
     assert "only the first 2 learners" in page.texts("#pair")[0]

@@ -6,7 +6,13 @@ import subprocess
 import pytest
 import sqlalchemy as sa
 
-from resultsdb import ResultsError
+from resultsdb import ResultsError, ResultsWarning
+from resultsdb.api.question import ask
+from resultsdb.report import document
+from resultsdb.report.findings import Findings
+from resultsdb.report.score_table import ScoreMatrix, lay_out
+from resultsdb.report.score_text import pages
+from resultsdb.runtime.progress import silent
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -100,3 +106,49 @@ def test_the_figures_suit_the_study(file_db, tmp_path, n_datasets, kinds):
     file_db.ingest(scores.assign(fit_time=100 * scores.accuracy))
     file_db.report(tmp_path / "a.html")
     assert re.findall(r'id="figure-(\w+)', (tmp_path / "a.html").read_text()) == kinds.split()
+
+
+def test_a_figure_that_cannot_be_drawn_says_why(file_db, tmp_path):
+    scores = steady(n_datasets=4)
+    file_db.ingest(scores.query("learner != 'L2' or dataset != 'd0'"))
+    notes = file_db.report(tmp_path / "a.html", missing="skip", top=3).attrs["notes"]
+    reason = "“Who differs on accuracy” is not drawn. On 4 datasets, no pair could differ"
+    assert reason in (tmp_path / "a.html").read_text("utf-8")
+    assert any(note.startswith(reason) for note in notes)
+    file_db.ingest(steady(n_datasets=10).query("dataset > 'd3'"))
+    file_db.report(tmp_path / "paper", format="latex", missing="skip")
+    said = (tmp_path / "paper/figures.tex").read_text("utf-8")
+    assert "is not drawn. Some learners lack datasets" in said
+    assert "Pass" not in said
+
+
+def test_top_asks_for_every_part_of_a_heatmap(file_db, tmp_path, monkeypatch):
+    monkeypatch.setattr(document, "_MOST_ROWS", 1)
+    file_db.ingest(steady(n_datasets=4))
+    for top, n_parts in [(None, 0), (3, 4)]:
+        file_db.report(tmp_path / "a.html", top=top)
+        page = (tmp_path / "a.html").read_text("utf-8")
+        assert page.count('<figure id="figure-heatmap') == n_parts
+        assert ("would fill 4 pages" in page) == (top is None)
+
+
+@pytest.mark.parametrize(("decimals", "n_columns"), [(3, [9]), (6, [5, 4])])
+def test_latex_keeps_nine_learners_together_or_splits_them_evenly(file_db, decimals, n_columns):
+    file_db.ingest(steady(n_learners=9))
+    with ask(file_db._target(), {}) as question:
+        findings = Findings(question, silent)
+        table = lay_out(ScoreMatrix(findings, findings.measures[0]), decimals=decimals)
+    assert [len(part.learners) for part in pages(table)] == n_columns
+
+
+def test_latex_has_a_section_for_each_board(grouped, tmp_path, compile_latex):
+    grouped.report(tmp_path / "paper", format="latex", by="kind", top=2)
+    assert "multiply" not in compile_latex(tmp_path / "paper/report.tex")
+    assert "kind=web" in (tmp_path / "paper/board3-leaderboard.tex").read_text()
+
+
+def test_a_group_that_cannot_be_ranked_is_named_and_a_bad_aggregate_refused(grouped, tmp_path):
+    with pytest.warns(ResultsWarning, match="kind: solo: There is no board"):
+        grouped.report(tmp_path / "a.html", by="kind", top=2)
+    with pytest.raises(ResultsError, match="--baseline"):
+        grouped.report(tmp_path / "a.html", aggregate="skill")

@@ -5,6 +5,7 @@ import itertools
 import os
 
 from selenium import webdriver
+from selenium.webdriver import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 CHROMIUM_FLAGS = (
@@ -17,6 +18,8 @@ CHROMIUM_FLAGS = (
 )
 FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
+    "browser.download.folderList": 2,
+    "browser.download.alwaysOpenPanel": False,
     "fission.autostart": False,
     "dom.ipc.processPrelaunch.enabled": False,
     "browser.sessionhistory.max_total_viewers": 0,
@@ -27,19 +30,23 @@ FIREFOX_PREFERENCES = {
 _visits = itertools.count()
 
 
-def chromium(find_program):
+def chromium(find_program, downloads):
     options = webdriver.ChromeOptions()
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
     options.binary_location = find_program("chromium", "chromium-browser", "google-chrome")
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in [*CHROMIUM_FLAGS.split(), *["--no-sandbox"] * is_root]:
+    for flag in CHROMIUM_FLAGS.split():
         options.add_argument(flag)
+    if is_root:
+        options.add_argument("--no-sandbox")
     options.enable_bidi = True
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
 
 
-def firefox(find_program):
+def firefox(find_program, downloads):
     options = webdriver.FirefoxOptions()
+    options.set_preference("browser.download.dir", str(downloads))
     options.binary_location = find_program("firefox-esr", "firefox")
     options.add_argument("--headless")
     for name, value in FIREFOX_PREFERENCES.items():
@@ -82,6 +89,11 @@ class Page:
 
     def rows(self, selector):
         return [line.split("\t") for line in self.texts(f"{selector} tbody tr")]
+
+    def type(self, selector, text):
+        """In place of what the field holds."""
+        field = self.find(selector)
+        field.send_keys(Keys.END, Keys.BACKSPACE * len(field.get_property("value")), text)
 
     def box(self, selector):
         """Relative to the window."""

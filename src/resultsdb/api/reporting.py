@@ -11,9 +11,9 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import QuestionOptions, ReportFormat
 from resultsdb.options.parameters import declared
-from resultsdb.report import paper
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.score_text import score_rows
+from resultsdb.stats.settings import AggregateName
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
@@ -67,24 +67,34 @@ def report(
     force: bool,
     top: int | None,
     decimals: int | None,
+    by: str | None,
+    aggregate: AggregateName | None,
+    analysis: Sequence[str] = (),
     **options: Any,
 ) -> Rows:
     """Write one HTML file or a folder of LaTeX. The rows are the files written."""
-    from resultsdb.report.contents import report_files
+    from resultsdb.analysis.overall_scores import Scoring
+    from resultsdb.report.contents import Report
+    from resultsdb.report.document import Layout
+    from resultsdb.report.paper import MAIN_FILE
 
     path = Path(output).expanduser()
     if format == "html":
         _check_page(path, force)
     else:
         _check_folder(path)
-    with ask(target, options, files) as question:
-        made, said = report_files(question, target.progress, format, title, top, decimals)
+    names: list[str | None] = [*dict.fromkeys(analysis)] or [None]
+    whole = Report(Layout(format, top, decimals), Scoring(aggregate), by, len(names))
+    for name in names:
+        with ask(target, options | {"analysis": name}, files) as question:
+            whole.add(question, name, target.progress)
+    made, said = whole.files(title), whole.said
     contents = {path: made["report.html"]} if format == "html" else _folder(path, made)
     said.columns = ("file", "bytes")
     said.rows = [(str(file), size) for file, size in write_files(contents, force).items()]
     note = f"Wrote {path}."
     if format == "latex":
-        note += f" Compile {paper.MAIN_FILE} there, or input its parts."
+        note += f" Compile {MAIN_FILE} there, or input its parts."
     said.notes.append(note)
     return said
 

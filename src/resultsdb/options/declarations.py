@@ -304,7 +304,7 @@ class PlotOptions(QuestionOptions, OutputOptions, total=False):
     no_caption: Annotated[bool, Option("Leave the caption out of the image, and print it.")]
 
 
-class TableOptions(QuestionOptions, ReadingOptions, total=False):
+class ScoreTableOptions(ReadingOptions, total=False):
     top: _Top
     decimals: Annotated[
         int | None,
@@ -312,7 +312,14 @@ class TableOptions(QuestionOptions, ReadingOptions, total=False):
     ]
 
 
-class ReportOptions(TableOptions, OutputOptions, total=False):
+class TableOptions(QuestionOptions, ScoreTableOptions, total=False):
+    pass
+
+
+class ReportOptions(StudyOption, StoredOptions, ScoreTableOptions, OutputOptions, total=False):
+    analysis: Annotated[Names, _selecting("A board that starts from this saved analysis.")]
+    by: Annotated[str | None, Option("Also a board for each value of this tag.", "TAG")]
+    aggregate: Annotated[AggregateName | None, Option("The learners' score, as in `scores`.")]
     format: Annotated[ReportFormat, Option("One page, or a folder for a paper.", default="html")]
     title: Annotated[str | None, Option("The report's heading.")]
 

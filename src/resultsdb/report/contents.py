@@ -1,38 +1,57 @@
-"""A report's files."""
+"""A report's boards, and its files."""
 
+from dataclasses import dataclass, field
+
+from resultsdb.analysis.overall_scores import Scoring
+from resultsdb.errors import ResultsError
+from resultsdb.ranking.boards import split
 from resultsdb.ranking.question import Question
 from resultsdb.report import page, paper
-from resultsdb.report.document import Document
-from resultsdb.report.figures.draw import font_warnings
+from resultsdb.report.document import Document, Layout
 from resultsdb.report.findings import Findings
 from resultsdb.runtime.progress import Progress
+from resultsdb.store.catalogue import DEFAULT
 from resultsdb.tabular.rows import Rows
 
 
-def report_files(
-    question: Question,
-    progress: Progress,
-    format: str,
-    title: str | None = None,
-    top: int | None = None,
-    decimals: int | None = None,
-) -> tuple[dict[str, bytes], Rows]:
-    """The files by name, of which a page has one, and what to tell the one who made them."""
-    findings = Findings(question, progress)
-    document = Document(findings, format, title, top, decimals)
-    board = findings.ranking.leaderboard
-    said = Rows(warnings=[*board.warnings], notes=[*board.notes], account=question.account)
-    if len(findings.measures) > 1:
-        first = findings.measures[0].name
-        said.notes.append(f"Figures of one measure show {first}. `resultsdb plot` draws any other.")
-    shown = len(document.tables[0].learners)
-    if not top and shown < len(findings.learners):
-        said.notes.append(
-            f"The tables of scores show the first {shown} learners. --top changes that."
-        )
-    if format == "latex":
-        said.warnings += font_warnings([picture.figure for picture in document.pictures])
-        return paper.as_files(document), said
-    html, omissions = page.as_html(document, findings)
-    said.notes += omissions
-    return {"report.html": html.encode()}, said
+@dataclass
+class Report:
+    layout: Layout
+    scoring: Scoring
+    by: str | None
+    n_analyses: int
+    boards: dict[str, Document] = field(default_factory=dict)
+    said: Rows = field(default_factory=Rows)
+    """What to tell the one who makes the report."""
+    study: str = DEFAULT
+
+    def add(self, question: Question, analysis: str | None, progress: Progress) -> None:
+        """The question's board, and one for each of its groups."""
+        self.study, self.said.account = question.study.name, question.account
+        questions = {analysis or "Overall": question}
+        if self.by is not None:
+            groups, prefix = split(question, self.by), f"{analysis}, " if analysis else ""
+            questions |= {f"{prefix}{self.by}: {x}": part for x, part in groups.questions.items()}
+            self.said.notes += groups.notes
+        n_boards = self.n_analyses * len(questions)
+        for name, part in questions.items():
+            findings, about = Findings(part, progress, self.scoring), f"{name}: "
+            try:
+                board = self.boards[name] = Document(findings, self.layout, n_boards)
+            except ResultsError as problem:
+                if part is question:
+                    raise
+                self.said.warnings.append(f"{about}There is no board. {problem}")
+                continue
+            about = about if n_boards > 1 else ""
+            self.said.warnings += [about + warning for warning in board.warnings]
+            if part is question:  # the groups would only repeat them
+                self.said.notes += [about + note for note in board.notes]
+
+    def files(self, title: str | None) -> dict[str, bytes]:
+        """By name. A page is one."""
+        untitled = "Comparison of learners"
+        title = title or (untitled if self.study == DEFAULT else f"{untitled}: {self.study}")
+        if self.layout.format == "latex":
+            return paper.as_files(title, self.boards)
+        return {"report.html": page.as_html(title, self.boards).encode()}

@@ -1,33 +1,37 @@
-"""What a report holds, whether it becomes a page or a folder of LaTeX."""
+"""What one board of a report holds, whether it becomes a page or a folder of LaTeX."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from resultsdb.analysis.overall_scores import Scoring
 from resultsdb.errors import ResultsError
+from resultsdb.options.declarations import ReportFormat
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.distributions import Cases
-from resultsdb.report.figures.draw import draw
+from resultsdb.report.figures.draw import draw, font_warnings
 from resultsdb.report.figures.matrices import learners_are_rows
-from resultsdb.report.figures.sheet import Tip
-from resultsdb.report.figures.style import ShowableFigure, as_bytes
-from resultsdb.report.findings import Findings
-from resultsdb.report.formats.columns import TextColumn, rounded_column, rounded_columns
+from resultsdb.report.figures.sheet import Tips
+from resultsdb.report.figures.style import PHONE_WIDTH, ShowableFigure, as_bytes, capitalised
+from resultsdb.report.findings import Findings, has_intervals, numbers
+from resultsdb.report.formats.columns import TextColumn, rounded_column
+from resultsdb.report.look_ups import LookUps
 from resultsdb.report.prose import Prose
 from resultsdb.report.score_table import ScoreMatrix, lay_out
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
-from resultsdb.store.catalogue import DEFAULT, Measure
-from resultsdb.tabular.rows import Rows
+from resultsdb.store.catalogue import Measure
+
+DATASETS_LEFT_OUT = "Datasets left out of the ranking"
 
 # What stays legible on a page: rows in two panels, rows in one, and columns.
 _MOST_NAMED, _MOST_ROWS, _MOST_COLUMNS = 120, 60, 40
 _MOST_PARTS = 3
 _MOST_CURVES = 7
-_FIGURE_WIDTH = 6.9
+_FIGURE_WIDTHS = {"html": (6.9, PHONE_WIDTH), "latex": (6.9,)}
 # The tables' entries, and their learners, in a page that scrolls and on paper.
 _MOST_ENTRIES = {"html": 20_000, "latex": 4_000}
 _MOST_IN_TABLES = {"html": 100, "latex": 20}
@@ -42,14 +46,25 @@ _WHY_NOT_RANKED = {
 }
 
 
+class Layout(NamedTuple):
+    format: ReportFormat
+    top: int | None
+    decimals: int | None
+
+
+class Drawing(NamedTuple):
+    figure: ShowableFigure
+    content: bytes
+    tips: Tips
+
+
 class Picture(NamedTuple):
     name: str
     """Safe as a file's name."""
     title: str
     caption: str
-    figure: ShowableFigure
-    content: bytes
-    tips: Iterable[Tip]
+    drawings: list[Drawing]
+    """One for each width, the widest first."""
 
 
 class BoardColumn(NamedTuple):
@@ -59,47 +74,66 @@ class BoardColumn(NamedTuple):
     more_is_better: bool
 
 
-class Listing(NamedTuple):
-    title: str
-    columns: list[TextColumn]
+class Gap(NamedTuple):
+    name: str
+    reason: str
+    datasets: Sequence[str] = ()
 
 
 class Document:
-    def __init__(
-        self,
-        findings: Findings,
-        format: str,
-        title: str | None,
-        top: int | None,
-        decimals: int | None,
-    ) -> None:
-        study = findings.question.study.name
-        untitled = "Comparison of learners"
-        self.title = title or (untitled if study == DEFAULT else f"{untitled}: {study}")
-        self.pictures = list(_pictures(findings, top, "svg" if format == "html" else "pdf"))
+    """It needs the study only while it is being made."""
+
+    def __init__(self, findings: Findings, layout: Layout, n_boards: int = 1) -> None:
+        format, top, decimals = layout
+        self.rows, settings = findings.ranking.leaderboard.rows, findings.question.settings
+        self.leaderboard = _leaderboard(findings)
+        self.pictures, self.undrawn = _pictures(findings, top, format)
         self.left_out = _left_out(findings)
 
         room = _MOST_ENTRIES[format] // len(findings.plan.counted)
         most = top or max(min(room, _MOST_IN_TABLES[format]), _LEAST_IN_TABLES)
-        self.decimals = decimals
-        self.scores = [ScoreMatrix(findings, measure) for measure in findings.measures]
-        self.tables = [lay_out(scores, most, decimals) for scores in self.scores]
+        scores = [ScoreMatrix(findings, measure) for measure in findings.measures]
+        self.tables = [lay_out(matrix, most, decimals) for matrix in scores]
 
-        columns = [_board_column(findings, field) for field in _BOARD.split()]
-        hidden = [c.text.name for c in columns if c.field in _SHOWN_IF_ANY and not any(c.values)]
-        self.leaderboard = [column for column in columns if column.text.name not in hidden]
-
-        self.prose = Prose(findings)
-        selected = findings.question.settings.selection_notes
-        self.scope = ". ".join([self.prose.scope(), *selected]).removesuffix(".")
+        prose = Prose(findings)
+        self.scope = ". ".join([prose.scope(), *settings.selection_notes]).removesuffix(".")
         self.cautions = [caution.finding for caution in findings.ranking.cautions]
-        self.conclusions = self.prose.conclusions()
-        self.key = self.prose.key(hidden)
-        self.methods = self.prose.methods([picture.name for picture in self.pictures])
+        self.conclusions = prose.conclusions()
+        self.key = prose.key([column.field for column in self.leaderboard])
+        self.methods = prose.methods([picture.name for picture in self.pictures])
+
+        self.warnings = [*findings.ranking.leaderboard.warnings]
+        self.notes = [*findings.ranking.leaderboard.notes, *self.undrawn]
+        if len(findings.measures) > 1:
+            first = findings.measures[0].name
+            self.notes.append(
+                f"Figures of one measure show {first}. `resultsdb plot` draws any other."
+            )
+        if not top and findings.shortened(most):
+            self.notes.append(
+                f"The tables of scores show the first {most} learners. --top changes that."
+            )
+        if format == "latex":
+            self.warnings += font_warnings([x.drawings[0].figure for x in self.pictures])
+        else:
+            self.look_ups = LookUps(findings, prose, scores, decimals, n_boards)
+            self.notes += self.look_ups.limits
+
+
+def _leaderboard(findings: Findings) -> list[BoardColumn]:
+    columns = [_board_column(findings, field) for field in _BOARD.split()]
+    columns = [c for c in columns if c.field not in _SHOWN_IF_ANY or any(c.values)]
+    if findings.scoring == Scoring():
+        return columns
+    rank, learner, loss_pct, *others = (column for column in columns if column.field != "score")
+    return [rank, learner, loss_pct, _estimates(findings, learner.values), *others]
 
 
 def _board_column(findings: Findings, field: str) -> BoardColumn:
-    values = [getattr(row, field) for row in findings.ranking.leaderboard.rows]
+    rows = findings.ranking.leaderboard.rows
+    values = [
+        findings.n_failed[x.learner] if field == "failed" else getattr(x, field) for x in rows
+    ]
     heading = "Loss %" if field == "loss_pct" else field.replace("_", " ").capitalize()
     is_higher = field == "score" and findings.measures[0].direction == "higher"
     more_is_better = is_higher or field in ("wins", "ties", "possible")
@@ -107,34 +141,47 @@ def _board_column(findings: Findings, field: str) -> BoardColumn:
     return BoardColumn(field, text, values, more_is_better)
 
 
-def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[str, FigureRequest]]:
-    """Each figure says something that the others do not."""
+def _estimates(findings: Findings, learners: Sequence[str]) -> BoardColumn:
+    """The score that was asked for, on the first measure."""
+    scores = findings.scores(findings.measures[0])
+    texts, heading = numbers(scores.estimate), capitalised(scores.title)
+    if has_intervals(scores):
+        ends = zip(texts, numbers(scores.low), numbers(scores.high), strict=True)
+        texts = [x if low == "nan" else f"{x} ({low} to {high})" for x, low, high in ends]
+    text_of = dict(zip(scores.learners, texts, strict=True))
+    value_of = dict(zip(scores.learners, scores.estimate.tolist(), strict=True))
+    text = TextColumn(heading, [text_of.get(name, "") for name in learners], is_numeric=True)
+    return BoardColumn("estimate", text, list(map(value_of.get, learners)), scores.higher_is_better)
+
+
+def _plan(
+    findings: Findings, top: int | None, format: ReportFormat
+) -> Iterator[tuple[str, FigureRequest | str]]:
+    """Each figure says something that the others do not. Text says why one cannot be drawn."""
     n_learners, n_datasets = len(findings.learners[findings.on_board(top)]), len(findings.datasets)
-    measure, has_several = findings.measures[0], n_learners > 2
-    has_few = len(findings.learners[:top]) <= _MOST_CURVES
+    measure = findings.measures[0].name
+    has_few = len(findings.learners[findings.first(top)]) <= _MOST_CURVES
     named = _MOST_ROWS if not top and n_learners > _MOST_NAMED else top
 
     def figure(kind: str, top: int | None = named, **options: Any) -> FigureRequest:
-        return FigureRequest(
-            kind, top=top, measure=measure.name, no_caption=True, width=_FIGURE_WIDTH, **options
-        )
+        return FigureRequest(kind, top=top, measure=measure, no_caption=True, **options)
 
-    # A few datasets give no intervals, but can each be shown.
-    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and has_few
-    yield f"Scores on {measure.name}", figure("interaction" if is_small else "scores")
-    if has_several and format == "pdf":  # a page has these bars in its leaderboard
-        yield "Wins, ties and losses", figure("ranking")
-    if has_several and findings.baseline is None:
-        yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
-    if has_several:
+    # A few datasets can each be shown.
+    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and has_few and findings.scoring == Scoring()
+    yield f"Scores on {measure}", figure("interaction" if is_small else "scores")
+    if n_learners > 2:
+        if format == "latex":  # a page has these bars in its leaderboard
+            yield "Wins, ties and losses", figure("ranking")
+        if findings.baseline is None:
+            yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
         yield "How sure the ranks are", figure("stability")
-    if has_several and n_datasets > 1 and findings.can_test_corrected:
-        yield f"Who differs on {measure.name}", figure("cd", top or _MOST_COLUMNS)
-    if has_several and n_datasets > 1:
-        fits = n_learners <= _MOST_NAMED and n_datasets <= _MOST_COLUMNS
-        shown = n_learners if top or fits else min(n_learners, _MOST_COLUMNS)
-        for title, rows in _heatmap_parts(shown, n_datasets):
-            yield title, figure("heatmap", shown, rows=rows)
+    if n_learners > 2 and n_datasets > 1:
+        too_few = (
+            f"On {n_datasets:,} datasets, no pair could differ after correcting for all pairs."
+        )
+        cd = figure("cd", top or _MOST_COLUMNS) if findings.can_test_corrected else too_few
+        yield f"Who differs on {measure}", cd
+        yield from _heatmaps(figure("heatmap", top), n_learners, n_datasets)
     if n_datasets == 1 and not _is_right_or_wrong(findings):  # or the scores have said it all
         yield "The spread of the cases", figure("box")
     if n_datasets >= FEWEST_TO_RESAMPLE and has_few:
@@ -144,16 +191,24 @@ def _plan(findings: Findings, top: int | None, format: str) -> Iterator[tuple[st
         yield f"Quality against {costs[0]}", figure("tradeoff", None, cost=costs[0])
 
 
-def _heatmap_parts(n_learners: int, n_datasets: int) -> Iterator[tuple[str, slice]]:
-    title = "Learners on each dataset"
-    n_rows = n_learners if learners_are_rows(n_learners, n_datasets) else n_datasets
+def _heatmaps(
+    whole: FigureRequest, n_learners: int, n_datasets: int
+) -> Iterator[tuple[str, FigureRequest | str]]:
+    """In parts that each fit a page. Only `top` asks for more than a few."""
+    title, fits = (
+        "Learners on each dataset",
+        n_learners <= _MOST_NAMED and n_datasets <= _MOST_COLUMNS,
+    )
+    shown = n_learners if whole.top or fits else min(n_learners, _MOST_COLUMNS)
+    n_rows = shown if learners_are_rows(shown, n_datasets) else n_datasets
     n_parts = ceil(n_rows / _MOST_ROWS)
+    if n_parts > _MOST_PARTS and not whole.top:
+        yield title, f"A row for each of {n_datasets:,} datasets would fill {n_parts} pages."
+        return
     size = ceil(n_rows / n_parts)
-    if n_parts == 1:
-        yield title, slice(None)
-    elif n_parts <= _MOST_PARTS:
-        for part in range(n_parts):
-            yield f"{title}, part {part + 1} of {n_parts}", slice(part * size, (part + 1) * size)
+    for part in range(n_parts):
+        request = replace(whole, top=shown, rows=slice(part * size, (part + 1) * size))
+        yield f"{title}, part {part + 1} of {n_parts}" if n_parts > 1 else title, request
 
 
 def _is_right_or_wrong(findings: Findings) -> bool:
@@ -161,31 +216,46 @@ def _is_right_or_wrong(findings: Findings) -> bool:
     return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
 
-def _pictures(findings: Findings, top: int | None, format: str) -> Iterator[Picture]:
+def _pictures(
+    findings: Findings, top: int | None, format: ReportFormat
+) -> tuple[list[Picture], list[str]]:
+    """And a sentence on each that could not be drawn."""
     planned = list(_plan(findings, top, format))
-    seen = Counter[str]()
+    pictures, reasons, seen = [], {}, Counter[str]()
     for done, (title, request) in enumerate(planned):
         findings.progress("Drawing figures", done, len(planned))
+        if isinstance(request, str):
+            reasons[title] = request
+            continue
+        try:
+            drawings = [_drawing(findings, request, x, format) for x in _FIGURE_WIDTHS[format]]
+        except ResultsError as problem:
+            cause, *_advice = str(problem).split(". ")  # a reader can pass no option
+            reasons[title] = f"{cause.removesuffix('.')}."
+            continue
         kind = request.kind
         seen[kind] += 1
         name = kind if seen[kind] == 1 else f"{kind}-{seen[kind]}"
-        with suppress(ResultsError):  # the figure does not suit this study
-            figure, *_, tips = draw(findings, request)
-            yield Picture(name, title, figure.caption, figure, as_bytes(figure, format), tips)
+        pictures.append(Picture(name, title, drawings[0].figure.caption, drawings))
+    return pictures, [f"“{title}” is not drawn. {reason}" for title, reason in reasons.items()]
 
 
-def _left_out(findings: Findings) -> list[Listing]:
-    unranked = [(m.name, _why_not_ranked(m)) for m in findings.plan.selection.measures_passed_over]
-    datasets = Rows(("Measure", "Reason", "Datasets"), _datasets_left_out(findings))
-    tables = {
-        "Datasets left out of the ranking": datasets,
-        "Learners with gaps": Rows(("Learner", "Gap", "Datasets"), list(_gaps(findings))),
-        "Measures that were not ranked": Rows(("Measure", "Reason"), unranked),
+def _drawing(findings: Findings, request: FigureRequest, width: float, format: str) -> Drawing:
+    figure, *_, tips = draw(findings, replace(request, width=width))
+    return Drawing(figure, as_bytes(figure, "svg" if format == "html" else "pdf"), tips)
+
+
+def _left_out(findings: Findings) -> dict[str, list[Gap]]:
+    passed_over = findings.plan.selection.measures_passed_over
+    gaps = {
+        DATASETS_LEFT_OUT: _datasets_left_out(findings),
+        "Learners with gaps": list(_gaps(findings)),
+        "Measures that were not ranked": [Gap(m.name, _why_not_ranked(m)) for m in passed_over],
     }
-    return [Listing(title, rounded_columns(table)) for title, table in tables.items() if table.rows]
+    return {title: entries for title, entries in gaps.items() if entries}
 
 
-def _datasets_left_out(findings: Findings) -> list[tuple[str, str, str]]:
+def _datasets_left_out(findings: Findings) -> list[Gap]:
     plan, selection = findings.plan, findings.plan.selection
     n_learners = len(selection.learners)
     surveyed = plan.grids.survey(list(dict.fromkeys(plan.left_out)))
@@ -201,22 +271,18 @@ def _datasets_left_out(findings: Findings) -> list[tuple[str, str, str]]:
             reason = f"Only {n_with_results:,} of the {n_learners:,} learners had results."
         measures = ", ".join(m.name for m in selection.measures if m.tested_on_id == key.measure_id)
         datasets.setdefault((measures, reason), []).append(selection.datasets[key.dataset_id])
-    return [(*why, ", ".join(names)) for why, names in datasets.items()]
+    return [Gap(*why, names) for why, names in datasets.items()]
 
 
-def _gaps(findings: Findings) -> Iterator[tuple[str, str, str]]:
+def _gaps(findings: Findings) -> Iterator[Gap]:
     plan, learners = findings.plan, findings.plan.selection.learners.values()
-    failures = np.array([cell.coverage.has_failure[: len(learners)] for cell in plan.counted])
-    gaps = {
-        "Missing results": plan.is_missing,
-        "Failed or absent cases": failures & ~plan.is_missing,
-    }
+    gaps = {"Missing results": plan.is_missing, "Failed or absent cases": findings.failures > 0}
     if_ranked = "ignored" if findings.skips_gaps else "counted against it"
     for row, learner in enumerate(learners):
         effect = if_ranked if plan.is_ranked[row] else "and too few left to rank it"
         for gap, flags in gaps.items():
             if datasets := findings.where(flags[:, row]):
-                yield learner, f"{gap}, {effect}.", ", ".join(datasets)
+                yield Gap(learner, f"{gap}, {effect}.", datasets)
 
 
 def _why_not_ranked(measure: Measure) -> str:

@@ -3,7 +3,7 @@
 Learners are the ranked ones, in the leaderboard's order, after any baseline.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, cast
@@ -55,6 +55,7 @@ class Findings:
 
     question: Question
     progress: Progress
+    scoring: Scoring = field(default_factory=Scoring)
     keep_outcomes: bool = True
     """Whether each pair's verdicts will be asked for, which take memory."""
     _analyses: dict[Hashable, Any] = field(default_factory=dict)
@@ -86,6 +87,21 @@ class Findings:
         first = int(self.baseline is not None)
         return slice(first, first + top if top else None)
 
+    def first(self, top: int | None) -> slice:
+        """The same, and any baseline."""
+        return slice(self.on_board(top).stop)
+
+    def among_first(self, names: Sequence[str], top: int | None) -> Ints:
+        """Where those are among `names`, so that "the first 40" are the same in every figure."""
+        return np.flatnonzero(np.isin(names, self.learners[self.first(top)]))
+
+    def shortened(self, top: int | None) -> str:
+        """What to say where the leaderboard is cut short."""
+        n_ranked = len(self.learners[self.on_board()])
+        if top and top < n_ranked:
+            return f"The first {top:,} of the leaderboard's {n_ranked:,} learners."
+        return ""
+
     @cached_property
     def measures(self) -> list[Measure]:
         return matrices.counted_measures(self.ranking)
@@ -109,7 +125,14 @@ class Findings:
 
     def cells_of(self, measure: Measure) -> list[int]:
         """Its places among the plan's counted cells."""
-        return [i for i, cell in enumerate(self.plan.counted) if cell.measure == measure]
+        return self._cells_by_measure[measure.id]
+
+    @cached_property
+    def _cells_by_measure(self) -> dict[int, list[int]]:
+        cells: dict[int, list[int]] = {}
+        for index, cell in enumerate(self.plan.counted):
+            cells.setdefault(cell.measure.id, []).append(index)
+        return cells
 
     def cells_on(self, dataset: str) -> list[int]:
         return self._cells_by_dataset[dataset]
@@ -117,8 +140,8 @@ class Findings:
     def statistics(self, measure: Measure) -> matrices.StatisticMatrix:
         return matrices.statistic_matrix(self.ranking, measure)
 
-    def scores(self, measure: Measure, how: Scoring | None = None) -> MeasureScores:
-        return self._once(scores_of, self.plan, measure=measure, how=how or Scoring())
+    def scores(self, measure: Measure) -> MeasureScores:
+        return self._once(scores_of, self.plan, measure=measure, how=self.scoring)
 
     def where(self, flags: Flags) -> list[str]:
         """The datasets of these counted cells, with the measures where it is not all of them."""
@@ -144,8 +167,21 @@ class Findings:
 
     def has_failures(self, measure: Measure) -> Flags:
         """[datasets, learners]."""
-        cells = self.plan.counted
-        return np.array([cells[i].coverage.has_failure[self.rows] for i in self.cells_of(measure)])
+        return self.failures[self.cells_of(measure)][:, self.rows] > 0
+
+    @cached_property
+    def failures(self) -> Ints:
+        """[counted cells, the plan's learners]: failed cases, other than of a missing result."""
+        n_learners = len(self.plan.is_ranked)
+        counts = np.array([cell.coverage.n_failed[:n_learners] for cell in self.plan.counted])
+        return np.where(self.plan.is_missing, 0, counts)
+
+    @cached_property
+    def n_failed(self) -> dict[str, int]:
+        """By learner. A case that fails under several measures is one."""
+        most = [self.failures[cells].max(axis=0) for cells in self._cells_by_dataset.values()]
+        names = self.plan.selection.learners.values()
+        return dict(zip(names, np.sum(most, axis=0).tolist(), strict=True))
 
     @cached_property
     def verdicts(self) -> matrices.VerdictCounts:

@@ -1,21 +1,16 @@
 """The report as a folder of LaTeX: parts to \\input, and a document that holds them all."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from string import Template
-from typing import TYPE_CHECKING
 
+from resultsdb.report.document import Document, Gap
 from resultsdb.report.formats.columns import TextColumn
 from resultsdb.report.formats.escaping import escape_latex, single_lines
 from resultsdb.report.formats.markup import as_latex
 from resultsdb.report.score_text import latex_caption, pages, tabular
-
-if TYPE_CHECKING:  # a document has figures, and Matplotlib loads only to draw them
-    from resultsdb.report.document import Document, Listing, Picture
 
 MAIN_FILE = "report.tex"
 FIRST_LINE = "% Written by resultsdb, which replaces this file as long as this line is here."
@@ -25,31 +20,46 @@ _OMEGA = 0x3C9
 _GREEK_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 
 
-def as_files(document: Document) -> dict[str, bytes]:
-    board = [column.text for column in document.leaderboard]
-    key = " ".join(f"{term}: {meaning}" for term, meaning in document.key.items())
-    parts = {
-        "findings": _paragraphs([*document.cautions, *document.conclusions]),
-        "methods": _paragraphs(document.methods),
-        "leaderboard": _listing(board, f"{document.scope}. {key}", "leaderboard"),
-        "figures": [line for picture in document.pictures for line in _figure(picture)],
-    }
-    inputs = []
-    for number, table in enumerate(document.tables, start=1):
-        name = f"scores-{number}"
-        parts[name] = _floats("table", list(map(tabular, pages(table))), latex_caption(table), name)
-        inputs.append(rf"\input{{{name}}}")
-    parts["coverage"] = [line for listing in document.left_out for line in _left_out(listing)]
-    main = Template(_template(MAIN_FILE)).substitute(
-        title=_text(document.title), scores="\n".join(inputs)
-    )
-    whole_text = main + "".join(line for lines in parts.values() for line in lines)
-    parts["preamble"] = [_template("preamble.tex"), *_other_scripts(whole_text)]
+def as_files(title: str, boards: dict[str, Document]) -> dict[str, bytes]:
+    """The files of each board after the first start with `board2-`, and so on."""
+    contents: dict[str, bytes] = {}
+    parts, body = {}, []
+    for number, (name, board) in enumerate(boards.items(), start=1):
+        prefix = f"board{number}-" if number > 1 else ""
+        if len(boards) > 1:
+            body.append(rf"\section*{{{_text(name)}}}")
+        for part, lines in _parts(board, prefix).items():
+            parts[prefix + part] = lines
+            heading = rf"\subsection*{{{part.title()}}}" if part in ("findings", "methods") else ""
+            body.append(rf"{heading}\input{{{prefix}{part}}}")
+        body.append(r"\clearpage")
+        contents |= {f"{prefix}{x.name}.pdf": x.drawings[0].content for x in board.pictures}
+    main = Template(_template(MAIN_FILE)).substitute(title=_text(title), body="\n".join(body))
     parts[MAIN_FILE.removesuffix(".tex")] = [main]
-    contents = {f"{picture.name}.pdf": picture.content for picture in document.pictures}
+    whole_text = "".join(line for lines in parts.values() for line in lines)
+    parts["preamble"] = [_template("preamble.tex"), *_other_scripts(whole_text)]
     for name, lines in parts.items():
         contents[f"{name}.tex"] = "\n".join([FIRST_LINE, *lines, ""]).encode()
     return contents
+
+
+def _parts(board: Document, prefix: str) -> dict[str, list[str]]:
+    columns = [column.text for column in board.leaderboard]
+    key = " ".join(f"{term}: {meaning}" for term, meaning in board.key.items())
+    parts = {
+        "findings": _paragraphs([*board.cautions, *board.conclusions]),
+        "methods": _paragraphs(board.methods),
+        "coverage": [line for listing in board.left_out.items() for line in _left_out(*listing)],
+        "leaderboard": _listing(columns, f"{board.scope}. {key}", f"{prefix}leaderboard"),
+        "figures": _paragraphs(board.undrawn),
+    }
+    for picture in board.pictures:
+        body, label = [rf"\includegraphics{{{prefix}{picture.name}.pdf}}"], prefix + picture.name
+        parts["figures"] += _floats("figure", [body], _text(picture.caption), label)
+    for number, table in enumerate(board.tables, start=1):
+        name, bodies = f"scores-{number}", list(map(tabular, pages(table)))
+        parts[name] = _floats("table", bodies, latex_caption(table), prefix + name)
+    return parts
 
 
 def _template(name: str) -> str:
@@ -81,12 +91,11 @@ def _paragraphs(texts: Iterable[str]) -> list[str]:
     return [line for text in texts for line in (_text(text), "")]
 
 
-def _left_out(listing: Listing) -> Iterator[str]:
-    """As a list, since a table could not wrap a long row of datasets."""
-    yield from (rf"\paragraph{{{_text(listing.title)}.}}", r"\begin{itemize}")
-    for row in zip(*(column.cells for column in listing.columns), strict=True):
-        name, why, *datasets = map(escape_latex, row)
-        yield rf"\item {name}: {why}" + "".join(f" Datasets: {names}." for names in datasets)
+def _left_out(title: str, gaps: Sequence[Gap]) -> Iterator[str]:
+    yield from (rf"\paragraph{{{_text(title)}.}}", r"\begin{itemize}")
+    for name, reason, datasets in gaps:
+        where = f" Datasets: {', '.join(datasets)}." if datasets else ""
+        yield rf"\item{{}} {_text(f'{name}: {reason}{where}')}"
     yield r"\end{itemize}"
 
 
@@ -96,11 +105,6 @@ def _listing(columns: Sequence[TextColumn], caption: str, label: str) -> list[st
         page = slice(first, first + _ROWS_A_PAGE)
         bodies.append(as_latex([column._replace(cells=column.cells[page]) for column in columns]))
     return _floats("table", bodies, _text(caption), label)
-
-
-def _figure(picture: Picture) -> list[str]:
-    body = [rf"\includegraphics{{{picture.name}.pdf}}"]
-    return _floats("figure", [body], _text(picture.caption), picture.name)
 
 
 def _other_scripts(text: str) -> Iterator[str]:

@@ -109,11 +109,9 @@ class Prose:
         """How to read the verdict on two learners."""
         return str(self._keys.overall_verdict(has_holm)).rstrip()
 
-    def key(self, hidden_columns: Sequence[str]) -> dict[str, str]:
-        """What the leaderboard's columns and the measures mean."""
-        terms = dict(self._keys.columns)
-        for heading in hidden_columns:
-            del terms[heading]
+    def key(self, fields: Sequence[str]) -> dict[str, str]:
+        """What these columns of the leaderboard and the measures mean."""
+        terms = dict(self._keys.columns[field] for field in fields if field in self._keys.columns)
         measures: dict[str, list[str]] = {}
         for measure in self._facts.findings.measures:
             measures.setdefault(self._keys.meaning(measure).rstrip(), []).append(measure.name)

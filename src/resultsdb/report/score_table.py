@@ -33,16 +33,16 @@ class ScoreMatrix:
         statistics = findings.statistics(measure)
         self.measure, self.values = measure, statistics.values
         self.learners, self.datasets = statistics.learners, statistics.datasets
-        self.has_baseline = findings.baseline is not None
+        self.has_baseline, self.shown = findings.baseline is not None, findings.first
         self.tests = findings.tests
         self.skips_gaps, self.fate_of_failures = findings.skips_gaps, findings.fate_of_failures
 
         has_value = ~np.isnan(self.values)
         spreads, self.is_standard_error = _spreads(findings, measure)
         self.spreads = np.where(has_value, spreads, np.nan)
-        ranks = np.where(has_value, statistics.ranks, np.inf)
-        self.is_best = has_value & (ranks == ranks.min(axis=1, keepdims=True))
-        self.has_failures = has_value & findings.has_failures(measure)
+        self.ranks = np.where(has_value, statistics.ranks, len(self.learners) + 1)
+        self.is_best = has_value & (self.ranks == self.ranks.min(axis=1, keepdims=True))
+        self.has_failures = findings.has_failures(measure)
         self.means = _means(findings, measure, self.values)
         self.mean_ranks = column_means(statistics.ranks)
 
@@ -57,9 +57,6 @@ class ScoreMatrix:
             self.marks = outcomes
         # [wins ties losses, learners], in datasets
         self.counts = np.array([(outcomes == k) & ~np.isnan(lead) for k in (1, 0, -1)]).sum(axis=1)
-
-    def shown(self, top: int | None) -> slice:
-        return slice(top + 1 if top and self.has_baseline else top)
 
 
 def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
@@ -122,14 +119,12 @@ class ScoreTable(NamedTuple):
         return self._replace(learners=learners, body=cut(self.body), foot=cut(self.foot))
 
     def blocks(self, widths: Sequence[float], room: float) -> Iterator["ScoreTable"]:
-        """As many learners at a time as fit."""
-        chosen: list[int] = []
-        for index, width in enumerate(widths):
-            if chosen and sum(widths[i] for i in chosen) + width > room:
-                yield self.columns(chosen)
-                chosen = []
-            chosen.append(index)
-        yield self.columns(chosen)
+        """The fewest that fit, with the learners shared out evenly."""
+        for n_blocks in range(1, len(widths) + 1):
+            parts = [part.tolist() for part in np.array_split(range(len(widths)), n_blocks)]
+            if all(sum(widths[i] for i in part) <= room or len(part) == 1 for part in parts):
+                break
+        return map(self.columns, parts)
 
 
 def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = None) -> ScoreTable:

@@ -28,6 +28,7 @@ from resultsdb.runtime.progress import Progress
 from resultsdb.tabular.rows import Format
 
 _MOST_IN_ONE_TABULAR = 12
+_LEAST_SCALE = 0.72  # to which a report shrinks a table, rather than split it
 _CHARACTERS_A_PAGE, _ROWS_A_PAGE = 132, 48  # at \footnotesize
 _LATEX_SIGNS = {BETTER: r"\uparrow", WORSE: r"\downarrow", FAILED: r"\dagger", "±": r"\pm"}
 
@@ -112,7 +113,8 @@ def pages(table: ScoreTable) -> Iterator[ScoreTable]:
     )
     n_pages = math.ceil(len(table.body) / _ROWS_A_PAGE)
     n_rows = math.ceil(len(table.body) / n_pages)
-    for block in table.blocks(widths, _CHARACTERS_A_PAGE - min(names, 40)):
+    is_whole = _LEAST_SCALE * (names + sum(widths)) <= _CHARACTERS_A_PAGE
+    for block in [table] if is_whole else table.blocks(widths, _CHARACTERS_A_PAGE - min(names, 40)):
         for first in range(0, len(block.body), n_rows):
             is_last = first + n_rows >= len(block.body)
             body = block.body[first : first + n_rows]

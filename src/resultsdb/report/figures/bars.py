@@ -16,7 +16,6 @@ from resultsdb.report.figures.sheet import (
     draw_bars,
     row_panels,
     row_tips,
-    shortened,
 )
 from resultsdb.report.figures.style import (
     BLUE,
@@ -25,14 +24,11 @@ from resultsdb.report.figures.style import (
     SKY,
     VERMILION,
     ShowableFigure,
+    is_for_a_phone,
     label,
     labels,
 )
-from resultsdb.report.findings import (
-    Findings,
-    percent,
-    spell_counts,
-)
+from resultsdb.report.findings import Findings, percent, spell_counts
 from resultsdb.tabular.grouping import Floats, Ints
 
 LOSS_TITLE = "Losses (% of possible)"
@@ -40,7 +36,7 @@ LOSS_TITLE = "Losses (% of possible)"
 
 def ranking(findings: Findings, request: FigureRequest) -> Plot:
     shown = findings.on_board(request.top)
-    counts, names = findings.counts.sum(axis=(1, 2))[:, shown], findings.learners[shown]
+    counts, names = findings.totals[:, shown], findings.learners[shown]
     shares = percent(counts[::-1], counts.sum(axis=0))  # losses first, so that they line up
     legend = {"Losses": VERMILION, "Ties": PALE, "Wins": BLUE}
     board = findings.ranking.leaderboard.rows
@@ -62,12 +58,14 @@ def draw_shares(panels: Sequence[Panel], shares: Floats, colours: dict[str, str]
     for panel in panels:
         for (name, colour), start, end in zip(colours.items(), ends - shares, ends, strict=True):
             draw_bars(panel, start, end, colour, name.lower())
-        panel.axes.set(xlim=(0, 100), xticks=[0, 25, 50, 75, 100])
+        panel.axes.set(
+            xlim=(0, 100), xticks=[0, 50, 100] if is_for_a_phone() else range(0, 101, 25)
+        )
 
 
 def learners(findings: Findings, request: FigureRequest) -> Plot:
     shown = findings.on_board(request.top)
-    counts = findings.counts.sum(axis=(1, 2))[:, shown]
+    counts = findings.totals[:, shown]
     figure = _loss_bars(labels(findings.learners[shown]), percent(counts[2], counts.sum(axis=0)))
     caption = "Each learner's losses, as a percentage of its verdicts. Lower is better."
     return Plot(figure, caption, verdict_notes(findings, request.top))
@@ -88,7 +86,7 @@ def datasets(findings: Findings, request: FigureRequest) -> Plot:
         "The losses of all learners on each dataset, as a percentage of the verdicts there. "
         "A dataset with few losses does little to tell the learners apart."
     )
-    notes = ["In brackets: the number of cases.", *verdict_notes(findings, None)[:-1]]
+    notes = ["In brackets: the number of cases.", *verdict_notes(findings, None)]
     return Plot(_loss_bars([names[i] for i in order], loss_pct[order]), caption, notes)
 
 
@@ -100,13 +98,10 @@ def datasets_by_losses(findings: Findings) -> tuple[Ints, Floats]:
 
 
 def stability(findings: Findings, request: FigureRequest) -> Plot:
-    stable, top = findings.stability(request.resamples, request.seed), request.top
-    names, low, high, ranks = (
-        stable.learners[:top],
-        stable.low[:top],
-        stable.high[:top],
-        stable.rank[:top],
-    )
+    stable = findings.stability(request.resamples, request.seed)
+    shown = findings.among_first(stable.learners, request.top)
+    names = [stable.learners[place] for place in shown]
+    low, high, ranks = stable.low[shown], stable.high[shown], stable.rank[shown]
     sheet, panels = row_panels(labels(names), "Rank (1 is best)", legend=["Rank", "95% interval"])
     last = max(high.max(), ranks.max())
     ticks = MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]).tick_values(1, last)
@@ -118,17 +113,16 @@ def stability(findings: Findings, request: FigureRequest) -> Plot:
         panel.axes.set_xticks([1, *(tick for tick in ticks if 1 + last / 12 < tick <= last)])
         panel.axes.set_xlim(0.5 - last / 60, last + 0.5 + last / 60)
     sheet.legend([Line2D([], [], ls="", marker="o", c=INK, ms=3.5), Patch(color=SKY)])
-    notes = [f"The intervals are from {stable.method}", shortened(len(names), len(stable.learners))]
+    notes = [f"The intervals are from {stable.method}", findings.shortened(request.top)]
     tips = row_tips(panels, lambda i: f"{names[i]}: rank {ranks[i]} ({low[i]} to {high[i]})")
     return Plot(sheet.figure, "How far each rank could move by chance.", notes, tips)
 
 
 def verdict_notes(findings: Findings, top: int | None) -> list[str]:
-    shown, every = (len(findings.learners[findings.on_board(most)]) for most in (top, None))
     return [
         f"Verdicts are from {findings.tests}.",
         f"Each learner against {label(findings.baseline)} only." if findings.baseline else "",
-        shortened(shown, every),
+        findings.shortened(top),
     ]
 
 

@@ -19,21 +19,19 @@ from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest, style
 from resultsdb.report.figures.bars import draw_shares
 from resultsdb.report.figures.sheet import (
-    AXIS,
-    LINE,
     MOST_NAMES,
+    VALUE_AXIS,
+    Columns,
     Plot,
     Scale,
     Sheet,
     draw_bars,
     drawable,
-    free_width,
+    plane,
+    plane_width,
     point_tips,
-    position_ticks,
     row_panels,
-    row_pitch,
     row_tips,
-    shortened,
 )
 from resultsdb.report.figures.style import (
     BLUE,
@@ -47,16 +45,10 @@ from resultsdb.report.figures.style import (
     capitalised,
     label,
     labels,
-    name_columns,
     text_width,
     write,
 )
-from resultsdb.report.findings import (
-    Findings,
-    number,
-    percent,
-    with_direction,
-)
+from resultsdb.report.findings import Findings, Outcomes, number, percent, with_direction
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.tabular.grouping import Flags, Floats
@@ -64,8 +56,7 @@ from resultsdb.tabular.grouping import Flags, Floats
 _MOST_OUTLIERS = 1500
 MOST_LINES = 100
 _NAMED_OF_MANY = 4
-_MOST_NAMED_POINTS = 30
-VALUE_AXIS = 0.8
+MOST_NAMED_POINTS = 30
 _LINES = (
     (BLUE, "o"),
     (VERMILION, "s"),
@@ -104,66 +95,62 @@ class Cases(NamedTuple):
     datasets: list[str]
     values: list[Floats]  # for each dataset, [learners, cases]
     statistics: Floats  # [datasets, learners]
-    has_failures: Flags  # [datasets, learners]
-    failures: str
-    """What became of failed cases."""
+    notes: list[str]
 
     @classmethod
-    def of(cls, findings: Findings, name: str | None) -> "Cases":
-        store, study = findings.question.store, findings.question.study
+    def of(cls, findings: Findings, name: str | None, top: int | None = None) -> "Cases":
         try:
             measure = findings.measure(name)
         except ResultsError:
-            # One learner, or a measure with no direction, has no ranking but can still be shown.
-            stored = samples_of(store, study, findings.question.settings)
-            measure, means = stored.measure, stored.cell_means()
-            values = [grid.values for grid in stored.grids]
-            label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
-            shown = stored.learners, stored.datasets, values, means.means, means.failures > 0
-            return cls(label, f"mean {label}", *shown, "are left out")
-        matrix, cells = findings.statistics(measure), findings.cells_of(measure)
-        values = [
-            cases.values for cases in case_values(findings.ranking.plan, cells, findings.rows)
-        ]
-        failures = findings.has_failures(measure) & ~np.isnan(matrix.values)
-        label, statistic = measure.name, measure.name
+            return cls._unranked(findings, top)
+        matrix, shown = findings.statistics(measure), findings.first(top)
+        every = case_values(findings.plan, findings.cells_of(measure), findings.rows)
+        values = [cases.values[shown] for cases in every]
+        label = statistic = measure.name
         if measure.statistic == "mean":
             statistic = f"mean {measure.name}"
         if measure.statistic == "median":
+            store = findings.question.store
             label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
-        fate = findings.fate_of_failures
-        return cls(
-            label,
-            statistic,
-            matrix.learners,
-            matrix.datasets,
-            values,
-            matrix.values,
-            failures,
-            fate,
-        )
+        notes = _gaps(values, findings.has_failures(measure)[:, shown], findings.fate_of_failures)
+        notes.append(findings.shortened(top))
+        learners, statistics = matrix.learners[shown], matrix.values[:, shown]
+        return cls(label, statistic, learners, matrix.datasets, values, statistics, notes)
 
-    def notes(self, top: int | None) -> list[str]:
-        n_failing = int(self.has_failures[:, :top].sum())
-        n_empty = sum(int(np.isnan(grid[:top]).all(axis=1).sum()) for grid in self.values)
-        return [
-            f"In {counted(n_failing, 'run')}, failed cases {self.failures}." if n_failing else "",
-            f"Missing: {counted(n_empty, 'whole run')}." if n_empty else "",
-            shortened(len(self.learners[:top]), len(self.learners)),
-        ]
+    @classmethod
+    def _unranked(cls, findings: Findings, top: int | None) -> "Cases":
+        """One learner, or a measure with no direction, has no ranking but can still be shown."""
+        question = findings.question
+        stored = samples_of(question.store, question.study, question.settings)
+        label = catalogue.name_of(question.store, tables.measures, stored.measure.tested_on_id)
+        cells, learners = stored.cell_means(), stored.learners[:top]
+        values, means = [grid.values[:top] for grid in stored.grids], cells.means[:, :top]
+        notes = _gaps(values, cells.failures[:, :top] > 0, "are left out")
+        if learners != stored.learners:
+            notes.append(f"The first {top:,} of {len(stored.learners):,} learners.")
+        return cls(label, f"mean {label}", learners, stored.datasets, values, means, notes)
+
+
+def _gaps(values: Sequence[Floats], has_failures: Flags, fate: str) -> list[str]:
+    n_failing = int(has_failures.sum())
+    n_empty = sum(int(np.isnan(grid).all(axis=1).sum()) for grid in values)
+    return [
+        f"In {counted(n_failing, 'run')}, failed cases {fate}." if n_failing else "",
+        f"Missing: {counted(n_empty, 'whole run')}." if n_empty else "",
+    ]
 
 
 def box(findings: Findings, request: FigureRequest) -> Plot:
-    cases, by = Cases.of(findings, request.measure), request.by
+    cases, by = Cases.of(findings, request.measure, request.top), request.by
     if by == "learner":
-        names, pooled = cases.learners[: request.top], counted(len(cases.datasets), "dataset")
-        shown = list(np.concatenate([values[: request.top] for values in cases.values], axis=1))
+        names, pooled = cases.learners, counted(len(cases.datasets), "dataset")
+        shown = list(np.concatenate(cases.values, axis=1))
     else:
         names, pooled = cases.datasets, counted(len(cases.learners), "learner")
         shown = [values.ravel() for values in cases.values]
     shown = [values[~np.isnan(values)] for values in shown]
     notes = [f"Each row has the cases of {pooled}." if not pooled.startswith("1 ") else ""]
-    notes += cases.notes(request.top)
+    notes += cases.notes
     draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
     plot = draw(names, shown, label(cases.label))
     caption = f"The spread of {cases.label}, by {by}."
@@ -217,7 +204,7 @@ def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plo
         axes.vlines(median[rows], rows - 0.36, rows + 0.36, INK, lw=1.1, label="medians")
         here = np.isin(outlier_rows, rows)
         axes.plot(outliers[here], outlier_rows[here], "o", c=INK, ms=2, mew=0, label="outliers")
-        scale.apply(axes, "x", 6 if len(panels) == 1 else 5)
+        scale.apply(axes, "x")
 
     def describe(row: int) -> str:
         low, middle, high = map(number, summaries[row, 1:4])
@@ -227,40 +214,28 @@ def _boxes(names: Sequence[str], samples: Sequence[Floats], measure: str) -> Plo
 
 
 def interaction(findings: Findings, request: FigureRequest) -> Plot:
-    cases = Cases.of(findings, request.measure)
+    cases = Cases.of(findings, request.measure, request.top or MOST_LINES)
     if len(cases.datasets) < 2:
         raise ResultsError(
             "An interaction needs two datasets, and there is one. Use `resultsdb plot box`."
         )
-    top, n_datasets = request.top or MOST_LINES, len(cases.datasets)
-    means = cases.statistics[:, :top]
-    means = np.where(drawable(means), means, np.nan)
+    means = np.where(drawable(cases.statistics), cases.statistics, np.nan)
     # From low means to high, or the zigzag between datasets would hide where lines cross.
     order = np.argsort(row_statistic(means, "median"), kind="stable")
-    means = means[order]
-    legend = line_legend(cases.learners[:top])
-    datasets = [cases.datasets[i] for i in order]
-    names = labels(datasets) if n_datasets <= MOST_NAMES else []
-    pitch, size = row_pitch(n_datasets)
-    width, named_width = (
-        max(free_width() - VALUE_AXIS - 0.2, len(names) * pitch),
-        text_width(names, size),
-    )
-    upright = n_datasets * (named_width + GAP) <= width
-    below = (LINE if upright else named_width) + 2 * GAP if names else AXIS
-    scale = Scale.of(means.ravel())
+    means, datasets = means[order], [cases.datasets[i] for i in order]
+    columns, scale = Columns.of("Datasets", labels(datasets), plane_width()), Scale.of(means)
     title = scale.title(capitalised(label(cases.statistic)))
-    height = max(2.8, text_width([title]))
-    gaps = "A gap is a run with no finite value." if np.isnan(means).any() else ""
-    sheet = Sheet(VALUE_AXIS + width + 0.2, below + height + GAP, legend)
-    axes, x = sheet.axes(VALUE_AXIS, below, width, height), np.arange(n_datasets)
-    lines = [np.column_stack([x, line]) for line in means.T]
-    sheet.legend(draw_lines(axes, lines, ms=4 if n_datasets <= 40 else 2.5))
+    width, height = columns.width, max(2.8, text_width([title]))
+    legend = line_legend(cases.learners)
+    sheet = Sheet(VALUE_AXIS + width + 0.2, columns.below + height + GAP, legend)
+    axes = sheet.axes(VALUE_AXIS, columns.below, width, height)
+    lines = [np.column_stack([np.arange(len(line)), line]) for line in means.T]
+    sheet.legend(draw_lines(axes, lines, ms=4 if len(datasets) <= 40 else 2.5))
     scale.apply(axes, "y")
-    axes.set_xticks(*(([],) if names else position_ticks(n_datasets)))
-    axes.set(xlim=(-0.5, n_datasets - 0.5), ylabel=title, xlabel="" if names else "Datasets")
+    columns.name(axes)
+    axes.set_ylabel(title)
     axes.grid(axis="y")
-    name_columns(axes, names, size, upright)
+    gaps = "A gap is a run with no finite value." if np.isnan(means).any() else ""
     caption = (
         f"The {cases.statistic} of each learner on each dataset. Lines that are not parallel "
         "suggest that the better learner depends on the dataset."
@@ -273,7 +248,7 @@ def interaction(findings: Findings, request: FigureRequest) -> Plot:
         return f"{learner} on {datasets[dataset]}: {number(means[dataset, line])}"
 
     tips = point_tips(axes, np.column_stack([at[:, 0], means[*at.T]]), describe)
-    return Plot(sheet.figure, caption, [gaps, *cases.notes(top)], tips)
+    return Plot(sheet.figure, caption, [gaps, *cases.notes], tips)
 
 
 def line_legend(learners: Sequence[str]) -> list[str]:
@@ -300,48 +275,48 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
     matrix, names = findings.statistics(measure), [findings.learners[index] for index in pair]
     first, second = labels(names)
     is_drawn = drawable(matrix.values[:, pair]).all(axis=1)
-    points, scale = (
-        matrix.values[is_drawn][:, pair],
-        Scale.of(matrix.values[is_drawn][:, pair].ravel()),
-    )
+    points = matrix.values[is_drawn][:, pair]
+    scale, what = Scale.of(points), with_direction(replace(measure, name=label(measure.name)))
     outcomes = findings.outcomes_against(measure, pair[1])[:, pair[0]]
-    what = with_direction(replace(measure, name=label(measure.name)))
     notes = [
         f"Each point is a dataset: {scale.title(what)}.",
         f"Verdicts are from {findings.tests}.",
     ]
-    verb, level = "wins", "Ties"
-    if findings.ranking.plan.across == "datasets":
-        verdict = {1: f"{first} wins", 0: "they tie", -1: f"{second} wins"}[outcomes[0]]
+    kinds = [f"{first} wins", "Ties", f"{second} wins"]
+    if findings.plan.across == "datasets":  # so no dataset has a verdict of its own
+        verdict = {1: kinds[0], 0: "they tie", -1: kinds[2]}[outcomes[0]]
         notes.append(f"Overall, {verdict}.")
-        ahead = matrix.ranks[:, pair[1]] - matrix.ranks[:, pair[0]]
-        verb, level, outcomes = "is better", "Equal", np.sign(ahead)
-    outcomes = outcomes[is_drawn]
-    kinds = {1: (f"{first} {verb}", BLUE, "^"), 0: (level, GREY, "o")}
-    kinds[-1] = (f"{second} {verb}", VERMILION, "v")
-    legend = [f"{name}: {(outcomes == kind).sum():,}" for kind, (name, _, _) in kinds.items()]
+        kinds = [f"{first} is better", "Equal", f"{second} is better"]
+        outcomes = np.sign(matrix.ranks[:, pair[1]] - matrix.ranks[:, pair[0]])
     if not is_drawn.all():
         left_out = counted(int((~is_drawn).sum()), "dataset")
         notes.append(f"Not drawn or counted: {left_out} with a missing or infinite value.")
     if n_failing := int(findings.has_failures(measure)[is_drawn][:, pair].any(axis=1).sum()):
         where = counted(n_failing, "dataset")
         notes.append(f"On {where}, failed cases {findings.fate_of_failures}.")
-    side = max(3.8, text_width([first, second]))
-    sheet = Sheet(VALUE_AXIS + side + 0.3, AXIS + side + GAP, legend)
-    axes = sheet.axes(VALUE_AXIS, AXIS, side, side)
+    sheet, axes = _square(points, scale, (first, second), kinds, outcomes[is_drawn])
+    if len(points) <= MOST_NAMED_POINTS:
+        name_points(axes, points, np.array(labels(matrix.datasets))[is_drawn].tolist())
+    return Plot(sheet.figure, f"{names[0]} against {names[1]} on {measure.name}.", notes)
+
+
+def _square(
+    points: Floats, scale: Scale, titles: tuple[str, str], kinds: list[str], outcomes: Outcomes
+) -> tuple[Sheet, Axes]:
+    """`kinds` are the words for a win, a tie and a loss."""
+    groups = [points[outcomes == outcome] for outcome in (1, 0, -1)]
+    legend = [f"{kind}: {len(group):,}" for kind, group in zip(kinds, groups, strict=True)]
+    side = max(3.8, text_width(titles))
+    sheet, axes = plane(*titles, legend, side, side)
     axes.plot([0, 1], [0, 1], c=GREY, lw=0.6, transform=axes.transAxes)
     handles = [
-        axes.plot(*points[outcomes == kind].T, marker, c=colour, ms=5, mew=0, label="points")[0]
-        for kind, (_, colour, marker) in kinds.items()
+        axes.plot(*group.T, marker, c=colour, ms=5, mew=0, label="points")[0]
+        for group, marker, colour in zip(groups, "^ov", (BLUE, GREY, VERMILION), strict=True)
     ]
+    sheet.legend(handles)
     scale.apply(axes, "x")
     scale.apply(axes, "y")
-    axes.set(xlabel=first, ylabel=second)
-    axes.grid()
-    if len(points) <= _MOST_NAMED_POINTS:
-        name_points(axes, points, np.array(labels(matrix.datasets))[is_drawn].tolist())
-    sheet.legend(handles)
-    return Plot(sheet.figure, f"{names[0]} against {names[1]} on {measure.name}.", notes)
+    return sheet, axes
 
 
 def _pair(findings: Findings, names: Sequence[str]) -> list[int]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
+from resultsdb.analysis.overall_scores import Scoring
 from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.report.figures import FIGURES, FigureRequest
@@ -27,7 +28,9 @@ def plot(
     question: Question, progress: Progress, request: FigureRequest, format: str | None = None
 ) -> Drawn:
     kind = FIGURES[request.kind]
-    findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
+    resamples = request.resamples or Scoring.resamples
+    scoring = Scoring(request.aggregate, request.normalize, resamples, request.seed)
+    findings = Findings(question, progress, scoring, keep_outcomes=kind.needs_pairs)
     figure, caption, *_ = draw(findings, request, question.settings.selection_notes)
     said = Rows(text=figure.caption) if request.no_caption else Rows(notes=[caption])
     if kind.shows_verdicts:

@@ -1,10 +1,8 @@
 """Figures of how good each learner is over all the datasets: scores, profile and tradeoff."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from resultsdb.analysis.overall_scores import MeasureScores, Scoring
+from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.samples import case_values, samples_of
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
@@ -12,35 +10,22 @@ from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.distributions import (
     MOST_LINES,
-    VALUE_AXIS,
+    MOST_NAMED_POINTS,
     draw_lines,
     line_legend,
     name_points,
 )
 from resultsdb.report.figures.sheet import (
-    AXIS,
     MOST_NAMES,
     Plot,
     Scale,
-    Sheet,
     drawable,
-    free_width,
+    plane,
     point_tips,
     row_panels,
     row_tips,
-    shortened,
 )
-from resultsdb.report.figures.style import (
-    BLUE,
-    GAP,
-    GREY,
-    INK,
-    SKY,
-    capitalised,
-    label,
-    labels,
-    text_width,
-)
+from resultsdb.report.figures.style import BLUE, GREY, INK, SKY, capitalised, label, labels
 from resultsdb.report.findings import (
     Findings,
     column_means,
@@ -52,51 +37,34 @@ from resultsdb.report.findings import (
 from resultsdb.stats import aggregates
 from resultsdb.store import catalogue
 from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Flags, Floats
+from resultsdb.tabular.grouping import Floats, Ints
 
-_HEIGHT = 3.2
 _MOST_STEPS = 400
-_MOST_NAMED_POINTS = 30
 
 
 def scores(findings: Findings, request: FigureRequest) -> Plot:
-    overall, top = _scores(findings, request), request.top
-    names, estimate, low, high = (
-        overall.learners[:top],
-        overall.estimate[:top],
-        overall.low[:top],
-        overall.high[:top],
-    )
+    overall = findings.scores(findings.measure(request.measure))
+    shown = findings.among_first(overall.learners, request.top)
+    names = [overall.learners[place] for place in shown]
+    estimate, low, high = overall.estimate[shown], overall.low[shown], overall.high[shown]
     scale = Scale.of(np.concatenate([estimate, low, high]))
     sheet, panels = row_panels(labels(names), scale.title(_title(overall)), numbers(estimate))
-    is_dense, at = len(names) > MOST_NAMES, np.where(drawable(estimate), estimate, np.nan)
+    at = np.where(drawable(estimate), estimate, np.nan)
+    colour, thickness, size = (SKY, 0.4, 1) if len(names) > MOST_NAMES else (BLUE, 1.4, 3.5)
     for axes, rows in panels:
         starts, ends = (end[rows].clip(scale.low, scale.high) for end in (low, high))
-        axes.hlines(
-            rows,
-            starts,
-            ends,
-            SKY if is_dense else BLUE,
-            lw=0.4 if is_dense else 1.4,
-            label="intervals",
-        )
-        axes.plot(at[rows], rows, "o", c=INK, ms=1 if is_dense else 3.5, mew=0, label="estimates")
-        scale.apply(axes, "x", 6 if len(panels) == 1 else 4)
+        axes.hlines(rows, starts, ends, colour, lw=thickness, label="intervals")
+        axes.plot(at[rows], rows, "o", c=INK, ms=size, mew=0, label="estimates")
+        scale.apply(axes, "x")
     caption = f"Each learner's {overall.title}."
     overlap = "Two learners can differ significantly although their intervals overlap."
     notes = [
         *_interval_notes(overall),
         overlap if not np.isnan(low).all() else "",
-        shortened(len(names), len(overall.learners)),
+        findings.shortened(request.top),
     ]
-    tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(overall, row)}")
+    tips = row_tips(panels, lambda row: f"{names[row]}: {spell_estimate(overall, shown[row])}")
     return Plot(sheet.figure, caption, notes, tips)
-
-
-def _scores(findings: Findings, request: FigureRequest) -> MeasureScores:
-    how = Scoring(request.aggregate, request.normalize, seed=request.seed)
-    how = replace(how, resamples=request.resamples or how.resamples)
-    return findings.scores(findings.measure(request.measure), how)
 
 
 def _title(overall: MeasureScores) -> str:
@@ -112,65 +80,68 @@ def _interval_notes(overall: MeasureScores) -> list[str]:
 
 
 def profile(findings: Findings, request: FigureRequest) -> Plot:
-    measure = findings.measure(request.measure)
-    statistics, is_higher = findings.statistics(measure).values, measure.direction == "higher"
-    n_shown = len(findings.learners[: request.top or MOST_LINES])
-    parts, noun = _results(findings, measure)
-    title, reach = label(measure.name), "at least" if is_higher else "at most"
-    is_relative = measure.has_units and len(statistics) > 1
-    if request.normalize or (is_relative and (is_higher or not (np.nanmin(statistics) > 0))):
-        parts = [
-            aggregates.on_scale_of(x, y[None], is_higher)
-            for x, y in zip(parts, statistics, strict=True)
-        ]
-        title, reach = f"{title}, from each dataset's worst (0) to its best (1)", "at least"
-    elif is_relative:
-        with np.errstate(over="ignore", invalid="ignore"):
-            parts = [
-                x / best for x, best in zip(parts, np.fmin.reduce(statistics, axis=1), strict=True)
-            ]
-        title = f"{title} as a multiple of each dataset's best"
-    values = np.concatenate(parts, axis=1)[:n_shown]
-    # Every dataset weighs the same, and a missing result reaches no score.
-    weights = np.concatenate([_weights(row[:n_shown]) for row in parts], axis=1) / len(parts)
-    steps = np.unique(values[drawable(values)])
-    if len(steps) > _MOST_STEPS:
-        steps = np.quantile(steps, np.linspace(0, 1, _MOST_STEPS), method="nearest")
-    scale, sign = Scale.of(steps), -1 if reach == "at least" else 1
-    steps = np.array([scale.low, *steps, scale.high])[::sign]
-    shares = 100 * np.array(
-        [(sign * x <= sign * steps[:, None]) @ y for x, y in zip(values, weights, strict=True)]
-    )
+    measure, top = findings.measure(request.measure), request.top or MOST_LINES
+    statistics, shown = findings.statistics(measure).values, findings.first(top)
+    results, noun = _results(findings, measure)
+    results, title, is_higher = _on_one_scale(results, statistics, measure, request.normalize)
+    scale, steps, shares = _shares_reaching([values[shown] for values in results], is_higher)
+    reach, names = "at least" if is_higher else "at most", findings.learners[shown]
+    up = f"{noun.capitalize()}s with {reach} this (%)"
+    sheet, axes = plane(scale.title(title), up, line_legend(names))
     corners = np.repeat(steps, 2)[1:]
     lines = [np.column_stack([corners, np.repeat(row, 2)[:-1]]) for row in shares]
-    width = max(free_width() - VALUE_AXIS - 0.2, text_width([scale.title(title)]))
-    sheet = Sheet(
-        VALUE_AXIS + width + 0.2, AXIS + _HEIGHT + GAP, line_legend(findings.learners[:n_shown])
-    )
-    axes = sheet.axes(VALUE_AXIS, AXIS, width, _HEIGHT)
     sheet.legend(draw_lines(axes, lines, ms=4, markevery=0.15))
     scale.apply(axes, "x")
-    axes.set(
-        ylim=(-2, 102),
-        xlabel=scale.title(title),
-        ylabel=f"{noun.capitalize()}s with {reach} this (%)",
-    )
-    axes.grid()
+    axes.set_ylim(-2, 102)
     caption = (
         f"Performance profile: the share of {noun}s on which each learner's {measure.name} is "
         f"{reach} a given value. A higher curve is better."
     )
-    gaps = "A missing result reaches no value." if np.isnan(statistics[:, :n_shown]).any() else ""
+    gaps = "A missing result reaches no value." if np.isnan(statistics[:, shown]).any() else ""
     marks = np.unique(np.linspace(1, len(steps) - 2, 40).astype(int))
-    places = [(row, step) for row in range(min(n_shown, 7)) for step in marks.tolist()]
+    places = [(row, step) for row in range(len(names[:7])) for step in marks.tolist()]
 
     def describe(index: int) -> str:
         row, step = places[index]
-        share = f"{shares[row, step]:.0f}% of {noun}s"
-        return f"{findings.learners[row]}: {reach} {number(steps[step])} on {share}"
+        return f"{names[row]}: {reach} {number(steps[step])} on {shares[row, step]:.0f}% of {noun}s"
 
-    tips = point_tips(axes, np.array([(steps[x], shares[y, x]) for y, x in places]), describe)
-    return Plot(sheet.figure, caption, [gaps, shortened(n_shown, len(findings.learners))], tips)
+    points = np.array([(steps[step], shares[row, step]) for row, step in places])
+    notes = [gaps, findings.shortened(top)]
+    return Plot(sheet.figure, caption, notes, point_tips(axes, points, describe))
+
+
+def _on_one_scale(
+    results: list[Floats], statistics: Floats, measure: Measure, normalize: bool
+) -> tuple[list[Floats], str, bool]:
+    """Each dataset's results, the scale's title, and whether higher is better on it."""
+    name, is_higher = label(measure.name), measure.direction == "higher"
+    if not normalize and (not measure.has_units or len(statistics) == 1):
+        return results, name, is_higher
+    datasets = zip(results, statistics, strict=True)
+    if normalize or is_higher or np.nanmin(statistics) <= 0:
+        scaled = [aggregates.on_scale_of(values, row[None], is_higher) for values, row in datasets]
+        return scaled, f"{name}, from each dataset's worst (0) to its best (1)", True
+    with np.errstate(over="ignore", invalid="ignore"):
+        ratios = [values / np.fmin.reduce(row) for values, row in datasets]
+    return ratios, f"{name} as a multiple of each dataset's best", False
+
+
+def _shares_reaching(results: list[Floats], is_higher: bool) -> tuple[Scale, Floats, Floats]:
+    """Steps from the best value to the worst, and [learners, steps] percentages that reach them."""
+    values = np.concatenate(results, axis=1)
+    # Every dataset weighs the same, and a missing result reaches no score.
+    weights = np.concatenate(list(map(_weights, results)), axis=1) / len(results)
+    steps = np.unique(values[drawable(values)])
+    if len(steps) > _MOST_STEPS:
+        steps = np.quantile(steps, np.linspace(0, 1, _MOST_STEPS), method="nearest")
+    scale = Scale.of(steps)
+    steps = limits = np.array([scale.low, *steps, scale.high])
+    if is_higher:
+        steps, limits, values = steps[::-1], -steps[::-1], -values
+    shares = [
+        (row <= limits[:, None]) @ weight for row, weight in zip(values, weights, strict=True)
+    ]
+    return scale, steps, 100 * np.array(shares)
 
 
 def _results(findings: Findings, measure: Measure) -> tuple[list[Floats], str]:
@@ -187,77 +158,58 @@ def _weights(values: Floats) -> Floats:
 
 
 def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
-    overall, cost = _scores(findings, request), _cost_measure(findings, request.cost)
+    overall = findings.scores(findings.measure(request.measure))
+    cost = _cost_measure(findings, request.cost)
     costs, notes = _mean_costs(findings, cost, overall.learners)
-    shown = np.flatnonzero(drawable(costs) & drawable(overall.estimate))
-    if len(shown) < len(costs):
-        lacking = listed(x for i, x in enumerate(overall.learners) if i not in shown)
+    names, points = overall.learners, np.column_stack([costs, overall.estimate])
+    is_drawn = drawable(points).all(axis=1)
+    if not is_drawn.all():
+        lacking = listed(names[place] for place in np.flatnonzero(~is_drawn))
         notes.append(f"Not drawn, for want of a finite value: {lacking}.")
-    points = np.column_stack([costs, overall.estimate])[shown]
-    signs = np.array(
-        [-1 if cost.direction == "higher" else 1, -1 if overall.higher_is_better else 1]
-    )
-    on_front = _pareto_front(points * signs)
-    front = np.flatnonzero(on_front)[np.argsort(signs[0] * points[on_front, 0])].tolist()
+    drawn = np.flatnonzero(is_drawn)
+    signs = np.where([cost.direction == "higher", overall.higher_is_better], -1, 1)
+    front = drawn[_pareto_front(points[drawn] * signs)]
+    others = np.setdiff1d(drawn, front)
     # In a crowd, only the front has room for names and intervals.
-    detailed = list(front)
-    if len(points) <= _MOST_NAMED_POINTS:
-        detailed += np.flatnonzero(~on_front).tolist()
-    across = Scale.of(points[:, 0], wide_ratio=20)
-    up = Scale.of(np.r_[points[:, 1], overall.low[shown[detailed]], overall.high[shown[detailed]]])
-    titles = across.title(f"Mean {label(cost.name)}"), up.title(_title(overall))
-    width = max(free_width() - VALUE_AXIS - 0.2, text_width(titles[:1]))
-    height = max(_HEIGHT, text_width(titles[1:]))
-    legend = ["Pareto front"] if on_front.all() else ["Pareto front", "Others"]
-    sheet = Sheet(VALUE_AXIS + width + 0.2, AXIS + height + GAP, legend)
-    axes = sheet.axes(VALUE_AXIS, AXIS, width, height)
-    starts, ends = (
-        end[shown[detailed]].clip(up.low, up.high) for end in (overall.low, overall.high)
-    )
-    axes.vlines(points[detailed, 0], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
-    (others,) = axes.plot(*points[~on_front].T, "o", c=GREY, ms=4, mew=0, label="others")
+    detailed = front if len(drawn) > MOST_NAMED_POINTS else np.append(front, others)
+    bounds = np.array([overall.low[detailed], overall.high[detailed]])
+    across = Scale.of(costs[drawn], wide_ratio=20)
+    up = Scale.of(np.append(overall.estimate[drawn], bounds))
+
+    legend = ["Pareto front", "Others"] if others.size else ["Pareto front"]
+    sheet, axes = plane(across.title(f"Mean {label(cost.name)}"), up.title(_title(overall)), legend)
+    starts, ends = bounds.clip(up.low, up.high)
+    axes.vlines(costs[detailed], starts, ends, GREY, lw=0.6, alpha=0.6, label="intervals")
+    (dots,) = axes.plot(*points[others].T, "o", c=GREY, ms=4, mew=0, label="others")
     (line,) = axes.plot(*points[front].T, "D-", c=BLUE, ms=4, lw=1, ds="steps-post", label="front")
     across.apply(axes, "x")
     up.apply(axes, "y")
-    axes.set(xlabel=titles[0], ylabel=titles[1])
-    axes.grid()
-    names = [overall.learners[end] for end in shown]
-    name_points(axes, points[detailed], labels([names[i] for i in detailed]), 0.8 * signs[1])
-    sheet.legend([line, others][: len(legend)])
-    notes.insert(
-        0, f"On the front, from the cheapest: {listed(labels([names[i] for i in front]), 12)}."
-    )
+    written = labels([names[place] for place in detailed])
+    name_points(axes, points[detailed], written, 0.8 * signs[1])
+    sheet.legend([line, dots][: len(legend)])
     caption = (
         f"Each learner's {overall.title} against its mean {cost.name}. A learner is on the Pareto "
         "front if no other is as good on both and better on one."
     )
+    cheapest = f"On the front, from the cheapest: {listed(written[: len(front)], 12)}."
 
-    def describe(i: int) -> str:
-        score = spell_estimate(overall, shown[i])
-        return f"{names[i]}: {score}, {cost.name} {number(points[i, 0])}"
+    def describe(index: int) -> str:
+        at = drawn[index]
+        return f"{names[at]}: {spell_estimate(overall, at)}, {cost.name} {number(costs[at])}"
 
-    return Plot(
-        sheet.figure,
-        caption,
-        [*_interval_notes(overall), *notes],
-        point_tips(axes, points, describe),
-    )
+    tips = point_tips(axes, points[drawn], describe)
+    return Plot(sheet.figure, caption, [*_interval_notes(overall), cheapest, *notes], tips)
 
 
 def _cost_measure(findings: Findings, name: str | None) -> Measure:
-    every = {
-        measure.id: measure
-        for measure in catalogue.measures(findings.question.store, findings.question.study)
-    }
+    question = findings.question
+    every = {measure.id: measure for measure in catalogue.measures(question.store, question.study)}
     if name is not None:
         return every[named({key: measure.name for key, measure in every.items()}, name, "measure")]
     costs = [measure for measure in every.values() if measure.kind == "cost"]
     if len(costs) != 1:
-        known = (
-            f"there are {listed(measure.name for measure in costs)}"
-            if costs
-            else "none is known as one"
-        )
+        names = listed(measure.name for measure in costs)
+        known = f"there are {names}" if costs else "none is known as one"
         raise ResultsError(f"A tradeoff needs one cost, and {known}. Name it with --cost MEASURE.")
     return costs[0]
 
@@ -281,7 +233,8 @@ def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple
     return column_means(means[is_shared]), [note] if n_shared < len(findings.datasets) else []
 
 
-def _pareto_front(points: Floats) -> Flags:
-    """Where less is better on both sides."""
+def _pareto_front(points: Floats) -> Ints:
+    """Where less is better on both sides, in order of the first."""
     no_worse = (points[:, None] <= points).all(axis=2)
-    return np.asarray(~(no_worse & ~no_worse.T).any(axis=0))
+    front = np.flatnonzero(~(no_worse & ~no_worse.T).any(axis=0))
+    return front[np.argsort(points[front, 0])]

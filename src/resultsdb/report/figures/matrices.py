@@ -5,39 +5,36 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LinearSegmentedColormap
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.bars import LOSS_TITLE, datasets_by_losses, verdict_notes
 from resultsdb.report.figures.sheet import (
     AXIS,
-    LINE,
     MOST_NAMES,
+    VALUE_AXIS,
+    Columns,
     Plot,
     Sheet,
-    free_width,
+    Tips,
+    boxes_of,
     position_ticks,
     row_pitch,
-    shortened,
-    tip,
 )
 from resultsdb.report.figures.style import (
     BLUE,
     GAP,
     VERMILION,
+    free_width,
     labels,
-    name_columns,
     name_rows,
     text_width,
     write,
 )
-from resultsdb.report.findings import (
-    Findings,
-    column_means,
-    percent,
-    spell_counts,
-)
+from resultsdb.report.findings import Findings, column_means, percent, spell_counts
 from resultsdb.tabular.grouping import Flags, Floats
 
 _MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 40, 12
@@ -47,6 +44,7 @@ _NO_VERDICT = "#a6a6a6"
 _NOT_COMPARED = "Grey: not compared."
 _KEY_THICKNESS = 0.11
 _CELL_FONT_SIZE = 7.0
+_WIDEST_COLUMN = 1.2
 
 
 class Side(NamedTuple):
@@ -88,21 +86,21 @@ def heatmap(findings: Findings, request: FigureRequest) -> Plot:
 
 def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
     """Across datasets there are no losses on any one of them, so ranks take their place."""
-    names, every = findings.learners[: request.top], findings.ranking.plan.cell_ranks
+    shown, every = findings.first(request.top), findings.plan.cell_ranks
     ranks = np.array([column_means(every[findings.cells_on(x)]) for x in findings.datasets])
-    ranks = ranks[:, findings.rows[: request.top]]
+    ranks = ranks[:, findings.rows[shown]]
     figure, _, notes, tips = _datasets_by_learners(
         ranks,
         Side("Datasets", findings.datasets),
-        Side("Learners", names),
+        Side("Learners", findings.learners[shown]),
         Key("Rank on the dataset (1 is best)", colormaps["YlOrBr"], 1, len(findings.learners)),
         lambda dataset, learner: f"rank {ranks[dataset, learner]:.3g}",
-        _is_missing(findings, findings.datasets)[:, : request.top],
+        _is_missing(findings, findings.datasets)[:, shown],
         request.rows,
     )
     caption = "Each learner's rank on each dataset"
     caption += ", averaged over the measures." if len(findings.measures) > 1 else "."
-    return Plot(figure, caption, [*notes, shortened(len(names), len(findings.learners))], tips)
+    return Plot(figure, caption, [*notes, findings.shortened(request.top)], tips)
 
 
 def _is_missing(findings: Findings, datasets: Sequence[str]) -> Flags:
@@ -186,60 +184,49 @@ def _grid(
     written: Sequence[Sequence[str]] | None,
     describe: Callable[[int, int], str],
 ) -> Plot:
-    n_rows, n_columns = values.shape
-    row_names, column_names = (
-        labels(side.names) if len(side.names) <= MOST_NAMES else [] for side in (rows, columns)
-    )
-    (row_height, row_size), (column_width, column_size) = row_pitch(n_rows), row_pitch(n_columns)
-    if n_columns > 32:
-        column_width, column_size = min(column_width, 0.135), min(column_size, 7.0)
-    if written:
-        cells = (cell for row in written for cell in row)
-        column_width = max(text_width(cells, _CELL_FONT_SIZE) + 2 * GAP, 0.4)
-    named_width = text_width(column_names, column_size)
-    left = text_width(row_names, row_size) + GAP if row_names else 0.65
-    room = free_width() - left - 0.2
-    upright = n_columns * (named_width + GAP) <= max(room, 4.5)
-    column_width = max(
-        column_width, named_width + GAP if upright else 0, min(room / n_columns, 1.2)
-    )
-    width = n_columns * column_width if column_names else 5.6
-    height = n_rows * row_height if row_names else 5.6
-    below = (LINE if upright else named_width) + 2 * GAP if column_names else AXIS
-    key_width = text_width([key.title]) + 0.3
-
-    key_bottom = below + height + 2 * GAP
-    total_width = left + max(width, key_width) + 0.2
-    sheet = Sheet(total_width, key_bottom + _KEY_THICKNESS + AXIS)
-    axes = sheet.axes(left, below, width, height)
+    sheet, axes, key_axes = _lay_out(rows, columns, key, written or [])
     colours = key.colours.with_extremes(bad=_NO_VERDICT)
     image = axes.imshow(
         values, colours, vmin=key.low, vmax=key.high, aspect="auto", interpolation="nearest"
     )
     axes.spines[:].set(visible=True, color="#999999")
-    axes.set_yticks(*(([],) if row_names else position_ticks(n_rows)))
-    axes.set_xticks(*(([],) if column_names else position_ticks(n_columns)))
-    axes.set_ylabel("" if row_names else f"{rows.title}, by position")
-    axes.set_xlabel("" if column_names else f"{columns.title}, by position")
-    name_rows(axes, row_names, row_size)
-    name_columns(axes, column_names, column_size, upright)
     if written:
-        lightness = image.to_rgba(values)[..., :3] @ [0.299, 0.587, 0.114]
-        for y, x in np.argwhere(~np.isnan(values)):
-            ink = "black" if lightness[y, x] > 0.48 else "white"
-            cell = written[y][x]
-            write(axes, x, y, cell, size=_CELL_FONT_SIZE, ha="center", c=ink, label="cell")
-    bar = sheet.figure.colorbar(
-        image,
-        sheet.axes(left, key_bottom, key_width, _KEY_THICKNESS),
-        orientation="horizontal",
-        ticklocation="top",
-        ticks=MaxNLocator(5, steps=[1, 2, 5, 10], integer=True),
-    )
-    bar.set_label(key.title)
-    tips = (
-        tip(axes, (x - 0.5, x + 0.5), (y - 0.5, y + 0.5), describe(y, x))
-        for y, x in np.ndindex(values.shape)
-        if not np.isnan(values[y, x])
-    )
-    return Plot(sheet.figure, "", (), tips)
+        _write_cells(image, values, written)
+    ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True)
+    sheet.figure.colorbar(image, key_axes, location="top", ticks=ticks, label=key.title)
+    if max(values.shape) > MOST_NAMES:
+        return Plot(sheet.figure, "")
+    cells = np.argwhere(~np.isnan(values))
+    centres = cells[:, ::-1].astype(np.float64)
+    boxes = boxes_of(axes, centres - 0.5, centres + 0.5)
+    return Plot(sheet.figure, "", (), Tips(boxes, lambda index: describe(*cells[index].tolist())))
+
+
+def _lay_out(
+    rows: Side, columns: Side, key: Key, written: Sequence[Sequence[str]]
+) -> tuple[Sheet, Axes, Axes]:
+    """With named axes for the grid, and above them axes for its key."""
+    n_rows, (pitch, size) = len(rows.names), row_pitch(len(rows.names))
+    names = labels(rows.names) if n_rows <= MOST_NAMES else []
+    left, height = (text_width(names, size) + GAP, n_rows * pitch) if names else (VALUE_AXIS, 5.6)
+    room = min(free_width() - left - 0.2, len(columns.names) * _WIDEST_COLUMN)
+    narrowest = text_width((cell for row in written for cell in row), _CELL_FONT_SIZE) + GAP
+    across = Columns.of(columns.title, labels(columns.names), room, narrowest)
+    key_width, key_bottom = text_width([key.title]), across.below + height + 2 * GAP
+    key_left = min(left, max(free_width() - key_width - 0.2, GAP))
+    width = max(left + across.width, key_left + key_width) + 0.2
+    sheet = Sheet(width, key_bottom + _KEY_THICKNESS + AXIS)
+    axes = sheet.axes(left, across.below, across.width, height)
+    axes.set_yticks(*(([],) if names else position_ticks(n_rows)))
+    axes.set_ylabel("" if names else f"{rows.title}, by position")
+    name_rows(axes, names, size)
+    across.name(axes)
+    return sheet, axes, sheet.axes(key_left, key_bottom, key_width, _KEY_THICKNESS)
+
+
+def _write_cells(image: AxesImage, values: Floats, written: Sequence[Sequence[str]]) -> None:
+    lightness = image.to_rgba(values)[..., :3] @ [0.299, 0.587, 0.114]
+    for y, x in np.argwhere(~np.isnan(values)):
+        ink = "black" if lightness[y, x] > 0.48 else "white"
+        cell = written[y][x]
+        write(image.axes, x, y, cell, size=_CELL_FONT_SIZE, ha="center", c=ink, label="cell")

@@ -1,10 +1,9 @@
 """What every drawing builds on: room for its labels and legend, rows, and an axis for scores."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -16,9 +15,12 @@ from resultsdb.report.figures.style import (
     GAP,
     POINT,
     ShowableFigure,
+    free_width,
+    is_for_a_phone,
     name_rows,
     text_width,
     wrapped,
+    write,
 )
 from resultsdb.tabular.grouping import Floats, Ints
 
@@ -26,6 +28,8 @@ EDGE = 0.08
 LINE = 1.45 * FONT_SIZE * POINT
 AXIS = 0.42
 """The height of a horizontal axis with its numbers and its title."""
+VALUE_AXIS = 0.7
+"""The width of a vertical one."""
 PAGE_WIDTH = 6.6
 MOST_NAMES = 160
 """With more rows or columns than this, names could not be read on any page."""
@@ -36,16 +40,17 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROWS_A_PANEL = 60
 _KEY = 4.3 * FONT_SIZE * POINT  # a legend's symbol and the space around it
 _FOOTNOTE_SIZE = 7.0
+_MARGIN, _TICK_PITCH = 0.2, 0.42
 
 
-class Tip(NamedTuple):
-    """What a page says of a part of a figure, given in shares of it from its upper left."""
+class Tips(NamedTuple):
+    """What a page says of the parts of a figure."""
 
-    left: float
-    top: float
-    width: float
-    height: float
-    text: str
+    boxes: Floats  # [parts, left top width height], in shares of the figure from its upper left
+    text: Callable[[int], str]
+
+
+NO_TIPS = Tips(np.empty((0, 4)), str)
 
 
 class Plot(NamedTuple):
@@ -54,8 +59,7 @@ class Plot(NamedTuple):
     """What it shows."""
     notes: Sequence[str] = ()
     """How to read it, and what it leaves out. Empty ones are passed over."""
-    tips: Iterable[Tip] = ()
-    """A generator, since only a page needs them."""
+    tips: Tips = NO_TIPS
 
 
 class Sheet:
@@ -107,24 +111,25 @@ def add_footnote(figure: ShowableFigure, note: str) -> None:
     figure.text(EDGE / width, EDGE / taller, text, size=_FOOTNOTE_SIZE, va="bottom", c="#444444")
 
 
-def tip(axes: Axes, x: tuple[float, float], y: tuple[float, float], text: str) -> Tip:
-    """For the part of the axes between these values."""
-    corners = axes.transData.transform(np.column_stack([x, y])) / axes.figure.bbox.size
-    (left, bottom), (right, top) = np.sort(corners, axis=0).tolist()
-    return Tip(left, 1 - top, right - left, top - bottom, text)
+def boxes_of(axes: Axes, lows: Floats, highs: Floats) -> Floats:
+    """For `Tips`, from the [parts, x y] of opposite corners on the axes."""
+    corners = [axes.transData.transform(xy) / axes.figure.bbox.size for xy in (lows, highs)]
+    least, most = np.sort(corners, axis=0)
+    return np.column_stack([least[:, 0], 1 - most[:, 1], most - least])
 
 
-def point_tips(axes: Axes, points: Floats, text: Callable[[int], str]) -> Iterator[Tip]:
-    width, height = (0.14 * axes.figure.dpi / side for side in axes.figure.bbox.size)
-    for index, (x, y) in enumerate(points.tolist()):
-        at = tip(axes, (x, x), (y, y), text(index))
-        yield Tip(at.left - width / 2, at.top - height / 2, width, height, at.text)
+def point_tips(axes: Axes, points: Floats, text: Callable[[int], str]) -> Tips:
+    width, height = 0.14 * axes.figure.dpi / np.array(axes.figure.bbox.size)
+    reach = np.array([-width / 2, -height / 2, width, height])
+    return Tips(boxes_of(axes, points, points) + reach, text)
 
 
-def row_tips(panels: Sequence["Panel"], text: Callable[[int], str]) -> Iterator[Tip]:
+def row_tips(panels: Sequence["Panel"], text: Callable[[int], str]) -> Tips:
+    boxes = []
     for axes, rows in panels:
-        for row in rows.tolist():
-            yield tip(axes, axes.get_xlim(), (row - 0.5, row + 0.5), text(row))
+        left, right = (np.full(len(rows), x) for x in axes.get_xlim())
+        boxes.append(boxes_of(axes, np.c_[left, rows - 0.5], np.c_[right, rows + 0.5]))
+    return Tips(np.concatenate(boxes), text)
 
 
 class Panel(NamedTuple):
@@ -133,9 +138,61 @@ class Panel(NamedTuple):
     """Row i is at y = i."""
 
 
-def free_width() -> float:
-    """In inches, for a figure whose labels leave a choice."""
-    return float(matplotlib.rcParams["figure.figsize"][0])
+def title_within(title: str, width: float) -> tuple[str, float, float]:
+    """The title of a horizontal axis in lines, and then the axis' width and height."""
+    lines = wrapped(title, width)
+    return "\n".join(lines), max(width, text_width(lines)), AXIS + (len(lines) - 1) * LINE
+
+
+def plane_width() -> float:
+    return free_width() - VALUE_AXIS - _MARGIN
+
+
+def plane(
+    across: str, up: str, legend: Sequence[str], width: float = 0, height: float = 3.2
+) -> tuple[Sheet, Axes]:
+    """Two axes of values, with these titles."""
+    across, width, below = title_within(across, width or plane_width())
+    height = max(height, text_width([up]))
+    sheet = Sheet(VALUE_AXIS + width + _MARGIN, below + height + GAP, legend)
+    axes = sheet.axes(VALUE_AXIS, below, width, height)
+    axes.set(xlabel=across, ylabel=up)
+    axes.grid()
+    return sheet, axes
+
+
+class Columns(NamedTuple):
+    """A column for each name. The names are upright if they fit, and too many are numbered."""
+
+    title: str
+    n_columns: int
+    names: list[str]
+    size: float
+    is_upright: bool
+    width: float
+    """Of them all."""
+    below: float
+    """The height that the names take."""
+
+    @classmethod
+    def of(cls, title: str, names: list[str], room: float, narrowest: float = 0) -> "Columns":
+        count = len(names)
+        if count > MOST_NAMES:
+            return cls(f"{title}, by position", count, [], 0, True, max(room, 4), AXIS)
+        pitch, size = row_pitch(max(count, 64) if count > 32 else count)
+        named = text_width(names, size) + GAP
+        is_upright = count * named <= room
+        width = max(count * pitch, count * narrowest, room)
+        return cls("", count, names, size, is_upright, width, GAP + (LINE if is_upright else named))
+
+    def name(self, axes: Axes) -> None:
+        axes.set_xticks(*(([],) if self.names else position_ticks(self.n_columns)))
+        axes.set(xlim=(-0.5, self.n_columns - 0.5), xlabel=self.title)
+        at, y = axes.get_xaxis_transform(), -GAP * axes.figure.dpi / axes.bbox.height
+        turned = {"ha": "right", "rotation": 90, "rotation_mode": "anchor"}
+        placing: dict[str, Any] = {"ha": "center", "va": "top"} if self.is_upright else turned
+        for x, name in enumerate(self.names):
+            write(axes, x, y, name, size=self.size, transform=at, label="column", **placing)
 
 
 def row_pitch(n_rows: int) -> tuple[float, float]:
@@ -144,19 +201,9 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
         return 0.26, FONT_SIZE
     if n_rows <= 40:
         return 0.165, FONT_SIZE
-    if n_rows <= 64:
+    if n_rows <= 64 or is_for_a_phone():
         return 0.135, 7.0
     return (0.1, 6.0) if n_rows <= 80 else (0.084, 5.0)
-
-
-def shortened(n_shown: int, n_all: int) -> str:
-    """What to say of a list of learners that is cut short, or too long to name."""
-    notes = []
-    if n_shown < n_all:
-        notes.append(f"The first {n_shown:,} of {n_all:,} learners.")
-    if n_shown > MOST_NAMES:
-        notes.append("The learners are too many to name.")
-    return " ".join(notes)
 
 
 def row_panels(
@@ -169,21 +216,19 @@ def row_panels(
     n_rows = len(names)
     if n_rows > MOST_NAMES:
         return _unnamed_rows(n_rows, title, legend)
-    n_panels = 1 if n_rows <= _ROWS_A_PANEL else 2
+    n_panels = 1 if n_rows <= _ROWS_A_PANEL or is_for_a_phone() else 2
     per_panel = math.ceil(n_rows / n_panels)
     pitch, size = row_pitch(per_panel)
     indent = text_width(values, size) + 2 * GAP if values else 0
-    left, right = text_width(names, size) + GAP + indent, 0.25
+    left, right = text_width(names, size) + GAP + indent, _MARGIN
     room = max(free_width(), PAGE_WIDTH if n_panels > 1 else 0) / n_panels
-    width = max(room - left - right, 1.5 if n_panels > 1 else 2.8, text_width([title]))
+    title, width, below = title_within(title, max(room - left - right, 0.36 * room))
     step, height = left + width + right, per_panel * pitch
-    sheet = Sheet(n_panels * step, height + AXIS, legend)
+    sheet = Sheet(n_panels * step, height + below, legend)
     panels = []
     for index, first in enumerate(range(0, n_rows, per_panel)):
-        axes, rows = (
-            sheet.axes(index * step + left, AXIS, width, height),
-            slice(first, first + per_panel),
-        )
+        axes = sheet.axes(index * step + left, below, width, height)
+        rows = slice(first, first + per_panel)
         axes.set(ylim=(first + per_panel - 0.5, first - 0.5), yticks=[], xlabel=title)
         axes.grid(axis="x")
         name_rows(axes, names[rows], size, first, indent)
@@ -193,12 +238,10 @@ def row_panels(
 
 
 def _unnamed_rows(n_rows: int, title: str, legend: Sequence[str]) -> tuple[Sheet, list[Panel]]:
-    width, height = max(4.6, text_width([title])), 5.0
-    sheet = Sheet(width + 0.9, height + AXIS + GAP, legend)
-    axes = sheet.axes(0.65, AXIS, width, height)
-    axes.set(ylim=(n_rows - 0.5, -0.5), xlabel=title, ylabel="Position in the order")
+    sheet, axes = plane(title, "Position in the order", legend, height=5)
+    axes.set_ylim(n_rows - 0.5, -0.5)
     axes.set_yticks(*position_ticks(n_rows))
-    axes.grid(axis="x")
+    axes.grid(False, axis="y")
     return sheet, [Panel(axes, np.arange(n_rows))]
 
 
@@ -255,11 +298,13 @@ class Scale(NamedTuple):
     def title(self, label: str) -> str:
         return label if self.kind == "linear" else f"{label}, log scale"
 
-    def apply(self, axes: Axes, direction: Literal["x", "y"], most_ticks: int = 6) -> None:
+    def apply(self, axes: Axes, direction: Literal["x", "y"]) -> None:
+        pixels = axes.bbox.width if direction == "x" else axes.bbox.height
+        most_ticks = int(np.clip(pixels / axes.figure.dpi / _TICK_PITCH, 2, 6))
         set_scale = axes.set_xscale if direction == "x" else axes.set_yscale
         axis = axes.xaxis if direction == "x" else axes.yaxis
         if self.kind == "linear":
-            locator = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3)
+            locator = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=2)
             ticks = locator.tick_values(self.low, self.high)
             shown = [float(tick) for tick in ticks if self.low <= tick <= self.high]
             axis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))

@@ -26,9 +26,11 @@ ORANGE, SKY, INK, GREY, PALE = "#e69f00", "#56b4e9", "#222222", "#8a8a8a", "#ddd
 FONT_SIZE = 8.0
 POINT, GAP = 1 / 72, 0.06  # in inches
 CREATOR = "resultsdb"
+PHONE_WIDTH = 3.3
 
-_LONGEST = 56
+_LONGEST, _LONGEST_ON_A_PHONE = 56, 22
 _FONTS_FOR_OTHER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS")
+_DPI = {"png": 200, "pdf": 200, "svg": 132}
 # Without dates, the same results give the same file.
 _METADATA: dict[str, dict[str, Any]] = {
     "png": {"Software": CREATOR},
@@ -84,17 +86,27 @@ def house_style(width: float | None = None) -> Iterator[None]:
         yield
 
 
+def free_width() -> float:
+    """In inches, for a figure whose labels leave a choice."""
+    return float(matplotlib.rcParams["figure.figsize"][0])
+
+
+def is_for_a_phone() -> bool:
+    return free_width() <= PHONE_WIDTH
+
+
 def as_bytes(figure: Figure, format: str) -> bytes:
     file = io.BytesIO()
     with house_style():
-        figure.savefig(file, format=format, dpi=200, metadata=_METADATA[format])
+        figure.savefig(file, format=format, dpi=_DPI[format], metadata=_METADATA[format])
     return file.getvalue()
 
 
 def labels(names: Sequence[str]) -> list[str]:
     """A very long name loses its middle, unless that would make it look like another."""
-    lines, half = single_lines(names), _LONGEST // 2
-    short = [f"{x[:half]}…{x[1 - half :]}" if len(x) > _LONGEST else x for x in lines]
+    longest = _LONGEST_ON_A_PHONE if is_for_a_phone() else _LONGEST
+    lines, half = single_lines(names), longest // 2
+    short = [f"{x[:half]}…{x[1 - half :]}" if len(x) > longest else x for x in lines]
     uses = Counter(short)
     return [cut if uses[cut] == 1 else line for cut, line in zip(short, lines, strict=True)]
 
@@ -137,15 +149,6 @@ def name_rows(
     x = -(GAP + indent) * axes.figure.dpi / axes.bbox.width
     for y, name in enumerate(names, first):
         write(axes, x, y, name, size=size, ha="right", transform=at, **{"label": "row", **style})
-
-
-def name_columns(axes: Axes, names: Sequence[str], size: float, upright: bool) -> None:
-    at = axes.get_xaxis_transform()
-    y = -GAP * axes.figure.dpi / axes.bbox.height
-    turned = {"ha": "right", "rotation": 90, "rotation_mode": "anchor"}
-    placing: dict[str, Any] = {"ha": "center", "va": "top"} if upright else turned
-    for x, name in enumerate(names):
-        write(axes, x, y, name, size=size, transform=at, label="column", **placing)
 
 
 def write(axes: Axes, x: float, y: float, text: str, **style: Any) -> Text:

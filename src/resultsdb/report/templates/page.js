@@ -1,17 +1,13 @@
 // Names reach the page as text nodes only, so they are never read as markup.
 
-const byId = (id) => document.getElementById(id);
 const collator = new Intl.Collator(undefined, { numeric: true });
 const folded = (text) => text.normalize().toLowerCase();
 const MOST_FOUND = 1000;
 const MOST_OPPONENTS = 200;
+const MOST_REASONS = 5;
 
 function counted(count, noun, plural = `${noun}s`) {
   return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
-}
-
-function listed(names) {
-  return new Intl.ListFormat("en-GB").format(names);
 }
 
 // `element("td.words", ...)` has the class `words`.
@@ -41,23 +37,45 @@ function folding(summary, contents) {
   return made;
 }
 
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+
 async function inflate(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+  return new Response(new Blob([bytesOf(base64)]).stream().pipeThrough(new DecompressionStream("deflate")));
 }
 
-// page.py describes the data.
-const packed = JSON.parse(byId("data").textContent);
-const study = await (await inflate(packed.study)).json();
-const binary = new DataView(await (await inflate(packed.verdicts)).arrayBuffer());
-const { learners } = study;
+// The board in view, whose data look_ups.py describes. Only its controls can be reached.
+let article, study, binary, learners;
+const byId = (id) => document.getElementById(id + article.dataset.suffix);
+
+function use(board) {
+  ({ article, study, binary } = board);
+  learners = study.learners;
+}
+
+async function unpack(article) {
+  const packed = JSON.parse(article.querySelector("script").textContent);
+  const study = await (await inflate(packed.study)).json();
+  return { article, study, binary: new DataView(await (await inflate(packed.binary)).arrayBuffer()) };
+}
+
+// ---- Searching
+
+const has = (name, text) => folded(name).includes(folded(text));
+const matching = (names, text) => [...names.keys()].filter((index) => has(names[index], text));
+
+// Why a search for `text` finds less than it might, from pairs of a name and a reason.
+function whyNotFound(noun, text, names, absent) {
+  const reasons = absent.filter(([name]) => text && has(name, text)).map((pair) => pair.join(" "));
+  if (reasons.length > MOST_REASONS) reasons.splice(MOST_REASONS, Infinity, "There are more like these.");
+  if (!reasons.length && !matching(names, text).length) reasons.push(`No ${noun} on this board has “${text}” in its name.`);
+  return reasons.map((reason) => element("p.reason", reason));
+}
 
 // ---- Verdicts
 
-const rowBytes = Math.ceil(learners.length / 8);
-
 // 1, 0 or -1 for learner a against b, or null where they have no verdict.
 function outcome(offset, a, b) {
+  const rowBytes = Math.ceil(learners.length / 8);
   const place = (learner) => binary.getUint16(offset + 2 * learner, true);
   const bit = (plane, row, column) => {
     const start = offset + 2 * learners.length + (plane * learners.length + row) * rowBytes;
@@ -72,22 +90,22 @@ function pValue(offset, row, column) {
 }
 
 function record(a, b) {
-  const found = { 1: 0, 0: 0, [-1]: 0, byAbsence: 0 };
+  const tally = { 1: 0, 0: 0, [-1]: 0, byAbsence: 0 };
   for (const measure of study.measures) {
     measure.cells.forEach((offset, row) => {
       const verdict = outcome(offset, a, b);
       if (verdict === null) return;
-      found[verdict] += 1;
+      tally[verdict] += 1;
       const scores = measure.scores[row];
-      found.byAbsence += study.byDataset && (scores[a] === null || scores[b] === null);
+      tally.byAbsence += study.byDataset && (scores[a] === null || scores[b] === null);
     });
   }
-  return found;
+  return tally;
 }
 
-function spell(found) {
-  const counts = [counted(found[1], "win"), counted(found[0], "tie"), counted(found[-1], "loss", "losses")];
-  const absent = found.byAbsence ? ` (${found.byAbsence.toLocaleString("en")} from a missing result)` : "";
+function spell(tally) {
+  const counts = [counted(tally[1], "win"), counted(tally[0], "tie"), counted(tally[-1], "loss", "losses")];
+  const absent = tally.byAbsence ? ` (${tally.byAbsence.toLocaleString("en")} from a missing result)` : "";
   return counts.join(", ") + absent;
 }
 
@@ -95,9 +113,16 @@ function verdictMark(verdict, words) {
   return verdict === null ? "not compared" : element(["span.loss", "span", "span.win"][verdict + 1], words[verdict + 1]);
 }
 
-const scoreText = (text) => text ?? element("span.absent", "missing");
+function score(measure, row, learner) {
+  const text = measure.scores[row][learner];
+  if (text === null) return element("span.absent", "missing");
+  const spread = text.includes("±") ? [" ", element("small", measure.spreads[row])] : [];
+  return element(measure.ranks[row][learner] ? "span" : "b", text, ...spread);
+}
 
 // ---- Two learners
+
+const SIDES = ["first", "second"];
 
 function difference(measure, a, b) {
   const gaps = measure.values.filter((row) => row[a] !== null && row[b] !== null).map((row) => row[a] - row[b]);
@@ -116,7 +141,7 @@ function eachDataset(a, b) {
       const why = scores.includes(null) ? ", missing result" : "";
       const words = ["loss", "tie", "win"].map((word) => word + why);
       const verdict = study.byDataset ? [verdictMark(outcome(measure.cells[row], a, b), words)] : [];
-      return [study.datasets[dataset], measure.name, ...verdict, ...scores.map(scoreText)];
+      return [dataset, measure.name, ...verdict, score(measure, row, a), score(measure, row, b)];
     }));
   const headings = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : []), learners[a], learners[b]];
   return [table("Each dataset", headings, rows, headings.length - 2), element("p.note", study.scoreKey)];
@@ -140,19 +165,24 @@ function comparison(a, b) {
 }
 
 function showPair() {
-  const [a, b] = ["first", "second"].map((id) => byId(id).selectedIndex);
+  const [a, b] = SIDES.map((id) => Number(byId(id).value));
   if (a === b) return byId("pair-result").replaceChildren(element("p", "Choose two different learners."));
-  const found = record(a, b);
-  const counts = found[1] + found[0] + found[-1] ? spell(found) : "they were not compared";
+  const tally = record(a, b);
+  const counts = tally[1] + tally[0] + tally[-1] ? spell(tally) : "they were not compared";
   const summary = element("p", element("b", learners[a]), " against ", element("b", learners[b]), `: ${counts}.`);
   byId("pair-result").replaceChildren(summary, ...comparison(a, b));
 }
 
-// ---- The leaderboard
+// The menu keeps the learners that match, and the one that was chosen if it is among them.
+function searchMenu(id, chosen = Number(byId(id).value)) {
+  const text = byId(`${id}-search`).value.trim();
+  const matches = matching(learners, text);
+  const offered = matches.length ? matches : [chosen];
+  byId(id).replaceChildren(...offered.map((learner) => new Option(learners[learner], learner, false, learner === chosen)));
+  return whyNotFound("learner", text, learners, study.absentLearners);
+}
 
-const board = byId("board");
-const rows = [...board.tBodies[0].rows];
-const headings = [...board.querySelectorAll("thead th")];
+// ---- The leaderboard
 
 // Paper gets the plain text, as a browser leaves buttons out of the headings that it repeats.
 function makeButton(cell, act) {
@@ -162,9 +192,9 @@ function makeButton(cell, act) {
   cell.replaceChildren(button, element("span.on-paper", ...copy.childNodes));
 }
 
-function sortBy(heading) {
+function sortBy(heading, rows) {
   const reversed = { ascending: "descending", descending: "ascending" }[heading.ariaSort];
-  for (const each of headings) each.ariaSort = null;
+  for (const other of heading.parentElement.cells) other.ariaSort = null;
   heading.ariaSort = reversed ?? heading.dataset.best;
   const sign = heading.ariaSort === "ascending" ? 1 : -1;
   const compare = heading.matches(".learner") ? collator.compare : (a, b) => a - b;
@@ -174,84 +204,98 @@ function sortBy(heading) {
   });
   // Unranked learners have empty cells, and stay last in either direction.
   keyed.sort((a, b) => !a.key - !b.key || sign * compare(a.key, b.key));
-  board.tBodies[0].append(...keyed.map(({ row }) => row));
-  board.parentElement.scrollTop = 0;
+  byId("board").tBodies[0].append(...keyed.map(({ row }) => row));
+  byId("board").parentElement.scrollTop = 0;
 }
 
-function filter(text) {
-  for (const id of ["filter", "score-learner"]) if (byId(id).value !== text) byId(id).value = text;
-  const wanted = folded(text.trim());
-  for (const row of rows) {
-    row.hidden = !folded(row.querySelector(".learner").firstChild.textContent).includes(wanted);
-  }
+function filter() {
+  const [text, rows] = [byId("filter").value.trim(), [...byId("board").tBodies[0].rows]];
+  for (const row of rows) row.hidden = !has(row.querySelector(".learner").firstChild.textContent, text);
   const shown = rows.filter((row) => !row.hidden).length.toLocaleString("en");
-  byId("shown").textContent =
-    wanted && `Filtered by “${text.trim()}”: ${shown} of ${counted(rows.length, "learner")}.`;
-  findScores();
+  byId("shown").textContent = text && `Filtered by “${text}”: ${shown} of ${counted(rows.length, "learner")}.`;
 }
 
 // ---- Scores
+
+function bestOn(dataset) {
+  const measures = study.measures.filter((measure) => measure.datasets.includes(dataset));
+  const winners = measures.map((measure) => `${measure.best[measure.datasets.indexOf(dataset)]} by ${measure.name}`);
+  return element("p.best", element("b", `Best on ${dataset}: `), `${winners.join("; ")}.`);
+}
+
+// The best first, by the first measure that the dataset has.
+function scoresOn(dataset, among) {
+  const rows = study.measures.map((measure) => measure.datasets.indexOf(dataset));
+  const first = rows.findIndex((row) => row >= 0);
+  const ranks = study.measures[first].ranks[rows[first]];
+  return among.toSorted((a, b) => ranks[a] - ranks[b]).map((learner) => [
+    learners[learner],
+    dataset,
+    ...study.measures.map((measure, i) => (rows[i] < 0 ? element("span.absent", "left out") : score(measure, rows[i], learner))),
+  ]);
+}
 
 function findScores() {
   const [learner, dataset] = ["score-learner", "score-dataset"].map((id) => byId(id).value.trim());
   byId("all-scores").hidden = Boolean(learner || dataset);
   if (!learner && !dataset) return byId("found-scores").replaceChildren();
-  const matching = (names, text) => [...names.keys()].filter((i) => folded(names[i]).includes(folded(text)));
-  const datasets = matching(study.datasets, dataset);
-  const pairs = matching(learners, learner).flatMap((each) => datasets.map((where) => [each, where]));
-  const found = pairs.slice(0, MOST_FOUND).map(([each, where]) => [
-    learners[each],
-    study.datasets[where],
-    ...study.measures.map((measure) => {
-      const row = measure.scores[measure.datasets.indexOf(where)];
-      return row ? scoreText(row[each]) : element("span.absent", "left out");
-    }),
-  ]);
-  const terms = [learner && `learner “${learner}”`, dataset && `dataset “${dataset}”`].filter(Boolean);
-  const first = pairs.length > MOST_FOUND ? `the first ${MOST_FOUND.toLocaleString("en")} of ` : "";
+  const among = matching(learners, learner);
+  const datasets = study.datasets.filter((name) => has(name, dataset));
+  const rows = datasets.slice(0, Math.ceil(MOST_FOUND / among.length)).flatMap((name) => scoresOn(name, among));
+  const terms = [learner && `learner “${learner}”`, dataset && `dataset “${dataset}”`].filter(Boolean).join(" and ");
+  const nMatches = among.length * datasets.length;
+  const first = rows.length < nMatches ? `the first ${rows.length.toLocaleString("en")} of ` : "";
+  const result = [
+    element("p.note", `Filtered by ${terms}: ${first}${counted(nMatches, "row")}. ${study.scoreKey}`),
+    table("Scores found", ["Learner", "Dataset", ...study.measures.map((measure) => measure.name)], rows, 2),
+  ];
   byId("found-scores").replaceChildren(
-    element("p.note", `Filtered by ${listed(terms)}: ${first}${counted(pairs.length, "row")}. ${study.scoreKey}`),
-    table("Scores found", ["Learner", "Dataset", ...study.measures.map((each) => each.name)], found, 2));
+    ...whyNotFound("learner", learner, learners, study.absentLearners),
+    ...whyNotFound("dataset", dataset, study.datasets, study.absentDatasets),
+    ...(dataset && datasets.length <= MOST_REASONS ? datasets.map(bestOn) : []),
+    ...(rows.length ? result : []));
 }
 
 // ---- One learner
 
 const dialog = document.querySelector("dialog");
+const dialogBody = dialog.querySelector("div");
 
 function showLearner(learner) {
   const opponents = [...learners.keys()]
-    .map((other) => ({ other, found: record(learner, other) }))
-    .filter(({ found }) => found[1] + found[0] + found[-1])
-    .sort((a, b) => b.found[-1] - a.found[-1]);
-  const entry = ({ other, found }) =>
-    folding(["Against ", element("b", learners[other]), `: ${spell(found)}`], () => comparison(learner, other));
+    .map((other) => ({ other, tally: record(learner, other) }))
+    .filter(({ tally }) => tally[1] + tally[0] + tally[-1])
+    .sort((a, b) => b.tally[-1] - a.tally[-1]);
+  const entry = ({ other, tally }) =>
+    folding(["Against ", element("b", learners[other]), `: ${spell(tally)}`], () => comparison(learner, other));
   const rest = opponents.slice(MOST_OPPONENTS);
-  const nBeating = opponents.filter(({ found }) => found[-1]).length;
+  const nBeating = opponents.filter(({ tally }) => tally[-1]).length;
   const beaten = nBeating
     ? `It loses at least once to ${nBeating.toLocaleString("en")} of ${counted(opponents.length, "opponent")}.`
       + " Those that beat it most often come first."
     : "It loses to none of these.";
-  byId("learner-title").textContent = learners[learner];
-  byId("learner-record").replaceChildren(
+  dialog.querySelector("h2").textContent = learners[learner];
+  dialogBody.replaceChildren(
     ...study.summaries[learner].map((text) => element("p", text)),
     element("h3", "Its record against each opponent"),
     element("p.note", beaten),
     ...opponents.slice(0, MOST_OPPONENTS).map(entry),
     ...(rest.length ? [folding([`${counted(rest.length, "more opponent")}`], () => rest.map(entry))] : []));
   if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
+  dialogBody.scrollTop = 0;
 }
 
 // An open learner is a step in the history, so that Back closes it.
 function followHistory() {
+  use(boards.find((board) => board.article.contains(document.getElementById(location.hash.slice(1)))) ?? boards[0]);
   const learner = history.state?.learner;
   if (learner in learners) showLearner(learner);
   else dialog.close();
 }
 
-// ---- Values in figures
+// ---- Figures
 
-const tip = byId("tip");
+const tip = document.getElementById("tip");
 const marker = element("div.marker");
 
 function hideTip() {
@@ -271,13 +315,20 @@ function placeTip() {
   tip.style.top = `${above < 0 ? at.bottom + 6 : above}px`;
 }
 
-function addTips(figure, every) {
-  const [region, picture] = [".scroll", ".picture"].map((each) => figure.querySelector(each));
-  const tips = every.map(([left, top, width, height, text]) =>
-    ({ left, top, width, height, text, x: left + width / 2, y: top + height / 2 }));
+function addTips(figure, { texts, boxes }) {
+  const [region, picture, source] = [".scroll", ".picture", "source"].map((part) => figure.querySelector(part));
+  const [wide, narrow] = boxes.map((atWidth) => atWidth.map(([left, top, width, height], index) =>
+    ({ left, top, width, height, text: texts[index], x: left + width / 2, y: top + height / 2 })));
   const nearest = (among, distance) =>
-    among.reduce((best, each) => (best && distance(best) <= distance(each) ? best : each), null);
-  let current = tips[0];
+    among.reduce((best, next) => (best && distance(best) <= distance(next) ? best : next), null);
+  const isNarrow = matchMedia(source.media);
+  let tips, current;
+
+  function followWidth() {
+    tips = isNarrow.matches ? narrow : wide;
+    current = tips[0];
+    hideTip();
+  }
 
   function show(chosen) {
     current = chosen;
@@ -295,10 +346,12 @@ function addTips(figure, every) {
     else hideTip();
   }
 
+  followWidth();
+  isNarrow.addEventListener("change", followWidth);
   picture.addEventListener("pointermove", point);
   picture.addEventListener("click", point);
   picture.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && hideTip());
-  region.addEventListener("focus", () => region.matches(":focus-visible") && show(current));
+  region.addEventListener("focus", () => current && region.matches(":focus-visible") && show(current));
   region.addEventListener("blur", hideTip);
   region.addEventListener("keydown", (event) => {
     if (event.key === "Escape") hideTip();
@@ -313,38 +366,94 @@ function addTips(figure, every) {
   });
 }
 
+// Two copies of the image, cut down to its names, stay in view while the rest scrolls.
+function holdNames(figure) {
+  const image = figure.querySelector("picture");
+  for (const className of ["row-names", "column-names"]) {
+    image.parentElement.append(Object.assign(image.cloneNode(true), { className, ariaHidden: "true" }));
+  }
+}
+
+function wrapped(text, font, room) {
+  const ruler = Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font });
+  const lines = [];
+  for (const word of text.split(" ")) {
+    const fits = lines.length && ruler.measureText(`${lines.at(-1)} ${word}`).width <= room;
+    lines.push(fits ? `${lines.pop()} ${word}` : word);
+  }
+  return lines;
+}
+
+// The figure as an SVG file, under its title, its key and the board's selection. Sizes are in points.
+function withTitleAndKey(figure) {
+  const bytes = bytesOf(figure.querySelector("img").src.split(",")[1]);
+  const svg = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml").documentElement;
+  const { width, height } = svg.viewBox.baseVal;
+  const add = (tag, attributes) => {
+    const made = svg.appendChild(document.createElementNS(svg.namespaceURI, tag));
+    for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+    return made;
+  };
+  const lines = [[figure, "h3", "bold 10px"], [figure, "p", "8px"], [article, ".scope", "8px"]].flatMap(([within, part, size]) => {
+    const font = `${size} Arial, sans-serif`;
+    return wrapped(within.querySelector(part).textContent, font, 0.9 * width).map((text) => ({ text, font }));
+  });
+  const above = 12 * (lines.length + 1);
+  add("rect", { y: -above, width, height: above, fill: "white" });
+  lines.forEach(({ text, font }, i) => add("text", { x: 6, y: 12 * i + 16 - above, style: `font: ${font}` }).append(text));
+  svg.setAttribute("viewBox", `0 ${-above} ${width} ${height + above}`);
+  svg.setAttribute("height", `${height + above}pt`);
+  return new Blob([new XMLSerializer().serializeToString(svg)], { type: "image/svg+xml" });
+}
+
+function offerToSave(figure) {
+  const link = figure.querySelector(".save");
+  const parts = ["h1", "[aria-current=page]"].map((part) => article.querySelector(part)?.textContent);
+  const words = [...parts, figure.querySelector("h3").textContent].join(" ").toLowerCase().match(/[\p{L}\p{N}]+/gu);
+  link.download = `${words.join("-")}.svg`;
+  link.addEventListener("click", () => (link.href = URL.createObjectURL(withTitleAndKey(figure))), { once: true });
+}
+
 // ---- Wiring
 
-for (const heading of headings) makeButton(heading, () => sortBy(heading));
-for (const row of rows.filter((each) => each.dataset.learner)) {
-  makeButton(row.querySelector(".learner"), () => {
-    history.pushState({ learner: Number(row.dataset.learner) }, "");
-    followHistory();
+function wireBoard() {
+  const rows = [...byId("board").tBodies[0].rows];
+  for (const heading of byId("board").querySelectorAll("thead th")) makeButton(heading, () => sortBy(heading, rows));
+  for (const row of rows.filter(({ dataset }) => dataset.learner)) {
+    makeButton(row.querySelector(".learner"), () => {
+      history.pushState({ learner: Number(row.dataset.learner) }, "");
+      followHistory();
+    });
+  }
+  byId("filter").addEventListener("input", filter);
+  for (const id of ["score-learner", "score-dataset"]) byId(id).addEventListener("input", findScores);
+  SIDES.forEach((id, side) => {
+    searchMenu(id, study.firstPair[side]);
+    byId(id).addEventListener("change", showPair);
+    byId(`${id}-search`).addEventListener("input", () => {
+      const reasons = searchMenu(id);
+      showPair();
+      byId("pair-result").prepend(...reasons);
+    });
   });
+  article.querySelectorAll("figure").forEach((figure, index) => {
+    addTips(figure, study.tips[index]);
+    holdNames(figure);
+    offerToSave(figure);
+  });
+  showPair();
+  filter();
+  findScores();
 }
-addEventListener("popstate", followHistory);
+
+const boards = await Promise.all([...document.querySelectorAll("article")].map(unpack));
+for (const board of boards) {
+  use(board);
+  wireBoard();
+}
+for (const event of ["popstate", "hashchange"]) addEventListener(event, followHistory);
+addEventListener("scroll", placeTip, true);
 dialog.addEventListener("close", () => !dialog.open && history.state && history.back());
 dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());
-
-["first", "second"].forEach((id, side) => {
-  byId(id).append(...learners.map((name) => element("option", name)));
-  byId(id).selectedIndex = study.firstPair[side];
-  byId(id).addEventListener("change", showPair);
-});
-for (const id of ["filter", "score-learner"]) byId(id).addEventListener("input", ({ target }) => filter(target.value));
-byId("score-dataset").addEventListener("input", findScores);
-
-for (const [name, tips] of Object.entries(study.tips)) if (tips.length) addTips(byId(`figure-${name}`), tips);
-addEventListener("scroll", placeTip, true);
-
-// The style sheet opens them for paper too, in browsers that are new enough.
-addEventListener("beforeprint", () => {
-  const closed = document.querySelectorAll("#all-scores details:not([open])");
-  for (const each of closed) each.open = true;
-  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
-});
-
-showPair();
-filter(byId("filter").value);
 followHistory();
 document.documentElement.classList.add("has-scripts");
