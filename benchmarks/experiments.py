@@ -101,7 +101,7 @@ def _cross_validation(repeats: int, folds: int) -> Experiment:
 
 EXPERIMENTS = {
     "100 instances": Experiment(1, 1, 100, ("instance",)),
-    "50 instances × 5 samples": Experiment(5, 1, 50, ("seed", "instance")),
+    "50 instances × 5 samples": Experiment(5, 1, 50, ("repeat", "instance")),
     "5 folds": _cross_validation(1, 5),
     "10 folds": _cross_validation(1, 10),
     "20 folds": _cross_validation(1, 20),

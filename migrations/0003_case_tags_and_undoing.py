@@ -33,6 +33,8 @@ def upgrade() -> None:
     _refuse_names_in_use()
     for table, columns in _NEW_TABLES.items():
         op.execute(f"create table {table} ({columns})")
+    for column in ("cluster_tag", "time_tag"):
+        op.execute(f"alter table datasets add column {column} varchar")
     # This stays last, as it makes DuckDB's small tables again with the columns that they then have.
     if _on_postgres():
         for statement in _ON_POSTGRES:

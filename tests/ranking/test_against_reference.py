@@ -9,6 +9,7 @@ import resultsdb
 from resultsdb.ranking import all_pairs, grids
 from resultsdb.ranking.cache import pair_tests as pair_cache
 from support import reference
+from support.databases import tag_cases
 from support.studies import MEASURES, as_table, board, plain_rows, query, random_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -62,7 +63,9 @@ def redesigned(scores, parts):
 
 
 @pytest.mark.parametrize("seed", [1, 2, 5, 6, 11])
-@pytest.mark.parametrize("parts", [("seed",), ("repeat", "fold"), ("seed", "instance")], ids=str)
+@pytest.mark.parametrize(
+    "parts", [("seed",), ("repeat", "fold"), ("seed", "instance"), ("repeat", "instance")], ids=str
+)
 def test_each_design_follows_the_rules_whether_or_not_grids_are_packed(
     file_db, monkeypatch, parts, seed
 ):
@@ -73,6 +76,28 @@ def test_each_design_follows_the_rules_whether_or_not_grids_are_packed(
         assert board(file_db, **options) == expected_board(scores, parts=parts, **options), options
     file_db.leaderboard(save_as="mine", across="cases")
     assert_stored_verdicts(file_db, scores, across="cases", parts=parts)
+    file_db.check()
+
+
+@pytest.mark.parametrize("seed", [5, 6, 11, 12])
+@pytest.mark.parametrize("parts", [("instance",), ("seed", "instance")], ids=str)
+def test_unequal_clusters_follow_the_rules(file_db, monkeypatch, parts, seed):
+    monkeypatch.setattr(grids, "_is_sparse", lambda *_: seed == 11)
+    scores, table = redesigned(random_scores(seed), parts)
+    clusters = {instance: f"p{min(instance % 8, instance % 11)}" for instance in range(1, 40)}
+    clusters |= {2: "p1", 3: "p1"}
+    file_db.ingest(table)
+    tag_cases(
+        file_db,
+        [(d, str(i), "patient", p) for d in set(table.dataset) for i, p in clusters.items()],
+    )
+    file_db.design(cluster="patient")
+    design = {"parts": parts, "clusters": clusters}
+    for options in ({}, {"across": "cases", "alpha": 0.2}, {"across": "cases", "missing": "skip"}):
+        assert board(file_db, save_as="mine", **options) == expected_board(
+            scores, **design, **options
+        )
+        assert_stored_verdicts(file_db, scores, **design, **options)
     file_db.check()
 
 
@@ -109,6 +134,7 @@ def assert_stored_verdicts(db, scores, **options):
         (207, {"test": "rank-sum"}),
         (209, {"zeros": "pratt", "min_effect": 0.5}),
         (211, {"zeros": "split", "min_effect": 0.5}),
+        (205, {"test": "paired-t", "min_effect": 0.7}),
         (208, {"test": "corrected-t", "correction": "bonferroni"}),
     ],
 )

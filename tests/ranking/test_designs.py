@@ -33,12 +33,12 @@ def of_a_and_b(db, columns):
 @pytest.mark.parametrize(
     ("sizes", "options", "test", "n"),
     [
-        ({"instance": 8, "seed": 3}, {}, "signed-rank", 8),
+        ({"instance": 8, "seed": 3}, {}, "paired-t", 8),
         ({"fold": 6}, {}, "signed-rank", 6),
         ({"fold": 5}, {}, "corrected-t", 5),
         ({"fold": 10}, {}, "signed-rank", 10),
         ({"fold": 11}, {}, "corrected-t", 11),
-        ({"instance": 3}, {}, "signed-rank", 3),
+        ({"instance": 3}, {}, "paired-t", 3),
         ({"fold": 6, "seed": 1}, {}, "signed-rank", 6),
         ({"fold": 2, "repeat": 5}, {}, "corrected-t", 10),
         ({"fold": 9}, {"folds": 3}, "corrected-t", 9),
@@ -240,7 +240,7 @@ def test_the_score_is_a_mean_only_where_that_makes_sense(file_db):
     tables = [runs(dataset="d0", A=[0.5, 0.7], B=[0.25, None]), runs(dataset="d1", A=[1], C=[0.5])]
     table = pd.concat([*tables, runs(dataset="d0", C=[0.5, 0.5])])
     lines = file_db.leaderboard(table, across="datasets").set_index("learner")
-    assert dict(lines.score) == pytest.approx({"A": 0.8, "B": 0.4375, "C": 0.5})
+    assert dict(lines.score) == pytest.approx({"A": 0.8, "B": 0.375, "C": 0.5})
     assert dict(lines.failed) == {"A": 0, "B": 2, "C": 0}
     errors = table.rename(columns={"accuracy": "rmse"})
     assert file_db.leaderboard(errors).score.isna().all()

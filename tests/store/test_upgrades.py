@@ -85,6 +85,12 @@ def test_a_stored_database_of_each_revision_upgrades_whole(db, url, monkeypatch,
             assert {tuple(row[i] for i in columns) for row in found.pop(name)} == {
                 tuple(row[i] for i in columns) for row in stored["views"][name]
             }
+        # The history goes on, so its earlier leaderboards are no longer the latest.
+        kept, earlier = (
+            {repr([*row[:11], *row[12:]]) for row in views.pop("leaderboard_history", [])}
+            for views in (found, stored["views"])
+        )
+        assert earlier <= kept
     for name, rows in found.items():
         before = stored["views"].get(name)
         if before:

@@ -8,7 +8,7 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ import scipy.stats
 
 TOLERANCE = 1e-7
 LARGEST_EXACT_TEST = 50
+T_TESTS = ("corrected-t", "paired-t")
 
 
 class Measure(NamedTuple):
     direction: str
     statistic: str = "mean"
     has_units: bool = False
+    is_share: bool = False
 
     @property
     def case_direction(self):
@@ -41,6 +43,10 @@ class Verdict(NamedTuple):
     reason: str
     p: float | None
     test: str | None = "signed-rank"
+
+    @property
+    def could_be_significant(self):
+        return self.reason not in ("identical", "too_few_cases", "missing")
 
 
 class Row(NamedTuple):
@@ -197,12 +203,13 @@ def rank_sum(ours, theirs, tolerance=TOLERANCE):
     return SignedRank(min(m, n) * (len(set(ranks)) > 1), u, m * n - u, p)
 
 
-def corrected_t(differences, ratio, tolerance=TOLERANCE):
+def corrected_t(differences, ratio, tolerance=TOLERANCE, diverged=20):
     """The p-value, or None where there is none."""
     n, sizes = len(differences), [abs(d) for d in differences if d]
     if not sizes:
         return 1.0
-    cap = max((s for s in sizes if s < math.inf and s <= 20 * statistics.median(sizes)), default=1)
+    limit = diverged * statistics.median(sizes)
+    cap = max((size for size in sizes if size < math.inf and size <= limit), default=1)
     capped = [max(-cap, min(d, cap)) for d in differences]
     if equal(min(capped), max(capped), tolerance):
         return 0.0 if n >= 5 else None
@@ -210,8 +217,29 @@ def corrected_t(differences, ratio, tolerance=TOLERANCE):
     return 2 * scipy.stats.t.sf(abs(t), n - 1)
 
 
+def paired_t(units, seeds, tolerance=TOLERANCE):
+    """The p-value from each unit's differences, and each learner's (variance, df) between seeds.
+
+    The variance between units is the jackknife's: each is left out of the mean in turn.
+    """
+    n, mean = len(units), statistics.mean(d for unit in units for d in unit)
+    by_unit = [statistics.mean(unit) for unit in units]
+    terms = [(variance, df) for variance, df in seeds if variance]
+    if not equal(min(by_unit), max(by_unit), tolerance):
+        others = (units[:i] + units[i + 1 :] for i in range(n))
+        left_out = [statistics.mean(d for unit in rest for d in unit) for rest in others]
+        terms.append(((n - 1) * statistics.pvariance(left_out), n - 1))
+    elif not any(by_unit):
+        return 1.0
+    if not terms or n < 2:
+        return 0.0 if n >= 5 else None
+    total = sum(variance for variance, _ in terms)
+    df = total**2 / sum(variance**2 / df for variance, df in terms)
+    return 2 * scipy.stats.t.sf(abs(mean) / math.sqrt(total), df)
+
+
 def least_p(test, m, n):
-    if test == "corrected-t":
+    if test in T_TESTS:
         return 0.0 if n > 1 else 1.0
     return 2 / math.comb(m + n, n) if test == "rank-sum" else 2.0 ** (1 - min(m, n))
 
@@ -235,22 +263,41 @@ def decided(test, ours, theirs, direction, name="signed-rank"):
     return Verdict("win" if better else "loss", "significant", test.p, name)
 
 
-def compare_cases(ours, theirs, measure, alpha, tolerance, name="signed-rank", ratio=None):
-    """The verdict for our run against theirs. A run is {case: score}."""
+def compare_units(pairs, cell, a, b, tolerance):
+    """The test of {case: (x, y)}, where a failure or an infinity is the cell's worst number."""
+    least, greatest = cell.bounds
+    units = defaultdict(list)
+    for case, pair in pairs.items():
+        units[cell.clusters.get(case, case)].append([min(max(x, least), greatest) for x in pair])
+    if cell.test == "signed-rank":
+        means = [[statistics.mean(side) for side in zip(*u, strict=True)] for u in units.values()]
+        return signed_rank([x - y for x, y in means if not equal(x, y, tolerance)], tolerance)
+    gaps = [[0 if equal(x, y, tolerance) else x - y for x, y in unit] for unit in units.values()]
+    lead, differ = sum(map(sum, gaps)), any(abs(sum(unit)) > 1e-12 for unit in gaps)
+    p = paired_t(gaps, [cell.seeds[a], cell.seeds[b]], tolerance)
+    return SignedRank(len(gaps) * differ, lead, 0, p)
+
+
+def compare_cases(ours, theirs, measure, alpha, tolerance, name="signed-rank", ratio=None, on=None):
+    """The verdict for our run against theirs. A run is {case: score}. `on` tests their units."""
     bad = infinitely_bad(measure.case_direction)
     if name == "rank-sum":
         sides = list(ours.values()), list(theirs.values())
         test = rank_sum(*([bad if x is None else x for x in side] for side in sides), tolerance)
         failure_decides = None in sides[0] + sides[1]
     else:
-        pairs = [(ours[case], theirs[case]) for case in ours if case in theirs]
+        common = [case for case in ours if case in theirs]
+        pairs = [(ours[case], theirs[case]) for case in common]
         if not pairs:
             return Verdict("tie", "too_few_cases", 1.0, name)
         filled = [(bad if x is None else x, bad if y is None else y) for x, y in pairs]
         differences = [0 if equal(x, y, tolerance) else x - y for x, y in filled]
         test = signed_rank([d for d in differences if d], tolerance)
-        if name == "corrected-t":
-            test = test._replace(p=corrected_t(differences, ratio, tolerance))
+        if on:
+            test = on(dict(zip(common, filled, strict=True)))
+        elif name == "corrected-t":
+            diverged = math.inf if measure.is_share else 20
+            test = test._replace(p=corrected_t(differences, ratio, tolerance, diverged))
         failure_decides = any((x is None) != (y is None) for x, y in pairs)
         sides = [[pair[side] for pair in pairs if None not in pair] for side in (0, 1)]
     if test.p is None or test.p >= alpha:
@@ -292,26 +339,65 @@ class Cell(NamedTuple):
     is_independent: bool
     test: str
     ratio: float | None
-    are_instances: bool
     failed: dict
     """By learner, the cases that failed or are absent."""
+    clusters: dict | None = None
+    """By instance."""
+    seeds: dict | None = None
+    """By learner, the variance of its mean between seeds, and the degrees of freedom."""
+    bounds: tuple | None = None
+    """The least and greatest finite score, where a test averages scores."""
+
+    @property
+    def n_units(self):
+        return len({(self.clusters or {}).get(case, case) for case in self.usual})
 
 
-def counted_cells(scores, learners, parts, skip, of_instances=()):
-    cells = defaultdict(lambda: defaultdict(dict))
+def counted_cells(scores, learners, measures, design, skip):
+    parts, of_instances, clusters = design
+    given = defaultdict(lambda: defaultdict(dict))
     for (learner, dataset, case, measure), score in scores.items():
-        cells[dataset, measure][learner][case] = score
-    if "instance" in parts and len(parts) > 1:
-        at = parts.index("instance")
-        for runs in cells.values():
-            runs.update({name: by_instance(run, at, skip) for name, run in runs.items()})
-    if parts == ("repeat", "fold"):
-        cells = {cell: with_repeats_paired(runs) for cell, runs in cells.items()}
-    return {
-        cell: as_tested(runs, learners, ("instance",) if cell[1] in of_instances else parts, skip)
-        for cell, runs in cells.items()
-        if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values()))
-    }
+        given[dataset, measure][learner][case] = score
+    cells = {}
+    for (dataset, name), runs in given.items():
+        seeds = dict.fromkeys(learners, (0, 1))
+        if parts == ("seed", "instance"):
+            seeds |= {learner: between_seeds(run, skip) for learner, run in runs.items()}
+        if "instance" in parts and len(parts) > 1:
+            at = parts.index("instance")
+            runs = {learner: by_instance(run, at, skip) for learner, run in runs.items()}
+        if parts == ("repeat", "fold"):
+            runs = with_repeats_paired(runs)
+        if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values())):
+            cell_parts = ("instance",) if name in of_instances else parts
+            cell = as_tested(runs, learners, cell_parts, skip)
+            if "instance" in cell_parts and not cell.is_independent:
+                cell = with_units(cell._replace(clusters=clusters, seeds=seeds), measures[name])
+            cells[dataset, name] = cell
+    return cells
+
+
+def between_seeds(run, skip):
+    """Of {(seed, instance): score}. A seed's mean is taken of its scores less their instances'."""
+    means, effects = by_instance(run, 1, skip), defaultdict(list)
+    for (seed, instance), score in with_values(run).items():
+        if means[instance] is not None and math.isfinite(means[instance]):
+            effects[seed].append(score - means[instance])
+    by_seed = [statistics.mean(effect) for effect in effects.values()]
+    n = len(by_seed)
+    return (statistics.variance(by_seed) / n, n - 1) if n > 1 else (0, 1)
+
+
+def with_units(cell, measure):
+    scores = [score for run in cell.runs.values() for score in with_values(run).values()]
+    is_right_or_wrong = set(scores) <= {0, max(scores)} and not cell.clusters
+    seeds_vary = any(variance for variance, _ in cell.seeds.values())
+    if seeds_vary or (measure.is_share and not is_right_or_wrong):
+        cell = cell._replace(test="paired-t")
+    if cell.clusters or cell.test == "paired-t":
+        finite = list(filter(math.isfinite, scores))
+        cell = cell._replace(bounds=(min(finite), max(finite)))
+    return cell
 
 
 def are_repeated_folds(runs):
@@ -374,9 +460,7 @@ def as_tested(runs, learners, parts, skip):
     failed = {name: list(run.values()).count(None) for name, run in runs.items()}
     if skip:
         runs = {name: with_values(run) for name, run in runs.items()}
-    return Cell(
-        runs, usual, is_independent, test, ratio, "instance" in parts and not is_independent, failed
-    )
+    return Cell(runs, usual, is_independent, test, ratio, failed)
 
 
 def run_sizes(cell):
@@ -386,7 +470,7 @@ def run_sizes(cell):
 def has_enough(cell, alpha):
     if cell.is_independent:
         return enough(run_sizes(cell)[0], alpha)
-    return len(cell.usual) >= 5 if cell.test == "corrected-t" else enough(len(cell.usual), alpha)
+    return cell.n_units >= 5 if cell.test in T_TESTS else enough(cell.n_units, alpha)
 
 
 def chosen_test(cell, a, b):
@@ -396,7 +480,7 @@ def chosen_test(cell, a, b):
 
 def could_reach(cell, alpha):
     if not cell.is_independent:
-        return enough(len(cell.usual), alpha, cell.test)
+        return enough(cell.n_units, alpha, cell.test)
     valued = [name for name, run in cell.runs.items() if with_values(run)]
     return any(
         least_p(chosen_test(cell, a, b), len(cell.runs[a]), len(cell.runs[b])) < alpha
@@ -428,24 +512,15 @@ def present_learners(cell, needs_usual_cases):
 
 
 def own_statistics(cell, measure, skip, tolerance):
-    """Each run's statistic, with a failed case as bad as the worst that these runs have for it."""
+    """Each run's statistic, with a failed case as bad as the worst that these runs have."""
     worst = max if measure.case_direction == "lower" else min
-    valued = [pair for run in cell.runs.values() for pair in with_values(run).items()]
-
-    is_marked = (
-        cell.are_instances and not measure.has_units and measure not in ERROR_MEASURES.values()
-    )
+    valued = [score for run in cell.runs.values() for score in with_values(run).values()]
 
     def values(run):
         for case, score in run.items():
             if case not in cell.usual and not (skip or cell.is_independent):
                 continue
-            if score is not None:
-                yield score
-            elif others := [
-                x for other, x in valued if other == case or is_marked or case not in cell.usual
-            ]:
-                yield worst(others)
+            yield worst(valued) if score is None else score
 
     def own(run):
         found = list(values(run))
@@ -459,7 +534,10 @@ def verdicts_across_cases(cells, measures, ranked, skip, alpha, tolerance):
         for a, b in combinations(ranked, 2):
             if a in cell.runs and b in cell.runs:
                 how = alpha, tolerance, chosen_test(cell, a, b), cell.ratio
-                verdict = compare_cases(cell.runs[a], cell.runs[b], measures[name], *how)
+                on = cell.bounds and partial(
+                    compare_units, cell=cell, a=a, b=b, tolerance=tolerance
+                )
+                verdict = compare_cases(cell.runs[a], cell.runs[b], measures[name], *how, on)
             elif skip:
                 continue
             else:
@@ -519,12 +597,14 @@ def mean_scores(own, measures, ranked, skip):
     return {learner: statistics.mean(each) for learner, each in found.items() if each}
 
 
-def ordered_rows(verdicts, missing_in, mean_rank, failed, score):
+def ordered_rows(verdicts, missing_in, mean_rank, failed, score, is_untested):
     """A learner without a verdict is unranked."""
     outcomes = defaultdict(Counter)
     for (_, _, learner, _), verdict in verdicts.items():
         outcomes[learner][verdict.outcome] += 1
     order = {name: (Fraction(n["loss"], n.total()), -n["win"]) for name, n in outcomes.items()}
+    if is_untested:
+        order = {name: mean_rank[name] for name in outcomes}
     rows = [
         Row(
             rank=1 + sum(other < order[learner] for other in order.values()),
@@ -533,7 +613,7 @@ def ordered_rows(verdicts, missing_in, mean_rank, failed, score):
             ties=n["tie"],
             losses=n["loss"],
             possible=n.total(),
-            loss_pct=float(100 * order[learner][0]),
+            loss_pct=100 * n["loss"] / n.total(),
             missing=missing_in[learner],
             mean_rank=mean_rank[learner],
             failed=failed[learner],
@@ -556,15 +636,17 @@ def leaderboard(
     tolerance=TOLERANCE,
     parts=("fold",),
     of_instances=(),
+    clusters=None,
 ):
     """Rank {(learner, dataset, case, measure): score} on the measures in {name: Measure}.
 
-    The cases of the measures `of_instances` are instances, whatever the `parts`.
+    The cases of the measures `of_instances` are instances, whatever the `parts`. `clusters` gives
+    the cluster of each instance.
     """
     skip = missing == "skip"
     scores = {key: score for key, score in scores.items() if key[3] in measures}
     learners = sorted({learner for learner, _, _, _ in scores})
-    cells = counted_cells(scores, learners, parts, skip, of_instances)
+    cells = counted_cells(scores, learners, measures, (parts, of_instances, clusters or {}), skip)
     if not cells:
         raise ValueError("no cell counts")
 
@@ -595,5 +677,6 @@ def leaderboard(
 
     mean_rank = mean_ranks(own, measures, ranked, skip, tolerance)
     score = mean_scores(own, measures, ranked, skip)
-    rows = ordered_rows(verdicts, missing_in, mean_rank, failed, score)
+    is_untested = not any(verdict.could_be_significant for verdict in verdicts.values())
+    rows = ordered_rows(verdicts, missing_in, mean_rank, failed, score, is_untested)
     return Leaderboard(rows, across, verdicts)

@@ -10,7 +10,7 @@ from resultsdb import ResultsError, ResultsWarning
 from support.reference import Measure
 
 KEY = ["learner", "dataset", "fold", "measure"]
-MEASURES = {"accuracy": Measure("higher"), "rmse": Measure("lower", has_units=True)}
+MEASURES = {"accuracy": Measure("higher", is_share=True), "rmse": Measure("lower", has_units=True)}
 
 
 def runs(measure="accuracy", dataset="d", **values):

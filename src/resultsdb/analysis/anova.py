@@ -92,7 +92,7 @@ def _factorial(question: Question, by: Sequence[str]) -> Factorial:
             "error. Select one with --dataset, or make them a factor with --by dataset."
         )
     values = np.concatenate(
-        [grid.values[kept].ravel() for grid, kept in zip(samples.grids, runs, strict=True)]
+        [units[kept].ravel() for units, kept in zip(samples.units, runs, strict=True)]
     )
     values = values[~np.isnan(values)]
     if np.isinf(values).any():

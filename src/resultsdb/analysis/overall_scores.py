@@ -204,7 +204,7 @@ def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
     runs, ratios = [], []
     for statistics, cases in zip(field.statistics, field.cases(), strict=True):
         worst = (np.nanargmin if field.is_higher else np.nanargmax)(statistics)
-        values = np.where(np.isnan(statistics)[:, None], cases.values[worst], cases.values)
+        values = np.where(np.isnan(statistics)[:, None], cases.scores[worst], cases.scores)
         if how.normalize:
             values = aggregates.on_scale_of(values, statistics[None], field.is_higher)
         runs.append(values)
@@ -252,7 +252,7 @@ def _of_means(measure: Measure, every: list[CaseValues], estimate: Floats) -> tu
     weights = np.full(len(means), 1 / len(means))
     mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]
     _, low, high = mean.interval()
-    values = np.hstack([cases.values for cases in every])
+    values = np.hstack([cases.scores for cases in every])
     least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
     is_fraction = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
     low, high = np.clip([low, high], least, 1 if is_fraction else np.inf)

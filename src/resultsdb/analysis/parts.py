@@ -69,14 +69,19 @@ def parts(
             members.setdefault(values[place.learner], []).append(place)
     if not members:
         raise ResultsError(f"None of the selected learners has a tag {tag}. Select others.")
+
+    def standing(part: Part) -> tuple[float, ...]:
+        is_tested = board.untested_scores is None
+        return (part.loss_pct, -part.wins / part.possible) if is_tested else (part.mean_rank,)
+
     ordered = sorted(
         (_sum(name, places) for name, places in members.items()),
-        key=lambda part: (part.loss_pct, -part.wins / part.possible, part.mean_rank, part.part),
+        key=lambda part: (standing(part), part.mean_rank, part.part),
     )
-    ranks: dict[tuple[float, float], int] = {}
+    ranks: dict[tuple[float, ...], int] = {}
     placed = []
     for line, part in enumerate(ordered, start=1):
-        rank = ranks.setdefault((part.loss_pct, part.wins / part.possible), line)
+        rank = ranks.setdefault(standing(part), line)
         placed.append(part._replace(rank=rank, loss_pct=round(part.loss_pct, 6)))
     return placed, notes
 

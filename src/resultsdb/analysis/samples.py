@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.stats import intervals
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Uncertain
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.stats.units import StandardError, combined
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
@@ -41,7 +43,7 @@ class CellMeans:
 
     means: Floats
     sizes: Ints
-    """Cases with a value."""
+    """Units with a value."""
     failures: Ints
 
 
@@ -57,11 +59,16 @@ class Samples:
     overlaps: list[bool]
     """For each dataset, whether its cases overlap too far to be taken as independent."""
 
+    @cached_property
+    def units(self) -> list[Floats]:
+        """[learners, units] for each dataset, with the means of the cases."""
+        return [grid.units.weighted(grid.values, grid.case_ids) for grid in self.grids]
+
     def cell_means(self) -> CellMeans:
         failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
         means = np.array([row_statistic(grid.values, "mean") for grid in self.grids])
         means[failures > 0] = np.nan
-        sizes = np.array([(~np.isnan(grid.values)).sum(axis=1) for grid in self.grids])
+        sizes = np.array([(~np.isnan(units)).sum(axis=1) for units in self.units])
         return CellMeans(means, sizes, failures)
 
 
@@ -69,23 +76,30 @@ class Samples:
 class CaseValues:
     """What is behind some learners' own statistics on one dataset, in the measure's units."""
 
-    values: Floats  # [learners, cases], NaN for a learner that is missing
+    values: Floats  # [learners, units], NaN for a learner that is missing
+    """Weighted, so that their plain statistic and its interval are those of all the cases."""
+    scores: Floats  # [learners, units]
+    """Each unit's own mean."""
+    seeds: StandardError
     statistic: Literal["mean", "median"]
     test_train_ratio: float
     """0 where the cases are independent."""
     noun: str
-    """What one case is."""
+    """What one unit is."""
 
     @property
     def description(self) -> str:
         overlap = ", allowing for their overlap" if self.test_train_ratio else ""
-        return f"the {self.noun}s{overlap}"
+        seeds = " and seeds" if self.seeds.size.any() else ""
+        return f"the {self.noun}s{seeds}{overlap}"
 
     def standard_errors(self) -> Floats:
-        return intervals.standard_errors(self.values, self.test_train_ratio)
+        of_units = intervals.standard_errors(self.values, self.test_train_ratio)
+        return np.hypot(of_units, self.seeds.size)
 
     def means(self) -> Uncertain:
-        return intervals.uncertain_means(self.values, self.test_train_ratio)
+        means = intervals.uncertain_means(self.values, self.test_train_ratio)
+        return self._with_seeds(means, np.arange(len(self.values)))
 
     def gaps(self, first: Ints, second: Ints, is_paired: bool) -> Uncertain:
         """The statistic of each row `first` less that of its `second`.
@@ -95,10 +109,16 @@ class CaseValues:
         if self.statistic == "median":
             return self._gaps_of_medians(first, second)
         if is_paired:
-            return intervals.paired_gaps(self.values, first, second, self.test_train_ratio)
+            gaps = intervals.paired_gaps(self.values, first, second, self.test_train_ratio)
+            return self._with_seeds(gaps, first, second)
         means = np.array(intervals.student_means(self.values))
         sides = [Uncertain(*means[:, rows]) for rows in (first, second)]
-        return intervals.weighted_sum(sides, [1, -1])
+        return self._with_seeds(intervals.weighted_sum(sides, [1, -1]), first, second)
+
+    def _with_seeds(self, of_units: Uncertain, *sides: Ints) -> Uncertain:
+        errors = [StandardError(of_units.error, of_units.df), *map(self.seeds.of_rows, sides)]
+        error, df = combined(*errors)
+        return of_units._replace(error=error, df=df).where(error > of_units.error, of_units)
 
     def _gaps_of_medians(self, first: Ints, second: Ints) -> Uncertain:
         medians, sizes = row_statistic(self.values, "median"), (~np.isnan(self.values)).sum(axis=1)
@@ -111,14 +131,18 @@ class CaseValues:
     def resampled(self, resamples: int, seed: int) -> Floats:
         """[resamples, learners]: the statistics of cases drawn with replacement."""
         ratio = self.test_train_ratio
-        return intervals.resampled_statistics(self.values, self.statistic, ratio, resamples, seed)
+        draws = intervals.resampled_statistics(self.values, self.statistic, ratio, resamples, seed)
+        if self.seeds.size.any():
+            luck = np.random.default_rng(seed).standard_t(self.seeds.df, draws.shape)
+            draws += luck * self.seeds.size
+        return draws
 
 
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
     """For these places in `plan.counted`. A failed case counts as in own statistics."""
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
         filled = own_grid(plan.counted[i], grid, np.flatnonzero(plan.present[i]), plan.settings)
-        yield in_units(filled.values[rows], plan.counted[i], plan.settings)
+        yield in_units(filled.take(rows), plan.counted[i], plan.settings)
 
 
 def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) -> Grid:
@@ -128,13 +152,25 @@ def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) 
     return replace(grid, values=values, failed=np.zeros(values.shape, bool))
 
 
-def in_units(values: Floats, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
+def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
     """pred25 is the mean of whether each error is small enough."""
-    statistic, choice = cell.measure.statistic, cell.choice
+    statistic, choice, values, units = (
+        cell.measure.statistic,
+        cell.choice,
+        filled.values,
+        filled.units,
+    )
     if statistic == "pred25":
         within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
         values, statistic = within.reshape(values.shape), "mean"
-    return CaseValues(values, statistic, choice.test_train_ratio, _NOUNS[choice.kind])
+    return CaseValues(
+        values=units.weighted(values, filled.case_ids, statistic),
+        scores=units.means(values, filled.case_ids),
+        seeds=units.seeds,
+        statistic=statistic,
+        test_train_ratio=choice.test_train_ratio,
+        noun=units.groups.noun if units.groups else _NOUNS[choice.kind],
+    )
 
 
 def samples_of(
@@ -165,8 +201,8 @@ def samples_of(
 
 def _of_learners_with_rows(grid: Grid, rows: Ints, has_run: Flags) -> Grid:
     """A learner with no run on a dataset is missing there, and has no failed cases."""
-    own_ids = None if grid.own_ids is None else grid.own_ids[rows]
-    return Grid(grid.case_ids, grid.values[rows], grid.failed[rows] & has_run[:, None], own_ids)
+    some = grid.take(rows)
+    return replace(some, failed=some.failed & has_run[:, None])
 
 
 def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:

@@ -22,8 +22,8 @@ def overlap_warnings(places: Iterable[str], test: str, instead: str) -> Iterator
     if places := list(dict.fromkeys(places)):
         yield (
             f"No conclusion is drawn on {listed(places, most=4)}, where the cases are overlapping "
-            f"resamples. {test} takes them as independent, and so overstates the evidence. "
-            f"{instead}"
+            f"resamples or share a training seed. {test} takes them as independent, and so "
+            f"overstates the evidence. {instead}"
         )
 
 

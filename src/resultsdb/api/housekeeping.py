@@ -81,10 +81,11 @@ def design(
     cases_are: CasesAre | None = None,
     folds: int | None = None,
     test_train_ratio: float | None = None,
+    cluster: str | None = None,
     reset: bool = False,
 ) -> Rows:
     """Set the design of some datasets, and show it."""
-    stated, notes = stated_design(cases_are, folds, test_train_ratio), []
+    stated, notes = stated_design(cases_are, folds, test_train_ratio, cluster), []
     sets = stated.by_user or reset
     with target.open("write" if sets else "read") as (store, study):
         if sets and set_designs(store, study, dataset, stated, reset):

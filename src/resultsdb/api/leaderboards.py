@@ -112,7 +112,19 @@ def _learners(target: Target, top: int | None, question: Question) -> Rows:
     rows = Rows(
         LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + _DETAILS
     )
+    if board.untested_scores is not None:
+        rows.printed = _with_scores(board.rows[:top], board.untested_scores)
     return _first(rows, top, "learner")
+
+
+def _with_scores(lines: list[LeaderboardRow], scores: dict[str, list[float | None]]) -> Rows:
+    """In place of wins, ties and losses, which say nothing where no test could be significant."""
+    rows = [
+        (line.rank, line.learner, *figures, line.mean_rank, line.missing, line.failed)
+        for line, *figures in zip(lines, *scores.values(), strict=False)
+    ]
+    columns = ("rank", "learner", *scores, "mean_rank", "missing", "failed")
+    return Rows(columns, rows, details=["failed", "missing", *reversed(scores)])
 
 
 def _datasets(target: Target, question: Question) -> Rows:

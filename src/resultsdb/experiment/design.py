@@ -10,11 +10,15 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 Part = Literal["repeat", "seed", "fold", "instance"]
-CasesAre = Literal["instances", "folds", "runs"]
+CasesAre = Literal["instances", "folds", "resamples", "runs"]
 PARTS: tuple[Part, ...] = get_args(Part)
 """In the order in which a label spells them."""
-STORED = ("cases_are", "folds", "test_train_ratio", "by_order", "by_user")
+STATED = ("cases_are", "folds", "test_train_ratio", "cluster_tag", "time_tag")
+"""What a user or a file can say of a dataset's cases."""
+STORED = (*STATED, "by_order", "by_user")
 """The fields of a design that hold for a whole dataset, whatever the measure."""
+NO_CLUSTER = "none"
+"""As a `cluster_tag`, it says that each instance is independent, even in time."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,14 @@ class Design:
     folds: int | None = None
     """How many consecutive splits make one repeat, where the labels do not say."""
     test_train_ratio: float | None = None
+    cluster_tag: str | None = None
+    """The tag of instances that says which belong together, such as `patient`."""
+    time_tag: str | None = None
+    """The tag of instances that orders them in time."""
     by_order: bool = False
     """Whether rows were paired by their order, for want of labels."""
     by_user: bool = False
-    """Whether the user set `cases_are`, `folds` or the ratio, so that no file overrules them."""
+    """Whether the user said any of this, so that no file overrules them."""
 
     def settings(self) -> dict[str, str]:
         """What is stored for the dataset and is not the default, as an export spells it."""
@@ -45,6 +53,9 @@ class Design:
         value: Any
         if name not in STORED:
             raise ValueError(f"for one of {', '.join(STORED)}")
+        if name in ("cluster_tag", "time_tag"):
+            value = text
+            return replace(self, **{name: value})
         if name in ("folds", "test_train_ratio"):
             kind = int if name == "folds" else float
             with suppress(ValueError):

@@ -57,6 +57,8 @@ class _Group:
     share: bool = False
     has_units: bool = False
     signed: bool = False
+    log_loss: bool = False
+    held_out: bool = True
 
 
 def _squeezed(names: str) -> frozenset[str]:
@@ -135,6 +137,18 @@ def is_share(name: str) -> bool:
     """Whether people write the measure both as a fraction and as a percentage."""
     entry = _parse(name).entry()
     return bool(entry and entry.share)
+
+
+def is_log_loss(name: str) -> bool:
+    """Whether it is a loss of probabilities, which is only ever reported as a mean."""
+    entry = _parse(name).entry() or _parse(name).negated_entry()
+    return bool(entry and entry.log_loss)
+
+
+def is_held_out(name: str) -> bool:
+    """Whether it scores predictions on test data, unlike a reward, a cost or a training score."""
+    entry = _parse(name).entry() or _parse(name).negated_entry()
+    return bool(entry and entry.held_out) and describe(name).kind == "quality"
 
 
 def is_error(name: str) -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.experiment.design import PARTS, Design
+from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import NO_CLUSTER, PARTS, Design
+from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ranking.cache.analyses import find_analysis
@@ -16,6 +18,7 @@ from resultsdb.ranking.selection import matching, select
 from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
+from resultsdb.store.case_tags import case_tag_keys
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs, read_designs, write_designs
 from resultsdb.tabular.grouping import Ints, distinct, pair_keys, split
@@ -29,6 +32,8 @@ def set_designs(
 ) -> bool:
     """Returns whether any changed. `reset` first forgets what users and files have said."""
     names = matching(catalogue.names(store, tables.datasets, study), datasets, "dataset")
+    if stated.cluster_tag not in (None, NO_CLUSTER):
+        names = _with_tag(store, study, names, str(stated.cluster_tag))
     changed = {}
     for dataset, old in read_designs(store, store.one_of(tables.datasets.c.id, names)).items():
         new = merge_designs(Design(by_order=old.by_order) if reset else old, stated, names[dataset])
@@ -38,6 +43,23 @@ def set_designs(
     if changed:
         derive_again(store, study)
     return bool(changed)
+
+
+def _with_tag(store: Store, study: Study, datasets: dict[int, str], key: str) -> dict[int, str]:
+    """Those of the datasets whose instances have it."""
+    keys = {
+        dataset: tags
+        for dataset, tags in case_tag_keys(store, study).items()
+        if dataset in datasets
+    }
+    tagged = [dataset for dataset, tags in keys.items() if name_key(key) in map(name_key, tags)]
+    if not tagged:
+        others = listed(sorted(set().union(*keys.values()))) or "none"
+        raise ResultsError(
+            f"No instance has a tag {key}. Their tags are: {others}. To add one, ingest the files "
+            "again with --cluster-column."
+        )
+    return {dataset: datasets[dataset] for dataset in tagged}
 
 
 def show_designs(store: Store, study: Study, datasets: Sequence[str]) -> Rows:
@@ -51,7 +73,7 @@ def show_designs(store: Store, study: Study, datasets: Sequence[str]) -> Rows:
         dataset, choice = cell.key.dataset_id, cell.choice
         case_ids = labels.get(cell.key, np.empty(0, np.int32))
         design = designs.of_cases(dataset, case_ids, cell.measure).design
-        n = cell.coverage.n_rows.max() if cell.is_independent else cell.coverage.n_usual
+        n = cell.coverage.n_rows.max() if cell.is_independent else cell.coverage.n_units
         has_test = n > 1
         row = (
             selection.datasets[dataset],
@@ -84,6 +106,7 @@ def _labels(store: Store, dataset_ids: list[int]) -> dict[tuple[int, int], Ints]
 def _stated(design: Design) -> str | None:
     ratio = design.test_train_ratio and f"{design.test_train_ratio:.4g}"
     given = {"cases_are": design.cases_are, "folds": design.folds, "test_train_ratio": ratio}
+    given |= {"cluster": design.cluster_tag, "time": design.time_tag}
     return ", ".join(f"{name}={value}" for name, value in given.items() if value) or None
 
 

@@ -233,6 +233,9 @@ class DesignOptions(StudyOption, CaseOptions, RatioOption, total=False):
     dataset: Annotated[
         Names, Option("Only this dataset, by its name or a glob.", "NAME", narrows=True)
     ]
+    cluster: Annotated[
+        str | None, _designing("The tag of instances that belong together, or none.", "TAG")
+    ]
     reset: Annotated[bool, _designing("First forget what was said, and go by the cases' labels.")]
 
 

@@ -13,6 +13,7 @@ from resultsdb.ranking.cache.pair_tests import PairWriter, Schedule, as_tested, 
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, Measures, TestedPairs, run_tests
 from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.units import EACH_CASE
 from resultsdb.ranking.verdicts import CellVerdicts, VerdictCounter
 from resultsdb.ranking.workers import Workers, threads
 from resultsdb.runtime.progress import Progress
@@ -128,7 +129,7 @@ def _submit_alone(executor: Executor, schedule: Schedule, grid: Grid) -> Iterato
     measures = shared_measures(schedule, grid)
     values = CellValues.of(grid, measures[0][0].larger_value_is_better)
     rows, new = schedule.rows.astype(np.int64), range(schedule.n_known, len(schedule.rows))
-    most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair)
+    most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair(measures[0][0].test))
     for some in batches(new, new, most):
         first, second = rows.take(_pairs_of(some[0], some[-1] + 1))
         results = executor.submit(run_tests, values, first, second, measures)
@@ -142,7 +143,8 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
     stack: list[tuple[Schedule, Grid]] = []
     kind, size = None, 0
     for schedule, grid in cells:
-        own_kind = (schedule.cells[0].shared, grid.values.shape) if grid.own_ids is None else None
+        is_plain = grid.own_ids is None and grid.units is EACH_CASE
+        own_kind = (schedule.cells[0].shared, grid.values.shape) if is_plain else None
         own_size = grid.values.size + schedule.n_new_pairs * grid.values.shape[1]
         most = _most_in_a_stack(grid.values.shape[1])
         if stack and (not kind or own_kind != kind or size + own_size > most):

@@ -11,17 +11,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from resultsdb.experiment.design import Design
+from resultsdb.experiment.measures import is_log_loss, is_share
 from resultsdb.ranking.choice import CaseCounts, TestChoice, choose_test
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.repeats import PairedRepeats, pair_repeats
 from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
+from resultsdb.ranking.units import Units, between_seeds, over_samples, read_groups
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.stats.units import NO_ERROR, StandardError
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
-from resultsdb.tabular.grouping import Flags, Floats, Ints, as_matrices, distinct, pair_keys
+from resultsdb.tabular.grouping import Flags, Floats, Ints, distinct, pair_keys, positions
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Coverage:
     n_absent: Ints  # [learners]
     """The due cases with no row. Independent runs have none."""
     n_held_by_most: int
+    n_units: int
+    """The independent units among the usual cases."""
     stray_cases: tuple[int, int] | None
     """If a learner has none of the usual cases, the id of one that it has and of a usual one."""
 
@@ -83,7 +88,7 @@ class SurveyedCell:
 
 
 class TestedGrids(Grids):
-    """Grids with each instance's samples averaged, and a usual case with no row failed.
+    """Grids with their units and samples averaged, where a usual case with no row has failed.
 
     Under `--missing skip`, nothing has failed.
     """
@@ -130,32 +135,27 @@ class TestedGrids(Grids):
         labels = _labels(grid, self.n_selected)
         parts = self.designs.of_cases(key.dataset_id, labels, measure)
         design, repeats = parts.design, 1
-        is_averaged = _has_samples(design)
-        if is_averaged:
-            grid = self._by_instance(key, grid, skips)
-        elif measure.from_predictions:
+        are_instances = _are_instances(design)
+        if are_instances:
+            grid = self._with_units(key, grid, design, skips)
+        if measure.from_predictions:
             repeats = _repeats(self.designs.of_labels(key.dataset_id, labels, measure))
         paired = self._paired_repeats(key, grid, parts)
         grid, is_due = (paired.grid, paired.is_due) if paired else (grid, None)
         coverage, counts = _count(grid, self.n_selected, is_due)
         usual, n_folds = grid.case_ids[coverage.is_usual], 0
-        if "fold" in design.parts and not is_averaged:
+        if "fold" in design.parts and not are_instances:
             if paired:
                 folds = paired.folds[coverage.is_usual]
             else:
                 folds = parts.codes["fold"][np.searchsorted(labels, usual)]
             n_folds = len(set(folds.tolist()) - {-1})
-        counts = counts._replace(
-            folds=n_folds, are_averaged=is_averaged, repeats_of_instances=repeats
-        )
+        counts = counts._replace(folds=n_folds, repeats_of_instances=repeats)
+        if are_instances:
+            counts = _of_instances(counts, grid.first_rows(self.n_selected), design, measure)
         choice = choose_test(design, counts, self._settings)
-        fingerprint = hashlib.sha256(
-            bytes([is_averaged, skips]) + (paired.places if paired else b"")
-        )
         if choice.kind == "runs":
             coverage = replace(coverage, n_absent=np.zeros_like(coverage.n_absent))
-        elif not skips:
-            fingerprint.update(usual.astype("<i8").tobytes())
         if skips:
             grid.failed[:] = False
         elif choice.kind != "runs" and (
@@ -163,6 +163,12 @@ class TestedGrids(Grids):
         ):
             is_absent = np.isnan(grid.values) & coverage.is_usual
             grid.failed[:] |= is_absent if is_due is None else is_absent & is_due
+        if grid.units.groups or not choice.record.has_ranks:
+            grid = _with_bounds(grid, self.n_selected)
+        fingerprint = hashlib.sha256(bytes([are_instances, skips]) + grid.units.fingerprint())
+        fingerprint.update(paired.places if paired else b"")
+        if choice.kind != "runs" and not skips:
+            fingerprint.update(usual.astype("<i8").tobytes())
         self._surveys[key] = choice, coverage, fingerprint.digest()
         return grid
 
@@ -181,21 +187,37 @@ class TestedGrids(Grids):
             return None
         return pair_repeats(grid, self.n_selected, labels, folds, repeats)
 
-    def _by_instance(self, key: GridKey, grid: Grid, skips: bool) -> Grid:
-        """An instance has failed if any sample of it has, unless failures are skipped."""
-        rows, cases, values = grid.entries()
-        labels, label_codes = distinct(cases)
-        parts = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id])
-        instances = parts.codes["instance"]
-        ids, instance_codes = distinct(np.where(instances < 0, labels, instances))
-        groups, codes = distinct(rows.astype(np.int64) * len(ids) + instance_codes[label_codes])
-        means = np.empty(len(groups))
-        for some, samples in as_matrices(codes, len(groups), values):
-            means[some] = row_statistic(samples, "mean")
-        if not skips:
-            means[codes[np.isnan(values)]] = np.nan
-        rows, columns = np.divmod(groups, len(ids))
-        return Grid.of_entries(len(grid.values), rows, ids[columns], means, self.n_selected)
+    def _with_units(self, key: GridKey, grid: Grid, design: Design, skips: bool) -> Grid:
+        seeds = NO_ERROR
+        if _has_samples(design):
+            grid, seeds = self._by_instance(key, grid, skips)
+        elif self.designs.is_accuracy_by_instance(key.dataset_id, self._holders[key.measure_id]):
+            seeds = self._seeds_of_predictions(key)
+        groups = read_groups(self._store, key.dataset_id, self.designs.stated[key.dataset_id])
+        return replace(grid, units=Units(groups, seeds)) if groups or seeds.size.any() else grid
+
+    def _by_instance(self, key: GridKey, grid: Grid, skips: bool) -> tuple[Grid, StandardError]:
+        n_rows, (rows, cases, values) = len(grid.values), grid.entries()
+        labels, at = distinct(cases)
+        codes = self.designs.of_cases(key.dataset_id, labels, self._holders[key.measure_id]).codes
+        instances = np.where(codes["instance"] < 0, labels, codes["instance"])
+        mean_rows, ids, means, places = over_samples(rows, instances[at], values, skips)
+        seeds = NO_ERROR
+        if "seed" in codes:
+            # Less their instance's mean, so that a seed which lacks some instances is no outlier.
+            with np.errstate(invalid="ignore"):
+                seeds = between_seeds(n_rows, rows, codes["seed"][at], values - means[places])
+        return Grid.of_entries(n_rows, mean_rows, ids, means, self.n_selected), seeds
+
+    def _seeds_of_predictions(self, key: GridKey) -> StandardError:
+        """From the accuracy of each split, as `ScoreReader` has averaged the instances."""
+        runs, measure = self.runs[key], self._holders[key.measure_id]
+        (splits,) = self._scores.read(runs.run_ids, np.array([measure.id]))
+        codes = self.designs.of_labels(key.dataset_id, splits["case_id"], measure).codes
+        if "seed" not in codes:
+            return NO_ERROR
+        rows = runs.rows[positions(runs.run_ids, splits["run_id"])]
+        return between_seeds(len(self.learner_ids), rows, codes["seed"], splits["value"])
 
 
 def tested_cells(
@@ -215,21 +237,14 @@ def tested_cells(
 def own_values(cell: SurveyedCell, grid: Grid, rows: Ints, settings: Settings) -> Floats:
     """[rows, cases]: what these learners' own statistics sum up. NaN where a case takes no part.
 
-    A failed case takes the worst value that any of the rows has for it, if one has. An independent
-    run that failed under a label of its own takes the worst value of any run. So does an instance
-    that is marked and has no scale of its own, or an error would earn the others' right answer.
+    A failed case takes the worst value that the rows have for any case. With the others' value for
+    that case, a learner would gain by failing wherever it is worst.
     """
     values, is_usual = grid.values[rows], cell.coverage.is_usual
     if settings.missing == "skip" or not len(rows):
         return values
     worse = np.fmin if cell.measure.larger_value_is_better else np.fmax
-    worst = worse.reduce(values, axis=0)
-    measure = cell.measure
-    is_marked = cell.choice.kind == "instances" and not (
-        measure.has_units or measure.from_predictions
-    )
-    worst[~is_usual | is_marked] = worse.reduce(worst)
-    np.copyto(values, worst, where=grid.failed[rows])
+    np.copyto(values, worse.reduce(values, axis=None), where=grid.failed[rows])
     if not cell.is_independent:
         values[:, ~is_usual] = np.nan
     return values
@@ -267,9 +282,50 @@ def _labels(grid: Grid, n_selected: int) -> Ints:
     return distinct(grid.first_rows(n_selected).entries()[1])[0]
 
 
+def _are_instances(design: Design) -> bool:
+    return design.cases_are == "instances" if design.cases_are else "instance" in design.parts
+
+
 def _has_samples(design: Design) -> bool:
-    is_by_instance = "instance" in design.parts and design.cases_are in (None, "instances")
-    return is_by_instance and len(design.parts) > 1
+    return "instance" in design.parts and len(design.parts) > 1
+
+
+def _of_instances(counts: CaseCounts, grid: Grid, design: Design, measure: Measure) -> CaseCounts:
+    groups, seeds_vary = grid.units.groups, bool(grid.units.seeds.size.any())
+    averaged = ""
+    if groups:
+        averaged = f", averaged within {groups.description}"
+    elif _has_samples(design):
+        averaged = ", each averaged over its samples"
+    if seeds_vary:
+        averaged += ", whose scores vary with the seed"
+    can_be_mean = measure.statistic == "mean" and not measure.from_predictions
+    is_of_means = can_be_mean and (seeds_vary or _is_reported_as_a_mean(grid, measure))
+    return counts._replace(averaged=averaged, seeds_vary=seeds_vary, is_of_means=is_of_means)
+
+
+def _is_reported_as_a_mean(grid: Grid, measure: Measure) -> bool:
+    """Shares and log losses, unless plainly right or wrong: there, signs do test the mean."""
+    is_named = is_share(measure.name) or is_log_loss(measure.name)
+    if not is_named and (measure.has_units or measure.direction == "lower"):
+        return False
+    values = grid.values
+    least, greatest = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if not (is_named or 0 <= least <= greatest <= 1):
+        return False
+    return bool(grid.units.groups or ((values != 0) & (values < greatest)).any())
+
+
+def _with_bounds(grid: Grid, n_selected: int) -> Grid:
+    """Only where they are needed, as all of the cell's tests then depend on them."""
+    values = grid.values[:n_selected]
+    if not (grid.failed[:n_selected].any() or np.isinf(values).any()):
+        return grid
+    finite = values[np.isfinite(values)]
+    least, greatest = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    if least == greatest:  # a failure must still be worse
+        least, greatest = least - 1, greatest + 1
+    return replace(grid, units=replace(grid.units, bounds=(least, greatest)))
 
 
 def has_repeated_splits(parts: CaseParts, settings: Settings) -> bool:
@@ -279,8 +335,9 @@ def has_repeated_splits(parts: CaseParts, settings: Settings) -> bool:
         return False
     if "fold" in design.parts:
         return len(design.parts) > 1 and parts.count("fold") > 1
-    is_holdout = design.test_train_ratio or settings.test_train_ratio
-    return bool(design.parts and is_holdout and not (design.cases_are or design.folds))
+    has_ratio = design.test_train_ratio or settings.test_train_ratio
+    is_holdout = design.cases_are == "resamples" if design.cases_are else has_ratio
+    return bool(design.parts and is_holdout and not design.folds)
 
 
 def _repeats(parts: CaseParts) -> int:
@@ -328,8 +385,16 @@ def _count(grid: Grid, n_selected: int, is_due: Flags | None) -> tuple[Coverage,
     n_due = np.full(len(n_rows), n_usual)
     if is_due is not None:
         n_due = np.count_nonzero(is_due[:n_selected] & is_usual, axis=1)
-    n_absent = n_due - n_usual_rows
+    n_absent, n_units = n_due - n_usual_rows, grid.units.count(grid.case_ids[is_usual])
     coverage = Coverage(
-        is_usual, n_rows, n_values, n_usual_values, n_due, n_absent, counts.held_by_most, examples
+        is_usual,
+        n_rows,
+        n_values,
+        n_usual_values,
+        n_due,
+        n_absent,
+        counts.held_by_most,
+        n_units,
+        examples,
     )
     return coverage, counts

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from resultsdb.experiment.design import Design
 from resultsdb.experiment.names import counted
 from resultsdb.ranking.settings import Settings
-from resultsdb.stats.registry import CORRECTED_T, RANK_SUM, SIGNED_RANK, TESTS, TestRecord
+from resultsdb.stats.registry import CORRECTED_T, PAIRED_T, RANK_SUM, SIGNED_RANK, TESTS, TestRecord
 from resultsdb.stats.settings import TestName
 
 CaseKind = Literal["instances", "folds", "resamples", "runs", "unstated"]
@@ -22,6 +22,7 @@ MOST_FOLDS_TO_RANK = 10
 
 # Test sets that add up to more than the data must overlap. Their sizes are rounded, hence the room.
 _MOST_COVERAGE_OF_FOLDS = 1.2
+_USUAL_HOLDOUT_RATIO = 0.25
 
 
 class CaseCounts(NamedTuple):
@@ -35,8 +36,11 @@ class CaseCounts(NamedTuple):
     held_by_two: int
     are_equally_many: bool
     """Whether every learner has as many."""
-    are_averaged: bool = False
-    """Whether each is the mean of an instance's samples."""
+    averaged: str = ""
+    """How instances make units, in words that follow "instances". Empty where each is one."""
+    seeds_vary: bool = False
+    is_of_means: bool = False
+    """Whether instances have scores that are only reported as a mean, which ranks do not test."""
     repeats_of_instances: int = 1
     """How many times each instance is among them, where its copies cannot be told apart."""
 
@@ -53,6 +57,7 @@ class TestChoice:
         paired_from: If set, two learners that share fewer labels get the rank-sum test instead.
         used: The tests that some pair may get.
         n_folds: How many there are, where the cases are folds.
+        seeds_vary: Whether the cases are instances whose scores vary with a training seed.
     """
 
     kind: CaseKind
@@ -62,6 +67,7 @@ class TestChoice:
     paired_from: int | None = None
     used: tuple[TestName, ...] = ()
     n_folds: int = 0
+    seeds_vary: bool = False
 
     @property
     def record(self) -> TestRecord:
@@ -69,8 +75,16 @@ class TestChoice:
 
     @property
     def needs_correction(self) -> bool:
-        """Whether the cases overlap so far that a test which ignores it overstates the evidence."""
-        return self.kind == "resamples" or self.n_folds > MOST_FOLDS_TO_RANK
+        """Whether the cases share so much that a test which ignores it overstates the evidence."""
+        return self.kind == "resamples" or self.n_folds > MOST_FOLDS_TO_RANK or self.seeds_vary
+
+    @property
+    def overstates(self) -> bool:
+        """Whether the test is such a one."""
+        is_allowed_for = (
+            self.record is PAIRED_T if self.seeds_vary else self.record.allows_for_overlap
+        )
+        return self.needs_correction and not is_allowed_for
 
     @property
     def title(self) -> str:
@@ -103,7 +117,7 @@ def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKin
     if said == "instances" or (not said and "instance" in parts):
         return "instances" if counts.repeats_of_instances == 1 else "resamples"
     ratio, n_folds = _known_ratio(design, settings), design.folds or counts.folds
-    if counts.usual > n_folds > 1:
+    if counts.usual > n_folds > 1 or said == "resamples":
         return "resamples"
     if said or design.folds or n_folds == counts.usual:
         coverage = counts.usual * ratio / (1 + ratio) if ratio else 1
@@ -118,16 +132,9 @@ def case_kind(design: Design, counts: CaseCounts, settings: Settings) -> CaseKin
 @lru_cache(maxsize=256)
 def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestChoice:
     kind = case_kind(design, counts, settings)
-    n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), counts.usual)
-    ratio = _known_ratio(design, settings)
-    if ratio is None and counts.repeats_of_instances > 1:
-        # This makes the variance of the mean that of the instances, each counted once.
-        ratio = (counts.repeats_of_instances - 1) / counts.usual
-    if ratio is None:
-        ratio = 1 / max(n_folds - 1, 1)
-    averaged = "instances, each averaged over its samples"
+    ratio = _ratio(design, counts, settings)
     reasons = {
-        "instances": averaged if counts.are_averaged else "instances",
+        "instances": f"instances{counts.averaged}",
         "folds": counted(counts.usual, "fold"),
         "resamples": "overlapping resamples",
         "runs": "independent runs",
@@ -139,6 +146,9 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
     if not (overlaps or (named and named.allows_for_overlap)):
         ratio = 0.0
     choice = TestChoice(kind, SIGNED_RANK.name, ratio, reasons[kind], n_folds=n_folds)
+    if kind == "instances":
+        test = PAIRED_T if counts.is_of_means else SIGNED_RANK
+        return replace(choice, test=(named or test).name, seeds_vary=counts.seeds_vary)
     if named:
         return replace(choice, test=named.name)
     if choice.needs_correction or 1 < n_folds < FEWEST_TO_RANK:
@@ -151,6 +161,19 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
         names = tuple(name for name, is_used in used.items() if is_used)
         return replace(choice, paired_from=FEWEST_TO_RANK, used=names)
     return choice
+
+
+def _ratio(design: Design, counts: CaseCounts, settings: Settings) -> float:
+    """Of test size to training size, should the cases overlap."""
+    if (known := _known_ratio(design, settings)) is not None:
+        return known
+    if counts.repeats_of_instances > 1:
+        # This makes the variance of the mean that of the instances, each counted once.
+        return (counts.repeats_of_instances - 1) / counts.usual
+    n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), None)
+    if not n_folds and design.cases_are == "resamples":
+        return _USUAL_HOLDOUT_RATIO
+    return 1 / max((n_folds or counts.usual) - 1, 1)
 
 
 def _known_ratio(design: Design, settings: Settings) -> float | None:

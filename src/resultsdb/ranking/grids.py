@@ -1,7 +1,7 @@
 """Stored scores as matrices of learners by cases, read in bounded memory."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.ranking import limits
+from resultsdb.ranking.units import EACH_CASE, Units
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.score_reader import ScoreReader
@@ -48,6 +49,7 @@ class Grid:
     values: Floats  # [learners, cases], NaN where there is no row or the score failed
     failed: Flags  # [learners, cases]
     own_ids: Ints | None = None  # [learners, packed columns], -1 where there is no row
+    units: Units = EACH_CASE
 
     @classmethod
     def empty(cls, n_rows: int, case_ids: Ints, n_scores: int) -> "Grid":
@@ -96,12 +98,14 @@ class Grid:
         return rows, cases[is_held], self.values[is_held]
 
     def first_rows(self, n_rows: int) -> "Grid":
-        return self._take(slice(n_rows))
+        return self.take(slice(n_rows))
 
     def of_rows(self, rows: Ints | Sequence[int]) -> "Grid":
         """A few learners' rows, with a column for each case."""
-        some = self._take(np.asarray(rows))
-        return some if some.own_ids is None else Grid.of_entries(len(rows), *some.entries())
+        some = self.take(np.asarray(rows))
+        if some.own_ids is None:
+            return some
+        return replace(Grid.of_entries(len(rows), *some.entries()), units=some.units)
 
     @cached_property
     def shares_own_cases(self) -> Flags:
@@ -126,7 +130,7 @@ class Grid:
         for new, old in ((values, self.values), (failed, self.failed)):
             new[:, :n_common] = old[:, :n_common]
             new[rows[matches], n_common + places] = old[rows[matches], n_common + columns[matches]]
-        return Grid(np.append(self.case_ids[:n_common], wanted), values, failed)
+        return Grid(np.append(self.case_ids[:n_common], wanted), values, failed, None, self.units)
 
     @cached_property
     def _packed(self) -> tuple[Ints, Ints, Ints]:
@@ -136,9 +140,10 @@ class Grid:
         order = np.argsort(self.own_ids[rows, columns])
         return rows[order], columns[order], self.own_ids[rows[order], columns[order]]
 
-    def _take(self, rows: Ints | slice) -> "Grid":
+    def take(self, rows: Ints | slice) -> "Grid":
         own_ids = None if self.own_ids is None else self.own_ids[rows]
-        return Grid(self.case_ids, self.values[rows], self.failed[rows], own_ids)
+        units = self.units.of_rows(np.arange(len(self.values))[rows])
+        return Grid(self.case_ids, self.values[rows], self.failed[rows], own_ids, units)
 
 
 class GridRuns(NamedTuple):

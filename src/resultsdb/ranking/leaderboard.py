@@ -38,3 +38,5 @@ class Leaderboard:
     across: Across
     warnings: list[str]
     notes: list[str]
+    untested_scores: dict[str, list[float | None]] | None = None
+    """Only where no test could have been significant: by measure, a score for each row."""

@@ -3,7 +3,7 @@
 Arrays in and arrays out, with no database, so that any worker can run it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -73,28 +73,59 @@ class CellValues:
     def of(cls, grid: Grid, larger_is_better: bool) -> "CellValues":
         valued, values = as_bits(~np.isnan(grid.values)), grid.values
         sets = valued if grid.own_ids is None else np.hstack([valued.view(np.int64), grid.own_ids])
-        seen: dict[bytes, int] = {}
-        case_sets = np.zeros(len(values), np.int32)
-        for row in np.flatnonzero((sets != sets[0]).any(axis=1)).tolist():
-            case_sets[row] = seen.setdefault(sets[row].tobytes(), len(seen) + 1)
+        case_sets = _numbered_alike(sets)
         if grid.failed.any():
             values = np.where(grid.failed, -np.inf if larger_is_better else np.inf, values)
         bits = RightOrWrong.of(values)
         return cls(grid, larger_is_better, values, valued, as_bits(grid.failed), case_sets, bits)
 
     @cached_property
-    def sizes(self) -> NDArray[np.int32]:
-        return np.asarray(np.bitwise_count(self.valued | self.failed).sum(axis=1, dtype=np.int32))
+    def unit_means(self) -> Floats:
+        """[learners, units]"""
+        return self.grid.units.means(self.values, self.grid.case_ids)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """Each row's units."""
+        return np.asarray(np.count_nonzero(~np.isnan(self.unit_means), axis=1).astype(np.int32))
 
     @cached_property
     def samples(self) -> Floats:
-        """Each row's values without the gaps between them, for tests that do not pair."""
-        return np.sort(self.values, axis=1)[:, : max(self.sizes.max(), 1)].copy()
+        """Each row's units without the gaps between them, for tests that do not pair."""
+        return np.sort(self.unit_means, axis=1)[:, : max(self.sizes.max(), 1)].copy()
 
-    @property
-    def cost_of_a_pair(self) -> int:
+    def cost_of_a_pair(self, test: PairTest) -> int:
         """In the differences that could be ranked in the same time."""
-        return max(self.valued.shape[1] if self.right_or_wrong else int(self.sizes.max()), 1)
+        is_quick = not self.grid.units.groups and (
+            self.right_or_wrong or not TESTS[test.name].has_ranks
+        )
+        return max(self.valued.shape[1] if is_quick else int(self.sizes.max()), 1)
+
+    def paired_units(self, first: Ints, second: Ints, test: PairTest) -> PairsOfRows:
+        """These pairs as a paired test sees them. A unit covers the cases that both have."""
+        units, case_ids, record = self.grid.units, self.grid.case_ids, TESTS[test.name]
+        if not units.groups:
+            values = self.values if record.has_ranks else units.finite(self.values)
+            return PairsOfRows(values, first, second, self.right_or_wrong, units.seeds)
+        pool = units.weighted if record.tests_the_mean else units.means
+        case_sets = _numbered_alike(self.valued | self.failed)
+        pooled, rows, places = _where_both_have(
+            self.values,
+            case_sets,
+            first,
+            second,
+            lambda common: pool(units.finite(common), case_ids),
+        )
+        return PairsOfRows(pooled, places[0], places[1], None, units.seeds.of_rows(rows))
+
+
+def _numbered_alike(sets: NDArray[Any]) -> NDArray[np.int32]:
+    """A number for each row, which equal rows share."""
+    seen: dict[bytes, int] = {}
+    numbers = np.zeros(len(sets), np.int32)
+    for row in np.flatnonzero((sets != sets[0]).any(axis=1)).tolist():
+        numbers[row] = seen.setdefault(sets[row].tobytes(), len(seen) + 1)
+    return numbers
 
 
 def run_tests(
@@ -146,8 +177,9 @@ def _aligned(cell: CellValues, first: Ints, second: Ints) -> Iterator[tuple[Ints
 def _paired(
     cell: CellValues, aligned: CellValues, first: Ints, second: Ints, measures: Measures
 ) -> list[TestedPairs]:
-    pairs = PairsOfRows(aligned.values, first, second, aligned.right_or_wrong)
-    tested = _figures(pairs, measures[0][0].test)
+    test = measures[0][0].test
+    tested = _figures(aligned.paired_units(first, second, test), test)
+    tested |= {"first": first, "second": second}
     tested["n_larger"] = np.zeros(len(first), np.int32)
     tested["cases_differ"] = cell.case_sets[first] != cell.case_sets[second]
     ragged = np.flatnonzero(tested["cases_differ"])
@@ -216,19 +248,40 @@ def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) 
     values, bits = cell.grid.values, cell.right_or_wrong
     if bits and rules.statistic == "mean" and np.array_equal(bits.high | bits.low, cell.valued):
         return bits.common_means(first, second)
-    # It is the same against all the opponents that have the same cases.
+    statistics, _, places = _where_both_have(
+        values,
+        cell.case_sets,
+        first,
+        second,
+        lambda common: row_statistic(common, rules.statistic, rules.test.tolerance),
+    )
+    return statistics[places]
+
+
+def _where_both_have(
+    values: Floats,
+    case_sets: NDArray[np.int32],
+    first: Ints,
+    second: Ints,
+    sum_up: Callable[[Floats], Floats],
+) -> tuple[Floats, Ints, Ints]:
+    """Sum up each side of each pair over their common cases.
+
+    That is done once for all the opponents that have the same cases. Returns the summaries, the
+    row behind each, and the place among them of each side, as [2, pairs].
+    """
     example = np.zeros(len(values), np.int64)
-    example[cell.case_sets] = np.arange(len(values))
+    example[case_sets] = np.arange(len(values))
     ours, theirs = np.concatenate([first, second]), np.concatenate([second, first])
-    kinds, codes = distinct(cell.case_sets[theirs].astype(np.int64) * len(values) + ours)
-    case_sets, rows = np.divmod(kinds, len(values))
-    statistics = np.empty(len(kinds))
+    kinds, places = distinct(case_sets[theirs].astype(np.int64) * len(values) + ours)
+    their_sets, rows = np.divmod(kinds, len(values))
+    summaries = []
     step = max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
-    for start in range(0, len(kinds), step):
+    for start in range(0, max(len(kinds), 1), step):
         block = slice(start, start + step)
-        common = values.take(example[case_sets[block]], axis=0)
+        common = values.take(example[their_sets[block]], axis=0)
         # Adding NaN hides a value and adding 0 keeps it, which is quicker than choosing.
         common.clip(0, 0, out=common)
         common += values.take(rows[block], axis=0)
-        statistics[block] = row_statistic(common, rules.statistic, rules.test.tolerance)
-    return statistics[codes].reshape(2, -1)
+        summaries.append(sum_up(common))
+    return np.concatenate(summaries), rows, places.reshape(2, -1).astype(np.int64)

@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import is_share
 from resultsdb.experiment.names import counted, listed
 from resultsdb.options.declarations import Across
 from resultsdb.ranking import limits
@@ -138,13 +139,14 @@ class Plan:
             present=np.flatnonzero(present),
             missing=np.flatnonzero(self.is_ranked & ~present & (self.settings.missing != "skip")),
             statistic=cell.statistic,
-            n_cases=int(coverage.n_rows.max()) if cell.is_independent else coverage.n_usual,
+            n_cases=int(coverage.n_rows.max()) if cell.is_independent else coverage.n_units,
         )
 
     def _shared_rules(self, measure: Measure, choice: TestChoice) -> tuple[tuple[Rules, ...], int]:
         """The rules of the measures tested on the same values, and this one's place among them."""
         ratio = choice.test_train_ratio if choice.record.allows_for_overlap else 0.0
-        test = replace(self.settings.pair_test(ratio), name=choice.test)
+        test = self.settings.pair_test(ratio)
+        test = replace(test, name=choice.test, caps_differences=not is_share(measure.name))
         by_ranks = self.settings.decide_by == "ranks"
         sharing = [
             measure if other.id == measure.id else other
@@ -257,12 +259,12 @@ def least_adjusted(p_value: float, settings: Settings, n_learners: int) -> float
 def cases_to_compare(cell: SurveyedCell, settings: Settings, n_learners: int) -> tuple[int, int]:
     """How many cases a cell has, and how many it needs to be worth a verdict of its own."""
     coverage, record = cell.coverage, cell.choice.record
-    n_cases, needed = coverage.n_usual, enough_for(settings, n_learners)
+    n_cases, needed = coverage.n_units, enough_for(settings, n_learners)
     if cell.is_independent:
         n_cases = int(coverage.n_rows[coverage.has_value].min())
         if record.is_paired and not cell.choice.paired_from:
             n_cases = min(n_cases, coverage.n_held_by_most)
-    elif record.allows_for_overlap and not settings.named_test:
+    elif record.tests_the_mean and not settings.named_test:
         needed = FEWEST_FOLDS
     return n_cases, needed
 
@@ -298,7 +300,7 @@ def _least_p(cell: SurveyedCell) -> float:
     """The least p-value that any pair could have in a cell."""
     coverage, choice = cell.coverage, cell.choice
     if not cell.is_independent:
-        return choice.least_p(coverage.n_usual, coverage.n_usual)
+        return choice.least_p(coverage.n_units, coverage.n_units)
     if choice.record.is_paired and not choice.paired_from:
         return choice.least_p(coverage.n_held_by_most, coverage.n_held_by_most)
     sizes = np.sort(coverage.n_rows * coverage.has_value)[-2:].tolist()

@@ -6,10 +6,16 @@ from resultsdb.ranking.all_pairs import judge_cells
 from resultsdb.ranking.cache.analyses import Analysis, delete_ranking, saved_analyses
 from resultsdb.ranking.cache.pair_tests import PairWriter, forget_unused, schedule_tests
 from resultsdb.ranking.cache.rankings import EarlierVerdicts, store_problem, store_ranking
-from resultsdb.ranking.leaderboard import Leaderboard
+from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.verdicts import CellVerdicts, Ranking, leaderboard_rows
+from resultsdb.ranking.verdicts import (
+    CellVerdicts,
+    Ranking,
+    is_untested,
+    leaderboard_rows,
+    mean_scores,
+)
 from resultsdb.ranking.workers import Workers
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store.base import Store
@@ -91,5 +97,14 @@ def _finish(store: Store, plan: Plan, verdicts: list[CellVerdicts]) -> Ranking:
     rows = leaderboard_rows(plan, verdicts)
     cautions = remarks.cautions(store, plan, verdicts, rows)
     notes = remarks.notes(store, plan, verdicts, rows)
-    board = Leaderboard(rows, plan.across, list(map(str, cautions)), notes)
+    scores = _scores_by_measure(plan, rows) if is_untested(verdicts) else None
+    board = Leaderboard(rows, plan.across, list(map(str, cautions)), notes, scores)
     return Ranking(plan, verdicts, board, cautions)
+
+
+def _scores_by_measure(plan: Plan, rows: list[LeaderboardRow]) -> dict[str, list[float | None]]:
+    scores = {}
+    for measure in dict.fromkeys(cell.measure for cell in plan.counted):
+        of = dict(zip(plan.selection.learners.values(), mean_scores(plan, measure), strict=True))
+        scores[measure.name] = [of[row.learner] if row.rank else None for row in rows]
+    return scores

@@ -12,7 +12,7 @@ from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, tit
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Cell, Plan, cases_to_compare, least_adjusted
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.verdicts import CellVerdicts
+from resultsdb.ranking.verdicts import CellVerdicts, is_untested
 from resultsdb.stats.registry import SIGNED_RANK
 from resultsdb.stats.settings import TestName
 from resultsdb.store import catalogue, tables
@@ -68,7 +68,7 @@ def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
 
 
 def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caution]:
-    if any(cell.could_be_significant for cell in verdicts):
+    if not is_untested(verdicts):
         return []
     best = max(verdicts, key=lambda cell: cell.most_differences)
     most, needed = best.most_differences, best.fewest_enough
@@ -78,7 +78,7 @@ def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caut
         Caution(
             f"No test could have been significant: that takes {needed} {plan.across} on which two "
             f"learners differ, and no pair has more than {most}, so {least}. A tie here does not "
-            "mean that two learners are equally good.",
+            "mean that two learners are equally good. The order is by mean rank, and is untested.",
             "On few folds, --test auto needs fewer."
             if plan.settings.named_test and has_few_folds
             else "",
@@ -192,7 +192,7 @@ def _overruled(plan: Plan) -> Iterator[str]:
                 f"Test sets are taken to be {listed((f'{r:.3g}' for r in ratios), most=4)} times "
                 "the size of training sets. --test-train-ratio changes that."
             )
-    elif overlapping := [cell.choice for cell in plan.cells if cell.choice.needs_correction]:
+    elif overlapping := [cell.choice for cell in plan.cells if cell.choice.overstates]:
         yield (
             f"The cases are {reasons_of(overlapping)}, on which {named.title} tests overstate "
             "significance. --test auto allows for that."

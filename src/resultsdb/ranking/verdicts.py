@@ -17,6 +17,7 @@ from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.registry import TESTS
 from resultsdb.stats.summaries import row_statistic
+from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints, concatenate
 
 COUNTS = ("wins", "ties", "losses", "too_few")
@@ -205,7 +206,8 @@ def leaderboard_rows(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Leade
     failed = plan.cases_of_each(lambda coverage: coverage.n_failed).tolist()
     n_ranks = np.maximum((~np.isnan(plan.cell_ranks)).sum(axis=0), 1)
     mean_ranks = (np.nansum(plan.cell_ranks, axis=0) / n_ranks).tolist()
-    scores = _mean_scores(plan)
+    measure, *others = {cell.measure for cell in plan.counted}
+    scores = [None] * len(failed) if others else mean_scores(plan, measure)
     ranked, unranked = [], []
     for row, name in enumerate(plan.selection.learners.values()):
         wins, ties, losses = totals[row]
@@ -222,28 +224,39 @@ def leaderboard_rows(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Leade
             unranked.append(
                 LeaderboardRow(None, name, *nothing, missing[row], None, failed[row], None)
             )
-    return [*_in_order(ranked), *sorted(unranked, key=lambda row: row.learner)]
+    return [
+        *_in_order(ranked, is_untested(verdicts)),
+        *sorted(unranked, key=lambda row: row.learner),
+    ]
 
 
-def _mean_scores(plan: Plan) -> list[float | None]:
+def is_untested(verdicts: Sequence[CellVerdicts]) -> bool:
+    return not any(cell.could_be_significant for cell in verdicts)
+
+
+def mean_scores(plan: Plan, measure: Measure) -> list[float | None]:
     """Each learner's mean over the datasets. Where it is missing, it takes the worst value."""
-    measure, *others = {cell.measure for cell in plan.counted}
-    if others or not mean_makes_sense(measure, plan.n_datasets):
+    cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
+    if not mean_makes_sense(measure, len(cells)):
         return [None] * len(plan.selection.learners)
-    scores = plan.own_statistics
+    scores = plan.own_statistics[cells]
     if plan.settings.missing != "skip":
         worst = (np.fmin if measure.direction == "higher" else np.fmax).reduce(scores, axis=1)
-        scores = np.where(plan.present, scores, worst[:, None])
+        scores = np.where(plan.present[cells], scores, worst[:, None])
     return list(map(defined, row_statistic(scores.T, "mean")))
 
 
-def _in_order(ranked: Sequence[LeaderboardRow]) -> list[LeaderboardRow]:
-    """Sorted and numbered, and then rounded. A shared rank takes equal `loss_pct` and wins."""
-    ordered = sorted(ranked, key=lambda r: (r.loss_pct, -(r.wins or 0), r.mean_rank, r.learner))
+def _in_order(ranked: Sequence[LeaderboardRow], by_mean_rank: bool) -> list[LeaderboardRow]:
+    """Sorted and numbered, and then rounded. Learners with the same standing share a rank."""
+
+    def standing(row: LeaderboardRow) -> tuple[float | None, ...]:
+        return (row.mean_rank,) if by_mean_rank else (row.loss_pct, -(row.wins or 0))
+
+    ordered = sorted(ranked, key=lambda row: (standing(row), row.mean_rank, row.learner))
     ranks: dict[object, int] = {}
     return [
         row._replace(
-            rank=ranks.setdefault((row.loss_pct, row.wins), line),
+            rank=ranks.setdefault(standing(row), line),
             loss_pct=round(row.loss_pct or 0.0, _DECIMALS),
             mean_rank=round(row.mean_rank or 0.0, _DECIMALS),
         )

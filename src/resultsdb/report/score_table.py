@@ -66,7 +66,7 @@ def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
     of_instances = np.zeros(len(cells), bool)
     if measure.statistic != "median":
         for i, cases in enumerate(case_values(findings.ranking.plan, cells, findings.rows)):
-            of_instances[i] = cases.noun == "instance"
+            of_instances[i] = findings.plan.counted[cells[i]].choice.kind == "instances"
             spreads[i] = cases.standard_errors() if of_instances[i] else row_std(cases.values)
     return spreads, of_instances
 

@@ -19,11 +19,13 @@ class PairResults(NamedTuple):
 
     Attributes:
         n: Cases that both have. For the rank-sum test, the size of the smaller sample.
-        n_nonzero: Those of them that differ. For the rank-sum test `n`, or 0 if all are equal.
+        n_nonzero: Those of them that differ. For the rank-sum and paired t-tests `n`, or 0 if
+            all are equal.
         w_plus: The sum of the ranks where the first is larger, or its Mann-Whitney U.
         w_minus: The same for the second. (w_plus − w_minus) / (w_plus + w_minus) is the
-            rank-biserial correlation.
-        p_value: Two-sided. NaN only under the corrected t-test, where the differences are one
+            rank-biserial correlation. The paired t-test has no ranks, and only this quotient
+            has a meaning: it is the mean difference over the root of the mean squared one.
+        p_value: Two-sided. NaN only under a t-test, where the differences are one
             non-zero number, so that t is undefined, on fewer than 5 cases. On more, it is 0.
     """
 

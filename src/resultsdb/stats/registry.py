@@ -13,9 +13,12 @@ from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import PairTest, TestName
-from resultsdb.stats.t_tests import t_p_values, t_statistics
+from resultsdb.stats.t_tests import paired_t, t_p_values, t_statistics
+from resultsdb.stats.units import NO_ERROR, StandardError
 
 _CASES_THAT_MAKE_A_CONSTANT_CERTAIN = 5
+WEIGHT_WITHOUT_RANKS = 2**40
+"""A test with no ranks splits this between `w_plus` and `w_minus`, to give its effect size."""
 
 _Columns = tuple[Ints, Ints, Floats, Floats, Floats]
 
@@ -27,6 +30,7 @@ class PairsOfRows(NamedTuple):
     first: Ints
     second: Ints
     right_or_wrong: RightOrWrong | None
+    seeds: StandardError = NO_ERROR
 
     def signed_rank_sums(self, test: PairTest) -> SignedRankSums:
         if self.right_or_wrong:
@@ -44,6 +48,8 @@ class TestRecord:
         title_across_datasets: The same, where the cases are datasets and so do not overlap.
         is_paired: Whether it compares case with case, rather than two whole samples.
         allows_for_overlap: Whether it takes the ratio of test size to training size.
+        tests_the_mean: Whether it is a t-test, for which units are weighed by their size.
+        has_ranks: Whether `w_plus` and `w_minus` are sums of ranks.
         least_p: The least two-sided p-value that it could give with samples of these two sizes.
         compare: Gives the columns of `PairResults`.
     """
@@ -55,6 +61,8 @@ class TestRecord:
     allows_for_overlap: bool
     least_p: Callable[[int, int], float]
     compare: Callable[[PairsOfRows, PairTest], _Columns]
+    tests_the_mean: bool = False
+    has_ranks: bool = True
 
 
 def _signed_rank(pairs: PairsOfRows, test: PairTest) -> _Columns:
@@ -72,9 +80,23 @@ def _rank_sum(pairs: PairsOfRows, test: PairTest) -> _Columns:
 def _corrected_t(pairs: PairsOfRows, test: PairTest) -> _Columns:
     sums = pairs.signed_rank_sums(test)
     t = t_statistics(pairs.values, pairs.first, pairs.second, sums)
-    p = t_p_values(sums, t)
-    p[np.isnan(p) & (sums.n >= _CASES_THAT_MAKE_A_CONSTANT_CERTAIN)] = 0.0
-    return sums.n, sums.count, *sums.totals(), p
+    return sums.n, sums.count, *sums.totals(), _with_constants(t_p_values(sums, t), sums.n)
+
+
+def _paired_t(pairs: PairsOfRows, test: PairTest) -> _Columns:
+    n, differ, correlation, p = paired_t(pairs.values, pairs.first, pairs.second, test, pairs.seeds)
+    half = differ * WEIGHT_WITHOUT_RANKS / 2
+    lead = np.rint(half * correlation)
+    return n, n * differ, half + lead, half - lead, _with_constants(p, n)
+
+
+def _with_constants(p_values: Floats, n: Ints) -> Floats:
+    """A constant difference leaves t undefined."""
+    return np.where(np.isnan(p_values) & (n >= _CASES_THAT_MAKE_A_CONSTANT_CERTAIN), 0.0, p_values)
+
+
+def _least_t_p(m: int, n: int) -> float:
+    return 0.0 if min(m, n) > 1 else 1.0
 
 
 def _least_rank_sum_p(m: int, n: int) -> float:
@@ -106,8 +128,20 @@ CORRECTED_T = TestRecord(
     title_across_datasets="paired t",
     is_paired=True,
     allows_for_overlap=True,
-    least_p=lambda m, n: 0.0 if min(m, n) > 1 else 1.0,
+    least_p=_least_t_p,
     compare=_corrected_t,
+    tests_the_mean=True,
+)
+PAIRED_T = TestRecord(
+    name="paired-t",
+    title="paired t",
+    title_across_datasets="paired t",
+    is_paired=True,
+    allows_for_overlap=False,
+    least_p=_least_t_p,
+    compare=_paired_t,
+    tests_the_mean=True,
+    has_ranks=False,
 )
 
-TESTS = {record.name: record for record in (SIGNED_RANK, RANK_SUM, CORRECTED_T)}
+TESTS = {record.name: record for record in (SIGNED_RANK, RANK_SUM, CORRECTED_T, PAIRED_T)}

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 DEFAULT_TOLERANCE = 1e-7
 
-TestName = Literal["signed-rank", "rank-sum", "corrected-t"]
+TestName = Literal["signed-rank", "rank-sum", "corrected-t", "paired-t"]
 TestOption = Literal["auto", TestName]
 """With `auto`, the design of each dataset's cases chooses."""
 Zeros = Literal["drop", "pratt", "split"]
@@ -39,6 +39,7 @@ class PairTest:
             and then leaves them out, and "split" gives half of their ranks to each side.
         relative: Take (x − y) / (|x| + |y|) as the difference of finite values.
         test_train_ratio: Test size over training size, for the corrected t-test.
+        caps_differences: Whether the corrected t-test takes a huge difference to have diverged.
     """
 
     name: TestName = "signed-rank"
@@ -46,6 +47,7 @@ class PairTest:
     zeros: Zeros = "drop"
     relative: bool = False
     test_train_ratio: float = 0.0
+    caps_differences: bool = True
 
     def __post_init__(self) -> None:
         check_choice("test", self.name, TestName)

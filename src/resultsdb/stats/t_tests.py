@@ -1,6 +1,7 @@
-"""The corrected resampled t-test of Nadeau and Bengio, for one pair or many."""
+"""The paired t-test, and Nadeau and Bengio's correction of it, for one pair or many."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from resultsdb.stats._kernels.differences import Differences, difference_blocks, paired_differences
 from resultsdb.stats._kernels.distributions import t_cdf
+from resultsdb.stats._kernels.inner_products import difference_moments
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
-from resultsdb.stats.arrays import ONE_PAIR, Floats, Ints, as_paired, defined
+from resultsdb.stats.arrays import ONE_PAIR, Bools, Floats, Ints, as_paired, defined
+from resultsdb.stats.bits import as_bits, count_both
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest
 from resultsdb.stats.summaries import SortedRows, row_statistic
+from resultsdb.stats.units import StandardError, combined
 
 _DIVERGED = 20
 """A difference this many times the pair's median is not taken at its size."""
@@ -69,20 +73,48 @@ def corrected_t(
     )
 
 
+class PairedT(NamedTuple):
+    """One entry a pair."""
+
+    n: Ints
+    differ: Bools
+    correlation: Floats
+    """The mean difference over the root of the mean squared one, from −1 to 1."""
+    p_value: Floats
+    """NaN where the differences are one non-zero number, and the seeds do not vary."""
+
+
+def paired_t(
+    values: Floats, first: Ints, second: Ints, test: PairTest, seeds: StandardError
+) -> PairedT:
+    """No finite difference is capped. The variance between each row's `seeds` is added."""
+    held = as_bits(~np.isnan(values))
+    n, sizes = count_both(held, held, first, second), np.bitwise_count(held).sum(axis=1)
+    mean, sd = np.full((2, len(first)), np.nan)
+    is_plain = (n == sizes[first]) & (n == sizes[second]) & (n > 1)
+    with np.errstate(all="ignore"):
+        if is_plain.any() and not test.relative and test.tolerance <= DEFAULT_TOLERANCE:
+            pairs = first[is_plain], second[is_plain]
+            mean[is_plain], sd[is_plain] = difference_moments(values, *pairs, n[is_plain])
+        rest, uncapped = np.flatnonzero(~np.isfinite(sd)), replace(test, caps_differences=False)
+        mean[rest], sd[rest] = _moments(values, first[rest], second[rest], uncapped, n[rest])
+        of_units = StandardError(sd / np.sqrt(n), n.astype(np.float64) - 1)
+        error = combined(of_units, seeds.of_rows(first), seeds.of_rows(second))
+        differ = (mean != 0) | (sd > 0)
+        p_value = np.where(differ, 2 * t_cdf(-np.abs(mean / error.size), error.df), 1.0)
+        correlation = np.where(differ, mean / np.hypot(mean, sd * np.sqrt(1 - 1 / n)), 0.0)
+    return PairedT(n, differ, correlation, p_value)
+
+
 def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums) -> Floats:
-    """Each pair's t, given its signed-rank sums. NaN where the differences do not vary."""
-    t, all_differ = np.empty(len(first)), sums.count == values.shape[1]
+    """Each pair's corrected t, given its rank sums. NaN where the differences do not vary."""
+    all_differ = sums.count == values.shape[1]
     # One pair with equal values has its whole block searched for them, so those go together.
-    order = np.argsort(all_differ, kind="stable")
-    blocks = difference_blocks(values, first[order], second[order], sums.test, all_differ[order])
+    order, t = np.argsort(all_differ, kind="stable"), np.empty(len(first))
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        for block in blocks:
-            pairs = order[block.pairs]
-            if block.absent is not None:
-                block.gaps[block.absent] = np.nan
-            bounds = _capped_bounds(block, sums.count[pairs])
-            ratio = _mean_over_sd(block, sums.n[pairs], *bounds)
-            t[pairs] = np.where(equal(*bounds, sums.test.tolerance), np.nan, ratio)
+        pairs = first[order], second[order]
+        mean, sd = _moments(values, *pairs, sums.test, sums.n[order], sums.count[order])
+        t[order] = np.where(sd > 0, mean / sd, np.nan)
         return t / np.sqrt(1 / sums.n + sums.test.test_train_ratio)
 
 
@@ -91,19 +123,44 @@ def t_p_values(sums: SignedRankSums, t: Floats) -> Floats:
     return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1))
 
 
-def _capped_bounds(block: Differences, n_nonzero: Ints) -> tuple[Floats, Floats]:
+def _moments(
+    values: Floats,
+    first: Ints,
+    second: Ints,
+    test: PairTest,
+    n: Ints,
+    n_nonzero: Ints | None = None,
+) -> Floats:
+    """[2, pairs]: the mean and SD of the differences themselves. The SD of equal ones is 0."""
+    moments = np.empty((2, len(first)))
+    all_differ = None if n_nonzero is None else n_nonzero == values.shape[1]
+    diverged = _DIVERGED if test.caps_differences else math.inf
+    for block in difference_blocks(values, first, second, test, all_differ):
+        pairs = block.pairs
+        counts = np.count_nonzero(block.gaps, axis=1) if n_nonzero is None else n_nonzero[pairs]
+        if block.absent is not None:
+            block.gaps[block.absent] = np.nan
+        least, greatest = _capped_bounds(block, counts, diverged)
+        mean, sd = _mean_and_sd(block, n[pairs], least, greatest)
+        is_constant = equal(least, greatest, test.tolerance) | (counts == 0)
+        moments[0, pairs] = np.where(is_constant, np.nan_to_num(least / 2 + greatest / 2), mean)
+        moments[1, pairs] = np.where(is_constant, 0, sd)
+    return moments
+
+
+def _capped_bounds(block: Differences, n_nonzero: Ints, diverged: float) -> tuple[Floats, Floats]:
     """Cap the differences that diverged, and give each pair's least and greatest."""
     gaps, starts = block.gaps, np.arange(0, block.gaps.size, block.gaps.shape[1])
     least, greatest = (pick.reduceat(gaps.ravel(), starts) for pick in (np.fmin, np.fmax))
     sizes = np.abs(gaps, out=block.scratch)
     # Where over half are near the largest, so is the median, and nothing needs sorting.
-    is_large = sizes > np.maximum(-least, greatest)[:, None] / _DIVERGED
+    is_large = sizes > np.maximum(-least, greatest)[:, None] / diverged
     n_large = np.add.reduceat(is_large.ravel().view(np.uint8), starts, dtype=np.int32)
     rows = np.flatnonzero((2 * n_large <= n_nonzero) & (n_nonzero > 0))
     if len(rows):
         sizes = sizes[rows]
         median = SortedRows(np.where(sizes > 0, sizes, np.nan)).median()[:, None]
-        is_plain = (sizes <= _DIVERGED * median) & (sizes < np.inf)
+        is_plain = (sizes <= diverged * median) & (sizes < np.inf)
         largest = np.max(sizes, axis=1, where=is_plain, initial=0)
         cap = np.where(largest > 0, largest, 1.0)
         gaps[rows] = np.clip(gaps[rows], -cap[:, None], cap[:, None])
@@ -112,7 +169,9 @@ def _capped_bounds(block: Differences, n_nonzero: Ints) -> tuple[Floats, Floats]
     return least, greatest
 
 
-def _mean_over_sd(block: Differences, n: Ints, least: Floats, greatest: Floats) -> Floats:
+def _mean_and_sd(
+    block: Differences, n: Ints, least: Floats, greatest: Floats
+) -> tuple[Floats, Floats]:
     # On a scale from -1 to 1, nothing overflows and little cancels.
     gaps, middle, reach = block.gaps, least / 2 + greatest / 2, greatest / 2 - least / 2
     gaps -= middle[:, None]
@@ -121,7 +180,7 @@ def _mean_over_sd(block: Differences, n: Ints, least: Floats, greatest: Floats) 
         gaps[block.absent] = 0
     squares = _exact_sums(np.square(gaps, out=block.scratch), n)
     total = _exact_sums(gaps, n)
-    return np.asarray((middle / reach + total / n) / np.sqrt((squares - total**2 / n) / (n - 1)))
+    return middle + reach * (total / n), reach * np.sqrt((squares - total**2 / n) / (n - 1))
 
 
 def _exact_sums(terms: Floats, n: Ints) -> Floats:

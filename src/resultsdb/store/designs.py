@@ -24,8 +24,10 @@ def read_designs(store: Store, which: sa.ColumnElement[bool]) -> dict[int, Desig
     datasets = tables.datasets
     query = sa.select(datasets.c.id, *datasets.c[STORED]).where(which)
     return {
-        dataset: Design(frozenset(), None, cases_are, folds, ratio, bool(by_order), bool(by_user))
-        for dataset, cases_are, folds, ratio, by_order, by_user in store.rows(query)
+        dataset: Design(
+            **{name: value for name, value in zip(STORED, stored, strict=True) if value}
+        )
+        for dataset, *stored in store.rows(query)
     }
 
 
@@ -76,17 +78,21 @@ class Designs:
 
     def of_cases(self, dataset_id: int, case_ids: Ints, measure: Measure) -> CaseParts:
         """The measures of one dataset can differ: accuracy by instance, say, and AUC by fold."""
-        is_accuracy = name_key(measure.name) == ACCURACY
-        if measure.from_predictions or (is_accuracy and dataset_id in self.accuracy_by_instance):
+        if measure.from_predictions or self.is_accuracy_by_instance(dataset_id, measure):
             # `ScoreReader` has already averaged each instance's predictions.
             return CaseParts(Design(frozenset({"instance"}), "instance"), {"instance": case_ids})
         return self.of_labels(dataset_id, case_ids, measure)
+
+    def is_accuracy_by_instance(self, dataset_id: int, measure: Measure) -> bool:
+        return name_key(measure.name) == ACCURACY and dataset_id in self.accuracy_by_instance
 
     def of_labels(self, dataset_id: int, case_ids: Ints, measure: Measure) -> CaseParts:
         """The same, for the cases under which the measure's scores were given."""
         design = replace(
             self.stated[dataset_id], bare=self.bare_parts.get((dataset_id, measure.id))
         )
+        if design.cases_are == "resamples" and design.bare in (None, "fold"):
+            design = replace(design, bare="repeat")
         spelled = {part: look_up(*known, case_ids) for part, known in self._spelled.items()}
         is_bare = case_ids != self._empty_label
         for codes in spelled.values():

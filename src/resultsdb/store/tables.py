@@ -101,6 +101,8 @@ datasets = _named(
     *_optional(sa.Boolean, "instances_repeat"),
     # Set once it has predicted classes: whether their accuracy is tested on instances.
     *_optional(sa.Boolean, "accuracy_by_instance"),
+    # More of its design.
+    *_optional(sa.String, "cluster_tag", "time_tag"),
 )
 
 tags_of_datasets = _tags("tags_of_datasets", "dataset")
@@ -261,7 +263,7 @@ saved_analyses = _named(
 
 # Raise this with any change to how verdicts are reached: what is cached is then recomputed.
 # The views hold the number too, so it takes a new revision of the schema.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 # One learner's scores in one cell, as they were when they were tested by one method.
 tested_runs = sa.Table(

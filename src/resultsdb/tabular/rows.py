@@ -25,3 +25,5 @@ class Rows:
     """The answer, where it is a text and not a table."""
     exit_code: int = 0
     """What the command ends with, where the answer is meant for a script."""
+    printed: "Rows | None" = None
+    """Other columns for the same rows, which serve people better than these."""

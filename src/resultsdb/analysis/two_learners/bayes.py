@@ -21,6 +21,7 @@ from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.registry import CORRECTED_T
+from resultsdb.stats.summaries import row_std
 from resultsdb.tabular.rows import Rows
 
 BayesTest = Literal["correlated-t", "signed-rank"]
@@ -45,6 +46,8 @@ class _CorrelatedT:
     def row(self, pairing: Pairing) -> _Row:
         a, b = pairing.values * pairing.sign
         ratio, tolerance = pairing.cell.choice.test_train_ratio, self.settings.tolerance
+        if pairing.cell.choice.seeds_vary and (spread := row_std((a - b)[None])[0]):
+            ratio += np.sum((pairing.grid.units.seeds.size / spread) ** 2)
         try:
             result = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
         except ValueError:

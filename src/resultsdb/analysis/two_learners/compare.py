@@ -149,8 +149,8 @@ def _evidence(pair: Differences) -> Evidence:
     return row._replace(
         n=int(pair.n[0]),
         n_nonzero=int(tests["n_nonzero"]),
-        w_plus=defined(tests["twice_w_plus"] / 2),
-        w_minus=defined(tests["twice_w_minus"] / 2),
+        w_plus=defined(tests["twice_w_plus"] / 2) if cell.choice.record.has_ranks else None,
+        w_minus=defined(tests["twice_w_minus"] / 2) if cell.choice.record.has_ranks else None,
         p_value=defined(pair.p_value[0]),
         p_adjusted=defined(pair.p_adjusted[0]),
         statistic=defined(tests["first_statistic"]),

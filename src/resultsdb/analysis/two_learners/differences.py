@@ -174,7 +174,7 @@ class Differences:
 
     def cases(self) -> CaseValues:
         """Every learner's, on one dataset."""
-        return in_units(self._filled.values, self.cell, self.plan.settings)
+        return in_units(self._filled, self.cell, self.plan.settings)
 
     def _on_cases(self) -> Uncertain:
         gaps = np.array(_unknown(len(self.first)))
@@ -188,9 +188,9 @@ class Differences:
         for index in split(codes, len(kinds)):
             pairs = paired[index]
             rows, places = distinct(np.append(self.first[pairs], self.second[pairs]))
-            values = self._filled.of_rows(rows).values
-            shared = np.where(np.isnan(values).any(axis=0), np.nan, values)
-            cases = in_units(shared, self.cell, self.plan.settings)
+            grid = self._filled.of_rows(rows)
+            shared = np.where(np.isnan(grid.values).any(axis=0), np.nan, grid.values)
+            cases = in_units(replace(grid, values=shared), self.cell, self.plan.settings)
             gaps[:, pairs] = cases.gaps(places[: len(pairs)], places[len(pairs) :], True)
         return Uncertain(*gaps)
 

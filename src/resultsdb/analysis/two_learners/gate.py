@@ -259,7 +259,7 @@ def _p_collapse(pairs: Differences) -> Floats:
         return np.where(is_infinite, 0.0, 1.0)
     cases = pairs.cases()
     new, old = (Uncertain(*np.array(cases.means())[:, r]) for r in (pairs.first, pairs.second))
-    worst = (np.fmin if pairs.sign > 0 else np.fmax).reduce(cases.values[pairs.first], axis=1)
+    worst = (np.fmin if pairs.sign > 0 else np.fmax).reduce(cases.scores[pairs.first], axis=1)
     swollen = np.fmin(fdtri(new.n - 1, old.n - 1, 1 - _SWOLLEN_BY_CHANCE), _SWOLLEN)
     has_swollen = new.n * new.error**2 > swollen * old.n * old.error**2
     error = old.error * np.sqrt(1 + old.n / np.maximum(new.n, 1))

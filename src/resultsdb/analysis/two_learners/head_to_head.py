@@ -75,10 +75,13 @@ class Pairing:
         """Whether only a test that allows for the overlap of the cases is valid."""
         return self.cell.choice.needs_correction
 
-    @property
+    @cached_property
     def values(self) -> Floats:
-        """[2, cases]: NaN where a learner has no such case, and infinitely bad where it failed."""
-        return self._prepared.values
+        """[2, units]: NaN where a learner has no such unit, and infinitely bad where it failed."""
+        if not self.cell.choice.record.is_paired:
+            return self._prepared.unit_means
+        pair = self._prepared.paired_units(*ONE_PAIR, self.cell.rules.test)
+        return pair.values[np.append(pair.first, pair.second)]
 
     @cached_property
     def tests(self) -> TestedPairs:

@@ -28,6 +28,7 @@ from resultsdb.stats.effect_sizes import EffectName
 from resultsdb.stats.registry import RANK_SUM, SIGNED_RANK, TestRecord
 from resultsdb.stats.settings import Alternative
 from resultsdb.store import catalogue, tables
+from resultsdb.tabular.grouping import Floats
 from resultsdb.tabular.rows import Rows
 
 _NULL = ("null_mean", "null_sd", "z", "critical_value", "p_value", "method")
@@ -258,7 +259,7 @@ def _differences(question: Question, pair: HeadToHead) -> Rows:
     table = stats.signed_rank_table(
         a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=pairing.is_relative
     )
-    columns = [list(map(defined, values)) for values in (*pairing.grid.values, *table)]
+    columns = [list(map(defined, values)) for values in (*_shown(pairing), *table)]
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
     first = "case" if pairing.dataset else "dataset"
@@ -270,7 +271,7 @@ def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
     pairing = _only_pairing(pair)
     (a, b), labels = pairing.values, _labels(question, pairing)
     table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
-    values = map(defined, pairing.grid.values[table.sample, table.position])
+    values = map(defined, _shown(pairing)[table.sample, table.position])
     rows = [
         ((pair.a, pair.b)[sample], labels[position], value, float(rank))
         for value, sample, position, rank in zip(values, *table[1:], strict=True)
@@ -296,7 +297,12 @@ def _labels(question: Question, pairing: Pairing) -> list[str]:
     table = tables.cases if pairing.dataset else tables.datasets
     ids = pairing.grid.case_ids.tolist()
     names = catalogue.names_of(question.store, table, ids)
-    return [names.get(case, "") for case in ids]
+    return pairing.grid.units.labels(pairing.grid.case_ids, names)
+
+
+def _shown(pairing: Pairing) -> Floats:
+    """A failed case has no value to show, unless it is averaged with others."""
+    return pairing.values if pairing.grid.units.groups else pairing.grid.values
 
 
 _TAILS: dict[int, Alternative] = {2: "two-sided", 1: "less"}

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.design import CasesAre, Design, Part
+from resultsdb.experiment.design import STATED, CasesAre, Design, Part
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load.intake import Intake
@@ -26,12 +27,14 @@ _CASES_ARE: dict[Part, str] = {
 _RATIO_TOLERANCE = 0.1
 
 
-def stated_design(cases_are: CasesAre | None, folds: int | None, ratio: float | None) -> Design:
+def stated_design(
+    cases_are: CasesAre | None, folds: int | None, ratio: float | None, cluster: str | None = None
+) -> Design:
     """What the user's options say."""
     if ratio is not None and not 0 < ratio < math.inf:
         raise ResultsError(f"--test-train-ratio must be above 0, such as 0.25, and not {ratio}.")
-    is_stated = bool(cases_are or folds or ratio)
-    return Design(cases_are=cases_are, folds=folds, test_train_ratio=ratio, by_user=is_stated)
+    design = Design(cases_are=cases_are, folds=folds, test_train_ratio=ratio, cluster_tag=cluster)
+    return replace(design, by_user=bool(design.settings()))
 
 
 def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stated: Design) -> bool:
@@ -89,10 +92,10 @@ def merge_designs(old: Design, new: Design, dataset: str) -> Design:
     """Each fills the other's gaps. The user outranks a file, and two files must agree."""
     first, second = (new, old) if new.by_user else (old, new)
     settled: dict[str, Any] = {}
-    for field in ("cases_are", "folds", "test_train_ratio"):
+    for field in STATED:
         one, other = getattr(first, field), getattr(second, field)
         if one and other and not first.by_user and not _agree(one, other):
-            option = "--" + field.replace("_", "-")
+            option = "--" + field.replace("_tag", "_column").replace("_", "-")
             raise ResultsError(
                 f"Results for {dataset} disagree on their design, so nothing was stored. Pass "
                 f"{option} {_spell(one)} or {option} {_spell(other)} to say which is right, or "
@@ -105,7 +108,7 @@ def merge_designs(old: Design, new: Design, dataset: str) -> Design:
 def _agree(one: Any, other: Any) -> bool:
     if isinstance(one, float):
         return math.isclose(one, other, rel_tol=_RATIO_TOLERANCE)
-    return bool(one == other)
+    return name_key(str(one)) == name_key(str(other))
 
 
 def _spell(value: Any) -> str:

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from resultsdb.ranking.pair_tests import Rules, TestedPairs
 from resultsdb.ranking.plan import Cell, Plan
+from resultsdb.stats.registry import WEIGHT_WITHOUT_RANKS
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -102,6 +103,8 @@ def as_tested(stored: TestedPairs, cell: Cell) -> TestedPairs:
         ranked = stored["n_nonzero"].astype(np.int64) if zeros == "drop" else n
         unsigned = n - stored["n_nonzero"] if zeros == "pratt" else 0
         paired = ranked * (ranked + 1) - unsigned * (unsigned + 1)
+        if not cell.choice.record.has_ranks:
+            paired = np.where(stored["n_nonzero"] > 0, 2 * WEIGHT_WITHOUT_RANKS, 0)
         total = np.where(stored["n_larger"] > 0, 2 * n * stored["n_larger"], paired)
         pairs["twice_w_minus"] = total - stored["twice_w_plus"]
     return pairs

@@ -23,7 +23,8 @@ SHOWN_SETTINGS = ("test", "correction", "missing", "alpha", "tolerance", "min_ef
 
 def store_ranking(store: Store, study: Study, analysis: Analysis, ranking: Ranking) -> None:
     board, selection = ranking.leaderboard, ranking.plan.selection
-    remarks = json.dumps({"warnings": board.warnings, "notes": board.notes})
+    said = ("warnings", "notes", "untested_scores")
+    remarks = json.dumps({name: getattr(board, name) for name in said})
     _replace(
         store,
         study,

@@ -105,7 +105,7 @@ class Cases(NamedTuple):
             return cls._unranked(findings, top)
         matrix, shown = findings.statistics(measure), findings.first(top)
         every = case_values(findings.plan, findings.cells_of(measure), findings.rows)
-        values = [cases.values[shown] for cases in every]
+        values = [cases.scores[shown] for cases in every]
         label = statistic = measure.name
         if measure.statistic == "mean":
             statistic = f"mean {measure.name}"

@@ -148,7 +148,7 @@ def _results(findings: Findings, measure: Measure) -> tuple[list[Floats], str]:
     """[learners, results] for each dataset: its independent runs, else its one statistic."""
     every = list(case_values(findings.ranking.plan, findings.cells_of(measure), findings.rows))
     if len(every) == 1 or all(cases.noun == "run" for cases in every):
-        return [cases.values for cases in every], every[0].noun
+        return [cases.scores for cases in every], every[0].noun
     return list(findings.statistics(measure).values[:, :, None]), "dataset"
 
 

@@ -49,6 +49,8 @@ def _lines(rows: Rows, format: Format, width: int | None) -> list[str]:
         return []
     if isinstance(rows, LaidOutRows) and format != "csv":
         return rows.layout(format, width)
+    if rows.printed and format != "csv":
+        rows = rows.printed
     match format:
         case "csv":
             return as_csv(rows)

@@ -12,7 +12,7 @@ def normal_cdf(z: Floats) -> Floats:
     return np.fromiter(map(math.erfc, (z * -math.sqrt(0.5)).tolist()), np.float64, len(z)) / 2
 
 
-def t_cdf(t: Floats, df: Ints) -> Floats:
+def t_cdf(t: Floats, df: Floats | Ints) -> Floats:
     """P(T ≤ t) for Student's t."""
     from scipy.special import stdtr
 

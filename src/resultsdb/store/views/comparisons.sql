@@ -1,6 +1,7 @@
 -- One row per verdict, from each side. dataset is NULL where learners are compared across
 -- datasets. w_plus sums the ranks where learner has the larger value. effect_size is the
 -- rank-biserial correlation, positive where learner is better. test is NULL where one is missing.
+-- The paired t-test has no ranks. Its effect_size is the mean difference over their root mean square.
 
 -- Names are joined first, so that a filter on them narrows the pairs before any test is read.
 with pairs as (
@@ -46,6 +47,8 @@ evidence as (
         cast(
             case
                 when n_larger > 0 then 2 * cast(n as bigint) * n_larger
+                -- With no ranks, twice 2^40 is split between the sides to give the effect size.
+                when test = 'paired-t' then least(n_nonzero, 1) * 2199023255552
                 when zeros = 'drop' then cast(n_nonzero as bigint) * (n_nonzero + 1)
                 when zeros = 'pratt' then cast(n_nonzero as bigint) * (2 * n - n_nonzero + 1)
                 else cast(n as bigint) * (n + 1)
@@ -129,8 +132,8 @@ select
     reason,
     n,
     n_nonzero,
-    w_plus,
-    w_minus,
+    case when test <> 'paired-t' then w_plus end as w_plus,
+    case when test <> 'paired-t' then w_minus end as w_minus,
     p_value,
     p_adjusted,
     statistic,
