@@ -15,8 +15,12 @@ _NEW_TABLES = {
     "tags_of_cases": """
         dataset_id integer not null, key_id integer not null, instance_id integer not null,
         ingest_id integer not null, value_id integer not null""",
+    "score_rows": """
+        analysis_id integer not null, line integer not null, measure_id integer not null,
+        learner_id integer not null, rank integer not null, aggregate varchar not null,
+        estimate double precision, low double precision, high double precision""",
 }
-_NEW_VIEWS = {"case_tags"}
+_NEW_VIEWS = {"case_tags", "learner_scores"}
 _ON_POSTGRES = [
     "alter table case_tag_keys add primary key (id),"
     " add constraint case_tag_keys_key unique (study_id, key),"

@@ -28,6 +28,7 @@ VIEWS = {
     "from_predictions",
     "dataset_tags": "study dataset key value",
     "learner_tags": "study learner key value",
+    "learner_scores": "study analysis measure aggregate rank learner estimate low high is_current",
     "case_tags": "study dataset instance key value",
     "ingest_log": "study ingest_id file checksum rows time layout",
     "run_info": "study learner dataset case_label key value ingest_id",

@@ -47,6 +47,7 @@ def fill(db):
     columns = ["learner", "dataset", "instance", "actual", "predicted"]
     numbers = [(n, "d", i, i / 2, i / 2 + k / 3) for k, n in enumerate("AB") for i in range(9)]
     db.ingest(pd.DataFrame(numbers, columns=columns), study="numbers")
+    db.scores(study="numbers", aggregate="win-rate", save_as="scored")
     classes = [
         (n, "d", i, "xy"[i % 2], "xy"[i * k % 2]) for k, n in enumerate("AB") for i in range(14)
     ]

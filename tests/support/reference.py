@@ -583,7 +583,8 @@ def mean_ranks(own, measures, ranked, skip, tolerance):
 
 def mean_scores(own, measures, ranked, skip):
     (name, *others), n_datasets = {name for _, name in own}, len(own)
-    if others or (measures[name].has_units and n_datasets > 1):
+    is_unbounded = measures[name].has_units or name in ERROR_MEASURES.keys() - {"pred25"}
+    if others or (is_unbounded and n_datasets > 1):
         return {}
     worst = max if measures[name].direction == "lower" else min
     found = {

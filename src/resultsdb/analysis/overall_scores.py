@@ -1,7 +1,7 @@
 """How good each learner is: one score over the datasets, with a 95% interval."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from itertools import chain
 
 import numpy as np
@@ -11,15 +11,16 @@ from resultsdb.analysis.wording import left_out
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import is_share
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.plan import Plan, mean_makes_sense
+from resultsdb.ranking.plan import Plan, is_bounded
+from resultsdb.ranking.settings import Settings
 from resultsdb.stats import aggregates, intervals
 from resultsdb.stats.aggregates import AGGREGATES, Aggregate, Contest
-from resultsdb.stats.arrays import defined
+from resultsdb.stats.arrays import Ints, defined
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE, Estimates
 from resultsdb.stats.settings import AggregateName
 from resultsdb.stats.stability import shared_ranks
 from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Floats, Ints
+from resultsdb.tabular.grouping import Floats
 from resultsdb.tabular.rows import Rows
 
 _MOST_DRAWS = 200_000_000
@@ -33,6 +34,11 @@ class Scoring:
     normalize: bool = False
     resamples: int = 1000
     seed: int = 0
+    weight_by: str | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Scoring":
+        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
 
     @property
     def draws(self) -> str:
@@ -44,6 +50,7 @@ class MeasureScores:
     """The ranked learners, the best first. NaN bounds mean that there is no honest interval."""
 
     measure: Measure
+    aggregate: AggregateName
     title: str
     """What the estimates are, such as `mean accuracy` or `win rate in rmse`."""
     higher_is_better: bool
@@ -70,6 +77,21 @@ class _Field:
     """Places in `plan.counted`, in order of name, so that draws ignore the order of ingestion."""
     rows: Ints
     statistics: Floats  # [datasets, learners]
+    groups: Ints
+    """For each dataset, numbered from 0. They weigh the same, and by default each has one."""
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.groups.max()) + 1
+
+    @property
+    def group_sizes(self) -> Ints:
+        """For each dataset."""
+        return np.bincount(self.groups)[self.groups]
+
+    @property
+    def units(self) -> str:
+        return "datasets" if self.n_groups == len(self.cells) else "groups of datasets"
 
     @property
     def is_higher(self) -> bool:
@@ -91,21 +113,23 @@ class _Field:
 
 
 def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> MeasureScores:
-    how, field = how or Scoring(), _field(plan, measure)
-    n_datasets = len(field.cells)
+    how = how or Scoring()
+    field = _field(plan, measure, how.weight_by)
     name = how.aggregate or (
-        "mean" if how.normalize or mean_makes_sense(measure, n_datasets) else "win-rate"
+        "mean" if how.normalize or is_bounded(measure, field.statistics) else "win-rate"
     )
     kind = AGGREGATES[name]
     _check(field, kind, how)
     if kind.pools_runs:
         estimates, method, needs = _of_pooled_runs(field, how)
-    elif n_datasets < FEWEST_TO_RESAMPLE:
+    elif field.n_groups < FEWEST_TO_RESAMPLE:
         estimates, method, needs = _from_cases(field, kind, how)
     else:
         contest = field.contest(field.statistics, kind, how.normalize)
-        estimates = aggregates.over_datasets(kind, contest, how.resamples, how.seed)
-        method, needs = f"{how.draws} of the {n_datasets:,} datasets", ""
+        estimates = aggregates.over_datasets(
+            kind, contest, how.resamples, how.seed, groups=field.groups
+        )
+        method, needs = f"{how.draws} of the {field.n_groups:,} {field.units}", ""
 
     is_in_units = kind.has_units and not how.normalize
     is_higher = field.is_higher or not is_in_units
@@ -116,6 +140,8 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     subject = f"normalized {measure.name}" if how.normalize and kind.has_units else measure.name
     title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
     said = list(_caveats(estimates, names, needs, field, kind, is_in_units))
+    if how.weight_by:
+        said.insert(0, (_weighting(field, how.weight_by), ""))
     notes = [f"{caveat} {hint}".strip() for caveat, hint in said]
     if not np.isnan(estimates.low).all():
         notes.insert(0, f"low and high are 95% intervals, from {method}.")
@@ -123,15 +149,30 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     estimate, low, high = (figures[order] for figures in estimates)
     learners, ranks = [names[i] for i in order], ranks[order]
     return MeasureScores(
-        measure, title, is_higher, learners, ranks, estimate, low, high, method, caveats, notes
+        measure,
+        name,
+        title,
+        is_higher,
+        learners,
+        ranks,
+        estimate,
+        low,
+        high,
+        method,
+        caveats,
+        notes,
     )
 
 
-def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
+def every_measure(plan: Plan, how: Scoring) -> list[MeasureScores]:
     in_use = {cell.measure for cell in plan.counted}
-    every = [
+    return [
         scores_of(plan, measure, how) for measure in plan.selection.measures if measure in in_use
     ]
+
+
+def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
+    every = every_measure(plan, how)
     rows = [
         (int(rank), learner, scored.measure.name, *map(defined, figures))
         for scored in every
@@ -151,7 +192,7 @@ def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
     return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=details)
 
 
-def _field(plan: Plan, measure: Measure) -> _Field:
+def _field(plan: Plan, measure: Measure, weight_by: str | None) -> _Field:
     datasets, rows = plan.selection.datasets, np.flatnonzero(plan.is_ranked)
     cells = [
         i
@@ -161,7 +202,27 @@ def _field(plan: Plan, measure: Measure) -> _Field:
     cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
     if not cells:
         raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
-    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows])
+    groups = _groups(plan, [plan.counted[i].key.dataset_id for i in cells], weight_by)
+    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows], groups)
+
+
+def _groups(plan: Plan, dataset_ids: list[int], tag: str | None) -> Ints:
+    """A dataset without the tag is a group of its own."""
+    values = {} if tag is None else plan.selection.dataset_groups(tag)
+    numbers: dict[str | int, int] = {}
+    keys = (values.get(dataset_id, dataset_id) for dataset_id in dataset_ids)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _weighting(field: _Field, tag: str) -> str:
+    values, plan = field.plan.selection.dataset_groups(tag), field.plan
+    dataset_ids = (plan.counted[i].key.dataset_id for i in field.cells)
+    untagged = listed(plan.selection.datasets[i] for i in dataset_ids if i not in values)
+    alone = f" Each dataset without that tag is a group of its own: {untagged}." if untagged else ""
+    return (
+        f"Each {tag} weighs the same, so {counted(len(field.cells), 'dataset')} count as "
+        f"{field.n_groups:,}.{alone}"
+    )
 
 
 def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
@@ -172,6 +233,10 @@ def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
         raise ResultsError(f"The {kind.title} has a scale of its own. Drop --normalize.")
     if len(field.cells) < kind.fewest_datasets:
         raise ResultsError(f"The {kind.title} needs several datasets. Pass another --aggregate.")
+    if kind.pools_runs and field.measure.statistic == "root_mean":
+        raise ResultsError(
+            f"A single prediction has no {field.measure.name}. Pass another --aggregate."
+        )
     if plan.settings.missing == "skip" and np.isnan(field.statistics).any():
         raise ResultsError(
             "Some learners lack datasets, and scores over different datasets cannot be compared. "
@@ -210,7 +275,7 @@ def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
         runs.append(values)
         ratios.append(cases.test_train_ratio)
     estimates = aggregates.interquartile_mean(
-        runs, test_train_ratio=ratios, resamples=how.resamples, seed=how.seed
+        runs, test_train_ratio=ratios, groups=field.groups, resamples=how.resamples, seed=how.seed
     )
     sizes = np.array([(~np.isnan(values)).sum(axis=1).min() for values in runs])
     has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
@@ -224,32 +289,41 @@ def _from_cases(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates
     every = list(field.cases())
     sizes = np.array([(~np.isnan(cases.values)).sum(axis=1) for cases in every])
     terms = kind.terms(field.contest(field.statistics, kind, how.normalize))
+    terms, weights = aggregates.group_means(terms, field.groups), 1 / field.group_sizes
     finish = kind.finish(terms)
     estimate = finish(terms.mean(axis=0, keepdims=True))[0]
-    df = np.maximum(sizes - 1, 0).sum(axis=0) * (sizes != 1).all(axis=0)
+    df = (weights @ np.maximum(sizes - 1, 0)).round() * (sizes != 1).all(axis=0)
     source = listed(dict.fromkeys(cases.description for cases in every))
     if kind.has_units and not how.normalize and every[0].statistic == "mean":
-        estimates, name = _of_means(field.measure, every, estimate)
+        estimates, name = _of_means(field, every, estimate)
         method, fewest = f"{name} over {source}", FEWEST_CASES
     else:
         draws = np.zeros((how.resamples, len(field.rows)))
-        for number, cases in enumerate(every):
-            statistics = cases.resampled(how.resamples, how.seed + number)
-            draws += kind.terms(field.contest(statistics, kind, how.normalize)) / len(every)
-        estimates = intervals.percentile_interval(estimate, finish(draws), sizes.sum(axis=0), df)
+        for cases, group, weight in zip(every, field.groups.tolist(), weights, strict=True):
+            # One seed for a group, so that variants with the same cases get the same draws.
+            statistics = cases.resampled(how.resamples, how.seed + group)
+            contest = field.contest(statistics, kind, how.normalize)
+            draws += kind.terms(contest) * weight / field.n_groups
+        n_cases = (weights @ sizes).round()
+        estimates = intervals.percentile_interval(estimate, finish(draws), n_cases, df)
         method, fewest = f"{how.draws} of {source}", FEWEST_TO_RESAMPLE
     needs = f"{fewest} cases"
     if len(every) > 1:
         method += ", and so hold for these datasets only"
-        needs = f"{FEWEST_TO_RESAMPLE} datasets, or 2 cases on each and {fewest - 1} besides"
+        needs = f"{FEWEST_TO_RESAMPLE} {field.units}, or 2 cases on each and {fewest - 1} besides"
     has_few = (df[sizes.any(axis=0)] < fewest - 1).any()
     return estimates, method, needs if has_few else ""
 
 
-def _of_means(measure: Measure, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
+def _of_means(field: _Field, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
     """With the method's name. No error is below 0, and no share above 1."""
-    means = [cases.means() for cases in every]
-    weights = np.full(len(means), 1 / len(means))
+    measure, sizes = field.measure, field.group_sizes
+    # A group's datasets may well err together, so they are no surer than one of them.
+    means = [
+        mean._replace(error=mean.error * size**0.5, df=mean.df / size)
+        for mean, size in zip((cases.means() for cases in every), sizes, strict=True)
+    ]
+    weights = 1 / sizes / field.n_groups
     mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]
     _, low, high = mean.interval()
     values = np.hstack([cases.scores for cases in every])
@@ -269,7 +343,7 @@ def _caveats(
     is_in_units: bool,
 ) -> Iterator[tuple[str, str]]:
     """Each with any option that helps."""
-    is_empty, n_datasets = np.isnan(estimates.low), len(field.cells)
+    is_empty = np.isnan(estimates.low)
     if kind.needs_baseline and not is_empty.all():
         is_empty &= field.rows != field.plan.baseline_row
     without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
@@ -286,5 +360,5 @@ def _caveats(
         what = counted(gaps, "missing result")
         fate = "level with the baseline" if kind.needs_baseline else "last, with the worst value,"
         yield f"Counted as {fate} in {field.measure.name}: {what}.", ""
-    if is_in_units and not mean_makes_sense(field.measure, n_datasets):
+    if is_in_units and not is_bounded(field.measure, field.statistics):
         yield "Datasets with large values weigh the most.", "--normalize evens them out."

@@ -12,7 +12,7 @@ from resultsdb.ranking.cells import SurveyedCell, own_values, tested_cells
 from resultsdb.ranking.choice import CaseKind
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.plan import Cell, Plan
-from resultsdb.ranking.selection import matching, ranked_by_default, select, sole_measure
+from resultsdb.ranking.selection import measures_named, ranked_by_default, select, sole_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats import intervals
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Uncertain
@@ -23,7 +23,7 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.tabular.grouping import Flags, Floats, Ints
 
-_RESAMPLES_OF_A_MEDIAN = 1000
+_RESAMPLES_OF_A_GAP = 1000
 _NOUNS: dict[CaseKind, str] = {
     "instances": "instance",
     "folds": "fold",
@@ -81,7 +81,7 @@ class CaseValues:
     scores: Floats  # [learners, units]
     """Each unit's own mean."""
     seeds: StandardError
-    statistic: Literal["mean", "median"]
+    statistic: Literal["mean", "median", "root_mean"]
     test_train_ratio: float
     """0 where the cases are independent."""
     noun: str
@@ -106,8 +106,8 @@ class CaseValues:
 
         Paired rows must have the same cases.
         """
-        if self.statistic == "median":
-            return self._gaps_of_medians(first, second)
+        if self.statistic != "mean":
+            return self._resampled_gaps(first, second)
         if is_paired:
             gaps = intervals.paired_gaps(self.values, first, second, self.test_train_ratio)
             return self._with_seeds(gaps, first, second)
@@ -120,13 +120,14 @@ class CaseValues:
         error, df = combined(*errors)
         return of_units._replace(error=error, df=df).where(error > of_units.error, of_units)
 
-    def _gaps_of_medians(self, first: Ints, second: Ints) -> Uncertain:
-        medians, sizes = row_statistic(self.values, "median"), (~np.isnan(self.values)).sum(axis=1)
+    def _resampled_gaps(self, first: Ints, second: Ints) -> Uncertain:
+        scores = row_statistic(self.values, self.statistic)
+        sizes = (~np.isnan(self.values)).sum(axis=1)
         n = np.minimum(sizes[first], sizes[second])
-        error = intervals.spread_of_gaps(self.resampled(_RESAMPLES_OF_A_MEDIAN, 0).T, first, second)
+        error = intervals.spread_of_gaps(self.resampled(_RESAMPLES_OF_A_GAP, 0).T, first, second)
         error[n < FEWEST_TO_RESAMPLE] = np.nan
         with np.errstate(invalid="ignore"):
-            return Uncertain.student(medians[first] - medians[second], error, n - 1, n)
+            return Uncertain.student(scores[first] - scores[second], error, n - 1, n)
 
     def resampled(self, resamples: int, seed: int) -> Floats:
         """[resamples, learners]: the statistics of cases drawn with replacement."""
@@ -164,7 +165,7 @@ def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> Cas
         within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
         values, statistic = within.reshape(values.shape), "mean"
     return CaseValues(
-        values=units.weighted(values, filled.case_ids, statistic),
+        values=units.weighted(values, filled.case_ids, statistic.removeprefix("root_")),
         scores=units.means(values, filled.case_ids),
         seeds=units.seeds,
         statistic=statistic,
@@ -215,8 +216,7 @@ def selected_measures(store: Store, study: Study, settings: Settings) -> list[Me
 def measures_asked_for(every: list[Measure], settings: Settings) -> list[Measure]:
     """Those named, else those ranked by default, else all there are."""
     if settings.measure:
-        ids = matching({measure.id: measure.name for measure in every}, settings.measure, "measure")
-        return [measure for measure in every if measure.id in ids]
+        return measures_named(every, settings.measure)
     return ranked_by_default(every) or every
 
 

@@ -32,11 +32,11 @@ def upgrade(target: Target) -> Rows:
     if backup:
         notes.append(f"The file as it was is kept in {backup}.")
     if before not in outcome:
-        from resultsdb.ranking.rank import refresh
+        from resultsdb.manage.refresh import refresh_study
 
         with schema.open_store(location, "write") as store:
             for study in catalogue.studies(store):
-                refresh(store, study, target.progress)
+                refresh_study(store, study, target.progress)
     return Rows(
         ("previous_revision", "revision"), [(before, schema.HEAD)], notes=notes, warnings=warnings
     )

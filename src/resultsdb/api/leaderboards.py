@@ -1,20 +1,18 @@
 """The verbs `leaderboard` and `demo`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from resultsdb.api.question import ask
+from resultsdb.api.question import ask, save
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, name_key
 from resultsdb.ranking.boards import boards
-from resultsdb.ranking.cache.analyses import cached_leaderboard, find_analysis, save_settings
+from resultsdb.ranking.cache.analyses import cached_leaderboard
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import check_exclusions
-from resultsdb.ranking.settings import Settings
 from resultsdb.store.tags import Tagged, tag_keys
 from resultsdb.tabular.rows import Rows
 
@@ -32,18 +30,13 @@ def leaderboard(
     **options: Any,
 ) -> Rows:
     """Learners by their share of possible losses; or what `by` asks for."""
-    if save_as is not None and len(files):
-        raise ResultsError(
-            "Files are ranked in memory, so nothing can be saved. Ingest them first."
-        )
     if since is not None and (len(files) or by is not None):
         raise ResultsError(
             "--since compares the stored ranking of learners. Leave out files and --by."
         )
-    saved = []
+    saved: list[str] = []
     if save_as is not None:
-        name = _save(target, save_as, options)
-        options, saved = {"analysis": name}, [f"Saved as the analysis {name}."]
+        options, saved = save(target, save_as, options, files, is_grouped=by is not None)
     with ask(target, options, files) as question:
         if since is not None:
             from resultsdb.analysis.changes import changes_since
@@ -58,7 +51,6 @@ def leaderboard(
             rows = _first(_parts(target, question, by), top, "part")
         else:
             rows = boards(question, by, partial(_learners, target, top))
-            saved = [f"{note} It ranks all of the groups together." for note in saved]
     rows.notes = [*rows.notes, *saved]
     return question.answered(rows)
 
@@ -81,22 +73,6 @@ def answer(target: Target, question: Question) -> Leaderboard:
     from resultsdb.ranking.rank import rank
 
     return rank(question.store, question.study, question.settings, target.progress).leaderboard
-
-
-def _save(target: Target, name: str, options: Mapping[str, Any]) -> str:
-    from resultsdb.ranking.plan import make_plan
-    from resultsdb.ranking.rank import refresh
-
-    changes = dict(options)
-    with target.open("write") as (store, study):
-        settings = find_analysis(store, study, changes.pop("analysis", None)).settings
-        settings = settings.changed(changes)
-        check_exclusions(store, study, Settings.among(changes))
-        # Planned first, so that what gives no ranking is not saved.
-        plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
-        save_settings(store, study, name, settings)
-        refresh(store, study, target.progress, planned=plan)
-        return find_analysis(store, study, name).name
 
 
 def _first(rows: Rows, top: int | None, noun: str) -> Rows:

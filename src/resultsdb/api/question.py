@@ -8,11 +8,12 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.options.parameters import flag
-from resultsdb.ranking.cache.analyses import find_analysis
+from resultsdb.ranking.cache.analyses import find_analysis, save_settings
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import check_exclusions
+from resultsdb.ranking.selection import check_exclusions, lacks_error_measure
 from resultsdb.ranking.settings import Settings
-from resultsdb.store.base import CannotWriteError
+from resultsdb.store.base import CannotWriteError, Store
+from resultsdb.store.catalogue import Study
 
 if TYPE_CHECKING:
     from resultsdb.ranking.verdicts import Ranking
@@ -39,18 +40,62 @@ def ask(
         if option.endswith("_is_better"):
             message += " For stored results, use `resultsdb measure`."
         raise ResultsError(message)
-    for may_refresh in (refresh, False):
+    for may_write in (True, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)
             check_exclusions(store, study, Settings.among(given))
             settings = analysis.settings.changed(given)
             is_saved = settings == analysis.settings
-            if not (may_refresh and is_saved and not analysis.is_current):
+            is_stale = refresh and is_saved and not analysis.is_current
+            lacks_measure = lacks_error_measure(store, study, settings.measure)
+            if not (may_write and (is_stale or lacks_measure)):
                 yield Question(
                     store, study, settings, analysis if is_saved and analysis.is_current else None
                 )
                 return
-        _refresh_if_possible(target)
+        if lacks_measure:
+            with target.open("write") as (store, study):
+                _add_error_measure(target, store, study)
+        else:
+            _refresh_if_possible(target)
+
+
+def save(
+    target: Target, name: str, options: Mapping[str, Any], files: Sequence[Any], is_grouped: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """Keep the settings as an analysis. Returns the options that now ask for it, and a note."""
+    from resultsdb.manage.refresh import refresh_study
+    from resultsdb.ranking.plan import make_plan
+
+    if len(files):
+        raise ResultsError(
+            "Files are ranked in memory, so nothing can be saved. Ingest them first."
+        )
+    changes = dict(options)
+    with target.open("write") as (store, study):
+        settings = find_analysis(store, study, changes.pop("analysis", None)).settings
+        settings = settings.changed(changes)
+        check_exclusions(store, study, Settings.among(changes))
+        if lacks_error_measure(store, study, settings.measure):
+            _add_error_measure(target, store, study)
+        # Tried first, so that what gives no ranking or no scores is not saved.
+        plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
+        if settings.keeps_scores:
+            from resultsdb.analysis.saved_scores import score_rows
+
+            score_rows(plan, analysis_id=0)
+        saved = save_settings(store, study, name, settings)
+        refresh_study(store, study, target.progress, planned=plan)
+    without = ", without --by" if is_grouped else ""
+    return {"analysis": saved.name}, [f"Saved as the analysis {saved.name}{without}."]
+
+
+def _add_error_measure(target: Target, store: Store, study: Study) -> None:
+    from resultsdb.ingest.load.derived import derive_on_request
+    from resultsdb.manage.refresh import commit_change
+
+    derive_on_request(store, study, target.progress)
+    commit_change(store, study, target.progress)
 
 
 @contextmanager
@@ -82,10 +127,10 @@ def plain_errors() -> Iterator[None]:
 
 def _refresh_if_possible(target: Target) -> None:
     """Someone who cannot write just now gets the same answer, worked out in memory."""
-    from resultsdb.ranking.rank import refresh
+    from resultsdb.manage.refresh import refresh_study
 
     with suppress(CannotWriteError), target.open("write", patient=False) as (store, study):
-        refresh(store, study, target.progress)
+        refresh_study(store, study, target.progress)
 
 
 @contextmanager

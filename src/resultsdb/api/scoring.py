@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from resultsdb.analysis import overall_scores as scoring
-from resultsdb.api.question import read
+from resultsdb.api.question import read, save
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import name_key
@@ -16,16 +16,26 @@ from resultsdb.tabular.rows import Rows
 
 
 def scores(
-    target: Target, files: Sequence[Any], *, top: int | None, by: str | None, **options: Any
+    target: Target,
+    files: Sequence[Any],
+    *,
+    top: int | None,
+    by: str | None,
+    save_as: str | None,
+    **options: Any,
 ) -> Rows:
-    how = scoring.Scoring(**{name: options.pop(name) for name in vars(scoring.Scoring())})
-
     def board(question: Question) -> Rows:
         plan = make_plan(question.store, question.study, question.settings, target.progress)
-        return scoring.scores(plan, how, top)
+        return scoring.scores(plan, scoring.Scoring.of(question.settings), top)
 
+    saved: list[str] = []
+    if save_as is not None:
+        kept = {**options, "keeps_scores": True}
+        options, saved = save(target, save_as, kept, files, is_grouped=by is not None)
     with read(target, options, files) as question:
-        return question.answered(boards(question, by, board))
+        rows = boards(question, by, board)
+    rows.notes += saved
+    return question.answered(rows)
 
 
 def select(

@@ -10,7 +10,7 @@ from shlex import quote
 from typing import Any, Literal
 
 Direction = Literal["higher", "lower"]
-Statistic = Literal["mean", "median", "pred25"]
+Statistic = Literal["mean", "median", "pred25", "root_mean"]
 Kind = Literal["quality", "cost", "training", "spread", "secondary"]
 
 
@@ -33,6 +33,11 @@ class ErrorMeasure:
     tested_on: str
     """The measure whose per-case values it is tested on: itself, or one that it shares."""
 
+    @property
+    def is_ratio(self) -> bool:
+        """A ratio leaves out the cases whose actual is 0."""
+        return not self.spec.has_units
+
 
 ERROR_MEASURES = {
     "mar": ErrorMeasure(MeasureSpec("lower", has_units=True), "mar"),
@@ -42,7 +47,11 @@ ERROR_MEASURES = {
     "mmer": ErrorMeasure(MeasureSpec("lower"), "mmer"),
     "mbre": ErrorMeasure(MeasureSpec("lower"), "mbre"),
     "mibre": ErrorMeasure(MeasureSpec("lower"), "mibre"),
+    "rmse": ErrorMeasure(MeasureSpec("lower", "root_mean", has_units=True), "rmse"),
 }
+ON_REQUEST = "rmse"
+"""The one that a study of predictions has only once it is named."""
+OTHER_NAMES = {"mae": "mar"}
 
 
 def word_set(text: str) -> frozenset[str]:

@@ -1,10 +1,12 @@
 """Ranking a study again after a change, and telling the user what came of it."""
 
+from resultsdb.errors import ResultsError
 from resultsdb.ranking import rank
-from resultsdb.ranking.cache.analyses import saved_analyses
+from resultsdb.ranking.cache.analyses import Analysis, saved_analyses
+from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.workers import Workers
 from resultsdb.runtime.progress import Progress
-from resultsdb.store import catalogue
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import DEFAULT, Study
 
@@ -17,12 +19,25 @@ def commit_change(store: Store, study: Study, progress: Progress) -> list[str]:
 
 
 def refresh_study(
-    store: Store, study: Study, progress: Progress, workers: Workers | None = None
+    store: Store,
+    study: Study,
+    progress: Progress,
+    workers: Workers | None = None,
+    planned: Plan | None = None,
 ) -> list[str]:
     """Returns what a user should know about the new rankings."""
     before = saved_analyses(store, study)
-    rank.refresh(store, study, progress, workers)
     notes = []
+
+    def store_scores(analysis: Analysis, plan: Plan) -> None:
+        from resultsdb.analysis.saved_scores import score_rows
+
+        try:
+            store.insert(tables.score_rows, score_rows(plan, analysis.id))
+        except ResultsError as problem:
+            notes.append(f"There are no scores in the analysis {analysis.name}. {problem}")
+
+    rank.refresh(store, study, store_scores, progress, workers, planned)
     for old, new in zip(before, saved_analyses(store, study), strict=True):
         which = "" if new.name == DEFAULT else f" in the analysis {new.name}"
         if new.problem:

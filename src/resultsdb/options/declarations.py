@@ -113,8 +113,26 @@ class RankingOptions(AlphaOption, PairingOptions, total=False):
     test_train_ratio: _TestTrainRatio
 
 
-class StoredOptions(SelectionOptions, RankingOptions, total=False):
+_scoring = partial(Option, group="Scoring")
+
+
+class ScoringOptions(TypedDict, total=False):
+    aggregate: Annotated[
+        AggregateName | None,
+        _scoring("The score, if not the mean of a bounded measure, or any other's win rate."),
+    ]
+    normalize: Annotated[bool, _scoring("Scale each dataset from its worst (0) to its best (1).")]
+    weight_by: Annotated[
+        str | None, _scoring("Give each value of this tag of datasets the same weight.", "TAG")
+    ]
+    resamples: Annotated[int, _scoring("How many draws make an interval.", default=1000, least=100)]
+    seed: Annotated[int, _scoring("The same seed gives the same result.", default=0, least=0)]
+
+
+class StoredOptions(SelectionOptions, RankingOptions, ScoringOptions, total=False):
     """What a saved analysis keeps. These are the fields of `Settings`."""
+
+    keeps_scores: Annotated[bool, Option("Whether it has rows in the view learner_scores.")]
 
 
 class SelectingOptions(StudyOption, SelectionOptions, total=False):
@@ -330,19 +348,15 @@ class ReportOptions(StudyOption, StoredOptions, ScoreTableOptions, OutputOptions
 # Scores, and tuned comparisons
 
 
-class ScoresOptions(SelectingOptions, ReadingOptions, total=False):
+class ScoresOptions(SelectingOptions, ScoringOptions, ReadingOptions, total=False):
     missing: _Missing
     tolerance: _Tolerance
     baseline: Annotated[str | None, _ranking("What a skill score is relative to.", "LEARNER")]
-    aggregate: Annotated[
-        AggregateName | None,
-        Option("The score, if not the mean or, for a measure with units, the win rate."),
-    ]
-    normalize: Annotated[bool, Option("Scale each dataset from its worst (0) to its best (1).")]
-    resamples: Annotated[int, Option("How many draws make an interval.", default=1000, least=100)]
-    seed: _Seed
     top: _Top
     by: Annotated[str | None, Option("A board for each value of this tag of datasets.", "TAG")]
+    save_as: Annotated[
+        str | None, Option("Keep these settings, and the scores in learner_scores.", "NAME")
+    ]
 
 
 class CompareOptions(QuestionOptions, total=False):

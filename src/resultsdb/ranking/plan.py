@@ -274,6 +274,19 @@ def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
     return n_datasets == 1 or not measure.has_units
 
 
+def is_bounded(measure: Measure, statistics: Floats) -> bool:
+    """Whether no one of [datasets, learners] can wreck a mean, as an error of 377 would.
+
+    A share is bounded, and an error is not. Any other score is taken to be while it keeps to the
+    range of correlations and percentages.
+    """
+    if len(statistics) == 1 or is_share(measure.name):
+        return True
+    if measure.has_units or measure.direction == "lower":
+        return False
+    return not ((statistics < -1) | (statistics > 100)).any()
+
+
 def _over_the_same_instances(cells: list[SurveyedCell], grids: TestedGrids) -> list[SurveyedCell]:
     """Seeds over one test set do not vary with the choice of instances, so they overstate a gap."""
     paired = {cell.key.dataset_id for cell in cells if cell.choice.kind == "instances"}

@@ -1,5 +1,7 @@
 """Ranking a study, for the moment or for the cache."""
 
+from collections.abc import Callable
+
 from resultsdb.errors import ResultsError
 from resultsdb.ranking import remarks
 from resultsdb.ranking.all_pairs import judge_cells
@@ -46,13 +48,15 @@ def rank(
 def refresh(
     store: Store,
     study: Study,
+    store_scores: Callable[[Analysis, Plan], None],
     progress: Progress = silent,
     workers: Workers | None = None,
     planned: Plan | None = None,
 ) -> None:
     """Bring every analysis of the study up to date. Finished work is committed as it goes.
 
-    `planned` serves any analysis that has its settings.
+    `planned` serves any analysis that has its settings. `store_scores` is called for each one that
+    keeps scores, which are then committed with its ranking.
     """
     stale = [analysis for analysis in saved_analyses(store, study) if not analysis.is_current]
     for analysis in stale:
@@ -66,6 +70,8 @@ def refresh(
             store_problem(store, study, analysis, str(problem))
         else:
             _rank_and_store(store, study, analysis, plan, progress, workers)
+            if analysis.settings.keeps_scores:
+                store_scores(analysis, plan)
         if analysis is stale[-1]:
             forget_unused(store, study)
         store.commit()

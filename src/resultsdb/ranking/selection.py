@@ -1,12 +1,13 @@
 """Which learners, datasets and measures a ranking covers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from shlex import quote
 from typing import NamedTuple, TypeVar
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import how_to_set_direction, name_words
+from resultsdb.experiment.measures import ON_REQUEST, OTHER_NAMES, how_to_set_direction, name_words
 from resultsdb.experiment.names import listed, name_key, unmatched
 from resultsdb.experiment.names import matching as matching_names
 from resultsdb.ranking.settings import Settings
@@ -30,6 +31,17 @@ class Selection:
     """Those that are not ranked by default, when none was asked for by name."""
     baseline_id: int | None
     every_measure: list[Measure]
+    read_dataset_tags: Callable[[], dict[int, dict[str, str]]]
+
+    def dataset_groups(self, tag: str) -> dict[int, str]:
+        """For each dataset of the study that has this tag, the key of its value."""
+        tags, key = self.read_dataset_tags(), name_key(tag)
+        groups = {i: name_key(by_key[key]) for i, by_key in tags.items() if key in by_key}
+        if not groups:
+            keys = listed(sorted(set().union(*tags.values())), 12)
+            hint = f"Their tags are {keys}." if keys else "Set one with `resultsdb tag`."
+            raise ResultsError(f"No dataset has a tag {tag}. {hint}")
+        return groups
 
 
 class TagCondition(NamedTuple):
@@ -87,7 +99,8 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
         raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     every = catalogue.measures(store, study)
     others = [learner_id for learner_id in every_learner if learner_id not in learners]
-    return Selection(learners, others, datasets, [], [], baseline_id, every)
+    tags = cache(partial(read_tags, store, study, "dataset"))
+    return Selection(learners, others, datasets, [], [], baseline_id, every, tags)
 
 
 def check_exclusions(store: Store, study: Study, typed: Settings) -> None:
@@ -121,6 +134,27 @@ def named(names: Mapping[int, str], name: str, noun: str) -> int:
         if name_key(known) == name_key(name):
             return name_id
     raise _unknown(names, name, noun)
+
+
+def measures_named(every: Sequence[Measure], patterns: Sequence[str]) -> list[Measure]:
+    """`mae` is the `mar` of predictions, unless it is a measure of its own."""
+    names = {measure.id: measure.name for measure in every}
+    derived = {measure.name for measure in every if measure.from_predictions}
+    keys = set(map(name_key, names.values()))
+    aliases = {
+        other: name for other, name in OTHER_NAMES.items() if name in derived and other not in keys
+    }
+    ids = matching(names, [aliases.get(name_key(typed), typed) for typed in patterns], "measure")
+    return [measure for measure in every if measure.id in ids]
+
+
+def lacks_error_measure(store: Store, study: Study, patterns: Sequence[str]) -> bool:
+    """Whether they name the measure that the study's predictions have not yet been asked for."""
+    if ON_REQUEST not in map(name_key, patterns):
+        return False
+    every = catalogue.measures(store, study)
+    is_stored = any(name_key(measure.name) == ON_REQUEST for measure in every)
+    return not is_stored and any(measure.from_predictions for measure in every)
 
 
 def ranked_by_default(every: Sequence[Measure]) -> list[Measure]:
@@ -171,8 +205,7 @@ def _with_tags(
 
 def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:
     if patterns:
-        ids = matching({measure.id: measure.name for measure in every}, patterns, "measure")
-        chosen = [measure for measure in every if measure.id in ids]
+        chosen = measures_named(every, patterns)
         for measure in chosen:
             if measure.direction is None:
                 raise _no_direction([measure.name])

@@ -10,6 +10,7 @@ from resultsdb.options.declarations import Across, DecideBy, Missing, StoredOpti
 from resultsdb.options.parameters import OptionValues, declared
 from resultsdb.stats.settings import (
     DEFAULT_TOLERANCE,
+    AggregateName,
     Correction,
     PairTest,
     TestOption,
@@ -45,6 +46,12 @@ class Settings(OptionValues):
     min_effect: float = 0.0
     baseline: str | None = None
     test_train_ratio: float | None = None
+    aggregate: AggregateName | None = None
+    normalize: bool = False
+    weight_by: str | None = None
+    resamples: int = 1000
+    seed: int = 0
+    keeps_scores: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from resultsdb.ranking.leaderboard import Caution, Leaderboard, LeaderboardRow
 from resultsdb.ranking.pair_tests import TestedPairs
-from resultsdb.ranking.plan import Cell, Plan, enough_for, mean_makes_sense
+from resultsdb.ranking.plan import Cell, Plan, enough_for, is_bounded
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
@@ -237,7 +237,7 @@ def is_untested(verdicts: Sequence[CellVerdicts]) -> bool:
 def mean_scores(plan: Plan, measure: Measure) -> list[float | None]:
     """Each learner's mean over the datasets. Where it is missing, it takes the worst value."""
     cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
-    if not mean_makes_sense(measure, len(cells)):
+    if not is_bounded(measure, plan.own_statistics[cells]):
         return [None] * len(plan.selection.learners)
     scores = plan.own_statistics[cells]
     if plan.settings.missing != "skip":

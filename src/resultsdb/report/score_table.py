@@ -9,7 +9,7 @@ import numpy as np
 
 from resultsdb.analysis.samples import case_values
 from resultsdb.experiment.names import listed
-from resultsdb.ranking.plan import mean_makes_sense
+from resultsdb.ranking.plan import is_bounded
 from resultsdb.report.findings import Findings, Outcomes, column_means, decimals_for, with_direction
 from resultsdb.report.formats.escaping import single_lines
 from resultsdb.stats.aggregates import Contest
@@ -20,7 +20,12 @@ from resultsdb.tabular.grouping import Flags, Floats
 BETTER, WORSE, FAILED, MISSING = "▲", "▼", "†", "–"
 _MARKS = {1: BETTER, 0: "", -1: WORSE}
 _LARGEST_PLAIN, _SMALLEST_SCALE = 1e7, 1e-4
-_STATISTICS = {"mean": "mean", "median": "median", "pred25": "share of cases"}
+_STATISTICS = {
+    "mean": "mean",
+    "median": "median",
+    "pred25": "share of cases",
+    "root_mean": "root mean square",
+}
 
 
 class ScoreMatrix:
@@ -64,7 +69,7 @@ def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
     cells = findings.cells_of(measure)
     spreads = np.full((len(cells), len(findings.rows)), np.nan)
     of_instances = np.zeros(len(cells), bool)
-    if measure.statistic != "median":
+    if measure.statistic in ("mean", "pred25"):
         for i, cases in enumerate(case_values(findings.ranking.plan, cells, findings.rows)):
             of_instances[i] = findings.plan.counted[cells[i]].choice.kind == "instances"
             spreads[i] = cases.standard_errors() if of_instances[i] else row_std(cases.values)
@@ -74,7 +79,7 @@ def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
 def _means(findings: Findings, measure: Measure, values: Floats) -> Floats | None:
     """Over the datasets. A missing result takes the worst learner's value, unless it is skipped."""
     is_uneven = findings.skips_gaps and np.isnan(values).any()
-    if len(values) < 2 or is_uneven or not mean_makes_sense(measure, len(values)):
+    if len(values) < 2 or is_uneven or not is_bounded(measure, values):
         return None
     return column_means(Contest(values, measure.direction == "higher").filled)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from resultsdb.stats._kernels.bradley_terry import BradleyTerry
-from resultsdb.stats.arrays import Floats
+from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.stats.intervals import (
     Estimates,
     bootstrap,
@@ -126,10 +126,25 @@ def aggregate(
     return over_datasets(kind, contest, resamples, seed, confidence)
 
 
+def group_means(terms: Floats, groups: Ints) -> Floats:
+    """[groups, learners] from [datasets, learners], where the groups are numbered from 0."""
+    sizes = np.bincount(groups)
+    sums = np.zeros((len(sizes), terms.shape[1]))
+    with np.errstate(invalid="ignore"):
+        np.add.at(sums, groups, terms / sizes[groups, None])
+    return sums
+
+
 def over_datasets(
-    kind: Aggregate, contest: Contest, resamples: int, seed: int, confidence: float = 0.95
+    kind: Aggregate,
+    contest: Contest,
+    resamples: int,
+    seed: int,
+    confidence: float = 0.95,
+    groups: Ints | None = None,
 ) -> Estimates:
-    terms = kind.terms(contest)
+    """Each of the `groups` of datasets counts as one, and is resampled whole."""
+    terms = kind.terms(contest) if groups is None else group_means(kind.terms(contest), groups)
     n, learners = terms.shape
     finish, means = kind.finish(terms), trimmed_means(terms, np.ones(n), 0)
     estimate = finish(means(np.ones((1, n))))[0]
@@ -142,6 +157,7 @@ def interquartile_mean(
     runs: Sequence[ArrayLike],
     *,
     test_train_ratio: ArrayLike = 0.0,
+    groups: Ints | None = None,
     resamples: int = 1000,
     seed: int = 0,
     confidence: float = 0.95,
@@ -151,22 +167,28 @@ def interquartile_mean(
     `runs` has a matrix [learners, runs] for each dataset, in which NaN is no run. Every dataset
     weighs the same, however many runs it has. The interval is from resampling the runs within
     each dataset, so it speaks of these datasets only. It needs two runs on each, and about 10 in
-    all. Where the runs are folds, give `test_train_ratio`, once or for each dataset.
+    all. Where the runs are folds, give `test_train_ratio`, once or for each dataset. With
+    `groups`, which numbers each dataset's group from 0, every group weighs the same.
     """
     matrices = [np.atleast_2d(np.asarray(matrix, dtype=np.float64)) for matrix in runs]
     sizes = np.array([(~np.isnan(matrix)).sum(axis=1) for matrix in matrices]).T
     if not sizes.size or not sizes.all():
         raise ValueError("Every learner needs at least one run on every dataset.")
+    groups = np.arange(len(matrices)) if groups is None else groups
+    shares = 1 / np.bincount(groups)[groups]
+    # A group's datasets may well err together, so the variance is that of one dataset a group.
+    dependence = shares.sum() / (shares**2).sum()
     every = np.concatenate(matrices, axis=1)
     estimate, draws = np.empty(len(sizes)), np.empty((resamples, len(sizes)))
     for strata in np.unique(sizes, axis=0):
         rows, n = np.flatnonzero((sizes == strata).all(axis=1)), int(strata.sum())
         values = every[rows][~np.isnan(every[rows])].reshape(len(rows), n).T
-        means = trimmed_means(values, np.repeat(strata.mean() / strata, strata), n // 4)
+        weights = shares / shares.mean() * strata.mean() / strata
+        means = trimmed_means(values, np.repeat(weights, strata), n // 4)
         estimate[rows] = means(np.ones((1, n)))[0]
         resampled = bootstrap(means, strata.tolist(), resamples, seed)
         overlap = float(np.mean(strata * np.asarray(test_train_ratio)))
-        draws[:, rows] = widened(resampled, estimate[rows], overlap)
+        draws[:, rows] = widened(resampled, estimate[rows], overlap * dependence + (dependence - 1))
     df = (sizes - 1).sum(axis=1) * (sizes > 1).all(axis=1)
     return percentile_interval(estimate, draws, sizes.sum(axis=1), df, confidence)
 

@@ -257,10 +257,13 @@ def percentile_interval(
 def resampled_statistics(
     values: Floats, statistic: str, test_train_ratio: float, resamples: int, seed: int
 ) -> Floats:
-    """[resamples, learners]: the "mean" or "median" of each row of [learners, cases], resampled.
+    """[resamples, learners]: the `row_statistic` of each row of [learners, cases], resampled.
 
     Learners with the same cases get the same draws, so that they stay paired.
     """
+    if statistic == "root_mean":
+        means = resampled_statistics(values, "mean", test_train_ratio, resamples, seed)
+        return np.asarray(np.sqrt(means.clip(0)))
     has_case = ~np.isnan(values)
     draws = np.full((resamples, len(values)), np.nan)
     groups: dict[bytes, list[int]] = {}

@@ -19,6 +19,7 @@ def prediction_errors(
 ) -> dict[str, Floats]:
     """Per-prediction errors for "mar", "mmre", "mmer", "mbre" and "mibre", or `only` some.
 
+    `only` may also name "rmse", whose error is the squared residual.
     The absolute residual is 0 where the two are equal within the default tolerance. A ratio is 0
     where the residual is, and otherwise infinite where its denominator, a magnitude, is 0.
     `actual` must be finite. A NaN prediction has NaN errors, and an infinite one infinite errors.
@@ -35,6 +36,8 @@ def prediction_errors(
             for name, values in errors.items():
                 if name in plain:
                     values[rows] = plain[name]
+                elif name == "rmse":
+                    np.square(residual, out=values[rows])
                 else:
                     _EXTREMES[name](over_actual, over_predicted, out=values[rows])
     return errors

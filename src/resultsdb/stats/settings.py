@@ -11,7 +11,7 @@ TestOption = Literal["auto", TestName]
 """With `auto`, the design of each dataset's cases chooses."""
 Zeros = Literal["drop", "pratt", "split"]
 Correction = Literal["none", "holm", "bonferroni", "bh"]
-Statistic = Literal["mean", "median", "pred25"]
+Statistic = Literal["mean", "median", "pred25", "root_mean"]
 AggregateName = Literal["mean", "win-rate", "elo", "skill", "iqm"]
 Alternative = Literal["two-sided", "greater", "less"]
 

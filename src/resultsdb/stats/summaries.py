@@ -18,7 +18,7 @@ _SAFE_EXPONENT = 400
 
 
 def row_statistic(values: Floats, statistic: str, tolerance: float = DEFAULT_TOLERANCE) -> Floats:
-    """The "mean", "median" or "pred25" (share at or below 0.25) of each row of [rows, n].
+    """The "mean", "median", "root_mean" or "pred25" (share up to 0.25) of each row of [rows, n].
 
     NaN for a row without values, or where opposite infinities leave the statistic undefined.
     """
@@ -38,6 +38,8 @@ def _statistic(values: Floats, statistic: str, tolerance: float) -> Floats:
         if statistic == "pred25":
             return _share_within_limit(values, tolerance)
         rows = SortedRows(values)
+        if statistic == "root_mean":
+            return np.sqrt(rows.mean())
         return rows.mean() if statistic == "mean" else rows.median()
 
 

@@ -31,6 +31,7 @@ _KEYS = [
     ("ranked_cells", ("analysis_id", "cell")),
     ("verdict_counts", ("analysis_id", "cell", "learner_id")),
     ("leaderboard_rows", ("analysis_id", "learner_id")),
+    ("score_rows", ("analysis_id", "measure_id", "learner_id")),
 ]
 # What a column of each name refers to, in whichever table it is.
 _PARENTS = {

@@ -110,7 +110,7 @@ class ScoreReader:
         for measure, name in zip(measure_ids, wanted, strict=True):
             scores: Columns = {"measure_id": np.full(len(has_ratio), measure, np.int32)}
             scores |= cases | {"value": errors[name]}
-            yield scores if name == "mar" else take(scores, has_ratio)
+            yield take(scores, has_ratio) if ERROR_MEASURES[name].is_ratio else scores
 
     def _predictions(self, run_ids: Ints, with_splits: bool, are_needed_again: bool) -> Columns:
         """A large dataset is ranked a measure at a time, and its predictions are read only once."""

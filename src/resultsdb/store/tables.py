@@ -362,6 +362,14 @@ leaderboard_rows = sa.Table(
     *_optional(sa.Double, "loss_pct", "mean_rank", "score"),
 )
 
+score_rows = sa.Table(
+    "score_rows",
+    metadata,
+    *_required(sa.Integer, "analysis_id", "line", "measure_id", "learner_id", "rank"),
+    *_required(sa.String, "aggregate"),
+    *_optional(sa.Double, "estimate", "low", "high"),
+)
+
 # The history: each leaderboard that differed from the one before.
 
 snapshots = sa.Table(

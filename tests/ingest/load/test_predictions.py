@@ -5,6 +5,7 @@ import math
 import random
 import weakref
 
+import numpy as np
 import pandas as pd
 import pytest
 from manage.study_views import shown
@@ -103,19 +104,35 @@ def test_a_measure_cannot_be_both_given_and_derived(file_db):
 
 
 def test_the_view_gives_the_errors_that_are_ranked_even_at_the_ends_of_the_range(db):
-    sizes = [0, 5e-324, 1e-310, 1e-200, 0.3, 1, 1 + 5e-8, 1 + 2e-7, 7.5, 1e200, 1e308, 1.7e308]
+    sizes = [
+        0,
+        5e-324,
+        1e-310,
+        1e-200,
+        1e-160,
+        0.3,
+        1,
+        1 + 5e-8,
+        1 + 2e-7,
+        7.5,
+        1e200,
+        1e308,
+        1.7e308,
+    ]
     actuals = [*sizes, *(-size for size in sizes[1:])]
     pairs = [(a, p) for a in actuals for p in (*actuals, math.inf, -math.inf, math.nan)]
     once = [("A", "once", 0, i, *pair) for i, pair in enumerate(pairs)]
     twice = [("A", "twice", k, i, *pair) for i, pair in enumerate(pairs) for k in (0, 1)]
-    db.ingest(pd.DataFrame(once + twice, columns=COLUMNS), task="regression")
-    errors = prediction_errors(*zip(*pairs, strict=True))
+    db.ingest(pd.DataFrame(once + twice, columns=COLUMNS), task="regression", measure=["*", "rmse"])
+    errors = prediction_errors(
+        *zip(*pairs, strict=True), {m.tested_on for m in ERROR_MEASURES.values()}
+    )
     expected = {
         (dataset, measure, str(i)): None if math.isnan(value) else value
         for dataset in ("once", "twice")
         for measure, spec in ERROR_MEASURES.items()
         for i, value in enumerate(errors[spec.tested_on].tolist())
-        if measure == "mar" or pairs[i][0]
+        if measure in ("mar", "rmse") or pairs[i][0]
     }
     found = query(db, "select dataset, measure, instance, value from results")
     assert {row[:3]: row[3] for row in found} == expected
@@ -160,3 +177,52 @@ def test_a_dataset_too_large_to_rank_at_once_gets_the_same_verdicts(file_db, mon
     monkeypatch.setattr(stored_scores, "_ROWS_WORTH_A_THREAD", 1)
     file_db.ingest(table(*rows), study="in parts")
     assert shown(file_db, "in parts") == shown(file_db, "whole")
+
+
+def _repeated_predictions():
+    rng = np.random.default_rng(0)
+    rows = [
+        (name, "d", k, i, actual, actual + rng.normal(0, spread))
+        for name, spread in {"A": 1.0, "B": 3.0}.items()
+        for k in (0, 1)
+        for i, actual in enumerate(np.arange(30) / 2)
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def test_rmse_is_worked_out_once_it_is_named_and_is_ranked_only_then(db, tmp_path):
+    rows = _repeated_predictions()
+    squares = (rows.actual - rows.predicted) ** 2
+    expected = (squares.groupby(rows.learner).mean() ** 0.5).tolist()
+    db.ingest(rows[rows.learner == "A"], task="regression")
+    assert "rmse" not in list(db.list("measures").measure)
+    with pytest.raises(ResultsError, match="two learners"):
+        db.leaderboard(measure="rmse")
+    db.ingest(rows[rows.learner == "B"], task="regression")
+    assert list(db.leaderboard(measure="RMSE").score) == pytest.approx(expected)
+    assert board(db) == board(db, rows, task="regression")
+    in_sql = (
+        "select sqrt(avg(value)) from results where measure = 'rmse' group by learner order by 1"
+    )
+    assert [value for (value,) in query(db, in_sql)] == pytest.approx(expected)
+    scores, difference = db.scores(measure="rmse"), db.compare("A", "B", measure="rmse").iloc[0]
+    assert list(scores.estimate) == pytest.approx(expected)
+    assert ((scores.low < scores.estimate) & (scores.estimate < scores.high)).all()
+    assert difference.difference == pytest.approx(expected[0] - expected[1])
+    assert difference.low < difference.difference < difference.high < 0
+    db.check()
+    db.export(tmp_path / "study.csv")
+    db.ingest(tmp_path / "study.csv", study="copy")
+    for measure in ("rmse", None):
+        assert board(db, measure=measure, study="copy") == board(
+            db, measure=measure, study="default"
+        )
+
+
+def test_mae_selects_mar(file_db):
+    rows = _repeated_predictions()
+    file_db.ingest(rows, task="regression")
+    assert board(file_db, measure="MAE") == board(file_db, measure="mar") != board(file_db)
+    for measure in ("mar", "rmse"):
+        in_memory = board(file_db, rows, task="regression", measure=measure)
+        assert in_memory == board(file_db, measure=measure)

@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, fields
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.experiment.measures import ON_REQUEST
 from resultsdb.ingest.load.left_out import amendments
 from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.predictions import Actuals, inspect_actuals
 from resultsdb.ingest.load.scores import summarise_again
+from resultsdb.ingest.load.study_measures import error_measures
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -183,3 +185,12 @@ def derive_again(store: Store, study: Study, progress: Progress = silent) -> Non
     if len(dataset_ids) and not (derived := Derived(store, study, dataset_ids)).is_stored:
         derived.write(NO_RUNS, catalogue.revision(store, study) + 1, progress)
         catalogue.mark_changed(store, study)
+
+
+def derive_on_request(store: Store, study: Study, progress: Progress) -> None:
+    """Give a study of predictions its rmse, and leave its ranking by the other measures alone."""
+    measures, is_new = error_measures(store, study, [ON_REQUEST], {})
+    if is_new:
+        derive_again(store, study, progress)
+        run_ids, revision = catalogue.runs(store, study)["id"], catalogue.revision(store, study) + 1
+        summarise_again(store, run_ids, measures[-1:], revision, progress)

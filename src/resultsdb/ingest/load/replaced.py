@@ -37,7 +37,9 @@ def keep_errors(intake: Intake, gone: Columns, incoming: Columns) -> None:
             "measure_id": np.full(len(errors[name]), measure, np.int32),
             "value": errors[name],
         }
-        rows = shared | own if name == "mar" else take(shared | own, gone["actual"] != 0)
+        rows = shared | own
+        if ERROR_MEASURES[name].is_ratio:
+            rows = take(rows, gone["actual"] != 0)
         store.insert_arrays(tables.overwritten_scores, rows)
 
 

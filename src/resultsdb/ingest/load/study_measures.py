@@ -1,12 +1,19 @@
 """A study's measures: adding them, and setting their direction and statistic."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import ERROR_MEASURES, Direction, MeasureSpec, describe
+from resultsdb.experiment.measures import (
+    ERROR_MEASURES,
+    ON_REQUEST,
+    OTHER_NAMES,
+    Direction,
+    MeasureSpec,
+    describe,
+)
 from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -31,14 +38,19 @@ def error_measures(
 ) -> tuple[list[Measure], bool]:
     """The study's measures from predictions, with those selected added, and whether any was."""
     patterns = patterns or [name for name in known if name in ERROR_MEASURES]
-    wanted = matching(patterns or ["*"], list(ERROR_MEASURES))
-    if not wanted:
-        raise ResultsError(f"Predictions give {listed(ERROR_MEASURES, 7)}. Pass one to --measure.")
+    keys = [OTHER_NAMES.get(key, key) for key in map(name_key, patterns)]
     stored = _by_key(store, study)
+    wanted = matching(keys or ["*"], [name for name in ERROR_MEASURES if name != ON_REQUEST])
+    if ON_REQUEST in keys and (ON_REQUEST not in stored or stored[ON_REQUEST].from_predictions):
+        wanted.append(ON_REQUEST)
+    if not wanted:
+        raise ResultsError(f"Predictions give {listed(ERROR_MEASURES, 8)}. Pass one to --measure.")
     _refuse_mixing([stored.get(name) for name in wanted], from_predictions=True)
     derived = [measure for measure in stored.values() if measure.from_predictions]
     holders = {ERROR_MEASURES[name_key(m.name)].tested_on: m.tested_on_id for m in derived}
     new = [name for name in wanted if name not in stored]
+    if derived:  # whose ranking is not to change by the way
+        known = {ON_REQUEST: replace(ERROR_MEASURES[ON_REQUEST].spec, kind="secondary"), **known}
     specs = [known.get(name) or ERROR_MEASURES[name].spec for name in new]
     added = _add(store, study, new, specs, holders)
     return derived + added, bool(added)
@@ -60,8 +72,8 @@ def set_statistic(store: Store, measure: Measure, statistic: str) -> bool:
         raise ResultsError(f"--statistic takes mean or median, not {statistic}.")
     if measure.statistic == statistic:
         return False
-    if measure.statistic == "pred25":
-        raise ResultsError(f"{measure.name} is a share of cases, and has no other statistic.")
+    if measure.statistic in ("pred25", "root_mean"):
+        raise ResultsError(f"{measure.name} is defined by its statistic, and has no other.")
     _update(store, measure, statistic=statistic)
     summaries = tables.summaries
     update = sa.update(summaries).values(statistic=summaries.c[statistic])

@@ -94,6 +94,7 @@ def cached_leaderboard(store: Store, analysis: Analysis) -> Leaderboard:
 
 def delete_ranking(store: Store, analysis_id: int) -> None:
     for table in (
+        tables.score_rows,
         tables.leaderboard_rows,
         tables.adjusted_p_values,
         tables.verdict_counts,

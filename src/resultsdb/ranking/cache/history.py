@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sqlalchemy as sa
 
-from resultsdb.options.parameters import flag, several
+from resultsdb.options.declarations import QuestionOptions
+from resultsdb.options.parameters import declared, flag, several
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.store import tables
 from resultsdb.store.base import Store
@@ -35,6 +36,7 @@ class Method(NamedTuple):
         options = "".join(
             f" {flag(name)} {item}"
             for name, value in ranking.plan.settings.stated().items()
+            if name in declared(QuestionOptions)
             for item in several(value)
         )
         text = f"{tests} across {ranking.leaderboard.across}, rules {RULES_VERSION}"

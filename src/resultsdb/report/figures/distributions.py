@@ -112,6 +112,8 @@ class Cases(NamedTuple):
         if measure.statistic == "median":
             store = findings.question.store
             label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
+        if measure.statistic == "root_mean":
+            label = "squared residual"
         notes = _gaps(values, findings.has_failures(measure)[:, shown], findings.fate_of_failures)
         notes.append(findings.shortened(top))
         learners, statistics = matrix.learners[shown], matrix.values[:, shown]

@@ -67,6 +67,11 @@ select
     ratios.ingest_id,
     case measures.key
         when 'mar' then gap
+        when 'rmse' then case
+            when gap > 1.3407807929942596e154::float8 then 'Infinity'::float8
+            when gap < 1.6e-162::float8 then 0
+            else gap * gap
+        end
         when 'mmer' then over_predicted
         when 'mbre' then greatest(over_actual, over_predicted)
         when 'mibre' then least(over_actual, over_predicted)
@@ -78,4 +83,4 @@ join learners on learners.id = runs.learner_id
 join datasets on datasets.id = runs.dataset_id
 join studies on studies.id = learners.study_id
 join measures on measures.study_id = studies.id and measures.from_predictions
-where measures.key = 'mar' or ratios.actual <> 0
+where measures.key in ('mar', 'rmse') or ratios.actual <> 0

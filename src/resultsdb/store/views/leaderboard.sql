@@ -1,6 +1,6 @@
 -- One row per learner and analysis, best first. loss_pct is 100 * losses / possible. An
 -- unranked learner comes last and has only missing, the counted cells it has no result in, and
--- failed, its failed or absent cases. score is its mean, if one measure is ranked and has one.
+-- failed, its failed or absent cases. score is its mean, if one bounded measure is ranked.
 
 select
     ranking.study,

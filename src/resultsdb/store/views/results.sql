@@ -1,5 +1,6 @@
 -- One row per score, including those derived from predictions. A failed score is NULL.
 -- For mdmre and pred25 from predictions, value is the MRE that they are tested on.
+-- For rmse, it is the squared residual.
 -- instance, fold, repeat and seed are the parts of the case, and NULL where it has none.
 
 with labelled as (
