@@ -114,5 +114,5 @@ def test_a_group_that_cannot_be_ranked_is_named_and_spares_the_others(study):
         assert set(study.leaderboard(by="domain").domain) == {"image", "Text"}
     with pytest.raises(ResultsError, match=r"^The skill score is relative to a learner"):
         study.scores(by="domain", aggregate="skill", without_dataset="d5")
-    with pytest.raises(ResultsError, match="--by takes learner, dataset, domain, family"):
-        study.leaderboard(by="domian")
+    with pytest.raises(ResultsError, match=r"has a tag domian\. Their tags are domain\."):
+        study.scores(by="domian")

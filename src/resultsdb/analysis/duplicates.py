@@ -22,7 +22,13 @@ def duplicates(question: Question) -> Rows:
     measures = selected_measures(store, study, settings)
     selection = select(store, study, settings, only=measures[0])
     names, measure_ids = list(selection.learners.values()), [m.tested_on_id for m in measures]
-    grids = Grids(store, list(selection.learners), list(selection.datasets), measure_ids)
+    grids = Grids(
+        store,
+        list(selection.learners),
+        list(selection.datasets),
+        measure_ids,
+        instances=selection.instances,
+    )
     groups: list[Ints] = [np.arange(len(names))]
     n_scores = np.zeros(len(names), np.int64)
     for grid in grids.read(list(grids.runs)):

@@ -89,7 +89,13 @@ def _survey(
 ) -> None:
     tested = TestedGrids(store, study, Settings(), selection)
     tested_on = [measure.tested_on_id for measure in selection.measures]
-    stored = Grids(store, list(selection.learners), list(selection.datasets), tested_on)
+    stored = Grids(
+        store,
+        list(selection.learners),
+        list(selection.datasets),
+        tested_on,
+        instances=selection.instances,
+    )
     learner_ids = tested.learner_ids
     is_chosen = np.isin(learner_ids, list(chosen.learners))
     on_dataset: dict[int, np.ndarray] = {}

@@ -71,7 +71,11 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     members = [np.flatnonzero([family_of[name] == f for name, _ in tagged]) for f in families]
     stored_under = [measure.tested_on_id for measure in (guide, *passed)]
     grids = Grids(
-        store, [learner_id for _, learner_id in tagged], list(selection.datasets), stored_under
+        store,
+        [learner_id for _, learner_id in tagged],
+        list(selection.datasets),
+        stored_under,
+        instances=selection.instances,
     )
     labels, designs = catalogue.names(store, tables.cases, study), Designs(store, study)
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from resultsdb.api.question import ask, save
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, name_key
-from resultsdb.ranking.boards import boards
+from resultsdb.ranking.boards import boards, group_tags
 from resultsdb.ranking.cache.analyses import cached_leaderboard
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
-from resultsdb.store.tags import Tagged, tag_keys
+from resultsdb.store.tags import tag_keys
 from resultsdb.tabular.rows import Rows
 
 _DETAILS = ("possible", "mean_rank", "failed", "missing", "ties", "score")
@@ -115,14 +115,16 @@ def _datasets(target: Target, question: Question) -> Rows:
 
 def _is_tag_of_learners(question: Question, tag: str) -> bool:
     """Refuses one that is no tag of anything."""
-    keys = {kind: tag_keys(question.store, question.study, kind) for kind in get_args(Tagged)}
-    known = sorted(set().union(*keys.values()))
-    if name_key(tag) not in known:
-        raise ResultsError(
-            f"Nothing has a tag {tag}. --by takes {', '.join(['learner', 'dataset', *known])}, "
-            "or a tag set with `resultsdb tag`."
-        )
-    return name_key(tag) in keys["learner"]
+    of_learners = tag_keys(question.store, question.study, "learner")
+    if name_key(tag) in of_learners:
+        return True
+    if name_key(tag) in group_tags(question):
+        return False
+    known = ["learner", "dataset", *sorted(of_learners | group_tags(question))]
+    raise ResultsError(
+        f"Nothing has a tag {tag}. --by takes {', '.join(known)}, "
+        "or a tag set with `resultsdb tag`."
+    )
 
 
 def _parts(target: Target, question: Question, tag: str) -> Rows:

@@ -82,6 +82,7 @@ class SelectionOptions(TypedDict, total=False):
     without_learner: Annotated[Names, _selecting("Not this learner, by its name or a glob.")]
     tag: Annotated[Names, _tagged("learners")]
     dataset_tag: Annotated[Names, _tagged("datasets")]
+    case_tag: Annotated[Names, _tagged("instances")]
 
 
 class AlphaOption(TypedDict, total=False):
@@ -300,8 +301,8 @@ class LeaderboardOptions(QuestionOptions, ReadingOptions, total=False):
     by: Annotated[
         str | None,
         Option(
-            "A board for each value of a tag of datasets. Or rank the values of a tag of "
-            "learners, or the datasets.",
+            "A board for each value of a tag of datasets or instances. Or rank the values of a "
+            "tag of learners, or the datasets.",
             "TAG|dataset",
         ),
     ]
@@ -353,7 +354,9 @@ class ScoresOptions(SelectingOptions, ScoringOptions, ReadingOptions, total=Fals
     tolerance: _Tolerance
     baseline: Annotated[str | None, _ranking("What a skill score is relative to.", "LEARNER")]
     top: _Top
-    by: Annotated[str | None, Option("A board for each value of this tag of datasets.", "TAG")]
+    by: Annotated[
+        str | None, Option("A board for each value of this tag of datasets or instances.", "TAG")
+    ]
     save_as: Annotated[
         str | None, Option("Keep these settings, and the scores in learner_scores.", "NAME")
     ]

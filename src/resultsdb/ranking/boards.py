@@ -1,4 +1,4 @@
-"""`--by TAG`: a board for each value of a tag of datasets."""
+"""`--by TAG`: a board for each value of a tag of datasets or of instances."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import TagCondition, select_runs
-from resultsdb.store.tags import read_tags
+from resultsdb.store.tags import read_tags, tag_keys
 from resultsdb.tabular.rows import Rows
+
+_MOST_BOARDS = 1_000
 
 
 @dataclass(frozen=True)
@@ -22,23 +24,50 @@ class Split:
 def split(question: Question, tag: str) -> Split:
     """The question, narrowed to each value that the tag has within its selection."""
     store, study, settings, key = question.store, question.study, question.settings, name_key(tag)
-    tags, datasets = (
-        read_tags(store, study, "dataset"),
-        select_runs(store, study, settings).datasets,
-    )
-    values = {dataset: tags.get(dataset, {}).get(key) for dataset in datasets}
-    spellings = {name_key(value): value for value in reversed(values.values()) if value}
-    if not spellings:
-        known = listed(sorted({key for by_key in tags.values() for key in by_key}), most=12)
-        hint = f"Their tags are {known}." if known else "Set one with `resultsdb tag`."
-        raise ResultsError(f"--by: no selected dataset has a tag {tag}. {hint}")
-    others = [pair for pair in settings.dataset_tag if TagCondition.parse(pair).key != key]
+    datasets = select_runs(store, study, settings).datasets
+    option, tagged = _tagged_datasets(question, tag)
+    conditions = {pair: TagCondition.parse(pair) for pair in getattr(settings, option)}
+    others = [pair for pair, condition in conditions.items() if condition.key != key]
+    on_key = [condition for condition in conditions.values() if condition.key == key]
+    wanted = {name_key(condition.value) for condition in on_key if not condition.excludes}
+    unwanted = {name_key(condition.value) for condition in on_key if condition.excludes}
+    spellings = {name_key(value): value for i, value in reversed(tagged) if i in datasets}
+    values = sorted(spellings.keys() & (wanted or spellings.keys()) - unwanted)
+    if not 0 < len(values) <= _MOST_BOARDS:
+        raise ResultsError(
+            f"--by takes a tag with 1 to {_MOST_BOARDS:,} values, and in this selection {tag} has "
+            f"{len(values):,}."
+        )
     questions = {}
-    for _, value in sorted(spellings.items()):
-        narrowed = settings.changed({"dataset_tag": [*others, f"{key}={value}"]})
+    for value in map(spellings.__getitem__, values):
+        narrowed = settings.changed({option: [*others, f"{key}={value}"]})
         questions[value] = Question(store, study, narrowed)
-    untagged = listed(datasets[dataset] for dataset, value in values.items() if not value)
+    untagged = listed(datasets[i] for i in sorted(datasets.keys() - dict(tagged).keys()))
     return Split(questions, [f"On no board, having no tag {tag}: {untagged}."] if untagged else [])
+
+
+def group_tags(question: Question) -> set[str]:
+    """The keys that a question can be split by."""
+    from resultsdb.store.case_tags import case_tag_keys
+
+    store, study = question.store, question.study
+    of_instances = set().union(*case_tag_keys(store, study).values())
+    return tag_keys(store, study, "dataset") | set(map(name_key, of_instances))
+
+
+def _tagged_datasets(question: Question, tag: str) -> tuple[str, list[tuple[int, str]]]:
+    """The option that selects by this tag, and each dataset's id with each value that it has."""
+    from resultsdb.store.case_tags import case_tag_values
+
+    store, study, key = question.store, question.study, name_key(tag)
+    tags = read_tags(store, study, "dataset")
+    if of_datasets := [(i, by_key[key]) for i, by_key in tags.items() if key in by_key]:
+        return "dataset_tag", of_datasets
+    if of_instances := case_tag_values(store, study, key):
+        return "case_tag", of_instances
+    keys = sorted(group_tags(question))
+    hint = f"Their tags are {listed(keys, 12)}." if keys else "Set one with `resultsdb tag`."
+    raise ResultsError(f"--by: no dataset or instance has a tag {tag}. {hint}")
 
 
 def boards(question: Question, tag: str | None, answer: Callable[[Question], Rows]) -> Rows:
@@ -56,17 +85,27 @@ def boards(question: Question, tag: str | None, answer: Callable[[Question], Row
     n_boards = len(groups.questions)
     if not answers:
         raise ResultsError("\n".join(_merged(problems, n_boards)))
-    first = next(iter(answers.values()))
     warnings = {value: rows.warnings for value, rows in answers.items()}
     warnings |= {value: [f"There is no board. {cause}"] for value, (cause,) in problems.items()}
     notes = _merged({value: rows.notes for value, rows in answers.items()}, n_boards)
-    return Rows(
-        ["group" if name_key(tag) in first.columns else name_key(tag), *first.columns],
-        [(value, *row) for value, rows in answers.items() for row in rows.rows],
-        _merged(warnings, n_boards),
-        [f"{counted(len(answers), 'board')}, by {tag}.", *groups.notes, *notes],
-        min((rows.details for rows in answers.values()), key=len),
+    table = _stacked(answers, name_key(tag))
+    table.warnings = _merged(warnings, n_boards)
+    table.notes = [f"{counted(len(answers), 'board')}, by {tag}.", *groups.notes, *notes]
+    return table
+
+
+def _stacked(boards: Mapping[str, Rows], key: str) -> Rows:
+    columns = next(iter(boards.values())).columns
+    table = Rows(
+        ["group" if key in columns else key, *columns],
+        [(value, *row) for value, board in boards.items() for row in board.rows],
+        details=min((board.details for board in boards.values()), key=len),
     )
+    printed = {value: board.printed for value, board in boards.items() if board.printed}
+    layouts = {tuple(board.columns) for board in printed.values()}
+    if len(printed) == len(boards) and len(layouts) == 1:
+        table.printed = _stacked(printed, key)
+    return table
 
 
 def _merged(remarks: Mapping[str, list[str]], n_boards: int) -> list[str]:

@@ -7,6 +7,7 @@ question several times.
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from resultsdb.runtime.progress import Progress, silent
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.stats.units import NO_ERROR, StandardError
 from resultsdb.store.base import Store
+from resultsdb.store.case_tags import InstanceTag, read_case_tag
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
 from resultsdb.tabular.grouping import Flags, Floats, Ints, distinct, pair_keys, positions
@@ -105,7 +107,12 @@ class TestedGrids(Grids):
         others = selection.other_learner_ids if with_other_learners else []
         measure_ids = [measure.tested_on_id for measure in selection.measures]
         super().__init__(
-            store, list(selection.learners), list(selection.datasets), measure_ids, others
+            store,
+            list(selection.learners),
+            list(selection.datasets),
+            measure_ids,
+            others,
+            selection.instances,
         )
         self._settings, self._measures = settings, selection.measures
         self._holders = {m.id: m for m in selection.every_measure}
@@ -169,6 +176,8 @@ class TestedGrids(Grids):
         fingerprint.update(paired.places if paired else b"")
         if choice.kind != "runs" and not skips:
             fingerprint.update(usual.astype("<i8").tobytes())
+        if self._instances:
+            fingerprint.update(self._instances.fingerprint(key.dataset_id))
         self._surveys[key] = choice, coverage, fingerprint.digest()
         return grid
 
@@ -193,8 +202,15 @@ class TestedGrids(Grids):
             grid, seeds = self._by_instance(key, grid, skips)
         elif self.designs.is_accuracy_by_instance(key.dataset_id, self._holders[key.measure_id]):
             seeds = self._seeds_of_predictions(key)
-        groups = read_groups(self._store, key.dataset_id, self.designs.stated[key.dataset_id])
+        groups = read_groups(
+            partial(self._read_tag, key.dataset_id), self.designs.stated[key.dataset_id]
+        )
         return replace(grid, units=Units(groups, seeds)) if groups or seeds.size.any() else grid
+
+    def _read_tag(self, dataset_id: int, key: str) -> InstanceTag:
+        """A slice has clusters and blocks of time of its own."""
+        tag = read_case_tag(self._store, dataset_id, key)
+        return self._instances.narrowed(dataset_id, tag) if self._instances else tag
 
     def _by_instance(self, key: GridKey, grid: Grid, skips: bool) -> tuple[Grid, StandardError]:
         n_rows, (rows, cases, values) = len(grid.values), grid.entries()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
@@ -24,6 +24,9 @@ from resultsdb.tabular.grouping import (
     positions,
     split,
 )
+
+if TYPE_CHECKING:
+    from resultsdb.ranking.slices import Slice
 
 _SCORES_A_READ = 1_000_000
 _VALUES_KEPT = 30_000_000
@@ -212,10 +215,11 @@ class Grids:
         dataset_ids: Sequence[int],
         measure_ids: Sequence[int],
         other_learner_ids: Sequence[int] = (),
+        instances: "Slice | None" = None,
     ) -> None:
         self.learner_ids: Ints = np.array([*learner_ids, *other_learner_ids], np.int32)
         self.n_selected = len(learner_ids)
-        self._store = store
+        self._store, self._instances = store, instances
         self._scores = ScoreReader(store, measure_ids)
         self._kept: dict[GridKey, Grid] = {}
         self._room = _VALUES_KEPT
@@ -246,6 +250,9 @@ class Grids:
 
     def _size(self, key: GridKey) -> int:
         return int(self.runs[key].sizes.sum()) + len(self.learner_ids)
+
+    def _cut(self, key: GridKey, grid: Grid) -> Grid:
+        return self._instances.cut(key, grid, self.n_selected) if self._instances else grid
 
     def _finish(self, key: GridKey, grid: Grid) -> Grid:
         """What is made of a grid once it is read."""
@@ -286,7 +293,7 @@ class Grids:
             for of_grid, piece in zip(pieces, self._read_scores(keys, run_ids, rows), strict=True):
                 of_grid.add(rows, piece)
         return {
-            key: self._finish(key, self._assemble(of_grid))
+            key: self._finish(key, self._cut(key, self._assemble(of_grid)))
             for key, of_grid in zip(keys, pieces, strict=True)
         }
 

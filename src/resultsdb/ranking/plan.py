@@ -207,6 +207,11 @@ def make_plan(
     least = 1 if settings.missing == "skip" else n_learners / 2
     surveyed = grids.survey([key for key, n in n_runs.items() if n >= least], progress)
     cells = [cell for cell in map(itemgetter(0), surveyed) if cell.coverage.has_value.any()]
+    if not cells and settings.case_tag:
+        raise ResultsError(
+            "Nothing can be ranked: a tag of instances needs scores by instance, and the selected "
+            "measures have none for those instances."
+        )
     if not cells:
         raise _no_cell_counts(any(0 < n < least for n in n_runs.values()))
     repeating = [] if settings.measure or measures else _over_the_same_instances(cells, grids)

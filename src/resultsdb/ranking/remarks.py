@@ -231,6 +231,8 @@ def _left_out(plan: Plan, rows: Sequence[LeaderboardRow]) -> Iterator[str]:
             "skip": "every score failed",
             "common": "some learner is missing",
         }[settings.missing]
+        if settings.case_tag:
+            cause = f"the scores are not by instance, or {cause}"
         yield (
             f"Left out: {counted(len(plan.left_out), 'cell')} (dataset × measure) where {cause}, "
             f"in {listed(datasets, most=4)}."

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from shlex import quote
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import ON_REQUEST, OTHER_NAMES, how_to_set_direction, name_words
@@ -15,6 +15,9 @@ from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.tags import OWNERS, Tagged, read_tags
+
+if TYPE_CHECKING:
+    from resultsdb.ranking.slices import Slice
 
 Owner = TypeVar("Owner")
 _VALIDATION = {"val", "valid", "validation"}
@@ -32,6 +35,8 @@ class Selection:
     baseline_id: int | None
     every_measure: list[Measure]
     read_dataset_tags: Callable[[], dict[int, dict[str, str]]]
+    instances: "Slice | None" = None
+    """None where all cases count."""
 
     def dataset_groups(self, tag: str) -> dict[int, str]:
         """For each dataset of the study that has this tag, the key of its value."""
@@ -64,8 +69,9 @@ class TagCondition(NamedTuple):
         wanted = name_key(self.value)
         owners = {owner for owner, value in values.items() if name_key(value) == wanted}
         if not owners and not self.excludes:
+            setting = "`ingest --tag-column`" if noun == "instance" else "`resultsdb tag`"
             known = listed(sorted(set(values.values())))
-            hint = f"Its values are {known}." if known else "Set tags with `resultsdb tag`."
+            hint = f"Its values are {known}." if known else f"Set tags with {setting}."
             raise ResultsError(f"No {noun} has the tag {self.key}={self.value}. {hint}")
         return owners
 
@@ -97,10 +103,15 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
     datasets = _with_tags(store, study, "dataset", datasets, settings.dataset_tag)
     if settings.dataset_tag and not datasets:
         raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
+    instances = _slice(store, study, settings.case_tag) if settings.case_tag else None
+    if instances:
+        datasets = {i: name for i, name in datasets.items() if instances.touches(i)}
+        if not datasets:
+            raise ResultsError(f"No selected instance has {listed(settings.case_tag)}.")
     every = catalogue.measures(store, study)
     others = [learner_id for learner_id in every_learner if learner_id not in learners]
     tags = cache(partial(read_tags, store, study, "dataset"))
-    return Selection(learners, others, datasets, [], [], baseline_id, every, tags)
+    return Selection(learners, others, datasets, [], [], baseline_id, every, tags, instances)
 
 
 def check_exclusions(store: Store, study: Study, typed: Settings) -> None:
@@ -115,6 +126,9 @@ def check_exclusions(store: Store, study: Study, typed: Settings) -> None:
         for condition in map(TagCondition.parse, pairs):
             if condition.excludes:
                 condition._replace(excludes=False).holders(read_tags(store, study, kind), kind)
+    for condition in map(TagCondition.parse, typed.case_tag):
+        if condition.excludes:
+            _check_case_tag(store, study, condition._replace(excludes=False))
 
 
 def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:
@@ -201,6 +215,25 @@ def _with_tags(
             by_key.setdefault(condition.key, set()).update(condition.holders(tags, kind))
     kept.intersection_update(*by_key.values())
     return {name_id: name for name_id, name in names.items() if name_id in kept}
+
+
+def _slice(store: Store, study: Study, pairs: Sequence[str]) -> "Slice":
+    from resultsdb.ranking.slices import Slice  # late, as a cached ranking needs no NumPy
+
+    wanted: dict[str, list[str]] = {}
+    unwanted: dict[str, list[str]] = {}
+    for condition in map(TagCondition.parse, pairs):
+        _check_case_tag(store, study, condition)
+        by_key = unwanted if condition.excludes else wanted
+        by_key.setdefault(condition.key, []).append(condition.value)
+    return Slice(store, study, wanted, unwanted)
+
+
+def _check_case_tag(store: Store, study: Study, condition: TagCondition) -> None:
+    from resultsdb.store.case_tags import case_tag_values
+
+    values = case_tag_values(store, study, condition.key)
+    condition.holders({value: {condition.key: value} for _, value in values}, "instance")
 
 
 def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:

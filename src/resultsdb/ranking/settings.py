@@ -35,6 +35,7 @@ class Settings(OptionValues):
     without_learner: tuple[str, ...] = ()
     tag: tuple[str, ...] = ()
     dataset_tag: tuple[str, ...] = ()
+    case_tag: tuple[str, ...] = ()
     alpha: float = 0.05
     across: Across | None = None
     missing: Missing = "lose"
@@ -78,6 +79,7 @@ class Settings(OptionValues):
             "datasets named": self.dataset,
             "datasets with": self.dataset_tag,
             "all datasets but": self.without_dataset,
+            "instances with": self.case_tag,
         }
         phrases = [f"{words} {listed(names)}" for words, names in choices.items() if names]
         return [f"Selected: {'; '.join(phrases)}."] if phrases else []

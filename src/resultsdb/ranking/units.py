@@ -5,7 +5,7 @@ unit. Training seeds move all the instances at once, so their variance is kept b
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,8 +14,7 @@ import numpy as np
 from resultsdb.experiment.design import NO_CLUSTER, Design
 from resultsdb.stats.summaries import row_statistic, row_std
 from resultsdb.stats.units import NO_ERROR, StandardError, unit_statistics, weighted_units
-from resultsdb.store.base import Store
-from resultsdb.store.case_tags import InstanceTag, read_case_tag
+from resultsdb.store.case_tags import InstanceTag
 from resultsdb.tabular.grouping import Floats, Ints, as_matrices, distinct
 
 BLOCKS_OF_TIME = 8
@@ -92,16 +91,16 @@ class Units:
 EACH_CASE = Units()
 
 
-def read_groups(store: Store, dataset_id: int, design: Design) -> Groups | None:
+def read_groups(read_tag: Callable[[str], InstanceTag], design: Design) -> Groups | None:
     """The clusters or, where they are few, the blocks of time. None if nothing is grouped."""
     if design.cluster_tag == NO_CLUSTER:
         return None
     choices = []
     if design.cluster_tag:
-        clusters = read_case_tag(store, dataset_id, design.cluster_tag)
+        clusters = read_tag(design.cluster_tag)
         choices.append(Groups(clusters, "cluster", f"each {design.cluster_tag}"))
     if design.time_tag:
-        blocks = _blocks_of_time(read_case_tag(store, dataset_id, design.time_tag))
+        blocks = _blocks_of_time(read_tag(design.time_tag))
         choices.append(Groups(blocks, "time block", f"blocks of {design.time_tag}"))
     most = max(choices, key=lambda groups: len(groups.members.values), default=None)
     return most if most and 1 < len(most.members.values) < len(most.members.codes) else None

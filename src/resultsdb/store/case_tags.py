@@ -1,5 +1,6 @@
 """Reading the tags of instances, of which a dataset can have millions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from resultsdb.experiment.names import name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-from resultsdb.tabular.grouping import Ints, distinct, look_up
+from resultsdb.tabular.grouping import Ints, distinct, look_up, pair_keys
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,29 @@ def read_case_tag(store: Store, dataset_id: int, key: str) -> InstanceTag:
     places = {value: place for place, value in enumerate(values)}
     recoded = np.array([places[text] for text in texts], np.int32)
     return InstanceTag(rows["instance_id"], recoded[codes], values)
+
+
+def case_tag_values(store: Store, study: Study, key: str) -> list[tuple[int, str]]:
+    """Each dataset's id with each value that its instances have under this key."""
+    tags, values = tables.tags_of_cases, tables.case_tag_values
+    query = (
+        sa.select(tags.c.dataset_id, values.c.name)
+        .join_from(tags, values, values.c.id == tags.c.value_id)
+        .where(_has_key(study, key))
+    )
+    return sorted((dataset_id, value) for dataset_id, value in store.rows(query.distinct()))
+
+
+def tagged_instances(store: Store, study: Study, key: str, wanted: Sequence[str]) -> Ints:
+    """Those with one of the values, as the sorted `pair_keys` of their datasets and themselves."""
+    tags, values = tables.tags_of_cases, tables.case_tag_values
+    value_ids = sa.select(values.c.id).where(values.c.key.in_(list(map(name_key, wanted))))
+    query = sa.select(tags.c.dataset_id, tags.c.instance_id)
+    rows = store.arrays(query.where(_has_key(study, key), tags.c.value_id.in_(value_ids)))
+    return np.sort(pair_keys(rows["dataset_id"], rows["instance_id"]))
+
+
+def _has_key(study: Study, key: str) -> sa.ColumnElement[bool]:
+    keys = tables.case_tag_keys
+    key_ids = sa.select(keys.c.id).where(keys.c.study_id == study.id, keys.c.key == name_key(key))
+    return tables.tags_of_cases.c.key_id.in_(key_ids)

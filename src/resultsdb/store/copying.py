@@ -56,9 +56,20 @@ def copy_learner(source: Store, target: Store, study_id: int, learner_id: int) -
         tables.datasets: tables.datasets.c.id.in_(dataset_ids),
         tables.runs: is_its_run,
     }
-    for table in (tables.measures, tables.classes, tables.cases):
+    for table in (
+        tables.measures,
+        tables.classes,
+        tables.cases,
+        tables.case_tag_keys,
+        tables.case_tag_values,
+    ):
         wanted[table] = table.c.study_id == study_id
-    for table in (tables.tags_of_datasets, tables.bare_labels, tables.split_instances):
+    for table in (
+        tables.tags_of_datasets,
+        tables.tags_of_cases,
+        tables.bare_labels,
+        tables.split_instances,
+    ):
         wanted[table] = table.c.dataset_id.in_(dataset_ids)
     predictions = tables.numeric_predictions, tables.class_predictions
     for table in (tables.scores, tables.amended_scores, tables.summaries, *predictions):
