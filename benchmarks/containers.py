@@ -15,7 +15,7 @@ from benchmarks.findings import Finding, check, costs
 from benchmarks.timing import best_seconds
 from benchmarks.workspace import Workspace
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.read import read
+from resultsdb.ingest.pipeline import read
 
 _LEARNERS, _FOLDS, _DATASETS = 20, 10, 50
 _FILES = 1000

@@ -4,7 +4,12 @@ from importlib.resources import files
 
 import pytest
 
-from resultsdb.experiment.measures import MeasureSpec, describe, is_measure_name
+from resultsdb.experiment.measures import (
+    MeasureSpec,
+    describe,
+    how_to_set_direction,
+    is_measure_name,
+)
 
 
 @pytest.mark.parametrize(
@@ -196,3 +201,21 @@ def test_no_name_is_in_two_groups_of_the_catalogue():
     )
     names = Counter(n for g in groups["measures"] for n in g["names"].replace("_", "").split())
     assert [name for name, count in names.items() if count > 1] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "better"),
+    [
+        ("mAR", "higher"),
+        ("mar@10", "higher"),
+        ("mar", "lower"),
+        ("PRED(0.25)", "higher"),
+        ("hd95", "lower"),
+    ],
+)
+def test_names_that_look_alike_keep_their_own_directions(name, better):
+    assert describe(name).direction == better
+
+
+def test_a_compound_is_suggested_the_direction_of_its_last_word():
+    assert "steep_rmse --lower-is-better`" in how_to_set_direction("steep_rmse")

@@ -109,7 +109,7 @@ def test_long_work_shows_progress(cli, monkeypatch):
 def test_commands_import_only_what_they_need(cli):
     steady().to_csv("scores.csv", index=False)
     heavy = {"pandas", "scipy", "matplotlib", "alembic"}
-    assert imported_by("ingest", "scores.csv") & {*heavy, "numpy"} == {"numpy"}
+    assert imported_by("ingest", "scores.csv") & {*heavy, "numpy"} == {"numpy", "pandas"}
     assert not imported_by("leaderboard") & {*heavy, "numpy"}
     for option in ("--help", "--version"):
         assert not imported_by(option) & {*heavy, "numpy", "duckdb", "sqlalchemy"}

@@ -1,6 +1,6 @@
 import pytest
 
-from resultsdb.ingest.readers import choose, delimited, parquet
+from resultsdb.ingest.read import containers, parquet, table
 
 
 @pytest.fixture
@@ -18,6 +18,6 @@ def write(tmp_path):
 def either_size(request, monkeypatch):
     """Runs a test again with its files taken for large ones, which DuckDB reads."""
     if request.param == "large":
-        monkeypatch.setattr(choose, "LARGE_BYTES", 0)
-        monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+        monkeypatch.setattr(containers, "LARGE_BYTES", 0)
+        monkeypatch.setattr(table, "_CELLS_AT_ONCE", 100)
         monkeypatch.setattr(parquet, "_FEW_CELLS", 0)

@@ -9,7 +9,7 @@ import pytest
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.read import read
+from resultsdb.ingest.pipeline import read
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -85,3 +85,58 @@ def test_dry_run_prints_each_columns_role_and_the_options_that_state_them(cli, w
 def test_independent_runs_are_a_sound_grid_though_they_share_no_seed(write):
     path = write(long("who,seed,acc", ["a,71", "a,72", "b,35", "b,36"]))
     assert advice_for(path)[0] == {"learner_column": ["who"]}
+
+
+def test_a_grid_of_settings_names_the_learner(write):
+    rows = [f"{a},{b},{c}" for a in ("sgd", "adam") for b in ("relu", "tanh") for c in "xy"]
+    best = advice_for(write(long("optimiser,unit,init,acc", rows)))[0]
+    assert best == {"learner_column": ["optimiser", "unit", "init"]}
+
+
+def test_ids_are_first_offered_as_instances(write):
+    rows = [f"{m},s{n},{organ}" for m in "ab" for n in range(3) for organ in ("lung", "heart")]
+    best = advice_for(write(long("model,scan_id,organ,dice", rows)))[0]
+    assert best == {"instance_column": ["scan_id"], "dataset_column": ["organ"]}
+
+
+def test_results_at_several_sizes_are_compared_at_the_greatest(write):
+    path = write(long("model,size,acc", ["a,10", "a,500", "b,10", "b,500"]))
+    assert advice_for(path)[0] == {"where": ["size=500"]}
+
+
+def test_the_column_in_which_rows_differ_is_named_though_it_is_no_key(write):
+    with pytest.raises(ResultsError, match="The rows differ in 'started'"):
+        batch_of(write(long("model,started,acc", ["a,2024-01-01", "a,2024-01-02"])))
+
+
+def test_folders_of_curves_are_learners_and_their_learning_rates_are_not(write, tmp_path):
+    for run, epochs in enumerate([2, 3, 6]):
+        rows = [f"{n},0.00{run + 1}{n},0.{run + 1}{n}" for n in range(epochs)]
+        write("\n".join(["epoch,lr,val_acc", *rows]), f"runs/try_{'abc'[run]}/log.csv")
+    offers = advice_for(tmp_path / "runs")
+    assert list(scores_of(tmp_path / "runs", **offers[0]).values()) == [0.11, 0.22, 0.35]
+    assert not any("learner_column" in offer for offer in offers)
+
+
+@pytest.mark.parametrize(
+    ("text", "learners", "datasets"),
+    [
+        ("dataset,metric,mode,tiny-2b\nx,acc,gen,41.5\ny,acc,gen,60\n", ["tiny-2b"], ["x", "y"]),
+        ("Model/size,Mean win rate,x,y\na,.9,.6,.7\nb,.1,.5,.4\n", ["a", "b"], ["x", "y"]),
+        (
+            "case_id,a_dice,b_dice,a_iou,b_iou,delta_dice,delta_iou\n1,.8,.7,.6,.5,.1,.1\n",
+            ["a", "b"],
+            ["results"],
+        ),
+        (
+            "method,Name,HIT,HIT_pred\na,x,on,on\na,y,no,on\nb,x,on,no\nb,y,no,no\n",
+            ["a", "b"],
+            ["results"],
+        ),
+    ],
+)
+def test_the_first_command_gives_the_learners_that_a_person_sees(write, text, learners, datasets):
+    path = write(text)
+    options = advice_for(path)[0]
+    scores = batch_of(path, **options).scores
+    assert (scores.learner.names, scores.dataset.names) == (learners, datasets)

@@ -15,7 +15,7 @@ from ingest.helpers import advised_options, options_in, scores_of
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.read import read
+from resultsdb.ingest.pipeline import read
 
 STUDIES = 40
 LEARNERS = ["TimesNet", "TimeMixer", "Time-LLM", "svm", "Oak", "SE-Net", "lr", "N-BEATS", "MemNN"]

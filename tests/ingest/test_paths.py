@@ -1,5 +1,6 @@
 import gzip
 import io
+import subprocess
 import sys
 
 import pytest
@@ -69,3 +70,22 @@ def test_missing_file_and_empty_folder_are_refused(tmp_path):
         batch_of(tmp_path / "absent.csv")
     with pytest.raises(ResultsError, match="No file in"):
         batch_of(tmp_path)
+
+
+def test_files_that_are_read_together_keep_their_own_lines_marks_and_order(write, tmp_path):
+    write("learner;dataset;r2\na;d;0,5\na;d;1,234\n", "marks/a.csv")
+    write("learner;dataset;r2\nb;d;0.5\nb;d;1.234\n", "marks/b.csv")
+    write("learner;dataset;r2\nc;d;0.5\nc;d;1.234\n", "marks/c.csv")
+    scores = scores_of(tmp_path / "marks", case_by_order=True)
+    assert {(key[2], value) for key, value in scores.items()} == {("1", 0.5), ("2", 1.234)}
+    write("learner;dataset;r2\nd;d;0.5\n\nd;d;half\n", "marks/d.csv")
+    with pytest.raises(ResultsError, match=r"d\.csv, line 4, column 'r2'"):
+        batch_of(tmp_path / "marks", case_by_order=True)
+
+
+def test_logging_a_score_loads_no_pandas(tmp_path):
+    program = (
+        "import sys, resultsdb; resultsdb.connect('r.duckdb').log('a', 'd', fold=1, f1=0.5);"
+        "assert 'pandas' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)

@@ -7,7 +7,7 @@ from manage.study_views import CONTENT, shown
 
 import resultsdb
 from resultsdb import ResultsError
-from resultsdb.ingest.readers import choose, delimited
+from resultsdb.ingest.read import containers
 from resultsdb.manage import export as unloading
 from support.studies import runs, steady
 
@@ -57,8 +57,7 @@ def test_study_comes_back_the_same_from_every_format(url, tmp_path, monkeypatch)
         db.export(tmp_path / name)
         db.ingest(tmp_path / name, study=name)
         assert shown(db, name) == expected, name
-        for module in (choose, delimited):  # from here on, the way that large files take
-            monkeypatch.setattr(module, "LARGE_BYTES", 1000)
+        monkeypatch.setattr(containers, "LARGE_BYTES", 1000)  # from here on, as for large files
     assert ",=1+1" not in (tmp_path / "a.csv").read_text(encoding="utf-8")
 
 

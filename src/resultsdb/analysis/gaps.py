@@ -11,7 +11,7 @@ from resultsdb.analysis.samples import measures_asked_for
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Part
 from resultsdb.experiment.names import counted
-from resultsdb.ingest.gather.info import is_failure_key
+from resultsdb.ingest.info import is_failure_key
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
 from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.selection import Selection, select_runs

@@ -12,7 +12,6 @@ from resultsdb.api.question import plain_errors, read
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import clean_name, listed, name_key
-from resultsdb.ingest import read as reading
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
@@ -107,12 +106,14 @@ def _name(version: Any, otherwise: str) -> str:
 
 def _from_file(target: Target, file: Any, name: str, how: ReadOptions) -> Batch:
     """A file of one version has no need to name its learner."""
+    from resultsdb.ingest.pipeline import read as read_files  # with pandas
+
     try:
-        return _called(name, reading.read([file], how, target.progress))
+        return _called(name, read_files([file], how, target.progress))
     except UnnamedLearnerError:
         if isinstance(file, str) and file == "-":
             raise  # standard input cannot be read again
-    return _called(name, reading.read([file], how.changed({"as_learner": name}), target.progress))
+    return _called(name, read_files([file], how.changed({"as_learner": name}), target.progress))
 
 
 def _parts(batch: Batch) -> dict[str, Any]:

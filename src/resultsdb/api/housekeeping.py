@@ -18,7 +18,7 @@ from resultsdb.experiment.design import CasesAre
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.load.designs import stated_design
 from resultsdb.ingest.load.study_measures import set_direction, set_statistic
-from resultsdb.ingest.readers.scratch import Scratch
+from resultsdb.ingest.read.scratch import Scratch
 from resultsdb.manage import remove as removing
 from resultsdb.manage.design import set_designs, show_designs
 from resultsdb.manage.export import Export

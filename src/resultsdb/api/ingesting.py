@@ -11,13 +11,12 @@ from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import Batch, Source
-from resultsdb.ingest.gather.scales import check_signs
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
 from resultsdb.ingest.load.load import Loaded, load
 from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.read import read
+from resultsdb.ingest.scales import check_signs
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.manage.tag import parse_pairs
 from resultsdb.ranking.cache.analyses import find_analysis
@@ -50,6 +49,8 @@ def ingest(
         raise ResultsError(
             "A submission changes no stored result. Leave out --submission, or --replace."
         )
+    from resultsdb.ingest.pipeline import read  # with pandas, which `log` does without
+
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     if dry_run:
         return _try_out(target, batch, options, mode, submission)
@@ -132,6 +133,8 @@ def study_in_memory(
     target: Target, inputs: Sequence[Any], options: ReadOptions
 ) -> Iterator[tuple[Store, Study, list[str]]]:
     """A study of just these inputs that is gone afterwards, and an account of them."""
+    from resultsdb.ingest.pipeline import read
+
     batch = read(inputs, options, target.progress, target.command)
     contents = what_was_read(batch)
     with open_store(in_memory(), "create") as store:

@@ -98,6 +98,9 @@ _SETTING = re.compile(
 )
 _WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z]{2})(?=[A-Z])")
 _MINUS_SIGN = re.compile(r"(?<![^\s_/])[-−–](?=[^\W\d_])")
+# Only its letter case tells it from `mar`, the mean absolute residual.
+_MEAN_RECALL = re.compile(r"(?<![A-Za-z])mAR(?![A-Za-z\d])")
+_PRED_AT = re.compile(r"\bpred ?\((0?\.)?\d\d?%?\)", re.I)
 _NUMBER = re.compile(r"\d+")
 _STATED: dict[Direction, re.Pattern[str]] = {
     "higher": re.compile(r"↑|higher[ _-]is[ _-]better", re.I),
@@ -139,7 +142,11 @@ def is_measure_name(text: str) -> bool:
 
 
 def how_to_set_direction(measure: str) -> str:
-    return f"`resultsdb measure {quote(measure)} --higher-is-better` or `--lower-is-better`"
+    """A compound such as `cliff_rmse` most likely points the way of its last word."""
+    last_word = "".join(name_words(measure)[-1:])
+    likely = "lower" if last_word == "cost" else describe(last_word).direction or "higher"
+    other = _opposite(likely)
+    return f"`resultsdb measure {quote(measure)} --{likely}-is-better` or `--{other}-is-better`"
 
 
 def is_share(name: str) -> bool:
@@ -226,6 +233,7 @@ class _Name:
 def _parse(name: str) -> _Name:
     if len(name) > _LONGEST:
         return _Name([], [], False)
+    name = _PRED_AT.sub("pred25", _MEAN_RECALL.sub("average_recall", name))
     name = _MINUS_SIGN.sub(" neg ", name)
     for stated in (_SETTING, *_STATED.values()):
         name = stated.sub(" ", name)

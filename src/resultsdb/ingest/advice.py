@@ -1,43 +1,50 @@
-"""What a refusal advises. Each command is run first, and offered only if its grid is sound."""
+"""What a refusal advises. Each command is run first, and the likeliest experiment comes first."""
 
 import heapq
 import os
 import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+
+import pandas as pd
 
 from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.cells.labels import groups
-from resultsdb.ingest.files import likely_patterns, stem
+from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
+from resultsdb.ingest.labels import row_keys
 from resultsdb.ingest.options import ReadOptions
-from resultsdb.ingest.plan import FROM_PATH, Doubt, Remedy
+from resultsdb.ingest.read.files import stem
+from resultsdb.ingest.read.patterns import likely_patterns
 from resultsdb.options.parameters import flags
 
 _MOST_OFFERS = 4
 _MOST_STEPS = 4
 _FURTHEST = 1  # how much more than the best of its branch an offer may cost
-# A small input gets the most attempts, and a large one a few.
-_ATTEMPTS, _CELLS_READ = (3, 80), 10_000_000
+_MOST_ATTEMPTS = 60
+# All attempts together go through the input this many times, or through this many cells.
+_PASSES, _CELLS = 3, 2_000_000
 _MOST_FILES_SHOWN = 20
+_NAMING = ("learner_column", "as_learner", "path_pattern", "layout")
+_NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 
 
 @dataclass(frozen=True)
-class Call:
+class Refused:
     """The call that was refused."""
 
     command: Sequence[str]
     inputs: Sequence[object]
     paths: Sequence[Path]
-    cells: int
     read: Callable[[ReadOptions], Batch]
+    cells: Callable[[], int]
+    """How many the last reading went through."""
 
     def spelled(self, options: ReadOptions) -> str:
-        paths = [os.fspath(each) for each in self.inputs if isinstance(each, str | os.PathLike)]
+        paths = [os.fspath(given) for given in self.inputs if isinstance(given, str | os.PathLike)]
         if not self.command or len(paths) < len(self.inputs):
             return ", ".join(f"{name}={value!r}" for name, value in options.stated().items())
         verb, *others = self.command
@@ -56,61 +63,103 @@ class _Attempt:
     options: ReadOptions
 
 
-def advised(doubt: Doubt, given: ReadOptions, call: Call) -> ResultsError:
+@dataclass(frozen=True)
+class _Offer:
+    attempt: _Attempt
+    gives: str
+    fill: float
+    """The share of its grid that is filled."""
+    is_poor: bool
+    """Whether it gives one learner, or names learners after a score or a learning rate."""
+
+    @property
+    def order(self) -> tuple[bool, bool, int, int, int]:
+        attempt = self.attempt
+        return self.is_poor, self.fill <= 0.5, attempt.cost, attempt.branch, attempt.number
+
+
+def advised(doubt: Doubt, given: ReadOptions, call: Refused) -> ResultsError:
     """The refusal, with the commands that settle it."""
-    offers, obstacle = _search(doubt, given, call)
+    search = _Search(given, call)
+    offers = sorted(search.run(doubt), key=lambda offer: offer.order)
     refusal = UnnamedLearnerError if {FROM_PATH: "learner"} in doubt.remedies else ResultsError
     if not offers:
-        return refusal(f"{doubt}{obstacle}")
+        return refusal(f"{doubt}{search.obstacle}")
+    offers = [offer for offer in offers if offer.order[:2] == offers[0].order[:2]]
     # Each answer to the first doubt is shown, before a second way to follow one up.
-    firsts = {attempt.branch: gives for gives, attempt in reversed(offers.items())}.values()
-    shown = sorted(offers, key=lambda gives: gives not in firsts)[:_MOST_OFFERS]
-    shown.sort(key=lambda each: (offers[each].cost, offers[each].branch, offers[each].number))
-    # Calling the whole file one learner always works, and compares it with nobody.
-    shown.sort(key=lambda each: offers[each].options.as_learner != given.as_learner)
-    lines = [f"\n  {call.spelled(offers[gives].options)}\n    {gives}" for gives in shown]
+    firsts = {offer.attempt.branch: offer for offer in reversed(offers)}.values()
+    shown = sorted(offers, key=lambda offer: offer not in firsts)[:_MOST_OFFERS]
+    lines = [
+        f"\n  {call.spelled(offer.attempt.options)}\n    {offer.gives}"
+        for offer in offers
+        if offer in shown
+    ]
     lead = "This reads it:" if len(lines) == 1 else "Each of these reads it, the likeliest first:"
     return refusal(f"{doubt.cause}\n{lead}{''.join(lines)}")
 
 
-def _search(doubt: Doubt, given: ReadOptions, call: Call) -> tuple[dict[str, _Attempt], str]:
-    """The readings that work, by what they give; and what stops the likeliest, if it fails."""
-    numbers, queue = count(), list[_Attempt]()
+@dataclass
+class _Search:
+    """Tries the cheapest remedy first, and follows up the doubts that it leads to."""
 
-    def consider(doubt: Doubt, before: _Attempt) -> None:
-        for place, remedy in enumerate(_remedies(doubt, before.options, call.paths)):
-            branch = before.branch if before.steps else place
-            is_free = before.steps and _is_only_natural(remedy)
-            cost, options = before.cost + place + (not is_free), before.options.changed(remedy)
-            if options.learner_column and options.as_learner != given.as_learner:
-                continue  # the column would outrank that name
-            heapq.heappush(queue, _Attempt(cost, next(numbers), branch, before.steps + 1, options))
+    given: ReadOptions
+    call: Refused
+    obstacle: str = ""
+    """What stops the likeliest reading, if it fails."""
+    _queue: list[_Attempt] = field(default_factory=list)
+    _numbers: Iterator[int] = field(default_factory=count)
 
-    consider(doubt, _Attempt(0, 0, 0, 0, given))
-    tried, obstacle = {given}, ""
-    sound, sparse, best = dict[str, _Attempt](), dict[str, _Attempt](), dict[int, int]()
-    most = min(max(_CELLS_READ // max(call.cells, 1), _ATTEMPTS[0]), _ATTEMPTS[1])
-    while queue and len(tried) <= most and len(best) < _MOST_OFFERS:
-        attempt = heapq.heappop(queue)
-        is_far = attempt.cost > best.get(attempt.branch, attempt.cost) + _FURTHEST
-        is_spare = attempt.branch in best and len(sound) >= _MOST_OFFERS
-        if attempt.options in tried or is_far or is_spare:
-            continue
-        tried.add(attempt.options)
+    def run(self, doubt: Doubt) -> list[_Offer]:
+        self._consider(doubt, _Attempt(0, 0, 0, 0, self.given))
+        tried, offers, best = {self.given}, dict[str, _Offer](), dict[int, int]()
+        spent, size = 0, self.call.cells()
+        while self._queue and len(tried) <= _MOST_ATTEMPTS and len(best) < _MOST_OFFERS:
+            attempt = heapq.heappop(self._queue)
+            is_far = attempt.cost > best.get(attempt.branch, attempt.cost) + _FURTHEST
+            is_spare = attempt.branch in best and len(offers) >= _MOST_OFFERS
+            if attempt.options in tried or is_far or is_spare:
+                continue
+            tried.add(attempt.options)
+            if offer := self._try(attempt):
+                offers.setdefault(offer.gives, offer)
+                if not any(offer.order[:2]):
+                    best.setdefault(attempt.branch, attempt.cost)
+            spent, size = spent + self.call.cells(), max(size, self.call.cells())
+            if spent >= max(_PASSES * size, _CELLS):
+                break
+        return list(offers.values())
+
+    def _try(self, attempt: _Attempt) -> _Offer | None:
         try:
-            gives, fill = _outcome(call.read(attempt.options), attempt.options)
+            batch = self.call.read(attempt.options)
         except ResultsError as error:
             if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
-                consider(error, attempt)
-            elif not obstacle and attempt.cost <= attempt.steps:
+                self._consider(error, attempt)
+            elif not self.obstacle and attempt.cost <= attempt.steps:
                 stated = shlex.join(flags(attempt.options.stated()))
-                obstacle = f"\nWith {stated}, it stops here: {error}"
-            continue
-        if fill > 0.5:
-            best.setdefault(attempt.branch, attempt.cost)
-        if fill:
-            (sound if fill > 0.5 else sparse).setdefault(gives, attempt)
-    return sound or sparse, obstacle
+                self.obstacle = f"\nWith {stated}, it stops here: {error}"
+            return None
+        axes = _axes(batch)
+        learners, fill = axes["learner"].names, _fill(axes)
+        added = attempt.options.stated().items() - self.given.stated().items()
+        # A file that has one learner in any case is no fault of the reading.
+        names_learners = any(option in _NAMING for option, _ in added)
+        is_poor = len(learners) == 1 or all(map(_NUMBERS.fullmatch, learners))
+        gives = _gives(batch, axes, attempt.options)
+        return _Offer(attempt, gives, fill, is_poor and names_learners) if fill else None
+
+    def _consider(self, doubt: Doubt, before: _Attempt) -> None:
+        for place, remedy in enumerate(_remedies(doubt, before.options, self.call.paths)):
+            branch = before.branch if before.steps else place
+            step = 0 if before.steps and _is_only_natural(remedy) else 1
+            options = before.options.changed(remedy)
+            is_named = options.as_learner != self.given.as_learner
+            if options.learner_column and (
+                is_named or "{learner}" in remedy.get("path_pattern", "")
+            ):
+                continue  # the column would outrank that name
+            cost, number = before.cost + place + step, next(self._numbers)
+            heapq.heappush(self._queue, _Attempt(cost, number, branch, before.steps + 1, options))
 
 
 def _is_only_natural(remedy: Remedy) -> bool:
@@ -121,47 +170,67 @@ def _is_only_natural(remedy: Remedy) -> bool:
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:
     for remedy in doubt.remedies:
-        if not (role := remedy.get(FROM_PATH)):
+        role = remedy.get(FROM_PATH)
+        if not role:
             yield remedy
         elif len(paths) == 1:
-            yield {f"as_{role}": stem(paths[0])} if role == "learner" else {}
-        elif paths and not options.path_pattern:
-            folder = Path(os.path.commonpath([path.absolute() for path in paths])).name
+            yield {"as_learner": stem(paths[0])} if role == "learner" else {}
+        elif paths:
             if role == "dataset":
+                folder = Path(os.path.commonpath([path.absolute() for path in paths])).name
                 yield {"as_dataset": folder or "all"}
-            yield from ({"path_pattern": each} for each in likely_patterns(paths, role))
+            if not options.path_pattern:
+                yield from ({"path_pattern": text} for text in likely_patterns(paths, role))
 
 
-def _outcome(batch: Batch, options: ReadOptions) -> tuple[str, float]:
-    """What a reading gives, and the share of its grid that is filled: 0 if nothing is shared."""
+def _axes(batch: Batch) -> dict[str, Labels]:
+    """The names of what was read, by what they are called."""
     part = batch.class_predictions or batch.predictions or batch.scores
-    assert part
     bare = {design.bare for design in batch.designs.values()}
     case = (bare.pop() if len(bare) == 1 else None) or "case"
-    nouns = {"case": case.replace("repeat", "run")}
-    axes: dict[str, Labels] = {
-        nouns.get(name, name): labels
-        for name in ("learner", "dataset", "case", "split", "instance", "measure")
-        if (labels := getattr(part, name, None)) and labels.names != [""]
+    roles = ("learner", "dataset", "case", "split", "instance", "measure")
+    labels = {role: getattr(part, role) for role in roles if hasattr(part, role)}
+    return {
+        case.replace("repeat", "run") if role == "case" else role: column
+        for role, column in labels.items()
+        if column.names != [""]
     }
+
+
+def _fill(axes: dict[str, Labels]) -> float:
+    """0 if the learners share nothing. Independent runs need not be shared."""
+    learner, *others = (
+        labels
+        for noun, labels in axes.items()
+        if noun not in ("seed", "run") and not (noun == "case" and "seed=" in labels.names[0])
+    )
+
+    def n_distinct(keys: list[Labels]) -> int:
+        return len(pd.unique(row_keys([k.codes for k in keys], [len(k.names) for k in keys])))
+
+    cells, filled = n_distinct(others), n_distinct([learner, *others])
+    if len(learner.names) > 1 and cells == filled:
+        return 0
+    return filled / len(learner.names) / cells
+
+
+def _gives(batch: Batch, axes: dict[str, Labels], options: ReadOptions) -> str:
     counts = [
         f"{counted(len(labels.names), noun)} ({listed(map(_short, labels.names), 3)})"
         for noun, labels in axes.items()
     ]
-    kind = (
-        ", as classes" if batch.class_predictions else ", as quantities" * bool(batch.predictions)
-    )
+    words = [" × ".join(counts)]
+    if batch.class_predictions or batch.predictions:
+        words.append("as classes" if batch.class_predictions else "as quantities")
     if designs := {design.folds or design.cases_are for design in batch.designs.values()} - {None}:
         said = designs.pop()
-        kind += f", as {said}" if isinstance(said, str) else f", as repeats of {said} folds"
+        words.append(f"as {said}" if isinstance(said, str) else f"as repeats of {said} folds")
     for better in ("higher", "lower"):
         if named := getattr(options, f"{better}_is_better"):
-            kind += f", where {better} {listed(named)} is better"
-    # Independent runs need not be shared for the grid to be sound.
-    are_runs = case in ("seed", "repeat") or "seed=" in getattr(part, "case", part.learner).names[0]
-    keys = [labels for noun, labels in axes.items() if not (are_runs and noun == nouns["case"])]
-    learners, cells, filled = len(keys[0].names), len(groups(keys[1:])[1]), len(groups(keys)[1])
-    return " × ".join(counts) + kind, (learners == 1 or cells < filled) * filled / learners / cells
+            words.append(f"where {better} {listed(named)} is better")
+    if options.step:
+        words.append(f"at step {options.step}")
+    return ", ".join(words)
 
 
 def _short(name: str) -> str:

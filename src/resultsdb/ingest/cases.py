@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from resultsdb.experiment.design import PARTS, Part
 from resultsdb.experiment.measures import name_words
 from resultsdb.experiment.names import name_key
-from resultsdb.ingest.batch import Labels
-from resultsdb.ingest.cells.labels import combine, constant
 from resultsdb.ingest.vocabulary import CASE_ROLES, header_key
 
 _WORDS: dict[Part, str] = {
@@ -36,20 +34,12 @@ def spell_case(parts: Mapping[str, str]) -> str:
     return ", ".join(f"{name}={parts[name]}" for name in filled)
 
 
-def case_labels(parts: Mapping[str, Labels], size: int) -> Labels:
-    if len(parts) < 2:
-        return next(iter(parts.values()), None) or constant("", size)
-    return combine(
-        list(parts.values()), lambda names: spell_case(dict(zip(parts, names, strict=True)))
-    )
-
-
-def bare_part(parts: Mapping[str, Labels]) -> Part | None:
+def bare_part(parts: Mapping[str, Sequence[str]]) -> Part | None:
     """What a label of one value stands for: by that value, as `Fold01`, or by its column."""
-    filled = [name for name, labels in parts.items() if "" not in labels.names] or list(parts)
+    filled = [part for part, labels in parts.items() if "" not in labels] or list(parts)
     if len(filled) != 1:
         return None
-    example = max(parts[filled[0]].names[:2], key=len)
+    example = max(parts[filled[0]][:2], key=len)
     if "=" in example or ("." in example and filled[0] != "instance"):
         return None
     numbered = filled[0] != "instance" and _NUMBERED.fullmatch(example[:100])

@@ -29,6 +29,7 @@ class ReadOptions(OptionValues):
     ignore_column: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
     info_column: tuple[str, ...] = ()
+    tag_column: tuple[str, ...] = ()
     step: str | None = None
     as_learner: str | None = None
     as_dataset: str | None = None

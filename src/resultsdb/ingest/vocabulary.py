@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from resultsdb.experiment.measures import MeasureSpec, describe, name_words, word_set
+from resultsdb.experiment.names import name_key
 
 _PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
 _UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")
@@ -65,7 +66,10 @@ CASE_ROLES = {word: role for role, words in _CASE_HEADERS.items() for word in wo
 
 # What counts the steps of a learning curve, the finest first. The others may also be settings or
 # repeats, and count steps only when `--step` is given.
-STEPS = ("globalstep", "step", "timestep", "envstep", "totaltimesteps", "xs", "checkpoint", "epoch")
+STEPS = (
+    *("globalstep", "step", "timestep", "envstep", "totaltimesteps", "xs", "checkpoint", "epoch"),
+    "trainingiteration",
+)
 OTHER_STEPS = (
     *("steps", "timesteps", "envsteps", "totalsteps", "frames", "evaluations", "iteration", "iter"),
     *("iterations", "episode", "episodes", "generation", "round", "epochs"),
@@ -74,6 +78,7 @@ OTHER_STEPS = (
 PARTITION_HEADERS = ("split", "set", "subset", "partition", "phase", "stage")
 TRAINING = frozenset(["train", "training"])
 PARTITIONS = TRAINING | word_set("test testing val valid validation dev")
+TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 AGGREGATES = word_set("mean median std sd se sem var min max sum count 25% 50% 75%")
 
 _SIZE = re.compile(
@@ -120,16 +125,18 @@ _SETTINGS = word_set("c k learningrate eta tol maxiter temperature degree mtry n
 _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
-_EXTREMES = r"min|max|minimum|maximum|best"
 _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|all|total|overall|acc|accuracy|error|auc)?")
-_TALLIES = re.compile(
-    rf"{_AVERAGE}?(rank|ranks|ranking)|rank{_AVERAGE}|(grand)?totals?|sum|std|stdev|stddev|sd"
-    r"|standarddeviation|wins?|ties|losses|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?|pvalue"
-    r"|(no|num|number)(of)?(wins|best)|(1st|best|wins?)count|(friedman|final)rank(s|ing)?"
-    rf"|{_AVERAGE}(std|sd)|(rel|relative)?improv(ements?)?|δ|{_EXTREMES}"
+# The names that are summaries whatever their values are.
+_SUMMARIES = re.compile(
+    rf"{_AVERAGES.pattern}|({_AVERAGE}|friedman|final)(rank|ranks|ranking|std|sd)|ranks?{_AVERAGE}?"
+    r"|(grand)?totals?|std|stdev|stddev|standarddeviation|pvalue|(rel|relative)?improv(ements?)?|δ"
+    r"|(no|num|number)?(of)?wins|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?"
 )
-# pandas and R number a header that comes again.
-_BARE_SPREAD = re.compile(r"(±|\+/?-|std|stdev|sd)(\.+\d+)?", re.I)
+# These also name learners and datasets, so their values decide.
+_SUMMARY_WORDS = re.compile(
+    r"min|max|minimum|maximum|best|worst|all|sum|count|sd|ranking|win|ties|losses|delta|diff(erence)?"
+    r"|(adj(usted)?)?p(val)?(adj(usted)?|holm)?|sig|significance|(no|num|number)(of)?best"
+)
 _SUMMARY_PHRASES = re.compile(
     r"(average|avg|gain|improvement|total)\W.+|.+\W(average|avg|count|rank|wins|time)\W*"
     r"|\W*((run)?time|params|parameters|δ)\W*"
@@ -143,7 +150,7 @@ _HEADINGS = re.compile(
     r"(prior|previous) work)\b|^\W*(ours|proposed)\W*$|:$",
     re.I,
 )
-_P_VALUES = re.compile(r"(adj(usted)?)?p(val)?(adj(usted)?|holm)?|sig|significance")
+SECRET = re.compile(r"(^|[_.])(api_?key|key|token|secret|password|auth|headers?|url)($|[_.])", re.I)
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
     r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"
@@ -185,6 +192,12 @@ def is_size(header: str) -> bool:
     return (header.startswith("#") and not header[1:].isdigit()) or bool(
         _SIZE.fullmatch(header_key(header))
     )
+
+
+def class_key(name: str) -> str:
+    """What two spellings of one class have in common. Tools write 1 for True."""
+    key = name_key(name)
+    return {"true": "1", "false": "0"}.get(key, key)
 
 
 def split_in(name: str) -> dict[str, str]:
@@ -280,21 +293,22 @@ def is_average(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_summary(name: str) -> bool:
-    """`Average`, `Mean rank`, `Wins`: what people put under or beside a table."""
+    """`Average`, `Mean rank`, `W/T/L`: what people put under or beside a table."""
     letters = _letters(name.replace("Ave.", "Avg."))  # with no point, AVE is a dataset
-    found = _AVERAGES.fullmatch(letters) or _TALLIES.fullmatch(letters)
-    return bool(found or _BARE_SPREAD.fullmatch(name))
-
-
-def may_be_summary(name: str) -> bool:
-    """`Macro Avg`, `Top-1 count`, `Time (s)`: enough for a doubt, at the foot of a table."""
-    return bool(_SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold()))
+    return bool(_SUMMARIES.fullmatch(letters))
 
 
 @lru_cache(maxsize=4096)
-def could_be_baseline(name: str) -> bool:
-    """A summary word that also names a learner: one that predicts it, or pools by it."""
-    return bool(re.fullmatch(f"mean|median|{_EXTREMES}", _letters(name)))
+def is_summary_word(name: str) -> bool:
+    """Those too, and `Best`, `SD` or `p`, which may as well be names."""
+    return is_summary(name) or bool(_SUMMARY_WORDS.fullmatch(_letters(name)))
+
+
+@lru_cache(maxsize=4096)
+def is_summary_phrase(name: str) -> bool:
+    """`Macro Avg`, `Top-1 count`, `Mean win rate`: enough for a doubt."""
+    is_phrase = _SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold())
+    return bool(is_phrase) or (name.lower().startswith("mean ") and is_measure(name))
 
 
 def is_summary_file(stem: str) -> bool:
@@ -304,11 +318,6 @@ def is_summary_file(stem: str) -> bool:
 def is_heading(name: str) -> bool:
     """`Baselines`, `Large datasets`: what a paper calls a section of its table."""
     return bool(_HEADINGS.search(name))
-
-
-@lru_cache(maxsize=4096)
-def may_be_p_value(name: str) -> bool:
-    return bool(_P_VALUES.fullmatch(_letters(name)))
 
 
 def is_usual_learner(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""A study as the table that `ingest/detect/exported.py` reads.
+"""A study as the table that `ingest/tools/exports.py` reads.
 
 Rows are copied as ids into a scratch engine, which spills to disk. It adds the names and writes
 the file, by when the database can be closed.
@@ -10,10 +10,8 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.ingest.detect import exported
-from resultsdb.ingest.detect.exported import PROPERTIES, RECORD
-from resultsdb.ingest.readers.engine import literal
-from resultsdb.ingest.readers.scratch import Scratch
+from resultsdb.ingest.export_format import COLUMNS, PROPERTIES, RECORD
+from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -22,7 +20,6 @@ from resultsdb.store.designs import Designs
 from resultsdb.store.tags import Tagged, tag_rows
 from resultsdb.tabular.grouping import Columns, batches, positions
 
-COLUMNS = {**exported.COLUMNS, "case_tag": ("dataset", "instance", "property", "setting")}
 _ROWS_A_PART = 500_000
 _HEADERS = (
     *("learner", "dataset", "case_label", "instance", "measure", "value", "actual", "predicted"),

@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_name, matching, name_key
-from resultsdb.ingest.cells.table import name_problem
+from resultsdb.ingest.limits import name_problem
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ranking.cache.analyses import save_settings, saved_analyses
 from resultsdb.ranking.selection import named

@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import clean_name, counted, listed, name_key
-from resultsdb.ingest.cells.table import name_problem
+from resultsdb.ingest.limits import name_problem
 from resultsdb.ranking.selection import matching
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store

@@ -201,9 +201,10 @@ class ReadingOptions(CaseOptions, total=False):
         Names, _reading("Read only the rows with this value, or with != another.", "COLUMN=VALUE")
     ]
     info_column: Annotated[Names, _column("a fact to keep as info, such as a commit")]
+    tag_column: Annotated[Names, _column("a tag of the learner, the dataset or the instance")]
     step: Annotated[
         str | int | None,
-        _reading("The step or epoch of learning curves at which to compare runs.", "last|N"),
+        _reading("The step or epoch of learning curves at which to compare runs.", "final|last|N"),
     ]
     as_learner: Annotated[str | None, _name("learner")]
     as_dataset: Annotated[str | None, _name("dataset")]
@@ -220,7 +221,10 @@ class ReadingOptions(CaseOptions, total=False):
     task: Annotated[Task | None, _reading("What predictions are for.")]
     case_by_order: Annotated[bool, _reading("Pair rows by their order, not by a label.")]
     layout: Annotated[Layout | None, _reading("What the columns of numbers are.")]
-    sheet: Annotated[Names, _reading("A workbook's sheet, by its name or a glob.", "NAME")]
+    sheet: Annotated[
+        Names,
+        _reading("A sheet, or a document's table, by its name, a glob or its number.", "NAME"),
+    ]
     decimal: Annotated[DecimalMark | None, _reading("The decimal mark, where 1,234 is unclear.")]
     trust_scales: TrustScales
 

@@ -13,6 +13,7 @@ from manage.study_views import shown
 from resultsdb import ResultsError
 from resultsdb.api import ingesting
 from resultsdb.experiment.measures import ERROR_MEASURES
+from resultsdb.ingest import pipeline
 from resultsdb.ingest.load import predictions
 from resultsdb.ingest.load import scores as stored_scores
 from resultsdb.ranking import all_pairs, grids
@@ -139,7 +140,7 @@ def test_the_view_gives_the_errors_that_are_ranked_even_at_the_ends_of_the_range
 
 
 def test_what_was_read_is_freed_before_ranking_without_a_garbage_collection(file_db, monkeypatch):
-    arrays, alive, read = [], [], ingesting.read
+    arrays, alive, read = [], [], pipeline.read
 
     def watching(*arguments, **keywords):
         rows = (batch := read(*arguments, **keywords)).predictions
@@ -150,7 +151,7 @@ def test_what_was_read_is_freed_before_ranking_without_a_garbage_collection(file
         alive.extend(array() is not None for array in arrays)
         return []
 
-    monkeypatch.setattr(ingesting, "read", watching)
+    monkeypatch.setattr(pipeline, "read", watching)
     monkeypatch.setattr(ingesting, "refresh_study", ranking)
     gc.disable()
     try:

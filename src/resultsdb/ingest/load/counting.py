@@ -11,7 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Design
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.cells.labels import combine, groups, name_at
+from resultsdb.ingest.labels import combine, groups, name_at
 from resultsdb.store.shifts import BARE, NUMBER
 from resultsdb.tabular.grouping import Flags
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from resultsdb.experiment.credentials import masked
 from resultsdb.ingest.batch import Batch, Info
-from resultsdb.ingest.cells.labels import coded
+from resultsdb.ingest.labels import coded
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.store import catalogue, tables
 from resultsdb.tabular.grouping import Columns, Flags, Stretches, concatenate, distinct, take

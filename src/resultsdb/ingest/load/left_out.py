@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.experiment.names import name_key
-from resultsdb.ingest.gather.classification import label_measures
+from resultsdb.ingest.class_measures import label_measures
 from resultsdb.ingest.load.predictions import read_predictions
 from resultsdb.store import tables
 from resultsdb.store.base import Store

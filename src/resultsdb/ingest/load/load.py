@@ -10,7 +10,7 @@ from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.measures import Direction
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
-from resultsdb.ingest.gather.info import stated_info
+from resultsdb.ingest.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.case_tags import load_case_tags
 from resultsdb.ingest.load.counting import renumbered

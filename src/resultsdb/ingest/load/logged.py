@@ -17,9 +17,9 @@ from resultsdb.experiment.names import clean_case_label, clean_name, name_key
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
-from resultsdb.ingest.cells.labels import constant
-from resultsdb.ingest.cells.table import name_problem
-from resultsdb.ingest.gather.info import ERROR, as_text, logged_info
+from resultsdb.ingest.info import ERROR, as_text, logged_info
+from resultsdb.ingest.labels import constant
+from resultsdb.ingest.limits import name_problem
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Scores
-from resultsdb.ingest.cells.labels import constant, encode
-from resultsdb.ingest.gather.scales import check_scales, may_be_percent
+from resultsdb.ingest.labels import constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
 from resultsdb.ingest.load.merge import Merge, join, merge
 from resultsdb.ingest.load.replaced import keep_scores
+from resultsdb.ingest.scales import check_scales, may_be_percent
 from resultsdb.runtime.background import meanwhile
 from resultsdb.runtime.progress import Progress
 from resultsdb.stats.settings import DEFAULT_TOLERANCE

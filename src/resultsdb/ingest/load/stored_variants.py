@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Info
-from resultsdb.ingest.cells.labels import combine, constant, encode
-from resultsdb.ingest.gather.info import joined_info
+from resultsdb.ingest.info import joined_info
+from resultsdb.ingest.labels import combine, constant, encode
 from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
 from resultsdb.store import tables
 from resultsdb.store.base import Store

@@ -1,0 +1,108 @@
+"""The `tabular`s of a LaTeX file."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pylatexenc import latex2text, latexwalker
+from pylatexenc.macrospec import EnvironmentSpec, MacroSpec
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest import limits
+from resultsdb.ingest.read.grid import Line
+
+Node = Any
+
+_TABULARS = {"tabular": "[{", "tabular*": "{[{", "tabularx": "{[{", "longtable": "[{"}
+# The arguments of macros that the parser does not know. Of these, the last is the cell's text.
+_WRAPPERS = {
+    "multicolumn": "{{{",
+    "multirow": "[{[{[{",
+    "textcolor": "[{{",
+    "colorbox": "[{{",
+    "rotatebox": "[{{",
+    "makecell": "[{",
+}
+# Of these, nothing is text.
+_SILENT = {
+    **dict.fromkeys(["toprule", "midrule", "bottomrule", "addlinespace"], "["),
+    **dict.fromkeys(["hline", "hdashline", "bf", "bfseries", "small", "scriptsize", "tiny"], ""),
+    **dict.fromkeys(["cline", "cmidrule", "rowcolor", "cellcolor", "color", "footnote"], "[{"),
+    **dict.fromkeys(["cite", "citep", "citet", "citeyearpar"], "*[[{"),
+    **dict.fromkeys(["caption", "label", "textsuperscript", "tnote"], "[{"),
+    "specialrule": "{{{",
+}
+_TRIMMED_RULE = re.compile(r"(?<=\\cmidrule)\([^()]*\)")
+_RAISED_MARK = re.compile(r"\^[*\u2217†‡⋆§]+|_(?=\s*[±(])")
+
+
+def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
+    """Each table's rows. A section's title, which spans a whole row, is left out."""
+    grammar = latexwalker.get_default_latex_context_db()
+    grammar.add_context_category(
+        "tables",
+        prepend=True,
+        macros=[MacroSpec(*macro) for macro in (_WRAPPERS | _SILENT).items()],
+        environments=[EnvironmentSpec(*tabular) for tabular in _TABULARS.items()],
+    )
+    walker = latexwalker.LatexWalker(_TRIMMED_RULE.sub("", text), grammar, tolerant_parsing=True)
+    writer = _writer()
+    try:
+        for tabular in _tabulars(walker.get_latex_nodes()[0]):
+            lines: list[Line] = []
+            for row in _split(tabular.nodelist, "macroname", "\\"):
+                cells = _split(row, "specials_chars", "&")
+                texts = [text for cell in cells for text in _texts(name, cell, writer)]
+                if len(cells) > 1 and any(texts):
+                    lines.append((walker.pos_to_lineno_colno(row[-1].pos)[0], texts))
+            if lines:
+                yield "", lines
+    except (latexwalker.LatexWalkerError, RecursionError, LookupError, AttributeError, TypeError):
+        raise ResultsError(
+            f"{name} is not LaTeX that can be read. Check that its braces pair up."
+        ) from None
+
+
+def _writer() -> Any:
+    def last_argument(node: Node, l2tobj: Any) -> str:
+        return str(l2tobj.nodelist_to_text(node.nodeargd.argnlist[-1:]))
+
+    words = latex2text.get_default_latex_context_db()
+    macros = [latex2text.MacroTextSpec(name, last_argument) for name in _WRAPPERS]
+    macros += [latex2text.MacroTextSpec(name, discard=True) for name in _SILENT]
+    macros += [latex2text.MacroTextSpec(name, "%s") for name in ("mathbf", "boldsymbol", "texttt")]
+    words.add_context_category("tables", prepend=True, macros=macros)
+    return latex2text.LatexNodes2Text(words)
+
+
+def _tabulars(nodes: list[Node]) -> Iterator[Node]:
+    for node in filter(None, nodes):
+        if getattr(node, "environmentname", None) in _TABULARS:
+            yield node
+        else:
+            arguments = getattr(getattr(node, "nodeargd", None), "argnlist", None) or []
+            yield from _tabulars([*arguments, *(getattr(node, "nodelist", None) or [])])
+
+
+def _split(nodes: list[Node], attribute: str, mark: str) -> list[list[Node]]:
+    parts: list[list[Node]] = [[]]
+    for node in nodes:
+        if getattr(node, attribute, None) == mark:
+            parts.append([])
+        else:
+            parts[-1].append(node)
+    return parts
+
+
+def _texts(name: str, cell: list[Node], writer: Any) -> list[str]:
+    """A cell's text, and an empty one for each further column that it spans."""
+    text = " ".join(_RAISED_MARK.sub("", writer.nodelist_to_text(cell)).split())
+    macros = {node.macroname: node for node in cell if hasattr(node, "macroname")}
+    # An author's own macro, such as \ours, is all that there is of the name.
+    text = text or "".join(macro for macro in macros if macro not in _WRAPPERS | _SILENT)
+    span = "1"
+    if spanning := macros.get("multicolumn"):
+        span = writer.nodelist_to_text(spanning.nodeargd.argnlist[:1]).strip()
+    width = int(span) if re.fullmatch("[0-9]{1,9}", span) else 1
+    limits.check_width(name, width)
+    return [text, *[""] * (width - 1)]

@@ -1,0 +1,81 @@
+"""Choosing among the tables of one file: a workbook's sheets, or the tables of a document."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import listed, matching
+from resultsdb.ingest.read.grid import CellGrid, Line
+from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.table import Table
+from resultsdb.ingest.vocabulary import CASE_ROLES, is_size, split_in
+
+
+def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    """The sheets that `--sheet` picks: by a name or a glob, or else by a position."""
+    by_position = {str(number): name for number, name in enumerate(names, 1)}
+    picked: set[str] = set()
+    for pattern in wanted:
+        if matches := matching([pattern], names):
+            picked.update(matches)
+        elif pattern in by_position:
+            picked.add(by_position[pattern])
+        else:
+            sheets = listed(map(repr, names), 12)
+            raise ResultsError(f"{file} has no sheet {pattern!r} for --sheet. It has {sheets}.")
+    return [name for name in names if name in picked]
+
+
+def unchosen(file: str, noun: str, names: Sequence[str]) -> ResultsError:
+    return ResultsError(
+        f"{file} has the {noun} {listed(map(repr, names), 12)}. Choose with --sheet NAME or "
+        "--sheet NUMBER, or read them all with --sheet '*'."
+    )
+
+
+def named_by_sheet(tables: Mapping[str, Table], is_chosen: bool) -> list[Table]:
+    """A sheet's name may be a measure or a fold, and otherwise stands in for its dataset's."""
+
+    def says(name: str) -> dict[str, str]:
+        if describe(name).direction:
+            return {"measure": name}
+        if len(tables) > 1 and name.lower().startswith(tuple(CASE_ROLES)) and split_in(name):
+            return split_in(name)
+        return {"sheet": name} if is_chosen else {}
+
+    return [replace(table, says=says(name)) for name, table in tables.items()]
+
+
+def tables_of_document(
+    file: str, parts: Sequence[tuple[str, list[Line]]], wanted: Sequence[str]
+) -> list[Table]:
+    """`parts` are each table's heading, if it has one, and its rows from the header on."""
+    headings = [heading for heading, _ in parts]
+    rows = {
+        heading if heading and headings.count(heading) == 1 else f"table {number}": lines
+        for number, (heading, lines) in enumerate(parts, 1)
+    }
+    if len(rows) == 1:
+        return [CellGrid(file, parts[0][1], starts_with_header=True).table()]
+    if wanted:
+        names = chosen(file, list(rows), wanted)
+    else:
+        names = [name for name, lines in rows.items() if _holds_results(lines)]
+        if len(names) != 1:
+            raise unchosen(file, "tables", list(rows))
+    tables = {
+        name: CellGrid(f"{file} [{name}]", rows[name], starts_with_header=True).table()
+        for name in names
+    }
+    return named_by_sheet(tables, is_chosen=len(names) > 1)
+
+
+def _holds_results(lines: list[Line]) -> bool:
+    """Unlike a table of words, or of the datasets' sizes."""
+    header = lines[0][1]
+    return any(
+        is_number(cell) and not is_size(title)
+        for _, cells in lines[1:]
+        for title, cell in zip(header, cells, strict=False)
+    )

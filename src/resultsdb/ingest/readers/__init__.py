@@ -1,1 +1,0 @@
-"""Readers turn a file into tables of text."""

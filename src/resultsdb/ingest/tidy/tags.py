@@ -1,0 +1,180 @@
+"""Columns that describe a learner, a dataset or an instance, and so are its tags."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe
+from resultsdb.experiment.names import clean_case_label, name_keys
+from resultsdb.ingest.infer import row_names
+from resultsdb.ingest.infer.plan import FACT, Plan, Role, Use
+from resultsdb.ingest.infer.rows import held_by_where
+from resultsdb.ingest.info import says_nothing
+from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.read.categoricals import (
+    Text,
+    constant,
+    groups,
+    n_distinct,
+    names_of,
+    renamed,
+    where,
+)
+from resultsdb.ingest.read.table import Column
+from resultsdb.ingest.tidy.melt import Melted
+from resultsdb.ingest.vocabulary import (
+    SECRET,
+    is_id,
+    is_measure,
+    is_size,
+    is_summary_word,
+    is_unnamed,
+    looks_like_setting,
+)
+
+_SHORT = 60
+_MANY_ROWS, _FIRST_ROWS = 100_000, 2_000
+_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
+_FREE_TEXT = re.compile(r"notes?|comments?|remarks?|description|.*(path|dir|file|user|host)(name)?")
+
+
+def constant_within(melted: Melted) -> Plan:
+    """A column with one short value for each learner, dataset or instance is a tag of that."""
+    plan = melted.plan
+    columns = [column for column in plan.table.columns if _may_be_tag(plan, column)]
+    if not columns:
+        return plan
+    owners = dict(_owners(plan))
+    counts = {role: n_distinct(keys) for role, keys in owners.items()}
+    uses = {}
+    for column in columns:
+        is_stated = column in plan.of("tag")
+        text = _values(plan, column)
+        if not is_stated and not _are_short_and_several(text):
+            continue
+        within = [
+            role for role, keys in owners.items() if n_distinct([*keys, text]) == counts[role]
+        ]
+        role = min(within, key=counts.__getitem__, default=None)
+        if is_stated and not role:
+            raise ResultsError(
+                f"{plan.table.name}: {column.title} has no one value for each learner, dataset or "
+                "instance, so it cannot be a tag. --info-column keeps it as info."
+            )
+        if is_stated:
+            plan.table.checked(text)
+        if role and (is_stated or _describes(plan, column, role, counts[role])):
+            uses[column] = Use(role, "user" if is_stated else "values", called=_key(plan, column))
+    return plan.changing(uses)
+
+
+def _may_be_tag(plan: Plan, column: Column) -> bool:
+    use = plan.uses.get(column)
+    if use and use.role == "tag":
+        return True
+    if use and use is not FACT and not _is_spare_measure(plan, use):
+        return False
+    if not _could_head_tags(column) or len(plan.table.by_key.get(column.key, ())) != 1:
+        return False
+    if not _could_be_labels(column) or column in held_by_where(plan):
+        return False
+    if column.has_fractions and not (use or looks_like_setting(column.name)):
+        return False
+    if plan.table.size > _MANY_ROWS and not column.is_time:  # a row's own id is dear to fetch
+        first = {cells[column.position] for cells in plan.table.rows(range(_FIRST_ROWS))}
+        return len(first) < _FIRST_ROWS
+    return True
+
+
+def _could_head_tags(column: Column) -> bool:
+    """Not a summary or a measure, nor what may hold something that nobody meant to share."""
+    header = column.name
+    if (
+        is_unnamed(header)
+        or is_summary_word(header)
+        or (is_measure(header) and not is_size(header))
+    ):
+        return False
+    return not (SECRET.search(header) or _FREE_TEXT.fullmatch(column.key))
+
+
+def _could_be_labels(column: Column) -> bool:
+    are_short = all(len(cell) <= _SHORT and not cell.startswith("{") for cell in column.sample)
+    return bool(column.sample) and are_short and (column.could_name or column.is_time)
+
+
+def _is_spare_measure(plan: Plan, use: Use) -> bool:
+    """Numbers that were only guessed to be a measure, beside one that is known."""
+    if (use.role, use.basis) != ("score", "guess") or use.is_wide:
+        return False
+    if is_measure(use.names["measure"]) or plan.is_declared(use.names["measure"]):
+        return False
+    return any(describe(plan.uses[c].names.get("measure", "")).direction for c in plan.of("score"))
+
+
+def _are_short_and_several(text: Text) -> bool:
+    names = names_of(text)
+    return len(names) > 1 and max(map(len, names)) <= _SHORT and not any(map(name_problem, names))
+
+
+def _describes(plan: Plan, column: Column, role: Role, owners: int) -> bool:
+    """Whether its being constant says anything, which it need not where owners have one row."""
+    repeats = plan.table.size >= 2 * owners
+    is_grouping = len(plan.table.text(column).categories) < owners
+    if column in plan.of("score") and not repeats:
+        return False
+    if role == "case tag":
+        return is_grouping or column.is_time
+    if column.is_time or (is_id(column.name) and not (is_size(column.name) and column.is_numeric)):
+        return False
+    if repeats or plan.is_wide or role == "learner tag":
+        return True
+    return is_size(column.name) or (is_grouping and not column.is_numeric)
+
+
+def _key(plan: Plan, column: Column) -> str:
+    return _PREFIX.sub("", plan.table.spelled(column.name)) or f"column {column.position + 1}"
+
+
+def _owners(plan: Plan) -> Iterator[tuple[Role, list[Text]]]:
+    """For each kind of tag, what tells its owners apart, where the rows name them."""
+    headed = {role for c in plan.of("score", "predicted") for role in plan.uses[c].names}
+    learner, dataset = (row_names.row_names(plan, role) for role in ("learner", "dataset"))
+    if learner is not None and "learner" not in headed:
+        yield "learner tag", [renamed(learner, name_keys(names_of(learner)))]
+    if dataset is not None and "dataset" not in headed:
+        yield "dataset tag", [renamed(dataset, name_keys(names_of(dataset)))]
+        instance = row_names.instances(plan)
+        if instance is not None:
+            yield "case tag", [dataset, instance]
+
+
+def tag_rows(plan: Plan, role: Role) -> Iterator[pd.DataFrame]:
+    """For each column of tags: the owner's names, `key` and `value`, with a row for each owner."""
+    columns = plan.of(role)
+    if not columns:
+        return
+    owner = "learner" if role == "learner tag" else "dataset"
+    named = {owner: row_names.row_names(plan, "learner" if role == "learner tag" else "dataset")}
+    if role == "case tag":
+        named["instance"] = row_names.instances(plan)
+    keys = {name: text for name, text in named.items() if text is not None}
+    for column in columns:
+        value, key = _values(plan, column), plan.uses[column].called
+        rows = groups([*keys.values(), value])[1]
+        rows = rows[where(value[rows], bool)]
+        cells = {name: names[rows] for name, names in keys.items()}
+        yield pd.DataFrame(cells | {"key": constant(key, len(rows)), "value": value[rows]})
+
+
+def _values(plan: Plan, column: Column) -> Text:
+    """Empty where a cell says nothing. `None` is a setting like any other."""
+    text = plan.table.text(column)
+    values = list(map(plan.table.spelled, names_of(text)))
+    if not plan.table.is_derived(column):
+        values = [
+            clean_case_label(v) if v == "None" or not says_nothing("", v) else "" for v in values
+        ]
+    return renamed(text, values)

@@ -1,0 +1,379 @@
+"""lm-evaluation-harness: `results_DATE.json`, and beside it `samples_TASK_DATE.jsonl`."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
+from resultsdb.experiment.names import listed
+from resultsdb.ingest.labels import Floats
+from resultsdb.ingest.read.files import stem
+from resultsdb.ingest.tools.json_stream import JsonStream
+from resultsdb.ingest.tools.log import (
+    CaseScores,
+    Found,
+    Log,
+    as_text,
+    is_number,
+    load_json,
+    not_json,
+    open_log,
+    settings_of,
+)
+
+_DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
+_SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")
+_RESULTS_NAME = re.compile(rf".*_({_DATE})")
+_RESULTS_START = re.compile(r'\s*\{\s*"results"\s*:\s*\{')
+_SAMPLES_START = re.compile(r'\s*(\[\s*)?\{\s*"doc_id"')
+_TABLE_KEYS = word_set("learner model model_name")
+_LARGEST_RESULTS = 1 << 26
+_MODEL_KEYS = ("pretrained", "model", "path", "engine")
+_NOT_METRICS = word_set("alias name samples sample_len sample_count")
+_NOT_SCORES = word_set("doc_id doc target arguments resps filtered_resps filter metrics")
+# They decide how fast a model runs, and not what it answers.
+_OPERATIONAL = word_set("""
+    batch_size max_batch_size device device_map parallelize trust_remote_code cache_dir timeout
+    tensor_parallel_size data_parallel_size gpu_memory_utilization num_concurrent max_retries
+""")
+_OLD_MMLU = "hendrycksTest-"  # before there were groups, only this showed its subjects
+_USUAL_SEEDS = {"random_seed": 0, "numpy_seed": 1234, "torch_seed": 1234, "fewshot_seed": 1234}
+
+# A line as the harness writes it has its id first and its scores last. What lies between, which
+# is nearly all of it, need not be parsed. Within a JSON string a quote is escaped, so no prompt
+# can pass for these keys.
+_ID_BYTES = 24
+_SCORES_START = b'"filter": "'
+_LINE_ENDS = re.compile(
+    r'^\{"doc_id": (\d+),.{0,12}?"filter": "([^"]*+)", (?:"metrics": \[[^\]]*+\], )?'
+    r'(?s:"doc_hash": "(.{16}).{48}", "prompt_hash": ".{64}", "target_hash": ".{64}"), (.*)\}\r?$',
+    re.M,
+)
+_LINES_AT_ONCE = 256
+
+
+def is_lm_eval(path: Path, head: str) -> bool:
+    if _are_samples(path, head):
+        return True
+    if not (_RESULTS_START.match(head) or (path.suffix == ".json" and _date(path))):
+        return False
+    if path.stat().st_size > _LARGEST_RESULTS:
+        return False
+    with open_log(path) as stream:
+        text = as_text(stream).read()
+    is_cut_short = path.name.startswith("results_") and ',none"' in text
+    return is_cut_short or all(f'"{key}"' in text for key in ("results", "versions", "config"))
+
+
+def _are_samples(path: Path, head: str) -> bool:
+    is_named = _SAMPLES_NAME.fullmatch(stem(path)) and head.lstrip().startswith(("{", "["))
+    if not (is_named or _SAMPLES_START.match(head)):
+        return False
+    if is_named and '"filtered_resps"' in head:
+        return True
+    try:
+        first = next(_records(path), None)
+    except ResultsError:
+        return False
+    # With a column for the model, somebody has made a table of them.
+    return isinstance(first, dict) and "filtered_resps" in first and not _TABLE_KEYS & first.keys()
+
+
+def read_lm_eval(paths: Sequence[Path]) -> Found:
+    found = Found()
+    runs: dict[tuple[Path, str], tuple[list[Path], dict[str, Path]]] = {}
+    for path in paths:
+        named = _SAMPLES_NAME.fullmatch(stem(path))
+        if not named and _SAMPLES_START.match(_head(path)):
+            found.logs += _Results(None, "", found.notes).logs({"": path}, every_task=False)
+            continue
+        results, samples = runs.setdefault((path.absolute().parent, _date(path)), ([], {}))
+        if named:
+            samples[named[1]] = path
+        else:
+            results.append(path)
+    for (folder, date), (results, samples) in runs.items():
+        if len(results) > 1 and samples:
+            raise ResultsError(
+                f"The samples in {folder} may belong to {results[0].name} or to {results[1].name}. "
+                "Give each run a folder of its own."
+            )
+        for path in results:
+            found.logs += _Results(path, date, found.notes).logs(samples, every_task=True)
+        if not results:
+            # The totals beside them name the model, and tell which scores are means.
+            beside = (p for p in folder.glob(f"*{date}.json*") if _is_results(p, date))
+            run = _Results(next(beside, None), date, found.notes, folder.name.replace("__", "/"))
+            found.logs += run.logs(samples, every_task=False)
+    groups = {log.subtask: log.dataset for log in found.logs if log.subtask}
+    for log in found.logs:  # A subtask that was run alone still belongs to its group.
+        if not log.subtask and log.dataset in groups:
+            log.subtask, log.dataset = log.dataset, groups[log.dataset]
+    return found
+
+
+def _head(path: Path) -> str:
+    with open_log(path) as stream:
+        return as_text(stream).read(100)
+
+
+def _date(path: Path) -> str:
+    named = _RESULTS_NAME.fullmatch(stem(path))
+    return named[1] if named else ""
+
+
+def _is_results(path: Path, date: str) -> bool:
+    is_named = bool(date) or path.name.startswith("results")
+    return is_named and _date(path) == date and not _SAMPLES_NAME.fullmatch(stem(path))
+
+
+class _Results:
+    """One call of the harness."""
+
+    def __init__(self, path: Path | None, date: str, notes: list[str], model: str = "") -> None:
+        self.path, self.notes = path, notes
+        self.file: dict[str, Any] = load_json(path) if path else {}
+        self.config = self.file.get("config") or {}
+        # Without its totals a run's settings are unknown, so it cannot be called a rerun.
+        self.time = (date or str(self.file.get("date", "")) or None) if path else None
+        arguments = _arguments(self.config.get("model_args"))
+        key = next((key for key in _MODEL_KEYS if arguments.get(key)), "")
+        named = arguments.pop(key, None) or self.file.get("model_name") or model
+        self.model = str(named or (self.config["model"] if path else ""))
+        if arguments.get("revision") == "main":
+            del arguments["revision"]
+        prompt = {
+            "chat": (self.file.get("chat_template_sha") or "")[:8],
+            "system_instruction": (self.file.get("system_instruction_sha") or "")[:8],
+            "fewshot_as_multiturn": self.file.get("fewshot_as_multiturn") or None,
+        }
+        self.settings = settings_of(
+            {"backend": self.config.get("model")}
+            | {key: value for key, value in arguments.items() if key not in _OPERATIONAL}
+            | _arguments(self.config.get("gen_kwargs"))
+            | prompt
+            | {"seed": _seed(self.config)}
+        )
+        members = self._section("group_subtasks") or _by_indent(self._section("results"))
+        self.old_mmlu = [task for task in self._section("results") if task.startswith(_OLD_MMLU)]
+        self.members: dict[str, list[str]] = {name: own for name, own in members.items() if own}
+
+    def logs(self, samples: dict[str, Path], every_task: bool) -> Iterator[Log]:
+        groups = self._groups()
+        totalled = [task for task in self._section("results") if self._is_task(task)]
+        for task in dict.fromkeys([*(totalled if every_task else []), *samples]):
+            group = groups.get(task)
+            config = self._section("configs").get(task, {})
+            counts = self._section("n-samples").get(task, {})
+            shots = config.get("num_fewshot", self.config.get("num_fewshot"))
+            size = counts.get("effective", 1)
+            log = Log(
+                samples.get(task) or self.path or Path(),
+                self.model,
+                group or task,
+                task if group else "",
+                self.settings | settings_of({"num_fewshot": shots}),
+                totals=self._totals(task),
+                group_totals=self._totals(group) if group else {},
+                size=size,
+                limit=str(self.config.get("limit") or "") * (size < counts.get("original", 0)),
+                time=self.time,
+                dataset_tags=settings_of({"type": config.get("output_type")}),
+            )
+            if task in samples:
+                self._add_samples(log, task)
+            log.specs = {name: self._spec(task, name) for name in [*log.totals, *log.cases]}
+            yield log
+
+    def _section(self, key: str) -> dict[str, Any]:
+        return self.file.get(key) or {}
+
+    def _is_task(self, name: str) -> bool:
+        return name not in self.members and bool(self._totals(name))
+
+    def _totals(self, task: str) -> dict[str, float]:
+        return {
+            key.removesuffix(",none"): float(value)
+            for key, value in self._section("results").get(task, {}).items()
+            if is_number(value) and key not in _NOT_METRICS and "_stderr" not in key
+        }
+
+    def _spec(self, task: str, measure: str) -> MeasureSpec:
+        metric = measure.partition(",")[0]
+        is_higher = (self._section("higher_is_better").get(task) or {}).get(metric)
+        if not isinstance(is_higher, bool):
+            return describe(metric)
+        return replace(describe(metric), direction="higher" if is_higher else "lower")
+
+    def _groups(self) -> dict[str, str]:
+        """For each task, the widest group that is one benchmark, and not just a list of them."""
+
+        def tasks(name: str) -> list[str]:
+            members = self.members.get(name)
+            return [task for member in members for task in tasks(member)] if members else [name]
+
+        def source(task: str) -> tuple[object, ...]:
+            return self._section("configs").get(task, {}).get("dataset_path"), *self._totals(task)
+
+        found = dict.fromkeys(self.old_mmlu, _OLD_MMLU.rstrip("-"))
+        for group in sorted(self.members, key=lambda name: (-len(tasks(name)), name)):
+            own = tasks(group)
+            sources = set(map(source, own))
+            if self._totals(group) or (len(own) > 1 and len(sources) == 1 and source(own[0])[0]):
+                found = dict.fromkeys(own, group) | found
+        return found
+
+    def _add_samples(self, log: Log, task: str) -> None:
+        filters = [key.partition(",")[2] for key in self._section("results").get(task, {})]
+        samples = _quickly(log.path) or _thoroughly(
+            log.path, list(dict.fromkeys(filter(None, filters)))
+        )
+        log.documents = dict(zip(samples.ids, samples.hashes, strict=True))
+        expected, log.size = log.size, len(log.documents)
+        for measure, cases in samples.by_measure():
+            mean = float(np.mean(cases.values))
+            if not self.path:
+                # A document's `perplexity` is its log-likelihood, which points the other way.
+                if not measure.startswith("perplexity"):
+                    log.cases[measure], log.totals[measure] = cases, mean
+            elif math.isclose(mean, log.totals.get(measure, math.nan), rel_tol=1e-6, abs_tol=1e-9):
+                log.cases[measure] = cases
+            elif len(cases.ids) < expected and measure in log.totals:
+                raise ResultsError(
+                    f"{log.path} has {len(cases.ids):,} of the {expected:,} documents that "
+                    f"{self.path.name} counts. Copy it again, or remove it to use the totals."
+                )
+        not_means = [measure for measure in log.totals if measure not in log.cases]
+        if not_means:
+            self.notes.append(
+                f"totals are used for what is no mean of documents: {listed(not_means)}"
+            )
+        if not log.totals:
+            raise ResultsError(
+                f"{log.path} has no score for each document. Put its results_*.json beside it."
+            )
+
+
+def _by_indent(results: dict[str, Any]) -> dict[str, list[str]]:
+    """The first versions with groups show their members only by indenting them: `  - anatomy`."""
+    members: dict[str, list[str]] = {}
+    parents: list[str] = []
+    for name, figures in results.items():
+        alias = str(figures.get("alias", ""))
+        parents[len(alias) - len(alias.lstrip()) :] = []
+        if parents:
+            members.setdefault(parents[-1], []).append(name)
+        parents.append(name)
+    return members
+
+
+def _seed(config: dict[str, Any]) -> str | None:
+    """As it is given to `--seed`, unless it is the default."""
+    seeds = {key: config.get(key, usual) for key, usual in _USUAL_SEEDS.items()}
+    typed = list(map(str, seeds.values()))
+    return None if seeds == _USUAL_SEEDS else typed[0] if len(set(typed)) == 1 else ",".join(typed)
+
+
+def _arguments(given: object) -> dict[str, Any]:
+    """Older versions keep `pretrained=x,dtype=y` as it was typed."""
+    if isinstance(given, dict):
+        return dict(given)
+    pairs = (pair.partition("=") for pair in str(given or "").split(","))
+    return {key.strip(): value.strip() for key, _, value in pairs if value}
+
+
+@dataclass
+class _Lines:
+    """A column for each field, a row for each line."""
+
+    ids: list[str] = field(default_factory=list)
+    filters: list[str] = field(default_factory=list)
+    hashes: list[str] = field(default_factory=list)
+    outcomes: list[int] = field(default_factory=list)
+    """Positions in `scores`. Right-or-wrong scores have very few."""
+    scores: list[dict[str, float]] = field(default_factory=list)
+
+    def add_scores(self, records: Iterable[dict[str, Any]]) -> None:
+        self.scores += [
+            {k: v for k, v in record.items() if is_number(v) and k not in _NOT_SCORES}
+            for record in records
+        ]
+
+    def by_measure(self) -> Iterator[tuple[str, CaseScores]]:
+        outcomes, names = np.array(self.outcomes), list(dict.fromkeys(self.filters))
+        filters = np.array(self.filters, object) if len(names) > 1 else None
+        for metric in dict.fromkeys(metric for scores in self.scores for metric in scores):
+            given = np.array([metric in scores for scores in self.scores])[outcomes]
+            values: Floats = np.array([s.get(metric, 0) for s in self.scores], float)[outcomes]
+            for name in names:
+                rows = np.flatnonzero(given if filters is None else given & (filters == name))
+                ids = self.ids if len(rows) == len(given) else [self.ids[r] for r in rows.tolist()]
+                if ids:
+                    yield f"{metric},{name}".removesuffix(",none"), CaseScores(ids, values[rows])
+
+
+def _quickly(path: Path) -> _Lines | None:
+    """None unless every line is just as the harness writes it."""
+    samples = _Lines()
+    with open_log(path) as stream:
+        # Its lines may end in a carriage return alone, or one line may hold an array of them all.
+        if stream.read(1) != b"{" or b"\r{" in stream.readline():
+            return None
+        stream.seek(0)
+        while ends := [
+            line[:_ID_BYTES] + line[line.rfind(_SCORES_START) :]
+            for line in islice(stream, _LINES_AT_ONCE)
+        ]:
+            found = _LINE_ENDS.findall(b"".join(ends).decode("utf-8", "replace"))
+            if len(found) != len(ends):
+                return None
+            ids, filters, hashes, scores = zip(*found, strict=True)
+            distinct = {
+                text: n for n, text in enumerate(dict.fromkeys(scores), len(samples.scores))
+            }
+            try:
+                samples.add_scores(json.loads(f"{{{text}}}") for text in distinct)
+            except json.JSONDecodeError:
+                return None
+            samples.ids += ids
+            samples.filters += filters
+            samples.hashes += hashes
+            samples.outcomes += map(distinct.__getitem__, scores)
+    return samples
+
+
+def _thoroughly(path: Path, filters: list[str]) -> _Lines:
+    """Older versions name no filter, but list a document once for each, in their order."""
+    samples, seen = _Lines(), Counter[str]()
+    for record in _records(path):
+        doc = str(record["doc_id"])
+        turn = seen[doc]
+        seen[doc] += 1
+        usual = f"filter {turn + 1}" if turn else "none"
+        samples.ids.append(doc)
+        samples.filters.append(record.get("filter", [*filters[turn:], usual][0]))
+        samples.hashes.append(record.get("doc_hash", "")[:16])
+        samples.outcomes.append(len(samples.scores))
+        samples.add_scores([record])
+    return samples
+
+
+def _records(path: Path) -> Iterator[Any]:
+    """One a line, or spread over lines, or in an array, as `jq` and older versions write them."""
+    with open_log(path) as file:
+        stream = JsonStream(as_text(file))
+        try:
+            while start := stream.peek():
+                for _ in stream.items() if start == "[" else [None]:
+                    yield stream.value()
+        except json.JSONDecodeError as error:
+            raise not_json(f"{path}, line {stream.line_of(error)}", error) from None

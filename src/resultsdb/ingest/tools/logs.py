@@ -1,0 +1,179 @@
+"""The logs of evaluation harnesses, which spread one experiment over many files.
+
+Only all of a tool's files together tell what its learners are called and whether their cases pair,
+so they become one table.
+"""
+
+import hashlib
+import json
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from resultsdb.errors import ResultsError, UnnamedLearnerError
+from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.experiment.names import counted, name_key
+from resultsdb.ingest.batch import Labels
+from resultsdb.ingest.infer import keys, steps
+from resultsdb.ingest.infer.plan import Plan
+from resultsdb.ingest.labels import concatenate, encode
+from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.read.categoricals import from_labels
+from resultsdb.ingest.read.patterns import PathPattern
+from resultsdb.ingest.read.table import Table
+from resultsdb.ingest.tools.combine import Series, combine
+from resultsdb.ingest.tools.log import Found, Log, open_log
+from resultsdb.ingest.variants import ModelRun
+
+_HEAD_BYTES = 4_096
+_MOST_NOTES = 8
+_UNREADABLE = (OSError, EOFError, zlib.error)
+# What a file that starts like a tool's log, but holds something else, leads to.
+_MISSHAPEN = (KeyError, IndexError, TypeError, AttributeError, ValueError, RecursionError)
+
+
+@dataclass(frozen=True)
+class LogFormat:
+    name: str
+    recognises: Callable[[Path, str], bool]
+    """From a file's path and its first lines."""
+    read: Callable[[Sequence[Path]], Found]
+    companions: Collection[str] = ()
+    """The names of the other files that it writes beside its logs, which hold no results."""
+
+
+class Logs(NamedTuple):
+    """All the logs of one tool, as a table with a row for each score."""
+
+    plan: Plan
+    rows: int
+    checksum: str
+    """Of the scores, since a log is mostly prompts, which are not read."""
+    runs: dict[tuple[str, str], ModelRun]
+
+
+def format_of(path: Path, formats: Sequence[LogFormat]) -> LogFormat | None:
+    if not path.is_file():  # a pipe can be read only once
+        return None
+    try:
+        with open_log(path) as stream:
+            start = stream.read(_HEAD_BYTES)
+        head = start.decode(json.detect_encoding(start), "replace")
+        return next((tool for tool in formats if tool.recognises(path, head)), None)
+    except _UNREADABLE:
+        return None  # The reader of any other file says what is wrong with it.
+
+
+def by_tool(
+    paths: Iterable[Path], tool_of: Callable[[Path], LogFormat | None]
+) -> tuple[dict[LogFormat, list[Path]], set[Path]]:
+    """Each tool's logs, and every path that is one of them or belongs beside them."""
+    logs: dict[LogFormat, list[Path]] = defaultdict(list)
+    every = list(dict.fromkeys(paths))
+    for path in every:
+        if tool := tool_of(path):
+            logs[tool].append(path)
+    taken = {path for files in logs.values() for path in files}
+    for tool, files in logs.items():
+        folders = {path.parent for path in files}
+        taken.update(p for p in every if p.name in tool.companions and p.parent in folders)
+    return logs, taken
+
+
+def read_logs(tool: LogFormat, paths: Sequence[Path], options: ReadOptions) -> Logs:
+    name = str(paths[0]) if len(paths) == 1 else _folder(paths)
+    try:
+        contents = tool.read(paths)
+    except (*_MISSHAPEN, EOFError, zlib.error) as error:
+        raise ResultsError(
+            f"{name} looks like the output of {tool.name}, but is damaged or of a version that "
+            f"cannot be read ({type(error).__name__}: {error})."
+        ) from None
+    logs = _as_the_user_says(contents.logs, options)
+    combined = combine(logs)
+    if not combined.series:
+        raise ResultsError(" ".join([f"{name}: there are no scores.", *contents.notes[:1]]))
+    notes = list(dict.fromkeys([*contents.notes, *combined.notes]))
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"and {counted(len(notes) - _MOST_NOTES, 'more note')} like these"]
+    table, checksum = _table(name, combined.series, notes)
+    specs = sorted((item for log in logs for item in log.specs.items()), key=_is_directed)
+    plan = Plan(
+        table,
+        options,
+        measures={name_key(measure): spec for measure, spec in specs},
+        tags=combined.tags,
+        dataset_tags=combined.dataset_tags,
+    )
+    plan = keys.stated(steps.chosen_rows(plan), {}).designing(bare=logs[0].part)
+    layout = f"{tool.name}, {counted(len(paths), 'file')}" if len(paths) > 1 else tool.name
+    if not plan.reads_nothing:
+        roles = {role: role for role in ("learner", "dataset", "case", "measure")}
+        plan = steps.wanted_measures(plan.tool(layout, score="value", **roles))
+    return Logs(plan.having(layout=layout), table.size, checksum, combined.runs)
+
+
+def _table(name: str, series: list[Series], notes: list[str]) -> tuple[Table, str]:
+    """In place of a line, each row has the name of its file."""
+    sizes = [len(one.values) for one in series]
+    columns = {}
+    for role in "learner", "dataset", "measure":
+        names = encode(getattr(one, role) for one in series)
+        columns[role] = Labels(names.names, np.repeat(names.codes, sizes))
+    columns["case"] = concatenate([one.case for one in series])
+    values = np.concatenate([one.values for one in series])
+    digest = hashlib.sha256(values.data)
+    for labels in columns.values():
+        digest.update(ascii(labels.names).encode() + labels.codes.tobytes())
+    files = encode(one.path.name for one in series)
+    index = pd.CategoricalIndex(from_labels(Labels(files.names, np.repeat(files.codes, sizes))))
+    arrays = dict(enumerate([*map(from_labels, columns.values()), values]))
+    cells = pd.DataFrame(arrays, index, copy=False)
+    table = Table(name, [*columns, "value"], cells, "a score of", notes)
+    return table.described(), digest.hexdigest()
+
+
+def _is_directed(named: tuple[str, MeasureSpec]) -> bool:
+    """One log may tell a measure's direction where another, which has no scores, cannot."""
+    return bool(named[1].direction)
+
+
+def _folder(paths: Sequence[Path]) -> str:
+    are_relative = not any(path.is_absolute() for path in paths)
+    return os.path.commonpath([path if are_relative else path.absolute() for path in paths]) or "."
+
+
+def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
+    """`--as-learner`, `--as-dataset` and `--path-pattern` outrank the names in the logs."""
+    for role, attribute in ("learner", "model"), ("dataset", "dataset"):
+        count = len({getattr(log, attribute) for log in logs})
+        if getattr(options, f"as_{role}") and count > 1:
+            raise ResultsError(
+                f"--as-{role} names one {role}, but these logs have {count}. Read them one at a "
+                f"time, or pass a --path-pattern with {{{role}}}."
+            )
+    pattern = PathPattern(options.path_pattern) if options.path_pattern else None
+    named = []
+    for log in logs:
+        said = dict(pattern.names(log.path)) if pattern else {}
+        learner = said.pop("learner", None) or options.as_learner
+        model = learner or log.model
+        dataset = said.pop("dataset", None) or options.as_dataset or log.dataset
+        if not (model and dataset):
+            raise (ResultsError if model else UnnamedLearnerError)(
+                f"{log.path} is a harness's log, but does not say its model and task. Give it back "
+                "its name and folder, pass --as-learner and --as-dataset, or say what its path "
+                "means, as in --path-pattern '{learner}/{dataset}.jsonl'."
+            )
+        # Two models under one name must not pass for a run and its rerun.
+        was = {"model": log.model} if model != log.model and log.time else {}
+        log = replace(log, model=model, dataset=dataset, is_named_by_user=bool(learner))
+        named.append(replace(log, settings=log.settings | said | was))
+    return named

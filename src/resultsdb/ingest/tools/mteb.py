@@ -1,0 +1,169 @@
+"""MTEB's results: `MODEL/REVISION/TASK.json`, beside a `model_meta.json`.
+
+Before version 1.11 a result had its splits at the top, and seldom a `main_score`.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from resultsdb.experiment.measures import MeasureSpec, describe, word_set
+from resultsdb.ingest.read.files import stem
+from resultsdb.ingest.tools.log import (
+    CaseScores,
+    Found,
+    Log,
+    as_text,
+    is_number,
+    load_json,
+    open_log,
+    settings_of,
+)
+
+_META = "model_meta.json"
+COMPANIONS = frozenset([_META, "run_settings.jsonl"])
+_MAIN = "main_score"
+_REVISION = re.compile(r"[0-9a-f]{40}|\d+|external|no_revision_available")
+# A result does not name its type of task, but each type's evaluator has scores of its own.
+_TYPES = (
+    ("v_measure", "Clustering"),
+    ("lrap", "MultilabelClassification"),
+    ("scores_per_experiment", "Classification"),
+    ("accuracy_stderr", "Classification"),
+    ("max_ap", "PairClassification"),
+    ("euclidean_spearman", "STS"),
+    ("dot_spearman", "Summarization"),
+)
+
+_OLD_NAME = "mteb_dataset_name"
+_OLD_START = re.compile(r'\s*\{\s*"(mteb_|dataset_revision|test|dev|val|train)')
+_LARGEST_OLD = 1 << 24
+_SIMILARITIES = word_set("cos_sim cosine euclidean manhattan dot max similarity")
+# What MTEB takes for an old result's main score: the first of these, but for a few tasks.
+_USUAL_MAIN = ("p-MRR", "ndcg_at_10", "v_measure", "max_ap", "cosine_spearman", "map")
+_OWN_MAIN = {
+    task: score
+    for score, tasks in {
+        "max_accuracy": "Cmnli LegalBenchPC Ocnli",
+        "mrr_at_5": "GermanQuAD-Retrieval",
+        "ndcg_at_1": "HunSum2AbstractiveRetrieval LEMBNeedleRetrieval LEMBPasskeyRetrieval",
+        "ndcg_at_5": "GermanGovServiceRetrieval",
+        "ndcg_at_20": "NeuCLIR2022Retrieval NeuCLIR2023Retrieval",
+        "precision_at_1": "FeedbackQARetrieval",
+        "recall_at_1": "CrossLingualSemanticDiscriminationWMT19 "
+        "CrossLingualSemanticDiscriminationWMT21",
+        "recall_at_10": "StatcanDialogueDatasetRetrieval",
+        "recall_at_100": "BSARDRetrieval",
+    }.items()
+    for task in tasks.split()
+}
+
+
+def is_mteb(path: Path, head: str) -> bool:
+    has_keys = '"scores"' in head and ('"task_name"' in head or '"mteb_version"' in head)
+    is_one = '"mteb_version"' in head or '"main_score"' in head or '"hf_subset"' in head
+    if head.lstrip().startswith("{") and has_keys and is_one:
+        return True
+    if not _OLD_START.match(head):
+        return False
+    with open_log(path) as stream:  # an old result may give its name last
+        return f'"{_OLD_NAME}"' in as_text(stream).read(_LARGEST_OLD)
+
+
+def read_mteb(paths: Sequence[Path]) -> Found:
+    found = Found()
+    models = {folder: _model(folder) for folder in {path.absolute().parent for path in paths}}
+    for path in paths:
+        result = load_json(path)
+        task = result.get("task_name") or result.get(_OLD_NAME) or stem(path)
+        every = result["scores"] if "scores" in result else _old_splits(result, task)
+        splits = {name: subsets for name, subsets in every.items() if subsets}
+        if task == "MSMARCO" and "dev" in splits:  # the only split that MTEB reports for it
+            splits = {"dev": splits["dev"]}
+        if not splits:
+            found.notes.append(f"skipped {path.name}, which has no scores")
+            continue
+        chosen = ["test"] if "test" in splits else [n for n in splits if n.startswith("test")]
+        if not chosen:  # its test labels may be secret
+            chosen = [min(splits, key=lambda name: (name == "train", name))]
+            task = f"{task} ({chosen[0]})"
+        subsets = {
+            f"{split}/" * (len(chosen) > 1) + scores.get("hf_subset", "default"): scores
+            for split in chosen
+            for scores in splits[split]
+        }
+        if not any(_MAIN in scores for scores in subsets.values()):
+            found.notes.append(f"skipped {path.name}, whose main score is not known")
+            continue
+        model, settings = models[path.absolute().parent]
+        log = Log(path, model, task, settings=dict(settings), part=None, size=len(subsets))
+        _add_scores(log, subsets)
+        found.logs.append(log)
+    return found
+
+
+def _old_splits(result: dict[str, Any], task: str) -> dict[str, list[dict[str, Any]]]:
+    splits = {}
+    for split, given in result.items():
+        if isinstance(given, dict):
+            subsets = {
+                name: scores
+                for name, scores in given.items()
+                if isinstance(scores, dict) and name not in {*_SIMILARITIES, "v_measures"}
+            }
+            splits[split] = [
+                _old_scores(scores, task) | {"hf_subset": name}
+                for name, scores in (subsets or {"default": given}).items()
+            ]
+    return splits
+
+
+def _old_scores(given: dict[str, Any], task: str) -> dict[str, Any]:
+    scores = {name: value for name, value in given.items() if name != "evaluation_time"}
+    for name in filter(lambda name: isinstance(given[name], dict), _SIMILARITIES & given.keys()):
+        prefix = name.replace("cos_sim", "cosine")
+        scores |= {f"{prefix}_{key}": value for key, value in scores.pop(name).items()}
+    main = next((name for name in (_MAIN, _OWN_MAIN.get(task), *_USUAL_MAIN) if name in scores), "")
+    return dict(sorted(scores.items())) | ({_MAIN: scores[main]} if main else {})
+
+
+def _model(folder: Path) -> tuple[str, dict[str, str]]:
+    if (folder / _META).is_file() and (meta := load_json(folder / _META)).get("name"):
+        settings = {
+            "commit": (meta.get("revision") or "")[:12],
+            **(meta.get("experiment_kwargs") or {}),
+        }
+        return meta["name"], settings_of(settings)
+    if _REVISION.fullmatch(folder.name) or "__" in folder.parent.name:
+        return folder.parent.name.replace("__", "/"), {"commit": folder.name[:12]}
+    return folder.name.replace("__", "/"), {}
+
+
+def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
+    """The languages of a task are its cases, and MTEB's figure is their mean."""
+    first = next(iter(subsets.values()))
+    known = [name for name, value in first.items() if is_number(value) and describe(name).direction]
+    for name in _MAIN, *known:
+        given = [scores.get(name) for scores in subsets.values()]
+        values = np.array(given, float)  # null is NaN
+        log.totals[name] = float(values.mean())
+        if list(subsets) != ["default"]:
+            log.cases[name] = CaseScores(list(subsets), values)
+        log.specs[name] = replace(describe(name), kind="secondary")
+    log.specs[_MAIN] = MeasureSpec("higher")
+    languages = {each for scores in subsets.values() for each in scores.get("languages") or []}
+    language = "multilingual" if len(languages) > 1 else next(iter(languages), None)
+    log.dataset_tags = settings_of({"type": _type(first), "language": language})
+
+
+def _type(scores: dict[str, Any]) -> str | None:
+    if named := next((name for key, name in _TYPES if key in scores), None):
+        return named
+    main = {key.split("_")[0] for key, value in scores.items() if value == scores.get(_MAIN)}
+    if ("ndcg" in main) != ("map" in main):
+        return "Retrieval" if "ndcg" in main else "Reranking"
+    return "BitextMining" if {"precision", "recall", "f1", "accuracy"} <= set(scores) else None

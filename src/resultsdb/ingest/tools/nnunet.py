@@ -1,0 +1,57 @@
+"""nnU-Net's `summary.json`, in `DATASET/TRAINER/`, or in `fold_N/validation/` below that."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from resultsdb.experiment.measures import MeasureSpec, describe
+from resultsdb.ingest.tools.log import CaseScores, Found, Log, load_json
+
+_START = re.compile(r'\s*\{\s*"(foreground_mean|metric_per_case)"')
+_BELOW_TRAINER = re.compile(r"fold_\w+|validation|crossval_results_\w+|postprocessed")
+
+
+def is_nnunet(path: Path, head: str) -> bool:
+    return bool(_START.match(head))
+
+
+def read_nnunet(paths: Sequence[Path]) -> Found:
+    logs = list(map(_log, paths))
+    # The summary of a cross-validation repeats those of its folds.
+    with_folds = {(log.model, log.dataset) for log in logs if log.subtask}
+    logs = [log for log in logs if log.subtask or (log.model, log.dataset) not in with_folds]
+    notes = [
+        f"a Dice of NaN means that {log.model} rightly saw nothing, so such images do not count"
+        for log in logs
+        if not log.cases
+    ]
+    return Found(logs, notes)
+
+
+def _log(path: Path) -> Log:
+    summary = load_json(path)
+    folders = list(path.absolute().parent.parts)
+    fold = ""
+    while _BELOW_TRAINER.fullmatch(folders[-1]):
+        below = folders.pop()
+        fold = below if below.startswith("fold_") else fold
+    images = summary["metric_per_case"]
+    log = Log(path, folders[-1], folders[-2], fold, size=len(images))
+    ids = [re.split(r"[/\\]", image["reference_file"])[-1] for image in images]
+    for measure in filter(lambda name: describe(name).direction, summary["foreground_mean"]):
+        log.totals[measure] = float(summary["foreground_mean"][measure])
+        log.specs[measure] = _spec(measure)
+        by_label = [[scores[measure] for scores in image["metrics"].values()] for image in images]
+        values = np.array(by_label, float).mean(axis=1)
+        # With a NaN, learners are scored on different images, and only nnU-Net's totals compare.
+        if not np.isnan(values).any():
+            log.cases[measure] = CaseScores(ids, values)
+    return log
+
+
+def _spec(measure: str) -> MeasureSpec:
+    """IoU restates Dice."""
+    return replace(describe(measure), kind="quality" if measure == "Dice" else "secondary")

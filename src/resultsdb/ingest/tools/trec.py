@@ -1,0 +1,147 @@
+"""What trec_eval and ir_measures print: a line for each query and measure, with no header."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+
+from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.ingest.read.files import stem
+from resultsdb.ingest.read.numerals import is_failed, is_number, parse_number
+from resultsdb.ingest.tools.log import CaseScores, Found, Log, as_text, not_json, open_log
+from resultsdb.ingest.vocabulary import is_summary_word
+
+_ALL = "all"
+_PARAMETERS = r"(_[\d.,=-]+|(\(.*\))?(@[\d.]+)?)"
+_RANKED = re.compile(
+    r"(map|map_cut|bpref|Bpref|Rprec|recip_rank|P|R|recall|infAP|ndcg|ndcg_cut|ndcg_rel|Rndcg"
+    r"|11pt_avg|binG|G|success|Success|utility|rbp|RBP|set_(P|recall|map|F)|Set(P|R|F|AP)|AP|RR"
+    r"|nDCG|n?ERR(_IA)?|alpha_n?DCG|n?NRBP|A?P_IA|StRecall|Compat|BPM|INS[TQ]|SDCG|NERR\d+)"
+    + _PARAMETERS
+)
+# Points of a curve, which would outvote the rest, and variants of the measures above.
+_SECONDARY = re.compile(
+    r"(iprec_at_recall|IPrec|Rprec_mult|(set_)?relative_P|gm_map|gm_bpref|Judged)" + _PARAMETERS
+)
+_NO_SCORE = re.compile(
+    r"runid|(relstring|num_\w+|Num(Q|Rel|Ret|RelRet)|unj|rbp_resid)" + _PARAMETERS
+)
+_SNIFFED_LINES = 20
+_JSON_KEYS = ("query_id", "measure", "value")
+
+
+def is_trec(path: Path, head: str) -> bool:
+    lines = [line for line in head.splitlines()[:_SNIFFED_LINES] if line.strip()]
+    if len(head) > 2_000 and len(lines) < _SNIFFED_LINES:
+        lines = lines[:-1]  # it may be cut
+    try:
+        rows = list(takewhile(lambda row: len(row) in (0, 3), map(_cells, lines)))
+    except json.JSONDecodeError:
+        return False
+    if len(rows) < len(lines) or not (rows := list(filter(None, rows))):
+        return False
+    at = _measure_column(rows)
+    is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
+    has_no_header = _is_measure(rows[0][at]) or "." in rows[0][2].strip("._")
+    has_no_header &= rows[0][0] == "runid" or is_number(rows[0][2]) or is_failed(rows[0][2])
+    return is_known and has_no_header
+
+
+def read_trec(paths: Sequence[Path]) -> Found:
+    """A file is a run, and its folder the collection of queries."""
+    logs = [_log(path) for path in paths]
+    # Some toolkits give every run the same id.
+    ids = Counter((log.dataset, log.model) for log in logs)
+    for log in logs:
+        if ids[log.dataset, log.model] > 1:
+            log.model = stem(log.path)
+    return Found(logs, ["a run is named by its runid or its file, and its dataset by its folder"])
+
+
+def _log(path: Path) -> Log:
+    rows = list(_rows(path))
+    at = _measure_column([cells for _, cells in rows[:_SNIFFED_LINES]])
+    log = Log(path, stem(path), path.absolute().parent.name)
+    by_query: dict[str, list[tuple[str, float]]] = defaultdict(list)
+    for number, cells in rows:
+        measure, query, value = cells[at], cells[1 - at], cells[2]
+        if measure == "runid":
+            log.model = value
+        if _NO_SCORE.fullmatch(measure):
+            continue
+        try:
+            score = parse_number(value, "," if "," in value else ".")
+        except ValueError:
+            raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.") from None
+        if query == _ALL:
+            log.totals[measure] = score
+        else:
+            by_query[measure].append((query, score))
+    if by_query:  # Then `all` is a summary.
+        log.totals = {}
+    for measure, scores in by_query.items():
+        values = np.array([value for _, value in scores])
+        log.cases[measure] = CaseScores([query for query, _ in scores], values)
+        log.totals[measure] = float(values.mean())
+        log.documents |= dict.fromkeys(log.cases[measure].ids, "")
+    for measure in log.totals:
+        if _is_measure(measure):
+            log.specs[measure] = MeasureSpec(
+                "higher", kind="quality" if _RANKED.fullmatch(measure) else "secondary"
+            )
+    return log
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    with open_log(path) as stream:
+        for number, line in enumerate(as_text(stream), 1):
+            try:
+                cells = _cells(line)
+            except json.JSONDecodeError as error:
+                raise not_json(f"{path}, line {number}", error) from None
+            if len(cells) not in (0, 3):
+                raise ResultsError(
+                    f"{path}, line {number}: expected a measure, a query and a value. If the job "
+                    "was cut short, run it again."
+                )
+            if cells:
+                yield number, cells
+
+
+def _cells(line: str) -> list[str]:
+    if line.startswith("{"):
+        record = json.loads(line)
+        return (
+            [str(record[key]).strip() for key in _JSON_KEYS]
+            if set(record) == set(_JSON_KEYS)
+            else [""]
+        )
+    line = line.strip()
+    spaced = line.split()
+    gap = next((mark for mark in "\t;" if mark in line), None if len(spaced) in (0, 3) else ",")
+    if len(spaced) == 2 and "," not in line:
+        gap = None
+    cells = [cell.strip().strip('"') for cell in line.split(gap)]
+    return [] if any(map(_is_added_summary, cells[:-1][:2])) else cells
+
+
+@lru_cache(maxsize=4096)
+def _is_added_summary(cell: str) -> bool:
+    """`Total` or `Mean`, for a measure or a query, which neither tool prints."""
+    is_printed = cell == _ALL or _is_measure(cell) or any(map(str.isdigit, cell))
+    return is_summary_word(cell) and not is_printed
+
+
+def _measure_column(rows: list[list[str]]) -> int:
+    """trec_eval puts the measure first, and ir_measures the query."""
+    return max((0, 1), key=lambda at: sum(_is_measure(row[at]) for row in rows))
+
+
+def _is_measure(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in (_RANKED, _SECONDARY, _NO_SCORE))

@@ -1,0 +1,73 @@
+"""Finding the table in a document."""
+
+import json
+
+import pytest
+from ingest.helpers import batch_of, scores_of
+
+from resultsdb.errors import ResultsError
+
+PAPER = r"""
+\begin{table*}[t]
+  \caption{Ours is in \textbf{bold}.}
+  \resizebox{\textwidth}{!}{%
+  \begin{tabular}{@{}l cc cc@{}}
+    \toprule
+    \multirow{2}{*}{Method} & \multicolumn{2}{c}{lake} & \multicolumn{2}{c}{hill} \\
+    \cmidrule(lr){2-3} \cmidrule(lr){4-5}
+     & acc & f1 & acc & f1 \\ \midrule
+    \multicolumn{5}{l}{\textit{Baselines}} \\
+    % pine & 1 & 1 & 1 & 1 \\
+    Oak\_B~\citep[p.~2]{oak} & 0.51 & $0.52 \pm 0.1$ & \underline{53\%} & -- \\[2pt]
+    \rowcolor{gray!10} \ours & \textbf{0.61} & $\mathbf{0.62}_{\pm 0.1}$ & 0.63$^*$ & {\bf 0.64} \\
+    \bottomrule
+  \end{tabular}}
+\end{table*}
+"""
+
+
+def test_a_latex_table_loses_its_rules_emphasis_and_citations(write):
+    scores = scores_of(write(PAPER, "paper.tex"), layout="datasets")
+    keys = [
+        (m, d, "", s) for m in ("Oak_B", "ours") for d in ("lake", "hill") for s in ("acc", "f1")
+    ]
+    assert scores == dict(zip(keys, [0.51, 0.52, 0.53, None, 0.61, 0.62, 0.63, 0.64], strict=True))
+
+
+def test_a_bad_latex_cell_names_its_line(write):
+    with pytest.raises(ResultsError, match=r"paper\.tex, line 12.*'about half' is not a number"):
+        batch_of(write(PAPER.replace("0.51", "about half"), "paper.tex"), layout="datasets")
+
+
+def test_the_one_table_of_results_is_read_and_several_need_a_choice(write):
+    sizes = "# Data\n\n|dataset|#rows|\n|-|-|\n|lake|90|\n\n"
+    first = "# Small\n\n|model|f1|\n|-|-|\n|oak|.5|\n\n"
+    second = first.replace("Small", "Large").replace(".5", ".75")
+    assert list(scores_of(write(sizes + first, "r.md")).values()) == [0.5]
+    path = write(sizes + first + second, "r.md")
+    with pytest.raises(ResultsError, match=r"'Data', 'Small' and 'Large'\. Choose with --sheet"):
+        batch_of(path)
+    for sheet in "3", "large":
+        assert list(scores_of(path, sheet=sheet).values()) == [0.75]
+
+
+def test_a_last_column_with_no_header_is_passed_over_unless_a_comma_made_it(write, either_size):
+    assert list(scores_of(write("model,f1,\na,.5,-.1\nb,.6,.1\n")).values()) == [0.5, 0.6]
+    with pytest.raises(ResultsError, match="ragged"):
+        batch_of(write("model,f1,\na,0,5\nb,0,6\n"))
+
+
+def test_records_are_found_in_nested_lists(write):
+    runs = [{"seed": seed, "best": {"loss": seed / 4}} for seed in (1, 2)]
+    document = {
+        "algorithm": {"name": "hop"},
+        "summary": {"accuracy": 0.9},
+        "problems": [{"problem": "bowl", "runs": runs}],
+    }
+    expected = {("hop", "bowl", str(seed), "best.loss"): seed / 4 for seed in (1, 2)}
+    assert scores_of(write(json.dumps(document), "r.json")) == expected
+
+
+def test_a_list_of_messages_beside_a_score_stays_one_row(write):
+    record = {"model": "a", "f1": 0.5, "turns": [{"id": 1}, {"id": 2}]}
+    assert list(scores_of(write(json.dumps([record]), "r.json")).values()) == [0.5]
