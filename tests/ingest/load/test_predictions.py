@@ -224,6 +224,6 @@ def test_mae_selects_mar(file_db):
     rows = _repeated_predictions()
     file_db.ingest(rows, task="regression")
     assert board(file_db, measure="MAE") == board(file_db, measure="mar") != board(file_db)
-    for measure in ("mar", "rmse"):
+    for measure in ("mae", "rmse"):
         in_memory = board(file_db, rows, task="regression", measure=measure)
         assert in_memory == board(file_db, measure=measure)
