@@ -116,3 +116,14 @@ def test_a_group_that_cannot_be_ranked_is_named_and_spares_the_others(study):
         study.scores(by="domain", aggregate="skill", without_dataset="d5")
     with pytest.raises(ResultsError, match=r"has a tag domian\. Their tags are domain\."):
         study.scores(by="domian")
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+def test_public_benchmarks_rank_by_their_groups_after_a_plain_ingest(file_db, shared):
+    file_db.ingest(shared / "data" / "gift-eval")
+    leaders = file_db.leaderboard(by="domain", top=1).set_index("domain").learner
+    assert len(leaders) == 7
+    assert list(leaders[["Energy", "Transport"]]) == ["chronos_bolt_base", "PatchTST"]
+    assert file_db.scores(measure="*MASE*").learner[0] == "chronos_bolt_base"
+    by_type = file_db.leaderboard(shared / "data" / "tabarena", by="problem_type", top=1)
+    assert list(by_type.problem_type) == ["binary", "multiclass", "regression"]

@@ -114,7 +114,7 @@ def _merged(remarks: Mapping[str, list[str]], n_boards: int) -> list[str]:
     for value, of_board in remarks.items():
         for remark in of_board:
             about.setdefault(remark, []).append(value)
-    return [
-        remark if len(values) == n_boards else f"{listed(values)}: {remark}"
-        for remark, values in about.items()
+    of_all = [remark for remark, values in about.items() if len(values) == n_boards]
+    return of_all + [
+        f"{listed(about[remark])}: {remark}" for remark in about if remark not in of_all
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import ERROR_MEASURES
+from resultsdb.experiment.measures import ERROR_MEASURES, OTHER_NAMES
 from resultsdb.experiment.names import listed, matching, name_key, unmatched
 from resultsdb.ingest.batch import (
     Batch,
@@ -82,7 +82,7 @@ def gathered(call: Call) -> tuple[Batch, dict[Kind, pd.DataFrame]]:
     scores, offered = call.frames("score"), [n for t in call.tables for n in t.plan.unwanted]
     if call.frames("prediction"):
         results["prediction"] = _distinct(call, stacked(call.frames("prediction")), PREDICTION_KEY)
-        offered += ERROR_MEASURES
+        offered += [*ERROR_MEASURES, *OTHER_NAMES]
     if call.frames("class"):
         results["class"], derived = _classes(call)
         scores += [derived]
