@@ -1,5 +1,6 @@
-"""Tags of instances, and keys on DuckDB's small tables."""
+"""Tags of instances, a record of all that ingests give, and keys on DuckDB's small tables."""
 
+import sqlalchemy as sa
 from alembic import op
 from alembic.util import CommandError
 
@@ -9,6 +10,10 @@ down_revision = "resultsdb_0002"
 _NAMED = (
     "id integer not null, study_id integer not null, name varchar not null, key varchar not null"
 )
+_PREDICTION = """
+    run_id integer not null, split_id integer not null, instance_id integer not null,
+    ingest_id integer not null"""
+_REPEAT = "ingest_id integer not null, holder_id integer not null"
 _NEW_TABLES = {
     "case_tag_keys": _NAMED,
     "case_tag_values": _NAMED,
@@ -19,6 +24,22 @@ _NEW_TABLES = {
         analysis_id integer not null, line integer not null, measure_id integer not null,
         learner_id integer not null, rank integer not null, aggregate varchar not null,
         estimate double precision, low double precision, high double precision""",
+    "overwritten_tags_of_cases": """
+        dataset_id integer not null, key_id integer not null, instance_id integer not null,
+        ingest_id integer not null, value_id integer not null, replaced_by integer not null""",
+    "overwritten_numeric_predictions": f"""
+        {_PREDICTION}, actual double precision not null, predicted double precision,
+        replaced_by integer not null""",
+    "overwritten_class_predictions": f"""
+        {_PREDICTION}, actual integer not null, predicted integer, replaced_by integer not null""",
+    "repeated_scores": f"run_id integer not null, measure_id integer not null, {_REPEAT}",
+    "repeated_numeric_predictions": f"run_id integer not null, {_REPEAT}",
+    "repeated_class_predictions": f"run_id integer not null, {_REPEAT}",
+    "repeated_tags_of_cases": f"dataset_id integer not null, key_id integer not null, {_REPEAT}",
+    "statements": """
+        turn integer not null, ingest_id integer, learner_id integer, dataset_id integer,
+        measure_id integer, topic varchar not null, key varchar not null, value varchar not null,
+        overrides boolean not null""",
 }
 _NEW_VIEWS = {"case_tags", "learner_scores"}
 _ON_POSTGRES = [
@@ -26,6 +47,11 @@ _ON_POSTGRES = [
     " add constraint case_tag_keys_key unique (study_id, key),"
     " add foreign key (study_id) references studies (id)",
     "create index tags_of_cases_by_dataset on tags_of_cases (dataset_id, key_id)",
+    "create index overwritten_tags_of_cases_by_dataset on overwritten_tags_of_cases (dataset_id)",
+    *(
+        f"create index {table}_by_run on {table} (run_id)"
+        for table in ("overwritten_numeric_predictions", "overwritten_class_predictions")
+    ),
 ]
 _KEYED_BY_ID = (
     *("studies", "learners", "datasets", "measures", "runs", "ingests", "saved_analyses"),
@@ -39,6 +65,7 @@ def upgrade() -> None:
         op.execute(f"create table {table} ({columns})")
     for column in ("cluster_tag", "time_tag"):
         op.execute(f"alter table datasets add column {column} varchar")
+    _start_the_record()
     # This stays last, as it makes DuckDB's small tables again with the columns that they then have.
     if _on_postgres():
         for statement in _ON_POSTGRES:
@@ -68,6 +95,38 @@ def _refuse_names_in_use() -> None:
             f"this version needs the names of your own tables or views: {', '.join(sorted(taken))}."
             " Rename yours, with ALTER TABLE or ALTER VIEW, and run `resultsdb db upgrade` again."
         )
+
+
+def _start_the_record() -> None:
+    """Nothing tells who gave the stored tags, designs and directions, so no ingest has them."""
+    op.add_column("ingests", sa.Column("mode", sa.String))
+    op.add_column("ingests", sa.Column("is_log", sa.Boolean))
+    op.add_column("info", sa.Column("is_repeat", sa.Boolean))
+    op.execute(
+        "update ingests set layout = 'logged failure' where layout = 'logged'"
+        " and id in (select ingest_id from info where key = 'error')"
+        " and id not in (select distinct ingest_id from scores)"
+    )
+
+    def state(topic: str, owners: str, query: str) -> None:
+        op.execute(
+            f"insert into statements ({owners}, key, value, turn, topic, overrides)"
+            f" select *, 0, '{topic}', false from ({query}) as said where value is not null"
+        )
+
+    state("tag", "learner_id", "select learner_id, name, value from tags")
+    state("tag", "dataset_id", "select dataset_id, name, value from tags_of_datasets")
+    bare = "select dataset_id, measure_id, 'part' as key, part as value from bare_labels"
+    state("bare label", "dataset_id, measure_id", bare)
+    for key in ("direction", "statistic", "kind", "has_units"):
+        query = f"select id, '{key}' as key, cast({key} as varchar) as value from measures"
+        state("measure", "measure_id", query)
+    settings = {
+        key: f"cast({key} as varchar)" for key in ("cases_are", "folds", "test_train_ratio")
+    }
+    settings |= {key: f"case when {key} then 'yes' end" for key in ("by_order", "by_user")}
+    for key, value in settings.items():
+        state("design", "dataset_id", f"select id, '{key}' as key, {value} as value from datasets")
 
 
 def _add_key_on_duckdb(table: str) -> None:

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from manage.study_views import shown
 
 import resultsdb
 from resultsdb import ResultsError, ResultsWarning
@@ -77,3 +78,27 @@ def test_negated_error_is_refused_until_it_is_named_so(file_db):
         file_db.log(learner="a", dataset="d", rmse=-3.0)
     file_db.log(learner="a", dataset="d", neg_rmse=-3.0)
     assert file_db.sql("select measure from results")["measure"].tolist() == ["neg_rmse"]
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+@pytest.mark.parametrize("seeds", [range(10), range(9, -1, -1)], ids=["fails first", "fails last"])
+def test_logged_errors_are_failures_as_in_a_file(file_db, seeds):
+    rows = [{"learner": "safe", "seed": seed, "accuracy": 0.5 + seed / 99} for seed in seeds]
+    for seed in seeds:
+        outcome = {"error": "OOM"} if seed < 4 else {"accuracy": 0.9 + seed / 999}
+        rows.append({"learner": "risky", "seed": seed, **outcome})
+    file_db.ingest(pd.DataFrame(rows).assign(dataset="d"), study="file")
+    for row in rows:
+        file_db.log(dataset="d", study="logged", **row)
+    file_db.refresh(study="logged")
+    assert shown(file_db, "logged") == shown(file_db, "file")
+    assert query(file_db, "select sum(n_failed) from run_summaries") == [(8,)]
+
+
+def test_an_error_fails_a_score_beside_it_and_replaces_a_stored_one(file_db):
+    file_db.log("a", "d", seed=1, accuracy=0.9, error=MemoryError())
+    file_db.log("a", "d", seed=2, accuracy=0.8)
+    with pytest.raises(ResultsError, match="replace"):
+        file_db.log("a", "d", seed=2, error="OOM")
+    file_db.log("a", "d", seed=2, error="OOM", replace=True)
+    assert query(file_db, "select value from results") == [(None,), (None,)]

@@ -6,6 +6,7 @@ RESULTSDB_TEST_HISTORIES sets how many are tried.
 import os
 import random
 from collections import Counter, defaultdict
+from dataclasses import dataclass, field
 
 import pandas as pd
 import pytest
@@ -30,16 +31,50 @@ PREDICTED = ""  # in a key, where a score has its measure
 STEPS = 14
 
 
+@dataclass
+class Call:
+    """An ingest, or without an id a direction that the user set."""
+
+    id: int | None
+    mode: str = "add"
+    rows: dict = field(default_factory=dict)  # (learner, dataset, case, measure): value
+    info: set = field(default_factory=set)  # (learner, dataset, commit)
+    directions: dict = field(default_factory=dict)
+
+
+class ConflictError(Exception):
+    pass
+
+
+def made_by(calls):
+    """The rows, the replaced rows and the directions that these calls alone would make."""
+    rows, replaced, directions = {}, [], {}
+    for call in calls:
+        before = dict(rows)
+        if call.mode == "replace_runs":
+            series = {(key[:2], key[3]) for key in call.rows}
+            rows = {k: v for k, v in rows.items() if k in call.rows or (k[:2], k[3]) not in series}
+        for key, value in call.rows.items():
+            if key not in rows or rows[key][0] != value:
+                if call.mode == "add" and rows.get(key, [None])[0] is not None:
+                    raise ConflictError
+                rows[key] = value, call.id
+        if call.mode != "add":
+            replaced += [(k, *before[k], call.id) for k in before if rows.get(k) != before[k]]
+        directions |= call.directions
+    measures = {key[3] for key in rows}
+    return rows, replaced, {m: way for m, way in directions.items() if m in measures}
+
+
 class History:
     """Does each step to the databases and to the model."""
 
     def __init__(self, seed, dbs):
         self.rng, self.dbs = random.Random(seed), dbs
         self.rows = {}  # (learner, dataset, case, measure): (value, ingest)
-        self.directions, self.tags, self.ingests = {}, {}, set()
+        self.calls, self.directions, self.tags = [], {}, {}
         self.analyses = {"default": {}}
         self.replaced = []  # (key, value, ingest, the ingest that replaced it)
-        self.info = set()  # (learner, dataset, commit, ingest)
         self.snapshots = [{} for _ in dbs]  # {(analysis, time): {learner: the rest of its row}}
 
     def do(self, verb, *arguments, **options):
@@ -72,6 +107,11 @@ class History:
                 # Eighths add up exactly, in any order.
                 value = None if rng.random() < 0.04 else skill + rng.randrange(12) / 8
                 new[key] = value if is_scores or value is None else value + actual(key[2])
+        # A file may repeat much of what is stored.
+        repeated = rng.choice([0, 0.7, 1])
+        new |= {
+            key: self.rows[key][0] for key in new if key in self.rows and rng.random() < repeated
+        }
         mode = rng.choice(["add", "replace", "replace", "replace_runs"])
         options = {"no_refresh": rng.random() < 0.4} | ({} if mode == "add" else {mode: True})
         if is_scores:
@@ -81,84 +121,63 @@ class History:
             rows = [(*key[:2], *key[2], actual(key[2]), value) for key, value in new.items()]
             columns = ["learner", "dataset", "fold", "instance", "actual", "predicted"]
             table, options["task"] = pd.DataFrame(rows, columns=columns), "regression"
-        changed = {k: v for k, v in new.items() if k not in self.rows or self.rows[k][0] != v}
-        if mode == "add" and any(self.rows.get(key, [None])[0] is not None for key in changed):
-            return self.refused("would change", "ingest", table, **options)
-        commit, before = rng.choice([None, "c1", "c2"]), dict(self.rows)
+        commit = rng.choice([None, "c1", "c2"])
+        directed = dict.fromkeys(options.get("higher_is_better", []), "higher")
+        call = Call(None, mode, new, {(*key[:2], commit) for key in new if commit}, directed)
         options["info"] = {"commit": commit} if commit else None
-        (ingest_id,) = self.do("ingest", table, **options).ingest_id
-        if mode == "replace_runs":
-            series = {(key[:2], key[3]) for key in new}
-            self.keep(lambda key, _: key in new or (key[:2], key[3]) not in series)
-        self.rows |= {key: (value, ingest_id) for key, value in changed.items()}
-        lost = (k for k in before if mode != "add" and self.rows.get(k) != before[k])
-        self.replaced += [(key, *before[key], ingest_id) for key in lost]
-        for run in {key[:2] for key in new} if commit else ():
-            is_known = any(fact[:3] == (*run, commit) for fact in self.info)
-            if not is_known or any(key[:2] == run for key in changed):
-                self.info.add((*run, commit, ingest_id))
-        self.directions |= dict.fromkeys(options.get("higher_is_better", []), "higher")
-        self.ingests |= {ingest_id} - {None}
-        return None
+        runs = {key[:2] for key in new}
+        if mode == "replace_runs" and {key[3] for key in self.rows if key[:2] in runs} - {
+            *measures
+        }:
+            options["measure"] = measures if is_scores else list(reference.ERROR_MEASURES)
+        try:
+            made_by([*self.calls, call])
+        except ConflictError:
+            return self.refused("would change", "ingest", table, **options)
+        (call.id,) = self.do("ingest", table, **options).ingest_id
+        return self.become([*self.calls, call])
 
-    def keep(self, stays):
-        self.rows = {key: row for key, row in self.rows.items() if stays(key, row[1])}
+    def become(self, calls):
+        self.rows, self.replaced, self.directions = made_by(calls)
+        self.calls = calls
 
     def remove(self):
-        key, (_, ingest_id) = self.rng.choice(sorted(self.rows.items(), key=repr))
+        call = self.rng.choice([call for call in self.calls if call.rows])
+        key = self.rng.choice(sorted(call.rows, key=repr))
         example = {kind: key[place] for kind, place in PLACE.items() if key[place]}
-        example["ingest"] = ingest_id
+        example["ingest"] = call.id
         which = {kind: example[kind] for kind in self.some(sorted(example), 2)}
+        calls = [self.without(call, which) for call in self.calls]
+        runs = {key[:2] for call in calls for key in call.rows}
+        measures = {key[3] for call in calls for key in call.rows}
+        for call in calls:
+            call.info = {fact for fact in call.info if fact[:2] in runs}
+            call.directions = {m: way for m, way in call.directions.items() if m in measures}
+            if call.id and not call.rows and not call.info:
+                # What an emptied ingest said goes with it only if it was named.
+                call.directions = {} if call.id == which.get("ingest") else call.directions
+                call.id = None
+        if not runs:
+            return None
+        try:
+            self.become(calls)
+        except ConflictError:
+            return self.refused("alone it would have been refused", "remove", yes=True, **which)
+        self.do("remove", yes=True, **which)
+        self.follow_in_snapshots(lambda name: name if name in self.present("learner") else None)
+        self.tags = {k: v for k, v in self.tags.items() if k in self.present("learner")}
+        return None
 
-        def stays(key, ingest_id):
-            own = {kind: key[place] for kind, place in PLACE.items()} | {"ingest": ingest_id}
-            return any(own[kind] != name for kind, name in which.items())
+    @staticmethod
+    def without(call, which):
+        def stays(key):
+            names = {kind: key[place] for kind, place in PLACE.items()} | {"ingest": call.id}
+            return any(names[kind] != name for kind, name in which.items())
 
-        if any(stays(key, row[1]) for key, row in self.rows.items()):
-            self.do("remove", yes=True, **which)
-            before, had_results = self.ingests_in_use(), self.runs_by_ingest()
-            self.undo_replacing(stays)
-            runs, measures = ({key[at] for key in self.rows} for at in (slice(2), 3))
-            self.replaced = [
-                (key, value, ingest, by)
-                for key, value, ingest, by in self.replaced
-                if stays(key, ingest) and stays(key, by) and key[:2] in runs and key[3] in measures
-            ]
-            bereft = had_results - self.runs_by_ingest()
-            self.info = {
-                (*run, commit, ingest)
-                for *run, commit, ingest in self.info
-                if stays((*run, None, None), ingest) and tuple(run) in runs
-                if (*run, ingest) not in bereft
-            }
-            self.ingests -= before - self.ingests_in_use()
-            self.follow_in_snapshots(lambda name: name if name in self.present("learner") else None)
-            self.directions = {m: self.directions[m] for m in self.present("measure")}
-            self.tags = {k: v for k, v in self.tags.items() if k in self.present("learner")}
-
-    def undo_replacing(self, stays):
-        """A score is as it would be if the ingests that go had never touched it."""
-        touched = defaultdict(set)
-        for key, _, *ingests in [*self.replaced, *((k, *row) for k, row in self.rows.items())]:
-            touched[key].update(each for each in ingests if stays(key, each))
-        self.keep(stays)
-        past, self.replaced = self.replaced, []
-        for key, value, ingest, by in past:
-            later = [each for each in touched[key] if each > by]
-            if not key[3] or stays(key, by) or not stays(key, ingest):
-                self.replaced.append((key, value, ingest, by))
-            elif later:
-                self.replaced.append((key, value, ingest, min(later)))
-            else:
-                self.rows[key] = value, ingest
-
-    def runs_by_ingest(self):
-        stored = [(key, row[1]) for key, row in self.rows.items()]
-        return {(*key[:2], ingest) for key, ingest in stored + [r[::2] for r in self.replaced]}
-
-    def ingests_in_use(self):
-        uses = (*self.runs_by_ingest(), *self.replaced, *self.info)
-        return {each[-1] for each in uses}
+        rows = {key: value for key, value in call.rows.items() if stays(key)}
+        bereft = {key[:2] for key in call.rows} - {key[:2] for key in rows}
+        info = {fact for fact in call.info if fact[:2] not in bereft}
+        return Call(call.id, call.mode, rows, info, call.directions)
 
     def follow_in_snapshots(self, now):
         for kept in self.snapshots:
@@ -178,11 +197,14 @@ class History:
         def now(name):
             return new if name == old else name
 
-        self.rows = {tuple(map(now, key)): row for key, row in self.rows.items()}
-        self.replaced = [(tuple(map(now, key)), *rest) for key, *rest in self.replaced]
-        self.info = {tuple(map(now, fact)) for fact in self.info}
+        for call in self.calls:
+            call.rows = {tuple(map(now, key)): value for key, value in call.rows.items()}
+            call.info = {tuple(map(now, fact)) for fact in call.info}
+            call.directions = {now(name): way for name, way in call.directions.items()}
+        if kind == "measure" and old in self.directions:
+            self.calls.append(Call(None, directions={new: self.directions[old]}))
+        self.become(self.calls)
         self.follow_in_snapshots(now)
-        self.directions = {now(name): each for name, each in self.directions.items()}
         self.tags = {now(name): each for name, each in self.tags.items()}
         for options in self.analyses.values():
             if "learner" in options:
@@ -195,8 +217,9 @@ class History:
 
     def direct(self):
         for measure in self.some(self.present("measure"), 1):
-            self.directions[measure] = self.rng.choice(["higher", "lower"])
-            self.do("measure", measure, **{f"{self.directions[measure]}_is_better": True})
+            way = self.rng.choice(["higher", "lower"])
+            self.do("measure", measure, **{f"{way}_is_better": True})
+            self.become([*self.calls, Call(None, directions={measure: way})])
 
     def save(self):
         learners = {"learner": self.some(self.present("learner"), 5)}
@@ -230,7 +253,8 @@ class History:
         if options.pop("tag", None):
             learners = self.tags
         measures = {name: reference.Measure(each) for name, each in self.directions.items()}
-        scores = {key: value for key, value in self.scores().items() if key[0] in learners}
+        ranked = {*measures, *reference.ERROR_MEASURES}
+        scores = {k: v for k, v in self.scores().items() if k[0] in learners and k[3] in ranked}
         if set(learners) - {key[0] for key in scores}:
             return []
         try:
@@ -254,7 +278,11 @@ class History:
 
     def check_past(self, store):
         info = rows_of(store, "select learner, dataset, value, ingest_id from run_info")
-        assert sorted(info) == sorted(self.info)
+        given = {(*fact, call.id) for call in self.calls for fact in call.info}
+        holders = {(*key[:2], ingest) for key, (_, ingest) in self.rows.items()}
+        assert {fact[:3] for fact in info} == {fact[:3] for fact in given}
+        assert {fact for fact in given if (*fact[:2], fact[3]) in holders} <= set(info) <= given
+        assert len(set(info)) == len(info)
         old = "select learner, dataset, measure, value, ingest_id, replaced_by from replaced_scores"
         expected = [
             (*key[:2], key[3], value, *ingests)
@@ -262,7 +290,8 @@ class History:
             else (*key[:2], "mar", value and value - actual(key[2]), *ingests)
             for key, value, *ingests in self.replaced
         ]
-        found = [row for row in rows_of(store, old) if row[2] == "mar" or row[2] in self.directions]
+        measures = {"mar", *self.present("measure")}
+        found = [row for row in rows_of(store, old) if row[2] in measures]
         assert Counter(found) == Counter(expected)
 
     def check_snapshots(self, store, kept):
@@ -284,7 +313,8 @@ class History:
         results = query(db, "select learner, dataset, case_label, measure, value from results")
         assert len(results) == len(self.scores())
         assert {row[:4]: row[4] for row in results} == pytest.approx(self.scores())
-        assert {each for (each,) in query(db, "select ingest_id from ingest_log")} == self.ingests
+        logged = {ingest for (ingest,) in query(db, "select ingest_id from ingest_log")}
+        assert logged == {call.id for call in self.calls if call.id}
         assert dict(query(db, "select learner, value from learner_tags")) == self.tags
         for kind in ("learner", "dataset"):
             assert sorted(row[0] for row in plain_rows(db.list(f"{kind}s"))) == self.present(kind)

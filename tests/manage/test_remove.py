@@ -74,13 +74,57 @@ def test_removing_an_ingest_brings_back_the_scores_that_it_replaced(db):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-def test_scores_do_not_come_back_without_the_predictions_that_gave_them(file_db, task):
+def test_replaced_predictions_come_back_with_their_scores(file_db, task):
     right = predictions().assign(actual=[1, 2] * 8, predicted=[1, 2] * 8)
     file_db.ingest(right, task=task)
+    before = shown(file_db, "default")
     file_db.ingest(right[:8].assign(predicted=3 - right.actual), task=task, replace=True)
-    assert "do not come back" in notes(file_db.remove(ingest=2, yes=True))
-    assert query(file_db, "select distinct learner from results") == [("B",)]
+    assert "Coming back: 8 older predictions" in notes(file_db.remove(ingest=2, yes=True))
+    assert shown(file_db, "default") == before
+    assert not query(file_db, "select * from replaced_scores")
     file_db.check()
+
+
+def test_a_corrected_file_keeps_the_scores_that_it_shared_with_the_first(file_db):
+    file_db.ingest(runs(A=[0.1, 0.2, 0.3]))
+    file_db.ingest(runs(A=[0.1, 0.2, 0.4]), replace_runs=True)
+    assert "  scores:" not in notes(file_db.remove(ingest=1, yes=True))
+    results = "select value, ingest_id from results order by 1"
+    assert query(file_db, results) == [(0.1, 2), (0.2, 2), (0.4, 2)]
+
+
+def test_a_growing_file_repeats_a_run_in_one_row(file_db):
+    file_db.ingest(runs(A=[0.1] * 50))
+    file_db.ingest(runs(A=[0.1] * 50, B=[0.2] * 50))
+    assert query(file_db, "select count(*) from repeated_scores") == [(1,)]
+    assert not query(file_db, "select * from overwritten_scores")
+    file_db.remove(ingest=1, yes=True)
+    assert query(file_db, "select ingest_id, count(*) from results group by 1") == [(2, 100)]
+
+
+def test_failures_that_a_removed_file_had_filled_are_failures_again(file_db):
+    file_db.ingest(runs(A=[0.9, None], B=[0.5, 0.5]))
+    file_db.ingest(runs(A=[0.9, 0.9])[1:])
+    file_db.remove(ingest=2, yes=True)
+    assert query(file_db, "select n, n_failed from run_summaries where learner = 'A'") == [(2, 1)]
+
+
+def test_removal_is_refused_where_the_others_alone_would_have_been(file_db):
+    file_db.ingest(runs(A=[0.1]))
+    file_db.ingest(runs(A=[0.2]), replace=True)
+    file_db.ingest(runs(A=[0.2, 0.3]))
+    with pytest.raises(ResultsError, match="Ingests 1 and 3 have different results for A on d"):
+        file_db.remove(ingest=2, yes=True)
+    file_db.remove(ingest=[1, 2], yes=True)
+    assert query(file_db, "select value from results order by 1") == [(0.2,), (0.3,)]
+
+
+def test_files_of_one_call_do_not_replace_each_other_when_they_arrive_again(db):
+    db.ingest(runs(A=[0.1, 0.2, 0.3]))
+    new = runs(A=[0.5, 0.6])
+    db.ingest(new[:1], new[1:], replace_runs=True)
+    db.remove(ingest=1, yes=True)
+    assert query(db, "select value, ingest_id from results order by 1") == [(0.5, 2), (0.6, 3)]
 
 
 def test_measures_that_share_a_removed_one_keep_their_values(db):

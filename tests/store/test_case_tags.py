@@ -3,11 +3,13 @@
 import pandas as pd
 import pytest
 
+from resultsdb.api import ingesting
+from resultsdb.ingest.load.load import load
 from resultsdb.store import catalogue, tables
 from resultsdb.store.case_tags import case_tag_keys, read_case_tag
 from resultsdb.store.designs import Designs
-from support.databases import tag_cases
-from support.studies import query
+from support.databases import as_case_tags, tag_cases
+from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
@@ -58,3 +60,18 @@ def test_they_follow_their_dataset_and_are_exported(tagged, tmp_path):
     rows = pd.read_csv(tmp_path / "study.csv").query("resultsdb_record == 'case_tag'")
     columns = ["dataset", "instance", "property", "setting"]
     assert rows[columns].to_numpy().tolist() == [["f", "q1", "Topic", "law"]]
+
+
+def test_they_stay_while_any_file_of_their_call_does(db, monkeypatch):
+    def with_tags(store, study, batch, *rest):
+        batch.case_tags = as_case_tags(TAGS[:2])
+        return load(store, study, batch, *rest)
+
+    db.ingest(runs(A=[0.5]))
+    monkeypatch.setattr(ingesting, "load", with_tags)
+    db.ingest(runs(B=[0.5]), runs(C=[0.5]))
+    db.remove(ingest=2, yes=True)
+    assert query(db, VIEW) == TAGS[:2]
+    db.remove(ingest=3, yes=True)
+    assert query(db, VIEW) == []
+    db.check()

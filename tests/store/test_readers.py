@@ -63,6 +63,26 @@ def test_a_reader_gets_the_owners_answers_even_while_the_ranking_is_stale(cli, s
     assert every_view(resultsdb.connect(as_reader)) == every_view(resultsdb.connect(url))
 
 
+@pytest.mark.parametrize("length", [60, 63])
+def test_a_reader_is_let_into_a_schema_with_a_long_name(server, length):
+    url, as_reader, _ = server
+    database, name = sa.make_url(url).database, "s" * length
+    run_sql(url, f"create schema {name}", f"alter database {database} set search_path = {name}")
+    db = granted(server)
+    assert board(resultsdb.connect(as_reader), alpha=0.1) == board(db, alpha=0.1)
+
+
+@pytest.mark.parametrize("form", ["{0}:{1},{0}:{1}/{2}", "/{2}?host={0},{0}&port={1},{1}"])
+def test_a_url_may_name_several_hosts(new_postgres_database, form):
+    url = sa.make_url(new_postgres_database())
+    hosts = form.format(url.host, url.port, url.database)
+    db = resultsdb.connect(f"postgresql://{url.username}:{url.password}@{hosts}")
+    said = db.ingest(steady()).attrs["notes"]
+    assert f"{url.host},{url.host}" in str(said)
+    assert url.password not in str(said)
+    assert board(db) == board(resultsdb.connect(url.render_as_string(False)))
+
+
 def test_a_reader_with_a_schema_of_its_own_finds_the_results_and_its_views(server, tmp_path):
     url, as_reader, role = server
     granted(server)

@@ -106,6 +106,14 @@ def test_a_file_with_tables_in_another_schema_is_not_ours(file_db, tmp_path):
         file_db.ingest(steady())
 
 
+@pytest.mark.parametrize("value", ["", " "])
+def test_an_empty_url_in_the_environment_is_refused(cli, monkeypatch, tmp_path, value):
+    monkeypatch.setenv("RESULTSDB_URL", value)
+    refusal = cli("ingest", "-", input=steady().to_csv(index=False), exit_code=1)
+    assert "RESULTSDB_URL is set but empty" in refusal.stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_connection_keeps_its_file_when_the_program_changes_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     db = resultsdb.connect()

@@ -2,23 +2,30 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import uuid
+import warnings
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 from alembic import command
 from alembic.script import ScriptDirectory
+from manage.study_views import CONTENT, shown
 
 import resultsdb
 from resultsdb import ResultsError
+from resultsdb.manage import upgrade
+from resultsdb.manage.refresh import refresh_study
 from resultsdb.store import schema
 from resultsdb.store.location import locate
 from support.databases import every_view, run_sql
 from support.stored_revisions import STORED, views_digest
-from support.studies import query, steady
+from support.studies import query, runs, steady
+
+pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
 REVISIONS = [
     script.revision
@@ -169,6 +176,63 @@ def test_the_first_formats_labels_gain_their_parts_and_pair_with_new_ones(db, ur
     assert set(table.seed) == {'it\'s "é"'}
     db.ingest(table, study="scores")
     assert query(db, f"select * {ours} order by 1, 2, 3, 4, 5") == before
+
+
+def test_an_upgrade_that_is_killed_while_it_ranks_finishes_and_says_what_changed(
+    db, url, monkeypatch
+):
+    def interrupt(store, study, progress):
+        if study.name != "scores":
+            raise KeyboardInterrupt
+        refresh_study(store, study, progress)
+
+    restore("resultsdb_0001", url)
+    run_sql(url, "update places set rank = 99 where line = 0")
+    monkeypatch.setattr(upgrade, "refresh_study", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        db.upgrade()
+    monkeypatch.undo()
+    with pytest.warns(resultsdb.ResultsWarning) as warned:
+        db.upgrade()
+    said = "\n".join(str(warning.message) for warning in warned)
+    assert re.search(r"scores: The ranking of the analysis default has changed.* from 99 to ", said)
+    assert "design --study scores --dataset d0 --cases-are folds" in said
+    assert "design --study numbers" not in said
+    assert query(db, "select distinct is_current from analyses") == [(True,)]
+    with warnings.catch_warnings(action="error"):
+        db.upgrade()
+
+
+def test_an_older_versions_ingest_is_removed_only_by_force_and_a_newer_one_exactly(db, url):
+    restore("resultsdb_0002", url)
+    db.upgrade()
+    before = shown(db, "scores", [*CONTENT, "replaced_scores"])
+    new = runs(dataset="d0", L1=[0.125]).assign(n_train=9, n_test=1)
+    directed = {"lower_is_better": "accuracy", "replace_runs": True, "measure": "accuracy"}
+    (ingest_id,) = db.ingest(new, study="scores", **directed).ingest_id
+    db.remove(ingest=ingest_id, study="scores", yes=True)
+    assert shown(db, "scores", before) == before
+
+    with pytest.raises(ResultsError, match=r"older resultsdb.*--force"):
+        db.remove(ingest=3, study="scores", yes=True)
+    db.remove(ingest=3, study="scores", yes=True, force=True)
+    assert query(db, "select value from results where ingest_id = 2") == [(0.25,)]
+    db.check(study="scores")
+
+
+def test_an_error_that_an_older_version_logged_becomes_a_failure(file_db, tmp_path):
+    path = str(tmp_path / "results.duckdb")
+    restore("resultsdb_0002", path)
+    run_sql(
+        path,
+        "insert into cases (id, study_id, name, key) values (9000, 1, '77', '77')",
+        "insert into ingests select 9000, 1, 'db.log', '', 'logged', 1, now()",
+        "insert into info values (9000, 1, 9000, 9000, 'error', 'OOM')",
+    )
+    file_db.upgrade()
+    failed = "select measure, value from results where case_label = '77' order by 1"
+    assert query(file_db, failed) == [("accuracy", None), ("rmse", None)]
+    file_db.check()
 
 
 def test_the_views_have_not_changed_without_a_revision(tmp_path):

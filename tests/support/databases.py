@@ -19,14 +19,17 @@ def run_sql(url, *statements):
             store.execute(sa.text(statement))
 
 
-def tag_cases(db, rows, mode="add", study=None):
-    """Loads a batch of nothing but these datasets, instances, keys and values."""
-
+def as_case_tags(rows):
     def labels(texts):
         names, codes = np.unique(texts, return_inverse=True)
         return Labels(names.tolist(), codes.astype(np.int32))
 
-    tags = CaseTags(*map(labels, zip(*rows, strict=True)))
+    return CaseTags(*map(labels, zip(*rows, strict=True)))
+
+
+def tag_cases(db, rows, mode="add", study=None):
+    """Loads a batch of nothing but these datasets, instances, keys and values."""
+    tags = as_case_tags(rows)
     batch = Batch([Source("tags", repr(rows), len(rows), "tags")], case_tags=tags)
     with db._target(study).open("write") as (store, opened):
         loaded = load(store, opened, batch, ReadOptions(), mode, silent)
@@ -53,6 +56,16 @@ def fill(db):
     ]
     db.ingest(pd.DataFrame(classes, columns=columns), study="classes")
     tag_cases(db, [("d", str(i), "Topic", "ab"[i % 2]) for i in range(14)], study="classes")
+    # Rows that come again, as a whole and in part.
+    for study, rows in (("numbers", numbers), ("classes", classes)):
+        for again in (rows[::-1], rows[1:]):
+            db.ingest(pd.DataFrame(again, columns=columns), study=study, no_refresh=True)
+    for topics in (
+        [("d", str(i), "Topic", "ab"[i % 2]) for i in range(15)],
+        [("d", "0", "Topic", "c")],
+    ):
+        tag_cases(db, topics, "replace", study="classes")
+    db.refresh(study="numbers")
     # Ids that restart in each fold, and a run that leaves out a prediction of a repeated one.
     columns.insert(2, "fold")
     restarting = [(n, "d", k, i, i + k / 2, i + 0.25) for n in "AB" for k in (0, 1) for i in (1, 2)]

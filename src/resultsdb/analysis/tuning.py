@@ -14,7 +14,7 @@ from resultsdb.analysis.parts import tag_values
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Part
 from resultsdb.experiment.measures import MeasureSpec, how_to_set_direction, name_words
-from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.experiment.names import as_pattern, counted, listed, name_key
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.load.load import load
 from resultsdb.ingest.options import ReadOptions
@@ -152,7 +152,8 @@ def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: 
         f"{way}_is_better": [key for key, spec in batch.measures.items() if spec.direction == way]
         for way in ("higher", "lower")
     }
-    options = ReadOptions(trust_scales=True).changed(directed)
+    meant = tuple(map(as_pattern, batch.scores.measure.names))
+    options = ReadOptions(trust_scales=True, measure=meant).changed(directed)
     load(store, study, batch, options, "replace_runs", progress)
     said.notes.append(
         f"Stored in study {study.name}: see `resultsdb leaderboard --study {quote(study.name)}`."

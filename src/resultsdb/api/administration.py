@@ -1,42 +1,28 @@
 """The verbs under `db`."""
 
 import os
-from itertools import islice
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
-from resultsdb.ingest.load.derived import derive_again
-from resultsdb.store import catalogue, schema, tables
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
+from resultsdb.store import catalogue, schema
 from resultsdb.store.copying import copy_tables
 from resultsdb.store.location import locate
-from resultsdb.store.shifts import shifts
 from resultsdb.tabular.rows import Rows
 
 
 def upgrade(target: Target) -> Rows:
     """Bring the database's schema up to this version's."""
+    from resultsdb.manage.upgrade import begin, finish
+
     location = target.location
-    warnings: list[str] = []
-
-    def derive(store: Store, study: Study) -> None:
-        derive_again(store, study)
-        shifted = shifts(store, study, catalogue.names(store, tables.datasets, study))
-        warnings.extend(f"Study {study.name}: {shift.problem()}" for shift in islice(shifted, 1))
-
-    before, backup = schema.upgrade(location, derive)
+    before, backup = schema.upgrade(location, begin)
+    with schema.open_store(location, "write") as store:
+        warnings = finish(store, target.progress)
     outcome = {None: "is new, and empty", schema.HEAD: "was already up to date"}
     notes = [f"{location} {outcome.get(before, 'is now up to date')}."]
     if backup:
         notes.append(f"The file as it was is kept in {backup}.")
-    if before not in outcome:
-        from resultsdb.manage.refresh import refresh_study
-
-        with schema.open_store(location, "write") as store:
-            for study in catalogue.studies(store):
-                refresh_study(store, study, target.progress)
     return Rows(
         ("previous_revision", "revision"), [(before, schema.HEAD)], notes=notes, warnings=warnings
     )

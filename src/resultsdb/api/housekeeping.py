@@ -137,6 +137,7 @@ def remove(
     *,
     whole_study: bool,
     yes: bool,
+    force: bool = False,
     confirm: Callable[[Rows], bool] | None,
     **which: Sequence[str | int],
 ) -> Rows:
@@ -147,8 +148,9 @@ def remove(
     choice = removing.checked_choice(which, whole_study)
     shown = None
     if not yes:
-        with target.open("read") as (store, study):
-            shown = removing.plan_for(store, study, choice)
+        with target.open("write") as (store, study):
+            shown = removing.remove(store, study, choice, force, target.progress)
+            store.rollback()
         preview = removing.describe_removal(
             shown, f"This would go from study {study.name} of {target.location}:"
         )
@@ -158,7 +160,7 @@ def remove(
         if not confirm(preview):
             raise ResultsError("Nothing was removed.")
     with target.open("write") as (store, study):
-        plan = removing.plan_for(store, study, choice)
+        plan = removing.remove(store, study, choice, force, target.progress)
         if shown and plan != shown:
             raise ResultsError(
                 "The study changed while you were asked, so nothing was removed. Run it again."
@@ -166,7 +168,6 @@ def remove(
         report = removing.describe_removal(plan, f"Removed from study {study.name}:")
         if shown:
             report.notes = ["Removed."]
-        removing.carry_out(store, plan, target.progress)
         store.commit()
         if not plan.takes_study:
             report.notes += refresh_study(store, study, target.progress)

@@ -13,7 +13,12 @@ from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
 from resultsdb.ingest.load.load import Loaded, load
-from resultsdb.ingest.load.logged import check_new_measure, keep_instance_apart, logged_batch
+from resultsdb.ingest.load.logged import (
+    check_new_measure,
+    keep_instance_apart,
+    logged_batch,
+    with_failed_scores,
+)
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_signs
@@ -112,6 +117,7 @@ def log(
             rest, loose = logged_batch(learner, dataset, others, scores or {}, info or {})
             batch = changed(rest, tags=batch.tags)
         doubts = [check_new_measure(name, stored) for name in loose if name_key(name) not in known]
+        batch = with_failed_scores(store, study, batch)
         keep_instance_apart(store, study, batch)
         loaded = load(
             store, study, batch, options, "replace" if replace else "add", target.progress

@@ -23,7 +23,7 @@ def past_faults(store: Store, study: Study) -> Iterator[str]:
         ),
         ("replaced score", "went by no later ingest of the study"): sa.select(old).where(
             old.c.run_id.in_(runs),
-            (old.c.replaced_by <= old.c.ingest_id) | old.c.replaced_by.not_in(ingests),
+            (old.c.replaced_by < old.c.ingest_id) | old.c.replaced_by.not_in(ingests),
         ),
         ("row of history", "has counts that do not add up"): sa.select(rows).where(
             rows.c.learner_id.in_(learners),

@@ -12,6 +12,7 @@ from resultsdb.experiment.design import NO_CLUSTER, PARTS, Design
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.load.designs import merge_designs
+from resultsdb.ingest.load.statements import about_design, record
 from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.cells import TestedGrids
 from resultsdb.ranking.selection import matching, select
@@ -39,6 +40,7 @@ def set_designs(
         new = merge_designs(Design(by_order=old.by_order) if reset else old, stated, names[dataset])
         if new != old:
             changed[dataset] = new
+    record(store, (about_design(dataset, stated, reset) for dataset in names))
     write_designs(store, changed)
     if changed:
         derive_again(store, study)
@@ -87,6 +89,19 @@ def show_designs(store: Store, study: Study, datasets: Sequence[str]) -> Rows:
         alike.setdefault(row, []).append(cell.measure.name)
     rows = [(row[0], ", ".join(measures), *row[1:]) for row, measures in alike.items()]
     return Rows(_COLUMNS, rows, notes=_when_unused(store, study))
+
+
+def unstated_datasets(store: Store, study: Study) -> list[str]:
+    """Those with several cases, of which neither the labels nor a design say what they are."""
+    designs, names = Designs(store, study), catalogue.names(store, tables.datasets, study)
+    measures = {measure.id: measure for measure in catalogue.measures(store, study)}
+    unsaid = [dataset for dataset, design in designs.stated.items() if not _stated(design)]
+    unstated = {
+        dataset
+        for (dataset, measure), case_ids in _labels(store, unsaid).items()
+        if len(case_ids) > 1 and not designs.of_cases(dataset, case_ids, measures[measure]).codes
+    }
+    return [name for dataset, name in names.items() if dataset in unstated]
 
 
 def _labels(store: Store, dataset_ids: list[int]) -> dict[tuple[int, int], Ints]:

@@ -11,6 +11,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.ingest.export_format import COLUMNS, PROPERTIES, RECORD
+from resultsdb.ingest.load.merge import same_keys
 from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
@@ -18,7 +19,7 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
 from resultsdb.store.tags import Tagged, tag_rows
-from resultsdb.tabular.grouping import Columns, batches, positions
+from resultsdb.tabular.grouping import Columns, batches, distinct, positions
 
 _ROWS_A_PART = 500_000
 _HEADERS = (
@@ -109,9 +110,22 @@ def _parts(store: Store, runs: Columns, kind: str, progress: Progress) -> Iterat
     for some in batches(sizes, sizes.values(), _ROWS_A_PART):
         progress("Exporting", done, len(sizes))
         rows = store.arrays(query.where(store.one_of(table.c.run_id, some)))
+        if kind == "score":
+            _pool_shards(store, rows)
         places = positions(runs["id"], rows.pop("run_id"))
         yield {"learner": runs["learner_id"][places], "dataset": runs["dataset_id"][places], **rows}
         done += len(some)
+
+
+def _pool_shards(store: Store, scores: Columns) -> None:
+    """Read back, a split's files are one, and nothing would show that a score is of one part."""
+    table = tables.amended_scores
+    ours = store.one_of(table.c.run_id, distinct(scores["run_id"])[0]), table.c.value.is_not(None)
+    amended = store.arrays(sa.select(table).where(*ours))
+    if len(amended["value"]):
+        keys = scores | {"measure_id": scores["measure"], "case_id": scores["case_label"]}
+        rows, amendments = same_keys(keys, amended, tables.SCORES.key)
+        scores["value"][rows] = amended["value"][amendments]
 
 
 def _case_tags(store: Store, runs: Columns) -> Iterator[Columns]:

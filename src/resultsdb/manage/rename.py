@@ -9,6 +9,7 @@ from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_name, matching, name_key
 from resultsdb.ingest.limits import name_problem
 from resultsdb.ingest.load.derived import derive_again
+from resultsdb.ingest.load.statements import about_measure, record
 from resultsdb.ranking.cache.analyses import save_settings, saved_analyses
 from resultsdb.ranking.selection import named
 from resultsdb.store import catalogue, tables
@@ -16,6 +17,7 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.tabular.rows import Rows
 
+_FROM_THE_NAME = ("direction", "has_units", "kind")
 _TABLES = {
     "learner": tables.learners,
     "dataset": tables.datasets,
@@ -72,8 +74,10 @@ def _describe_again(store: Store, study: Study, renamed: int, old: str) -> Itera
     if measure.from_predictions:
         raise ResultsError(f"{old} is worked out from predictions, and keeps its name.")
     spec = describe(measure.name)
-    if spec.direction and not measure.direction:
-        facts = {"direction": spec.direction, "has_units": spec.has_units, "kind": spec.kind}
+    is_taken_on = spec.direction and not measure.direction
+    facts = {key: getattr(spec if is_taken_on else measure, key) for key in _FROM_THE_NAME}
+    record(store, [about_measure(renamed, facts | {"statistic": measure.statistic}, True)])
+    if is_taken_on:
         store.update(tables.measures, [renamed], **facts)
         yield f"It had no direction, and takes that of its new name: {spec.direction} is better."
     elif spec.direction and spec.direction != measure.direction:

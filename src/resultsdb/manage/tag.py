@@ -8,6 +8,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import clean_name, counted, listed, name_key
 from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.load.statements import record_tags
 from resultsdb.ranking.selection import matching
 from resultsdb.store import catalogue
 from resultsdb.store.base import Store
@@ -36,6 +37,7 @@ def set_tags(
     if pattern:
         parts, notes = _from_names(pattern, names, kind)
     wanted = {owner: tags | stated for owner, tags in parts.items()}
+    record_tags(store, kind, wanted)
     changed = write_tags(store, study, kind, wanted)
     rows = [(names[i], k, v or None) for i, tags in wanted.items() for k, v in tags.items()]
     done = f"Changed the tags of {counted(len(wanted), kind)}."

@@ -115,6 +115,13 @@ def name_of(store: Store, table: sa.Table, wanted: int) -> str:
     return str(store.execute(sa.select(table.c.name).where(table.c.id == wanted)).scalar_one())
 
 
+def empty_label(store: Store, study: Study) -> int:
+    """The id of the case or split that stands for none, or -1."""
+    cases = tables.cases
+    query = sa.select(cases.c.id).where(cases.c.study_id == study.id, cases.c.key == "")
+    return store.execute(query).scalar() or -1
+
+
 def ensure_ids(
     store: Store,
     table: sa.Table,
@@ -206,3 +213,10 @@ def runs(store: Store, study: Study) -> "Columns":
     table, learners = tables.runs, tables.learners
     query = sa.select(table).join_from(table, learners, learners.c.id == table.c.learner_id)
     return store.arrays(query.where(learners.c.study_id == study.id).order_by(table.c.id))
+
+
+def run_names(store: Store, run_id: int) -> tuple[str, str]:
+    """Of its learner and its dataset."""
+    (run,) = store.rows(sa.select(tables.runs).where(tables.runs.c.id == run_id))
+    learner = name_of(store, tables.learners, run.learner_id)
+    return learner, name_of(store, tables.datasets, run.dataset_id)

@@ -11,7 +11,7 @@ from resultsdb.experiment.design import PARTS, STORED, Design, Part
 from resultsdb.experiment.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.catalogue import Measure, Study, empty_label
 from resultsdb.store.score_reader import ACCURACY
 from resultsdb.tabular.grouping import Ints, distinct, look_up
 
@@ -37,6 +37,15 @@ def read_bare_parts(store: Store, dataset_ids: Iterable[int]) -> dict[tuple[int,
     query = sa.select(*table.c["dataset_id", "measure_id", "part"])
     rows = store.rows(query.where(store.one_of(table.c.dataset_id, dataset_ids)))
     return {(dataset, measure): part for dataset, measure, part in sorted(rows)}
+
+
+def write_bare_parts(store: Store, parts: Mapping[tuple[int, int], str]) -> None:
+    """By dataset and measure. The empty text leaves it unsaid."""
+    table, dataset_ids = tables.bare_labels, {dataset for dataset, _ in parts}
+    every = {**read_bare_parts(store, dataset_ids), **parts}
+    store.delete(table, store.one_of(table.c.dataset_id, dataset_ids))
+    rows = [{"dataset_id": d, "measure_id": m, "part": part} for (d, m), part in every.items()]
+    store.insert(table, [row for row in rows if row["part"]])
 
 
 def write_designs(store: Store, designs: Mapping[int, Design]) -> None:
@@ -159,9 +168,7 @@ class Designs:
 
     @cached_property
     def _empty_label(self) -> int:
-        cases = tables.cases
-        query = sa.select(cases.c.id).where(cases.c.study_id == self._study.id, cases.c.key == "")
-        return self._store.execute(query).scalar() or -1
+        return empty_label(self._store, self._study)
 
     @cached_property
     def _spelled(self) -> dict[Part, tuple[Ints, Ints]]:

@@ -9,7 +9,6 @@ from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.schema import view_definitions
 
-_PREDICTION_KEY = ("run_id", "split_id", "instance_id")
 _KEYS = [
     ("cases", ("id",)),
     ("cases", ("study_id", "name")),
@@ -17,10 +16,7 @@ _KEYS = [
     ("classes", ("study_id", "name")),
     ("case_tag_values", ("id",)),
     ("case_tag_values", ("study_id", "name")),
-    ("tags_of_cases", ("dataset_id", "key_id", "instance_id")),
-    ("scores", ("run_id", "measure_id", "case_id")),
-    ("numeric_predictions", _PREDICTION_KEY),
-    ("class_predictions", _PREDICTION_KEY),
+    *((ledger.standing.name, ledger.key) for ledger in tables.LEDGERS),
     ("overwritten_scores", ("run_id", "measure_id", "case_id", "split_id", "ingest_id")),
     ("snapshots", ("id",)),
     ("snapshot_rows", ("snapshot_id", "learner_id")),
@@ -49,6 +45,7 @@ _PARENTS = {
     "ingest_id": "ingests",
     "snapshot_id": "snapshots",
     "replaced_by": "ingests",
+    "holder_id": "ingests",
     "analysis_id": "saved_analyses",
     "tested_run_id": "tested_runs",
     "first_id": "tested_runs",
@@ -78,7 +75,8 @@ def repeated_keys(store: Store) -> Iterator[str]:
 def broken_references(store: Store) -> Iterator[str]:
     columns = (column for table in tables.metadata.sorted_tables for column in table.c)
     references = {column: _PARENTS[column.name] for column in columns if column.name in _PARENTS}
-    references |= dict.fromkeys(tables.class_predictions.c["actual", "predicted"], "classes")
+    for table in (tables.CLASSES.standing, tables.CLASSES.past):
+        references |= dict.fromkeys(table.c["actual", "predicted"], "classes")
     for column, name in references.items():
         parent = tables.metadata.tables[name].alias("parent")
         used = sa.select(column.label("id")).where(column.is_not(None)).distinct().subquery()

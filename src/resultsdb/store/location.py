@@ -15,13 +15,19 @@ DEFAULT_WAIT_SECONDS = 120.0
 _MISTYPED_URL = re.compile(
     r"://|^postgres(ql)?(\+\w+)?:|(password|pwd) *=|\w\w:[^/\\]*@(?!.*\.duckdb$)", re.I
 )
+_SEVERAL_HOSTS = re.compile(r"([^/]*//(?:[^@]*@)?)([^@/?]*,[^@/?]*)((?:[/?][^@]*)?)")
 
 
 def locate(
     db: str | os.PathLike[str] | None, progress: Progress = silent, folder: str = ""
 ) -> Location:
     """A relative path starts from `folder`, or else from the current one."""
-    text = os.fspath(db) if db is not None else os.environ.get("RESULTSDB_URL") or DEFAULT_FILE
+    text = os.fspath(db) if db is not None else os.environ.get("RESULTSDB_URL", DEFAULT_FILE)
+    if db is None and not text.strip():
+        raise ResultsError(
+            "RESULTSDB_URL is set but empty, as a CI secret is when it is missing. Give it the "
+            f"database's URL, or unset it to use {DEFAULT_FILE}."
+        )
     text = text.removeprefix("duckdb:///")
     if re.match(r"postgres(ql)?(\+\w+)?://", text, re.IGNORECASE):
         return _server(text, progress)
@@ -43,8 +49,7 @@ def in_memory() -> Location:
 
 def _server(text: str, progress: Progress) -> Location:
     try:
-        url = sa.make_url(text)
-        int(str(url.query.get("port", 0)))
+        url = _parsed(text)
     except (ValueError, sa.exc.ArgumentError):
         url = None
     # Part of a password that holds an @ would be taken for the host, and shown.
@@ -61,6 +66,19 @@ def _server(text: str, progress: Progress) -> Location:
         ) from error
     # The server keeps a fair queue, and frees the turn of a writer that has died.
     return PostgresServer(url, _wait_seconds(math.inf), progress)
+
+
+def _parsed(text: str) -> sa.URL:
+    """libpq lists several hosts before the path, and SQLAlchemy takes them in the query."""
+    if match := _SEVERAL_HOSTS.fullmatch(text):
+        hosts = [sa.make_url(f"postgresql://{host}") for host in match[2].split(",")]
+        names = ",".join(host.host or "" for host in hosts)
+        ports = ",".join(str(host.port or "") for host in hosts)
+        return sa.make_url(match[1] + match[3]).update_query_dict({"host": names, "port": ports})
+    url = sa.make_url(text)
+    if not re.fullmatch(r"[\d,]*", "".join(url.normalized_query.get("port", ()))):
+        raise ValueError("a port is a number")
+    return url
 
 
 def _wait_seconds(default: float) -> float:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.store import catalogue, tables
+from resultsdb.store import tables
 from resultsdb.store.base import Access, Location, NoDatabaseError, NotOursError, Store
-from resultsdb.store.catalogue import Study
 from resultsdb.store.tables import RULES_VERSION
 
 if TYPE_CHECKING:
@@ -44,9 +43,7 @@ def open_store(
         yield store
 
 
-def upgrade(
-    location: Location, derive: Callable[[Store, Study], None]
-) -> tuple[str | None, str | None]:
+def upgrade(location: Location, derive: Callable[[Store], None]) -> tuple[str | None, str | None]:
     """Bring the schema up to date in one transaction. Returns its old revision and any backup.
 
     A revision only moves data. What today's rules make of the data is then left to `derive`.
@@ -62,8 +59,7 @@ def upgrade(
             _create(store)
         elif revision != HEAD:
             _migrate(store)
-            for study in catalogue.studies(store):
-                derive(store, study)
+            derive(store)
         elif view_definitions().keys() - store.relations():
             with store.readers_set_aside():
                 create_views(store.connection)

@@ -6,7 +6,7 @@ the keys on `id`. With foreign keys, it could not delete a child and its parent 
 transaction. With a key that is deleted and added again, a commit to a full disk aborts the process.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -171,6 +171,9 @@ ingests = sa.Table(
     *_required(sa.String, "file", "checksum", "layout"),
     *_required(sa.BigInteger, "row_count"),
     *_required(sa.DateTime(timezone=True), "ingested_at"),
+    # How it met what was stored: add, replace or replace_runs. NULL before revision 0003.
+    *_optional(sa.String, "mode"),
+    *_optional(sa.Boolean, "is_log"),
     _refers("study_id", "studies"),
 )
 
@@ -224,14 +227,59 @@ amended_scores = sa.Table(
     *_optional(sa.Double, "value"),
 )
 
-# What `--replace` overwrote. For the error of a numeric prediction, the case is its instance.
-overwritten_scores = sa.Table(
-    "overwritten_scores",
+
+class Ledger(NamedTuple):
+    """All the rows of one kind that ingests have given, so that any ingest can be undone."""
+
+    standing: sa.Table
+    past: sa.Table
+    """The rows that stand no longer. One that never stood is `replaced_by` its own ingest."""
+    repeats: sa.Table
+    """An ingest gave again all the rows that `holder_id` then had standing in this series."""
+    series: tuple[str, ...]
+    """The first columns of the key. `--replace-runs` replaces a series as a whole."""
+    key: tuple[str, ...]
+    values: tuple[str, ...]
+
+    @property
+    def tables(self) -> tuple[sa.Table, ...]:
+        return self.standing, self.past, self.repeats
+
+
+def _ledger(standing: sa.Table, n_series: int, *extra: sa.Column[Any]) -> Ledger:
+    """The table's columns are its key, `ingest_id` and its values."""
+    names, name = tuple(standing.c.keys()), standing.name
+    series, n_key = names[:n_series], names.index("ingest_id")
+    past = sa.Table(
+        f"overwritten_{name}",
+        metadata,
+        *(sa.Column(column.name, column.type, nullable=column.nullable) for column in standing.c),
+        *_required(sa.Integer, "replaced_by"),
+        *extra,
+        _index(f"overwritten_{name}_by_{series[0].removesuffix('_id')}", series[0]),
+    )
+    repeats = sa.Table(
+        f"repeated_{name}", metadata, *_required(sa.Integer, *series, "ingest_id", "holder_id")
+    )
+    return Ledger(standing, past, repeats, series, names[:n_key], names[n_key + 1 :])
+
+
+# Rows with a split are only for the view: the errors of overwritten predictions, by instance.
+SCORES = _ledger(scores, 2, sa.Column("split_id", sa.Integer))
+NUMBERS = _ledger(numeric_predictions, 1)
+CLASSES = _ledger(class_predictions, 1)
+CASE_TAGS = _ledger(tags_of_cases, 2)
+LEDGERS = (SCORES, NUMBERS, CLASSES, CASE_TAGS)
+overwritten_scores = SCORES.past
+
+# What ingests and users have said of learners, datasets and measures. See `load/statements.py`.
+statements = sa.Table(
+    "statements",
     metadata,
-    *_required(sa.Integer, "run_id", "measure_id", "case_id", "ingest_id", "replaced_by"),
-    *_optional(sa.Integer, "split_id"),
-    *_optional(sa.Double, "value"),
-    _index("overwritten_scores_by_run", "run_id"),
+    *_required(sa.Integer, "turn"),
+    *_optional(sa.Integer, "ingest_id", "learner_id", "dataset_id", "measure_id"),
+    *_required(sa.String, "topic", "key", "value"),
+    *_required(sa.Boolean, "overrides"),
 )
 
 # Facts about where results came from. One without a case is about its whole run.
@@ -241,6 +289,8 @@ info = sa.Table(
     *_required(sa.Integer, "id", "run_id", "ingest_id"),
     *_optional(sa.Integer, "case_id"),
     *_required(sa.String, "key", "value"),
+    # An earlier ingest gave it too, and this one has no result for it. The view leaves it out.
+    *_optional(sa.Boolean, "is_repeat"),
     _index("info_by_run", "run_id"),
 )
 

@@ -61,7 +61,10 @@ def test_log_keeps_any_message_and_value_with_its_case(db):
         ("svm", "iris", "1", "error", "MemoryError: \ufffd at postgresql://masked-f6@host/db ?"),
         ("svm", "iris", "2", "config", '{"C": 1}'),
     ]
-    assert query(db, "select measure, case_label from results") == [("accuracy", "2")]
+    assert query(db, "select case_label, value from results order by 1") == [
+        ("1", None),
+        ("2", 0.5),
+    ]
     db.check()
 
 

@@ -44,9 +44,11 @@ def test_replace_overwrites_only_what_is_given_and_says_what_stays(db):
     assert query(db, STORED) == [("A", "0", 0.9), ("A", "1", 0.6), ("B", "0", 0.1)]
 
 
-def test_replace_runs_drops_older_cases_but_no_other_measure(db):
+def test_replace_runs_drops_older_cases_and_keeps_other_measures_only_if_told(db):
     db.ingest(runs(A=[0.5, 0.6]).assign(f1=0.3))
-    db.ingest(runs(A=[0.5]), replace_runs=True)
+    with pytest.raises(ResultsError, match=r"has f1, which these results lack.*--measure accuracy"):
+        db.ingest(runs(A=[0.5]), replace_runs=True)
+    db.ingest(runs(A=[0.5]), replace_runs=True, measure="accuracy")
     found = query(db, "select measure, n, mean from run_summaries order by measure")
     assert found == [("accuracy", 1, 0.5), ("f1", 2, 0.3)]
     assert query(db, "select count(*) from results") == [(3,)]
@@ -119,3 +121,14 @@ def test_fractions_that_join_stored_percentages_are_refused_unless_trusted(db):
     db.ingest(runs(B=[0.94, 0.96]), trust_scales=True)
     db.ingest(runs(C=[80.0, 81.0]))
     assert list(db.list("learners").learner) == ["A", "B", "C"]
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+def test_an_export_with_the_opposite_direction_is_refused_until_one_is_chosen(file_db, tmp_path):
+    file_db.ingest(runs("merit", A=[1.5]), lower_is_better="merit", study="theirs")
+    file_db.export(tmp_path / "theirs.csv", study="theirs")
+    file_db.ingest(runs("merit", B=[2.5]), higher_is_better="merit", study="ours")
+    with pytest.raises(ResultsError, match="--higher-is-better merit or --lower-is-better merit"):
+        file_db.ingest(tmp_path / "theirs.csv", study="ours")
+    file_db.ingest(tmp_path / "theirs.csv", study="ours", higher_is_better="merit")
+    assert list(file_db.list("measures", study="ours").direction) == ["higher"]

@@ -5,39 +5,57 @@ import sqlalchemy as sa
 
 from resultsdb.ingest.batch import CaseTags
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row
-from resultsdb.ingest.load.merge import join, merge
+from resultsdb.ingest.load.ledger import Arrival, standing_beside
 from resultsdb.store import catalogue, tables
-from resultsdb.tabular.grouping import Columns, take
-
-_KEY = ("dataset_id", "key_id", "instance_id")
+from resultsdb.store.base import Store
+from resultsdb.store.tables import CASE_TAGS
+from resultsdb.tabular.grouping import Columns
 
 
 def load_case_tags(intake: Intake, tags: CaseTags) -> Changes:
     """As with other tags, adding keeps a stored value that differs. Those are the `conflicts`."""
-    store, table = intake.store, tables.tags_of_cases
-    dataset_ids = intake.ids(tables.datasets, tags.dataset)
+    store, dataset_ids = intake.store, intake.ids(tables.datasets, tags.dataset)
+    givers = [intake.ingests_with("dataset", name) for name in tags.dataset.names]
     incoming: Columns = {
         "dataset_id": dataset_ids[tags.dataset.codes],
         "key_id": intake.ids(tables.case_tag_keys, tags.key)[tags.key.codes],
         "instance_id": intake.ids(tables.cases, tags.instance)[tags.instance.codes],
-        "ingest_id": np.full(len(tags.key.codes), intake.ingest_ids[0]),
+        "ingest_id": np.array([ingests[0] for ingests in givers], np.int32)[tags.dataset.codes],
         "value_id": intake.ids(tables.case_tag_values, tags.value)[tags.value.codes],
     }
-    ours = store.one_of(table.c.dataset_id, dataset_ids)
-    stored = store.arrays(sa.select(table).where(ours))
-    is_adding = intake.mode == "add"
-    merged = merge(stored, incoming, _KEY, ["value_id"], "add" if is_adding else "replace", 0.0)
-    changes = Changes(new=int(merged.is_new.sum()))
-    for new, old in changes.conflicts_to_show(merged):
+    stored = standing_beside(store, CASE_TAGS, incoming)
+    arrival = Arrival.of(CASE_TAGS, stored, incoming, "add" if intake.mode == "add" else "replace")
+    changes = Changes()
+    changes.count(arrival.merged)
+    for new, old in changes.conflicts_to_show(arrival.merged):
         _, where = describe_row(slice(0, None), new, dataset=tags.dataset, instance=tags.instance)
         key, value = (labels.names[labels.codes[new]] for labels in (tags.key, tags.value))
-        kept = catalogue.name_of(store, tables.case_tag_values, int(stored["value_id"][old]))
+        kept = catalogue.name_of(
+            store, tables.case_tag_values, int(arrival.stored["value_id"][old])
+        )
         changes.conflicts.append(f"{where} has {key}={kept}, not {value}")
-    if is_adding or not merged.overwrites.any():
-        store.insert_arrays(table, take(incoming, merged.is_new))
-    else:
-        changes.overwritten = int(merged.overwrites.sum())
-        store.delete(table, ours)
-        kept_rows = take(stored, merged.is_kept)
-        store.insert_arrays(table, join(kept_rows, take(incoming, merged.is_written)))
+    arrival.write(store)
+    for dataset_id, (first, *others) in zip(dataset_ids.tolist(), givers, strict=True):
+        if others:
+            _repeat(store, dataset_id, first, others)
     return changes
+
+
+def _repeat(store: Store, dataset_id: int, first: int, others: list[int]) -> None:
+    """A dataset's tags came with each of the call's files on it, so the others repeat the first."""
+    standing, past, repeats = CASE_TAGS.tables
+    for source, target, query in (
+        (
+            standing,
+            repeats,
+            sa.select(*standing.c[CASE_TAGS.series], standing.c.ingest_id.label("holder_id")),
+        ),
+        (repeats, repeats, sa.select(repeats)),
+        (past, past, sa.select(past)),
+    ):
+        theirs = source.c.dataset_id == dataset_id, source.c.ingest_id == first
+        rows = store.arrays(query.where(*theirs).distinct())
+        size = len(rows["key_id"])
+        copies = {name: np.tile(column, len(others)) for name, column in rows.items()}
+        owners = {"ingest_id", "replaced_by"}.intersection(target.c.keys())
+        store.insert_arrays(target, copies | dict.fromkeys(owners, np.repeat(others, size)))

@@ -11,6 +11,7 @@ from resultsdb.ingest.load.left_out import amendments
 from resultsdb.ingest.load.merge import differing_runs
 from resultsdb.ingest.load.predictions import Actuals, inspect_actuals
 from resultsdb.ingest.load.scores import summarise_again
+from resultsdb.ingest.load.shards import shared_splits
 from resultsdb.ingest.load.study_measures import error_measures
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store import catalogue, tables
@@ -48,7 +49,7 @@ class Derived:
 
         columns = (datasets.c[field.name] for field in fields(PredictionFacts))
         query = sa.select(datasets.c.id, *columns).where(store.one_of(datasets.c.id, dataset_ids))
-        self._stored_facts = {own: PredictionFacts(*rest) for own, *rest in store.rows(query)}
+        self._stored_facts = {row.id: PredictionFacts(*row[1:]) for row in store.rows(query)}
         query = sa.select(amended).where(store.one_of(amended.c.run_id, self._runs["id"]))
         self._stored_amendments = store.arrays(query)
         none = take(self._stored_amendments, slice(0))
@@ -101,7 +102,8 @@ class Derived:
         accuracy = next((m for m in self._measures if m.name.lower() == ACCURACY), None)
         for dataset in dataset_ids:
             by_instance = None
-            if designs and (classes := self._classes.get(dataset)):
+            classes = self._classes.get(dataset)
+            if designs and classes:
                 by_instance = self._pairs_on_instances(dataset, classes, designs, accuracy)
             if numbers := self._numbers.get(dataset):
                 facts = numbers.ids_restart, numbers.instances_repeat, numbers.n_zero
@@ -138,15 +140,15 @@ class Derived:
 
     def _amend(self) -> Iterator[Columns]:
         """Where each prediction is a case of its own, the ranking sees that one is absent."""
-        for table, found in (
-            (tables.numeric_predictions, self._numbers),
-            (tables.class_predictions, self._classes),
-        ):
-            for dataset, actuals in found.items():
-                is_pooled = actuals.instances_repeat or table is tables.class_predictions
-                if is_pooled and actuals.is_uneven:
-                    runs = self._runs_on([dataset])
-                    yield from amendments(self._store, table, runs, self._measures)
+        for dataset, numbers in self._numbers.items():
+            if numbers.instances_repeat and numbers.is_uneven:
+                runs = self._runs_on([dataset])
+                yield from amendments(self._store, tables.NUMBERS, runs, self._measures, NO_RUNS)
+        shared = shared_splits(self._store, self.run_ids) if self._classes else NO_RUNS
+        for dataset, classes in self._classes.items():
+            runs = self._runs_on([dataset])
+            if classes.is_uneven or np.isin(shared >> 32, runs).any():
+                yield from amendments(self._store, tables.CLASSES, runs, self._measures, shared)
 
     def _amended_anew(self) -> Ints:
         keys = ("run_id", "measure_id", "case_id")
@@ -162,10 +164,10 @@ class Derived:
             return
         rows, cases = concatenate(parts), tables.cases
         pairs, codes = distinct(pair_keys(rows["split_id"], rows["instance_id"]))
-        wanted = store.one_of(cases.c.id, np.union1d(rows["split_id"], rows["instance_id"]))
-        names = dict(store.rows(sa.select(cases.c.id, cases.c.name).where(wanted)))
+        wanted = np.union1d(rows["split_id"], rows["instance_id"])
+        names = catalogue.names_of(store, cases, wanted)
         named = ((names[pair >> 32], names[pair & 0xFFFFFFFF]) for pair in pairs.tolist())
-        labels = [f"{split}, instance={own}" if split else own for split, own in named]
+        labels = [f"{split}, instance={name}" if split else name for split, name in named]
         ids = np.array(catalogue.ensure_label_ids(store, cases, self._study, labels), np.int32)
         store.insert_arrays(table, rows | {"case_id": ids[codes]})
 
@@ -174,15 +176,17 @@ def datasets_with_predictions(store: Store, study: Study) -> Ints:
     """By what was last derived."""
     datasets = tables.datasets
     has_any = datasets.c.accuracy_by_instance.is_not(None) | datasets.c.ids_restart.is_not(None)
-    return store.arrays(sa.select(datasets.c.id).where(datasets.c.study_id == study.id, has_any))[
-        "id"
-    ]
+    query = sa.select(datasets.c.id).where(datasets.c.study_id == study.id, has_any)
+    return store.arrays(query)["id"]
 
 
 def derive_again(store: Store, study: Study, progress: Progress = silent) -> None:
     """After an upgrade, or a change to a study's designs or to the names of its measures."""
     dataset_ids = datasets_with_predictions(store, study)
-    if len(dataset_ids) and not (derived := Derived(store, study, dataset_ids)).is_stored:
+    if not len(dataset_ids):
+        return
+    derived = Derived(store, study, dataset_ids)
+    if not derived.is_stored:
         derived.write(NO_RUNS, catalogue.revision(store, study) + 1, progress)
         catalogue.mark_changed(store, study)
 

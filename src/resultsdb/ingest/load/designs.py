@@ -12,6 +12,7 @@ from resultsdb.experiment.design import STATED, CasesAre, Design, Part
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load.intake import Intake
+from resultsdb.ingest.load.statements import Statement, Subject, about_design
 from resultsdb.store import tables
 from resultsdb.store.catalogue import Measure
 from resultsdb.store.designs import read_bare_parts, read_designs, write_designs
@@ -46,9 +47,12 @@ def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stat
         for name in intake.datasets
     }
     ids = {intake.datasets[name]: name for name, design in given.items() if design.settings()}
+    for dataset, name in ids.items():
+        intake.state(about_design(dataset, given[name]), "dataset", name)
     changed = {}
     for dataset, old in _stored(intake, ids).items():
-        if (merged := merge_designs(old, given[ids[dataset]], ids[dataset])) != old:
+        merged = merge_designs(old, given[ids[dataset]], ids[dataset])
+        if merged != old:
             changed[dataset] = merged
     write_designs(intake.store, changed)
     return _load_bare_parts(intake, batch, measures) or bool(changed)
@@ -60,7 +64,8 @@ def _stored(intake: Intake, dataset_ids: Collection[int]) -> dict[int, Design]:
 
 
 def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) -> bool:
-    if not (scores := batch.scores):
+    scores = batch.scores
+    if not scores:
         return False
     stored, rows = read_bare_parts(intake.store, intake.datasets.values()), []
     n_measures = len(scores.measure.names)
@@ -73,6 +78,9 @@ def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) 
         new = batch.bare_parts.get((name_key(name), name_key(measure.name)), usual)
         dataset = intake.datasets[name]
         old = stored.get((dataset, measure.id))
+        if new:
+            subject = Subject("bare label", dataset_id=dataset, measure_id=measure.id)
+            intake.state(Statement(subject, {"part": new}), "dataset", name)
         if new and not old:
             rows.append({"dataset_id": dataset, "measure_id": measure.id, "part": new})
         elif new and old and _CASES_ARE[old] != _CASES_ARE[new]:

@@ -10,37 +10,57 @@ from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.labels import coded
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.store import catalogue, tables
-from resultsdb.tabular.grouping import Columns, Flags, Stretches, concatenate, distinct, take
+from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import Columns, Flags, Ints, Stretches, concatenate, distinct, take
 
 # Facts are columns of numbers. A whole run has the case 0, and texts go by their codes.
 _FACT = ("run_id", "case_id", "key", "value")
+_OWNERS = ("run_id", "case_id", "ingest_id")
 _Texts = dict[str, int]
 
 
-def load_info(intake: Intake, batch: Batch, of_every_run: Mapping[str, str]) -> Changes:
+def load_info(
+    intake: Intake, batch: Batch, of_every_run: Mapping[str, str], is_logged: bool
+) -> Changes:
     """Call once the results are in. Nothing is overwritten, so that older results stay traceable.
 
-    A fact that is already stored is stored again only beside a result of this call, which can
-    then be joined to it by its ingest.
+    A fact that is already stored shows again only beside a result of this call, which can then be
+    joined to it by its ingest. A call that `is_logged` records its other facts as repeats.
     """
     texts: _Texts = {}
     parts = [_of_rows(intake, batch.info, texts)] if batch.info else []
     parts += _of_runs(intake, batch, of_every_run, texts)
-    if not parts or not len((given := concatenate(parts))["run_id"]):
+    if not any(len(part["run_id"]) for part in parts):
         return Changes()
+    given = concatenate(parts)
     facts, is_stored = _distinct(given, _stored(intake, given, texts))
-    is_new = ~is_stored
+    is_repeat = is_stored.copy()
     if is_stored.any():
-        is_new[is_stored] = _have_new_results(intake, take(facts, is_stored))
-    new, count = take(facts, is_new), int(is_new.sum())
-    if count:
+        is_repeat[is_stored] = ~_have_results(intake.store, take(facts, is_stored))
+    changes = Changes(new=int((~is_repeat).sum()), unchanged=int(is_repeat.sum()))
+    if changes or is_logged:
         spelled = np.array(list(texts), object)
-        new = new | {name: spelled[new[name]] for name in ("key", "value")}
-        new["case_id"] = np.where(new["case_id"] > 0, new["case_id"], np.array(None))
-        columns = {name: column.tolist() for name, column in new.items()}
-        ids = intake.store.new_ids("info", count)
-        intake.store.insert_lists(tables.info, {"id": ids, **columns})
-    return Changes(new=count, unchanged=len(is_new) - count)
+        rows = facts | {name: spelled[facts[name]] for name in ("key", "value")}
+        rows["case_id"] = np.where(rows["case_id"] > 0, rows["case_id"], np.array(None))
+        columns = {name: column.tolist() for name, column in rows.items()}
+        ids = intake.store.new_ids("info", len(is_repeat))
+        intake.store.insert_lists(
+            tables.info, {"id": ids, "is_repeat": is_repeat.tolist(), **columns}
+        )
+    return changes
+
+
+def show_repeats(store: Store, run_ids: Ints) -> None:
+    """After a removal: those that are now the first of their kind, or that now have results."""
+    info = tables.info.c
+    case = sa.func.coalesce(info.case_id, 0).label("case_id")
+    first = sa.func.min(info.id).over(partition_by=info["run_id", "case_id", "key", "value"])
+    query = sa.select(*info["id", "run_id", "ingest_id", "is_repeat"], case, first.label("first"))
+    every = query.where(store.one_of(info.run_id, run_ids)).subquery().c
+    facts = store.arrays(sa.select(*every["id", "first", *_OWNERS]).where(every.is_repeat))
+    if len(facts["id"]):
+        shows = (facts["id"] == facts["first"]) | _have_results(store, facts)
+        store.update(tables.info, facts["id"][shows], is_repeat=False)
 
 
 def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:
@@ -71,12 +91,16 @@ def _of_runs(
     for rows in (batch.scores, batch.predictions, batch.class_predictions, batch.info):
         if rows and pairs:
             run_ids, run_codes = intake.runs(rows.learner, rows.dataset)
-            found = distinct(run_codes.astype(np.int64) * len(batch.sources) + rows.source)[0]
-            runs, sources = np.divmod(found, len(batch.sources))
+            pairs_of_codes = distinct(
+                run_codes.astype(np.int64) * len(batch.sources) + rows.source
+            )[0]
+            runs, sources = np.divmod(pairs_of_codes, len(batch.sources))
             for name, text in pairs.items():
                 key, value = coded([_storable(name), _storable(text, name)], texts)
-                own = np.broadcast_arrays(run_ids[runs], 0, key, value, intake.ingest_ids[sources])
-                yield dict(zip((*_FACT, "ingest_id"), own, strict=True))
+                columns = np.broadcast_arrays(
+                    run_ids[runs], 0, key, value, intake.ingest_ids[sources]
+                )
+                yield dict(zip((*_FACT, "ingest_id"), columns, strict=True))
 
 
 def _stored(intake: Intake, given: Columns, texts: _Texts) -> Columns:
@@ -86,6 +110,7 @@ def _stored(intake: Intake, given: Columns, texts: _Texts) -> Columns:
     query = sa.select(info.run_id, case, info.key, info.value).where(
         store.one_of(info.run_id, distinct(given["run_id"])[0]),
         store.one_of(case, distinct(given["case_id"])[0]),
+        info.is_repeat.is_not(True),
     )
     rows = store.rows(query)
     runs, cases, keys, values = ([row[i] for row in rows] for i in range(len(_FACT)))
@@ -106,9 +131,9 @@ def _distinct(given: Columns, stored: Columns) -> tuple[Columns, Flags]:
     return take(both, firsts), is_stored[firsts]
 
 
-def _have_new_results(intake: Intake, facts: Columns) -> Flags:
+def _have_results(store: Store, facts: Columns) -> Flags:
     """Whether each fact's ingest gave a result to its run or case."""
-    store, written = intake.store, set[tuple[int, ...]]()
+    written = set[tuple[int, ...]]()
     for case in (
         tables.scores.c.case_id,
         tables.numeric_predictions.c.split_id,
@@ -116,12 +141,13 @@ def _have_new_results(intake: Intake, facts: Columns) -> Flags:
     ):
         run, ingest = case.table.c["run_id", "ingest_id"]
         query = sa.select(run, case, ingest).where(
-            store.one_of(run, distinct(facts["run_id"])[0]), store.one_of(ingest, intake.ingest_ids)
+            store.one_of(run, distinct(facts["run_id"])[0]),
+            store.one_of(ingest, distinct(facts["ingest_id"])[0]),
         )
         rows = store.rows(query.distinct())
         written.update(map(tuple, rows), ((run, 0, ingest) for run, _, ingest in rows))
-    owners = (facts[name].tolist() for name in ("run_id", "case_id", "ingest_id"))
-    return np.array([each in written for each in zip(*owners, strict=True)])
+    owners = (facts[name].tolist() for name in _OWNERS)
+    return np.array([owner in written for owner in zip(*owners, strict=True)])
 
 
 def _storable(text: str, key: str = "") -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -11,9 +11,10 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
-from resultsdb.experiment.names import counted, listed
-from resultsdb.ingest.batch import Labels, Source
+from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.merge import Merge, Mode
+from resultsdb.ingest.load.statements import Statement, record
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -62,18 +63,28 @@ class Changes:
 
 class Intake:
     def __init__(
-        self, store: Store, study: Study, sources: Sequence[Source], mode: Mode, progress: Progress
+        self, store: Store, study: Study, batch: Batch, mode: Mode, progress: Progress
     ) -> None:
         self.store = store
         self.study = study
-        self.sources = sources
+        self.sources = batch.sources
         self.mode = mode
         self.progress = progress
-        self.ingest_ids = np.array(store.new_ids("ingests", len(sources)), np.int32)
+        self.ingest_ids = np.array(store.new_ids("ingests", len(batch.sources)), np.int32)
         self.revision = catalogue.revision(store, study) + 1
         """What the study's revision will be if anything changes."""
         self.datasets: dict[str, int] = {}
         """The ids of those that have come so far, by the batch's names for them."""
+        self._statements: list[Statement] = []
+        self._givers = _givers(batch) if len(batch.sources) > 1 else {}
+
+    def ingests_with(self, kind: str, name: str) -> list[int]:
+        """Those with results of this learner, dataset or measure, or else all of the call's."""
+        return list(self.ingest_ids[self._givers.get((kind, name_key(name)), slice(None))].tolist())
+
+    def state(self, statement: Statement, kind: str = "", name: str = "") -> None:
+        ingest_ids = self.ingests_with(kind, name)
+        self._statements += [statement._replace(ingest_id=ingest) for ingest in ingest_ids]
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""
@@ -125,14 +136,46 @@ class Intake:
             self.progress(stage, rows.start, len(run_codes))
             yield rows if isinstance(order, slice) else order[rows]
 
+    def has_new_file(self) -> bool:
+        ingests, checksums = tables.ingests, {source.checksum for source in self.sources}
+        logged = sa.select(ingests.c.checksum).where(ingests.c.study_id == self.study.id)
+        known = logged.where(ingests.c.checksum.in_(checksums)).distinct()
+        return self.store.count(known) < len(checksums)
+
     def write_log(self) -> None:
-        shared = {"study_id": self.study.id, "ingested_at": datetime.now(UTC)}
+        shared = {"study_id": self.study.id, "ingested_at": datetime.now(UTC), "mode": self.mode}
         rows = [
             {"id": ingest_id, "file": _shown(source.name), **shared}
-            | {"checksum": source.checksum, "layout": source.layout, "row_count": source.rows}
+            | {
+                "checksum": source.checksum,
+                "layout": source.layout,
+                "row_count": source.rows,
+                "is_log": source.is_log,
+            }
             for ingest_id, source in zip(self.ingest_ids.tolist(), self.sources, strict=True)
         ]
         self.store.insert(tables.ingests, rows)
+        record(self.store, self._statements)
+
+    def leave_no_record(self) -> None:
+        """Of a call that changed nothing, and so only repeated rows."""
+        for ledger in tables.LEDGERS:
+            for table in (ledger.past, ledger.repeats):
+                self.store.delete(table, self.store.one_of(table.c.ingest_id, self.ingest_ids))
+
+
+def _givers(batch: Batch) -> dict[tuple[str, str], list[int]]:
+    """By kind and key, the positions of the sources that have results of each name."""
+    givers: dict[tuple[str, str], set[int]] = {}
+    for rows in (batch.scores, batch.predictions, batch.class_predictions):
+        for kind in ("learner", "dataset", "measure"):
+            labels = getattr(rows, kind, None)
+            if rows and labels:
+                pairs, _ = distinct(labels.codes * np.int64(len(batch.sources)) + rows.source)
+                for pair in pairs.tolist():
+                    code, source = divmod(pair, len(batch.sources))
+                    givers.setdefault((kind, name_key(labels.names[code])), set()).add(source)
+    return {name: sorted(sources) for name, sources in givers.items()}
 
 
 def _shown(file: str) -> str:

@@ -7,39 +7,59 @@ is absent depends on the other runs, so the score stays as it came and an amendm
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import sqlalchemy as sa
 
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.class_measures import label_measures
-from resultsdb.ingest.load.predictions import read_predictions
+from resultsdb.ingest.load.ledger import standing_beside
+from resultsdb.ingest.load.shards import FROM_LABELS
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Columns, Ints, concatenate, distinct, pair_keys, split, take
+from resultsdb.store.tables import Ledger
+from resultsdb.tabular.grouping import (
+    Columns,
+    Floats,
+    Ints,
+    concatenate,
+    distinct,
+    pair_keys,
+    split,
+    take,
+)
 
 
 def amendments(
-    store: Store, table: sa.Table, run_ids: Ints, measures: Sequence[Measure]
+    store: Store, ledger: Ledger, run_ids: Ints, measures: Sequence[Measure], shared: Ints
 ) -> Iterator[Columns]:
-    """Rows of `amended_scores` for all the runs on one dataset."""
-    rows = read_predictions(store, table, run_ids)
-    if not (parts := list(_left_out(rows))):
-        return
-    absent = concatenate(parts)
-    if table is tables.numeric_predictions:
+    """Rows of `amended_scores` for all the runs on one dataset, which has these `shared_splits`."""
+    rows = standing_beside(store, ledger, {"run_id": run_ids})
+    del rows["ingest_id"]
+    absent = concatenate([take(rows, slice(0)), *_left_out(rows)])
+    if ledger is tables.NUMBERS:
         cases = np.unique(pair_keys(absent["run_id"], absent["instance_id"]))
-        values: Columns = {}
-        amended = [m for m in measures if m.from_predictions and m.tested_on_id == m.id]
-    else:
-        cases, values = _class_scores(rows, absent)
-        amended = [m for m in measures if not m.from_predictions and m.kind == "quality"]
-    for measure in amended:
-        yield {
-            "run_id": (cases >> 32).astype(np.int32),
-            "measure_id": np.full(len(cases), measure.id, np.int32),
-            "case_id": (cases & 0xFFFFFFFF).astype(np.int32),
-            "value": values.get(name_key(measure.name), np.full(len(cases), np.nan)),
-        }
+        for measure in measures:
+            if measure.from_predictions and measure.tested_on_id == measure.id:
+                yield _amending(measure, cases, np.full(len(cases), np.nan))
+        return
+    lacking = np.unique(pair_keys(absent["run_id"], absent["split_id"]))
+    cases = np.union1d(lacking, np.intersect1d(shared, pair_keys(rows["run_id"], rows["split_id"])))
+    if not len(cases):
+        return
+    values = _class_scores(rows, absent, cases)
+    for measure in measures:
+        if name_key(measure.name) in FROM_LABELS:
+            yield _amending(measure, cases, values[name_key(measure.name)])
+        elif not measure.from_predictions and measure.kind == "quality":
+            yield _amending(measure, lacking, np.full(len(lacking), np.nan))
+
+
+def _amending(measure: Measure, cases: Ints, values: Floats) -> Columns:
+    return {
+        "run_id": (cases >> 32).astype(np.int32),
+        "measure_id": np.full(len(cases), measure.id, np.int32),
+        "case_id": (cases & 0xFFFFFFFF).astype(np.int32),
+        "value": values,
+    }
 
 
 def _left_out(rows: Columns) -> Iterator[Columns]:
@@ -74,9 +94,8 @@ def _left_out(rows: Columns) -> Iterator[Columns]:
             }
 
 
-def _class_scores(rows: Columns, absent: Columns) -> tuple[Ints, Columns]:
-    """The runs' splits that lack a prediction, and those of their scores that do not then fail."""
-    cases = np.unique(pair_keys(absent["run_id"], absent["split_id"]))
+def _class_scores(rows: Columns, absent: Columns, cases: Ints) -> Columns:
+    """For these runs' splits, the scores that need no probabilities."""
     given = take(rows, np.isin(pair_keys(rows["run_id"], rows["split_id"]), cases))
     whole = concatenate([absent, given])
     group = np.searchsorted(cases, pair_keys(whole["run_id"], whole["split_id"]))
@@ -85,4 +104,4 @@ def _class_scores(rows: Columns, absent: Columns) -> tuple[Ints, Columns]:
     n_classes = int(max(actual.max(), predicted.max())) + 1
     values = label_measures(group.astype(np.int32), actual, predicted, answered, n_classes)
     failed = np.bincount(group, answered) == 0
-    return cases, {name: np.where(failed, np.nan, value) for name, value in values.items()}
+    return {name: np.where(failed, np.nan, value) for name, value in values.items()}

@@ -14,13 +14,16 @@ from resultsdb.ingest.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.case_tags import load_case_tags
 from resultsdb.ingest.load.counting import renumbered
-from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions
+from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions, derive_again
 from resultsdb.ingest.load.designs import load_designs, stated_design
 from resultsdb.ingest.load.info import load_info
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.load.predictions import load_predictions
+from resultsdb.ingest.load.replaced import refuse_mixed_runs
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
+from resultsdb.ingest.load.shards import refuse_parts_with_probabilities
+from resultsdb.ingest.load.statements import about_tags
 from resultsdb.ingest.load.stored_variants import beside_stored
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.runtime.progress import Progress
@@ -55,70 +58,85 @@ def load(
     """Takes the rows out of the batch, since what follows their storing needs the memory."""
     given, batch = batch, renumbered(batch, options.count_from)
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
-    intake, loaded = Intake(store, study, batch.sources, mode, progress), Loaded()
     _check_documents(store, study, batch.dataset_tags)
+    loaded = Loaded()
     batch, loaded.variants = beside_stored(store, study, batch)
-    if batch.scores:
-        names = batch.scores.measure.names
-        loaded.measures = study_measures.score_measures(store, study, names, batch.measures)
-        loaded.changes["score"] = load_scores(intake, batch.scores, loaded.measures)
-        if not options.trust_scales:
-            check_stored_scales(store, loaded.measures, intake.revision)
+    intake = Intake(store, study, batch, mode, progress)
     gained_measures, predicting_runs = False, NO_RUNS
+    if batch.class_predictions:
+        loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
+        refuse_parts_with_probabilities(intake, batch)
+    gained_direction = _load_scores(intake, batch, options, loaded)
     if batch.predictions:
         gained_measures = _add_error_measures(intake, batch, options, loaded)
         loaded.changes["prediction"], predicting_runs = load_predictions(intake, batch.predictions)
-    if batch.class_predictions:
-        loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
+    if mode == "replace_runs":
+        refuse_mixed_runs(intake, batch, options.measure)
     designed = load_designs(intake, batch, loaded.measures, stated)
     if batch.scores and loaded.changes["score"]:
         loaded.warnings += _check_counting(intake, batch.scores)
-    changed = [
-        gained_measures,
-        designed,
-        _load_tags(intake, "learner", batch.tags, loaded),
-        _load_tags(intake, "dataset", batch.dataset_tags, loaded),
-        directed := _set_directions(store, study, options),
-    ]
-    loaded.info = load_info(intake, batch, stated_info(options.info))
-    if batch.case_tags:
-        loaded.case_tags = load_case_tags(intake, batch.case_tags)
-        loaded.kept_tags += loaded.case_tags.conflicts
-    if loaded.info or loaded.case_tags or any(loaded.changes.values()):
+    tagged = _load_all_tags(intake, batch, loaded)
+    directed = _set_directions(intake, options) or gained_direction
+    has_new_results = gained_measures or designed or any(loaded.changes.values())
+    has_changed = has_new_results or tagged or directed
+    # A new file is logged even if it only repeats others, since they may be removed.
+    is_logged = has_changed or intake.has_new_file()
+    loaded.info = load_info(intake, batch, stated_info(options.info), is_logged)
+    if is_logged or loaded.info:
         intake.write_log()
         loaded.ingest_ids = intake.ingest_ids.tolist()
-    if any(changed) or loaded.ingest_ids:
+    else:
+        intake.leave_no_record()
+    if has_changed or loaded.info:
         catalogue.mark_changed(store, study)
     if directed:
         used = {measure.id for measure in loaded.measures}
-        loaded.measures = [each for each in catalogue.measures(store, study) if each.id in used]
+        loaded.measures = [m for m in catalogue.measures(store, study) if m.id in used]
     loaded.measures.sort(key=lambda measure: measure.id)
-    predicts = bool(batch.predictions or batch.class_predictions)
+    has_classes = bool(batch.class_predictions)
+    predicts = has_classes or bool(batch.predictions)
     given.drop_rows()
     batch.drop_rows()
-    if gained_measures or designed or any(loaded.changes.values()):
+    if has_new_results:
         loaded.zero_actuals = _derive(intake, predicts, predicting_runs, gained_measures)
+    elif has_classes and loaded.ingest_ids:
+        derive_again(store, study, progress)  # even a repeated part makes its split a shared one
     return loaded
+
+
+def _load_scores(intake: Intake, batch: Batch, options: ReadOptions, loaded: Loaded) -> bool:
+    """Returns whether a stored measure gained a direction."""
+    if not batch.scores:
+        return False
+    loaded.measures, gained_direction = study_measures.score_measures(
+        intake, batch.scores.measure.names, batch.measures, options.directed
+    )
+    changes = load_scores(intake, batch.scores, loaded.measures, bool(batch.class_predictions))
+    loaded.changes = {"score": changes, **loaded.changes}
+    if not options.trust_scales:
+        check_stored_scales(intake.store, loaded.measures, intake.revision)
+    return gained_direction
 
 
 def _add_error_measures(intake: Intake, batch: Batch, options: ReadOptions, loaded: Loaded) -> bool:
     """Returns whether the study gained error measures."""
-    store, study = intake.store, intake.study
     # An export describes the error measures that its study had, and holds no scores for them.
     scored = set(map(name_key, batch.scores.measure.names if batch.scores else ()))
     known = {key: spec for key, spec in batch.measures.items() if key not in scored}
-    measures, gained = study_measures.error_measures(store, study, options.measure, known)
+    measures, gained = study_measures.error_measures(
+        intake.store, intake.study, options.measure, known, intake
+    )
     loaded.measures += measures
     return gained
 
 
 def _check_counting(intake: Intake, scores: Scores) -> list[str]:
     """Folds that come one a call can come in any order, so there a shift may only seem one."""
-    found = list(shifts(intake.store, intake.study, intake.datasets.values()))
-    for shift in found if len(scores.case.names) > 1 else ():
+    shifted = list(shifts(intake.store, intake.study, intake.datasets.values()))
+    for shift in shifted if len(scores.case.names) > 1 else ():
         if refusal := shift.refusal(scores.learner.names):
             raise refusal
-    return [shift.problem() for shift in found[:1]]
+    return [shift.problem() for shift in shifted[:1]]
 
 
 def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measures: bool) -> int:
@@ -139,7 +157,7 @@ def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measur
 
 
 def _check_documents(store: Store, study: Study, given: Mapping[str, Mapping[str, str]]) -> None:
-    tags = {name_key(dataset): own for dataset, own in given.items()}
+    tags = {name_key(dataset): pairs for dataset, pairs in given.items()}
     for row in tag_rows(store, study, "dataset") if tags else ():
         digest = tags.get(name_key(row.owner), {}).get(row.key, row.value)
         if row.key.startswith(DOCUMENTS_TAG) and digest != row.value:
@@ -148,6 +166,16 @@ def _check_documents(store: Store, study: Study, given: Mapping[str, Mapping[str
                 "they hold different documents, so they used another version or order of it. "
                 "Nothing was stored. Pass --study to keep them apart, or remove the stored dataset."
             )
+
+
+def _load_all_tags(intake: Intake, batch: Batch, loaded: Loaded) -> bool:
+    """Returns whether any changed."""
+    of_learners = _load_tags(intake, "learner", batch.tags, loaded)
+    of_datasets = _load_tags(intake, "dataset", batch.dataset_tags, loaded)
+    if batch.case_tags:
+        loaded.case_tags = load_case_tags(intake, batch.case_tags)
+        loaded.kept_tags += loaded.case_tags.conflicts
+    return of_learners or of_datasets or bool(loaded.case_tags)
 
 
 def _load_tags(
@@ -162,8 +190,9 @@ def _load_tags(
     wanted: dict[int, dict[str, str]] = {}
     for name in (name for name in given if name_key(name) in ids):
         owner = ids[name_key(name)]
-        for key, text in given[name].items():
-            value = masked(text, key)
+        tags = {key: masked(text, key) for key, text in given[name].items()}
+        intake.state(about_tags(kind, owner, tags, intake.mode != "add"), kind, name)
+        for key, value in tags.items():
             old = stored.get(owner, {}).get(name_key(key))
             if not old:
                 wanted.setdefault(owner, {})[key] = value
@@ -172,24 +201,25 @@ def _load_tags(
     return write_tags(store, study, kind, wanted)
 
 
-def _set_directions(store: Store, study: Study, options: ReadOptions) -> bool:
+def _set_directions(intake: Intake, options: ReadOptions) -> bool:
+    store, study = intake.store, intake.study
     wanted: dict[Direction, tuple[str, ...]] = {
         "higher": tuple(options.higher_is_better),
         "lower": tuple(options.lower_is_better),
     }
     if not any(wanted.values()):
         return False
-    measures = {name_key(each.name): each for each in catalogue.measures(store, study)}
+    measures = {name_key(m.name): m for m in catalogue.measures(store, study)}
     changed, seen = False, set()
     for direction, names in wanted.items():
         for key in dict.fromkeys(map(name_key, names)):
             if key not in measures:
-                known = listed((each.name for each in measures.values()), most=12)
+                known = listed((m.name for m in measures.values()), most=12)
                 raise ResultsError(
                     f"--{direction}-is-better: no measure is {key}. There is {known}."
                 )
             if key in seen:
                 raise ResultsError(f"Higher and lower cannot both be better for {key}. Pass one.")
             seen.add(key)
-            changed |= study_measures.set_direction(store, measures[key], direction)
+            changed |= study_measures.set_direction(store, measures[key], direction, intake)
     return changed

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from numbers import Integral, Real
 from typing import Any
@@ -17,9 +18,10 @@ from resultsdb.experiment.names import clean_case_label, clean_name, name_key
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
-from resultsdb.ingest.info import ERROR, as_text, logged_info
+from resultsdb.ingest.info import ERROR, as_text, is_failure_key, logged_info, tells_of_failure
 from resultsdb.ingest.labels import constant
 from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.load.failures import LOGGED_FAILURE
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -57,17 +59,63 @@ def logged_batch(
     if len(set(map(name_key, names))) < len(names):
         raise ResultsError(f"A measure is given twice among {', '.join(names)}. Pass it once.")
     values = [_score(name, value) for name, value in given]
+    reasons = {str(key): why for key, why in info.items() if is_failure_key(str(key))}
+    has_failed = any(_tells_of_failure(*reason, bool(given)) for reason in reasons.items())
+    if has_failed:
+        values = [math.nan] * len(values)
     key = (_name("learner", learner), _name("dataset", dataset), _case(parts))
-    size = len(names)
-    of_learner, of_dataset, of_case = (constant(name, size) for name in key)
-    measure = Labels(names, np.arange(size, dtype=np.int32))
     checksum = hashlib.sha256(ascii((key, names, values)).encode()).hexdigest()
-    rows = Scores(
-        of_learner, of_dataset, of_case, measure, np.array(values), np.zeros(size, np.int32)
-    )
+    layout = LOGGED_FAILURE if has_failed and not given else "logged"
     designs = {name_key(key[1]): Design(bare=bare)} if (bare := _bare_part(parts)) else {}
-    sources, facts = [Source(_SOURCE, checksum, 1, "logged")], logged_info(*key, info)
-    return Batch(sources, rows if given else None, designs=designs, info=facts), loose
+    sources, facts = [Source(_SOURCE, checksum, 1, layout)], logged_info(*key, info)
+    return Batch(sources, _scores(key, names, values), designs=designs, info=facts), loose
+
+
+def _tells_of_failure(key: str, why: Any, has_scores: bool) -> bool:
+    """As in a file, where a row with nothing but an error has blank scores whatever that says."""
+    text = as_text(why)
+    return isinstance(why, BaseException) or tells_of_failure(
+        key if has_scores else "exception", text
+    )
+
+
+def with_failed_scores(store: Store, study: Study, batch: Batch) -> Batch:
+    """A failure without scores fails each measure that its run has for cases of that kind."""
+    info = batch.info
+    if not info or batch.sources[0].layout != LOGGED_FAILURE:
+        return batch
+    learner, dataset, case = (labels.names[0] for labels in (info.learner, info.dataset, info.case))
+    scores, runs, measures, bare = tables.scores, tables.runs, tables.measures, tables.bare_labels
+    is_other_kind = sa.exists().where(
+        bare.c.dataset_id == runs.c.dataset_id,
+        bare.c.measure_id == measures.c.id,
+        bare.c.part != batch.designs.get(name_key(dataset), Design()).bare,
+    )
+    is_single = scores.c.case_id == catalogue.empty_label(store, study)
+    query = (
+        sa.select(measures.c.name)
+        .join_from(scores, measures, measures.c.id == scores.c.measure_id)
+        .join(runs, runs.c.id == scores.c.run_id)
+        .join(tables.learners, tables.learners.c.id == runs.c.learner_id)
+        .join(tables.datasets, tables.datasets.c.id == runs.c.dataset_id)
+        .where(measures.c.study_id == study.id, ~is_single if case else is_single)
+        .where(
+            tables.learners.c.key == name_key(learner), tables.datasets.c.key == name_key(dataset)
+        )
+    )
+    if batch.designs:
+        query = query.where(~is_other_kind)
+    names = sorted(store.execute(query.distinct()).scalars())
+    failed = _scores((learner, dataset, case), names, [math.nan] * len(names))
+    return replace(batch, scores=failed)
+
+
+def _scores(key: tuple[str, str, str], names: list[str], values: list[float]) -> Scores | None:
+    if not names:
+        return None
+    learner, dataset, case = (constant(name, len(names)) for name in key)
+    measure = Labels(names, np.arange(len(names), dtype=np.int32))
+    return Scores(learner, dataset, case, measure, np.array(values), np.zeros(len(names), np.int32))
 
 
 def keep_instance_apart(store: Store, study: Study, batch: Batch) -> None:

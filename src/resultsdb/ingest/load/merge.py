@@ -20,6 +20,8 @@ class Merge:
     overwrites: Flags  # [incoming]: it takes a stored row's place
     is_kept: Flags  # [stored]
     is_older: Flags  # [stored]: no incoming row has its key
+    repeats: tuple[Ints, Ints]
+    """Incoming rows that are already stored, and those stored rows."""
     conflicts: tuple[Ints, Ints]
     """Incoming rows that may not overwrite, and the stored rows that they differ from."""
 
@@ -48,10 +50,11 @@ def merge(
         may_fill &= same | np.isnan(before)
     refused = differs & ~may_fill & (mode == "add")
     is_new, overwrites = np.ones(n_incoming, bool), np.zeros(n_incoming, bool)
-    is_new[new], overwrites[new] = False, differs
+    is_new[new], overwrites[new] = False, differs & ~refused
     is_older, is_kept = np.ones(n_stored, bool), np.full(n_stored, mode != "replace_runs")
-    is_older[old], is_kept[old] = False, ~differs
-    return Merge(is_new, overwrites, is_kept, is_older, (new[refused], old[refused]))
+    is_older[old], is_kept[old] = False, ~differs | refused
+    repeats, conflicts = (new[~differs], old[~differs]), (new[refused], old[refused])
+    return Merge(is_new, overwrites, is_kept, is_older, repeats, conflicts)
 
 
 def differing_runs(
@@ -59,7 +62,9 @@ def differing_runs(
 ) -> Ints:
     """The runs with a row that is in one table only, or that differs by more than round-off."""
     merged = merge(stored, fresh, keys, values, "add", _ROUND_OFF)
-    return np.union1d(stored["run_id"][merged.is_older], fresh["run_id"][merged.is_written])
+    differs = np.ones(len(fresh["run_id"]), bool)
+    differs[merged.repeats[0]] = False
+    return np.union1d(stored["run_id"][merged.is_older], fresh["run_id"][differs])
 
 
 def join(first: Columns, second: Columns) -> Columns:

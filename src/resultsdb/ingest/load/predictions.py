@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
-from resultsdb.ingest.load.merge import join, merge
+from resultsdb.ingest.load.ledger import Arrival, standing_beside
 from resultsdb.ingest.load.replaced import keep_errors
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE
@@ -29,7 +29,6 @@ from resultsdb.tabular.grouping import (
 _PREDICTIONS_A_PART = 2_000_000
 # The engine groups this many instances in memory. Each further pass has to scan the rows again.
 _INSTANCES_A_PASS, _MOST_PASSES = 250_000, 8
-_KEY = ("run_id", "split_id", "instance_id")
 _VALUES = ("actual", "predicted")
 
 
@@ -42,12 +41,12 @@ def load_predictions(
     split_ids = intake.ids(tables.cases, predictions.split)
     instance_ids = intake.ids(tables.cases, predictions.instance)
     if isinstance(predictions, Predictions):
-        table, tolerance = tables.numeric_predictions, DEFAULT_TOLERANCE
+        ledger = tables.NUMBERS
         actual, predicted = predictions.actual, predictions.predicted
     else:
-        table, tolerance = tables.class_predictions, 0.0
+        ledger = tables.CLASSES
         actual, predicted = (_class_ids(intake, getattr(predictions, name)) for name in _VALUES)
-    changes, changed_runs = Changes(), []
+    changes, changed_runs, table = Changes(), [], ledger.standing
     for index in intake.in_parts(
         "Storing predictions", run_codes, len(run_ids), _PREDICTIONS_A_PART
     ):
@@ -59,8 +58,10 @@ def load_predictions(
             "actual": actual[index],
             "predicted": predicted[index],
         }
-        stored = read_predictions(store, table, distinct(incoming["run_id"])[0])
-        merged = merge(stored, incoming, _KEY, _VALUES, intake.mode, tolerance)
+        arrival = Arrival.of(
+            ledger, standing_beside(store, ledger, incoming), incoming, intake.mode
+        )
+        stored, merged = arrival.stored, arrival.merged
         changes.count(merged)
         for new, old in changes.conflicts_to_show(merged):
             nouns = ("learner", "dataset", "split", "instance")
@@ -71,26 +72,13 @@ def load_predictions(
                 f"{_describe(store, table, incoming, new)}"
             )
         if not changes.n_conflicts:
-            # A run that loses a row is deleted whole, and what stays of it is put back.
-            thinned, _ = distinct(stored["run_id"][~merged.is_kept])
-            if len(thinned):
-                if table is tables.numeric_predictions:
-                    keep_errors(intake, take(stored, ~merged.is_kept), incoming)
-                store.delete(table, store.one_of(table.c.run_id, thinned))
-            written = take(incoming, merged.is_written)
-            put_back = take(stored, merged.is_kept & np.isin(stored["run_id"], thinned))
-            store.insert_arrays(table, join(put_back, written))
-            changed_runs += [thinned, distinct(written["run_id"])[0]]
-            del written
-        del incoming, merged  # the next part can then take their memory
+            gone = arrival.write(store)
+            if ledger is tables.NUMBERS and intake.mode != "add":
+                keep_errors(store, intake.study, gone)
+            changed_runs += [distinct(rows["run_id"])[0] for rows in (gone, arrival.written)]
+        del incoming, merged, arrival  # the next part can then take their memory
     changes.refuse_conflicts("prediction")
     return changes, np.unique(np.concatenate(changed_runs))
-
-
-def read_predictions(store: Store, table: sa.Table, run_ids: Ints) -> Columns:
-    values = (sa.cast(table.c[name], sa.Double).label(name) for name in _VALUES)
-    query = sa.select(*table.c[(*_KEY, "ingest_id")], *values)
-    return store.arrays(query.where(store.one_of(table.c.run_id, run_ids)))
 
 
 def describe_outcome(store: Store, table: sa.Table, value: float) -> str:
@@ -135,26 +123,27 @@ class Actuals:
 
 def inspect_actuals(store: Store, table: sa.Table, run_ids: Ints) -> dict[int, Actuals]:
     """By dataset, given all of its runs. Raises where two have different actuals for one case."""
-    if not (parts := list(_actuals_by_case(store, table, run_ids))):
+    parts = list(_actuals_by_case(store, table, run_ids))
+    if not parts:
         return {}
-    found, cases = concatenate(parts), tables.cases
+    seen, cases = concatenate(parts), tables.cases
     tolerance = DEFAULT_TOLERANCE if table is tables.numeric_predictions else 0.0
     no_split = sa.select(cases.c.id).where(
-        cases.c.key == "", store.one_of(cases.c.id, distinct(found["split_id"])[0])
+        cases.c.key == "", store.one_of(cases.c.id, distinct(seen["split_id"])[0])
     )
-    has_split = ~np.isin(found["split_id"], store.arrays(no_split)["id"])
+    has_split = ~np.isin(seen["split_id"], store.arrays(no_split)["id"])
     # Actuals that differ between splits, while each split agrees with itself, are other instances.
-    _check(store, table, found, equal(found["least"], found["most"], tolerance), by_split=True)
-    in_splits = take(found, has_split)
+    _check(store, table, seen, equal(seen["least"], seen["most"], tolerance), by_split=True)
+    in_splits = take(seen, has_split)
     restarting = in_splits["dataset_id"][~equal(*_over_splits(in_splits)[:2], tolerance)]
-    restarts = np.isin(found["dataset_id"], restarting)
-    least, most, is_first = _over_splits(found)
+    restarts = np.isin(seen["dataset_id"], restarting)
+    least, most, is_first = _over_splits(seen)
     agree = restarts | equal(least, most, tolerance)
-    _check(store, table, found | {"least": least, "most": most}, agree, by_split=False)
-    found |= {"has_split": has_split, "restarts": restarts, "is_first": is_first | restarts}
-    dataset_ids, codes = distinct(found["dataset_id"])
+    _check(store, table, seen | {"least": least, "most": most}, agree, by_split=False)
+    seen |= {"has_split": has_split, "restarts": restarts, "is_first": is_first | restarts}
+    dataset_ids, codes = distinct(seen["dataset_id"])
     indexes = split(codes, len(dataset_ids))
-    return {d: _actuals(take(found, i)) for d, i in zip(dataset_ids.tolist(), indexes, strict=True)}
+    return {d: _actuals(take(seen, i)) for d, i in zip(dataset_ids.tolist(), indexes, strict=True)}
 
 
 def _actuals_by_case(store: Store, table: sa.Table, run_ids: Ints) -> Iterator[Columns]:
@@ -179,41 +168,41 @@ def _actuals_by_case(store: Store, table: sa.Table, run_ids: Ints) -> Iterator[C
         yield store.arrays(query.where(instance.between(start, min(start + step - 1, last))))
 
 
-def _actuals(found: Columns) -> Actuals:
-    restarts, n_instances = bool(found["restarts"][0]), int(found["is_first"].sum())
-    split_ids, splits = distinct(found["split_id"])
+def _actuals(seen: Columns) -> Actuals:
+    restarts, n_instances = bool(seen["restarts"][0]), int(seen["is_first"].sum())
+    split_ids, splits = distinct(seen["split_id"])
     most = np.zeros(len(split_ids), np.int32)
-    np.maximum.at(most, splits, found["n"])
+    np.maximum.at(most, splits, seen["n"])
     are_alike = not restarts and n_instances * len(split_ids) == len(splits)
     keys = ("dataset_id", "split_id", "instance_id")
     return Actuals(
         ids_restart=restarts,
         instances_repeat=n_instances < len(splits),
-        n_zero=int((found["is_first"] & (found["most"] == 0)).sum()),
-        is_uneven=bool((found["has_split"] & (found["n"] < most[splits])).any()),
-        alike_splits=split_ids if are_alike and found["has_split"].all() else split_ids[:0],
-        cases={name: found[name] for name in keys} if restarts else None,
+        n_zero=int((seen["is_first"] & (seen["most"] == 0)).sum()),
+        is_uneven=bool((seen["has_split"] & (seen["n"] < most[splits])).any()),
+        alike_splits=split_ids if are_alike and seen["has_split"].all() else split_ids[:0],
+        cases={name: seen[name] for name in keys} if restarts else None,
     )
 
 
-def _over_splits(found: Columns) -> tuple[Floats, Floats, Flags]:
+def _over_splits(seen: Columns) -> tuple[Floats, Floats, Flags]:
     """For each row, its instance's least and greatest actual, and whether it is its first row."""
-    instances, instance_codes = distinct(found["instance_id"])
-    datasets = distinct(found["dataset_id"])[1].astype(np.int64)
+    instances, instance_codes = distinct(seen["instance_id"])
+    datasets = distinct(seen["dataset_id"])[1].astype(np.int64)
     groups, codes = distinct(datasets * len(instances) + instance_codes)
     least, most = np.full(len(groups), np.inf), np.full(len(groups), -np.inf)
-    np.minimum.at(least, codes, found["least"])
-    np.maximum.at(most, codes, found["most"])
+    np.minimum.at(least, codes, seen["least"])
+    np.maximum.at(most, codes, seen["most"])
     chosen, is_first = np.empty(len(groups), np.int64), np.zeros(len(codes), bool)
     chosen[codes] = np.arange(len(codes))
     is_first[chosen] = True
     return least[codes], most[codes], is_first
 
 
-def _check(store: Store, table: sa.Table, found: Columns, agree: Flags, by_split: bool) -> None:
+def _check(store: Store, table: sa.Table, seen: Columns, agree: Flags, by_split: bool) -> None:
     if agree.all():
         return
-    wrong = take(found, ~agree)
+    wrong = take(seen, ~agree)
     first = np.lexsort([wrong[name] for name in ("instance_id", "split_id", "dataset_id")])[0]
     case = {name: column[first].item() for name, column in wrong.items()}
     runs, learners = tables.runs, tables.learners

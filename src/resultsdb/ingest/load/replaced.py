@@ -1,52 +1,77 @@
-"""Keeping the scores that `--replace` overwrites and `--replace-runs` drops."""
+"""What replacing leaves behind: the errors of old predictions, and no old measures."""
+
+from collections.abc import Sequence
+from shlex import quote
 
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import ERROR_MEASURES
+from resultsdb.experiment.names import as_pattern, listed, matching, name_key
+from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.load.intake import Intake
-from resultsdb.ingest.load.merge import same_keys
 from resultsdb.stats.prediction_errors import prediction_errors
-from resultsdb.store import tables
-from resultsdb.tabular.grouping import Columns, Ints, look_up, take
-
-_SCORE_KEY = ("run_id", "measure_id", "case_id")
-_PREDICTION_KEY = ("run_id", "split_id", "instance_id")
-
-
-def keep_scores(intake: Intake, gone: Columns, incoming: Columns) -> None:
-    if intake.mode != "add" and len(gone["run_id"]):
-        replaced_by = _successors(gone, incoming, _SCORE_KEY)
-        intake.store.insert_arrays(tables.overwritten_scores, gone | {"replaced_by": replaced_by})
+from resultsdb.store import catalogue, tables
+from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Columns, Ints, distinct, pair_keys, take
 
 
-def keep_errors(intake: Intake, gone: Columns, incoming: Columns) -> None:
-    """Of numeric predictions, one for each prediction, even where `results` pools several."""
-    if intake.mode == "add" or not len(gone["run_id"]):
+def keep_errors(store: Store, study: Study, gone: Columns) -> None:
+    """For the view `replaced_scores`: one for each prediction, even where they pool."""
+    if not len(gone["run_id"]):
         return
-    store, measures = intake.store, tables.measures
-    ours = measures.c.study_id == intake.study.id, measures.c.from_predictions
-    found = store.rows(sa.select(measures.c.id, measures.c.key).where(*ours))
-    tested_on = {measure: ERROR_MEASURES[key].tested_on for measure, key in found}
+    tested_on = {
+        measure.id: ERROR_MEASURES[name_key(measure.name)].tested_on
+        for measure in catalogue.measures(store, study)
+        if measure.from_predictions
+    }
     errors = prediction_errors(gone["actual"], gone["predicted"], set(tested_on.values()))
-    shared = {name: gone[name] for name in ("run_id", "split_id", "ingest_id")}
+    shared = {name: gone[name] for name in ("run_id", "split_id", "ingest_id", "replaced_by")}
     shared["case_id"] = gone["instance_id"]
-    shared["replaced_by"] = _successors(gone, incoming, _PREDICTION_KEY)
     for measure, name in tested_on.items():
-        own: Columns = {
-            "measure_id": np.full(len(errors[name]), measure, np.int32),
-            "value": errors[name],
-        }
-        rows = shared | own
+        measure_ids = np.full(len(errors[name]), measure, np.int32)
+        rows: Columns = shared | {"measure_id": measure_ids, "value": errors[name]}
         if ERROR_MEASURES[name].is_ratio:
             rows = take(rows, gone["actual"] != 0)
-        store.insert_arrays(tables.overwritten_scores, rows)
+        store.insert_arrays(tables.SCORES.past, rows)
 
 
-def _successors(gone: Columns, incoming: Columns, key: tuple[str, ...]) -> Ints:
-    """The ingest of the row that takes each one's place, or else of its run's first new row."""
-    runs, first = np.unique(incoming["run_id"], return_index=True)
-    found = look_up(runs, incoming["ingest_id"][first], gone["run_id"]).astype(np.int32)
-    old, new = same_keys(gone, incoming, key)
-    found[old] = incoming["ingest_id"][new]
-    return found
+def refuse_mixed_runs(intake: Intake, batch: Batch, patterns: Sequence[str]) -> None:
+    """`--replace-runs` must bring each measure of a run that `--measure` does not leave out."""
+    store, measures = intake.store, catalogue.measures(intake.store, intake.study)
+    ids = {name_key(measure.name): measure.id for measure in measures}
+    given: list[Ints] = [np.empty(0, np.int64)]
+    if scores := batch.scores:
+        run_ids, runs = intake.runs(scores.learner, scores.dataset)
+        measure_ids = np.array([ids[name_key(name)] for name in scores.measure.names])
+        series, _ = distinct(runs * np.int64(len(measure_ids)) + scores.measure.codes)
+        runs, places = np.divmod(series, len(measure_ids))
+        given.append(pair_keys(run_ids[runs], measure_ids[places]))
+    if predictions := batch.predictions:
+        run_ids, _ = intake.runs(predictions.learner, predictions.dataset)
+        given += [pair_keys(run_ids, np.array(m.id)) for m in measures if m.from_predictions]
+    series, summaries = np.concatenate(given), tables.summaries.c
+    meant = [ids[key] for key in matching(patterns or ["*"], list(ids))]
+    query = sa.select(summaries.run_id, summaries.measure_id).order_by(summaries.run_id)
+    ours = store.one_of(summaries.run_id, series >> 32), store.one_of(summaries.measure_id, meant)
+    stored = store.arrays(query.where(*ours))
+    lacking = take(stored, ~np.isin(pair_keys(stored["run_id"], stored["measure_id"]), series))
+    if not len(lacking["run_id"]):
+        return
+    run_id = lacking["run_id"][0]
+    old = lacking["measure_id"][lacking["run_id"] == run_id]
+    new = series[series >> 32 == run_id] & 0xFFFFFFFF
+    older, newer = ([m.name for m in measures if m.id in some] for some in (old, new))
+    learner, dataset = catalogue.run_names(store, int(run_id))
+    raise ResultsError(
+        f"{learner} on {dataset} has {listed(older)}, which these results lack. Its run would mix "
+        f"two versions, so nothing was stored. To keep those scores, pass {_options(newer)}. To "
+        f"drop them, first run `resultsdb remove --learner {quote(as_pattern(learner))} --dataset "
+        f"{quote(as_pattern(dataset))}`."
+    )
+
+
+def _options(measures: Sequence[str]) -> str:
+    return " ".join(f"--measure {quote(as_pattern(name))}" for name in measures)

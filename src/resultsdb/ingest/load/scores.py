@@ -2,7 +2,6 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,27 +11,27 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Scores
 from resultsdb.ingest.labels import constant, encode
+from resultsdb.ingest.load.failures import fail_new_series, has_logged_failures
 from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
-from resultsdb.ingest.load.merge import Merge, join, merge
-from resultsdb.ingest.load.replaced import keep_scores
+from resultsdb.ingest.load.ledger import Arrival, delete_series, in_series, standing_beside
+from resultsdb.ingest.load.merge import join
+from resultsdb.ingest.load.shards import without_shards_conflicts
 from resultsdb.ingest.scales import check_scales, may_be_percent
 from resultsdb.runtime.background import meanwhile
 from resultsdb.runtime.progress import Progress
-from resultsdb.stats.settings import DEFAULT_TOLERANCE
 from resultsdb.stats.summaries import row_statistic, row_summary
-from resultsdb.store import tables
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure
 from resultsdb.store.score_reader import ScoreReader
+from resultsdb.store.tables import SCORES
 from resultsdb.tabular.grouping import (
     Columns,
-    Flags,
     Ints,
     as_matrices,
     batches,
     concatenate,
     distinct,
-    positions,
     take,
 )
 
@@ -40,15 +39,18 @@ _SCORES_A_PART = 2_000_000
 _ROWS_WORTH_A_THREAD = 50_000
 _ROWS_A_SUMMARY = 1_000_000
 _SUMMARIES_UNDER_WAY = 2
-_KEY = ("run_id", "measure_id", "case_id")
 
 
-def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> Changes:
+def load_scores(
+    intake: Intake, scores: Scores, measures: Sequence[Measure], of_classes: bool
+) -> Changes:
     """`measures` are the study's, in the order of the scores' measure names."""
+    store = intake.store
     run_ids, run_codes = intake.runs(scores.learner, scores.dataset)
     case_ids = intake.ids(tables.cases, scores.case)
     measure_ids = np.array([measure.id for measure in measures], np.int32)
     changes, from_logs = Changes(), np.array([source.is_log for source in intake.sources])
+    has_failures = has_logged_failures(store, intake.study)
     for index in intake.in_parts("Storing scores", run_codes, len(run_ids), _SCORES_A_PART):
         incoming: Columns = {
             "run_id": run_ids[run_codes[index]],
@@ -57,18 +59,19 @@ def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> 
             "ingest_id": intake.ingest_ids[scores.source[index]],
             "value": scores.value[index],
         }
-        stored = _stored_series(intake.store, incoming)
-        outdated = np.zeros(len(stored["value"]), bool)
-        if len(outdated) and (is_log := from_logs[scores.source[index]]).any():
-            is_needed, outdated = _totals_give_way(intake, stored, incoming, is_log)
-            changes.unchanged += int(np.count_nonzero(~is_needed))
-            index, incoming = np.arange(len(run_codes))[index][is_needed], take(incoming, is_needed)
-            in_series = _in_series(stored, incoming)
-            stored, outdated = take(stored, in_series), outdated[in_series]
-        merged = merge(stored, incoming, _KEY, ["value"], intake.mode, DEFAULT_TOLERANCE)
-        merged = replace(merged, is_kept=merged.is_kept & ~outdated)
-        changes.count(merged)
-        for new, old in changes.conflicts_to_show(merged):
+        failed = fail_new_series(store, incoming) if has_failures else take(incoming, slice(0))
+        changes.new += len(failed["value"])
+        arrival = Arrival.of(
+            SCORES, standing_beside(store, SCORES, incoming), incoming, intake.mode
+        )
+        if from_logs.any():
+            no_case = np.array([catalogue.empty_label(store, intake.study)])
+            arrival = arrival.with_samples_over_totals(from_logs[scores.source[index]], no_case)
+        if of_classes:
+            arrival = without_shards_conflicts(store, arrival)
+        stored = arrival.stored
+        changes.count(arrival.merged)
+        for new, old in changes.conflicts_to_show(arrival.merged):
             labels = {
                 noun: getattr(scores, noun) for noun in ("learner", "dataset", "case", "measure")
             }
@@ -78,56 +81,19 @@ def load_scores(intake: Intake, scores: Scores, measures: Sequence[Measure]) -> 
                 f"{intake.sources[scores.source[row]].name} has {describe_value(scores.value[row])}"
             )
         if not changes.n_conflicts:
-            _write(intake, stored, incoming, merged, measures)
+            _write(intake, arrival, failed, measures)
     changes.refuse_conflicts("score")
     return changes
 
 
-def _totals_give_way(
-    intake: Intake, stored: Columns, incoming: Columns, is_log: Flags
-) -> tuple[Flags, Flags]:
-    """A harness's samples replace its total, whichever came first.
-
-    Returns which incoming scores are needed, and which stored ones are outdated.
-    """
-    cases = tables.cases
-    query = sa.select(cases.c.id).where(cases.c.study_id == intake.study.id, cases.c.key == "")
-    no_case = intake.store.arrays(query)["id"]
-    was_total, is_total = (np.isin(each["case_id"], no_case) for each in (stored, incoming))
-    is_spare = is_log & is_total & _in_series(incoming, take(stored, ~was_total))
-    outdated = was_total & _in_series(stored, take(incoming, is_log & ~is_total))
-    return ~is_spare | (intake.mode == "replace_runs"), outdated
-
-
-def _stored_series(store: Store, incoming: Columns) -> Columns:
-    """What is stored for the runs, under the measures that each of them comes with."""
-    scores = tables.scores
-    stored = store.arrays(
-        sa.select(scores).where(
-            store.one_of(scores.c.run_id, distinct(incoming["run_id"])[0]),
-            store.one_of(scores.c.measure_id, distinct(incoming["measure_id"])[0]),
-        )
-    )
-    return take(stored, _in_series(stored, incoming))
-
-
-def _write(
-    intake: Intake, stored: Columns, incoming: Columns, merged: Merge, measures: Sequence[Measure]
-) -> None:
-    store = intake.store
-    written, gone = take(incoming, merged.is_written), take(stored, ~merged.is_kept)
-    kept = take(stored, merged.is_kept)
-    keep_scores(intake, gone, incoming)
-    changed = join(gone, written)
-    if not len(changed["run_id"]):
-        return
-    now = join(take(kept, _in_series(kept, changed)), written)
-    summaries = _summarising(now, measures, intake.revision)
-    # A run's scores under one measure are deleted together, and those that stay are put back.
-    delete_series(store, tables.scores, gone["run_id"], gone["measure_id"])
-    store.insert_arrays(tables.scores, join(take(kept, _in_series(kept, gone)), written))
-    before = take(stored, _in_series(stored, changed))
-    delete_series(store, tables.summaries, before["run_id"], before["measure_id"])
+def _write(intake: Intake, arrival: Arrival, failed: Columns, measures: Sequence[Measure]) -> None:
+    store, stored, kept, written = intake.store, arrival.stored, arrival.kept, arrival.written
+    changed = join(take(stored, ~arrival.merged.is_kept), written)
+    changed = join(failed, changed)
+    now = join(take(kept, in_series(SCORES, kept, changed)), written)
+    summaries = _summarising(now, measures, intake.revision) if len(now["value"]) else list
+    arrival.write(store)
+    delete_series(store, SCORES, tables.summaries, take(stored, in_series(SCORES, stored, changed)))
     store_summaries(store, summaries())
 
 
@@ -136,18 +102,6 @@ def _summarising(
 ) -> Callable[[], list[Columns]]:
     is_long = len(scores["value"]) > _ROWS_WORTH_A_THREAD
     return meanwhile(partial(summarise, scores, measures, revision), is_long)
-
-
-def _in_series(scores: Columns, others: Columns) -> Flags:
-    """Which scores share their run and measure with one of the others."""
-    if not len(scores["run_id"]) or not len(others["run_id"]):
-        return np.zeros(len(scores["run_id"]), bool)
-    runs, run_codes = distinct(others["run_id"])
-    measures, measure_codes = distinct(others["measure_id"])
-    # One spare row and column, for the position -1.
-    present = np.zeros((len(runs) + 1, len(measures) + 1), bool)
-    present[run_codes, measure_codes] = True
-    return present[positions(runs, scores["run_id"]), positions(measures, scores["measure_id"])]
 
 
 def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> list[Columns]:
@@ -160,8 +114,8 @@ def summarise(scores: Columns, measures: Sequence[Measure], revision: int) -> li
     figures: Columns = {name: np.empty(len(series)) for name in (*statistics, "std")}
     counts = {name: np.empty(len(series), np.int32) for name in ("n", "n_failed")}
     for groups, values in as_matrices(codes, len(series), scores["value"]):
-        for name, found in zip(("mean", "median", "std"), row_summary(values), strict=True):
-            figures[name][groups] = found
+        for name, column in zip(("mean", "median", "std"), row_summary(values), strict=True):
+            figures[name][groups] = column
         for statistic in statistics - {"mean", "median"}:
             figures[statistic][groups] = row_statistic(values, statistic)
         counts["n"][groups] = values.shape[1]
@@ -218,18 +172,6 @@ def fresh_summaries(
 def store_summaries(store: Store, parts: Sequence[Columns]) -> None:
     if parts:
         store.insert_arrays(tables.summaries, concatenate(parts))
-
-
-def delete_series(store: Store, table: sa.Table, run_ids: Ints, measure_ids: Ints) -> None:
-    """Delete the scores or summaries of each run under the measure given beside it."""
-    by_runs: dict[bytes, tuple[Ints, list[int]]] = {}
-    for measure_id in distinct(measure_ids)[0].tolist():
-        runs, _ = distinct(run_ids[measure_ids == measure_id])
-        by_runs.setdefault(runs.tobytes(), (runs, []))[1].append(measure_id)
-    for runs, measures in by_runs.values():
-        store.delete(
-            table, store.one_of(table.c.run_id, runs), store.one_of(table.c.measure_id, measures)
-        )
 
 
 def check_stored_scales(store: Store, measures: Sequence[Measure], revision: int) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from shlex import quote
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,26 +17,50 @@ from resultsdb.experiment.measures import (
     describe,
 )
 from resultsdb.experiment.names import listed, matching, name_key
+from resultsdb.ingest.load.intake import Intake
+from resultsdb.ingest.load.statements import Statement, about_measure, record
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 
 
 def score_measures(
-    store: Store, study: Study, names: Sequence[str], known: Mapping[str, MeasureSpec]
-) -> list[Measure]:
-    """The measure of each name, added if it is new."""
-    stored = _by_key(store, study)
+    intake: Intake, names: Sequence[str], known: Mapping[str, MeasureSpec], directed: Sequence[str]
+) -> tuple[list[Measure], bool]:
+    """The measure of each name, added if it is new, and whether a stored one gained a direction.
+
+    `known` are the specs that the files state, and `directed` the names that options direct.
+    """
+    store, stored = intake.store, _by_key(intake.store, intake.study)
     _refuse_mixing([stored.get(name_key(name)) for name in names], from_predictions=False)
-    new = [name for name in names if name_key(name) not in stored]
-    specs = [known.get(name_key(name)) or describe(name) for name in new]
-    for measure in _add(store, study, new, specs, tested_on=None):
-        stored[name_key(measure.name)] = measure
-    return [stored[name_key(name)] for name in names]
+    specs = {name: known.get(name_key(name)) or describe(name) for name in names}
+    new = {name: spec for name, spec in specs.items() if name_key(name) not in stored}
+    stored |= {name_key(m.name): m for m in _add(store, intake.study, new, tested_on=None)}
+    undisputed, has_gained = set(map(name_key, directed)), False
+    for name, spec in specs.items():
+        key = name_key(name)
+        measure = stored[key]
+        intake.state(about_measure(measure.id, asdict(spec), False), "measure", name)
+        if spec.direction and not measure.direction:
+            store.update(tables.measures, [measure.id], direction=spec.direction)
+            has_gained = True
+        elif spec.direction not in (None, measure.direction) and key in known.keys() - undisputed:
+            raise ResultsError(
+                f"In study {intake.study.name}, {measure.direction} is better for {measure.name}, "
+                f"and these results say that {spec.direction} is. Nothing was stored. If they are "
+                f"the same measure, pass --{measure.direction}-is-better {quote(name)} or "
+                f"--{spec.direction}-is-better {quote(name)} to say which is right for all. If "
+                "not, pass another --study, or first run `resultsdb rename measure`."
+            )
+    return [stored[name_key(name)] for name in names], has_gained
 
 
 def error_measures(
-    store: Store, study: Study, patterns: Sequence[str], known: Mapping[str, MeasureSpec]
+    store: Store,
+    study: Study,
+    patterns: Sequence[str],
+    known: Mapping[str, MeasureSpec],
+    intake: Intake | None = None,
 ) -> tuple[list[Measure], bool]:
     """The study's measures from predictions, with those selected added, and whether any was."""
     patterns = patterns or [name for name in known if name in ERROR_MEASURES]
@@ -48,21 +74,27 @@ def error_measures(
     _refuse_mixing([stored.get(name) for name in wanted], from_predictions=True)
     derived = [measure for measure in stored.values() if measure.from_predictions]
     holders = {ERROR_MEASURES[name_key(m.name)].tested_on: m.tested_on_id for m in derived}
-    new = [name for name in wanted if name not in stored]
     if derived:  # whose ranking is not to change by the way
         known = {ON_REQUEST: replace(ERROR_MEASURES[ON_REQUEST].spec, kind="secondary"), **known}
-    specs = [known.get(name) or ERROR_MEASURES[name].spec for name in new]
-    added = _add(store, study, new, specs, holders)
-    return derived + added, bool(added)
+    specs = {name: known.get(name) or ERROR_MEASURES[name].spec for name in wanted}
+    new = {name: spec for name, spec in specs.items() if name not in stored}
+    derived += _add(store, study, new, holders)
+    for measure in derived:
+        if spec := specs.get(measure.name):
+            _say(store, about_measure(measure.id, asdict(spec), False), intake)
+    return derived, bool(new)
 
 
-def set_direction(store: Store, measure: Measure, direction: Direction) -> bool:
-    """Returns whether that changed anything."""
+def set_direction(
+    store: Store, measure: Measure, direction: Direction, intake: Intake | None = None
+) -> bool:
+    """As the user says, by a command or by an option of `intake`. Returns whether it changed."""
+    _say(store, about_measure(measure.id, {"direction": direction}, True), intake)
     if measure.direction == direction:
         return False
     if measure.from_predictions:
         raise ResultsError(f"{measure.name} comes from predictions: {measure.direction} is better.")
-    _update(store, measure, direction=direction)
+    store.update(tables.measures, [measure.id], direction=direction)
     return True
 
 
@@ -70,21 +102,24 @@ def set_statistic(store: Store, measure: Measure, statistic: str) -> bool:
     """Returns whether that changed anything."""
     if statistic not in ("mean", "median"):
         raise ResultsError(f"--statistic takes mean or median, not {statistic}.")
-    if measure.statistic == statistic:
-        return False
     if measure.statistic in ("pred25", "root_mean"):
         raise ResultsError(f"{measure.name} is defined by its statistic, and has no other.")
-    _update(store, measure, statistic=statistic)
+    record(store, [about_measure(measure.id, {"statistic": statistic}, True)])
+    if measure.statistic == statistic:
+        return False
+    store.update(tables.measures, [measure.id], statistic=statistic)
     summaries = tables.summaries
     update = sa.update(summaries).values(statistic=summaries.c[statistic])
     store.execute(update.where(summaries.c.measure_id == measure.id))
     return True
 
 
-def _update(store: Store, measure: Measure, **values: str) -> None:
-    store.execute(
-        sa.update(tables.measures).values(values).where(tables.measures.c.id == measure.id)
-    )
+def _say(store: Store, statement: Statement, intake: Intake | None) -> None:
+    """For all the files of the call, or else for the user."""
+    if intake:
+        intake.state(statement)
+    else:
+        record(store, [statement])
 
 
 def _by_key(store: Store, study: Study) -> dict[str, Measure]:
@@ -101,30 +136,16 @@ def _refuse_mixing(measures: Sequence[Measure | None], from_predictions: bool) -
 
 
 def _add(
-    store: Store,
-    study: Study,
-    names: Sequence[str],
-    specs: Sequence[MeasureSpec],
-    tested_on: dict[str, int] | None,
+    store: Store, study: Study, specs: Mapping[str, MeasureSpec], tested_on: dict[str, int] | None
 ) -> list[Measure]:
     """For measures from predictions, `tested_on` says which measure holds each kind of error."""
     added = []
-    for own, name, spec in zip(store.new_ids("measures", len(names)), names, specs, strict=True):
-        holder = (
-            own if tested_on is None else tested_on.setdefault(ERROR_MEASURES[name].tested_on, own)
-        )
-        added.append(
-            Measure(
-                own,
-                name,
-                spec.direction,
-                spec.statistic,
-                spec.kind,
-                spec.has_units,
-                tested_on is not None,
-                holder,
-            )
-        )
-    rows = [asdict(each) | {"study_id": study.id, "key": name_key(each.name)} for each in added]
+    for new_id, name in zip(store.new_ids("measures", len(specs)), specs, strict=True):
+        holder = new_id
+        if tested_on is not None:
+            holder = tested_on.setdefault(ERROR_MEASURES[name].tested_on, new_id)
+        facts: dict[str, Any] = asdict(specs[name]) | {"from_predictions": tested_on is not None}
+        added.append(Measure(new_id, name, tested_on_id=holder, **facts))
+    rows = [asdict(m) | {"study_id": study.id, "key": name_key(m.name)} for m in added]
     store.insert(tables.measures, rows)
     return added

@@ -15,7 +15,11 @@ from resultsdb.store import tables
 from resultsdb.store.base import Access
 from resultsdb.store.schema import view_definitions
 
-_MIRROR = "current_schema() || '_readers'"
+# The server cuts a name off at 63 bytes.
+_MIRROR = """(
+    case when octet_length(current_schema()) <= 55 then current_schema()
+    else md5(current_schema()) end || '_readers'
+)"""
 _MIRRORED = ["alembic_version", *tables.metadata.tables]
 
 

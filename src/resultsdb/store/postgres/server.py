@@ -48,7 +48,9 @@ class PostgresServer(Location):
 
     def __str__(self) -> str:
         # The query string may hold a password too.
-        return self.url.set(drivername="postgresql", query={}).render_as_string()
+        hosts = {key: self.url.query[key] for key in ("host", "port") if key in self.url.query}
+        shown = self.url.set(drivername="postgresql", query=hosts).render_as_string()
+        return shown.replace("%2C", ",")
 
     @contextmanager
     def connect(

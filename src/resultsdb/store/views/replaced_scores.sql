@@ -29,6 +29,7 @@ select
     coalesce(splits.seed, labelled.seed, case part when 'seed' then labelled.bare end) as seed,
     overwritten.replaced_by
 from overwritten_scores as overwritten
+join ingests on ingests.id = overwritten.replaced_by
 join runs on runs.id = overwritten.run_id
 join learners on learners.id = runs.learner_id
 join datasets on datasets.id = runs.dataset_id
@@ -39,3 +40,4 @@ left join cases as splits
     on splits.id = overwritten.split_id and (datasets.ids_restart or datasets.instances_repeat)
 left join bare_labels
     on bare_labels.dataset_id = datasets.id and bare_labels.measure_id = measures.id
+where overwritten.replaced_by <> overwritten.ingest_id and ingests.mode is distinct from 'add'

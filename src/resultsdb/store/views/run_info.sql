@@ -15,3 +15,4 @@ join learners on learners.id = runs.learner_id
 join datasets on datasets.id = runs.dataset_id
 join studies on studies.id = learners.study_id
 left join cases on cases.id = info.case_id
+where info.is_repeat is not true

@@ -1,0 +1,86 @@
+"""Predicted classes of one split that came in several files.
+
+Each file brings the scores of its own part. Those of the whole outrank them, as amendments.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import sqlalchemy as sa
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.load.intake import Intake, describe_row
+from resultsdb.ingest.load.ledger import Arrival
+from resultsdb.store import tables
+from resultsdb.store.base import Store
+from resultsdb.tabular.grouping import Ints, distinct, look_up, pair_keys
+
+FROM_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
+_FROM_PROBABILITIES = ("log_loss", "auc")
+
+
+def shared_splits(store: Store, run_ids: Ints) -> Ints:
+    """The `pair_keys` of the runs' splits whose predictions several ingests gave, even in part."""
+    standing, past, cases = tables.CLASSES.standing.c, tables.CLASSES.past.c, tables.cases.c
+    names = ("run_id", "split_id", "ingest_id")
+    given = sa.union(
+        sa.select(*standing[names]).where(store.one_of(standing.run_id, run_ids)),
+        sa.select(*past[names]).where(
+            store.one_of(past.run_id, run_ids), past.replaced_by == past.ingest_id
+        ),
+    ).subquery()
+    split = given.c["run_id", "split_id"]
+    has_split = given.c.split_id.not_in(sa.select(cases.id).where(cases.key == ""))
+    query = sa.select(*split).where(has_split).group_by(*split).having(sa.func.count() > 1)
+    rows = store.arrays(query)
+    return pair_keys(rows["run_id"], rows["split_id"])
+
+
+def without_shards_conflicts(store: Store, arrival: Arrival) -> Arrival:
+    """Call once the predictions are in. The scores of two parts may well differ."""
+    new, old = arrival.merged.conflicts
+    if not len(new):
+        return arrival
+    run, measure, case = (arrival.incoming[name][new] for name in tables.SCORES.key)
+    measures = tables.measures.c
+    pooled = sa.select(measures.id).where(measures.key.in_(FROM_LABELS))
+    is_part = np.isin(pair_keys(run, case), shared_splits(store, distinct(run)[0]))
+    is_part &= np.isin(measure, store.arrays(pooled)["id"])
+    return replace(
+        arrival, merged=replace(arrival.merged, conflicts=(new[~is_part], old[~is_part]))
+    )
+
+
+def refuse_parts_with_probabilities(intake: Intake, batch: Batch) -> None:
+    """Call once the predictions are in."""
+    given = batch.class_predictions
+    assert given
+    store, predictions, scores = intake.store, tables.class_predictions.c, tables.scores.c
+    run_ids, run_codes = intake.runs(given.learner, given.dataset)
+    shared = shared_splits(store, run_ids)
+    if not len(shared):
+        return
+    split_ids = intake.ids(tables.cases, given.split)[given.split.codes]
+    splits, rows, n_given = np.unique(
+        pair_keys(run_ids[run_codes], split_ids), return_index=True, return_counts=True
+    )
+    key, size = predictions["run_id", "split_id"], sa.cast(sa.func.count(), sa.Integer).label("n")
+    query = sa.select(*key, size).where(store.one_of(predictions.run_id, run_ids))
+    stored = store.arrays(query.group_by(*key).order_by(*key))
+    n_stored = look_up(pair_keys(stored["run_id"], stored["split_id"]), stored["n"], splits)
+    is_part = np.isin(splits, shared) & (n_given < n_stored)
+    if not batch.scores or set(batch.scores.measure.names).isdisjoint(_FROM_PROBABILITIES):
+        measures = tables.measures.c
+        unpooled = sa.select(measures.id).where(measures.key.in_(_FROM_PROBABILITIES))
+        ours = store.one_of(scores.run_id, run_ids), scores.measure_id.in_(unpooled)
+        scored = store.arrays(sa.select(scores.run_id, scores.case_id).where(*ours))
+        is_part &= np.isin(splits, pair_keys(scored["run_id"], scored["case_id"]))
+    if is_part.any():
+        labels = {noun: getattr(given, noun) for noun in ("learner", "dataset", "split")}
+        _, where = describe_row(rows[is_part], 0, **labels)
+        raise ResultsError(
+            f"These are only some of the predictions of {where}. Its log_loss and auc need them "
+            "all at once, since probabilities are not kept, so nothing was stored. Ingest all of "
+            "its files in one call, with --replace."
+        )
