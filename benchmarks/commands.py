@@ -130,12 +130,12 @@ def _stored(space: Workspace, study: Study) -> str:
     db = connect(path := space.new_db())
     db.ingest(table, info={"commit": "0000abc"})
     db.ingest(study.rows(study.learners).assign(learner=_ONE), replace=True)
-    for family in range(_FAMILIES):
+    for family in range(min(_FAMILIES, study.learners)):
         members = list(map(learner_name, range(family, study.learners, _FAMILIES)))
         db.tag(f"family=family{family}", learner=members)
-    for group in range(_GROUPS):
-        if datasets := list(map(dataset_name, range(group, study.datasets, _GROUPS))):
-            db.tag(f"domain=domain{group}", dataset=datasets)
+    for group in range(min(_GROUPS, study.datasets)):
+        members = list(map(dataset_name, range(group, study.datasets, _GROUPS)))
+        db.tag(f"domain=domain{group}", dataset=members)
     db.tag("source=first", dataset=[dataset_name(0), dataset_name(1)])
     newcomer = table[table["learner"] == _OTHER].assign(learner="newcomer")
     newcomer.to_csv(f"{path}.{_SUBMISSION}", index=False)
