@@ -1,12 +1,14 @@
 """The HTML report, in headless Chromium and Firefox."""
 
 import json
+import math
 import re
 import subprocess
 from collections import Counter
 from functools import cache
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
@@ -19,6 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
 LIGHT = {"top": 2}
 """One small figure, which is quick to draw and to load. Every learner can still be looked up."""
+NUMBER = r"-?\d[\d.]*(?:[eE][-+]?\d+)?%?"
 IMAGES = "[...document.querySelectorAll('picture:first-child img')]"
 SMALLEST_TEXT = (
     f"return {IMAGES}"
@@ -217,31 +220,79 @@ def test_a_learners_record_is_that_of_the_comparisons_view(request, visit, study
         page.wait(lambda: page.run("return !history.state"))
 
 
-def test_a_pair_has_the_verdicts_of_compare(visit, example):
-    page = visit(example, **LIGHT)
-    expected = example.compare("naive_bayes", "knn").dropna(subset="dataset")
-    shown = compare(page, "naive_bayes", "knn")
-    assert {tuple(row[:3]) for row in shown} == set(
-        zip(expected.dataset, expected.measure, expected.outcome, strict=True)
-    )
-    wins, ties, losses = records_in_view(example, "naive_bayes")["knn"]
-    assert re.findall(r"\d+", page.texts("#pair-result p")[0]) == [
-        str(x) for x in (wins, ties, losses)
-    ]
+def numbers_in(texts):
+    """Those of a row's difference, interval, n and p. A dash is none."""
+    text = " ".join(texts).replace("−", "-").replace("< 0.0001", "0").replace(",", "")
+    return [float(x.rstrip("%")) / (100 if "%" in x else 1) for x in re.findall(NUMBER, text)]
 
 
-def test_a_pair_has_its_difference_and_overall_p_value(visit, one_score_each):
+def rounded(*figures, n, p):
+    finite = [figure for figure in figures if math.isfinite(figure)]
+    return [*(pytest.approx(x, rel=0.006) for x in finite), n, pytest.approx(p, abs=1e-4)]
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "pair"),
+    [
+        ("example", {}, ("naive_bayes", "knn")),
+        ("example", {"analysis": "against"}, ("knn", "decision_tree")),
+        ("example", {"correction": "holm", "alpha": 0.1}, ("decision_tree", "random_forest")),
+        ("awkward", {}, ("_hidden", "=1+1")),
+    ],
+)
+def test_a_pair_has_the_verdicts_and_differences_of_compare(request, visit, study, options, pair):
+    db = request.getfixturevalue(study)
+    page, expected = visit(db, **LIGHT, **options), db.compare(*pair, **options)
+    shown = {tuple(row[:2]): row for row in compare(page, *pair)}
+    assert len(shown) == len(expected)
+    for row in expected.itertuples():
+        verdict, *evidence = shown[row.dataset, row.measure][2:7]
+        assert verdict.split(",")[0] == row.outcome
+        if row.reason != "missing":
+            figures = row.difference, row.low, row.high
+            assert numbers_in(evidence) == rounded(*figures, n=row.n, p=row.p_adjusted)
+    counts = [str(sum(expected.outcome == outcome)) for outcome in ("win", "tie", "loss")]
+    assert re.findall(r"\d+", page.texts("#pair-result p")[0].split(":")[1])[:3] == counts
+
+    notes = [note for note in expected.attrs["notes"] if re.match(r"Over \d", note)]
+    for note, row in zip(notes, page.rows("#pair-result > .scroll"), strict=True):
+        n, claim, evidence = re.match(r"Over (\d+) .*?, (.*) \((.*)\)", note).groups()
+        p, *figures = numbers_in(evidence.split("; ")[:2])
+        *shown_figures, shown_n, shown_p = numbers_in(row[2:6])
+        # The note gives p to three digits, and a percentage to one decimal.
+        assert shown_figures == pytest.approx(figures, abs=6e-4 if "%" in evidence else 0)
+        assert (shown_n, shown_p) == (int(n), pytest.approx(p, abs=6e-4))
+        assert ("neither" in claim) == (row[1] not in ("better", "worse"))
+        assert f" is {row[1]} than" in claim or "neither" in claim
+
+
+def test_a_pair_has_its_overall_p_value_before_and_after_holms_correction(visit, one_score_each):
     page = visit(one_score_each, **LIGHT)
     compare(page, "B", "A")
-    assert page.rows("#pair-result > .scroll")[0][1:] == ["worse", "+4.5", "0.0078", "0.0234"]
+    (row,) = page.rows("#pair-result > .scroll")
+    assert [row[1], *row[4:]] == ["worse", "8", "0.0078", "0.0234"]
     compare(page, "A", "C")
-    assert page.rows("#pair-result > .scroll")[0][1:3] == ["no clear difference", "−5.75"]
+    assert page.rows("#pair-result > .scroll")[0][1] == "no clear difference"
+
+
+def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, file_db, monkeypatch):
+    monkeypatch.setattr(look_ups, "_MOST_DIFFERENCES", 1)
+    scores = {"A": [0.8] * 12, "B": [*(0.8 + n / 1000 for n in range(1, 12)), 0.7]}
+    scores |= {"C": [0.5] * 12, "D": [0.4] * 12}
+    rows = [(name, f"d{d}", x) for name, values in scores.items() for d, x in enumerate(values)]
+    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "accuracy"]))
+    page = visit(file_db, **LIGHT)
+    compare(page, "B", "A")
+    assert page.rows("#pair-result > .scroll")[0][1:3] == ["ranks and scores disagree", "−0.00283"]
+    assert compare(page, "D", "C")[0] == ["d0", "accuracy", "0.400", "0.500"]
+    assert "only in pairs with one of the first 1 learner" in page.texts("#pair details")[0]
+    assert page.rows("#pair-result > .scroll")[0][1:3] == ["worse", "−0.1"]
 
 
 def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
     page = visit(awkward, **LIGHT)
     row = next(row for row in compare(page, "_hidden", "=1+1") if row[0] == "$x_1$")
-    assert row[2:4] == ["loss, missing result", "missing"]
+    assert row[2:8] == ["loss, missing result", "–", "–", "–", "–", "missing"]
     open_learner(page, "_hidden")
     assert "Missing, and so counted against it untested: $x_1$." in page.texts("dialog p")
     assert all("(1 from a missing result)" in x for x in page.texts("dialog summary"))

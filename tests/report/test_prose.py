@@ -33,11 +33,68 @@ def test_the_findings_give_the_leader_its_interval_and_its_rivals(file_db):
     base, wobble = np.linspace(0.6, 0.9, 12), 0.01 * np.resize([1, 2, -1.5], 12)
     file_db.ingest(by_dataset(best=base + wobble, close=base, poor=base - 0.1))
     said, score = words(file_db)[0], file_db.scores().iloc[0]
-    assert said.startswith("best and close share first place: each lost none of its 2 comparisons")
+    assert "best and close share first place. Each lost none of its 2 comparisons" in said
     assert f"is {score.estimate:.3f} (95% interval {score.low:.3f} to {score.high:.3f})" in said
-    p = file_db.compare("best", "close").p_value.iloc[-1]
-    assert f"best cannot be told from close (p = {p:.4f})" in said
-    assert "significantly better than poor." in said
+    close, poor = (file_db.compare("best", name).iloc[-1] for name in ("close", "poor"))
+    assert said.startswith(
+        f"On accuracy, best is ahead of close by {close.difference:.3g} (95% interval "
+        f"{close.low:.3g} to {close.high:.3g}). The test cannot tell them apart "
+        f"(p = {close.p_value:.4f}, n = 12 datasets)."
+    )
+    assert f"best is significantly better (p = {poor.p_value:.4f}, n = 12 datasets)." in said
+
+
+def test_a_wide_gap_on_three_datasets_is_told_from_their_cases(file_db):
+    rng = np.random.default_rng(0)
+    rows = [
+        (model, task, question, int(rng.random() < accuracy))
+        for model, accuracy in [("big", 0.8), ("small", 0.48)]
+        for task in "abc"
+        for question in range(1000)
+    ]
+    file_db.ingest(pd.DataFrame(rows, columns=["model", "task", "question_id", "accuracy"]))
+    said, methods = words(file_db)
+    note = file_db.compare("big", "small").attrs["notes"][-1]
+    amount, low, high = re.search(r"difference (\S+), from (\S+) to (\S+)\)", note).groups()
+    assert said.startswith(
+        f"On accuracy, big is ahead of small by {amount} (95% interval {low} to {high}). big is "
+        "significantly better (p < 0.0001, n = 3 datasets). This holds for these 3 datasets"
+    )
+    assert "too few" not in said.lower()
+    assert "its 95% interval is from their cases" in methods
+
+
+@pytest.mark.parametrize("n_others", [0, 2])
+def test_nobody_is_significantly_better_where_ranks_and_scores_disagree(file_db, n_others):
+    base = np.full(12, 0.8)
+    steadier = base + np.array([*range(1, 12), -100]) / 1000
+    others = {f"poor{n}": base - 0.3 - n / 10 for n in range(n_others)}
+    file_db.ingest(by_dataset(steadier=steadier, other=base, **others))
+    said = words(file_db)[0]
+    assert re.search(
+        r"other is ahead of steadier by 0.00283 .*ranks favour steadier \(p = 0.03", said
+    )
+    assert re.findall("significantly better.*?\\.", said) == (
+        ["significantly better than poor0 and poor1."] if n_others else []
+    )
+
+
+def test_the_findings_on_effort_say_at_once_who_else_leads(shared, file_db):
+    file_db.ingest(shared / "data/effort")
+    with ask(file_db._target(), {}) as question:
+        lead, scores, *_ = Prose(Findings(question, silent)).conclusions()
+    assert "loss %, which is the share" in lead
+    claims = ["is first by wins", "is first by mean rank", "beats log_PlSR by"]
+    assert [claim for claim in claims if f"log_PCR {claim}" not in lead] == []
+    assert scores.startswith("The measure mar is the mean absolute residual")
+    assert max(len(sentence.split()) for sentence in re.split(r"\. ", f"{lead} {scores}")) < 21
+
+
+def test_the_findings_say_when_the_leader_has_failed_cases(file_db):
+    scores = steady(n_datasets=3, n_folds=10)
+    assert scores.learner[0] == "L0"
+    file_db.ingest(scores.drop(index=0))
+    assert "L0 has 1 failed or absent case, on d0." in words(file_db)[0]
 
 
 def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
@@ -53,7 +110,7 @@ def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
     file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "fold", "accuracy"]))
     board, said = file_db.leaderboard().set_index("learner"), words(file_db)[0]
     assert board.index[0] == "erratic"
-    assert f"bold by wins ({board.wins['bold']} against {board.wins['erratic']})" in said
+    assert f"bold is first by wins ({board.wins['bold']} against {board.wins['erratic']})" in said
     assert "On these datasets, erratic cannot be told from bold" in said
 
 
@@ -63,7 +120,7 @@ def test_the_findings_say_what_a_score_rests_on(file_db):
     file_db.ingest(scores.query("dataset < 'd2'").rename(columns={"accuracy": "auc"}))
     said = words(file_db)[0]
     assert re.search(
-        r"mean auc is [\d.]+ \(95% interval [\d.]+ to [\d.]+\) \(on 4 datasets\)", said
+        r"mean auc of L0 is [\d.]+ \(95% interval [\d.]+ to [\d.]+\), on 4 datasets", said
     )
     assert "Of the 12 datasets, there were enough results for auc on 4." in said
     assert "L2 were missing. They counted as defeats, and took the worst learner's value" in said
@@ -71,7 +128,9 @@ def test_the_findings_say_what_a_score_rests_on(file_db):
 
 def test_a_correction_that_nothing_could_pass_is_not_told_as_a_finding(file_db):
     file_db.ingest(steady(n_learners=4, n_datasets=6))  # the least p is 6 / 32 after it
-    assert "no difference could be significant on so few datasets" in words(file_db)[0]
+    said = words(file_db)[0]
+    assert "do not allow for there being 6 pairs to test" in said
+    assert "below 0.0083 to stay significant, which 6 datasets cannot give." in said
 
 
 def test_the_methods_give_unequal_runs_and_name_the_interval(file_db):
@@ -89,6 +148,7 @@ def test_with_nothing_but_ties_nobody_is_said_to_lead(file_db):
     assert "No test could have been significant" in said
     assert "No learner leads" in said
     assert "comes first" not in said
+    assert "stability" not in words(file_db)[1]
 
 
 @pytest.mark.parametrize(
@@ -119,7 +179,7 @@ def test_the_methods_name_each_designs_test_and_those_behind_the_figures(file_db
 @pytest.mark.parametrize(
     ("options", "said", "not_said"),
     [
-        ({}, ["6 learners on 4 datasets", "signed-rank", "n = 10", "not corrected"], "failed"),
+        ({}, ["6 learners on 4 datasets", "signed-rank", "n = 10", "not adjusted"], "failed"),
         (
             {"alpha": 0.01, "correction": "bh", "baseline": "knn", "measure": "f1"},
             ["level of 0.01", "Benjamini-Hochberg", "the baseline, knn,", "by f1 (higher"],

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from resultsdb import ResultsError, ResultsWarning
 from resultsdb.api.question import ask
+from resultsdb.ranking.plan import Plan
 from resultsdb.report import document
 from resultsdb.report.findings import Findings
 from resultsdb.report.score_table import ScoreMatrix, lay_out
@@ -152,3 +153,36 @@ def test_a_group_that_cannot_be_ranked_is_named_and_a_bad_aggregate_refused(grou
         grouped.report(tmp_path / "a.html", by="kind", top=2)
     with pytest.raises(ResultsError, match="--baseline"):
         grouped.report(tmp_path / "a.html", aggregate="skill")
+
+
+def test_scores_take_the_place_of_verdicts_where_nothing_could_be_tested(file_db, tmp_path):
+    file_db.ingest(steady(n_datasets=3, n_folds=1))
+    file_db.report(tmp_path / "paper", format="latex", top=2)
+    board = (tmp_path / "paper/leaderboard.tex").read_text()
+    assert "Rank & Learner & Mean rank & Mean accuracy" in " ".join(board.split())
+    assert "No test supports this order" in board
+    assert "Wins" not in board
+
+
+def test_weights_reach_the_scores_and_the_words(grouped, tmp_path):
+    grouped.report(tmp_path / "paper", format="latex", weight_by="kind", top=2)
+    weighted, plain = (grouped.scores(weight_by=tag).estimate[0] for tag in ("kind", None))
+    assert abs(weighted - plain) > 0.01
+    for part in ("leaderboard", "findings"):
+        assert f"{weighted:.3f}" in (tmp_path / f"paper/{part}.tex").read_text()
+    assert "kind" in (tmp_path / "paper/methods.tex").read_text()
+
+
+def test_more_measures_make_no_more_plans(example, tmp_path, monkeypatch):
+    """Each plan works out the cells of every measure, so a plan for each would be quadratic."""
+    made, make = [], Plan.__init__
+
+    def counting(plan, *parts, **named):
+        made.append(plan)
+        make(plan, *parts, **named)
+
+    monkeypatch.setattr(Plan, "__init__", counting)
+    example.report(tmp_path / "a.html", top=2, measure="f1", alpha=0.1)
+    n_for_one = len(made)
+    example.report(tmp_path / "a.html", top=2, alpha=0.1)
+    assert len(made) == 2 * n_for_one

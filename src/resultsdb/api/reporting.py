@@ -13,7 +13,6 @@ from resultsdb.options.declarations import QuestionOptions, ReportFormat
 from resultsdb.options.parameters import declared
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.score_text import score_rows
-from resultsdb.stats.settings import AggregateName
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
@@ -68,12 +67,10 @@ def report(
     top: int | None,
     decimals: int | None,
     by: str | None,
-    aggregate: AggregateName | None,
     analysis: Sequence[str] = (),
     **options: Any,
 ) -> Rows:
     """Write one HTML file or a folder of LaTeX. The rows are the files written."""
-    from resultsdb.analysis.overall_scores import Scoring
     from resultsdb.report.contents import Report
     from resultsdb.report.document import Layout
     from resultsdb.report.paper import MAIN_FILE
@@ -84,7 +81,7 @@ def report(
     else:
         _check_folder(path)
     names: list[str | None] = [*dict.fromkeys(analysis)] or [None]
-    whole = Report(Layout(format, top, decimals), Scoring(aggregate), by, len(names))
+    whole = Report(Layout(format, top, decimals), by, len(names))
     for name in names:
         with ask(target, options | {"analysis": name}, files) as question:
             whole.add(question, name, target.progress)

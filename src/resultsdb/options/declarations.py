@@ -345,10 +345,17 @@ class TableOptions(QuestionOptions, ScoreTableOptions, total=False):
     pass
 
 
-class ReportOptions(StudyOption, StoredOptions, ScoreTableOptions, OutputOptions, total=False):
+class ReportOptions(
+    StudyOption,
+    SelectionOptions,
+    RankingOptions,
+    ScoringOptions,
+    ScoreTableOptions,
+    OutputOptions,
+    total=False,
+):
     analysis: Annotated[Names, _selecting("A board that starts from this saved analysis.")]
     by: Annotated[str | None, Option("Also a board for each value of this tag.", "TAG")]
-    aggregate: Annotated[AggregateName | None, Option("The learners' score, as in `scores`.")]
     format: Annotated[ReportFormat, Option("One page, or a folder for a paper.", default="html")]
     title: Annotated[str | None, Option("The report's heading.")]
 

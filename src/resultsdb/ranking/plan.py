@@ -119,6 +119,16 @@ class Plan:
         in_use = {cell.measure for cell in self.counted}
         return [self._across_datasets(m) for m in self.selection.measures if m in in_use]
 
+    @cached_property
+    def on_each_dataset(self) -> "Plan":
+        """The same results across cases, uncorrected. It is kept, as its cells are slow to make."""
+        return replace(self, across="cases", settings=replace(self.settings, correction="none"))
+
+    @cached_property
+    def over_datasets(self) -> "Plan":
+        """The same across datasets."""
+        return replace(self.on_each_dataset, across="datasets")
+
     def read_grids(self, cells: Sequence[Cell]) -> Iterator[Grid]:
         """The values on which these cells are tested."""
         if self.across == "cases":

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from resultsdb.analysis.overall_scores import Scoring
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.boards import split
 from resultsdb.ranking.question import Question
@@ -17,7 +16,6 @@ from resultsdb.tabular.rows import Rows
 @dataclass
 class Report:
     layout: Layout
-    scoring: Scoring
     by: str | None
     n_analyses: int
     boards: dict[str, Document] = field(default_factory=dict)
@@ -35,15 +33,15 @@ class Report:
             self.said.notes += groups.notes
         n_boards = self.n_analyses * len(questions)
         for name, part in questions.items():
-            findings, about = Findings(part, progress, self.scoring), f"{name}: "
+            about = f"{name}: " if n_boards > 1 else ""
             try:
-                board = self.boards[name] = Document(findings, self.layout, n_boards)
+                board = Document(Findings(part, progress), self.layout, n_boards)
             except ResultsError as problem:
                 if part is question:
                     raise
                 self.said.warnings.append(f"{about}There is no board. {problem}")
                 continue
-            about = about if n_boards > 1 else ""
+            self.boards[name] = board
             self.said.warnings += [about + warning for warning in board.warnings]
             if part is question:  # the groups would only repeat them
                 self.said.notes += [about + note for note in board.notes]

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from resultsdb.analysis.overall_scores import Scoring
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import ReportFormat
 from resultsdb.report.figures import FigureRequest
@@ -17,7 +17,7 @@ from resultsdb.report.figures.draw import draw, font_warnings
 from resultsdb.report.figures.matrices import learners_are_rows
 from resultsdb.report.figures.sheet import Tips
 from resultsdb.report.figures.style import PHONE_WIDTH, ShowableFigure, as_bytes, capitalised
-from resultsdb.report.findings import Findings, has_intervals, numbers
+from resultsdb.report.findings import Findings, numbers
 from resultsdb.report.formats.columns import TextColumn, rounded_column
 from resultsdb.report.look_ups import LookUps
 from resultsdb.report.prose import Prose
@@ -38,6 +38,7 @@ _MOST_IN_TABLES = {"html": 100, "latex": 20}
 _LEAST_IN_TABLES = 5
 # The column that decides comes first.
 _BOARD = "rank learner loss_pct score wins ties losses possible mean_rank missing failed"
+_UNTESTED_BOARD = "rank learner mean_rank missing failed"
 _SHOWN_IF_ANY = ("score", "missing", "failed")
 _WHY_NOT_RANKED = {
     "cost": "It is a cost, and the ranking is by quality.",
@@ -87,6 +88,7 @@ class Document:
         format, top, decimals = layout
         self.rows, settings = findings.ranking.leaderboard.rows, findings.question.settings
         self.leaderboard = _leaderboard(findings)
+        self.is_tested = findings.ranking.leaderboard.untested_scores is None
         self.pictures, self.undrawn = _pictures(findings, top, format)
         self.left_out = _left_out(findings)
 
@@ -121,12 +123,18 @@ class Document:
 
 
 def _leaderboard(findings: Findings) -> list[BoardColumn]:
-    columns = [_board_column(findings, field) for field in _BOARD.split()]
+    """Where nothing could be tested, the scores take the place of the verdicts."""
+    is_tested = findings.ranking.leaderboard.untested_scores is None
+    fields = (_BOARD if is_tested else _UNTESTED_BOARD).split()
+    columns = [_board_column(findings, field) for field in fields]
     columns = [c for c in columns if c.field not in _SHOWN_IF_ANY or any(c.values)]
-    if findings.scoring == Scoring():
-        return columns
-    rank, learner, loss_pct, *others = (column for column in columns if column.field != "score")
-    return [rank, learner, loss_pct, _estimates(findings, learner.values), *others]
+    if findings.has_chosen_score:
+        columns = [column for column in columns if column.field != "score"]
+        columns.insert(3, _estimates(findings, findings.measures[0]))
+    elif not is_tested:
+        with suppress(ResultsError):  # they cannot be compared where missing results are skipped
+            columns[3:3] = [_estimates(findings, measure) for measure in findings.measures]
+    return columns
 
 
 def _board_column(findings: Findings, field: str) -> BoardColumn:
@@ -141,13 +149,13 @@ def _board_column(findings: Findings, field: str) -> BoardColumn:
     return BoardColumn(field, text, values, more_is_better)
 
 
-def _estimates(findings: Findings, learners: Sequence[str]) -> BoardColumn:
-    """The score that was asked for, on the first measure."""
-    scores = findings.scores(findings.measures[0])
+def _estimates(findings: Findings, measure: Measure) -> BoardColumn:
+    scores = findings.scores(measure)
+    learners = [row.learner for row in findings.ranking.leaderboard.rows]
     texts, heading = numbers(scores.estimate), capitalised(scores.title)
-    if has_intervals(scores):
-        ends = zip(texts, numbers(scores.low), numbers(scores.high), strict=True)
-        texts = [x if low == "nan" else f"{x} ({low} to {high})" for x, low, high in ends]
+    lows, highs = numbers(scores.low), numbers(scores.high)
+    for place in np.flatnonzero(~np.isnan(scores.low)):
+        texts[place] += f" ({lows[place]} to {highs[place]})"
     text_of = dict(zip(scores.learners, texts, strict=True))
     value_of = dict(zip(scores.learners, scores.estimate.tolist(), strict=True))
     text = TextColumn(heading, [text_of.get(name, "") for name in learners], is_numeric=True)
@@ -167,7 +175,7 @@ def _plan(
         return FigureRequest(kind, top=top, measure=measure, no_caption=True, **options)
 
     # A few datasets can each be shown.
-    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and has_few and findings.scoring == Scoring()
+    is_small = 1 < n_datasets < FEWEST_TO_RESAMPLE and has_few and not findings.has_chosen_score
     yield f"Scores on {measure}", figure("interaction" if is_small else "scores")
     if n_learners > 2:
         if format == "latex":  # a page has these bars in its leaderboard

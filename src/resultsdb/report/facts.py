@@ -1,6 +1,6 @@
 """What a report's sentences state, worked out from its findings. The words are in templates/."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -10,16 +10,10 @@ import numpy as np
 
 from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.stability import Stability
+from resultsdb.analysis.two_learners.differences import Differences
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.leaderboard import LeaderboardRow
-from resultsdb.report.findings import (
-    MOST_FOR_POST_HOC,
-    Findings,
-    PairVerdicts,
-    has_intervals,
-    number,
-)
-from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
+from resultsdb.report.findings import Findings, has_intervals, number
 from resultsdb.stats.registry import SIGNED_RANK
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags
@@ -32,6 +26,21 @@ class Rivals(NamedTuple):
     worse: list[str]
     better: list[str]
     mixed: list[str]
+    disputed: list[str]
+    """The test's ranks favour one of the two, and the scores the other."""
+
+
+class Lead(NamedTuple):
+    """By how much the learner with the better overall score is ahead of the other."""
+
+    pairs: Differences
+    ahead: str
+    behind: str
+    amount: float
+    low: float
+    high: float
+    pair: int
+    winner: str | None
 
 
 class Order(NamedTuple):
@@ -67,17 +76,6 @@ class Facts:
             return []
 
     @cached_property
-    def leaders_range(self) -> tuple[float, float] | None:
-        """Over a few datasets, which give no interval for the first measure."""
-        findings, scores = self.findings, self.scores[0]
-        leader = findings.learners.index(self.board[0].learner)
-        values = findings.statistics(scores.measure).values[:, leader]
-        is_whole = len(values) == len(findings.datasets) and np.isfinite(values).all()
-        if is_whole and 1 < len(values) < FEWEST_TO_RESAMPLE and not has_intervals(scores):
-            return values.min(), values.max()
-        return None
-
-    @cached_property
     def stability(self) -> Stability | None:
         try:
             return self.findings.stability()
@@ -88,11 +86,6 @@ class Facts:
     def chances_of_first(self) -> dict[str, float]:
         stability = self.findings.stability()
         return dict(zip(stability.learners, stability.chance_first, strict=True))
-
-    @property
-    def most_often_first(self) -> str:
-        chances = self.chances_of_first
-        return max(chances, key=lambda learner: chances[learner])
 
     @cached_property
     def orders(self) -> list[Order]:
@@ -116,44 +109,54 @@ class Facts:
         first = self.board[best].learner
         return Order(title, first, write(values[best]), write(values[0]), is_clear)
 
-    @property
-    def rivals_on_single_datasets(self) -> Rivals:
-        wins, _, losses = self.findings.pair_counts[:, 0, 1:]
-        return self._rivals(wins > 0, losses > 0)
+    def beating_the_leader(self, names: Sequence[str]) -> Iterator[tuple[str, int, int]]:
+        """Those of them that win against it more often than they lose, with both counts."""
+        for name in dict.fromkeys(names):
+            wins, _, losses = self.findings.pair_counts[:, self.findings.learners.index(name), 0]
+            if wins > losses:
+                yield name, int(wins), int(losses)
 
     @property
-    def rivals_overall(self) -> Rivals:
-        outcomes = np.array([verdicts.outcomes[0, 1:] for verdicts in self._overall(1)])
-        return self._rivals(outcomes.max(axis=0) > 0, outcomes.min(axis=0) < 0)
+    def where_the_leader_failed(self) -> list[str]:
+        leader = self.findings.rows[self.findings.on_board()][0]
+        return self.findings.where(self.findings.failures[:, leader] > 0)
 
-    def _rivals(self, beats: Flags, loses: Flags) -> Rivals:
+    def lead(self, pairs: Differences, other: str) -> Lead:
+        """`pairs` are one of the findings' `leads`."""
+        first, pair = self.findings.learners[0], self.findings.learners.index(other) - 1
+        amount, *ends = (pairs.sign * float(figures[pair]) for figures in pairs.interval)
+        winner = {1: first, 0: None, -1: other}[pairs.outcome[pair]]
+        if amount < 0:
+            return Lead(pairs, other, first, -amount, -max(ends), -min(ends), pair, winner)
+        return Lead(pairs, first, other, amount, min(ends), max(ends), pair, winner)
+
+    @cached_property
+    def rivals(self) -> Rivals:
+        leads = self.findings.leads
+        is_disputed = np.any([pairs.disagrees for pairs in leads], axis=0)
+        outcomes = np.array([pairs.outcome for pairs in leads])
+        beats, loses = ((outcomes == side).any(axis=0) & ~is_disputed for side in (1, -1))
         return Rivals(
-            alike=self._others(~beats & ~loses),
+            alike=self._others(np.count_nonzero(outcomes, axis=0) == 0),
             worse=self._others(beats & ~loses),
             better=self._others(loses & ~beats),
             mixed=self._others(beats & loses),
+            disputed=self._others(is_disputed),
         )
 
     def _others(self, chosen: Flags) -> list[str]:
         return list(compress(self.findings.learners[1:], chosen))
 
-    def _overall(self, n_rows: int) -> list[PairVerdicts]:
-        findings, n_learners = self.findings, len(self.findings.learners)
-        return [findings.overall(measure, n_rows, n_learners) for measure in findings.measures]
-
-    def p_value_against(self, learner: str) -> float:
-        """On the first measure."""
-        return float(self._overall(1)[0].p_values[0, self.findings.learners.index(learner)])
-
-    @property
-    def tells_of_holm(self) -> bool:
-        return self.findings.adds_holm and len(self.findings.learners) <= MOST_FOR_POST_HOC
-
     @property
     def differing_after_holm(self) -> list[str]:
-        by_measure = self._overall(len(self.findings.learners))
-        p_values = np.array([verdicts.holm[0, 1:] for verdicts in by_measure])
-        return self._others(np.fmin.reduce(p_values) < self.findings.plan.settings.alpha)
+        """From the first learner, whose pairs come first."""
+        least = np.fmin.reduce(self.findings.holm)
+        return self._others(least < self.findings.plan.settings.alpha)
+
+    @property
+    def passes_holm(self) -> bool:
+        """Whether any pair does."""
+        return bool((np.array(self.findings.holm) < self.findings.plan.settings.alpha).any())
 
     @property
     def datasets_left_out(self) -> set[str]:
@@ -169,7 +172,7 @@ class Facts:
 
     @property
     def has_failures(self) -> bool:
-        return any(cell.coverage.has_failure.any() for cell in self.findings.plan.counted)
+        return bool(self.findings.failures.any())
 
     @property
     def sizes(self) -> list[int]:

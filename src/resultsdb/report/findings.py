@@ -3,10 +3,11 @@
 Learners are the ranked ones, in the leaderboard's order, after any baseline.
 """
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from resultsdb.analysis.stability import Stability, stability
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
-from resultsdb.ranking.plan import Plan, enough_for
+from resultsdb.ranking.plan import Plan, enough_for, family_size
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
@@ -30,23 +31,11 @@ from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints
 
-MOST_FOR_POST_HOC = 200
+_MOST_FOR_POST_HOC = 200
+_MOST_TESTS_FOR_HOLM = 500_000
 T = TypeVar("T")
 Outcomes = NDArray[np.int8]
 """1 for a win, 0 for a tie and -1 for a loss."""
-
-
-class PairVerdicts(NamedTuple):
-    outcomes: Outcomes  # [learners, opponents]
-    p_values: Floats
-
-    @property
-    def holm(self) -> Floats:
-        """The p-values of all pairs, adjusted as one family."""
-        first, second = np.nonzero(np.triu(~np.isnan(self.p_values), 1))
-        adjusted = self.p_values.copy()
-        adjusted[first, second] = adjusted[second, first] = adjust(adjusted[first, second], "holm")
-        return adjusted
 
 
 @dataclass
@@ -55,7 +44,6 @@ class Findings:
 
     question: Question
     progress: Progress
-    scoring: Scoring = field(default_factory=Scoring)
     keep_outcomes: bool = True
     """Whether each pair's verdicts will be asked for, which take memory."""
     _analyses: dict[Hashable, Any] = field(default_factory=dict)
@@ -139,6 +127,15 @@ class Findings:
 
     def statistics(self, measure: Measure) -> matrices.StatisticMatrix:
         return matrices.statistic_matrix(self.ranking, measure)
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring.of(self.question.settings)
+
+    @property
+    def has_chosen_score(self) -> bool:
+        """Whether some score was asked for, other than each measure's usual one."""
+        return any((self.scoring.aggregate, self.scoring.normalize, self.scoring.weight_by))
 
     def scores(self, measure: Measure) -> MeasureScores:
         return self._once(scores_of, self.plan, measure=measure, how=self.scoring)
@@ -238,9 +235,9 @@ class Findings:
 
     def friedman(self, measure: Measure, uncorrected: bool = False) -> FriedmanAnalysis:
         """Holm's correction applies unless the ranking has another, or none was asked for."""
-        if len(self.learners) > MOST_FOR_POST_HOC:
+        if len(self.learners) > _MOST_FOR_POST_HOC:
             raise ResultsError(
-                f"A critical-difference diagram takes at most {MOST_FOR_POST_HOC} learners, and "
+                f"A critical-difference diagram takes at most {_MOST_FOR_POST_HOC} learners, and "
                 f"there are {len(self.learners):,}. Pass --learner or --tag to select some."
             )
         chosen = self.question.settings.correction
@@ -254,45 +251,52 @@ class Findings:
             self._analyses[key] = analyse(*given, **options)
         return cast(T, self._analyses[key])
 
-    def overall(self, measure: Measure, n_rows: int, n_columns: int) -> PairVerdicts:
-        """The one verdict, over all the datasets, of the first learners against each other."""
-        size = n_rows, n_columns
-        if self._overall_settings.correction != "none":  # which needs the whole family
-            size = len(self.rows), len(self.rows)
-        verdicts = self._once(self._overall, measure=measure, size=size)
-        shown = np.s_[:n_rows, :n_columns]
-        return PairVerdicts(verdicts.outcomes[shown], verdicts.p_values[shown])
+    def pairs(self, n_learners: int, n_leading: int | None = None) -> tuple[Ints, Ints]:
+        """The rows of the first learners, each with those after it, or of only the leading ones."""
+        n_leading = 1 if self.baseline else n_leading or n_learners
+        first, second = np.triu_indices(n_leading, 1, n_learners)
+        return self.rows[first], self.rows[second]
 
-    def _overall(self, measure: Measure, size: tuple[int, int]) -> PairVerdicts:
-        first, second = np.triu_indices(size[0] if self.baseline is None else 1, 1, size[1])
-        pairs = overall(self.plan, measure, self.rows[first], self.rows[second])
-        outcomes, p_values = np.zeros(size, np.int8), np.full(size, np.nan)
-        outcomes[first, second], p_values[first, second] = pairs.outcome, pairs.p_adjusted
-        if size[0] == size[1]:
-            outcomes, p_values = outcomes - outcomes.T, np.fmin(p_values, p_values.T)
-        return PairVerdicts(outcomes, p_values)
+    def overall(self, measure: Measure, n_learners: int) -> Differences:
+        """Over all the datasets, for the `pairs` of the first learners."""
+        return self._once(self._overall, measure=measure, n_learners=n_learners, n_leading=None)
+
+    def _overall(self, measure: Measure, n_learners: int, n_leading: int | None) -> Differences:
+        pairs = self.pairs(n_learners, n_leading)
+        return overall(self.plan, measure, *pairs, self.ranking.verdicts)
 
     @cached_property
-    def _leads(self) -> list[Differences]:
+    def leads(self) -> list[Differences]:
         """By each measure, the first learner against the others over all the datasets."""
-        first, others = self.rows[:1].repeat(len(self.rows) - 1), self.rows[1:]
-        return [overall(self.plan, measure, first, others) for measure in self.measures]
+        return [self._overall(measure, len(self.rows), 1) for measure in self.measures]
+
+    @property
+    def n_pairs(self) -> int:
+        return family_size(self.plan.settings, len(self.rows))
+
+    @property
+    def is_uncorrected(self) -> bool:
+        """Whether the overall verdicts on many pairs each stand alone."""
+        return self._overall_settings.correction == "none" and self.n_pairs > 1
+
+    @cached_property
+    def holm(self) -> list[Floats]:
+        """By each measure, the overall p-values of all pairs as one family, if worth giving."""
+        is_affordable = self.n_pairs * len(self.measures) <= _MOST_TESTS_FOR_HOLM
+        if not (self.is_uncorrected and self.can_test_overall and is_affordable):
+            return []
+        every = (self.overall(measure, len(self.rows)) for measure in self.measures)
+        return [adjust(pairs.p_value, "holm") for pairs in every]
 
     @cached_property
     def _overall_settings(self) -> Settings:
         """The ranking's correction holds only where its own verdicts are the overall ones."""
-        every = [leads.plan.settings for leads in self._leads]
+        every = [leads.plan.settings for leads in self.leads]
         return max(every, key=lambda settings: settings.correction != "none")
 
     @property
     def follows_cases(self) -> bool:
-        return any(leads.follows_cases.any() for leads in self._leads)
-
-    @property
-    def adds_holm(self) -> bool:
-        """Whether overall verdicts are worth giving with a correction too."""
-        is_uncorrected = self._overall_settings.correction == "none" and self.baseline is None
-        return is_uncorrected and len(self.learners) > 2 and self.can_test_overall
+        return any(leads.follows_cases.any() for leads in self.leads)
 
     @cached_property
     def can_test_overall(self) -> bool:
@@ -305,10 +309,8 @@ class Findings:
 
     @property
     def can_test_corrected(self) -> bool:
-        """The same after a correction for every pair: the ranking's, or else Holm's."""
+        """Whether a test across the datasets could be, after the ranking's correction or Holm's."""
         settings = self.question.settings
-        if len(self.datasets) == 1:
-            return self.can_test_overall
         if settings.correction == "none":
             settings = settings.changed({"correction": "holm"})
         return len(self.datasets) >= enough_for(settings, len(self.learners))
@@ -321,8 +323,11 @@ class Findings:
 
     @cached_property
     def overall_tests(self) -> str:
-        tests = dict.fromkeys(leads.tests_used for leads in self._leads)
-        return _with_level("; ".join(tests), self._overall_settings)
+        settings = self._overall_settings
+        by_cases = {pairs.tests_used for pairs in self.leads if pairs.follows_cases.any()}
+        others = [pairs.cell for pairs in self.leads if not pairs.follows_cases.any()]
+        tests = filter(None, [tests_used(others, settings), *by_cases])
+        return _with_level("; ".join(tests), settings)
 
 
 def _with_level(tests: str, settings: Settings) -> str:
@@ -364,7 +369,7 @@ def column_means(values: Floats) -> Floats:
 def number(value: float, digits: int = 3) -> str:
     """A score in a sentence or a label: `0.965`, `12.34`, `1,235`, `1.23e-07`."""
     size = abs(value)
-    if not np.isfinite(value) or size >= 1e7 or 0 < size < 1e-4:
+    if not math.isfinite(value) or size >= 1e7 or 0 < size < 1e-4:
         return f"{value:.{digits - 1}e}"
     return f"{value:z,.{decimals_for(size, digits)}f}"
 
@@ -380,7 +385,7 @@ def decimals_for(size: float, digits: int = 3) -> int:
     """Enough for so many digits, or for one more above 1."""
     if size > 1:
         digits += 1
-    return max(digits - int(np.ceil(np.log10(size or 1))), 0)
+    return max(digits - math.ceil(math.log10(size or 1)), 0)
 
 
 def p_value(p: float) -> str:

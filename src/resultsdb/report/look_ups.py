@@ -1,24 +1,25 @@
 """What a page's script looks up: each learner's scores, and the verdicts on each pair."""
 
-import json
 import math
 import zlib
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
 
+from resultsdb.analysis.two_learners.differences import Differences, differences
 from resultsdb.experiment.names import listed
-from resultsdb.report.findings import Findings, Outcomes, PairVerdicts, with_direction
+from resultsdb.report.findings import Findings, Outcomes, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
 from resultsdb.report.prose import Prose
 from resultsdb.report.score_table import FAILED, MISSING, Entry, ScoreMatrix, lay_out
-from resultsdb.tabular.grouping import Flags
+from resultsdb.tabular.grouping import Flags, Floats
 
 # What a page has room for. The browser holds two bits for each verdict.
 _MOST_VERDICTS, _MOST_SCORES, _MOST_BYTES = 160_000_000, 300_000, 6_000_000
-_CELLS_SAMPLED = 3
+_MOST_DIFFERENCES = 200_000  # on single datasets
+_CELLS_SAMPLED, _BYTES_AN_OVERALL_PAIR = 3, 8
 _SCORE_KEY = "Bold is the best on the dataset. SD is a standard deviation, and SE a standard error."
 _NO_ROOM = "ranks too low for this page to have room for its scores."
 _UNRANKED = "is unranked, since it has too few results."
@@ -41,7 +42,10 @@ class LookUps:
         self.limits = []
         if covered < len(findings.learners):
             self.limits.append(f"There is room to look up only the first {covered:,} learners.")
-        has_holm = findings.adds_holm and covered == len(findings.learners)
+        most_pairs = _MOST_DIFFERENCES / n_boards / len(findings.plan.counted)
+        n_leading = int((np.cumsum(range(covered)[::-1]) <= most_pairs).sum())
+        self._leading_pairs = findings.pairs(covered, max(n_leading, 1))
+        holm = findings.holm if covered == len(findings.learners) else []
         has_failures = any(matrix.has_failures.any() for matrix in scores)
         failure_key = f" {FAILED} has failed cases, which {findings.fate_of_failures}."
         absent = [
@@ -53,38 +57,57 @@ class LookUps:
             "learners": single_lines(findings.learners[:covered]),
             "absentLearners": absent,
             "datasets": single_lines(findings.datasets),
-            "measures": list(map(self._measure, scores)),
+            "measures": [self._measure(*parts) for parts in zip_longest(scores, holm)],
             "byDataset": findings.plan.across == "cases",
             "firstPair": [0, 1] if findings.baseline is None else [1, 0],
-            "adjusted": "Holm's p" if has_holm else "",
-            "overallKey": prose.overall_key(has_holm),
+            "hasHolm": bool(holm),
+            "nLeading": max(n_leading, 1),
+            "pairKeys": list(map(printable, prose.pair_keys(bool(holm)))),
             "summaries": [list(map(printable, prose.summary(i))) for i in range(covered)],
             "scoreKey": _SCORE_KEY + (failure_key if has_failures else ""),
         }
 
-    def _measure(self, scores: ScoreMatrix) -> dict[str, Any]:
+    def _measure(self, scores: ScoreMatrix, holm: Floats | None) -> dict[str, Any]:
         findings, covered, first = self._findings, self._covered, slice(self._covered)
-        overall = findings.overall(scores.measure, covered, covered)
-        has_verdict = ~np.isnan(overall.p_values) | (overall.outcomes != 0)
-        cells = [
-            _cell(findings.outcomes(judged)[first, first], findings.compared(judged)[first, first])
-            for judged in findings.ranking.verdicts
-            if judged.cell.measure == scores.measure
+        plan, measure = findings.plan, scores.measure
+        verdicts = [
+            judged for judged in findings.ranking.verdicts if judged.cell.measure == measure
         ]
+        outcomes = [
+            _cell(findings.outcomes(judged)[first, first], findings.compared(judged)[first, first])
+            for judged in verdicts
+        ]
+        if plan.across == "cases":
+            on_each = differences(plan, *self._leading_pairs, verdicts)
+        else:
+            cells = [plan.on_each_dataset.cells[index] for index in findings.cells_of(measure)]
+            on_each = differences(plan.on_each_dataset, *self._leading_pairs, cells)
+        overall = findings.overall(measure, covered)
+        holms = [] if holm is None else [_short_p(holm)]
         lines = lay_out(scores, covered, self._decimals).body
         return {
-            "name": printable(scores.measure.name),
-            "title": printable(with_direction(scores.measure)),
+            "name": printable(measure.name),
+            "title": printable(with_direction(measure)),
             "datasets": single_lines(scores.datasets),
             "scores": [list(map(_score_text, line.entries[first])) for line in lines],
             "spreads": np.where(scores.is_standard_error, "SE", "SD").tolist(),
             "ranks": (scores.ranks[:, first] - scores.ranks.min(axis=1, keepdims=True)).tolist(),
             "best": [printable(listed(compress(scores.learners, row))) for row in scores.is_best],
-            "values": [list(map(_short, row)) for row in scores.values[:, first].tolist()],
-            "cells": list(map(self._offset_of, cells)),
-            "overall": self._offset_of(_cell(overall.outcomes, has_verdict)),
-            "pValues": self._offset_of(_p_values(overall)),
-            "tie": "no clear difference" if findings.can_test_overall else "too few to tell",
+            "cells": list(map(self._offset_of, outcomes)),
+            "isRelative": overall.is_relative,
+            "overall": self._coded(np.array([*_figures(overall), *holms])),
+            "onEach": self._coded(np.hstack(list(map(_figures, on_each)))),
+        }
+
+    def _coded(self, figures: Floats) -> dict[str, Any]:
+        """[figures, pairs], as places in a list of the distinct numbers, which are few."""
+        numbers, places = np.unique(figures, return_inverse=True)
+        width = 2 if len(numbers) <= 2**16 else 4
+        return {
+            "numbers": [None if math.isnan(number) else number for number in numbers.tolist()],
+            "offset": self._offset_of(places.astype(f"<u{width}").tobytes()),
+            "width": width,
+            "nPairs": figures.shape[1],
         }
 
     def _offset_of(self, content: bytes) -> int:
@@ -97,7 +120,8 @@ def _n_covered(findings: Findings, n_boards: int) -> int:
     cells, n_learners = findings.ranking.verdicts, len(findings.learners)
     sampled = cells[:: math.ceil(len(cells) / _CELLS_SAMPLED)]
     sizes = [len(zlib.compress(_cell(findings.outcomes(c), findings.compared(c)))) for c in sampled]
-    bytes_a_pair = np.mean(sizes) * len(cells) / n_learners**2 + len(findings.measures)
+    bytes_a_pair = np.mean(sizes) * len(cells) / n_learners**2
+    bytes_a_pair += len(findings.measures) * _BYTES_AN_OVERALL_PAIR / 2
     n_pairs = min(_MOST_BYTES / bytes_a_pair, _MOST_VERDICTS / len(cells)) / n_boards
     most = min(math.isqrt(int(n_pairs)), _MOST_SCORES // len(findings.plan.counted))
     return min(max(most, 2), n_learners)
@@ -117,22 +141,22 @@ def _cell(outcomes: Outcomes, compared: Flags) -> bytes:
     return places.tobytes() + np.packbits(planes, axis=2, bitorder="little").tobytes()
 
 
-def _p_values(verdicts: PairVerdicts) -> bytes:
-    """In ten-thousandths, above the diagonal. Below it, they are adjusted by Holm's method."""
-    both = np.where(np.tri(len(verdicts.p_values), dtype=bool), verdicts.holm, verdicts.p_values)
-    coded = np.where(both < 1e-4, 0, np.rint(1e4 * np.nan_to_num(both, nan=2)))
-    return coded.astype("<u2").tobytes()
+def _figures(pairs: Differences) -> Floats:
+    """[figures, pairs], rounded as they are shown, in the order that page.js names them."""
+    has_verdict = pairs.is_tested | (pairs.outcome != 0)
+    interval = np.where(np.isfinite(pairs.interval), pairs.interval, np.nan)
+    with np.errstate(all="ignore"):
+        unit = 10 ** (np.floor(np.log10(np.abs(interval))) - 2)  # of the third digit
+        rounded = np.where(unit > 0, np.rint(interval / unit) * unit, interval)
+    outcome, p_value = np.where(has_verdict, pairs.outcome, np.nan), _short_p(pairs.p_adjusted)
+    return np.array([outcome, pairs.disagrees, pairs.has_too_few, *rounded, pairs.n, p_value])
+
+
+def _short_p(p_values: Floats) -> Floats:
+    return np.where(p_values < 1e-4, 0, p_values.round(4))
 
 
 def _score_text(entry: Entry) -> str | None:
     if entry.value == MISSING:
         return None
     return entry.text() + FAILED if FAILED in entry.marks else entry.text()
-
-
-def _short(value: float) -> float | str | None:
-    """JSON has no infinity, and JavaScript subtracts the text as it would the number."""
-    if math.isnan(value):
-        return None
-    rounded = float(f"{value:.8g}")
-    return rounded if math.isfinite(rounded) else json.dumps(rounded)

@@ -6,6 +6,7 @@ that starts with `%` is a Jinja statement. Indentation means nothing, and a line
 The words speak to a reader who has no database, so they name no command and no option.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -18,15 +19,7 @@ from resultsdb import __version__
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
 from resultsdb.report.facts import Facts
-from resultsdb.report.findings import (
-    Findings,
-    has_intervals,
-    number,
-    p_value,
-    spell_counts,
-    spell_estimate,
-)
-from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE
+from resultsdb.report.findings import Findings, p_value, spell_counts, spell_estimate
 
 
 class _RunningText(Extension):
@@ -62,12 +55,10 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["commas"] = "{:,}".format
 _TEMPLATES.globals.update(
     CORRECTION_NAMES=CORRECTION_NAMES,
-    FEWEST_TO_RESAMPLE=FEWEST_TO_RESAMPLE,
     counted=counted,
-    has_intervals=has_intervals,
+    isfinite=math.isfinite,
     listed=listed,
     map=map,
-    number=number,
     p_value=p_value,
     share=_share,
     span=_span,
@@ -92,7 +83,7 @@ class Prose:
 
     def conclusions(self) -> list[str]:
         macros = self._macros("findings.txt")
-        return _paragraphs(macros.lead(), macros.sureness(), macros.rivals(), macros.gaps())
+        return _paragraphs(*(getattr(macros, name)() for name in macros.paragraphs))
 
     def methods(self, figures: Sequence[str]) -> list[str]:
         macros = self._macros("methods.txt")
@@ -105,9 +96,9 @@ class Prose:
             keys.learners_rank(index), keys.learners_scores(index), keys.learners_gaps(index)
         )
 
-    def overall_key(self, has_holm: bool) -> str:
-        """How to read the verdict on two learners."""
-        return str(self._keys.overall_verdict(has_holm)).rstrip()
+    def pair_keys(self, has_holm: bool) -> list[str]:
+        """How to read the figures on two learners, overall and on each dataset."""
+        return _paragraphs(self._keys.overall_verdict(has_holm), self._keys.verdict_on_a_dataset())
 
     def key(self, fields: Sequence[str]) -> dict[str, str]:
         """What these columns of the leaderboard and the measures mean."""
@@ -116,10 +107,10 @@ class Prose:
         for measure in self._facts.findings.measures:
             measures.setdefault(self._keys.meaning(measure).rstrip(), []).append(measure.name)
         terms |= {", ".join(names): meaning for meaning, names in measures.items()}
-        if any(scores.title.startswith("win rate") for scores in self._facts.scores):
+        if self._keys.has_win_rates:
             terms["Win rate"] = self._keys.win_rate
         return terms
 
 
 def _paragraphs(*texts: str) -> list[str]:
-    return [text.rstrip() for text in texts if text]
+    return [text.strip() for text in texts if text.strip()]

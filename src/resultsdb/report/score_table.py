@@ -237,7 +237,7 @@ def _title(scores: ScoreMatrix, shown: slice) -> str:
 
 def _key(scores: ScoreMatrix, shown: slice) -> str:
     parts = [f"Wins, ties and losses count datasets, against {scores.learners[0]}"]
-    marks = f"{BETTER} is significantly better than it and {WORSE} worse"
+    marks = f"{BETTER} is a significant win against it and {WORSE} a loss"
     if scores.overall is None:
         parts[0] += f" ({scores.tests})."
         if scores.has_baseline:

@@ -103,6 +103,12 @@ class Differences:
         return np.asarray(has_winner & (is_against | self.tests["ranks_disagree"]))
 
     @property
+    def has_too_few(self) -> Flags:
+        """Where so few cases or datasets differ that the test could not have been significant."""
+        is_by_test = self.is_tested & ~self.follows_cases
+        return np.asarray((self._reasons == REASONS.index("too_few_cases")) & is_by_test)
+
+    @property
     def tests_used(self) -> str:
         if self.follows_cases.any():
             return "t-tests of the mean difference, which hold for these datasets only"
@@ -134,7 +140,7 @@ class Differences:
             claim = f"the test's ranks favour {by_ranks}, but {by_score} has the better score"
         elif self.outcome[pair]:
             claim = f"{a} is {'better' if self.outcome[pair] > 0 else 'worse'} than {b}"
-        elif self.reason(pair) == "too_few_cases":
+        elif self.has_too_few[pair]:
             claim = f"neither is significantly better, as too few {self._noun}s differ"
         else:
             claim = "neither is significantly better"
@@ -226,7 +232,7 @@ class Differences:
     @cached_property
     def _pooled(self) -> Uncertain:
         """The mean of the differences on each dataset, as uncertain as their cases leave it."""
-        plan, measure = replace(self.plan, across="cases"), self.cell.measure
+        plan, measure = self.plan.on_each_dataset, self.cell.measure
         if any(c.coverage.n_rows.max() < 2 for c in plan.counted if c.measure == measure):
             return _unknown(len(self.first))
         cells = [cell for cell in plan.cells if cell.measure == measure]
@@ -265,7 +271,7 @@ def overall(
     uncorrected = replace(plan.settings, correction="none")
     are_too_few = 1 < n_datasets < min(enough_for(uncorrected, 2), FEWEST_TO_RESAMPLE)
     if are_too_few or (n_datasets > 1 and plan.across == "cases"):
-        plan, ranked = replace(plan, across="datasets", settings=uncorrected), ()
+        plan, ranked = plan.over_datasets, ()
     judged = [verdicts for verdicts in ranked if verdicts.cell.measure == measure]
     cells = [cell for cell in plan.cells if cell.measure == measure]
     (pairs,) = differences(plan, first, second, judged or cells)

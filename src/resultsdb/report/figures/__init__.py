@@ -26,7 +26,7 @@ class FigureKind(NamedTuple):
     """Whether it reads the verdict of each pair, which takes memory to keep."""
 
 
-_SCORING = ("aggregate", "normalize", "resamples", "seed")
+SCORING = ("aggregate", "normalize", "resamples", "seed")
 FIGURES = {
     "ranking": FigureKind(
         "all learners in order, with their wins, ties and losses", "bars.ranking"
@@ -41,7 +41,7 @@ FIGURES = {
     "scores": FigureKind(
         "one measure's scores, with intervals",
         "estimates.scores",
-        ("top", *_SCORING),
+        ("top", *SCORING),
         shows_verdicts=False,
     ),
     "profile": FigureKind(
@@ -53,7 +53,7 @@ FIGURES = {
     "tradeoff": FigureKind(
         "one measure against a cost, with the Pareto front",
         "estimates.tradeoff",
-        ("cost", *_SCORING),
+        ("cost", *SCORING),
         shows_verdicts=False,
     ),
     "cd": FigureKind(

@@ -1,15 +1,15 @@
 """From a request to a figure, its file and what to say about it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from resultsdb.analysis.overall_scores import Scoring
 from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
-from resultsdb.report.figures import FIGURES, FigureRequest
+from resultsdb.report.figures import FIGURES, SCORING, FigureRequest
 from resultsdb.report.figures.sheet import Plot, add_footnote
 from resultsdb.report.figures.style import as_bytes, house_style, lacks_glyphs
 from resultsdb.report.findings import Findings
@@ -28,9 +28,9 @@ def plot(
     question: Question, progress: Progress, request: FigureRequest, format: str | None = None
 ) -> Drawn:
     kind = FIGURES[request.kind]
-    resamples = request.resamples or Scoring.resamples
-    scoring = Scoring(request.aggregate, request.normalize, resamples, request.seed)
-    findings = Findings(question, progress, scoring, keep_outcomes=kind.needs_pairs)
+    scoring = {name: getattr(request, name) for name in SCORING if getattr(request, name)}
+    question = replace(question, settings=question.settings.changed(scoring))
+    findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
     figure, caption, *_ = draw(findings, request, question.settings.selection_notes)
     said = Rows(text=figure.caption) if request.no_caption else Rows(notes=[caption])
     if kind.shows_verdicts:

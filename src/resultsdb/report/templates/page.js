@@ -84,11 +84,6 @@ function outcome(offset, a, b) {
   return bit(1, a, b) ? bit(0, b, a) - bit(0, a, b) : null;
 }
 
-function pValue(offset, row, column) {
-  const p = binary.getUint16(offset + 2 * (row * learners.length + column), true) / 10000;
-  return p > 1 ? "–" : p ? p.toFixed(4) : "< 0.0001";
-}
-
 function record(a, b) {
   const tally = { 1: 0, 0: 0, [-1]: 0, byAbsence: 0 };
   for (const measure of study.measures) {
@@ -124,43 +119,78 @@ function score(measure, row, learner) {
 
 const SIDES = ["first", "second"];
 
-function difference(measure, a, b) {
-  const gaps = measure.values.filter((row) => row[a] !== null && row[b] !== null).map((row) => row[a] - row[b]);
-  const mean = gaps.reduce((sum, gap) => sum + gap / gaps.length, 0);
-  if (!gaps.length || Number.isNaN(mean)) return "–";
-  const notation = mean && (Math.abs(mean) < 1e-6 || Math.abs(mean) > 1e9) ? "scientific" : "standard";
-  const style = { maximumSignificantDigits: 3, signDisplay: "exceptZero", notation };
-  const over = gaps.length < measure.values.length ? ` on ${counted(gaps.length, "dataset")}` : "";
-  return mean.toLocaleString("en", style).replace("-", "−") + over;
+const FIGURES = ["outcome", "disagrees", "hasTooFew", "difference", "low", "high", "n", "p", "holm"];
+
+// The figures of a against b in one of the `nParts` parts of a list, or null if it stops short.
+function figuresOf({ numbers, offset, width, nPairs }, a, b, part = 0, nParts = 1) {
+  const [first, second] = a < b ? [a, b] : [b, a];
+  const pair = first * learners.length - (first * (first + 1)) / 2 + second - first - 1;
+  if (pair >= nPairs / nParts) return null;
+  const read = (name) => {
+    const place = FIGURES.indexOf(name) * nPairs + (part * nPairs) / nParts + pair;
+    return numbers[binary[`getUint${8 * width}`](offset + width * place, true)];
+  };
+  // Only the pairs in order are stored.
+  const signed = (name, mirror = name) => (a < b ? read(name) : read(mirror) && -read(mirror));
+  return { read, outcome: signed("outcome"), difference: signed("difference"), low: signed("low", "high"), high: signed("high", "low") };
+}
+
+function amount(value, isRelative) {
+  if (value === null) return "–";
+  const notation = value && (Math.abs(value) < 1e-6 || Math.abs(value) > 1e9) ? "scientific" : "standard";
+  const style = { style: isRelative ? "percent" : "decimal", maximumSignificantDigits: 3, signDisplay: "exceptZero", notation };
+  return value.toLocaleString("en", style).replace("-", "−");
+}
+
+function pValue(p) {
+  if (p === null) return "–";
+  return p ? p.toFixed(4) : "< 0.0001";
+}
+
+const EVIDENCE = ["Difference", "95% interval", "n", "p"];
+
+function evidence({ read, difference, low, high }, isRelative = false) {
+  const interval = low === null ? "–" : `${amount(low, isRelative)} to ${amount(high, isRelative)}`;
+  const n = read("n");
+  return [amount(difference, isRelative), interval, n ? n.toLocaleString("en") : "–", pValue(n > 1 ? read("p") : null)];
+}
+
+function overallVerdict({ read, outcome }) {
+  if (read("disagrees")) return "ranks and scores disagree";
+  const why = read("n") ? "" : ", missing result";
+  return verdictMark(outcome, [`worse${why}`, read("hasTooFew") ? "too few differ to tell" : "no clear difference", `better${why}`]);
 }
 
 function eachDataset(a, b) {
+  const hasEvidence = figuresOf(study.measures[0].onEach, a, b, 0, study.measures[0].datasets.length) !== null;
   const rows = study.measures.flatMap((measure) =>
     measure.datasets.map((dataset, row) => {
-      const scores = [a, b].map((learner) => measure.scores[row][learner]);
-      const why = scores.includes(null) ? ", missing result" : "";
+      const figures = figuresOf(measure.onEach, a, b, row, measure.datasets.length);
+      let why = figures?.read("disagrees") ? ", ranks and scores disagree" : "";
+      if ([a, b].some((learner) => measure.scores[row][learner] === null)) why = ", missing result";
       const words = ["loss", "tie", "win"].map((word) => word + why);
       const verdict = study.byDataset ? [verdictMark(outcome(measure.cells[row], a, b), words)] : [];
-      return [dataset, measure.name, ...verdict, score(measure, row, a), score(measure, row, b)];
+      return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : []), score(measure, row, a), score(measure, row, b)];
     }));
-  const headings = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : []), learners[a], learners[b]];
-  return [table("Each dataset", headings, rows, headings.length - 2), element("p.note", study.scoreKey)];
+  const words = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : [])];
+  const limit = `There is room for the difference on each dataset only in pairs with one of the first ${counted(study.nLeading, "learner")}.`;
+  return [
+    table("Each dataset", [...words, ...(hasEvidence ? EVIDENCE : []), learners[a], learners[b]], rows, words.length),
+    element("p.note", hasEvidence ? study.pairKeys[1] : limit, " ", study.scoreKey),
+  ];
 }
 
 function comparison(a, b) {
-  const [low, high] = [Math.min(a, b), Math.max(a, b)];
-  const rows = study.measures.map((measure) => [
-    measure.title,
-    verdictMark(outcome(measure.overall, a, b), ["worse", measure.tie, "better"]),
-    difference(measure, a, b),
-    pValue(measure.pValues, low, high),
-    ...(study.adjusted ? [pValue(measure.pValues, high, low)] : []),
-  ]);
-  const headings = ["Measure", "Overall", "Difference", "p", ...(study.adjusted ? [study.adjusted] : [])];
+  if (!figuresOf(study.measures[0].overall, a, b)) return [element("p", "Each learner is compared only with the baseline.")];
+  const rows = study.measures.map((measure) => {
+    const figures = figuresOf(measure.overall, a, b);
+    const holm = study.hasHolm ? [pValue(figures.read("holm"))] : [];
+    return [measure.title, overallVerdict(figures), ...evidence(figures, measure.isRelative), ...holm];
+  });
   return [
-    table("Overall verdicts", headings, rows, 2),
-    element("p.note", study.overallKey),
-    folding(["Scores on each dataset"], () => eachDataset(a, b)),
+    table("Overall verdicts", ["Measure", "Overall", ...EVIDENCE, ...(study.hasHolm ? ["Holm's p"] : [])], rows, 2),
+    element("p.note", study.pairKeys[0]),
+    folding(["On each dataset"], () => eachDataset(a, b)),
   ];
 }
 
