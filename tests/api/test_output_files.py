@@ -5,10 +5,13 @@ import os
 import signal
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import duckdb
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
 import resultsdb
 from resultsdb import ResultsError
@@ -54,6 +57,43 @@ def test_only_force_replaces_a_users_file_and_then_it_is_ours(study, tmp_path, s
     assert path.read_bytes() != theirs
     output_files.check_output(path, force=False)
     assert list(tmp_path.iterdir()) == [path]
+
+
+def edit(path):
+    """In the middle, and as the format's own tools would, where that keeps our mark."""
+    content = path.read_bytes()
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(gzip.decompress(content).replace(b"L1", b"L9")))
+    elif path.suffix == ".parquet":
+        table = duckdb.connect().execute(f"create table t as from '{path}' limit 5")
+        table.execute(f"copy t to '{path}'")
+    else:
+        middle = len(content) // 2
+        path.write_bytes(content[:middle] + bytes([content[middle] ^ 1]) + content[middle + 1 :])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "csv.gz", "parquet", "png", "svg", "pdf", "tex"])
+def test_our_file_is_replaced_only_while_it_is_unedited(study, tmp_path, suffix):
+    path = tmp_path / f"ours.{suffix}"
+    for change in edit, lambda path: path.write_bytes(path.read_bytes() + b"\n% mine\n"):
+        if suffix == "tex":
+            output_files.write_files({path: b"Our methods. " * 50 + b"\n"}, force=True)
+        else:
+            write(study, path, force=True)
+        output_files.check_output(path, force=False)
+        change(path)
+        with pytest.raises(ResultsError, match="was edited"):
+            output_files.check_output(path, force=False)
+
+
+def test_other_programs_read_a_file_despite_its_checksum(study, tmp_path):
+    for name in "a.csv", "a.csv.gz", "a.parquet", "a.png", "a.svg":
+        write(study, tmp_path / name)
+    tables = [pd.read_csv(tmp_path / "a.csv"), pd.read_csv(tmp_path / "a.csv.gz")]
+    tables += [duckdb.sql(f"from '{tmp_path / name}'").df() for name in ("a.csv.gz", "a.parquet")]
+    assert [(t.resultsdb_record == "score").sum() for t in tables] == [len(steady())] * 4
+    Image.open(tmp_path / "a.png").verify()
+    assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
 
 
 def test_a_file_whose_mark_was_deleted_is_not_ours(study, tmp_path):

@@ -53,7 +53,8 @@ def test_its_own_files_are_replaced_but_never_the_users(cli, one_score_each, tmp
     cli(*command)
     cli(*command, "--alpha", "0.1")
     assert "level of 0.1." in (tmp_path / "paper/methods.tex").read_text()
-    (tmp_path / "paper/methods.tex").write_text("My own words.")
+    methods = tmp_path / "paper/methods.tex"
+    methods.write_text(methods.read_text().replace("level of 0.1.", "level of 0.1, as is usual."))
     before = {file: file.read_bytes() for file in (tmp_path / "paper").iterdir()}
     assert "was not written by resultsdb" in cli(*command, exit_code=1).stderr
     assert {file: file.read_bytes() for file in (tmp_path / "paper").iterdir()} == before

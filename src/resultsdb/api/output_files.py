@@ -1,28 +1,23 @@
-"""Writing what a verb made: each file whole or not at all, and never over somebody else's."""
+"""Writing what a verb made: each file whole or not at all, and never over a user's work."""
 
 import gzip
+import io
 import os
-import re
 import shutil
 import uuid
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.export_format import CHECKSUM
 
 _DUCKDB_MARK = slice(8, 12), b"DUCK"
-_LAST_LINE = b"<!-- Written by resultsdb, which replaces this file while this line ends it. -->\n"
-_MARKUP = (".html", ".htm", ".svg")
-# What the start of each other kind of file matches, if resultsdb wrote it.
-_STARTS = {
-    ".csv": rb"resultsdb_record,",
-    ".gz": rb"resultsdb_record,",
-    ".png": rb".*tEXtSoftware\0resultsdb",
-    ".tex": rb"% Written by resultsdb",
-}
-_BYTES_TO_LOOK_AT = 200
+_SEAL = b"Written by resultsdb, which replaces this file only while it is unedited. Checksum %08x"
+_TAIL_BYTES = 64
+_CHUNK_BYTES = 1 << 20
 
 
 def check_output(path: Path, force: bool) -> None:
@@ -35,23 +30,24 @@ def check_output(path: Path, force: bool) -> None:
         if not path.is_file() or not path.stat().st_size:
             return
         place, mark = _DUCKDB_MARK
-        if _read(path, 0)[place] == mark:
-            raise ResultsError(f"{path} is a database, and was left as it is. Name another file.")
-        if not (force or _is_ours(path)):
-            raise ResultsError(
-                f"{path} was not written by resultsdb, so nothing was replaced. "
-                "Name another file, or pass --force to replace it."
-            )
+        with path.open("rb") as file:
+            if file.read(place.stop)[place] == mark:
+                raise ResultsError(
+                    f"{path} is a database, and was left as it is. Name another file."
+                )
+            if not (force or _is_as_written(file, path.suffix.lower())):
+                raise ResultsError(
+                    f"{path} was edited, or was not written by resultsdb, so nothing was replaced. "
+                    "Move it or name another, or pass --force to replace it."
+                )
 
 
 def write_files(contents: Mapping[Path, bytes], force: bool) -> dict[Path, int]:
     """No file is replaced until all have been written. Returns their sizes."""
-    sizes = {}
     with ExitStack() as drafts:
         for path, content in contents.items():
-            mark = b"\n" + _LAST_LINE if path.suffix.lower() in _MARKUP else b""
-            sizes[path] = drafts.enter_context(replacing(path, force)).write_bytes(content + mark)
-    return sizes
+            drafts.enter_context(replacing(path, force)).write_bytes(content)
+    return {path: path.stat().st_size for path in contents}
 
 
 @contextmanager
@@ -71,6 +67,7 @@ def replacing(path: Path, force: bool) -> Iterator[Path]:
             draft = Path(f"/proc/self/fd/{descriptor}")
         yield draft
         with draft.open("rb+") as data:
+            _add_seal(data, path.suffix.lower())
             os.fsync(data.fileno())
         if descriptor is not None:
             os.link(draft, partial, src_dir_fd=descriptor)  # without one, Python links the link
@@ -89,29 +86,70 @@ def _nameless_file(folder: Path) -> int | None:
         return None
 
 
-def _is_ours(path: Path) -> bool:
-    """By a mark in its proper place, since a user's page or paper may embed one of our figures."""
-    suffix, size = path.suffix.lower(), path.stat().st_size
-    if suffix in _MARKUP:
-        return _read(path, size - _BYTES_TO_LOOK_AT).rstrip().endswith(_LAST_LINE.rstrip())
-    if suffix == ".pdf":
-        content = path.read_bytes()
-        info = re.search(rb"/Info (\d+) 0 R", content[-_BYTES_TO_LOOK_AT:])
-        return bool(info and b"\n%b 0 obj\n<< /Creator (resultsdb)" % info[1] in content)
-    if suffix == ".parquet":  # its last part starts with the columns, and ends with its own length
-        length = int.from_bytes(_read(path, size - 8)[:4], "little")
-        return b"resultsdb_record" in _read(path, size - 8 - length)
-    try:
-        with gzip.open(path) if suffix == ".gz" else path.open("rb") as file:
-            return bool(re.match(_STARTS[suffix], file.read(_BYTES_TO_LOOK_AT), re.DOTALL))
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+def _add_seal(file: BinaryIO, suffix: str) -> None:
+    """A checksum of all the rest, as near to the end as the format allows."""
+    end = _end_of_seal(file, suffix)
+    seal = _seal(file, suffix, _checksum(file, end, end))
+    file.seek(end)
+    ending = file.read()
+    file.seek(end)
+    file.write(seal + ending)
+    file.flush()
+
+
+def _is_as_written(file: BinaryIO, suffix: str) -> bool:
+    end = _end_of_seal(file, suffix)
+    start = end - len(_seal(file, suffix, 0))
+    if start < 0:
         return False
+    seal = _seal(file, suffix, _checksum(file, start, end))
+    file.seek(start)
+    return file.read(len(seal)) == seal
 
 
-def _read(path: Path, start: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(max(start, 0))
-        return file.read(_BYTES_TO_LOOK_AT)
+def _end_of_seal(file: BinaryIO, suffix: str) -> int:
+    """Some formats have a part that must stay last."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - _TAIL_BYTES, 0))
+    tail = file.read()
+    match suffix:
+        case ".png":
+            return size - 12  # the chunk IEND
+        case ".pdf":
+            return size - len(tail) + tail.rfind(b"startxref")
+        case ".parquet":  # the footer, which ends with its own length and PAR1
+            return size - 8 - int.from_bytes(tail[-8:-4], "little")
+    return size
+
+
+def _seal(file: BinaryIO, suffix: str, checksum: int) -> bytes:
+    """In a form that the format's readers pass over."""
+    text = _SEAL % checksum
+    match suffix:
+        case ".csv":
+            file.seek(0)
+            commas = "," * file.readline().count(b",")
+            return f"{CHECKSUM}{commas}{checksum:08x}\n".encode()
+        case ".gz":  # the name of a further member, which is empty
+            member = io.BytesIO()
+            gzip.GzipFile(text.decode(), "wb", fileobj=member, mtime=0).close()
+            return member.getvalue()
+        case ".png":
+            chunk = b"tEXtComment\0" + text
+            return (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+        case ".html" | ".htm" | ".svg":
+            return b"\n<!-- %b -->\n" % text
+    return b"%% %b\n" % text
+
+
+def _checksum(file: BinaryIO, start: int, end: int) -> int:
+    """Of what is not between the two."""
+    file.seek(0)
+    checksum = 0
+    while file.tell() < start:
+        checksum = zlib.crc32(file.read(min(_CHUNK_BYTES, start - file.tell())), checksum)
+    file.seek(end)
+    return zlib.crc32(file.read(), checksum)
 
 
 @contextmanager

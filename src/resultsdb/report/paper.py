@@ -13,7 +13,6 @@ from resultsdb.report.formats.markup import as_latex
 from resultsdb.report.score_text import latex_caption, pages, tabular
 
 MAIN_FILE = "report.tex"
-FIRST_LINE = "% Written by resultsdb, which replaces this file as long as this line is here."
 
 _ROWS_A_PAGE = 50
 _OMEGA = 0x3C9
@@ -39,7 +38,7 @@ def as_files(title: str, boards: dict[str, Document]) -> dict[str, bytes]:
     whole_text = "".join(line for lines in parts.values() for line in lines)
     parts["preamble"] = [_template("preamble.tex"), *_other_scripts(whole_text)]
     for name, lines in parts.items():
-        contents[f"{name}.tex"] = "\n".join([FIRST_LINE, *lines, ""]).encode()
+        contents[f"{name}.tex"] = "\n".join([*lines, ""]).encode()
     return contents
 
 

@@ -10,7 +10,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Design
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_case_label, listed, name_key
-from resultsdb.ingest.export_format import COLUMNS, PROPERTIES, RECORD
+from resultsdb.ingest.export_format import CHECKSUM, COLUMNS, PROPERTIES, RECORD
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.labels import Rows
 from resultsdb.ingest.limits import name_problem
@@ -47,7 +47,7 @@ def read_export(plan: Plan) -> Tidy:
         plan = plan.noting(f"an export names everything itself, so it ignores {listed(flags)}")
     record = table.names(_column(table, RECORD), "kind of record")
     tidy = Tidy(plan, is_export=True)
-    for kind in names_of(record):
+    for kind in filter(CHECKSUM.__ne__, names_of(record)):
         rows = np.flatnonzero(where(record, kind.__eq__))
         if kind not in COLUMNS:
             raise _fault(table, rows[0], RECORD, f"one of {', '.join(COLUMNS)}")
