@@ -15,7 +15,7 @@ _SECRET_NAME = re.compile(
     r"secret(?!ary|ion)|pass_?(word|wd|phrase|code)|credential|(api|access|private)_?key"
     r"|(^|_)(o?auth|authori[sz]ation|bearer|creds?)(_|$)"
     r"|((token|(?<!mon)(?<!tur)key|pwd|cookies?|signature)"
-    r"|(^|_)(pass|pw|pat|pin|sig|jwt|login|headers|session_?id))(_?\d+)?$"
+    r"|(^|_)(pass|pw|pat|pin|sig|jwt|login|headers?|session_?id))(_?\d+)?$"
 )
 _HARMLESS_NAME = re.compile(
     r"(^|_)(bos|eos|pad|unk|sep|cls|mask|stop|start|end|first|next|per|max|min)_token$"
@@ -27,7 +27,7 @@ _ID_WORD = (
     r"|fingerprint|describe|file)"
 )
 _ID_NAME = re.compile(rf"(^|_){_ID_WORD}$")
-_AFTER_ID_NAME = re.compile(rf"(?<![a-z]){_ID_WORD}\W{{1,6}}$", re.I)
+_AFTER_ID_NAME = re.compile(rf"(?<![a-z]){_ID_WORD}\W{{1,6}}[\w/.-]*$", re.I)
 
 _QUOTED = r"""(?P<quote>\\*["'])(?P<quoted>(?:\\.|[^\\])*?)(?P=quote)"""
 _GROUP = ""
@@ -118,7 +118,7 @@ def _mask_place(place: re.Match[str]) -> str:
 def _mask_unreadable(word: re.Match[str]) -> str:
     if not _NO_WORD.search(word[0]) and all(map(_is_readable, _LONG_RUN.findall(word[0]))):
         return word[0]
-    is_id = _AFTER_ID_NAME.search(word.string, max(word.start() - 40, 0), word.start())
+    is_id = _AFTER_ID_NAME.search(word.string, max(word.start() - 200, 0), word.start())
     return word[0] if is_id else _mask(word[0])
 
 

@@ -146,7 +146,9 @@ class _Search:
         names_learners = any(option in _NAMING for option, _ in added)
         is_poor = len(learners) == 1 or all(map(_NUMBERS.fullmatch, learners))
         gives = _gives(batch, axes, attempt.options)
-        return _Offer(attempt, gives, fill, is_poor and names_learners) if fill else None
+        if not (fill or attempt.options.unlike_tasks):  # there, keeping learners apart is the point
+            return None
+        return _Offer(attempt, gives, fill, is_poor and names_learners)
 
     def _consider(self, doubt: Doubt, before: _Attempt) -> None:
         for place, remedy in enumerate(_remedies(doubt, before.options, self.call.paths)):

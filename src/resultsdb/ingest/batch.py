@@ -1,5 +1,6 @@
 """What one call read, as arrays: the meeting point of reading and loading."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,11 +8,8 @@ from numpy.typing import NDArray
 
 from resultsdb.experiment.design import Design, Part
 from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.ingest.definitions import Definition
 from resultsdb.ingest.variants import ModelRun
-
-DOCUMENTS_TAG = "documents_"
-"""Starts the key of a dataset's tag that holds a digest of its documents, and ends in one of their
-ids. Runs that have the same ids but other documents do not pair."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +40,8 @@ class Source:
     """Whether it is a harness's, where a score with no case is the total of those with one."""
     runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
     """By learner and dataset, those whose learner a harness's log named."""
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    """By dataset name."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import CasesAre
 from resultsdb.experiment.names import name_key
-from resultsdb.options.declarations import DecimalMark, FileOptions, Layout, Task
+from resultsdb.options.declarations import DecimalMark, FileOptions, Layout, Task, UnlikeTasks
 from resultsdb.options.parameters import OptionValues, declared
 
 
@@ -42,6 +42,7 @@ class ReadOptions(OptionValues):
     layout: Layout | None = None
     sheet: tuple[str, ...] = ()
     decimal: DecimalMark | None = None
+    unlike_tasks: UnlikeTasks | None = None
     trust_scales: bool = False
     test_train_ratio: float | None = None
     measure: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import tools
 from resultsdb.ingest.advice import Refused, advised
 from resultsdb.ingest.batch import Batch, Source
+from resultsdb.ingest.definitions import Defined, agreed
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.infer import explain, keys, steps
 from resultsdb.ingest.infer.plan import Plan
@@ -95,6 +96,7 @@ class _Reader:
         for pattern in options.ignore_column:
             if not any(keys.ignored(tidy.plan.table, [pattern]) for tidy in call.tables):
                 raise ResultsError(f"--ignore-column {pattern!r} matches no column.")
+        agreed(Defined(s.name, *item) for s in call.sources for item in s.definitions.items())
         batch, results = gathered(call)
         are_exports = call.are_exports
         if "score" not in results:  # then no doubt is left, and the cells make room for the batch
@@ -135,7 +137,8 @@ class _Reader:
             its_plan = plan if file is files[0] else file.plan
             notes = (*roles, *explain.notes(its_plan), *file.source.notes)
             lines = explain.lines(plan.having(names=its_plan.names)) if self.in_full else ()
-            sources.append(replace(file.source, layout=plan.layout, notes=notes, plan=lines))
+            source = replace(file.source, layout=plan.layout, notes=notes, plan=lines)
+            sources.append(replace(source, definitions=file.plan.definitions))
         return sources
 
 

@@ -8,6 +8,9 @@ from resultsdb.experiment.names import name_key
 
 # These make another model of the same name, whatever else was run.
 _ALWAYS_NAMED = ("revision", "peft", "delta", "subfolder", "gguf_file")
+# These differ from task to task, or follow from other settings. So they name only runs on one task
+# that nothing else tells apart, and a run that does not state one agrees with any.
+_DETAILS = frozenset(["plan", "scorers", "task_config", "model_sha"])
 
 
 class ModelRun(NamedTuple):
@@ -26,13 +29,24 @@ def learner_names(
     """
     first: dict[tuple[str, Hashable], Mapping[str, str]] = {}
     telling: dict[str, set[str]] = defaultdict(lambda: set(_ALWAYS_NAMED))
-    for run in [*(run for _, run in stored), *runs]:
+    all_runs = [*(run for _, run in stored), *runs]
+    for run in all_runs:
         other = first.setdefault((run.model, run.task), run.settings)
         telling[run.model].update(key for key, _ in other.items() ^ run.settings.items())
 
+    def in_outline(run: ModelRun) -> tuple[Hashable, ...]:
+        return run.model, run.task, *sorted(_without_details(run.settings))
+
+    details: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for run in all_runs:
+        for key in _DETAILS & run.settings.keys():
+            details[in_outline(run)][key].add(run.settings[key])
+
     def spelled(run: ModelRun, unset: Sequence[str] = ()) -> str:
-        keys = sorted(telling[run.model] & {*run.settings, *unset})
-        said = ", ".join(f"{key}={run.settings.get(key, 'default')}" for key in keys)
+        differing = {key for key, values in details[in_outline(run)].items() if len(values) > 1}
+        keys = (telling[run.model] - _DETAILS) & {*run.settings, *unset}
+        keys |= differing & run.settings.keys()
+        said = ", ".join(f"{key}={run.settings.get(key, 'default')}" for key in sorted(keys))
         return f"{run.model} ({said})" if said else run.model
 
     on_task = {(spelled(run), run.task): name for name, run in stored}
@@ -48,5 +62,9 @@ def learner_names(
 
 def variant_tags(learner: str, runs: Sequence[ModelRun]) -> dict[str, str]:
     """The settings that all of a learner's runs share, and its model if that is not its name."""
-    shared = dict(sorted(set.intersection(*(set(run.settings.items()) for run in runs))))
+    shared = dict(sorted(set.intersection(*(_without_details(run.settings) for run in runs))))
     return shared if learner == runs[0].model else shared | {"model": runs[0].model}
+
+
+def _without_details(settings: Mapping[str, str]) -> set[tuple[str, str]]:
+    return {(key, value) for key, value in settings.items() if key not in _DETAILS}

@@ -150,7 +150,6 @@ _HEADINGS = re.compile(
     r"(prior|previous) work)\b|^\W*(ours|proposed)\W*$|:$",
     re.I,
 )
-SECRET = re.compile(r"(^|[_.])(api_?key|key|token|secret|password|auth|headers?|url)($|[_.])", re.I)
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
     r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"

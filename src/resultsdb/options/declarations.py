@@ -28,6 +28,7 @@ BoxesBy = Literal["learner", "dataset"]
 PostHocTest = Literal["signed-rank", "nemenyi"]
 Task = Literal["regression", "classification"]
 Layout = Literal["measures", "learners", "datasets", "cases"]
+UnlikeTasks = Literal["separate", "pair"]
 DecimalMark = Literal["point", "comma"]
 ReportFormat = Literal["html", "latex"]
 
@@ -39,7 +40,7 @@ class StudyOption(TypedDict, total=False):
 
 
 class OutputOptions(TypedDict, total=False):
-    force: Annotated[bool, Option("Replace a file even if resultsdb did not write it.")]
+    force: Annotated[bool, Option("Replace a file even if it was edited, or is not resultsdb's.")]
 
 
 # Selecting results, and ranking them
@@ -226,6 +227,9 @@ class ReadingOptions(CaseOptions, total=False):
         _reading("A sheet, or a document's table, by its name, a glob or its number.", "NAME"),
     ]
     decimal: Annotated[DecimalMark | None, _reading("The decimal mark, where 1,234 is unclear.")]
+    unlike_tasks: Annotated[
+        UnlikeTasks | None, _reading("Where logs define one task in two ways, as by its version.")
+    ]
     trust_scales: TrustScales
 
 

@@ -1,7 +1,10 @@
 """No way in lets a credential through to any place that shows text."""
 
+import json
+
 import pandas as pd
 import pytest
+from ingest.log_helpers import LOGS, one
 
 from resultsdb import ResultsError
 from support.credentials import FORMS, NAMES, SECRET
@@ -16,7 +19,7 @@ def everything_shown(db, folder):
     frames = [db.sql(f"select * from {view}") for view in db.sql(views).table_name]
     frames += [db.list("missing"), db.list("learners")]
     db.export(folder / "all.csv")
-    db.report(folder / "report.html")
+    db.report(folder / "report.html", missing="skip")
     files = [(folder / name).read_text() for name in ("all.csv", "report.html")]
     return "\n".join([*(frame.to_csv() for frame in frames), *files])
 
@@ -36,6 +39,36 @@ def test_no_way_in_stores_a_credential(file_db, tmp_path):
     assert "RuntimeError: host=db password=masked-" in shown
     configs = query(file_db, "select distinct value from run_info where key = 'params'")
     assert len(configs) == len(TEXTS)
+
+
+def search(secret):
+    settings = {key: text.replace(SECRET, secret) for key, text in SETTINGS.items()}
+    scores = {f"split{fold}_test_accuracy": 0.5 + fold / 100 for fold in range(3)}
+    return {f"param_{key}": text for key, text in settings.items()} | scores
+
+
+def write_logs(secret, folder):
+    settings = {key: text.replace(SECRET, secret) for key, text in SETTINGS.items()}
+    results = json.loads(one(LOGS, "lm_eval/toy__large/results_*").read_text())
+    results["config"]["model_args"] = settings | {"model": f"https://{SECRET}@host/m"}
+    (folder / f"results_{secret}.json").write_text(json.dumps(results))
+    log = json.loads(one(LOGS, "inspect/json/*").read_text())
+    log["eval"] |= {"model_args": settings, "task_args": settings}
+    (folder / f"inspect_{secret}.json").write_text(json.dumps(log))
+
+
+def test_no_setting_brings_a_credential_into_a_name(file_db, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for secret in SECRET, "hunter3":
+        write_logs(secret, logs)
+    candidates = pd.DataFrame(map(search, (SECRET, "hunter3"))).filter(regex="split|key|ing[6-9]")
+    by_params = candidates.filter(like="split").assign(params=TEXTS[:2])
+    said = [file_db.ingest(logs), file_db.ingest(logs)]
+    said += [file_db.ingest(table, as_dataset="d") for table in (candidates, by_params)]
+    named = pd.DataFrame({"config": TEXTS[2:4], "passwd": SECRET, "dataset": "e", "accuracy": 0.5})
+    said.append(file_db.ingest(named, learner_column=["config", "passwd"]))
+    assert len(file_db.list("learners")) == 10
+    assert "hunter" not in everything_shown(file_db, tmp_path) + str([r.attrs for r in said])
 
 
 def test_a_masked_tag_is_the_same_only_for_the_same_value(file_db):

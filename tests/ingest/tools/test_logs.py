@@ -3,65 +3,36 @@
 import gzip
 import io
 import json
-import re
 import shutil
 import sys
 import tracemalloc
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
 import pytest
-from ingest.helpers import FIXTURES, batch_of, scores_of
+from ingest.helpers import batch_of, scores_of
+from ingest.log_helpers import (
+    LARGE,
+    LOGS,
+    SMALL,
+    cases_of,
+    copy_of,
+    edit,
+    edit_lines,
+    learners_of,
+    means_of,
+    notes_of,
+    one,
+    rerun,
+)
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.tools import json_stream
+from resultsdb.ingest.tools import log_files
 
 if sys.version_info >= (3, 14):
     import zipfile
 else:
     from backports.zstd import zipfile
-
-LOGS = FIXTURES / "logs"
-LARGE, SMALL = "toy/large", "toy/small"
-
-
-def means_of(*inputs, **options):
-    values = defaultdict(list)
-    for (learner, dataset, _, measure), value in scores_of(*inputs, **options).items():
-        values[learner, dataset, measure].append(value)
-    return {key: None if None in own else fmean(own) for key, own in values.items()}
-
-
-def cases_of(scores, *key):
-    return [
-        case for (learner, dataset, case, measure) in scores if (learner, dataset, measure) == key
-    ]
-
-
-def notes_of(*inputs):
-    return "\n".join(note for source in batch_of(*inputs).sources for note in source.notes)
-
-
-def copy_of(tool, tmp_path):
-    return shutil.copytree(LOGS / tool, tmp_path / tool)
-
-
-def edit(path, change):
-    document = json.loads(path.read_text())
-    change(document)
-    path.write_text(json.dumps(document))
-
-
-def edit_lines(path, change):
-    records = map(change, map(json.loads, path.read_text().splitlines()))
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
-
-
-def one(folder, pattern):
-    (path,) = folder.glob(pattern)
-    return path
-
 
 # lm-evaluation-harness
 
@@ -80,15 +51,6 @@ def reported(*tasks):
                 if "," in key and "_stderr" not in key:
                     found[results["model_name"], task, key.removesuffix(",none")] = value
     return found
-
-
-def rerun(harness, change):
-    """Another run of the small model, a day later."""
-    later = shutil.copytree(harness / "toy__small", harness / "later")
-    for path in later.iterdir():
-        path.rename(path.with_name(re.sub(r"_\d{4}-", "_9999-", path.name)))
-    edit(one(later, "results_*"), change)
-    return later
 
 
 def test_means_of_samples_equal_the_harnesss_figures():
@@ -113,7 +75,9 @@ def test_a_group_is_one_dataset_and_each_filter_a_measure():
 
 def test_a_group_that_weighs_its_subtasks_is_said_to_differ():
     assert means_of(LOGS / "lm_eval")[LARGE, "quiz", "acc"] == 6 / 8
-    assert "every document of quiz counts alike" in notes_of(LOGS / "lm_eval")
+    assert "acc 0.75 on quiz, where its log states 0.8333: it combines its subtasks" in notes_of(
+        LOGS / "lm_eval"
+    )
 
 
 def test_older_results_show_their_groups_by_indenting(write):
@@ -152,7 +116,7 @@ def test_documents_with_other_hashes_are_refused(harness):
 def test_documents_are_checked_against_those_of_an_earlier_call(harness, file_db):
     file_db.ingest(harness / "toy__large")
     edit_lines(one(harness, "toy__small/samples_echo*"), lambda line: line | {"doc_hash": "0" * 64})
-    with pytest.raises(ResultsError, match="on echo are unpaired with the stored ones"):
+    with pytest.raises(ResultsError, match=r"stored ones of toy/large are unpaired.*by echo: diff"):
         file_db.ingest(harness / "toy__small")
     file_db.ingest(LOGS / "lm_eval/toy__small")
 
@@ -184,11 +148,6 @@ def test_only_the_settings_that_tell_runs_apart_are_in_the_name(harness):
     assert set(batch.scores.learner.names) == names
     tags = {"backend": "toy", "num_fewshot": "5", "model": SMALL}
     assert batch.tags[f"{SMALL} (num_fewshot=5)"] == tags
-
-
-def learners_of(db):
-    counts = db.sql("select learner, count(distinct dataset) from results group by learner")
-    return dict(counts.to_numpy().tolist())
 
 
 def shots(count):
@@ -376,11 +335,20 @@ def test_epochs_are_repeats_and_an_error_has_failed():
     assert (len(scores), set(scores.values())) == (16, {0, 0.5, 1, None})
 
 
-def test_a_mean_that_is_not_inspects_is_explained_beside_its_figure():
-    (note,) = [line for line in notes_of(LOGS / "inspect/eval").splitlines() if "Inspect's" in line]
-    assert "mockllm/small on sums" in note
-    assert "graded 0.1875" in note
-    assert "leaves out 1 sample with an error" in note
+def test_a_mean_that_is_not_inspects_is_explained_beside_its_figure(tmp_path, file_db):
+    def answer_the_failed_samples_other_epoch(log):
+        (sample,) = [s for s in log["samples"] if (s["id"], s["epoch"]) == (3, 1)]
+        sample["scores"]["graded"]["value"] = "C"
+        (graded,) = [score for score in log["results"]["scores"] if score["name"] == "graded"]
+        graded["metrics"] = {"accuracy": {"value": (0.25 + 0.5 + 0 + 1) / 4}}
+
+    folder = copy_of("inspect/json", tmp_path)
+    assert "log states" not in notes_of(folder)
+    edit(one(folder, "*"), answer_the_failed_samples_other_epoch)
+    said = "graded 0.1875 on sums, where its log states 0.4375: the tool leaves out 1 case with no"
+    assert said in notes_of(folder)
+    board = file_db.leaderboard(folder, *LOGS.glob("inspect/eval/*sums_U*"), measure="graded")
+    assert board.set_index("learner").score["mockllm/small"] == 0.1875
 
 
 def test_only_a_scorer_of_right_answers_has_a_direction():
@@ -390,7 +358,7 @@ def test_only_a_scorer_of_right_answers_has_a_direction():
 
 
 def test_json_logs_read_as_eval_logs_do_however_they_are_cut_into_pieces(monkeypatch):
-    monkeypatch.setattr(json_stream, "_CHUNK", 7)
+    monkeypatch.setattr(log_files, "_CHUNK", 7)
     zipped = scores_of(LOGS / "inspect/eval")
     expected = {key: value for key, value in zipped.items() if key[:2] == ("mockllm/small", "sums")}
     assert scores_of(LOGS / "inspect/json") == expected
@@ -398,8 +366,8 @@ def test_json_logs_read_as_eval_logs_do_however_they_are_cut_into_pieces(monkeyp
 
 def test_a_number_at_the_end_of_a_piece_is_read_whole(monkeypatch):
     for size in range(1, 12):
-        monkeypatch.setattr(json_stream, "_CHUNK", size)
-        stream = json_stream.JsonStream(io.StringIO("[12.5e-3, 100, NaN]"))
+        monkeypatch.setattr(log_files, "_CHUNK", size)
+        stream = log_files.JsonStream(io.StringIO("[12.5e-3, 100, NaN]"))
         assert [str(stream.value()) for _ in stream.items()] == ["0.0125", "100", "nan"]
 
 
@@ -424,7 +392,7 @@ def test_an_unfinished_log_is_skipped(two_logs):
 def test_a_run_in_which_every_sample_errored_has_failed(two_logs):
     folder, other = two_logs
     edit(other, lambda log: log.update(results=None, eval=log["eval"] | {"model": "b"}))
-    edit(other, lambda log: [each.update(error={"message": "down"}) for each in log["samples"]])
+    edit(other, lambda log: [s.update(error={"message": "x"}, scores={}) for s in log["samples"]])
     assert means_of(folder)["b", "sums", "graded"] is None
     assert batch_of(folder).measures["graded"].direction == "higher"
 
@@ -639,7 +607,7 @@ def test_aslib_scenario_ranks_its_first_measure_and_a_crash_is_not_fast(write):
     write("@relation cv\n@attribute instance_id string\n@data\nx.cnf\n", "toy/cv.arff")
     folder = write(RUNS, "toy/algorithm_runs.arff").parent
     found = {(key[0], key[2], key[3]): value for key, value in scores_of(folder).items()}
-    assert [found["oak", case, "runtime"] for case in ("x.cnf", "y.cnf")] == [5, None]
+    assert [found["oak", case, "runtime"] for case in ("x.cnf", "y.cnf")] == [5, 900]
     assert [found["elm", case, "runtime"] for case in ("x.cnf", "y.cnf")] == [None, 7.5]
     assert (found["oak", "y.cnf", "clauses"], found["elm", "x.cnf", "clauses"]) == (20, None)
     batch = batch_of(folder)

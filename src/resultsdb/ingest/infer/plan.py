@@ -11,6 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Design
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.experiment.names import as_pattern, counted, listed, name_key
+from resultsdb.ingest.definitions import Definition
 from resultsdb.ingest.doubt import Remedy
 from resultsdb.ingest.labels import Floats, Mask
 from resultsdb.ingest.options import ReadOptions
@@ -105,6 +106,8 @@ class Plan:
     tags: Mapping[str, dict[str, str]] = field(default_factory=dict)
     dataset_tags: Mapping[str, dict[str, str]] = field(default_factory=dict)
     """Those that a tool states outside the columns, by learner and by dataset."""
+    definitions: Mapping[str, Definition] = field(default_factory=dict)
+    """By dataset name."""
     unwanted: tuple[str, ...] = ()
     """The measures that `--measure` leaves out."""
     is_own_dataset: bool = False

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked, names_secret
 from resultsdb.experiment.design import PARTS
 from resultsdb.experiment.names import clean_case_label, clean_name, name_key
 from resultsdb.ingest.cases import part_names, spell_case
@@ -24,6 +25,7 @@ from resultsdb.ingest.read.categoricals import (
 )
 from resultsdb.ingest.read.numerals import is_failed, is_number
 from resultsdb.ingest.read.table import Column
+from resultsdb.ingest.vocabulary import ROLES
 
 # Our own output leaves these empty for a run that has no cases or no splits.
 _MAY_BE_EMPTY = ("case", "caselabel", "split")
@@ -34,9 +36,19 @@ def row_names(plan: Plan, role: Role) -> Text | None:
     if not (columns := plan.of(role)):
         return of_files(plan, role) if role in plan.names else None
     parts = [plan.table.names(columns[0], role), *map(plan.table.names, columns[1:])]
+    if role == "learner":
+        parts = list(map(_without_credentials, columns, parts))
     if len(parts) == 1:
         return parts[0]
     return plan.table.checked(combined(parts, lambda names: "_".join(filter(None, names))))
+
+
+def _without_credentials(column: Column, names: Text) -> Text:
+    """A learner may be named after its settings, or by an id that looks like a key."""
+    if any(column.key in headers for headers in ROLES["learner"]):
+        return names
+    key = column.name if names_secret(column.name) else "id"
+    return renamed(names, [masked(name, key) for name in names_of(names)])
 
 
 def of_files(plan: Plan, role: str) -> Text:

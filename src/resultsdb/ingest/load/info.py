@@ -1,16 +1,18 @@
 """Storing where results came from: facts about a run or a case, under the call that gave them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.experiment.credentials import masked
 from resultsdb.ingest.batch import Batch, Info
-from resultsdb.ingest.labels import coded
+from resultsdb.ingest.labels import coded, constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
+from resultsdb.store.catalogue import Study
 from resultsdb.tabular.grouping import Columns, Flags, Ints, Stretches, concatenate, distinct, take
 
 # Facts are columns of numbers. A whole run has the case 0, and texts go by their codes.
@@ -61,6 +63,27 @@ def show_repeats(store: Store, run_ids: Ints) -> None:
     if len(facts["id"]):
         shows = (facts["id"] == facts["first"]) | _have_results(store, facts)
         store.update(tables.info, facts["id"][shows], is_repeat=False)
+
+
+def facts_of_runs(key: str, facts: Sequence[tuple[str, str, str, int]]) -> Info:
+    """From each one's learner, dataset, text and source."""
+    learners, datasets, texts, sources = zip(*facts, strict=True)
+    no_case, keys = constant("", len(facts)), constant(key, len(facts))
+    source = np.array(sources, np.int32)
+    return Info(encode(learners), encode(datasets), no_case, keys, encode(texts), source)
+
+
+def stored_facts(store: Store, study: Study, key: str) -> Sequence[Any]:
+    """The learner, dataset and text of each, the oldest first."""
+    info, runs, learners, datasets = tables.info, tables.runs, tables.learners, tables.datasets
+    query = (
+        sa.select(learners.c.name, datasets.c.name, info.c.value)
+        .join_from(info, runs, runs.c.id == info.c.run_id)
+        .join(learners, learners.c.id == runs.c.learner_id)
+        .join(datasets, datasets.c.id == runs.c.dataset_id)
+        .where(learners.c.study_id == study.id, info.c.key == key)
+    )
+    return store.rows(query.order_by(info.c.id))
 
 
 def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:

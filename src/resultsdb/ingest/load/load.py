@@ -9,11 +9,12 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.measures import Direction
 from resultsdb.experiment.names import listed, name_key
-from resultsdb.ingest.batch import DOCUMENTS_TAG, Batch, Scores
+from resultsdb.ingest.batch import Batch, Scores
 from resultsdb.ingest.info import stated_info
 from resultsdb.ingest.load import study_measures
 from resultsdb.ingest.load.case_tags import load_case_tags
 from resultsdb.ingest.load.counting import renumbered
+from resultsdb.ingest.load.definitions import with_definitions
 from resultsdb.ingest.load.derived import NO_RUNS, Derived, datasets_with_predictions, derive_again
 from resultsdb.ingest.load.designs import load_designs, stated_design
 from resultsdb.ingest.load.info import load_info
@@ -31,7 +32,7 @@ from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.shifts import shifts
-from resultsdb.store.tags import OWNERS, Tagged, read_tags, tag_rows, write_tags
+from resultsdb.store.tags import OWNERS, Tagged, read_tags, write_tags
 from resultsdb.tabular.grouping import Ints
 
 
@@ -58,9 +59,9 @@ def load(
     """Takes the rows out of the batch, since what follows their storing needs the memory."""
     given, batch = batch, renumbered(batch, options.count_from)
     stated = stated_design(options.cases_are, options.folds, options.test_train_ratio)
-    _check_documents(store, study, batch.dataset_tags)
     loaded = Loaded()
     batch, loaded.variants = beside_stored(store, study, batch)
+    batch = with_definitions(store, study, batch, mode)
     intake = Intake(store, study, batch, mode, progress)
     gained_measures, predicting_runs = False, NO_RUNS
     if batch.class_predictions:
@@ -154,18 +155,6 @@ def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measur
     stale = derived.run_ids if gained_measures else changed_run_ids
     derived.write(stale, intake.revision, intake.progress)
     return sum(facts.zero_actuals or 0 for facts in derived.facts.values()) if len(stale) else 0
-
-
-def _check_documents(store: Store, study: Study, given: Mapping[str, Mapping[str, str]]) -> None:
-    tags = {name_key(dataset): pairs for dataset, pairs in given.items()}
-    for row in tag_rows(store, study, "dataset") if tags else ():
-        digest = tags.get(name_key(row.owner), {}).get(row.key, row.value)
-        if row.key.startswith(DOCUMENTS_TAG) and digest != row.value:
-            raise ResultsError(
-                f"These runs on {row.owner} are unpaired with the stored ones: under the same ids "
-                "they hold different documents, so they used another version or order of it. "
-                "Nothing was stored. Pass --study to keep them apart, or remove the stored dataset."
-            )
 
 
 def _load_all_tags(intake: Intake, batch: Batch, loaded: Loaded) -> bool:

@@ -5,15 +5,13 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-import sqlalchemy as sa
-
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import name_key
-from resultsdb.ingest.batch import Batch, Info
+from resultsdb.ingest.batch import Batch
 from resultsdb.ingest.info import joined_info
-from resultsdb.ingest.labels import combine, constant, encode
+from resultsdb.ingest.labels import combine
+from resultsdb.ingest.load.info import facts_of_runs, stored_facts
 from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
-from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
@@ -40,7 +38,9 @@ def beside_stored(store: Store, study: Study, batch: Batch) -> tuple[Batch, list
         for key, name in zip(given, learner_names(runs, stored), strict=True)
     }
     if len({(name, dataset) for (_, dataset), name in names.items()}) < len(names):
-        names = {key: own for key, (own, _, _) in given.items()}  # only a subtask tells them apart
+        names = {
+            key: name for key, (name, _, _) in given.items()
+        }  # only a subtask tells them apart
     facts: list[tuple[str, str, str, int]] = []
     by_learner: dict[str, list[ModelRun]] = defaultdict(list)
 
@@ -56,32 +56,20 @@ def beside_stored(store: Store, study: Study, batch: Batch) -> tuple[Batch, list
     learner = combine([scores.learner, scores.dataset], lambda pair: rename(*pair))
     if not facts:
         return batch, []
-    learners, datasets, texts, sources = zip(*facts, strict=True)
-    no_case, keys = constant("", len(facts)), constant(_KEY, len(facts))
-    own = Info(
-        encode(learners), encode(datasets), no_case, keys, encode(texts), np.array(sources, "i4")
-    )
+    settings = facts_of_runs(_KEY, facts)
     tags = {name: tags for name, tags in batch.tags.items() if name in learner.names}
     tags |= {name: variant_tags(name, members) for name, members in by_learner.items()}
-    info = joined_info([own, batch.info] if batch.info else [own])
+    info = joined_info([settings, batch.info] if batch.info else [settings])
     others = [name for name in learner.names if name not in scores.learner.names]
     return replace(batch, scores=replace(scores, learner=learner), tags=tags, info=info), others
 
 
 def _stored_runs(store: Store, study: Study, models: set[str]) -> list[tuple[str, ModelRun]]:
-    info, runs, learners, datasets = tables.info, tables.runs, tables.learners, tables.datasets
-    query = (
-        sa.select(learners.c.name, datasets.c.key, info.c.value)
-        .join_from(info, runs, runs.c.id == info.c.run_id)
-        .join(learners, learners.c.id == runs.c.learner_id)
-        .join(datasets, datasets.c.id == runs.c.dataset_id)
-        .where(learners.c.study_id == study.id, info.c.key == _KEY)
-        .order_by(info.c.id)
-    )
+    as_stored = {masked(model): model for model in models}
     latest = {}
-    for learner, dataset, text in store.rows(query):
-        with suppress(ValueError, TypeError):  # anybody may have used the key
+    for learner, dataset, text in stored_facts(store, study, _KEY):
+        with suppress(ValueError, TypeError, KeyError):  # anybody may have used the key
             model, settings = json.loads(text)
-            if model in models:
-                latest[learner, dataset] = learner, ModelRun(model, dataset, dict(settings))
+            run = ModelRun(as_stored[masked(model)], name_key(dataset), dict(settings))
+            latest[learner, dataset] = learner, run
     return list(latest.values())

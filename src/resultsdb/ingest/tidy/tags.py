@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked, names_secret
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_case_label, name_keys
 from resultsdb.ingest.infer import row_names
@@ -25,7 +26,6 @@ from resultsdb.ingest.read.categoricals import (
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
-    SECRET,
     is_id,
     is_measure,
     is_size,
@@ -97,7 +97,7 @@ def _could_head_tags(column: Column) -> bool:
         or (is_measure(header) and not is_size(header))
     ):
         return False
-    return not (SECRET.search(header) or _FREE_TEXT.fullmatch(column.key))
+    return not (names_secret(header) or _FREE_TEXT.fullmatch(column.key))
 
 
 def _could_be_labels(column: Column) -> bool:
@@ -163,6 +163,7 @@ def tag_rows(plan: Plan, role: Role) -> Iterator[pd.DataFrame]:
     keys = {name: text for name, text in named.items() if text is not None}
     for column in columns:
         value, key = _values(plan, column), plan.uses[column].called
+        value = renamed(value, [masked(text, key) for text in names_of(value)])
         rows = groups([*keys.values(), value])[1]
         rows = rows[where(value[rows], bool)]
         cells = {name: names[rows] for name, names in keys.items()}

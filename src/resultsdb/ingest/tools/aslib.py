@@ -11,13 +11,16 @@ from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.read.arff import read_arff
 from resultsdb.ingest.read.categoricals import names_of, where
-from resultsdb.ingest.tools.log import CaseScores, Found, Log, as_text, open_log
+from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading
+from resultsdb.ingest.tools.log_files import read_text
 
 COMPANIONS = word_set("""
     description.txt cv.arff feature_values.arff feature_costs.arff feature_runstatus.arff
     ground_truth.arff algorithm_feature_values.arff algorithm_feature_costs.arff
     algorithm_feature_runstatus.arff citation.bib
 """)
+_ENDINGS = ("ok", "timeout")
 _ATTRIBUTE = re.compile(r"^\s*@attribute\s+['\"]?([^\s'\"]+)", re.I | re.M)
 
 
@@ -26,17 +29,17 @@ def is_aslib(path: Path, head: str) -> bool:
     return names[1:3] == ["repetition", "algorithm"] and "runstatus" in names
 
 
-def read_aslib(paths: Sequence[Path]) -> Found:
-    return Found([log for path in paths for log in _scenario(path)])
+def read_aslib(paths: Sequence[Path]) -> Reading:
+    return Reading([log for path in paths for log in _scenario(path)])
 
 
 def _scenario(path: Path) -> list[Log]:
-    table = read_arff(str(path), _text(path)).described()
+    table = read_arff(str(path), read_text(path)).described()
     instance, repetition, algorithm, *others = table.columns
     status = next(column for column in others if name_key(column.name) == "runstatus")
     outcome = table.names(status, clean=name_key)
     description = path.with_name("description.txt")
-    about = _text(description) if description.is_file() else ""
+    about = read_text(description) if description.is_file() else ""
     stated = _listed(about, "performance_measures")
     maximise, kinds = (
         dict(zip(map(name_key, stated), _listed(about, key), strict=False))
@@ -45,15 +48,18 @@ def _scenario(path: Path) -> list[Log]:
     columns = [column for column in others if column is not status]
     present = [name_key(column.name) for column in columns]
     first = next((key for key in map(name_key, stated) if key in present), present[0])
+    cutoff = next(filter(is_number, _listed(about, "algorithm_cutoff_time")), None)
+    definition = {"cutoff": f"{float(cutoff):g}"} if cutoff else {}
     values, specs = {}, {}
     for column in columns:
         key, usual = name_key(column.name), describe(column.name)
-        is_time = kinds.get(key, "runtime") == "runtime"
-        # The best solution at the cutoff is a result; the time of a run that solved nothing is not.
-        finished = ("ok",) if is_time else ("ok", "timeout")
-        values[column.name] = np.where(
-            where(outcome, finished.__contains__), table.numbers(column, "point"), np.nan
-        )
+        # At the cutoff, the time and the best solution are results. After a crash they are not.
+        recorded = table.numbers(column, "point")
+        values[column.name] = np.where(where(outcome, _ENDINGS.__contains__), recorded, np.nan)
+        if cutoff and kinds.get(key, "runtime") == "runtime":
+            factor = int(match[1]) if (match := re.fullmatch(r"par_?(\d+)", key)) else 1
+            penalised = np.fmax(recorded, factor * float(cutoff))
+            values[column.name] = np.where(where(outcome, "ok".__eq__), recorded, penalised)
         spec = MeasureSpec(usual.direction, has_units=usual.has_units)
         if key in maximise:
             spec = replace(spec, direction="higher" if maximise[key].lower() == "true" else "lower")
@@ -68,13 +74,8 @@ def _scenario(path: Path) -> list[Log]:
         cases = {
             measure: CaseScores(ids, value[rows], repeats) for measure, value in values.items()
         }
-        logs.append(Log(path, name, dataset, cases=cases, specs=specs))
+        logs.append(Log(path, name, dataset, cases=cases, specs=specs, definition=definition))
     return logs
-
-
-def _text(path: Path) -> str:
-    with open_log(path) as stream:
-        return as_text(stream).read()
 
 
 def _listed(description: str, key: str) -> list[str]:

@@ -1,22 +1,23 @@
 """From each model's logs to scores that can be compared: named learners, on shared cases."""
 
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed, name_key
-from resultsdb.ingest.batch import DOCUMENTS_TAG, Labels
-from resultsdb.ingest.doubt import FROM_PATH, Doubt
+from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.labels import Floats, constant, encode
 from resultsdb.ingest.tools.log import CaseScores, Log
+from resultsdb.ingest.tools.totals import check_totals, group_total, pooled
 from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
+
+_Runs = dict[str, list[Log]]
+"""Of one dataset, by learner. A run has a log for each subtask, and for each range of samples."""
 
 
 class Series(NamedTuple):
@@ -39,157 +40,105 @@ class Combined:
     runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
 
 
-def combine(logs: Sequence[Log]) -> Combined:
+def combine(logs: Sequence[Log], is_trusted: bool) -> Combined:
     combined = Combined()
-    by_learner: dict[str, list[Log]] = defaultdict(list)
-    for learner, log in zip(learner_names(list(map(_as_run, logs))), logs, strict=True):
-        by_learner[learner].append(log)
-    by_dataset: dict[str, list[tuple[str, Log]]] = defaultdict(list)
-    for learner, every in by_learner.items():
-        kept = _without_reruns(every)
-        if replaced := len(every) - len(kept):
-            combined.notes.append(
-                f"skipped {counted(replaced, 'log')} of {learner} for a later or fuller run"
-            )
-        combined.tags[learner] = variant_tags(learner, list(map(_as_run, kept)))
-        for log in kept:
-            by_dataset[log.dataset].append((learner, log))
+    model_runs = [ModelRun(log.model, (log.dataset, log.subtask), log.settings) for log in logs]
+    by_learner: dict[str, list[ModelRun]] = defaultdict(list)
+    by_dataset: dict[str, _Runs] = defaultdict(lambda: defaultdict(list))
+    for learner, run, log in zip(learner_names(model_runs), model_runs, logs, strict=True):
+        by_learner[learner].append(run)
+        by_dataset[log.dataset][learner].append(log)
+        combined.dataset_tags.setdefault(log.dataset, {}).update(log.dataset_tags)
+    combined.tags = {learner: variant_tags(learner, runs) for learner, runs in by_learner.items()}
     for dataset, runs in by_dataset.items():
-        fullest = {
-            log.subtask: log for _, log in sorted(runs, key=lambda run: len(run[1].documents))
-        }
-        _check_documents(runs, fullest)
-        combined.notes += _limited(runs)
-        combined.runs |= _runs(dataset, runs)
-        stated = {key: value for _, log in runs[::-1] for key, value in log.dataset_tags.items()}
-        if tags := stated | _documents_tag(fullest):
-            combined.dataset_tags[dataset] = tags
-        combined.series += _Dataset(runs, combined.notes).series()
+        for learner, given in runs.items():
+            runs[learner] = list(_without_reruns(given))
+            if reruns := len(given) - len(runs[learner]):
+                skipped = counted(reruns, "log")
+                combined.notes.append(f"skipped {skipped} of {learner} for a later or fuller run")
+            if (given[0].settings or given[0].time) and not given[0].is_named_by_user:
+                combined.runs[learner, dataset] = _whole_run(given)
+        combined.notes += [*check_totals(runs, is_trusted), *_limited(dataset, runs)]
+        combined.series += _Dataset(dataset, runs, combined.notes).series()
     return combined
 
 
-def _as_run(log: Log) -> ModelRun:
-    return ModelRun(log.model, (log.dataset, log.subtask), log.settings)
+def _whole_run(logs: list[Log]) -> ModelRun:
+    values = defaultdict(set)
+    for log in logs:
+        for key, value in log.settings.items():
+            values[key].add(value)
+    settings = {key: "/".join(sorted(values[key])) for key in values}
+    return ModelRun(logs[0].model, name_key(logs[0].dataset), settings)
 
 
-def _runs(dataset: str, runs: list[tuple[str, Log]]) -> dict[tuple[str, str], ModelRun]:
-    """One for each learner, whatever the subtasks, unless its settings are unknown or moot."""
-    values: dict[tuple[str, str], dict[str, set[str]]] = {}
-    for learner, log in runs:
-        if (log.settings or log.time) and not log.is_named_by_user:
-            own = values.setdefault((learner, log.model), defaultdict(set))
-            for key, value in log.settings.items():
-                own[key].add(value)
-    return {
-        (learner, dataset): ModelRun(
-            model, name_key(dataset), {key: "/".join(sorted(each)) for key, each in own.items()}
-        )
-        for (learner, model), own in values.items()
-    }
+def _without_reruns(logs: list[Log]) -> Iterator[Log]:
+    """The best log of each task, and from the others the samples that it lacks."""
 
-
-def _without_reruns(logs: list[Log]) -> list[Log]:
     def merit(log: Log) -> tuple[object, ...]:
-        return log.is_complete, log.size, bool(log.cases), log.time or ""
+        n_scores = max((len(cases.ids) for cases in log.cases.values()), default=0)
+        return log.is_complete, log.size, n_scores, log.time or ""
 
-    best = {(log.dataset, log.subtask): log for log in sorted(logs, key=merit)}
-    return [log for log in logs if log.time is None or best[log.dataset, log.subtask] is log]
+    yield from (log for log in logs if log.time is None)
+    covered: dict[str, set[str]] = {}
+    for log in sorted((log for log in logs if log.time), key=merit, reverse=True):
+        known = covered.get(log.subtask)
+        if known is None:
+            covered[log.subtask] = set(log.documents)
+            yield log
+        elif known and (new := log.documents.keys() - known):
+            known.update(new)
+            yield log if len(new) == len(log.documents) else _only(log, new)
 
 
-def _limited(runs: list[tuple[str, Log]]) -> Iterator[str]:
-    most = {log.subtask: log.size for _, log in sorted(runs, key=lambda run: run[1].size)}
-    for learner, log in runs:
-        if log.limit and log.size < most[log.subtask]:
+def _only(log: Log, ids: set[str]) -> Log:
+    """The tool's totals are not those of a part."""
+    cases = {}
+    for measure, (names, values, repeats) in log.cases.items():
+        kept = np.array([name in ids for name in names])
+        repeats = repeats and np.array(repeats)[kept].tolist()
+        cases[measure] = CaseScores(np.array(names)[kept].tolist(), values[kept], repeats)
+    return replace(log, cases=cases, totals={}, group_totals={}, size=len(ids))
+
+
+def _limited(dataset: str, runs: _Runs) -> Iterator[str]:
+    sizes = {name: sum(log.size for log in logs if log.documents) for name, logs in runs.items()}
+    for learner, size in sizes.items():
+        if 0 < size < max(sizes.values()):
             yield (
-                f"{learner} was run on {log.dataset} with a limit of {log.limit}, and others on "
-                "more; it fails the usual cases that it lacks, unless you rank with --missing skip"
-            )
-
-
-def _documents_tag(fullest: dict[str, Log]) -> dict[str, str]:
-    """What lets a later call check its documents against these."""
-    documents = {
-        f"{subtask}/{name}": digest
-        for subtask, log in fullest.items()
-        for name, digest in log.documents.items()
-        if digest
-    }
-    ids = sorted(documents)
-    key, value = (
-        hashlib.sha256("\n".join(texts).encode(errors="replace")).hexdigest()[:8]
-        for texts in (ids, map(documents.__getitem__, ids))
-    )
-    return {DOCUMENTS_TAG + key: value} if ids else {}
-
-
-def _check_documents(runs: list[tuple[str, Log]], fullest: dict[str, Log]) -> None:
-    """An id must stand for the same document in every run."""
-    for _, log in runs:
-        other = fullest[log.subtask]
-        if log.documents == other.documents:
-            continue
-        if log.documents and other.documents and log.documents.keys().isdisjoint(other.documents):
-            raise Doubt(
-                f"{log.path} and {other.path} have no instance in common, so they are not runs on "
-                "one dataset.",
-                [{FROM_PATH: "dataset"}, {FROM_PATH: "any"}],
-                "Say what their paths mean, as in --path-pattern '{learner}/{dataset}.txt'.",
-            )
-        differing = [
-            name
-            for name, digest in log.documents.items()
-            if digest and (other.documents.get(name) or digest) != digest
-        ]
-        if differing:
-            raise ResultsError(
-                f"{log.path} and {other.path} are unpaired: under the same ids they hold different "
-                f"documents ({listed(differing)}), so the runs used other versions or orders of "
-                f"{log.subtask or log.dataset}. Run both on one version, or leave one out."
+                f"{learner} has {size:,} of the {max(sizes.values()):,} instances of {dataset}; it "
+                "fails the usual cases that it lacks, unless you rank with --missing skip"
             )
 
 
 class _Dataset:
-    def __init__(self, runs: list[tuple[str, Log]], notes: list[str]) -> None:
-        self._runs, self._notes = runs, notes
-        self._name = runs[0][1].dataset
-        every = (cases for _, log in runs for cases in log.cases.values())
-        self._has_repeats = any(len(set(cases.repeats or ())) > 1 for cases in every)
+    def __init__(self, name: str, runs: _Runs, notes: list[str]) -> None:
+        self._name, self._runs, self._notes = name, runs, notes
+        self._logs = [log for logs in runs.values() for log in logs]
+        scores = (cases for log in self._logs for cases in log.cases.values())
+        self._has_repeats = any(len(set(cases.repeats or ())) > 1 for cases in scores)
         self._labelled: dict[str, tuple[CaseScores, Labels]] = {}
 
     def series(self) -> Iterator[Series]:
-        measures = (name for _, log in self._runs for name in (*log.cases, *log.totals))
-        for measure in dict.fromkeys(measures):
-            by_learner: dict[str, list[Log]] = defaultdict(list)
-            for learner, log in self._runs:
-                if measure in log.cases or measure in log.totals:
-                    by_learner[learner].append(log)
-            lacking = [
-                learner
-                for learner, logs in by_learner.items()
-                if any(measure not in log.cases for log in logs)
-            ]
-            if not lacking:
-                yield from self._by_case(measure, by_learner)
-                continue
-            if len(lacking) < len(by_learner):
+        for measure in dict.fromkeys(name for log in self._logs for name in log.measures):
+            runs = {
+                learner: scored
+                for learner, logs in self._runs.items()
+                if (scored := [log for log in logs if measure in log.measures])
+            }
+            lacking = [name for name in runs if any(measure not in log.cases for log in runs[name])]
+            if 0 < len(lacking) < len(runs):
                 self._notes.append(
                     f"totals are used on {self._name}, as there are no samples of {listed(lacking)}"
                 )
-            yield from self._totals(measure, by_learner)
+            yield from self._totals(measure, runs) if lacking else self._by_case(measure, runs)
 
-    def _by_case(self, measure: str, by_learner: dict[str, list[Log]]) -> Iterator[Series]:
-        for learner, logs in by_learner.items():
+    def _by_case(self, measure: str, runs: _Runs) -> Iterator[Series]:
+        for learner, logs in runs.items():
             for log in logs:
                 cases = log.cases[measure]
                 labels = self._labels(log.subtask, cases)
                 yield Series(log.path, learner, self._name, measure, labels, cases.values)
-            if (reported := _reported(measure, logs)) is not None and not math.isclose(
-                reported, _pooled(measure, logs), rel_tol=1e-6
-            ):
-                self._notes.append(
-                    f"every document of {self._name} counts alike, so its mean is not the tool's, "
-                    "which weighs the subtasks"
-                )
 
     def _labels(self, subtask: str, cases: CaseScores) -> Labels:
         """Most runs list the same cases, which then share their labels."""
@@ -203,25 +152,15 @@ class _Dataset:
         self._labelled[subtask] = cases, encode(names)
         return self._labelled[subtask][1]
 
-    def _totals(self, measure: str, by_learner: dict[str, list[Log]]) -> Iterator[Series]:
-        subtasks = {log.subtask for logs in by_learner.values() for log in logs}
-        for learner, logs in by_learner.items():
+    def _totals(self, measure: str, runs: _Runs) -> Iterator[Series]:
+        subtasks = {log.subtask for logs in runs.values() for log in logs}
+        for learner, logs in runs.items():
             if len({log.subtask for log in logs}) < len(subtasks):
                 self._notes.append(f"skipped {learner} on {self._name}, of which it ran only part")
                 continue
-            totals = [(log.path, log.totals[measure]) for log in logs]
-            if logs[0].subtask:
-                reported = _reported(measure, logs)
-                totals = [(logs[0].path, _pooled(measure, logs) if reported is None else reported)]
+            totals = [(log.path, log.mean(measure)) for log in logs]
+            if len(logs) > 1 and (logs[0].subtask or logs[0].time):  # or else they are duplicates
+                stated = group_total(measure, logs)
+                totals = [(logs[0].path, pooled(measure, logs) if math.isnan(stated) else stated)]
             for path, total in totals:
                 yield Series(path, learner, self._name, measure, constant("", 1), np.array([total]))
-
-
-def _reported(measure: str, logs: list[Log]) -> float | None:
-    """A group's own figure, if one run of the tool gave all of these logs."""
-    figures = {(log.time, log.group_totals.get(measure)) for log in logs}
-    return figures.pop()[1] if len(figures) == 1 else None
-
-
-def _pooled(measure: str, logs: list[Log]) -> float:
-    return sum(log.totals[measure] * log.size for log in logs) / sum(log.size for log in logs)

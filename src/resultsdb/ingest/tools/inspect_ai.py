@@ -8,7 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +16,8 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
-from resultsdb.experiment.names import counted, listed
-from resultsdb.ingest.tools.json_stream import JsonStream
-from resultsdb.ingest.tools.log import (
-    CaseScores,
-    Found,
-    Log,
-    as_text,
-    is_number,
-    not_json,
-    open_log,
-    settings_of,
-)
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
+from resultsdb.ingest.tools.log_files import JsonStream, as_text, not_json, open_log, read_text
 
 _START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
@@ -35,7 +25,17 @@ _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _SCORERS = word_set(
     "match includes pattern answer choice exact f1 math model_graded_qa model_graded_fact"
 )
-_OPERATIONAL = word_set("max_connections max_retries timeout attempt_timeout cache_prompt batch")
+# Inspect leaves these out of its own `task_identifier`. The second kind only choose the samples, or
+# say how they are run and logged.
+_TRANSPORT = word_set("""
+    max_retries max_transient_retries timeout attempt_timeout stream_idle_timeout max_connections
+    adaptive_connections batch cache cache_prompt
+""")
+_OPERATIONAL = re.compile(
+    r"limit|(sample|epochs|max|log|sandbox)_\w+|epochs|(fail|retry)_on_error|continue_on_fail"
+    r"|score_display|notification|acp_server"
+)
+_MEDIUM = re.compile(r"\(\w+\)")  # what a log's summaries put for an image or a sound
 _INPUT_LETTERS = 500  # a log's summaries keep only the start of an input
 
 
@@ -45,37 +45,37 @@ def is_inspect(path: Path, head: str) -> bool:
     return bool(_START.match(head)) and '"created"' in head
 
 
-def read_inspect(paths: Sequence[Path]) -> Found:
-    found, arguments = Found(), []
+def read_inspect(paths: Sequence[Path]) -> Reading:
+    reading, arguments = Reading(), []
     for path in paths:
         contents = _Contents()
         try:
-            (_read_zip if _is_zip(path) else _read_json)(path, contents)
+            (_read_zip if read_text(path, 2) == "PK" else _read_json)(path, contents)
         except json.JSONDecodeError as error:
             raise not_json(str(path), error) from None
         if (status := contents.header.get("status", "started")) in ("started", "cancelled"):
-            found.notes.append(f"skipped a log that is {status}, not finished: {path.name}")
+            reading.notes.append(f"skipped a log that is {status}, not finished: {path.name}")
             continue
-        found.logs.append(contents.log(path, found.notes))
+        reading.logs.append(contents.log(path))
         arguments.append(settings_of(contents.header["eval"].get("task_args") or {}))
-    _place_task_arguments(found.logs, arguments)
-    return found
+    _place_task_arguments(reading.logs, arguments)
+    return reading
 
 
 def _place_task_arguments(logs: list[Log], arguments: list[dict[str, str]]) -> None:
     """They are settings of the learner, unless they choose other samples: then of the dataset."""
     by_task = defaultdict(list)
-    for log, own in zip(logs, arguments, strict=True):
-        by_task[log.dataset].append((log, own))
+    for log, given in zip(logs, arguments, strict=True):
+        by_task[log.dataset].append((log, given))
     for task, members in by_task.items():
-        keys = sorted({key for _, own in members for key in own})
-        differing = [key for key in keys if len({own.get(key) for _, own in members}) > 1]
+        keys = sorted({key for _, given in members for key in given})
+        differing = [key for key in keys if len({given.get(key) for _, given in members}) > 1]
         fullest = max((log.documents for log, _ in members), key=len)
         are_alike = all(log.documents.items() <= fullest.items() for log, _ in members)
-        for log, own in members:
+        for log, given in members:
             if are_alike:
-                log.settings |= own
-            elif said := ", ".join(f"{key}={own[key]}" for key in differing if key in own):
+                log.settings |= given
+            elif said := ", ".join(f"{key}={given[key]}" for key in differing if key in given):
                 log.dataset = f"{task} ({said})"
 
 
@@ -85,7 +85,7 @@ class _Contents:
 
     header: dict[str, Any] = field(default_factory=dict)
     samples: dict[tuple[str, str], dict[str, float]] = field(default_factory=dict)
-    """The scores of each id and epoch; none if it ended in an error."""
+    """The scores of each id and epoch, which it may have even if it ended in an error."""
     reduced: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
     """By measure and id, where epochs were combined by something other than their mean."""
     graded: set[str] = field(default_factory=set)
@@ -96,9 +96,7 @@ class _Contents:
             sample = stream.value()
             scores = self.samples[str(sample["id"]), str(sample["epoch"])] = {}
             self.documents[str(sample["id"])] = _digest(sample.get("input"))
-            for scorer, score in (
-                {} if sample.get("error") else sample.get("scores") or {}
-            ).items():
+            for scorer, score in (sample.get("scores") or {}).items():
                 for measure, value in _values(scorer, score.get("value")):
                     scores[measure] = _number(value)
                     if isinstance(value, str) and value in _GRADES:
@@ -119,47 +117,35 @@ class _Contents:
                     for measure, value in _values(about["scorer"], given):
                         self.reduced[f"{measure},{reducer}"][sample] = _number(value)
 
-    def log(self, path: Path, notes: list[str]) -> Log:
+    def log(self, path: Path) -> Log:
         about = self.header["eval"]
-        config, plan = about.get("config") or {}, self.header.get("plan") or {}
-        generation = (plan.get("config") or {}) | (about.get("model_generate_config") or {})
-        settings = settings_of(
-            (about.get("model_args") or {})
-            | {key: value for key, value in generation.items() if key not in _OPERATIONAL}
-            | {"solver": about.get("solver")}
-            | (about.get("solver_args") or {})
-            | {key: value for key, value in config.items() if key.endswith("_limit")}
-        )
-        log = Log(path, about["model"], about["task"], settings=settings, time=about["created"])
-        log.is_complete = self.header["status"] == "success"
-        log.documents, log.limit = self.documents, str(config.get("limit") or "")
+        log = Log(path, about["model"], about["task"], time=about["created"])
+        log.settings = _settings(about, self.header.get("plan") or {})
+        log.definition = settings_of({"version": about.get("task_version")})
+        log.is_complete, log.documents = self.header["status"] == "success", self.documents
         log.size = len(self.documents) or (about.get("dataset") or {}).get("samples") or 1
         log.dataset_tags = settings_of(about.get("task_attribs") or {})
         are_accuracies = self._add_totals(log) | self.graded
         # A sample that a broken run never reached has failed too.
         planned = [] if log.is_complete else (about.get("dataset") or {}).get("sample_ids") or []
-        epochs = range(1, (config.get("epochs") or 1) + 1)
+        epochs = range(1, ((about.get("config") or {}).get("epochs") or 1) + 1)
         keys = dict.fromkeys([*self.samples, *((str(i), str(e)) for i in planned for e in epochs)])
         ids, repeats = [key[0] for key in keys], [key[1] for key in keys]
         scored = dict.fromkeys(name for scores in self.samples.values() for name in scores)
         # Where every sample ended in an error, only the task says what was to be scored.
-        meant = [each["name"] for each in about.get("scorers") or [] if keys]
+        meant = [scorer["name"] for scorer in about.get("scorers") or [] if keys]
         for measure in scored or meant:
             values = [self.samples.get(key, {}).get(measure, math.nan) for key in keys]
             log.cases[measure] = CaseScores(ids, np.array(values), repeats)
         for measure, by_id in self.reduced.items():
             values = [by_id.get(sample, math.nan) for sample in self.documents]
             log.cases[measure] = CaseScores(list(self.documents), np.array(values))
-        for measure in [*log.totals, *log.cases]:
+        for measure in log.measures:
             scorer = measure.partition(",")[0]
             spec = describe(scorer.rpartition("/")[2])
             is_right = scorer in are_accuracies or scorer in _SCORERS
             log.specs[measure] = MeasureSpec("higher") if is_right and not spec.direction else spec
-        if not log.cases:
-            return log
-        means = {measure: float(np.mean(cases.values)) for measure, cases in log.cases.items()}
-        notes += _unlike_inspects(log, means)
-        return replace(log, totals=means)
+        return log
 
     def _add_totals(self, log: Log) -> set[str]:
         """Returns the measures that Inspect calls accuracies."""
@@ -176,29 +162,23 @@ class _Contents:
         return accuracies
 
 
-def _unlike_inspects(log: Log, means: dict[str, float]) -> Iterator[str]:
-    """Where a mean here will not be the figure that the log states, what that is and why."""
-    differing = [
-        measure
-        for measure, total in log.totals.items()
-        if not math.isclose(total, means.get(measure, total), rel_tol=1e-6, abs_tol=1e-9)
-    ]
-    if not differing:
-        return
-    figures = listed([f"{measure} {log.totals[measure]:.4g}" for measure in differing], most=3)
-    failed = max(int(np.isnan(log.cases[measure].values).sum()) for measure in differing)
-    cause = (
-        f"it leaves out {counted(failed, 'sample')} with an error or no score, and here such a "
-        "sample fails and takes the worst score of any sample"
-        if failed
-        else "its metric is not the plain mean of the samples' values"
-    )
-    yield f"the means of {log.model} on {log.dataset} are not Inspect's ({figures}): {cause}"
+def _settings(about: dict[str, Any], plan: dict[str, Any]) -> dict[str, str]:
+    def generation(config: dict[str, Any] | None) -> dict[str, Any]:
+        return {key: value for key, value in (config or {}).items() if key not in _TRANSPORT}
 
-
-def _is_zip(path: Path) -> bool:
-    with open_log(path) as stream:
-        return stream.read(2) == b"PK"
+    settings = generation(plan.get("config")) | generation(about.get("model_generate_config"))
+    settings |= (about.get("model_args") or {}) | (about.get("solver_args") or {})
+    config = about.get("config") or {}
+    settings |= {key: config[key] or None for key in config if not _OPERATIONAL.fullmatch(key)}
+    for role, models in (about.get("model_roles") or {}).items():
+        for number, model in enumerate(models if isinstance(models, list) else [models]):
+            given = generation(model.get("config")) | (model.get("args") or {})
+            settings[f"{role}{number or ''}"] = {"model": model["model"], **given}
+    steps = [(s["solver"], s.get("params_passed", s.get("params"))) for s in plan.get("steps", [])]
+    names = "+".join(name for name, _ in steps)
+    settings["plan"] = steps if any(arguments for _, arguments in steps) else names
+    settings["scorers"] = [(s["name"], s.get("options")) for s in about.get("scorers") or []]
+    return settings_of(settings | {"solver": about.get("solver")})
 
 
 def _read_json(path: Path, contents: _Contents) -> None:
@@ -258,6 +238,7 @@ def _digest(given: Any) -> str:
     if isinstance(given, list) and given:
         given = given[-1].get("content")
     if isinstance(given, list):
-        given = next((part.get("text") for part in given if part.get("type") == "text"), None)
+        texts = (part["text"] for part in given if part.get("type") == "text")
+        given = next((text for text in texts if not _MEDIUM.fullmatch(text)), None)
     text = str(given)[:_INPUT_LETTERS]
     return f"{zlib.crc32(text.encode(errors='replace')):08x}"

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,20 +15,17 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
-from resultsdb.experiment.names import listed
+from resultsdb.experiment.names import clean_case_label, listed
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.tools.json_stream import JsonStream
-from resultsdb.ingest.tools.log import (
-    CaseScores,
-    Found,
-    Log,
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
+from resultsdb.ingest.tools.log_files import (
+    JsonStream,
     as_text,
-    is_number,
     load_json,
     not_json,
     open_log,
-    settings_of,
+    read_text,
 )
 
 _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
@@ -44,7 +42,10 @@ _NOT_SCORES = word_set("doc_id doc target arguments resps filtered_resps filter 
 _OPERATIONAL = word_set("""
     batch_size max_batch_size device device_map parallelize trust_remote_code cache_dir timeout
     tensor_parallel_size data_parallel_size gpu_memory_utilization num_concurrent max_retries
+    max_memory_per_gpu max_cpu_memory offload_folder verify_certificate ca_cert_path
 """)
+_NO_VERSION = ("None", "N/A", "Yaml")
+_ADDRESS = re.compile(r" at 0x[\da-f]+")  # in the text of a function, and new in each run
 _OLD_MMLU = "hendrycksTest-"  # before there were groups, only this showed its subjects
 _USUAL_SEEDS = {"random_seed": 0, "numpy_seed": 1234, "torch_seed": 1234, "fewshot_seed": 1234}
 
@@ -66,10 +67,7 @@ def is_lm_eval(path: Path, head: str) -> bool:
         return True
     if not (_RESULTS_START.match(head) or (path.suffix == ".json" and _date(path))):
         return False
-    if path.stat().st_size > _LARGEST_RESULTS:
-        return False
-    with open_log(path) as stream:
-        text = as_text(stream).read()
+    text = read_text(path) if path.stat().st_size <= _LARGEST_RESULTS else ""
     is_cut_short = path.name.startswith("results_") and ',none"' in text
     return is_cut_short or all(f'"{key}"' in text for key in ("results", "versions", "config"))
 
@@ -88,13 +86,13 @@ def _are_samples(path: Path, head: str) -> bool:
     return isinstance(first, dict) and "filtered_resps" in first and not _TABLE_KEYS & first.keys()
 
 
-def read_lm_eval(paths: Sequence[Path]) -> Found:
-    found = Found()
+def read_lm_eval(paths: Sequence[Path]) -> Reading:
+    reading = Reading()
     runs: dict[tuple[Path, str], tuple[list[Path], dict[str, Path]]] = {}
     for path in paths:
         named = _SAMPLES_NAME.fullmatch(stem(path))
-        if not named and _SAMPLES_START.match(_head(path)):
-            found.logs += _Results(None, "", found.notes).logs({"": path}, every_task=False)
+        if not named and _SAMPLES_START.match(read_text(path, 100)):
+            reading.logs += _Results(None, "", reading.notes).logs({"": path}, every_task=False)
             continue
         results, samples = runs.setdefault((path.absolute().parent, _date(path)), ([], {}))
         if named:
@@ -108,22 +106,18 @@ def read_lm_eval(paths: Sequence[Path]) -> Found:
                 "Give each run a folder of its own."
             )
         for path in results:
-            found.logs += _Results(path, date, found.notes).logs(samples, every_task=True)
+            reading.logs += _Results(path, date, reading.notes).logs(samples, every_task=True)
         if not results:
             # The totals beside them name the model, and tell which scores are means.
             beside = (p for p in folder.glob(f"*{date}.json*") if _is_results(p, date))
-            run = _Results(next(beside, None), date, found.notes, folder.name.replace("__", "/"))
-            found.logs += run.logs(samples, every_task=False)
-    groups = {log.subtask: log.dataset for log in found.logs if log.subtask}
-    for log in found.logs:  # A subtask that was run alone still belongs to its group.
+            run = _Results(next(beside, None), date, reading.notes, folder.name.replace("__", "/"))
+            reading.logs += run.logs(samples, every_task=False)
+    groups = {log.subtask: log.dataset for log in reading.logs if log.subtask}
+    for log in reading.logs:  # A subtask that was run alone still belongs to its group.
         if not log.subtask and log.dataset in groups:
             log.subtask, log.dataset = log.dataset, groups[log.dataset]
-    return found
-
-
-def _head(path: Path) -> str:
-    with open_log(path) as stream:
-        return as_text(stream).read(100)
+            log.settings.pop("task_config", None)
+    return reading
 
 
 def _date(path: Path) -> str:
@@ -151,54 +145,62 @@ class _Results:
         self.model = str(named or (self.config["model"] if path else ""))
         if arguments.get("revision") == "main":
             del arguments["revision"]
-        prompt = {
-            "chat": (self.file.get("chat_template_sha") or "")[:8],
-            "system_instruction": (self.file.get("system_instruction_sha") or "")[:8],
-            "fewshot_as_multiturn": self.file.get("fewshot_as_multiturn") or None,
-        }
         self.settings = settings_of(
-            {"backend": self.config.get("model")}
+            {
+                "backend": self.config.get("model"),
+                "chat": (self.file.get("chat_template_sha") or "")[:8],
+                "system_instruction": (self.file.get("system_instruction_sha") or "")[:8],
+                "fewshot_as_multiturn": self.file.get("fewshot_as_multiturn") or None,
+                "model_sha": (self.config.get("model_sha") or "")[:8],
+            }
             | {key: value for key, value in arguments.items() if key not in _OPERATIONAL}
             | _arguments(self.config.get("gen_kwargs"))
-            | prompt
-            | {"seed": _seed(self.config)}
+            | _seed(self.config)
         )
         members = self._section("group_subtasks") or _by_indent(self._section("results"))
         self.old_mmlu = [task for task in self._section("results") if task.startswith(_OLD_MMLU)]
-        self.members: dict[str, list[str]] = {name: own for name, own in members.items() if own}
+        self.members: dict[str, list[str]] = {
+            name: tasks for name, tasks in members.items() if tasks
+        }
 
     def logs(self, samples: dict[str, Path], every_task: bool) -> Iterator[Log]:
         groups = self._groups()
-        totalled = [task for task in self._section("results") if self._is_task(task)]
-        for task in dict.fromkeys([*(totalled if every_task else []), *samples]):
-            group = groups.get(task)
-            config = self._section("configs").get(task, {})
-            counts = self._section("n-samples").get(task, {})
+        digests = self._config_digests(groups)
+        tasks = (name for name in self._section("results") if name not in self.members)
+        totalled = filter(self._totals, tasks) if every_task else ()
+        for task in dict.fromkeys([*totalled, *samples]):
+            if any(measure.startswith("bypass") for measure in self._totals(task)):
+                self.notes.append(f"skipped a run of {self.model} with --predict_only")
+                continue
+            config, group = self._section("configs").get(task, {}), groups.get(task, "")
+            path = samples.get(task) or self.path or Path()
+            log = Log(path, self.model, group or task, task if group else "", time=self.time)
             shots = config.get("num_fewshot", self.config.get("num_fewshot"))
-            size = counts.get("effective", 1)
-            log = Log(
-                samples.get(task) or self.path or Path(),
-                self.model,
-                group or task,
-                task if group else "",
-                self.settings | settings_of({"num_fewshot": shots}),
-                totals=self._totals(task),
-                group_totals=self._totals(group) if group else {},
-                size=size,
-                limit=str(self.config.get("limit") or "") * (size < counts.get("original", 0)),
-                time=self.time,
-                dataset_tags=settings_of({"type": config.get("output_type")}),
-            )
+            of_task = {"num_fewshot": shots, "task_config": digests.get(log.dataset)}
+            log.settings = self.settings | settings_of(of_task)
+            log.totals, log.group_totals = self._totals(task), self._totals(group)
+            log.size = self._section("n-samples").get(task, {}).get("effective", 1)
+            log.dataset_tags = settings_of({"type": config.get("output_type")})
+            version = clean_case_label(str(self._section("versions").get(task)))
+            log.definition = {} if version in _NO_VERSION else {"version": version}
             if task in samples:
-                self._add_samples(log, task)
-            log.specs = {name: self._spec(task, name) for name in [*log.totals, *log.cases]}
+                self._add_samples(log, task, config)
+            log.specs = {name: self._spec(task, name) for name in log.measures}
             yield log
 
     def _section(self, key: str) -> dict[str, Any]:
         return self.file.get(key) or {}
 
-    def _is_task(self, name: str) -> bool:
-        return name not in self.members and bool(self._totals(name))
+    def _config_digests(self, groups: dict[str, str]) -> dict[str, str]:
+        """Of the prompts, filters and other settings of each dataset's tasks."""
+        repeated = {"version", "config_source", *_arguments(self.config.get("model_args"))}
+        checksums: dict[str, int] = {}
+        for task, config in sorted(self._section("configs").items()):
+            metadata = {k: v for k, v in config.get("metadata", {}).items() if k not in repeated}
+            text = _ADDRESS.sub("", json.dumps(config | {"metadata": metadata}, sort_keys=True))
+            dataset = groups.get(task, task)
+            checksums[dataset] = zlib.crc32(text.encode(), checksums.get(dataset, 0))
+        return {dataset: f"{checksum:08x}" for dataset, checksum in checksums.items()}
 
     def _totals(self, task: str) -> dict[str, float]:
         return {
@@ -221,43 +223,43 @@ class _Results:
             members = self.members.get(name)
             return [task for member in members for task in tasks(member)] if members else [name]
 
-        def source(task: str) -> tuple[object, ...]:
-            return self._section("configs").get(task, {}).get("dataset_path"), *self._totals(task)
-
-        found = dict.fromkeys(self.old_mmlu, _OLD_MMLU.rstrip("-"))
+        groups = dict.fromkeys(self.old_mmlu, _OLD_MMLU.rstrip("-"))
         for group in sorted(self.members, key=lambda name: (-len(tasks(name)), name)):
-            own = tasks(group)
-            sources = set(map(source, own))
-            if self._totals(group) or (len(own) > 1 and len(sources) == 1 and source(own[0])[0]):
-                found = dict.fromkeys(own, group) | found
-        return found
+            members, configs = tasks(group), self._section("configs")
+            sources = {configs.get(task, {}).get("dataset_path") for task in members}
+            is_of_one_source = len(members) > 1 and len(sources) == 1 and all(sources)
+            shared_measures = set.intersection(*(set(self._totals(task)) for task in members))
+            if shared_measures and (self._totals(group) or is_of_one_source):
+                groups = dict.fromkeys(members, group) | groups
+        return groups
 
-    def _add_samples(self, log: Log, task: str) -> None:
+    def _add_samples(self, log: Log, task: str, config: dict[str, Any]) -> None:
         filters = [key.partition(",")[2] for key in self._section("results").get(task, {})]
-        samples = _quickly(log.path) or _thoroughly(
-            log.path, list(dict.fromkeys(filter(None, filters)))
-        )
+        filters = list(dict.fromkeys(filter(None, filters)))
+        samples = _quickly(log.path) or _thoroughly(log.path, filters)
         log.documents = dict(zip(samples.ids, samples.hashes, strict=True))
         expected, log.size = log.size, len(log.documents)
+        rules = dict.fromkeys(("acc", "acc_norm", "exact_match"), "mean")  # the harness's defaults
+        for metric in config.get("metric_list", []):
+            rules[metric["metric"]] = metric.get("aggregation", rules.get(metric["metric"], ""))
         for measure, cases in samples.by_measure():
-            mean = float(np.mean(cases.values))
+            mean, total = cases.values.mean(), log.totals.get(measure, math.nan)
             if not self.path:
                 # A document's `perplexity` is its log-likelihood, which points the other way.
-                if not measure.startswith("perplexity"):
-                    log.cases[measure], log.totals[measure] = cases, mean
-            elif math.isclose(mean, log.totals.get(measure, math.nan), rel_tol=1e-6, abs_tol=1e-9):
+                if not measure.startswith(("perplexity", "bypass")):
+                    log.cases[measure] = cases
+            elif math.isclose(mean, total, rel_tol=1e-6, abs_tol=1e-9):
                 log.cases[measure] = cases
             elif len(cases.ids) < expected and measure in log.totals:
                 raise ResultsError(
                     f"{log.path} has {len(cases.ids):,} of the {expected:,} documents that "
                     f"{self.path.name} counts. Copy it again, or remove it to use the totals."
                 )
-        not_means = [measure for measure in log.totals if measure not in log.cases]
-        if not_means:
-            self.notes.append(
-                f"totals are used for what is no mean of documents: {listed(not_means)}"
-            )
-        if not log.totals:
+            elif rules.get(measure.partition(",")[0]) == "mean" and measure in log.totals:
+                log.cases[measure] = cases  # for the check of totals to refuse
+        if others := [measure for measure in log.totals if measure not in log.cases]:
+            self.notes.append(f"totals are used for what is no mean of documents: {listed(others)}")
+        if not log.measures:
             raise ResultsError(
                 f"{log.path} has no score for each document. Put its results_*.json beside it."
             )
@@ -276,11 +278,12 @@ def _by_indent(results: dict[str, Any]) -> dict[str, list[str]]:
     return members
 
 
-def _seed(config: dict[str, Any]) -> str | None:
+def _seed(config: dict[str, Any]) -> dict[str, str]:
     """As it is given to `--seed`, unless it is the default."""
     seeds = {key: config.get(key, usual) for key, usual in _USUAL_SEEDS.items()}
     typed = list(map(str, seeds.values()))
-    return None if seeds == _USUAL_SEEDS else typed[0] if len(set(typed)) == 1 else ",".join(typed)
+    text = typed[0] if len(set(typed)) == 1 else ",".join(typed)
+    return {} if seeds == _USUAL_SEEDS else {"seed": text}
 
 
 def _arguments(given: object) -> dict[str, Any]:
@@ -333,10 +336,10 @@ def _quickly(path: Path) -> _Lines | None:
             line[:_ID_BYTES] + line[line.rfind(_SCORES_START) :]
             for line in islice(stream, _LINES_AT_ONCE)
         ]:
-            found = _LINE_ENDS.findall(b"".join(ends).decode("utf-8", "replace"))
-            if len(found) != len(ends):
+            parts = _LINE_ENDS.findall(b"".join(ends).decode("utf-8", "replace"))
+            if len(parts) != len(ends):
                 return None
-            ids, filters, hashes, scores = zip(*found, strict=True)
+            ids, filters, hashes, scores = zip(*parts, strict=True)
             distinct = {
                 text: n for n, text in enumerate(dict.fromkeys(scores), len(samples.scores))
             }

@@ -1,28 +1,21 @@
 """What every tool's reader gives: one model's scores on one task."""
 
-import gzip
-import io
-import json
 import re
 import zlib
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, NamedTuple, TypeGuard, cast
+from typing import Any, NamedTuple, TypeGuard
 
-from resultsdb.errors import ResultsError
+from resultsdb.experiment.credentials import masked, names_secret
 from resultsdb.experiment.design import Part
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.labels import Floats
-from resultsdb.ingest.read.text import unfenced
-from resultsdb.ingest.vocabulary import SECRET
 
+# Unlike `think_end_token` or `answer_key`, these are sure to change no score.
+_CREDENTIAL = re.compile(r"((use_)?auth_|hf_|access_)?token|\w*(api_?key|password|secret\w*)", re.I)
 _PROMPT = re.compile(r"prompt|message|instructions|template$")
 _LONGEST_SETTING = 200
-_BUFFER = 1 << 16
-_FENCE_BYTES = 16
-_LONGEST_PASTE = 1 << 27
 
 
 class CaseScores(NamedTuple):
@@ -53,56 +46,31 @@ class Log:
     """A digest of each instance's content, by its id."""
     size: int = 1
     """How many instances were scored."""
-    limit: str = ""
-    """The setting that cut the task short, if any did."""
+    definition: dict[str, str] = field(default_factory=dict)
+    """Of its task, as the tool states it."""
+    rounding: float = 1e-9
+    """How far its printed figures may be from the exact ones."""
     time: str | None = None
     """Sorts reruns. With none, a second log of the same run is not taken for a rerun."""
     is_complete: bool = True
     is_named_by_user: bool = False
     dataset_tags: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def measures(self) -> list[str]:
+        return [*self.cases, *self.totals]
+
+    def mean(self, measure: str) -> float:
+        cases = self.cases.get(measure)
+        return float(cases.values.mean()) if cases else self.totals[measure]
+
 
 @dataclass
-class Found:
+class Reading:
     """What one tool's reader made of the files of a call."""
 
     logs: list[Log] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-
-
-def open_log(path: Path) -> IO[bytes]:
-    """Unpacked, and without the code fence that a pasted one may have."""
-    with ExitStack() as closing:
-        if path.suffix.lower() == ".gz":
-            stream = cast("IO[bytes]", closing.enter_context(gzip.open(path)))
-        else:
-            stream = closing.enter_context(path.open("rb", buffering=_BUFFER))
-        start = stream.read(_FENCE_BYTES)
-        stream.seek(0)
-        if start.decode(json.detect_encoding(start), "replace").startswith("```"):
-            return io.BytesIO(unfenced(as_text(stream).read(_LONGEST_PASTE)).encode())
-        closing.pop_all()
-    return stream
-
-
-def as_text(stream: IO[bytes]) -> IO[str]:
-    encoding = json.detect_encoding(stream.read(4))
-    stream.seek(0)
-    return io.TextIOWrapper(stream, encoding, errors="replace")
-
-
-def load_json(path: Path) -> Any:
-    with open_log(path) as stream:
-        try:
-            return json.load(as_text(stream))
-        except json.JSONDecodeError as error:
-            raise not_json(f"{path}, line {error.lineno}", error) from None
-
-
-def not_json(place: str, error: json.JSONDecodeError) -> ResultsError:
-    return ResultsError(
-        f"{place}: not valid JSON ({error.msg}). If the job was cut short, remove the file."
-    )
 
 
 def is_number(value: object) -> TypeGuard[float]:
@@ -110,22 +78,22 @@ def is_number(value: object) -> TypeGuard[float]:
 
 
 def settings_of(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
-    """As flat text, without what is unset or could be a credential. A prompt gives a digest."""
-    found: dict[str, str] = {}
+    """As flat, masked text, without what is unset or a credential. A prompt gives a digest."""
+    settings: dict[str, str] = {}
     for key, value in given.items():
-        if value in (None, "", []) or (SECRET.search(key) and not isinstance(value, bool)):
+        if value in (None, "", [], {}) or _CREDENTIAL.fullmatch(key):
             continue
-        if isinstance(value, dict):
-            found |= settings_of(value, f"{prefix}{key}.")
-        elif _could_be_prose(key, value):
-            found[prefix + key] = f"text {zlib.crc32(ascii(value).encode()):08x}"
+        if names_secret(key) or not _is_more_than_a_word(key, value):
+            settings[prefix + key] = masked(str(value), key)
+        elif isinstance(value, dict):
+            settings |= settings_of(value, f"{prefix}{key}.")
         else:
-            found[prefix + key] = str(value)
-    return found
+            settings[prefix + key] = f"text {zlib.crc32(masked(ascii(value)).encode()):08x}"
+    return settings
 
 
-def _could_be_prose(key: str, value: object) -> bool:
-    if isinstance(value, list) and not all(map(is_number, value)):
+def _is_more_than_a_word(key: str, value: object) -> bool:
+    if isinstance(value, dict) or (isinstance(value, list) and not all(map(is_number, value))):
         return True
     is_text = isinstance(value, str) and (_PROMPT.search(key) or len(value.split()) > 1)
     return bool(is_text) or len(str(value)) > _LONGEST_SETTING

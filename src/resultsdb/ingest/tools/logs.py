@@ -10,7 +10,7 @@ import os
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from resultsdb.errors import ResultsError, UnnamedLearnerError
-from resultsdb.experiment.measures import MeasureSpec
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import counted, name_key
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.infer import keys, steps
@@ -29,7 +29,9 @@ from resultsdb.ingest.read.categoricals import from_labels
 from resultsdb.ingest.read.patterns import PathPattern
 from resultsdb.ingest.read.table import Table
 from resultsdb.ingest.tools.combine import Series, combine
-from resultsdb.ingest.tools.log import Found, Log, open_log
+from resultsdb.ingest.tools.log import Log, Reading
+from resultsdb.ingest.tools.log_files import open_log
+from resultsdb.ingest.tools.tasks import definitions, name_opposites
 from resultsdb.ingest.variants import ModelRun
 
 _HEAD_BYTES = 4_096
@@ -44,7 +46,7 @@ class LogFormat:
     name: str
     recognises: Callable[[Path, str], bool]
     """From a file's path and its first lines."""
-    read: Callable[[Sequence[Path]], Found]
+    read: Callable[[Sequence[Path]], Reading]
     companions: Collection[str] = ()
     """The names of the other files that it writes beside its logs, which hold no results."""
 
@@ -96,21 +98,27 @@ def read_logs(tool: LogFormat, paths: Sequence[Path], options: ReadOptions) -> L
             f"{name} looks like the output of {tool.name}, but is damaged or of a version that "
             f"cannot be read ({type(error).__name__}: {error})."
         ) from None
-    logs = _as_the_user_says(contents.logs, options)
-    combined = combine(logs)
+    logs = contents.logs
+    _name_as_the_user_says(logs, options)
+    defined = definitions(logs, options.unlike_tasks)
+    name_opposites(logs)
+    combined = combine(logs, options.trust_scales)
     if not combined.series:
         raise ResultsError(" ".join([f"{name}: there are no scores.", *contents.notes[:1]]))
     notes = list(dict.fromkeys([*contents.notes, *combined.notes]))
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"and {counted(len(notes) - _MOST_NOTES, 'more note')} like these"]
     table, checksum = _table(name, combined.series, notes)
-    specs = sorted((item for log in logs for item in log.specs.items()), key=_is_directed)
+    # One log may tell a measure's direction where another, which has no scores, cannot.
+    specs = [item for log in logs for item in log.specs.items()]
+    specs.sort(key=lambda item: bool(item[1].direction))
     plan = Plan(
         table,
         options,
         measures={name_key(measure): spec for measure, spec in specs},
         tags=combined.tags,
         dataset_tags=combined.dataset_tags,
+        definitions=defined,
     )
     plan = keys.stated(steps.chosen_rows(plan), {}).designing(bare=logs[0].part)
     layout = f"{tool.name}, {counted(len(paths), 'file')}" if len(paths) > 1 else tool.name
@@ -140,17 +148,12 @@ def _table(name: str, series: list[Series], notes: list[str]) -> tuple[Table, st
     return table.described(), digest.hexdigest()
 
 
-def _is_directed(named: tuple[str, MeasureSpec]) -> bool:
-    """One log may tell a measure's direction where another, which has no scores, cannot."""
-    return bool(named[1].direction)
-
-
 def _folder(paths: Sequence[Path]) -> str:
     are_relative = not any(path.is_absolute() for path in paths)
     return os.path.commonpath([path if are_relative else path.absolute() for path in paths]) or "."
 
 
-def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
+def _name_as_the_user_says(logs: list[Log], options: ReadOptions) -> None:
     """`--as-learner`, `--as-dataset` and `--path-pattern` outrank the names in the logs."""
     for role, attribute in ("learner", "model"), ("dataset", "dataset"):
         count = len({getattr(log, attribute) for log in logs})
@@ -160,8 +163,8 @@ def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
                 f"time, or pass a --path-pattern with {{{role}}}."
             )
     pattern = PathPattern(options.path_pattern) if options.path_pattern else None
-    named = []
     for log in logs:
+        log.model = masked(log.model, "model_id")
         said = dict(pattern.names(log.path)) if pattern else {}
         learner = said.pop("learner", None) or options.as_learner
         model = learner or log.model
@@ -172,8 +175,7 @@ def _as_the_user_says(logs: list[Log], options: ReadOptions) -> list[Log]:
                 "its name and folder, pass --as-learner and --as-dataset, or say what its path "
                 "means, as in --path-pattern '{learner}/{dataset}.jsonl'."
             )
-        # Two models under one name must not pass for a run and its rerun.
-        was = {"model": log.model} if model != log.model and log.time else {}
-        log = replace(log, model=model, dataset=dataset, is_named_by_user=bool(learner))
-        named.append(replace(log, settings=log.settings | said | was))
-    return named
+        if model != log.model and log.time:  # or two models might pass for a run and its rerun
+            said["model"] = log.model
+        log.model, log.dataset, log.is_named_by_user = model, dataset, bool(learner)
+        log.settings = log.settings | said

@@ -4,25 +4,19 @@ Before version 1.11 a result had its splits at the top, and seldom a `main_score
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.tools.log import (
-    CaseScores,
-    Found,
-    Log,
-    as_text,
-    is_number,
-    load_json,
-    open_log,
-    settings_of,
-)
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
+from resultsdb.ingest.tools.log_files import load_json, read_text
 
 _META = "model_meta.json"
 COMPANIONS = frozenset([_META, "run_settings.jsonl"])
@@ -61,6 +55,14 @@ _OWN_MAIN = {
     }.items()
     for task in tasks.split()
 }
+# The tasks that are the mean of others, with what their parts are called and how many there are.
+_TOTALS = {
+    "CQADupstackRetrieval": (r"CQADupstack\w+Retrieval", 12),
+    "CQADupstackRetrieval-Fa": (r"CQADupstack.+-Fa", 12),
+    "CQADupstackRetrieval-PL": (r"CQADupstack.+-PL", 12),
+    "CQADupstack-NL": (r"CQADupstack.+-NL", 12),
+    "SynPerChatbotConvSAClassification": (r"SynPerChatbotConvSA[A-Z][a-z]+", 9),
+}
 
 
 def is_mteb(path: Path, head: str) -> bool:
@@ -68,14 +70,12 @@ def is_mteb(path: Path, head: str) -> bool:
     is_one = '"mteb_version"' in head or '"main_score"' in head or '"hf_subset"' in head
     if head.lstrip().startswith("{") and has_keys and is_one:
         return True
-    if not _OLD_START.match(head):
-        return False
-    with open_log(path) as stream:  # an old result may give its name last
-        return f'"{_OLD_NAME}"' in as_text(stream).read(_LARGEST_OLD)
+    # An old result may give its name last.
+    return bool(_OLD_START.match(head)) and f'"{_OLD_NAME}"' in read_text(path, _LARGEST_OLD)
 
 
-def read_mteb(paths: Sequence[Path]) -> Found:
-    found = Found()
+def read_mteb(paths: Sequence[Path]) -> Reading:
+    reading = Reading()
     models = {folder: _model(folder) for folder in {path.absolute().parent for path in paths}}
     for path in paths:
         result = load_json(path)
@@ -84,26 +84,45 @@ def read_mteb(paths: Sequence[Path]) -> Found:
         splits = {name: subsets for name, subsets in every.items() if subsets}
         if task == "MSMARCO" and "dev" in splits:  # the only split that MTEB reports for it
             splits = {"dev": splits["dev"]}
-        if not splits:
-            found.notes.append(f"skipped {path.name}, which has no scores")
-            continue
         chosen = ["test"] if "test" in splits else [n for n in splits if n.startswith("test")]
-        if not chosen:  # its test labels may be secret
-            chosen = [min(splits, key=lambda name: (name == "train", name))]
-            task = f"{task} ({chosen[0]})"
+        if not chosen:  # MTEB's figure is then the mean of the splits that there are
+            chosen = sorted(splits)
+            task = f"{task} ({', '.join(chosen)})"
         subsets = {
             f"{split}/" * (len(chosen) > 1) + scores.get("hf_subset", "default"): scores
             for split in chosen
             for scores in splits[split]
         }
         if not any(_MAIN in scores for scores in subsets.values()):
-            found.notes.append(f"skipped {path.name}, whose main score is not known")
+            reading.notes.append(f"skipped {path.name}, which has no main score that is known")
             continue
         model, settings = models[path.absolute().parent]
         log = Log(path, model, task, settings=dict(settings), part=None, size=len(subsets))
+        if re.fullmatch(r"\w+", revision := str(result.get("dataset_revision") or "")):
+            log.definition = {"revision": revision[:12]}
         _add_scores(log, subsets)
-        found.logs.append(log)
-    return found
+        reading.logs.append(log)
+    scored = {log.dataset for log in reading.logs if np.isfinite(log.totals[_MAIN])}
+    for total in scored & _TOTALS.keys():
+        _fold_parts(reading, total)
+    return reading
+
+
+def _fold_parts(reading: Reading, total: str) -> None:
+    """A model that has all the parts, but no file for their total, gets their mean."""
+    pattern, count = _TOTALS[total]
+    logs: list[Log] = []
+    parts: dict[Path, list[Log]] = defaultdict(list)
+    for log in reading.logs:
+        is_part = log.dataset != total and re.fullmatch(pattern, log.dataset)
+        (parts[log.path.parent] if is_part else logs).append(log)
+    have_total = {log.path.parent for log in logs if log.dataset == total}
+    for folder, members in parts.items():
+        reading.notes.append(f"skipped the parts of {total}, which is their mean")
+        if len(members) == count and folder not in have_total:
+            totals = {_MAIN: fmean(log.totals[_MAIN] for log in members)}
+            logs.append(replace(members[0], dataset=total, totals=totals, cases={}, definition={}))
+    reading.logs = logs
 
 
 def _old_splits(result: dict[str, Any], task: str) -> dict[str, list[dict[str, Any]]]:
@@ -155,7 +174,7 @@ def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
             log.cases[name] = CaseScores(list(subsets), values)
         log.specs[name] = replace(describe(name), kind="secondary")
     log.specs[_MAIN] = MeasureSpec("higher")
-    languages = {each for scores in subsets.values() for each in scores.get("languages") or []}
+    languages = {name for scores in subsets.values() for name in scores.get("languages") or []}
     language = "multilingual" if len(languages) > 1 else next(iter(languages), None)
     log.dataset_tags = settings_of({"type": _type(first), "language": language})
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from resultsdb.experiment.measures import MeasureSpec, describe
-from resultsdb.ingest.tools.log import CaseScores, Found, Log, load_json
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading
+from resultsdb.ingest.tools.log_files import load_json
 
 _START = re.compile(r'\s*\{\s*"(foreground_mean|metric_per_case)"')
 _BELOW_TRAINER = re.compile(r"fold_\w+|validation|crossval_results_\w+|postprocessed")
@@ -18,7 +19,7 @@ def is_nnunet(path: Path, head: str) -> bool:
     return bool(_START.match(head))
 
 
-def read_nnunet(paths: Sequence[Path]) -> Found:
+def read_nnunet(paths: Sequence[Path]) -> Reading:
     logs = list(map(_log, paths))
     # The summary of a cross-validation repeats those of its folds.
     with_folds = {(log.model, log.dataset) for log in logs if log.subtask}
@@ -28,7 +29,7 @@ def read_nnunet(paths: Sequence[Path]) -> Found:
         for log in logs
         if not log.cases
     ]
-    return Found(logs, notes)
+    return Reading(logs, notes)
 
 
 def _log(path: Path) -> Log:

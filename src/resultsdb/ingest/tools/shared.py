@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from resultsdb.experiment.credentials import names_secret
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_case_label
 from resultsdb.ingest.doubt import Doubt, Remedy
@@ -13,7 +14,6 @@ from resultsdb.ingest.infer.row_names import failed_rows
 from resultsdb.ingest.labels import Mask
 from resultsdb.ingest.read.categoricals import where
 from resultsdb.ingest.read.table import Column
-from resultsdb.ingest.vocabulary import SECRET
 
 _MOST_USUAL_FOLDS = 10
 
@@ -40,7 +40,7 @@ def with_settings(plan: Plan, prefix: str) -> Plan:
     tags = [
         (Use("learner tag", "tool", called=key), plan.table.names(column, clean=clean_case_label))
         for column, key in keys.items()
-        if not SECRET.search(key)
+        if not names_secret(key)
     ]
     return plan.adding(tags, keys) if tags else plan
 

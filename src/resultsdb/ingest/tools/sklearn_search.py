@@ -5,11 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import clean_case_label
 from resultsdb.ingest.infer.keys import has, usual
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.infer.row_names import row_names
-from resultsdb.ingest.read.categoricals import Text, combined, constant, groups, numbered
+from resultsdb.ingest.read.categoricals import (
+    Text,
+    combined,
+    constant,
+    groups,
+    names_of,
+    numbered,
+    renamed,
+)
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tools.shared import with_folds
 from resultsdb.ingest.vocabulary import is_unnamed
@@ -104,6 +113,7 @@ def _candidates(plan: Plan) -> Plan:
 def _setting(plan: Plan, column: Column, key: str) -> Text:
     """`C=1` is one candidate though a gap made it a float, unless the search has both 1 and 1.0."""
     values = plan.table.names(column, clean=lambda cell: clean_case_label(" ".join(cell.split())))
+    values = renamed(values, [masked(value, key) for value in names_of(values)])
     settings = plan.column("params")
     if not settings:
         return values

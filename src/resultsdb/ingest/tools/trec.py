@@ -14,7 +14,8 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.numerals import is_failed, is_number, parse_number
-from resultsdb.ingest.tools.log import CaseScores, Found, Log, as_text, not_json, open_log
+from resultsdb.ingest.tools.log import CaseScores, Log, Reading
+from resultsdb.ingest.tools.log_files import as_text, not_json, open_log
 from resultsdb.ingest.vocabulary import is_summary_word
 
 _ALL = "all"
@@ -32,6 +33,7 @@ _SECONDARY = re.compile(
 _NO_SCORE = re.compile(
     r"runid|(relstring|num_\w+|Num(Q|Rel|Ret|RelRet)|unj|rbp_resid)" + _PARAMETERS
 )
+_ROUNDING = 1.001e-4  # each query's score, and their mean, is printed to four places
 _SNIFFED_LINES = 20
 _JSON_KEYS = ("query_id", "measure", "value")
 
@@ -53,7 +55,7 @@ def is_trec(path: Path, head: str) -> bool:
     return is_known and has_no_header
 
 
-def read_trec(paths: Sequence[Path]) -> Found:
+def read_trec(paths: Sequence[Path]) -> Reading:
     """A file is a run, and its folder the collection of queries."""
     logs = [_log(path) for path in paths]
     # Some toolkits give every run the same id.
@@ -61,18 +63,20 @@ def read_trec(paths: Sequence[Path]) -> Found:
     for log in logs:
         if ids[log.dataset, log.model] > 1:
             log.model = stem(log.path)
-    return Found(logs, ["a run is named by its runid or its file, and its dataset by its folder"])
+    return Reading(logs, ["a run is named by its runid or its file, and its dataset by its folder"])
 
 
 def _log(path: Path) -> Log:
     rows = list(_rows(path))
     at = _measure_column([cells for _, cells in rows[:_SNIFFED_LINES]])
-    log = Log(path, stem(path), path.absolute().parent.name)
+    log = Log(path, stem(path), path.absolute().parent.name, rounding=_ROUNDING)
     by_query: dict[str, list[tuple[str, float]]] = defaultdict(list)
     for number, cells in rows:
         measure, query, value = cells[at], cells[1 - at], cells[2]
         if measure == "runid":
             log.model = value
+        if measure in ("num_q", "NumQ") and query == _ALL:
+            log.size = int(parse_number(value, "," if "," in value else "."))
         if _NO_SCORE.fullmatch(measure):
             continue
         try:
@@ -83,14 +87,13 @@ def _log(path: Path) -> Log:
             log.totals[measure] = score
         else:
             by_query[measure].append((query, score))
-    if by_query:  # Then `all` is a summary.
-        log.totals = {}
+    if by_query:  # Then `all` only checks the means, and a geometric one is none.
+        log.totals = {m: log.totals[m] for m in by_query if m in log.totals and m[:3] != "gm_"}
     for measure, scores in by_query.items():
         values = np.array([value for _, value in scores])
         log.cases[measure] = CaseScores([query for query, _ in scores], values)
-        log.totals[measure] = float(values.mean())
         log.documents |= dict.fromkeys(log.cases[measure].ids, "")
-    for measure in log.totals:
+    for measure in log.measures:
         if _is_measure(measure):
             log.specs[measure] = MeasureSpec(
                 "higher", kind="quality" if _RANKED.fullmatch(measure) else "secondary"

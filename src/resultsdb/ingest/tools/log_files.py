@@ -1,13 +1,62 @@
-"""Walking through one large JSON document while holding only a piece of it."""
+"""Opening a log however it was saved, and walking through JSON that is too large to hold."""
 
+import gzip
+import io
 import json
 import re
 from collections.abc import Iterator
-from typing import IO, Any
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, cast
+
+from resultsdb.errors import ResultsError
+from resultsdb.ingest.read.text import unfenced
 
 _DECODER = json.JSONDecoder()
 _NEXT = re.compile(r"\S")
 _CHUNK = 1 << 18
+_BUFFER = 1 << 16
+_FENCE_BYTES = 16
+_LONGEST_PASTE = 1 << 27
+
+
+def open_log(path: Path) -> IO[bytes]:
+    """Unpacked, and without the code fence that a pasted one may have."""
+    with ExitStack() as closing:
+        if path.suffix.lower() == ".gz":
+            stream = cast("IO[bytes]", closing.enter_context(gzip.open(path)))
+        else:
+            stream = closing.enter_context(path.open("rb", buffering=_BUFFER))
+        start = stream.read(_FENCE_BYTES)
+        stream.seek(0)
+        if start.decode(json.detect_encoding(start), "replace").startswith("```"):
+            return io.BytesIO(unfenced(as_text(stream).read(_LONGEST_PASTE)).encode())
+        closing.pop_all()
+    return stream
+
+
+def as_text(stream: IO[bytes]) -> IO[str]:
+    encoding = json.detect_encoding(stream.read(4))
+    stream.seek(0)
+    return io.TextIOWrapper(stream, encoding, errors="replace")
+
+
+def read_text(path: Path, most: int = -1) -> str:
+    with open_log(path) as stream:
+        return as_text(stream).read(most)
+
+
+def load_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise not_json(f"{path}, line {error.lineno}", error) from None
+
+
+def not_json(place: str, error: json.JSONDecodeError) -> ResultsError:
+    return ResultsError(
+        f"{place}: not valid JSON ({error.msg}). If the job was cut short, remove the file."
+    )
 
 
 class JsonStream:
@@ -44,11 +93,11 @@ class JsonStream:
             yield from self._members("[", "]")
 
     def peek(self) -> str:
-        while not (found := _NEXT.search(self._buffer, self._at)):
+        while not (match := _NEXT.search(self._buffer, self._at)):
             if not self._read_more():
                 return ""
-        self._at = found.start()
-        return found[0]
+        self._at = match.start()
+        return match[0]
 
     def line_of(self, error: json.JSONDecodeError) -> int:
         return self._lines_passed + error.lineno
