@@ -551,7 +551,9 @@ def test_trec_eval_gives_queries_and_no_summary_or_count(write):
     assert batch_of(path).measures["p_10"].direction == "higher"
 
 
-@pytest.mark.parametrize("line", ["map 7 0.25", "map,7,2.5E-1", "map;7;0,25", '"7"\t"map"\t"0.25"'])
+@pytest.mark.parametrize(
+    "line", ["map 7 0.25", "map,7,2.5E-1", "map;7;0,25", "map  ;7;0.25", '"7"\t"map "\t"0.25"']
+)
 def test_a_search_engines_scores_may_have_been_through_a_spreadsheet(write, line):
     assert scores_of(write(line, "web/run.csv")) == {("run", "web", "7", "map"): 0.25}
 
@@ -605,7 +607,7 @@ performance_type: runtime, solution_quality
 def test_aslib_scenario_ranks_its_first_measure_and_a_crash_is_not_fast(write):
     write(DESCRIPTION, "toy/description.txt")
     write("@relation cv\n@attribute instance_id string\n@data\nx.cnf\n", "toy/cv.arff")
-    folder = write(RUNS, "toy/algorithm_runs.arff").parent
+    folder = write(RUNS.replace("\n", "\r"), "toy/algorithm_runs.arff").parent
     found = {(key[0], key[2], key[3]): value for key, value in scores_of(folder).items()}
     assert [found["oak", case, "runtime"] for case in ("x.cnf", "y.cnf")] == [5, 900]
     assert [found["elm", case, "runtime"] for case in ("x.cnf", "y.cnf")] == [None, 7.5]

@@ -21,7 +21,7 @@ COMPANIONS = word_set("""
     algorithm_feature_runstatus.arff citation.bib
 """)
 _ENDINGS = ("ok", "timeout")
-_ATTRIBUTE = re.compile(r"^\s*@attribute\s+['\"]?([^\s'\"]+)", re.I | re.M)
+_ATTRIBUTE = re.compile(r"(?:^|\r)\s*@attribute\s+['\"]?([^\s'\"]+)", re.I | re.M)
 
 
 def is_aslib(path: Path, head: str) -> bool:

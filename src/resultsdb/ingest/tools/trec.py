@@ -128,9 +128,9 @@ def _cells(line: str) -> list[str]:
     line = line.strip()
     spaced = line.split()
     gap = next((mark for mark in "\t;" if mark in line), None if len(spaced) in (0, 3) else ",")
-    if len(spaced) == 2 and "," not in line:
+    if len(spaced) == 2 and "," not in line and ";" not in line:
         gap = None
-    cells = [cell.strip().strip('"') for cell in line.split(gap)]
+    cells = [cell.strip().strip('" ') for cell in line.split(gap)]
     return [] if any(map(_is_added_summary, cells[:-1][:2])) else cells
 
 
