@@ -174,4 +174,4 @@ def _tidy(files: list[_Planned]) -> Tidy:
         unwanted = tuple(dict.fromkeys(name for file in files for name in file.plan.unwanted))
         names = [file.plan.names for file in files]
         plan = plan.having(table=table, names_by_file=names, unwanted=unwanted)
-    return tidied(checked(plan))
+    return tidied(checked(Melted(plan)))

@@ -238,7 +238,8 @@ def is_fact(header: str) -> bool:
     """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
     words = _spaced_words(re.sub(r"\(.*\)", "", header))
     is_whole = all(word in _FACT_WORDS or _is_cost(word) for word in words)
-    return is_size(header) or _is_cost(header_key(header)) or (may_be_fact(header) and is_whole)
+    is_cost = _is_cost(header_key(header)) or (header.islower() and _is_cost(header))
+    return is_size(header) or is_cost or (may_be_fact(header) and is_whole)
 
 
 def _spaced_words(header: str) -> list[str]:
@@ -308,6 +309,11 @@ def is_summary_phrase(name: str) -> bool:
     """`Macro Avg`, `Top-1 count`, `Mean win rate`: enough for a doubt."""
     is_phrase = _SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold())
     return bool(is_phrase) or (name.lower().startswith("mean ") and is_measure(name))
+
+
+def is_baseline(name: str) -> bool:
+    """A summary word that also names a learner: one that predicts it, or pools by it."""
+    return _letters(name) in ("mean", "median", "min", "max", "minimum", "maximum", "best")
 
 
 def is_summary_file(stem: str) -> bool:

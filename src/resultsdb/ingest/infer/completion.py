@@ -65,7 +65,11 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
     remedies = last_step(plan, counts[0]) if counts else []
     unused = [column for column in differing if column not in plan.uses]
     # Results at several sizes are points of a curve, of which one is compared.
-    sizes = [c for c in unused if c.is_numeric and is_size(c.name) and not is_id(c.name)]
+    sizes = [
+        column
+        for column in unused
+        if column.is_numeric and is_size(column.name) and not is_id(column.name)
+    ]
     if in_one_file and set(apart) <= set(sizes):
         remedies += [_at_greatest(plan, column) for column in sizes if not _hinted(column)]
     sets = completions(plan) if in_one_file else [[column] for column in apart]
@@ -76,7 +80,9 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
         how = "If the paths do, pass --path-pattern with {learner}, {dataset}, {measure} or {case}."
     else:
         how = "They can be paired by their order if each learner lists its folds or runs alike."
-        if not sizes and not any(_is_factor(plan, c) for columns in sets for c in columns):
+        if not sizes and not any(
+            _is_factor(plan, column) for columns in sets for column in columns
+        ):
             remedies.append(role_options(plan, "case") | {"case_by_order": True})
     if not (apart or unused):
         return Doubt(f"{cause} No column tells them apart. {how}", remedies)
@@ -125,7 +131,13 @@ def completions(plan: Plan) -> list[list[Column]]:
         return n_distinct([*key, *map(table.text, columns)])
 
     spare = [column for column in _spare(plan) if not is_training_step(column.name)]
-    spare.sort(key=lambda c: (c.is_numeric, not _is_factor(plan, c), may_be_fact(c.name)))
+    spare.sort(
+        key=lambda column: (
+            column.is_numeric,
+            not _is_factor(plan, column),
+            may_be_fact(column.name),
+        )
+    )
     most = count(spare)
     if most == count([]):
         return []
@@ -134,35 +146,37 @@ def completions(plan: Plan) -> list[list[Column]]:
         rest = [other for other in chosen if other is not column]
         if count(rest) == most:
             chosen = rest
-    others = [c for c in spare if c not in chosen and not may_be_fact(c.name)]
+    others = [column for column in spare if column not in chosen and not may_be_fact(column.name)]
     alone = [[column] for column in others if count([column]) == most]
     return [sorted(chosen, key=lambda column: column.position), *alone]
 
 
 def _spare(plan: Plan) -> list[Column]:
-    return list(islice((c for c in plan.table.columns if _may_be_key(plan, c)), _MOST_COLUMNS))
+    return list(
+        islice(
+            (column for column in plan.table.columns if _may_be_key(plan, column)), _MOST_COLUMNS
+        )
+    )
 
 
 def _may_be_key(plan: Plan, column: Column) -> bool:
     """Not a row id, a time or a score."""
-    use = plan.uses.get(column)
+    use, header = plan.uses.get(column), column.name
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False
-    if (column.sample and not column.could_name) or (is_measure(column.name) and column.is_numeric):
+    is_score = (is_measure(header) and column.is_numeric) or (
+        column.has_fractions and (len(set(column.sample)) > 20 or bool(use and use.is_wide))
+    )
+    if is_score or (column.sample and not column.could_name):
         return False
-    if column.has_fractions and use and use.is_wide:
-        return False
-    if is_training_step(column.name) or step_key(column.name) in OTHER_STEPS:
+    if is_training_step(header) or step_key(header) in OTHER_STEPS:
         return True
-    is_setting = looks_like_setting(column.name) and not may_be_fact(column.name)
+    is_setting = looks_like_setting(header) and not may_be_fact(header)
     is_hinted = bool(_hinted(column)) and not column.has_fractions
-    if column.has_fractions and not is_setting and len(set(column.sample)) > 20:
-        return False
     if len(plan.table.distinct(column)) < plan.table.size:
         return _is_factor(plan, column) or is_setting or is_hinted
     is_lone = all(len(plan.table.distinct(learner)) == 1 for learner in plan.of("learner"))
-    is_name = (is_setting or not column.is_numeric) and not is_id(column.name)
-    return is_name or (is_hinted and is_lone)
+    return ((is_setting or not column.is_numeric) and not is_id(header)) or (is_hinted and is_lone)
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:

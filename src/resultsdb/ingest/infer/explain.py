@@ -73,17 +73,27 @@ def options(plan: Plan) -> dict[str, Any]:
     if not plan.is_of_tool:
         stated |= layout_option(plan)
         columns = plan.table.columns[: len(plan.table.headers)]
-        if tags := [c for c in plan.of("learner tag", "dataset tag", "case tag") if c in columns]:
+        if tags := [
+            column
+            for column in plan.of("learner tag", "dataset tag", "case tag")
+            if column in columns
+        ]:
             stated["tag_column"] = list(map(plan.header, tags))
-        spare = [c for c in columns if plan.uses.get(c, _UNUSED).role == "ignored"]
-        unread = [c for c in spare if c.name and plan.uses.get(c, _UNUSED).basis != "user"]
+        spare = [column for column in columns if plan.uses.get(column, _UNUSED).role == "ignored"]
+        unread = [
+            column
+            for column in spare
+            if column.name and plan.uses.get(column, _UNUSED).basis != "user"
+        ]
         stated |= plan.ignoring(unread) if unread else {}
     return stated
 
 
 def role_options(plan: Plan, role: Role) -> dict[str, Any]:
     columns = plan.of(role)
-    is_plain = all(plan.uses[c].basis != "tool" and not plan.uses[c].names for c in columns)
+    is_plain = all(
+        plan.uses[column].basis != "tool" and not plan.uses[column].names for column in columns
+    )
     if not (columns and is_plain):
         return {}
     if role == "case":

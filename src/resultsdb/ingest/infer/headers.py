@@ -1,26 +1,36 @@
 """Headers of a wide table that say two things: `svm_acc`, `f1_rf`, `SVM mean` beside `SVM std`."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from resultsdb.experiment.measures import SPREADS, describe
 from resultsdb.experiment.names import name_key
-from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure, may_be_fact
+from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure
 
 _JOINT = re.compile(r"[\s_~/:.-]+")
-_AFTER_OR_BEFORE = r"(.*?[^\s_.(-])[\s_.(-]+(?:{0})\.?\)?|(?:{0})[\s_.-]+(.+)"
-_SPREAD_WORDS = "|".join([r"std[ _.]?(?:err(?:or)?|dev)", *sorted(SPREADS), "count"])
-_SPREAD = re.compile(_AFTER_OR_BEFORE.format(_SPREAD_WORDS), re.I)
-_MEAN = re.compile(_AFTER_OR_BEFORE.format("mean|avg|average"), re.I)
-_OTHER_AGGREGATE = re.compile(_AFTER_OR_BEFORE.format("median|min|max"), re.I)
-_COMPANION = re.compile(r"(.+?)[\s_.(-]+((?:ci[ _.]?)?(?:lower|upper|lo|hi|lb|ub)|rank)\)?", re.I)
-_OF_TEST = re.compile(_AFTER_OR_BEFORE.format("test|testing"), re.I)
-_OF_OTHER_SET = re.compile(_AFTER_OR_BEFORE.format("train|training|val|valid|validation|dev"), re.I)
+# The words by which a header may differ from the name that it is about, by their kind.
+_MARKS = {
+    "mean": "mean|avg|average",
+    "test": "test|testing",
+    "spread": "|".join([r"std[ _.]?(?:err(?:or)?|dev)", *sorted(SPREADS - {"iqr", "variance"})]),
+    "extreme": "median|min|max",
+    "other": r"count|iqr|variance|rank|(?:ci[ _.]?)?(?:lower|upper|lo|hi|lb|ub)"
+    r"|train|training|val|valid|validation|dev",
+}
+_MARKED = [
+    (kind, re.compile(pattern, re.I))
+    for kind, words in _MARKS.items()
+    for pattern in (
+        rf"(?P<stem>.*?[^\s_.(-])[\s_.(-]+(?P<word>{words})\.?\)?",
+        rf"(?P<word>{words})[\s_.-]+(?P<stem>.+)",
+    )
+]
 # pandas and R number a header that comes again.
 _BARE_SPREAD = re.compile(r"(±|\+/?-|std|stdev|sd)(\.+\d+)?", re.I)
-_ALSO_METHODS = ("count", "iqr", "variance")
 _LONGEST = 200
 _CASE = "|".join(sorted(CASE_ROLES, key=len, reverse=True))
 _NUMBERED = [
@@ -78,67 +88,53 @@ def are_cases(headers: Sequence[str]) -> bool | None:
     return False if is_own_measure or len(numbers) < 3 else None
 
 
-def is_mean(header: str) -> bool:
-    return bool(_stem(_MEAN, header))
+class _Marked(NamedTuple):
+    stem: str
+    kind: str = ""
+    word: str = ""
 
 
-def is_cost_of(header: str, headers: Sequence[str]) -> bool:
-    """As `svm_time` beside `svm` or `svm_acc`."""
-    words = {word for word in _JOINT.split(header) if not may_be_fact(word)}
-    others = (other for other in headers if not may_be_fact(other))
-    return describe(header).kind == "cost" and any(words <= set(_JOINT.split(h)) for h in others)
+@lru_cache(maxsize=4096)
+def _marked(header: str) -> _Marked:
+    for kind, pattern in _MARKED if len(header) <= _LONGEST else ():
+        if match := pattern.fullmatch(header):
+            return _Marked(match["stem"], kind, match["word"].lower())
+    return _Marked(header)
 
 
 @lru_cache(maxsize=16)  # the files of a folder mostly share their headers
-def without_spreads(headers: tuple[str, ...]) -> dict[str, str]:
-    """The name in each header, but for those that give the spread of another."""
-    means = {header: _stem(_MEAN, header) or header for header in headers}
-    stems = {name_key(stem) for stem in means.values()}
-    averaged = {name_key(stem) for header, stem in means.items() if stem != header}
-    patterns = _MEAN, _SPREAD, _OTHER_AGGREGATE
-    all_aggregate = all(any(_stem(kind, header) for kind in patterns) for header in headers)
-    spreads = {}
-    for header in headers:
-        stem = _stem(_SPREAD, header)
-        # `SE-ResNet` beside `ResNet` is a learner, and so is `nb_count` beside `nb`.
-        if header.startswith(stem):
-            beside = averaged if header.lower().endswith(_ALSO_METHODS) else stems
-        else:
-            beside = averaged if all_aggregate else set()
-        if stem and name_key(stem) in beside:
-            spreads[header] = name_key(stem)
-    # One `svm_rank` beside `svm` is a learner, but not if `rf` has the like.
-    matches = (_COMPANION.fullmatch(header) for header in headers if len(header) <= _LONGEST)
-    companions = {m[0]: name_key(m[1]) for m in matches if m and name_key(m[1]) in stems}
-    spreads |= companions if len(companions) > 1 else {}
-    bare = [header for header in headers if _BARE_SPREAD.fullmatch(header)]
-    spreads |= {header: "" for header in bare if len(bare) > 1 or header.lower() != "sd"}
-    has_spread = set(spreads.values())
-    summed_up = averaged & has_spread
+def without_companions(headers: tuple[str, ...]) -> dict[str, str]:
+    """The name in each header, but for those that only go with another, as `svm_std` with `svm`.
+
+    `SE-ResNet` beside `ResNet` is a learner, and so is one `svm_rank` beside `svm`, unless `rf`
+    has the like.
+    """
+    marked = {header: _marked(header) for header in headers}
+    mains = {name_key(m.stem): m.kind for m in marked.values() if m.kind in ("", "mean", "test")}
+    mains |= {name_key(header): "" for header in headers if name_key(header) not in mains}
+    beside = {h: m for h, m in marked.items() if m.kind in ("spread", "extreme", "other")}
+    beside = {header: m for header, m in beside.items() if name_key(m.stem) in mains}
+    counts = Counter(m.word for m in beside.values())
+    with_spread = {m.stem for m in beside.values() if m.kind == "spread"}
+    companions = set()
+    for header, (stem, kind, word) in beside.items():
+        is_suffixed = header.startswith(stem) and (kind == "spread" or mains[name_key(stem)])
+        if (counts[word] > 1 or is_suffixed) and (kind != "extreme" or stem in with_spread):
+            companions.add(header)
+    stems = {name_key(marked[header].stem) for header in companions}
+    bare = list(filter(_BARE_SPREAD.fullmatch, headers))
+    companions.update(header for header in bare if len(bare) > 1 or header.lower() != "sd")
     return {
-        header: stem if name_key(stem) in has_spread else header
-        for header, stem in means.items()
-        if header not in spreads and name_key(_stem(_OTHER_AGGREGATE, header)) not in summed_up
+        header: stem if kind in ("mean", "test") and name_key(stem) in stems else header
+        for header, (stem, kind, _) in marked.items()
+        if header not in companions
     }
 
 
-def of_test_set(names: Sequence[str]) -> dict[str, str | None]:
-    """`svm_test` beside `svm_train` is of `svm`, and the other is of no learner."""
-    tested = {_stem(_OF_TEST, name) or name for name in names}
-    others = {name: stem for name in names if (stem := _stem(_OF_OTHER_SET, name)) in tested}
-    stems = set(others.values())
-    if len(stems) < min(2, len(names) - len(others)):
-        return {}
-    return {n: stem for n in names if (stem := _stem(_OF_TEST, n)) in stems} | dict.fromkeys(others)
-
-
-def restated(headers: Sequence[str]) -> tuple[str, str] | None:
-    """A mean and its median, least or greatest, where every header is one of these."""
-    means = {_stem(_MEAN, header): header for header in headers if _stem(_MEAN, header)}
-    others = [header for header in headers if header not in means.values()]
-    if others and {_stem(_OTHER_AGGREGATE, header) for header in others} == set(means):
-        return means[_stem(_OTHER_AGGREGATE, others[0])], others[0]
-    return None
+def restates(header: str, headers: Iterable[str]) -> bool:
+    """Whether it is the median, least or greatest of something whose mean is there too."""
+    stem, kind, _ = _marked(header)
+    return kind == "extreme" and (stem, "mean") in (_marked(other)[:2] for other in headers)
 
 
 def names_and_measures(headers: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -162,12 +158,6 @@ def names_and_measures(headers: Sequence[str]) -> dict[str, tuple[str, str]]:
         if (is_full or (all(known) and len(pairs) > len(names))) and not are_losses:
             return pairs
     return {}
-
-
-@lru_cache(maxsize=4096)
-def _stem(pattern: re.Pattern[str], header: str) -> str:
-    match = pattern.fullmatch(header) if len(header) <= _LONGEST else None
-    return match[1] or match[2] if match else ""
 
 
 def _halves(header: str, measure_first: bool) -> list[tuple[str, str]]:

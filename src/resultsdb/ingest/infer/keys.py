@@ -71,7 +71,9 @@ def ignored(table: Table, patterns: Sequence[str]) -> list[Column]:
         return []
     picked = set(matching(patterns, table.headers))
     places = {int(p) - 1 for p in patterns if p.isdecimal() and p not in table.headers}
-    return [c for c in table.columns if c.name in picked or c.position in places]
+    return [
+        column for column in table.columns if column.name in picked or column.position in places
+    ]
 
 
 def candidates(plan: Plan, role: Role) -> list[Column]:
@@ -82,9 +84,15 @@ def candidates(plan: Plan, role: Role) -> list[Column]:
     for keys in ROLES[role]:
         if by_key.keys().isdisjoint(keys):
             continue
-        columns = [c for key in keys for c in by_key.get(key, ()) if c not in plan.uses]
+        columns = [
+            column for key in keys for column in by_key.get(key, ()) if column not in plan.uses
+        ]
         if role == "dataset":
-            columns = [c for c in columns if _TASK_KINDS.isdisjoint(map(str.lower, c.sample))]
+            columns = [
+                column
+                for column in columns
+                if _TASK_KINDS.isdisjoint(map(str.lower, column.sample))
+            ]
         if role in ("learner", "dataset") and keys is not ROLES[role][0]:
             columns = [column for column in columns if not column.has_fractions]
         if keys is ROLES[role][-1] and getattr(plan.options, f"as_{role}", None):
@@ -107,7 +115,8 @@ def usual(plan: Plan, *roles: Role) -> Plan:
             remedies: list[Remedy] = [{option: header} for header in headers]
             if role in ("learner", "dataset", "instance"):
                 remedies = [*({option: [header]} for header in headers), {option: headers}]
-            cause = f"{plan.table.name}: the {role} could be in {listed(c.title for c in columns)}."
+            titles = listed(column.title for column in columns)
+            cause = f"{plan.table.name}: the {role} could be in {titles}."
             raise Doubt(cause, remedies, f"Choose with {flag(option)}.")
         plan = plan.settling(role, columns[:1], "header")
     return plan
@@ -145,4 +154,6 @@ def _say_the_same(table: Table, columns: Sequence[Column]) -> bool:
     names = list(map(table.distinct, columns))
     if set(map(len, names)) != {n_distinct(list(map(table.text, columns)))}:
         return False
-    return all(other == names[0] for other in names) or not any(c.is_numeric for c in columns)
+    return all(other == names[0] for other in names) or not any(
+        column.is_numeric for column in columns
+    )

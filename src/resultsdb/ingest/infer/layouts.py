@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from resultsdb.experiment.measures import describe, is_measure_name, name_words
 from resultsdb.experiment.names import clean_case_label, listed, matching, name_key
 from resultsdb.ingest.doubt import TRUST, Doubt
@@ -13,7 +15,7 @@ from resultsdb.ingest.infer.plan import FACT, Basis, Names, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.read.categoricals import encoded
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.numerals import is_number, plain_floats
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
@@ -51,7 +53,9 @@ def measure_and_value(plan: Plan) -> Plan | None:
     if "measure" not in plan.settled:
         # OpenML's `function` is a measure, and an optimiser's is a problem.
         may_be_problem = names[0].key == "function" and not has(plan, "dataset")
-        if all(c.is_numeric or (may_be_problem and not names_measures(c)) for c in names):
+        if all(
+            column.is_numeric or (may_be_problem and not names_measures(column)) for column in names
+        ):
             return None
     return usual(plan, "measure", "score").having(layout=plan.layout or "measure and value")
 
@@ -73,7 +77,7 @@ def measure_columns(plan: Plan) -> Plan:
     plan = usual(_name_index(plan), "learner", "dataset")
     plan = plan if plan.design.by_order else usual_cases(plan)
     columns = plan.of("score") or _measure_columns(plan)
-    names = {c: plan.table.spelled(c.name).removeprefix("metrics.") for c in columns}
+    names = {column: plan.table.spelled(column.name).removeprefix("metrics.") for column in columns}
     if given := plan.names.get("measure"):
         unnamed = plan.of("score") or _unnamed_measures(columns)
         if len(unnamed) == 1:
@@ -105,7 +109,11 @@ def _measure_columns(plan: Plan) -> list[Column]:
     columns = [column for column in free if _is_measure_column(plan, column)]
     if not any(column.has_fractions or is_measure(column.name) for column in columns):
         # `mae_x_N` has a word of a setting, but is all there is.
-        worded = [c for c in free if c.has_fractions and any(map(is_measure, name_words(c.name)))]
+        worded = [
+            column
+            for column in free
+            if column.has_fractions and any(map(is_measure, name_words(column.name)))
+        ]
         columns = worded or columns
     if not columns:
         raise _no_measure(plan)
@@ -140,35 +148,32 @@ def _with_requested(plan: Plan) -> Plan:
     """A column that a tool passes over is read if the user asks for it."""
     spare = [column for column in plan.free() if column.is_numeric or not column.sample]
     globbed = matching(plan.options.measure, [column.name for column in spare])
-    asked = [c for c in spare if c.name in globbed or plan.is_declared(c.name)]
-    return plan.using({c: Use("score", "user", names={"measure": c.name}) for c in asked})
+    asked = [column for column in spare if column.name in globbed or plan.is_declared(column.name)]
+    return plan.using(
+        {column: Use("score", "user", names={"measure": column.name}) for column in asked}
+    )
 
 
 def _no_measure(plan: Plan) -> Doubt:
     return Doubt(
         f"{plan.table.name} has no measure: none of its columns {plan.headers()} holds scores.",
-        [{"value_column": plan.header(c)} for c in plan.free() if c.has_fractions][:4],
+        [{"value_column": plan.header(column)} for column in plan.free() if column.has_fractions][
+            :4
+        ],
         "Name one with --value-column, or name predictions with --actual-column and "
         "--predicted-column.",
     )
 
 
 def _name_index(plan: Plan) -> Plan:
-    """An unnamed column of text beside the measures holds whichever name is lacking."""
-    if "" not in plan.table.by_key:
+    """An unnamed column of text beside the measures holds the learners, if nothing else does."""
+    if "" not in plan.table.by_key or has(plan, "learner"):
         return plan
-    settled = usual(plan, *(role for role in ("learner", "dataset") if has(plan, role)))
-    corner, why = _corner(settled), "it names the rows"
+    corner = _corner(usual(plan, "dataset"))
     if not corner or not is_unnamed(corner.name):
         return plan
-    if not has(plan, "learner"):
-        if has(plan, "dataset") or any(map(is_usual_learner, corner.sample)):
-            return settled.settling("learner", [corner], "guess", why)
-    elif not has(plan, "dataset"):
-        # Where learners differ and no row name repeats, it names the rows and not datasets.
-        has_several = any(len(plan.table.distinct(c)) > 1 for c in settled.of("learner"))
-        if not has_several or len(plan.table.distinct(corner)) < plan.table.size:
-            return settled.settling("dataset", [corner], "guess", why)
+    if has(plan, "dataset") or any(map(is_usual_learner, corner.sample)):
+        return plan.settling("learner", [corner], "guess", "it names the rows")
     return plan
 
 
@@ -177,7 +182,7 @@ def _name_index(plan: Plan) -> Plan:
 
 def pivoted(plan: Plan) -> Plan | None:
     """As `pivot_table` makes from two columns."""
-    by_role = {c: names_by_role(c.name) for c in plan.free() if "=" in c.name}
+    by_role = {column: names_by_role(column.name) for column in plan.free() if "=" in column.name}
     by_role = {column: names for column, names in by_role.items() if names}
     kinds = set(map(tuple, by_role.values()))
     if "score" in plan.settled or len(kinds) != 1:
@@ -245,30 +250,27 @@ def wide(plan: Plan) -> Plan | None:
 def columns_are(plan: Plan, across: str, basis: Basis) -> Plan:
     """`across` is what each column of numbers is: a `learner`, a `dataset` or a `case`."""
     plan = _name_rows(plan.having(layout=plan.layout or f"a column for each {across}"), across)
-    spelled = {c: plan.table.spelled(c.name) for c in _number_columns(plan, across)}
-    kept = headers.without_spreads(tuple(spelled.values()))
+    spelled = {column: plan.table.spelled(column.name) for column in _number_columns(plan, across)}
+    kept = headers.without_companions(tuple(spelled.values()))
     spreads = [column for column, header in spelled.items() if header not in kept]
-    plan = plan.marking("ignored", spreads, "header", "the spread of another column")
+    plan = plan.marking("ignored", spreads, "header", "it only goes with another column")
     names = {column: kept[header] for column, header in spelled.items() if header in kept}
     if not names:
         raise _no_measure(plan)
-    if not plan.options.layout and (both := headers.restated(tuple(names.values()))):
-        others = [column for column, name in names.items() if not headers.is_mean(name)]
+    restating = [column for column, name in names.items() if headers.restates(name, kept)]
+    if restating and not plan.options.layout:
         raise Doubt(
-            f"{plan.table.name}: {both[0]!r} and {both[1]!r} may sum up the same scores.",
-            [plan.ignoring(others), {"layout": f"{across}s"}],
+            f"{plan.table.name}: {restating[0].title} and the mean may sum up the same scores.",
+            [plan.ignoring(restating), {"layout": f"{across}s"}],
         )
+    why = "it holds numbers"
     if across == "case":
-        return plan.scoring(_case_headers(plan, names), basis, "it holds numbers")
+        return plan.scoring(_case_headers(plan, names), basis, why)
     plan = usual(plan, "measure")
     pairs = {} if plan.of("measure") else headers.names_and_measures(list(names.values()))
     if pairs and (paired := _paired(plan, across, names, pairs)):
         return paired
-    tested = headers.of_test_set(list(names.values()))
-    others = [column for column, name in names.items() if tested.get(name, name) is None]
-    plan = plan.marking("ignored", others, "header", "it is not of the test set")
-    given = {column: {across: tested.get(name) or name} for column, name in names.items()}
-    return plan.scoring(given, basis, "it holds numbers")
+    return plan.scoring({column: {across: name} for column, name in names.items()}, basis, why)
 
 
 def _paired(
@@ -277,7 +279,9 @@ def _paired(
     """Headers such as `svm_acc` give a measure too. None, if the user trusts those that do not."""
     strays = [column for column, name in names.items() if name not in pairs]
     plan = plan.using({column: FACT for column in strays if may_be_fact(column.name)})
-    strays = [c for c in strays if c not in plan.uses and not is_summary_word(c.name)]
+    strays = [
+        column for column in strays if column not in plan.uses and not is_summary_word(column.name)
+    ]
     if strays and plan.options.trust_scales:
         return None
     if strays:
@@ -288,7 +292,11 @@ def _paired(
         )
     is_renamed = "measure" in plan.names and len({name_key(m) for _, m in pairs.values()}) == 1
     roles = [across] if is_renamed else [across, "measure"]
-    given = {c: dict(zip(roles, pairs[n], strict=False)) for c, n in names.items() if n in pairs}
+    given = {
+        column: dict(zip(roles, pairs[n], strict=False))
+        for column, n in names.items()
+        if n in pairs
+    }
     return plan.scoring(given, "guess", "it holds numbers")
 
 
@@ -319,7 +327,11 @@ def _layout(plan: Plan) -> str | None:
     ]
     if columns and _are_cases(plan, columns):
         return "cases"
-    columns = [c for c in columns if describe(c.name).kind != "cost" or not may_be_fact(c.name)]
+    columns = [
+        column
+        for column in columns
+        if describe(column.name).kind != "cost" or not may_be_fact(column.name)
+    ]
     if not columns or _are_measures(plan, columns):
         return None
     has_learner = has(plan, "learner")
@@ -335,13 +347,16 @@ def _are_cases(plan: Plan, columns: list[Column]) -> bool:
     are_cases = headers.are_cases([column.name for column in columns])
     if are_cases is None:
         raise Doubt(
-            f"{plan.table.name}: the numbered columns {listed((c.title for c in columns), 4)} may "
+            f"{plan.table.name}: the numbered columns "
+            f"{listed((column.title for column in columns), 4)} may "
             "be folds or runs of one measure, or measures of their own.",
             [{"layout": "cases"}, {"layout": "measures"}],
         )
     # A measure beside columns such as `fold 1` is what there is to rank, unless they have a name.
     numbers = [headers.numbered(column.name) for column in columns]
-    has_measure = any(not headers.numbered(c.name) and describe(c.name).direction for c in columns)
+    has_measure = any(
+        not headers.numbered(column.name) and describe(column.name).direction for column in columns
+    )
     is_bare = "measure" not in plan.names and not any(number and number.stem for number in numbers)
     return are_cases and not (has_measure and is_bare)
 
@@ -353,7 +368,11 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
         if is_named or is_generic_measure(column.name):
             return True
     # `Mean win rate` beside several unknown columns sums them up.
-    specs = [describe(c.name) for c in columns if len(columns) < 3 or not is_summary_phrase(c.name)]
+    specs = [
+        describe(column.name)
+        for column in columns
+        if len(columns) < 3 or not is_summary_phrase(column.name)
+    ]
     known = sum(bool(spec.direction) and spec.kind != "cost" for spec in specs)
     # A learner or a dataset may happen to share its name with a measure.
     return not specs or (2 * known >= len(columns) if given else known > 0)
@@ -361,7 +380,7 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
 
 def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> str | None:
     corner, has_dataset = _corner(plan), has(plan, "dataset")
-    names = list(headers.without_spreads(tuple(column.name for column in columns)).values())
+    names = list(headers.without_companions(tuple(column.name for column in columns)).values())
     pairs = headers.names_and_measures(names)
     in_header = any(map(is_usual_learner, [name for name, _ in pairs.values()] or names))
     in_rows = corner is not None and _names_learners(corner)
@@ -377,7 +396,7 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
         layouts = ["measures"]  # no one direction holds for them all
     elif not is_named:
         is_grid = len({measure for _, measure in pairs.values()}) > 1
-        is_first = not is_grid and _look_like_measures(plan, columns, names)
+        is_first = not is_grid and _look_like_measures(columns, names)
         layouts.insert(0 if is_first else len(layouts), "measures")
     raise Doubt(
         f"{plan.table.name}: nothing says what the columns "
@@ -393,12 +412,17 @@ def _names_learners(corner: Column) -> bool:
     return first in ROLES["learner"][1] or any(map(is_usual_learner, corner.sample))
 
 
-def _look_like_measures(plan: Plan, columns: list[Column], names: Sequence[str]) -> bool:
-    sizes = plan.table.glimpse(columns, plan.options.decimal).abs().median()
+def _look_like_measures(columns: list[Column], names: Sequence[str]) -> bool:
+    firsts = np.abs(plain_floats([cell for column in columns for cell in column.sample[:1]]))
+    sizes = firsts[firsts > 0].tolist() or [1]
     hints = PARTITIONS | {"rate", "ratio", "coverage"}
     worded = [any(is_measure(w) or w in hints for w in name_words(name)) for name in names]
-    are_unlike = sizes.max() > _UNLIKE * sizes[sizes > 0].min()
-    return 2 * sum(worded) > len(names) or are_unlike or len({c.has_fractions for c in columns}) > 1
+    are_unlike = max(sizes) > _UNLIKE * min(sizes)
+    return (
+        2 * sum(worded) > len(names)
+        or are_unlike
+        or len({column.has_fractions for column in columns}) > 1
+    )
 
 
 def _corner(plan: Plan) -> Column | None:
@@ -410,7 +434,7 @@ def _corner(plan: Plan) -> Column | None:
         if column.sample and column.could_name and not column.is_numeric and column not in measures:
             names.append(column)
     # `run_id` names the rows only where nothing else does.
-    corner = min(names, key=lambda c: bool(c.name) and is_id(c.name), default=None)
+    corner = min(names, key=lambda column: bool(column.name) and is_id(column.name), default=None)
     return None if corner and corner.key in CASE_ROLES else corner
 
 
@@ -438,7 +462,11 @@ def _name_rows(plan: Plan, across: str) -> Plan:
 def _with_inner(plan: Plan, corner: Column) -> list[Column]:
     """A name that spans several rows goes with the unnamed column after it, as `ETTh1` and `96`."""
     after = plan.table.columns[corner.position + 1 :][:1]
-    inner = [c for c in after if is_unnamed(c.name) and c.sample and not c.has_fractions]
+    inner = [
+        column
+        for column in after
+        if is_unnamed(column.name) and column.sample and not column.has_fractions
+    ]
     return [corner, *inner] if inner and "" in plan.table.distinct(corner) else [corner]
 
 

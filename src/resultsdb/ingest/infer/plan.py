@@ -171,17 +171,16 @@ class Plan:
     # Adding
 
     def having(self, **fields: Any) -> "Plan":
-        """As `dataclasses.replace`, which is too slow for a folder of many small files."""
-        plan = object.__new__(Plan)
-        vars(plan).update(vars(self), **fields)
-        return plan
+        return replace(self, **fields)
 
     def changing(self, uses: Mapping[Column, Use]) -> "Plan":
         """Give columns a use in place of any that they have."""
         return self.having(uses={**self.uses, **uses}) if uses else self
 
     def using(self, uses: Mapping[Column, Use]) -> "Plan":
-        return self.changing({c: use for c, use in uses.items() if c not in self.uses})
+        return self.changing(
+            {column: use for column, use in uses.items() if column not in self.uses}
+        )
 
     def marking(
         self, role: Role, columns: Iterable[Column | None], basis: Basis, reason: str = ""

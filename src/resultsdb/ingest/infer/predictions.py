@@ -8,7 +8,7 @@ import numpy as np
 from resultsdb.experiment.measures import describe, name_words
 from resultsdb.experiment.names import clean_case_label, listed, name_key
 from resultsdb.ingest.doubt import TRUST, Doubt, Remedy
-from resultsdb.ingest.infer.headers import without_spreads
+from resultsdb.ingest.infer.headers import without_companions
 from resultsdb.ingest.infer.keys import candidates, has, usual, usual_cases
 from resultsdb.ingest.infer.plan import Plan, Role, Use
 from resultsdb.ingest.infer.row_names import actual_classes, partition, predicted_classes
@@ -58,7 +58,9 @@ def detect(plan: Plan) -> Plan | None:
     if options.predicted_column or (actuals and candidates(plan, "predicted")):
         return of_instances(plan)
     if not actuals:
-        is_predicted = any("pred" in c.name.lower() for c in candidates(plan, "predicted"))
+        is_predicted = any(
+            "pred" in column.name.lower() for column in candidates(plan, "predicted")
+        )
         is_all = is_predicted and not any(is_measure(column.name) for column in plan.free())
         return of_instances(plan) if is_all and candidates(plan, "instance") else None
     is_sure = options.actual_column or actuals[0].key not in ROLES["actual"][-1]
@@ -93,7 +95,9 @@ def of_instances(plan: Plan, by_order: bool = False) -> Plan:
         plan = usual_cases(usual(plan, "instance"))
         if not plan.of("instance"):
             # What --case-column names is the instance, unless it is a fold or the like.
-            ids = [c for c in plan.of("case") if CASE_ROLES.get(c.key) in _NOT_SPLITS]
+            ids = [
+                column for column in plan.of("case") if CASE_ROLES.get(column.key) in _NOT_SPLITS
+            ]
             moved = {column: replace(plan.uses[column], role="instance") for column in ids}
             plan = plan.changing(moved)
     if not plan.of("predicted"):
@@ -102,9 +106,13 @@ def of_instances(plan: Plan, by_order: bool = False) -> Plan:
         return plan
     if by_order or plan.design.by_order:
         return plan.noting("instances are numbered by row order")
-    ids = [c for c in plan.free() if c.sample and not c.has_fractions and len(set(c.sample)) > 1]
+    ids = [
+        column
+        for column in plan.free()
+        if column.sample and not column.has_fractions and len(set(column.sample)) > 1
+    ]
     ids.sort(key=lambda column: -len(set(column.sample)) if column.name else 0)
-    remedies: list[Remedy] = [{"instance_column": [plan.header(c)]} for c in ids[:4]]
+    remedies: list[Remedy] = [{"instance_column": [plan.header(column)]} for column in ids[:4]]
     raise Doubt(
         f"{plan.table.name} does not say which instance each prediction is for. Rows can be paired "
         "by their order only if every learner lists the instances in the same order.",
@@ -138,8 +146,14 @@ def with_task(plan: Plan) -> Plan:
 
 def _lacking(plan: Plan, role: Role, cause: str) -> Doubt:
     known = candidates(plan, "actual" if role == "predicted" else "predicted")[0]
-    keys = {c for key in ("learner", "dataset", "instance") for c in candidates(plan, key)}
-    alike = [c for c in plan.free() if c not in (known, *keys) and c.is_numeric == known.is_numeric]
+    keys = {
+        column for key in ("learner", "dataset", "instance") for column in candidates(plan, key)
+    }
+    alike = [
+        column
+        for column in plan.free()
+        if column not in (known, *keys) and column.is_numeric == known.is_numeric
+    ]
     alike = [column for column in alike if column.key not in CASE_ROLES]
     return Doubt(
         f"{plan.table.name} {cause}.",
@@ -172,8 +186,12 @@ def _name_by_quantity(plan: Plan) -> Plan:
 def _name_by_target(plan: Plan) -> Plan:
     """`TOX` beside `TOX_pred`, and perhaps `TOX_prob`, in a table that names its learners."""
     free = {name_key(column.name): column for column in plan.free()}
-    matches = {c: _PREDICTED_BY.fullmatch(c.name) for c in free.values() if "pred" in c.key}
-    pairs = [(free.get(name_key(m[1] or m[2])), c) for c, m in matches.items() if m]
+    matches = {
+        column: _PREDICTED_BY.fullmatch(column.name)
+        for column in free.values()
+        if "pred" in column.key
+    }
+    pairs = [(free.get(name_key(m[1] or m[2])), column) for column, m in matches.items() if m]
     if len(pairs) != 1 or not pairs[0][0] or is_measure(pairs[0][0].name):
         return plan
     if not has(plan, "learner") or candidates(plan, "actual") or candidates(plan, "predicted"):
@@ -198,11 +216,19 @@ def _take_projects_for_instances(plan: Plan) -> Plan:
 
 def _learner_columns(plan: Plan) -> Plan:
     (actual,) = plan.of("actual")
-    free = [c for c in plan.free() if not is_unnamed(c.name) and not is_size(c.name)]
-    estimates = without_spreads(tuple(column.name for column in free))
-    free = [c for c in free if c.name in estimates and not is_about_prediction(c.name)]
+    free = [
+        column for column in plan.free() if not is_unnamed(column.name) and not is_size(column.name)
+    ]
+    estimates = without_companions(tuple(column.name for column in free))
+    free = [
+        column
+        for column in free
+        if column.name in estimates and not is_about_prediction(column.name)
+    ]
     if actual.is_numeric:
-        free = [c for c in free if c.has_fractions or not is_bookkeeping(c.name)]
+        free = [
+            column for column in free if column.has_fractions or not is_bookkeeping(column.name)
+        ]
 
     def classes(cells: list[str]) -> set[str]:
         return {class_key(clean_case_label(cell)) for cell in cells}
@@ -217,18 +243,26 @@ def _learner_columns(plan: Plan) -> Plan:
         return _from_chances(replace(plan.using(uses), task="classification"), actual, chances)
     known = set() if actual.is_numeric else classes(plan.table.distinct(actual))
     uses = uses or {
-        c: Use(
-            "predicted", "guess", "it is like the actuals", {"learner": plan.table.spelled(c.name)}
+        column: Use(
+            "predicted",
+            "guess",
+            "it is like the actuals",
+            {"learner": plan.table.spelled(column.name)},
         )
-        for c in free
-        if not c.sample or (known & classes(c.sample) if known else c.is_numeric)
+        for column in free
+        if not column.sample or (known & classes(column.sample) if known else column.is_numeric)
     }
     if not uses:
         raise _lacking(plan, "predicted", f"has no predictions beside {actual.name!r}")
-    before = [c for c in uses if uses[c].basis == "guess" and c.position < actual.position]
+    before = [
+        column
+        for column in uses
+        if uses[column].basis == "guess" and column.position < actual.position
+    ]
     if 0 < len(before) < len(uses) and not plan.options.trust_scales:
         raise Doubt(
-            f"{plan.table.name}: {listed(repr(c.name) for c in before)} may be features, as the "
+            f"{plan.table.name}: {listed(column.title for column in before)} may be features, "
+            "as the "
             f"other predictions come after {actual.name!r}.",
             [plan.ignoring(before), TRUST],
         )
@@ -244,7 +278,9 @@ def _chances(plan: Plan, actual: Column) -> dict[Column, Use]:
         elif not candidates(plan, "learner") and (match := _PROBABILITY_BY.fullmatch(column.name)):
             chances[column] = {"learner": plan.table.spelled(match[1] or match[2])}
     if not (chances or candidates(plan, "learner")) and plan.options.task == "classification":
-        numeric = [c for c in plan.free() if c.is_numeric and not is_unnamed(c.name)]
+        numeric = [
+            column for column in plan.free() if column.is_numeric and not is_unnamed(column.name)
+        ]
         if all(column.has_fractions for column in numeric):
             chances = {column: {"learner": plan.table.spelled(column.name)} for column in numeric}
     chances = {
@@ -255,7 +291,10 @@ def _chances(plan: Plan, actual: Column) -> dict[Column, Use]:
     are_of_classes = any(names.get("learner") in classes for names in chances.values())
     if len(classes) != 2 or len(positive) != 1 or are_of_classes:
         return {}
-    return {c: Use("probability", "header", "", names, positive[0]) for c, names in chances.items()}
+    return {
+        column: Use("probability", "header", "", names, positive[0])
+        for column, names in chances.items()
+    }
 
 
 def _from_chances(plan: Plan, actual: Column, chances: dict[Column, Use]) -> Plan:
@@ -315,9 +354,9 @@ def _probabilities(plan: Plan, actual: Column, predicted: Column | None) -> dict
                 chances[name] = column
     positive = next((name for key, name in classes.items() if key in _POSITIVE), None)
     single = [
-        c
-        for c in numeric
-        if c.key.removeprefix(actual.key) in _OF_POSITIVE or c.key in _OF_POSITIVE
+        column
+        for column in numeric
+        if column.key.removeprefix(actual.key) in _OF_POSITIVE or column.key in _OF_POSITIVE
     ]
     if not chances and positive and single and len(classes) == 2:
         answers = predicted_classes(plan, predicted, truth) if predicted else None
@@ -326,7 +365,7 @@ def _probabilities(plan: Plan, actual: Column, predicted: Column | None) -> dict
     if len(chances) < min(len(classes), 1 if len(classes) == 2 else 2):
         return {}
     if len(chances) > 1 or len(classes) != 2:
-        chances |= {c.name: c for c in _of_unseen_classes(plan, chances, numeric)}
+        chances |= {column.name: column for column in _of_unseen_classes(plan, chances, numeric)}
     return {column: Use("probability", "header", called=name) for name, column in chances.items()}
 
 
@@ -334,14 +373,16 @@ def _of_unseen_classes(plan: Plan, known: dict[str, Column], numeric: list[Colum
     """Columns headed like the known ones that make up the rest: classes with no instance here."""
     name, first = next(iter(known.items()))
     start, _, end = name_key(first.name).rpartition(name_key(name))
-    others = {name_key(c.name): c for c in numeric if c not in known.values()}
-    alike = [c for key, c in others.items() if key.startswith(start) and key.endswith(end)]
+    others = {name_key(column.name): column for column in numeric if column not in known.values()}
+    alike = [
+        column for key, column in others.items() if key.startswith(start) and key.endswith(end)
+    ]
     total = np.sum([plan.numbers(column) for column in known.values()], axis=0) if alike else 1
     if not np.any(total < 1 - 1e-6):
         return []
     texts = {column: plan.table.text(column) for column in alike}
-    chances = {c: plain_floats(names_of(text))[text.codes] for c, text in texts.items()}
-    return [c for c, p in chances.items() if not ((p < 0) | (total + p > 1.05)).any()]
+    chances = {column: plain_floats(names_of(text))[text.codes] for column, text in texts.items()}
+    return [column for column, p in chances.items() if not ((p < 0) | (total + p > 1.05)).any()]
 
 
 def _is_chance_of(positive: str, values: Floats, predicted: Text | None) -> bool:

@@ -104,7 +104,7 @@ def _are_equal(one: Text, other: Text) -> bool:
 def column_parts(plan: Plan, columns: Sequence[Column], may_lack: bool = False) -> dict[str, Text]:
     """With `may_lack`, a column may be empty for a whole run, as a seed can be."""
     parts = {}
-    for column, usual in zip(columns, part_names([c.name for c in columns]), strict=True):
+    for column, usual in zip(columns, part_names([column.name for column in columns]), strict=True):
         part = plan.uses[column].called or usual
         is_needed = column.key not in _MAY_BE_EMPTY
         noun = "instance" if part == "instance" else "case"

@@ -11,7 +11,7 @@ from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.infer.keys import candidates, named
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.labels import Floats
-from resultsdb.ingest.read.categoricals import names_of, renamed, where
+from resultsdb.ingest.read.categoricals import n_distinct, names_of, renamed, where
 from resultsdb.ingest.read.numerals import plain_floats
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
@@ -23,6 +23,7 @@ from resultsdb.ingest.vocabulary import (
     TRUTHS,
     is_failure_flag,
     is_status_header,
+    is_summary,
     status_of,
     step_key,
 )
@@ -127,7 +128,9 @@ def with_partition(plan: Plan) -> Plan:
         flag = _SET_FLAG.fullmatch(column.key)
         if not flag or column.has_fractions or (column.is_numeric and not flag[1]):
             continue
-        truths = [TRUTHS.get(clean_case_label(c).lower()) for c in plan.table.distinct(column)]
+        truths = [
+            TRUTHS.get(clean_case_label(cell).lower()) for cell in plan.table.distinct(column)
+        ]
         sets = ["train" if truth == (flag[2] == "train") else "test" for truth in truths]
         # With one value beside scores, it is a setting of the run.
         are_predictions = candidates(plan, "actual") and candidates(plan, "predicted")
@@ -160,13 +163,47 @@ def with_steps(plan: Plan) -> Plan:
         return plan
     if len(steps) > 1 and plan.options.step not in ("last", "final"):
         raise Doubt(
-            f"{plan.table.name}: --step could count {listed(c.title for c in steps)}.",
-            [plan.ignoring(c for c in steps if c is not kept) for kept in steps],
+            f"{plan.table.name}: --step could count {listed(column.title for column in steps)}.",
+            [plan.ignoring(column for column in steps if column is not kept) for kept in steps],
             "Leave out the others with --ignore-column.",
         )
     plan = plan.marking("step", steps[:1], "header")
     plan = plan.marking("ignored", steps[1:], "header", "it counts steps too")
     return plan.skipping(np.isnan(step_numbers(plan, steps[0])), "rows with no step")
+
+
+def without_nameless_totals(plan: Plan) -> Plan:
+    """A row that lacks a name, and has `Total` or the like in another column."""
+    table = plan.table
+    keys = plan.of("learner", "dataset", "measure", "case")
+    lacking = [key for key in keys if not all(map(str.strip, table.distinct(key)))]
+    if not lacking:
+        return plan
+    is_named = np.all([where(table.text(key), str.strip) for key in lacking], axis=0)
+    words = (table.text(column) for column in table.columns if not column.has_fractions)
+    totals = [where(text, lambda cell: is_summary(cell) or cell == "All") for text in words]
+    if all(key in plan.of("case") for key in lacking):  # a run may have no cases
+        totals = [where(table.text(key), "All".__eq__) for key in keys]
+    return plan.skipping(~is_named & np.any(totals, axis=0), "summaries (totals)")
+
+
+def filled_down(plan: Plan) -> Plan:
+    """A name that is written only on the first of its rows holds for those below it."""
+    table, starts_group = plan.table, np.zeros(plan.table.size, np.bool_)
+    keys = plan.of("learner", "dataset", "measure", "case", "instance", "partition", "step")
+    for column in plan.of("learner")[:1] + plan.of("dataset")[:1] + plan.of("measure"):
+        is_innermost = all(column.position >= key.position for key in keys)
+        if is_innermost or all(map(str.strip, table.distinct(column))):
+            continue
+        text = table.text(column)
+        is_named = where(text, str.strip)
+        is_repeated = is_named[1:] & (text.codes[1:] == text.codes[:-1]) & ~starts_group[1:]
+        if is_named[0] and not is_repeated.any():
+            above = np.maximum.accumulate(np.where(is_named, np.arange(table.size), 0))
+            table, starts_group = table.replacing(column, text[above]), starts_group | is_named
+    if table is plan.table or n_distinct(list(map(table.text, keys))) < table.size:
+        return plan
+    return plan.having(table=table).noting("an empty name is the same as the one above")
 
 
 def step_numbers(plan: Plan, column: Column) -> Floats:

@@ -58,6 +58,8 @@ def planned(plan: Plan, from_path: Names, tools: Sequence[Recogniser]) -> Plan:
         _with_names,
         _with_cases,
         wanted_measures,
+        rows.without_nameless_totals,
+        rows.filled_down,
         predictions.with_task,
         _with_info,
         _one_column_a_header,
@@ -94,7 +96,11 @@ def _refuse_malformed(plan: Plan) -> None:
             f"{table.name} starts with scores, not a header. Add a row that names the columns; if "
             "these numbers are their names, pass --layout."
         )
-    if len(names) == 1 and not first.is_numeric and any(len(c.split()) > 2 for c in first.sample):
+    if (
+        len(names) == 1
+        and not first.is_numeric
+        and any(len(cell.split()) > 2 for cell in first.sample)
+    ):
         raise ResultsError(
             f"{table.name} reads as the single column {names[0][:60]!r}. Separate its cells with "
             "commas, semicolons or tabs; spaces do only where no cell has one."
@@ -142,8 +148,14 @@ def _with_default_name(plan: Plan, role: Role) -> Plan:
 def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
     """By a column of text, by all the settings together, or by the headers of the scores."""
     with_cases = keys.usual_cases(plan)
-    text = [c for c in with_cases.free() if c.sample and c.could_name and not c.is_numeric]
-    text.sort(key=lambda c: (not any(map(is_usual_learner, c.sample)), is_id(c.name)))
+    text = [
+        column
+        for column in with_cases.free()
+        if column.sample and column.could_name and not column.is_numeric
+    ]
+    text.sort(
+        key=lambda column: (not any(map(is_usual_learner, column.sample)), is_id(column.name))
+    )
     sets = [[column] for column in text[:4]]
     for columns in completions(with_cases):
         if any(is_size(column.name) for column in columns):
@@ -152,7 +164,9 @@ def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
             sets.insert(0 if len(columns) >= _GRID_OF_SETTINGS else len(sets), columns)
     remedies = [as_keys(plan, dict.fromkeys(columns, role)) for columns in sets]
     scores = plan.of("score")
-    remedies[:0] = [{"actual_column": c.name} for c in scores if c.key in ROLES["actual"][0]]
+    remedies[:0] = [
+        {"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]
+    ]
     headers, across = [column.name for column in scores], {"layout": f"{role}s"}
     if plan.layout.endswith("measure"):
         is_known = any(describe(header).direction for header in headers)
@@ -178,7 +192,7 @@ def wanted_measures(plan: Plan) -> Plan:
     """Keep what `--measure` names, so that the others need not be readable."""
     if not plan.options.measure or plan.of("partition", "predicted"):
         return plan
-    by_column = {c: plan.uses[c].names.get("measure") for c in plan.of("score")}
+    by_column = {column: plan.uses[column].names.get("measure") for column in plan.of("score")}
     in_rows = [plan.table.names(column, "measure") for column in plan.of("measure")]
     if in_rows and any(by_column.values()):
         return plan
@@ -198,7 +212,9 @@ def wanted_measures(plan: Plan) -> Plan:
 
 def _numbered_commits(plan: Plan) -> Plan:
     """Before the scores are sought, as a short hash can be all digits, or read `12e4567`."""
-    commits = (c for c in plan.free() if c.is_numeric and _COMMIT.fullmatch(c.key))
+    commits = (
+        column for column in plan.free() if column.is_numeric and _COMMIT.fullmatch(column.key)
+    )
     return plan.marking("info", commits, "header")
 
 
@@ -225,12 +241,19 @@ def _one_column_a_header(plan: Plan) -> Plan:
         uses = {column: plan.uses.get(column, Use("ignored", "guess")) for column in alike}
         meant = [column for column, use in uses.items() if column.name and use.basis != "user"]
         for column in meant:
-            twins = [c for c in meant if name_key(c.name) == name_key(column.name)]
+            twins = [other for other in meant if name_key(other.name) == name_key(column.name)]
             is_needed = uses[column].role not in ("ignored", "info")
-            if len(twins) > 1 and is_needed and any(uses[c].basis != "tool" for c in twins):
+            if (
+                len(twins) > 1
+                and is_needed
+                and any(uses[column].basis != "tool" for column in twins)
+            ):
                 raise Doubt(
                     f"{plan.table.name} has {len(twins)} columns called {column.name[:60]!r}.",
-                    [plan.ignoring(c for c in twins if c is not kept) for kept in twins[:3]],
+                    [
+                        plan.ignoring(column for column in twins if column is not kept)
+                        for kept in twins[:3]
+                    ],
                     "Give each its own name, in a single header row; put tables that stand side "
                     "by side in separate files.",
                 )
@@ -280,12 +303,15 @@ def _one_direction(plan: Plan) -> Plan:
                 "they need a measure each. Read each kind in turn, named with --as-measure.",
                 [plan.keeping(column, f"*{arrow}*") for arrow in "↑↓"],
             )
-    unnamed = [c for c in scores if not describe(c.name).direction and c.has_fractions]
+    unnamed = [
+        column for column in scores if not describe(column.name).direction and column.has_fractions
+    ]
     for column in plan.free() if unnamed and plan.layout.endswith("measure") else []:
         if {describe(name).direction for name in set(column.sample)} == {"higher", "lower"}:
             header = plan.header(column)
             remedies: list[Remedy] = [
-                {"measure_column": header, "value_column": plan.header(c)} for c in unnamed[:4]
+                {"measure_column": header, "value_column": plan.header(column)}
+                for column in unnamed[:4]
             ]
             raise Doubt(
                 f"{plan.table.name}: {column.title} names measures of both directions, which "

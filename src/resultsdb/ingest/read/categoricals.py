@@ -20,6 +20,9 @@ else:
     Text = pd.Categorical
 
 
+_FIRST_ROWS = 100_000  # which often show all the names
+
+
 def from_codes(codes: Codes, names: Sequence[str]) -> Text:
     dtype = pd.CategoricalDtype(pd.Index(names, dtype=object))
     return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
@@ -73,7 +76,9 @@ def renamed(text: Text, names: Sequence[str]) -> Text:
 
 def trimmed(text: Text) -> Text:
     """With its names in the order of their first use, and without the unused ones."""
-    used = pd.unique(text.codes)
+    used = pd.unique(text.codes[:_FIRST_ROWS])
+    if len(used) < len(text.categories):
+        used = pd.unique(text.codes)
     if np.array_equal(used, np.arange(len(text.categories))):
         return text
     codes = np.zeros(len(text.categories), text.codes.dtype)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -141,18 +140,14 @@ class Table:
         cells[column.position] = text
         return replace(self, cells=cells, is_plain=False)
 
-    def as_numbers(self, truths: Sequence[Column]) -> "Table":
-        """With these columns of true and false taken for the numbers that they parse as."""
-        columns = [
-            Column(c.position, c.name, c.first, ["0", "1"]) if c in truths else c
-            for c in self.columns
-        ]
-        return replace(self, columns=columns)
-
     def _column(self, position: int, name: str, head: Sequence[str]) -> Column:
-        sample = list(head) if are_ordinary(head) else [c for c in head if not is_failed(c)]
+        sample = (
+            list(head) if are_ordinary(head) else [cell for cell in head if not is_failed(cell)]
+        )
         if not sample and self.size > SAMPLE:
-            sample = [c for c in names_of(self._text(position))[:SAMPLE] if not is_failed(c)]
+            sample = [
+                cell for cell in names_of(self._text(position))[:SAMPLE] if not is_failed(cell)
+            ]
         return Column(position, name, head[0].strip(), sample)
 
     # Cells
@@ -184,10 +179,11 @@ class Table:
     def _text(self, position: int) -> Text:
         if position not in self._fetched:
             if self.held and position not in self.cells.columns:
-                text = self._kept(self.held.text(position))
+                text = self.held.text(position)
+                text = text if len(text) == self.size else trimmed(self._kept(text))
             else:
-                text = as_text(self.cells[position])
-            self._fetched[position] = trimmed(text)
+                text = trimmed(as_text(self.cells[position]))
+            self._fetched[position] = text
         fetched: Text = self._fetched[position]
         return fetched
 
@@ -238,18 +234,6 @@ class Table:
             self._fetched[column, decimal] = self._numbers(column, decimal)
         values: Floats = self._fetched[column, decimal]
         return values
-
-    def glimpse(self, columns: Sequence[Column], decimal: str | None) -> pd.DataFrame:
-        """The first rows of some columns, by position. What is no number is NaN."""
-        rows, looks = self.rows(range(min(self.size, SAMPLE))), {}
-        for column in columns:
-            cells = [row[column.position] for row in rows]
-            mark = "," if "," in self._marks(column, decimal) else "."
-            looks[column.position] = values = numerals.plain_floats(cells, mark)
-            for row in np.flatnonzero(np.isnan(values)).tolist():
-                with suppress(ValueError):
-                    values[row] = numerals.parse_number(cells[row], mark)
-        return pd.DataFrame(looks)
 
     def _numbers(self, column: Column, decimal: str | None) -> Floats:
         mark = "," if "," in self._marks(column, decimal) else "."

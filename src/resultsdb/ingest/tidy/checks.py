@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe, is_share, word_set
 from resultsdb.experiment.names import clean_case_label, counted, listed, name_key
 from resultsdb.ingest.doubt import TRUST, Doubt
@@ -45,19 +46,22 @@ class Check:
     """Whether `--trust-scales` settles its doubts."""
 
 
-def checked(plan: Plan) -> Melted:
-    melted = Melted(plan)
+def checked(melted: Melted) -> Melted:
+    """Whatever can be settled is settled first, since that may also settle a doubt."""
+    plan, doubts = melted.plan, list[Doubt]()
     for check in CHECKS:
-        while check.covers_tools or not plan.is_of_tool:
-            try:
-                amended = check.run(melted)
-            except Doubt:
-                if check.may_be_trusted and plan.options.trust_scales:
-                    break
-                raise
-            if amended is melted.plan:
-                break
-            melted = Melted(amended)
+        try:
+            amended = check.run(melted) if check.covers_tools or not plan.is_of_tool else plan
+        except Doubt as doubt:
+            if not (check.may_be_trusted and plan.options.trust_scales):
+                doubts.append(doubt)
+            continue
+        except ResultsError as error:  # a bad cell may well be in what is doubted
+            raise (doubts[0] if doubts else error) from None
+        if amended is not plan:
+            return checked(melted.amended(amended))
+    if doubts:
+        raise doubts[0]
     return melted
 
 
@@ -84,7 +88,10 @@ def may_have_failed(melted: Melted) -> Plan:
 
 
 def _ranks_only_costs(plan: Plan) -> bool:
-    names = [plan.uses[c].names.get("measure", plan.names.get("measure")) for c in plan.of("score")]
+    names = [
+        plan.uses[column].names.get("measure", plan.names.get("measure"))
+        for column in plan.of("score")
+    ]
     specs = [describe(name) for name in names if name]
     kinds = {spec.kind for spec in specs if spec.direction}
     return kinds == {"cost"} and not plan.options.directed
@@ -102,7 +109,7 @@ def _holds_outcomes(column: Column) -> bool:
 
 def _unsolved(plan: Plan, column: Column) -> Plan:
     if column.key.removeprefix("is") in _SUCCESS_FLAGS:
-        is_false = where(plan.table.text(column), lambda c: TRUTHS.get(name_key(c)) is False)
+        is_false = where(plan.table.text(column), lambda cell: TRUTHS.get(name_key(cell)) is False)
         return _failed_as_told(plan.changing({column: Use("status", "values")}), [column], is_false)
     cells = sorted(plan.table.distinct(column), key=lambda cell: not TRUTHS.get(name_key(cell)))
     raise Doubt(
@@ -128,7 +135,10 @@ def _with_exceptions(plan: Plan) -> Plan:
     messages = [column for column in plan.of("info") if is_failure_key(column.name)]
     if not messages:
         return plan
-    marks = [where(plan.table.text(c), partial(tells_of_failure, c.name)) for c in messages]
+    marks = [
+        where(plan.table.text(column), partial(tells_of_failure, column.name))
+        for column in messages
+    ]
     failed = _placeholders(plan, np.logical_or.reduce(marks))
     return _failed_as_told(plan, messages, failed) if failed.any() else plan
 
@@ -139,10 +149,12 @@ def _placeholders(plan: Plan, rows: Mask) -> Mask:
     if not scores:
         return rows
     scores = [column for column in scores if describe(column.name).kind != "cost"] or scores
-    parts = [plan.uses[c].called or CASE_ROLES.get(c.key) for c in plan.of("case")]
+    parts = [plan.uses[column].called or CASE_ROLES.get(column.key) for column in plan.of("case")]
     values = np.array([*map(plan.numbers, scores)])
     # Beside the mark for one question, the failure may be why the answer is wrong.
-    are_marks = "instance" in parts and all(describe(c.name).direction != "lower" for c in scores)
+    are_marks = "instance" in parts and all(
+        describe(column.name).direction != "lower" for column in scores
+    )
     if are_marks or np.isin(np.nan_to_num(values), (0, 1)).all():
         return np.zeros_like(rows)
     # Beside a gap among true scores, it explains the gap.
@@ -151,7 +163,8 @@ def _placeholders(plan: Plan, rows: Mask) -> Mask:
 
 def _failed_as_told(plan: Plan, columns: list[Column], rows: Mask) -> Plan:
     return plan.failing(rows).noting(
-        f"failed, as {listed(c.name for c in columns)} says: {counted(int(rows.sum()), 'row')}; "
+        f"failed, as {listed(column.name for column in columns)} says: "
+        f"{counted(int(rows.sum()), 'row')}; "
         "--ignore-column keeps their values"
     )
 
@@ -178,14 +191,23 @@ def impossible(melted: Melted) -> Plan:
         return plan
     at = int(np.argmax(is_odd))
     header, rows = frame["column"].iloc[at], frame.index[is_odd][:10]
-    columns = [c for c in plan.of("score") if c.name == header and not plan.table.is_derived(c)]
-    cells = {cells[c.position] for cells in plan.table.rows(rows.tolist()) for c in columns}
+    columns = [
+        column
+        for column in plan.of("score")
+        if column.name == header and not plan.table.is_derived(column)
+    ]
+    cells = {
+        cells[column.position] for cells in plan.table.rows(rows.tolist()) for column in columns
+    }
     raise Doubt(
         f"{plan.table.place(rows[0])}, column {header!r}: {value[at]:g} cannot be the "
         f"{measure[at]} of {frame['learner'].iloc[at]!r}, by its sign or its other values "
         f"({counted(int(is_odd.sum()), 'value')} in all). Correct it, or leave it empty if the "
         "run failed.",
-        [*(plan.leaving_out(c, sorted(map(clean_case_label, cells))) for c in columns), TRUST],
+        [
+            *(plan.leaving_out(column, sorted(map(clean_case_label, cells))) for column in columns),
+            TRUST,
+        ],
     )
 
 
@@ -197,8 +219,8 @@ def _is_rate(measure: str) -> bool:
 CHECKS = (
     Check("named like a summary", named_like_a_summary),
     Check("may have failed", may_have_failed, may_be_trusted=False),
+    Check("derived", derived, covers_tools=False),
     Check("unlike", unlike, covers_tools=False),
     Check("constant within", constant_within, may_be_trusted=False),
-    Check("derived", derived, covers_tools=False),
     Check("impossible", impossible, covers_tools=False),
 )

@@ -11,6 +11,7 @@ and the `column` that it came from. Its index is its row in the plan's table, wh
 """
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -45,6 +46,13 @@ class Melted:
     """A plan and its frame, which is made when it is first needed."""
 
     plan: Plan
+
+    def amended(self, plan: Plan) -> "Melted":
+        """The frame is kept where the plan gives the same results."""
+        is_same = plan.table is self.plan.table and plan.of("score") == self.plan.of("score")
+        melted = copy(self) if is_same else Melted(plan)
+        melted.plan = plan
+        return melted
 
     @property
     def kind(self) -> Kind:

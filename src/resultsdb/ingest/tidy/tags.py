@@ -111,7 +111,10 @@ def _is_spare_measure(plan: Plan, use: Use) -> bool:
         return False
     if is_measure(use.names["measure"]) or plan.is_declared(use.names["measure"]):
         return False
-    return any(describe(plan.uses[c].names.get("measure", "")).direction for c in plan.of("score"))
+    return any(
+        describe(plan.uses[column].names.get("measure", "")).direction
+        for column in plan.of("score")
+    )
 
 
 def _are_short_and_several(text: Text) -> bool:
@@ -140,7 +143,7 @@ def _key(plan: Plan, column: Column) -> str:
 
 def _owners(plan: Plan) -> Iterator[tuple[Role, list[Text]]]:
     """For each kind of tag, what tells its owners apart, where the rows name them."""
-    headed = {role for c in plan.of("score", "predicted") for role in plan.uses[c].names}
+    headed = {role for column in plan.of("score", "predicted") for role in plan.uses[column].names}
     learner, dataset = (row_names.row_names(plan, role) for role in ("learner", "dataset"))
     if learner is not None and "learner" not in headed:
         yield "learner tag", [renamed(learner, name_keys(names_of(learner)))]

@@ -27,9 +27,13 @@ def amlb_results(plan: Plan) -> Plan | None:
     plan = plan.tool("AutoML Benchmark", learner="framework", dataset="task", case="fold")
     # `result` repeats one of these, a different one from task to task.
     known = [
-        c for c in plan.free() if describe(c.name).direction and (c.is_numeric or not c.sample)
+        column
+        for column in plan.free()
+        if describe(column.name).direction and (column.is_numeric or not column.sample)
     ]
-    quality = [c for c in known if c.sample and describe(c.name).kind == "quality"]
+    quality = [
+        column for column in known if column.sample and describe(column.name).kind == "quality"
+    ]
     if not quality and plan.has_columns("metric"):
         return plan
     # A finished run leaves the measures of other kinds of task empty.

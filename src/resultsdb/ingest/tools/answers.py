@@ -1,6 +1,7 @@
 """Tables that mark each answer right or wrong, as most evaluations of language models write."""
 
 import re
+from dataclasses import replace
 
 from resultsdb.experiment.measures import word_set
 from resultsdb.experiment.names import clean_case_label, name_key
@@ -24,7 +25,9 @@ _ANSWERS: tuple[Role, ...] = ("actual", "predicted")
 
 
 def right_or_wrong(plan: Plan) -> Plan | None:
-    marks = [c for c in plan.free() if _MARKED.fullmatch(c.key) and _holds_marks(c)]
+    marks = [
+        column for column in plan.free() if _MARKED.fullmatch(column.key) and _holds_marks(column)
+    ]
     options = plan.options
     if not marks:
         return marks_across(plan)
@@ -32,9 +35,13 @@ def right_or_wrong(plan: Plan) -> Plan | None:
         return None
     if _are_classes(plan, marks[0]):
         return None
-    texts = [c for role in _ANSWERS for keys in ROLES[role] for c in map(plan.column, keys)]
-    answers = (c for c in plan.free() if _ANSWER.fullmatch(c.key))
-    texts += [c for c in answers if c.is_numeric and not plan.is_declared(c.name)]
+    texts = [
+        column for role in _ANSWERS for keys in ROLES[role] for column in map(plan.column, keys)
+    ]
+    answers = (column for column in plan.free() if _ANSWER.fullmatch(column.key))
+    texts += [
+        column for column in answers if column.is_numeric and not plan.is_declared(column.name)
+    ]
     plan = plan.marking("ignored", texts, "header", f"{marks[0].name} says if it is right")
     if "case" not in plan.settled and not (plan.of("instance") or plan.design.by_order):
         plan = _with_questions(plan)
@@ -45,11 +52,17 @@ def right_or_wrong(plan: Plan) -> Plan | None:
 
 def marks_across(plan: Plan) -> Plan | None:
     """A row for each question, and True or False for each model, reads as with 1 and 0."""
-    is_by_question = any(CASE_ROLES.get(c.key) == "instance" for c in plan.free())
+    is_by_question = any(CASE_ROLES.get(column.key) == "instance" for column in plan.free())
     if not is_by_question or candidates(plan, "learner") or "learner" in plan.names:
         return None
-    truths = [c for c in plan.free() if _holds_truths(c)]
-    return plan.having(table=plan.table.as_numbers(truths)) if len(truths) > 1 else None
+    truths = [column for column in plan.free() if _holds_truths(column)]
+    columns = [
+        Column(column.position, column.name, column.first, ["0", "1"])
+        if column in truths
+        else column
+        for column in plan.table.columns
+    ]
+    return plan.having(table=replace(plan.table, columns=columns)) if len(truths) > 1 else None
 
 
 def _holds_truths(column: Column) -> bool:
@@ -85,10 +98,10 @@ def _with_questions(plan: Plan) -> Plan:
     samples = [free[key] for key in _SAMPLES if key in free]
     if not {"instance", "case"} & set(cases.values()):
         named = [free[key] for key in _QUESTIONS if key in free] + samples
-        if not (question := next((c for c in named if _is_shared(plan, c)), None)):
+        if not (question := next((column for column in named if _is_shared(plan, column)), None)):
             return plan
         plan = plan.using({question: Use("case", "header", called="instance")})
-    return plan.using({c: Use("case", "header", called="sample") for c in samples[:1]})
+    return plan.using({column: Use("case", "header", called="sample") for column in samples[:1]})
 
 
 def _is_shared(plan: Plan, column: Column) -> bool:

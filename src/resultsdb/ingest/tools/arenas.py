@@ -18,5 +18,7 @@ def refuse_battles(plan: Plan) -> None:
 def _picks_a_side(plan: Plan, winner: Column) -> bool:
     if winner in plan.uses or plan.of("score"):
         return False
-    sides = [c for c in plan.free() if c.name in winner.sample and not c.is_numeric]
+    sides = [
+        column for column in plan.free() if column.name in winner.sample and not column.is_numeric
+    ]
     return len(sides) == 2 or plan.has_columns("modela", "modelb")

@@ -21,9 +21,9 @@ def mlflow(plan: Plan) -> Plan | None:
         plan = plan.marking("ignored", tags, "tool", "a parameter names the learner")
     plan = _one_generation(plan.tool("MLflow"))
     plan = without_bystanders(plan, list(_metrics(plan)))
-    metrics = {c: name for c, name in _metrics(plan).items() if filled(plan, c).any()} or _metrics(
-        plan
-    )
+    metrics = {
+        column: name for column, name in _metrics(plan).items() if filled(plan, column).any()
+    } or _metrics(plan)
     return plan.measuring(metrics)
 
 
@@ -35,7 +35,11 @@ def downloaded(plan: Plan) -> Plan | None:
 
 
 def _metrics(plan: Plan) -> dict[Column, str]:
-    return {c: c.name[len(_METRIC) :] for c in plan.free() if c.name.lower().startswith(_METRIC)}
+    return {
+        column: column.name[len(_METRIC) :]
+        for column in plan.free()
+        if column.name.lower().startswith(_METRIC)
+    }
 
 
 def _one_generation(plan: Plan) -> Plan:
@@ -48,8 +52,10 @@ def _one_generation(plan: Plan) -> Plan:
     metrics = _metrics(plan)
     wanted = matching(plan.options.measure or ["*"], list(metrics.values()))
     is_result = any(
-        name in wanted and filled(plan, c)[is_parent].any() and not filled(plan, c)[is_child].any()
-        for c, name in metrics.items()
+        name in wanted
+        and filled(plan, column)[is_parent].any()
+        and not filled(plan, column)[is_child].any()
+        for column, name in metrics.items()
         if describe(name).kind == "quality" or plan.options.measure
     )
     are_cases = any(filled(plan, column)[is_child].any() for column in usual_cases(plan).of("case"))

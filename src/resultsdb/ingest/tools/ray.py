@@ -19,7 +19,7 @@ def ray_tune(plan: Plan) -> Plan | None:
     plan = usual(plan.tool("Ray Tune", learner="trialid", case=[]), "dataset")
     plan = with_settings(plan, "config/")
     plan = plan.marking(
-        "ignored", [c for c in plan.free() if _BOOKKEEPING.fullmatch(c.name)], "tool"
+        "ignored", [column for column in plan.free() if _BOOKKEEPING.fullmatch(column.name)], "tool"
     )
     measures = [
         column

@@ -36,7 +36,11 @@ def with_folds(plan: Plan, splits: int, are_repeated: bool = False) -> Plan:
 
 def with_settings(plan: Plan, prefix: str) -> Plan:
     """The columns that start so are the learner's tags."""
-    keys = {c: c.name.removeprefix(prefix) for c in plan.free() if c.name.startswith(prefix)}
+    keys = {
+        column: column.name.removeprefix(prefix)
+        for column in plan.free()
+        if column.name.startswith(prefix)
+    }
     tags = [
         (Use("learner tag", "tool", called=key), plan.table.names(column, clean=clean_case_label))
         for column, key in keys.items()
@@ -53,11 +57,17 @@ def without_bystanders(plan: Plan, metrics: Sequence[Column] = ()) -> Plan:
     """Skip a tracker's runs that died before logging their settings, or only group others."""
 
     def gaps(columns: Sequence[Column]) -> Mask:
-        return ~np.array([filled(plan, c) for c in columns], np.bool_).reshape(-1, plan.table.size)
+        return ~np.array([filled(plan, column) for column in columns], np.bool_).reshape(
+            -1, plan.table.size
+        )
 
     lacks_name = gaps(candidates(plan, "learner")[:1] + candidates(plan, "dataset")[:1]).any(axis=0)
     lacks_case = gaps(usual_cases(plan).of("case")).any(axis=0)
-    quality = [c for c in plan.free() if describe(c.name).kind == "quality" and c.has_fractions]
+    quality = [
+        column
+        for column in plan.free()
+        if describe(column.name).kind == "quality" and column.has_fractions
+    ]
     known = [column for column in quality if describe(column.name).direction]
     is_idle = gaps(metrics or known or quality).all(axis=0)
     dropped = (is_idle & (lacks_name | lacks_case)) | (failed_rows(plan) & lacks_name)

@@ -17,7 +17,11 @@ def classification_report(plan: Plan) -> Plan | None:
     """Either way up. Its classes are neither learners nor datasets, so the averages are read."""
     if not (plan.has_columns("f1score", "support") or plan.has_columns("macroavg", "weightedavg")):
         return None
-    corners = (c for c in plan.free() if {"macro avg", "f1-score"} & set(plan.table.distinct(c)))
+    corners = (
+        column
+        for column in plan.free()
+        if {"macro avg", "f1-score"} & set(plan.table.distinct(column))
+    )
     corner = next(corners, None)
     if "score" in plan.settled or not corner:
         return None

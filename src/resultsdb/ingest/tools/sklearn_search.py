@@ -33,10 +33,16 @@ def cv_results(plan: Plan) -> Plan | None:
     if not any(_SPLIT_SCORE.fullmatch(column.name) for column in plan.free()):
         return None
     plan = _each_candidate_once(_last_round(plan.tool("scikit-learn cv_results_")))
-    splits = {c: match for c in plan.free() if (match := _SPLIT_SCORE.fullmatch(c.name))}
-    names = {c: {"fold": m[1], "measure": measure_name(plan, m[2])} for c, m in splits.items()}
+    splits = {
+        column: match for column in plan.free() if (match := _SPLIT_SCORE.fullmatch(column.name))
+    }
+    names = {
+        column: {"fold": m[1], "measure": measure_name(plan, m[2])} for column, m in splits.items()
+    }
     plan = _candidates(plan.scoring(names, "tool"))
-    plan = plan.marking("ignored", [c for c in plan.free() if _OF_SEARCH.fullmatch(c.name)], "tool")
+    plan = plan.marking(
+        "ignored", [column for column in plan.free() if _OF_SEARCH.fullmatch(column.name)], "tool"
+    )
     return with_folds(plan, len({match[1] for match in splits.values()}))
 
 
@@ -49,9 +55,11 @@ def measure_name(plan: Plan, header: str) -> str:
 
 def _searches(plan: Plan) -> list[Text]:
     """What tells several searches in one table apart: the columns that a person added."""
-    named = (c for c in plan.table.columns if not is_unnamed(c.name))
+    named = (column for column in plan.table.columns if not is_unnamed(column.name))
     added = [
-        c for c in named if not (_OF_SEARCH.fullmatch(c.name) or _SPLIT_SCORE.fullmatch(c.name))
+        column
+        for column in named
+        if not (_OF_SEARCH.fullmatch(column.name) or _SPLIT_SCORE.fullmatch(column.name))
     ]
     return [constant("", plan.table.size), *(plan.table.text(column) for column in added)]
 

@@ -1,0 +1,117 @@
+"""The learners, datasets or cases of a table, be they in its headers or in its rows."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from resultsdb.experiment.names import listed
+from resultsdb.ingest.doubt import TRUST, Doubt, Remedy
+from resultsdb.ingest.infer.plan import Plan, Role, Use
+from resultsdb.ingest.read.categoricals import Text, groups, names_of, renamed, text_of, where
+from resultsdb.ingest.read.table import Column
+from resultsdb.ingest.tidy.melt import SCORE_KEY, Melted
+from resultsdb.ingest.vocabulary import CASE_ROLES, is_summary_word, is_unnamed
+
+_SUMS_UP = Use("ignored", "header", "it sums up other columns")
+_ROLES_OF_HEADERS: dict[str, Role] = {"learner": "learner", "dataset": "dataset", "fold": "case"}
+_MOST_NAMES = 20_000  # more are ids, and not worth a pattern match each
+_COMPARED_CELLS = 60
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Its names are in the cells of `column`, or else in `headers`."""
+
+    melted: Melted
+    role: Role
+    names: list[str]
+    column: Column | None
+    headers: Mapping[Column, str]
+
+    @property
+    def plan(self) -> Plan:
+        return self.melted.plan
+
+    def without(self, names: Collection[str], use: Use = _SUMS_UP) -> Plan:
+        if not self.column:
+            return self.plan.changing(dict.fromkeys(self._columns(names), use))
+        rows = where(self.plan.table.text(self.column), names.__contains__)
+        return self.plan.skipping(rows, f"summaries ({listed(names)})")
+
+    def remedy(self, names: Collection[str]) -> Remedy:
+        if self.column:
+            return self.plan.leaving_out(self.column, names)
+        return self.plan.ignoring(self._columns(names))
+
+    def doubt(self, names: Collection[str], cause: str) -> Doubt:
+        said = f"{self.plan.table.name}: {listed(map(repr, names))} {cause}"
+        return Doubt(said, [self.remedy(names), TRUST])
+
+    @cached_property
+    def by_row(self) -> Text:
+        """The name of each row of the frame."""
+        frame = self.melted.frame
+        if self.column:
+            return self.plan.table.text(self.column)[frame.index.to_numpy()]
+        by_header = {column.name: name for column, name in self.headers.items()}
+        headers = text_of(frame, "column")
+        return renamed(headers, [by_header.get(header, "") for header in names_of(headers)])
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """A row of scores for each name, in some cells that they share. Measures label the cells.
+
+        It is empty where the axis is only a part of its role's names.
+        """
+        frame, is_whole = self.melted.frame, len(self.plan.of(self.role)) == bool(self.column)
+        if not is_whole or self.role not in SCORE_KEY:
+            return pd.DataFrame()
+        keys = [text_of(frame, key) for key in SCORE_KEY if key != self.role]
+        is_suspect = where(
+            self.by_row, lambda name: name == self.names[-1] or is_summary_word(name)
+        )
+        suspects = np.flatnonzero(is_suspect)[-3 * _COMPARED_CELLS :]
+        scores = frame["value"].to_numpy()
+        is_near = np.isfinite(scores)
+        for key in keys:
+            is_near &= where(key, set(key[suspects]).__contains__)
+        rows = np.flatnonzero(is_near)
+        cell, examples = groups([key[rows] for key in keys])
+        rows, cell = rows[cell < _COMPARED_CELLS], cell[cell < _COMPARED_CELLS]
+        measures = text_of(frame, "measure")[np.flatnonzero(is_near)[examples[:_COMPARED_CELLS]]]
+        matrix = np.full((len(self.by_row.categories), len(measures)), np.nan)
+        matrix[self.by_row.codes[rows], cell] = scores[rows]
+        return pd.DataFrame(matrix, self.by_row.categories, measures.tolist()).dropna(how="all")
+
+    def _columns(self, names: Collection[str]) -> list[Column]:
+        return [column for column, name in self.headers.items() if name in names]
+
+
+def axes(melted: Melted) -> Iterator[Axis]:
+    plan = melted.plan
+    headed = {
+        column: plan.uses[column].names
+        for column in plan.of("score")
+        if not plan.table.is_derived(column)
+    }
+    for part, role in _ROLES_OF_HEADERS.items():
+        if headers := {column: names[part] for column, names in headed.items() if part in names}:
+            yield Axis(melted, role, list(dict.fromkeys(headers.values())), None, headers)
+    for column in plan.table.columns:
+        if of_rows := _role_of_rows(plan, column):
+            most = 2 if of_rows == "instance" else _MOST_NAMES
+            yield Axis(melted, of_rows, plan.table.distinct(column)[-most:], column, {})
+
+
+def _role_of_rows(plan: Plan, column: Column) -> Role | None:
+    use = plan.uses.get(column)
+    if not use:  # rows that pair by order may still name their summaries among the folds
+        is_index = column.position == 0 and is_unnamed(column.name) and plan.is_wide
+        return "case" if column.is_numeric and (is_index or column.key in CASE_ROLES) else None
+    if use.role == "case" and (use.called or CASE_ROLES.get(column.key)) == "instance":
+        return "instance"
+    is_key = use.role in ("learner", "dataset", "case", "instance")
+    return use.role if is_key or (use.role == "measure" and plan.is_wide) else None
