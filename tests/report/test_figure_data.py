@@ -130,7 +130,7 @@ def test_cd_of_20_learners_is_on_one_axis_and_parts_equal_ranks(file_db):
     ranks, places = lines[:, 0, 0], lines[:, 1, 0]
     assert ranks == pytest.approx(sorted(ranked(file_db).mean_rank))
     assert np.diff(ranks).min() == 0
-    assert np.diff(places).min() > 0.3
+    assert np.diff(places).min() > np.ptp(ranks) / 50
     tested = file_db.stats.friedman(show="pairs")
     names = dict(zip(places, (x.split()[0] for x in texts(figure, "row")), strict=True))
     groups = [[names[x] for x in line.get_xdata()] for line in parts(figure, "group")]

@@ -285,7 +285,7 @@ def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, file_db,
     compare(page, "B", "A")
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["ranks and scores disagree", "−0.00283"]
     assert compare(page, "D", "C")[0] == ["d0", "accuracy", "0.400", "0.500"]
-    assert "only in pairs with one of the first 1 learner" in page.texts("#pair details")[0]
+    assert "only in pairs with a learner down to place 1." in page.texts("#pair details")[0]
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["worse", "−0.1"]
 
 

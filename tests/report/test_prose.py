@@ -33,11 +33,12 @@ def test_the_findings_give_the_leader_its_interval_and_its_rivals(file_db):
     base, wobble = np.linspace(0.6, 0.9, 12), 0.01 * np.resize([1, 2, -1.5], 12)
     file_db.ingest(by_dataset(best=base + wobble, close=base, poor=base - 0.1))
     said, score = words(file_db)[0], file_db.scores().iloc[0]
-    assert "best and close share first place. Each lost none of its 2 comparisons" in said
+    assert "best and close share first place." in said
+    assert "best lost none of its 2 comparisons" in said
     assert f"is {score.estimate:.3f} (95% interval {score.low:.3f} to {score.high:.3f})" in said
     close, poor = (file_db.compare("best", name).iloc[-1] for name in ("close", "poor"))
     assert said.startswith(
-        f"On accuracy, best is ahead of close by {close.difference:.3g} (95% interval "
+        f"On mean accuracy, best is ahead of close by {close.difference:.3g} (95% interval "
         f"{close.low:.3g} to {close.high:.3g}). The test cannot tell them apart "
         f"(p = {close.p_value:.4f}, n = 12 datasets)."
     )
@@ -57,8 +58,8 @@ def test_a_wide_gap_on_three_datasets_is_told_from_their_cases(file_db):
     note = file_db.compare("big", "small").attrs["notes"][-1]
     amount, low, high = re.search(r"difference (\S+), from (\S+) to (\S+)\)", note).groups()
     assert said.startswith(
-        f"On accuracy, big is ahead of small by {amount} (95% interval {low} to {high}). big is "
-        "significantly better (p < 0.0001, n = 3 datasets). This holds for these 3 datasets"
+        f"On mean accuracy, big is ahead of small by {amount} (95% interval {low} to {high}). "
+        "big is significantly better (p < 0.0001, n = 3 datasets). This holds for these 3"
     )
     assert "too few" not in said.lower()
     assert "its 95% interval is from their cases" in methods
@@ -111,7 +112,7 @@ def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
     board, said = file_db.leaderboard().set_index("learner"), words(file_db)[0]
     assert board.index[0] == "erratic"
     assert f"bold is first by wins ({board.wins['bold']} against {board.wins['erratic']})" in said
-    assert "On these datasets, erratic cannot be told from bold" in said
+    assert "the cases of these datasets, erratic cannot be told from bold" in said
 
 
 def test_the_findings_say_what_a_score_rests_on(file_db):
@@ -142,13 +143,23 @@ def test_the_methods_give_unequal_runs_and_name_the_interval(file_db):
     assert "For each" not in said
 
 
+def test_the_methods_say_when_a_test_allows_for_seeds_and_when_it_does_not(file_db):
+    rng = np.random.default_rng(0)
+    rows = [(x, q, seed, rng.random()) for x in "ab" for q in range(30) for seed in range(3)]
+    file_db.ingest(pd.DataFrame(rows, columns=["model", "question_id", "seed", "f1"]))
+    usual, named = words(file_db)[1], words(file_db, test="signed-rank")[1]
+    assert "paired t tests" in usual
+    assert ("between seeds was added" in usual, "overstates" in usual) == (True, False)
+    assert ("between seeds was added" in named, "overstates" in named) == (False, True)
+
+
 def test_with_nothing_but_ties_nobody_is_said_to_lead(file_db):
     file_db.ingest(by_dataset(a=[0.9, 0.8, 0.7], b=[0.5, 0.4, 0.3]))
     said = words(file_db)[0]
     assert "No test could have been significant" in said
     assert "No learner leads" in said
     assert "comes first" not in said
-    assert "stability" not in words(file_db)[1]
+    assert not re.search("stability|interval", words(file_db)[1])
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import ReportFormat
 from resultsdb.report.figures import FigureRequest
-from resultsdb.report.figures.distributions import Cases
+from resultsdb.report.figures.distributions import Cases, is_right_or_wrong
 from resultsdb.report.figures.draw import draw, font_warnings
 from resultsdb.report.figures.matrices import learners_are_rows
 from resultsdb.report.figures.sheet import Tips
@@ -190,7 +190,7 @@ def _plan(
         cd = figure("cd", top or _MOST_COLUMNS) if findings.can_test_corrected else too_few
         yield f"Who differs on {measure}", cd
         yield from _heatmaps(figure("heatmap", top), n_learners, n_datasets)
-    if n_datasets == 1 and not _is_right_or_wrong(findings):  # or the scores have said it all
+    if n_datasets == 1 and not is_right_or_wrong(Cases.of(findings, measure).values[0]):
         yield "The spread of the cases", figure("box")
     if n_datasets >= FEWEST_TO_RESAMPLE and has_few:
         yield "Performance profile", figure("profile")
@@ -217,11 +217,6 @@ def _heatmaps(
     for part in range(n_parts):
         request = replace(whole, top=shown, rows=slice(part * size, (part + 1) * size))
         yield f"{title}, part {part + 1} of {n_parts}" if n_parts > 1 else title, request
-
-
-def _is_right_or_wrong(findings: Findings) -> bool:
-    values = Cases.of(findings, findings.measures[0].name).values[0]
-    return bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
 
 
 def _pictures(

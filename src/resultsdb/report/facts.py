@@ -130,6 +130,12 @@ class Facts:
             return Lead(pairs, other, first, -amount, -max(ends), -min(ends), pair, winner)
         return Lead(pairs, first, other, amount, min(ends), max(ends), pair, winner)
 
+    @property
+    def has_case_intervals(self) -> bool:
+        """Whether any overall difference has an interval that holds for these datasets only."""
+        few = [pairs for pairs in self.findings.leads if pairs.is_from_cases]
+        return any(np.isfinite(pairs.interval.low).any() for pairs in few)
+
     @cached_property
     def rivals(self) -> Rivals:
         leads = self.findings.leads

@@ -203,7 +203,7 @@ def _writer(values: Floats, decimals: int | None) -> Callable[[float, float], tu
 def _foot(scores: ScoreMatrix, shown: slice, decimals: int | None) -> Iterator[Line]:
     if scores.means is not None:
         write = _writer(scores.means, decimals)
-        best = (np.nanmax if scores.measure.direction == "higher" else np.nanmin)(scores.means)
+        best = (np.fmax if scores.measure.direction == "higher" else np.fmin).reduce(scores.means)
         means = scores.means[shown].tolist()
         yield Line("Mean", [Entry(*write(x, math.nan), is_best=bool(x == best)) for x in means])
     totals = [Entry("/".join(map(str, counts))) for counts in scores.counts[:, shown].T.tolist()]
@@ -211,7 +211,7 @@ def _foot(scores: ScoreMatrix, shown: slice, decimals: int | None) -> Iterator[L
         totals = [total._replace(marks=_MARKS[scores.overall[i]]) for i, total in enumerate(totals)]
     totals[0] = Entry("baseline" if scores.has_baseline else "leader")
     yield Line("Wins/ties/losses", totals)
-    least = np.nanmin(scores.mean_ranks)
+    least = np.fmin.reduce(scores.mean_ranks)
     ranks = [
         Entry(MISSING if math.isnan(rank) else f"{rank:.2f}", is_best=bool(rank == least))
         for rank in scores.mean_ranks[shown].tolist()

@@ -1,5 +1,6 @@
 """The critical-difference diagram. It marks every pair that does not differ, and no other."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +49,8 @@ Group = tuple[int, ...]
 _MOST_ON_ONE_AXIS = 20
 _MOST_BROKEN_GROUPS = 40
 _MOST_ROWS = 100
-_AXIS_WIDTH, _LEAST_APART = 3.4, 0.06
+_AXIS_WIDTH, _LEAST_APART = 3.4, 0.1
+_MOST_ON_A_WHOLE_AXIS = 10
 _BAR_PITCH, _NAME_PITCH, _LANE, _CLEARANCE = 0.085, 0.17, 0.055, 0.2
 _GRID_KEY = (
     "Each row is a learner, and the dot on its line is its mean rank. In the grid, each column is "
@@ -78,8 +80,7 @@ def cd(findings: Findings, request: FigureRequest) -> Plot:
             remarks.append("With so few datasets, no pair could have differed.")
     groups, title = _groups(differ), f"Mean rank on {label(measure.name)}"
     if groups is not None and len(names) <= _MOST_ON_ONE_AXIS and not is_for_a_phone():
-        last = max(len(names), int(np.ceil(ranks.max())), 2)
-        figure = _on_one_axis(names, ranks, groups, last, critical, title)
+        figure = _on_one_axis(names, ranks, groups, critical, title)
         tips = NO_TIPS
     else:
         remarks.append(f"CD = {critical:.2f}." if critical else "")
@@ -156,12 +157,14 @@ def _on_one_axis(
     names: Sequence[str],
     ranks: Floats,
     groups: Sequence[Group],
-    last: int,
     critical_difference: float | None,
     title: str,
 ) -> ShowableFigure:
     """Demšar's layout. The vertical coordinate is in inches below the axis."""
-    rank_an_inch, n_left = (last - 1) / _AXIS_WIDTH, (len(names) + 1) // 2
+    first, last = math.floor(ranks.min()), math.floor(ranks.max()) + 1
+    if len(names) <= _MOST_ON_A_WHOLE_AXIS:  # more would crowd into its middle
+        first, last = 1, max(len(names), math.ceil(ranks.max()), 2)
+    rank_an_inch, n_left = (last - first) / _AXIS_WIDTH, (len(names) + 1) // 2
     places = _drawn_apart(ranks, _LEAST_APART * rank_an_inch)
     lanes = _lanes(groups, places / rank_an_inch)
     entries = [f"{name} ({rank:.2f})" for name, rank in zip(names, ranks, strict=True)]
@@ -171,12 +174,14 @@ def _on_one_axis(
     above = AXIS + (2 * LINE if critical_difference else 0)
     sheet = Sheet(left + width + right + 2 * GAP, height + above + GAP)
     axes = sheet.axes(left + GAP, GAP, width, height)
-    low, high = min(1, places[0]) - 0.15 * rank_an_inch, max(last, places[-1]) + 0.15 * rank_an_inch
-    ticks = MaxNLocator(12, integer=True).tick_values(1, last)
-    axes.set_xticks(sorted({1, *(tick for tick in ticks if 1 + last / 16 < tick <= last)}))
+    low, high = (
+        min(first, places[0]) - 0.15 * rank_an_inch,
+        max(last, places[-1]) + 0.15 * rank_an_inch,
+    )
+    axes.set_xticks(range(first, last + 1, math.ceil((last - first) / 12)))
     axes.set(xlim=(low, high), ylim=(height, 0), yticks=[], xlabel=title)
     axes.spines[:].set_visible(False)
-    axes.spines["top"].set(visible=True, bounds=(1, last))
+    axes.spines["top"].set(visible=True, bounds=(first, last))
     axes.xaxis.set(ticks_position="top", label_position="top")
     gap, elbows = GAP / width * (high - low), []
     for index, (entry, rank, place) in enumerate(zip(entries, ranks, places, strict=True)):
@@ -189,10 +194,10 @@ def _on_one_axis(
     for group, lane in zip(groups, lanes, strict=True):
         axes.plot(places[list(group)], [(lane + 2) * _BAR_PITCH] * len(group), **_bar_style(group))
     if critical_difference:
-        y, end = -AXIS - GAP, min(1 + critical_difference, high)
-        axes.plot([1, end], [y, y], c=INK, lw=0.8, marker="|", clip_on=False)
-        longer = ", longer than the axis" if end < 1 + critical_difference else ""
-        write(axes, 1, y - 0.75 * LINE, f"CD = {critical_difference:.2f}{longer}")
+        y, end = -AXIS - GAP, min(first + critical_difference, high)
+        axes.plot([first, end], [y, y], c=INK, lw=0.8, marker="|", clip_on=False)
+        longer = ", longer than the axis" if end < first + critical_difference else ""
+        write(axes, first, y - 0.75 * LINE, f"CD = {critical_difference:.2f}{longer}")
     return sheet.figure
 
 

@@ -153,14 +153,15 @@ def box(findings: Findings, request: FigureRequest) -> Plot:
     shown = [values[~np.isnan(values)] for values in shown]
     notes = [f"Each row has the cases of {pooled}." if not pooled.startswith("1 ") else ""]
     notes += cases.notes
-    draw = _shares_right if _is_right_or_wrong(np.concatenate(shown)) else _boxes
+    draw = _shares_right if is_right_or_wrong(np.concatenate(shown)) else _boxes
     plot = draw(names, shown, label(cases.label))
     caption = f"The spread of {cases.label}, by {by}."
     return plot._replace(caption=caption, notes=[*plot.notes, *notes])
 
 
-def _is_right_or_wrong(values: Floats) -> bool:
+def is_right_or_wrong(values: Floats) -> bool:
     """Whether most are 0 or 1. Those between are means over an instance's samples."""
+    values = values[~np.isnan(values)]
     n_zeros, n_ones = (values == 0).sum(), (values == 1).sum()
     is_share = values.size and values.min() == 0 and values.max() == 1
     return bool(is_share and 2 * (n_zeros + n_ones) > values.size)

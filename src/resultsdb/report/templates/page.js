@@ -173,7 +173,7 @@ function eachDataset(a, b) {
       return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : []), score(measure, row, a), score(measure, row, b)];
     }));
   const words = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : [])];
-  const limit = `There is room for the difference on each dataset only in pairs with one of the first ${counted(study.nLeading, "learner")}.`;
+  const limit = `There is room for the difference on each dataset only in pairs with a learner down to place ${study.nLeading}.`;
   return [
     table("Each dataset", [...words, ...(hasEvidence ? EVIDENCE : []), learners[a], learners[b]], rows, words.length),
     element("p.note", hasEvidence ? study.pairKeys[1] : limit, " ", study.scoreKey),
@@ -248,7 +248,7 @@ function filter() {
 // ---- Scores
 
 function bestOn(dataset) {
-  const measures = study.measures.filter((measure) => measure.datasets.includes(dataset));
+  const measures = study.measures.filter((measure) => measure.best[measure.datasets.indexOf(dataset)]);
   const winners = measures.map((measure) => `${measure.best[measure.datasets.indexOf(dataset)]} by ${measure.name}`);
   return element("p.best", element("b", `Best on ${dataset}: `), `${winners.join("; ")}.`);
 }
