@@ -100,7 +100,8 @@ def _refuse_names_in_use() -> None:
 def _start_the_record() -> None:
     """Nothing tells who gave the stored tags, designs and directions, so no ingest has them."""
     op.add_column("ingests", sa.Column("mode", sa.String))
-    op.add_column("ingests", sa.Column("is_log", sa.Boolean))
+    for name in ("is_log", "is_repeated"):
+        op.add_column("ingests", sa.Column(name, sa.Boolean))
     op.add_column("info", sa.Column("is_repeat", sa.Boolean))
     op.execute(
         "update ingests set layout = 'logged failure' where layout = 'logged'"

@@ -102,3 +102,18 @@ def test_an_error_fails_a_score_beside_it_and_replaces_a_stored_one(file_db):
         file_db.log("a", "d", seed=2, error="OOM")
     file_db.log("a", "d", seed=2, error="OOM", replace=True)
     assert query(file_db, "select value from results") == [(None,), (None,)]
+
+
+@pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
+def test_a_call_stores_what_the_same_row_of_a_file_does(file_db):
+    errors = ["OOM", "ValueError: bad", "timeout", "none", "UserWarning: slow", "no error"]
+    rows = [{"fold": fold, "error": error} for fold, error in enumerate(errors)]
+    rows += [{"fold": name} for name in ("mean", "std", "Average")]
+    rows = [{"learner": "a", "dataset": "d", "accuracy": 0.5, **row} for row in rows]
+    file_db.ingest(pd.DataFrame(rows), study="file")
+    for row in rows:
+        file_db.log(**row, study="logged")
+    assert shown(file_db, "logged", ["results"]) == shown(file_db, "file", ["results"])
+    assert query(file_db, "select distinct n, n_failed from run_summaries") == [(6, 3)]
+    facts = "select case_label, value from run_info where study = '{}' order by 1"
+    assert query(file_db, facts.format("logged")) == query(file_db, facts.format("file"))

@@ -19,7 +19,7 @@ from support.studies import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
-SEEDS = range(int(os.environ.get("RESULTSDB_TEST_HISTORIES", "2")))
+SEEDS = range(int(os.environ.get("RESULTSDB_TEST_HISTORIES", "1")))
 VIEWS = (*CONTENT, "case_tags", "leaderboard")
 FACTS = "select distinct learner, dataset, case_label, key, value from run_info where study = '{}'"
 STATED = """
@@ -191,8 +191,8 @@ def history(db, calls, size):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_removing_an_ingest_leaves_what_the_others_alone_would_have_made(db, seed):
-    calls = Calls(seed)
+def test_removing_an_ingest_leaves_what_the_others_alone_would_have_made(db, url, seed):
+    calls = Calls(2 * seed + url.startswith("postgresql"))  # another history on each engine
     taken = history(db, calls, 12)
     ingests = [call for call in taken[1:] if call.ingest_id]
     for turn, removed in enumerate(calls.rng.sample(ingests, min(3, len(ingests)))):

@@ -119,6 +119,25 @@ def test_removal_is_refused_where_the_others_alone_would_have_been(file_db):
     assert query(file_db, "select value from results order by 1") == [(0.2,), (0.3,)]
 
 
+def test_a_file_takes_its_own_design_with_it_and_no_other_files(file_db):
+    sized = runs(B=[0.5] * 4).assign(n_train=90, n_test=10)
+    file_db.ingest(runs(A=[0.1] * 4), sized, runs(C=[0.2] * 4))
+    ratio = "select test_train_ratio from datasets"
+    file_db.remove(ingest=1, yes=True)
+    assert query(file_db, ratio) == [(pytest.approx(1 / 9),)]
+    file_db.remove(ingest=2, yes=True)
+    assert query(file_db, ratio) == [(None,)]
+
+
+def test_a_file_whose_scores_another_of_its_call_has_too_goes_only_with_that(file_db):
+    file_db.ingest(runs(B=[0.5]))
+    file_db.ingest(runs(A=[0.1]), runs(A=[0.1, 0.2]))
+    with pytest.raises(ResultsError, match=r"other files of its call too.*--ingest for 3"):
+        file_db.remove(ingest=2, yes=True)
+    file_db.remove(ingest=3, yes=True)
+    assert query(file_db, "select value from results order by 1") == [(0.1,), (0.5,)]
+
+
 def test_files_of_one_call_do_not_replace_each_other_when_they_arrive_again(db):
     db.ingest(runs(A=[0.1, 0.2, 0.3]))
     new = runs(A=[0.5, 0.6])

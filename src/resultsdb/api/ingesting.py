@@ -17,6 +17,7 @@ from resultsdb.ingest.load.logged import (
     check_new_measure,
     keep_instance_apart,
     logged_batch,
+    summary_among,
     with_failed_scores,
 )
 from resultsdb.ingest.load.merge import Mode
@@ -101,6 +102,8 @@ def log(
         raise ResultsError(
             "scores, tags and info each take a dictionary, as in scores={'f1': 0.9}."
         )
+    if summary := summary_among(keywords):
+        return Rows(warnings=[f"{summary} sums up other cases, so it is not stored."])
     options = ReadOptions(**reading)
     batch, loose = logged_batch(learner, dataset, keywords, scores or {}, info or {})
     if batch.scores and not options.trust_scales:

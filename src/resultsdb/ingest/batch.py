@@ -38,6 +38,8 @@ class Source:
     """Each column's role, and the options that state them, as lines for a dry run."""
     is_log: bool = False
     """Whether it is a harness's, where a score with no case is the total of those with one."""
+    is_repeated: bool = False
+    """Whether another file of the call has some of its results too, which the batch has once."""
     runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
     """By learner and dataset, those whose learner a harness's log named."""
     definitions: Mapping[str, Definition] = field(default_factory=dict)
@@ -134,6 +136,8 @@ class Batch:
     """By dataset name."""
     info: Info | None = None
     case_tags: CaseTags | None = None
+    said: list["Batch"] = field(default_factory=list)
+    """For each source, the measures, designs and tags that it gave, unless all gave the same."""
 
     @property
     def n_rows(self) -> int:
@@ -145,3 +149,4 @@ class Batch:
         """Free their memory, whoever else holds the batch."""
         self.scores = self.predictions = self.class_predictions = None
         self.info = self.case_tags = None
+        self.said = []

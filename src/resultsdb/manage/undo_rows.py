@@ -40,7 +40,7 @@ class Undoing:
         self._store, self._study, self._undone = store, study, list(ingest_ids)
         ingests = tables.ingests.c
         call = sa.func.min(ingests.id).over(partition_by=ingests.ingested_at).label("call")
-        query = sa.select(*ingests["id", "mode", "is_log"], call)
+        query = sa.select(*ingests["id", "mode", "is_log", "is_repeated"], call)
         rows = store.rows(query.where(ingests.study_id == study.id))
         self._ingests: Columns = {
             "id": np.array([row.id for row in rows]),
@@ -49,6 +49,11 @@ class Undoing:
             "is_log": np.array([bool(row.is_log) for row in rows]),
         }
         self._unrecorded = {row.id for row in rows if row.mode is None}
+        shared = {row.call for row in rows if row.is_repeated and row.id in ingest_ids}
+        if others := [
+            str(row.id) for row in rows if row.call in shared and row.id not in ingest_ids
+        ]:
+            raise _tied_to(others, "Some of its results are in other files of its call too")
 
     @property
     def unrecorded(self) -> list[int]:
@@ -173,11 +178,15 @@ class Undoing:
         parts = group_codes(given, ("run_id", "split_id", "call"))
         goes = np.isin(given["ingest_id"], self._undone)
         if others := np.unique(given["ingest_id"][np.isin(parts, parts[goes]) & ~goes]).tolist():
-            raise ResultsError(
-                "Its predictions were scored together with other files of its call, which have the "
-                f"rest of a split. Nothing was removed. Remove {listed(map(str, others))} with it, "
-                "and ingest those files again."
-            )
+            cause = "Its predictions were scored together with other files of its call"
+            raise _tied_to(list(map(str, others)), cause)
+
+
+def _tied_to(others: list[str], cause: str) -> ResultsError:
+    return ResultsError(
+        f"{cause}, so nothing was removed. Add --ingest for {listed(others, 20)}, and then ingest "
+        "the files that you want to keep again."
+    )
 
 
 def are_within(store: Store, table: sa.Table, within: Within) -> list[sa.ColumnElement[bool]]:

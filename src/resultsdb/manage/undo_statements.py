@@ -39,6 +39,7 @@ def withdraw_statements(store: Store, study: Study, ingest_ids: Collection[int])
             case ("bare label", _, int(dataset), int(measure)):
                 parts[dataset, measure] = values["part"]
             case ("measure", _, _, int(measure)):
+                _refuse_opposites(store, measure, values.get("direction"), said)
                 _describe_measure(store, measure, values)
     write_designs(store, designs)
     write_bare_parts(store, parts)
@@ -64,6 +65,21 @@ def _design(store: Store, dataset_id: int, said: list[Any]) -> Design:
                 "which is right. Nothing was removed. Say so with `resultsdb design` first."
             ) from None
     return design
+
+
+def _refuse_opposites(
+    store: Store, measure_id: int, direction: str | None, said: list[Any]
+) -> None:
+    directing = [row for row in said if row.key == "direction"]
+    if len({row.value for row in directing}) > 1 and not any(row.overrides for row in directing):
+        (measure,) = store.rows(
+            sa.select(tables.measures).where(tables.measures.c.id == measure_id)
+        )
+        if measure.direction != direction:
+            raise ResultsError(
+                f"The other ingests disagree on the direction of {measure.name}, and only this one "
+                "said which is right. Nothing was removed. Say so with `resultsdb measure` first."
+            )
 
 
 def _describe_measure(store: Store, measure_id: int, values: Mapping[str, str]) -> None:

@@ -173,7 +173,8 @@ ingests = sa.Table(
     *_required(sa.DateTime(timezone=True), "ingested_at"),
     # How it met what was stored: add, replace or replace_runs. NULL before revision 0003.
     *_optional(sa.String, "mode"),
-    *_optional(sa.Boolean, "is_log"),
+    # As in `batch.Source`.
+    *_optional(sa.Boolean, "is_log", "is_repeated"),
     _refers("study_id", "studies"),
 )
 

@@ -130,5 +130,8 @@ def test_an_export_with_the_opposite_direction_is_refused_until_one_is_chosen(fi
     file_db.ingest(runs("merit", B=[2.5]), higher_is_better="merit", study="ours")
     with pytest.raises(ResultsError, match="--higher-is-better merit or --lower-is-better merit"):
         file_db.ingest(tmp_path / "theirs.csv", study="ours")
+    file_db.export(tmp_path / "ours.csv", study="ours")
+    with pytest.raises(ResultsError, match="is better for merit"):
+        file_db.ingest(tmp_path / "ours.csv", tmp_path / "theirs.csv", study="both")
     file_db.ingest(tmp_path / "theirs.csv", study="ours", higher_is_better="merit")
     assert list(file_db.list("measures", study="ours").direction) == ["higher"]

@@ -36,3 +36,10 @@ def test_shards_with_probabilities_must_come_together_and_go_together(file_db):
     assert query(file_db, "select value from results where measure = 'auc'") == [(0.5,)]
     with pytest.raises(ResultsError, match="scored together"):
         file_db.remove(ingest=file_db.list("ingests").ingest_id.max(), yes=True)
+
+
+def test_scores_alone_do_not_replace_a_run_of_predictions(file_db):
+    file_db.ingest(FOLD)
+    scores = file_db.sql("select learner, dataset, fold, measure, value from results")
+    with pytest.raises(ResultsError, match="has predicted classes, which these results lack"):
+        file_db.ingest(scores, replace_runs=True)

@@ -15,7 +15,7 @@ from resultsdb.tabular.grouping import Columns
 def load_case_tags(intake: Intake, tags: CaseTags) -> Changes:
     """As with other tags, adding keeps a stored value that differs. Those are the `conflicts`."""
     store, dataset_ids = intake.store, intake.ids(tables.datasets, tags.dataset)
-    givers = [intake.ingests_with("dataset", name) for name in tags.dataset.names]
+    givers = [_givers(intake, name) for name in tags.dataset.names]
     incoming: Columns = {
         "dataset_id": dataset_ids[tags.dataset.codes],
         "key_id": intake.ids(tables.case_tag_keys, tags.key)[tags.key.codes],
@@ -39,6 +39,11 @@ def load_case_tags(intake: Intake, tags: CaseTags) -> Changes:
         if others:
             _repeat(store, dataset_id, first, others)
     return changes
+
+
+def _givers(intake: Intake, dataset: str) -> list[int]:
+    speakers = intake.speakers("dataset", dataset)
+    return [ingest_id for ingest_id, said in speakers.items() if said.case_tags] or list(speakers)
 
 
 def _repeat(store: Store, dataset_id: int, first: int, others: list[int]) -> None:

@@ -48,7 +48,9 @@ def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stat
     }
     ids = {intake.datasets[name]: name for name, design in given.items() if design.settings()}
     for dataset, name in ids.items():
-        intake.state(about_design(dataset, given[name]), "dataset", name)
+        for ingest_id, said in intake.speakers("dataset", name).items():
+            design = merge_designs(said.designs.get(name_key(name), Design()), stated, name)
+            intake.state(about_design(dataset, design), ingest_id)
     changed = {}
     for dataset, old in _stored(intake, ids).items():
         merged = merge_designs(old, given[ids[dataset]], ids[dataset])
@@ -74,13 +76,13 @@ def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) 
         cells = distinct(scores.dataset.codes * np.int64(n_measures) + scores.measure.codes)[0]
     for cell in cells.tolist():
         name, measure = scores.dataset.names[cell // n_measures], measures[cell % n_measures]
-        usual = batch.designs.get(name_key(name), Design()).bare
-        new = batch.bare_parts.get((name_key(name), name_key(measure.name)), usual)
+        new = _bare_part(batch, name, measure)
         dataset = intake.datasets[name]
         old = stored.get((dataset, measure.id))
-        if new:
-            subject = Subject("bare label", dataset_id=dataset, measure_id=measure.id)
-            intake.state(Statement(subject, {"part": new}), "dataset", name)
+        subject = Subject("bare label", dataset_id=dataset, measure_id=measure.id)
+        for ingest_id, said in intake.speakers("dataset", name).items():
+            if new and _bare_part(said, name, measure) == new:
+                intake.state(Statement(subject, {"part": new}), ingest_id)
         if new and not old:
             rows.append({"dataset_id": dataset, "measure_id": measure.id, "part": new})
         elif new and old and _CASES_ARE[old] != _CASES_ARE[new]:
@@ -94,6 +96,11 @@ def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) 
             )
     intake.store.insert(tables.bare_labels, rows)
     return bool(rows)
+
+
+def _bare_part(batch: Batch, dataset: str, measure: Measure) -> Part | None:
+    usual = batch.designs.get(name_key(dataset), Design()).bare
+    return batch.bare_parts.get((name_key(dataset), name_key(measure.name)), usual)
 
 
 def merge_designs(old: Design, new: Design, dataset: str) -> Design:

@@ -75,15 +75,19 @@ class Intake:
         """What the study's revision will be if anything changes."""
         self.datasets: dict[str, int] = {}
         """The ids of those that have come so far, by the batch's names for them."""
+        self._batch = batch
         self._statements: list[Statement] = []
         self._givers = _givers(batch) if len(batch.sources) > 1 else {}
 
-    def ingests_with(self, kind: str, name: str) -> list[int]:
-        """Those with results of this learner, dataset or measure, or else all of the call's."""
-        return list(self.ingest_ids[self._givers.get((kind, name_key(name)), slice(None))].tolist())
+    def speakers(self, kind: str, name: str) -> dict[int, Batch]:
+        """The ingests with results of this learner, dataset or measure, and what each one said."""
+        sources = self._givers.get((kind, name_key(name))) or range(len(self.sources))
+        said = self._batch.said or [self._batch] * len(self.sources)
+        return {int(self.ingest_ids[source]): said[source] for source in sources}
 
-    def state(self, statement: Statement, kind: str = "", name: str = "") -> None:
-        ingest_ids = self.ingests_with(kind, name)
+    def state(self, statement: Statement, ingest_id: int | None = None) -> None:
+        """For one of the call's ingests, or else for them all."""
+        ingest_ids = [ingest_id] if ingest_id else self.ingest_ids.tolist()
         self._statements += [statement._replace(ingest_id=ingest) for ingest in ingest_ids]
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
@@ -145,12 +149,15 @@ class Intake:
     def write_log(self) -> None:
         shared = {"study_id": self.study.id, "ingested_at": datetime.now(UTC), "mode": self.mode}
         rows = [
-            {"id": ingest_id, "file": _shown(source.name), **shared}
-            | {
+            {
+                "id": ingest_id,
+                "file": _shown(source.name),
                 "checksum": source.checksum,
                 "layout": source.layout,
                 "row_count": source.rows,
                 "is_log": source.is_log,
+                "is_repeated": source.is_repeated,
+                **shared,
             }
             for ingest_id, source in zip(self.ingest_ids.tolist(), self.sources, strict=True)
         ]

@@ -24,7 +24,7 @@ from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.replaced import refuse_mixed_runs
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.load.shards import refuse_parts_with_probabilities
-from resultsdb.ingest.load.statements import about_tags
+from resultsdb.ingest.load.statements import Statement, about_tags
 from resultsdb.ingest.load.stored_variants import beside_stored
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.runtime.progress import Progress
@@ -180,7 +180,7 @@ def _load_tags(
     for name in (name for name in given if name_key(name) in ids):
         owner = ids[name_key(name)]
         tags = {key: masked(text, key) for key, text in given[name].items()}
-        intake.state(about_tags(kind, owner, tags, intake.mode != "add"), kind, name)
+        _state_tags(intake, kind, name, about_tags(kind, owner, tags, intake.mode != "add"))
         for key, value in tags.items():
             old = stored.get(owner, {}).get(name_key(key))
             if not old:
@@ -188,6 +188,18 @@ def _load_tags(
             elif name_key(old) != name_key(value):
                 loaded.kept_tags.append(f"{name} has {key}={old}, not {value}")
     return write_tags(store, study, kind, wanted)
+
+
+def _state_tags(intake: Intake, kind: Tagged, name: str, statement: Statement) -> None:
+    """Each file has said the keys that it gave, and those that the load itself has added."""
+    keys = {
+        ingest_id: (said.tags if kind == "learner" else said.dataset_tags).get(name, {}).keys()
+        for ingest_id, said in intake.speakers(kind, name).items()
+    }
+    added = statement.values.keys() - set().union(*keys.values())
+    for ingest_id, given in keys.items():
+        values = {key: value for key, value in statement.values.items() if key in given | added}
+        intake.state(statement._replace(values=values), ingest_id)
 
 
 def _set_directions(intake: Intake, options: ReadOptions) -> bool:

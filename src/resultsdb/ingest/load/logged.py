@@ -18,7 +18,14 @@ from resultsdb.experiment.names import clean_case_label, clean_name, name_key
 from resultsdb.ingest import vocabulary
 from resultsdb.ingest.batch import Batch, Labels, Scores, Source
 from resultsdb.ingest.cases import part_names, spell_case
-from resultsdb.ingest.info import ERROR, as_text, is_failure_key, logged_info, tells_of_failure
+from resultsdb.ingest.info import (
+    ERROR,
+    as_text,
+    is_failure_key,
+    logged_info,
+    says_nothing,
+    tells_of_failure,
+)
 from resultsdb.ingest.labels import constant
 from resultsdb.ingest.limits import name_problem
 from resultsdb.ingest.load.failures import LOGGED_FAILURE
@@ -49,7 +56,7 @@ def logged_batch(
     # As a number, `error` is a measure like any other.
     if isinstance(error := keywords.get(ERROR), str | BaseException):
         keywords = {name: value for name, value in keywords.items() if name != ERROR}
-        info = {**info, ERROR: error}
+        info = info if says_nothing(ERROR, as_text(error)) else {**info, ERROR: error}
     parts = {k: v for k, v in keywords.items() if vocabulary.header_key(k) in vocabulary.CASE_ROLES}
     loose = [name for name in keywords if name not in parts]
     given = [*((name, keywords[name]) for name in loose), *scores.items()]
@@ -69,6 +76,15 @@ def logged_batch(
     designs = {name_key(key[1]): Design(bare=bare)} if (bare := _bare_part(parts)) else {}
     sources, facts = [Source(_SOURCE, checksum, 1, layout)], logged_info(*key, info)
     return Batch(sources, _scores(key, names, values), designs=designs, info=facts), loose
+
+
+def summary_among(keywords: Mapping[str, Any]) -> str | None:
+    """A part such as `fold="mean"`, whose row a file's reader would skip."""
+    for name, value in keywords.items():
+        role = vocabulary.CASE_ROLES.get(vocabulary.header_key(name))
+        if role not in (None, "instance") and vocabulary.is_summary_word(str(value)):
+            return f"{name}={value!r}"
+    return None
 
 
 def _tells_of_failure(key: str, why: Any, has_scores: bool) -> bool:

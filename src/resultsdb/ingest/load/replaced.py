@@ -58,20 +58,31 @@ def refuse_mixed_runs(intake: Intake, batch: Batch, patterns: Sequence[str]) -> 
     ours = store.one_of(summaries.run_id, series >> 32), store.one_of(summaries.measure_id, meant)
     stored = store.arrays(query.where(*ours))
     lacking = take(stored, ~np.isin(pair_keys(stored["run_id"], stored["measure_id"]), series))
-    if not len(lacking["run_id"]):
-        return
-    run_id = lacking["run_id"][0]
-    old = lacking["measure_id"][lacking["run_id"] == run_id]
-    new = series[series >> 32 == run_id] & 0xFFFFFFFF
-    older, newer = ([m.name for m in measures if m.id in some] for some in (old, new))
-    learner, dataset = catalogue.run_names(store, int(run_id))
-    raise ResultsError(
-        f"{learner} on {dataset} has {listed(older)}, which these results lack. Its run would mix "
-        f"two versions, so nothing was stored. To keep those scores, pass {_options(newer)}. To "
-        f"drop them, first run `resultsdb remove --learner {quote(as_pattern(learner))} --dataset "
+    if len(lacking["run_id"]):
+        run_id = lacking["run_id"][0]
+        old = lacking["measure_id"][lacking["run_id"] == run_id]
+        new = series[series >> 32 == run_id] & 0xFFFFFFFF
+        older, newer = ([m.name for m in measures if m.id in some] for some in (old, new))
+        raise _mixing(store, int(run_id), listed(older), newer)
+    if scores and not patterns:
+        unpredicted = np.unique(series >> 32)
+        if classes := batch.class_predictions:
+            unpredicted = np.setdiff1d(
+                unpredicted, intake.runs(classes.learner, classes.dataset)[0]
+            )
+        column = tables.class_predictions.c.run_id
+        for (run_id,) in store.rows(
+            sa.select(column).where(store.one_of(column, unpredicted)).limit(1)
+        ):
+            raise _mixing(store, run_id, "predicted classes", scores.measure.names)
+
+
+def _mixing(store: Store, run_id: int, older: str, newer: Sequence[str]) -> ResultsError:
+    learner, dataset = catalogue.run_names(store, run_id)
+    options = " ".join(f"--measure {quote(as_pattern(name))}" for name in newer)
+    return ResultsError(
+        f"{learner} on {dataset} has {older}, which these results lack. Its run would mix two "
+        f"versions, so nothing was stored. To keep those, pass {options}. To drop them, first run "
+        f"`resultsdb remove --learner {quote(as_pattern(learner))} --dataset "
         f"{quote(as_pattern(dataset))}`."
     )
-
-
-def _options(measures: Sequence[str]) -> str:
-    return " ".join(f"--measure {quote(as_pattern(name))}" for name in measures)

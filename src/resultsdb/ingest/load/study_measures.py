@@ -37,22 +37,29 @@ def score_measures(
     new = {name: spec for name, spec in specs.items() if name_key(name) not in stored}
     stored |= {name_key(m.name): m for m in _add(store, intake.study, new, tested_on=None)}
     undisputed, has_gained = set(map(name_key, directed)), False
-    for name, spec in specs.items():
+    for name in names:
         key = name_key(name)
-        measure = stored[key]
-        intake.state(about_measure(measure.id, asdict(spec), False), "measure", name)
-        if spec.direction and not measure.direction:
-            store.update(tables.measures, [measure.id], direction=spec.direction)
-            has_gained = True
-        elif spec.direction not in (None, measure.direction) and key in known.keys() - undisputed:
-            raise ResultsError(
-                f"In study {intake.study.name}, {measure.direction} is better for {measure.name}, "
-                f"and these results say that {spec.direction} is. Nothing was stored. If they are "
-                f"the same measure, pass --{measure.direction}-is-better {quote(name)} or "
-                f"--{spec.direction}-is-better {quote(name)} to say which is right for all. If "
-                "not, pass another --study, or first run `resultsdb rename measure`."
-            )
+        for ingest_id, said in intake.speakers("measure", name).items():
+            measure, spec = stored[key], said.measures.get(key) or describe(name)
+            intake.state(about_measure(measure.id, asdict(spec), False), ingest_id)
+            if spec.direction and not measure.direction:
+                store.update(tables.measures, [measure.id], direction=spec.direction)
+                stored[key], has_gained = replace(measure, direction=spec.direction), True
+            elif key in said.measures.keys() - undisputed:
+                _refuse_opposite(measure, spec.direction)
     return [stored[name_key(name)] for name in names], has_gained
+
+
+def _refuse_opposite(measure: Measure, direction: Direction | None) -> None:
+    if direction and direction != measure.direction:
+        name = quote(measure.name)
+        raise ResultsError(
+            f"Some results say that {direction} is better for {measure.name}, and the study's "
+            f"others that {measure.direction} is. Nothing was stored. If they are the same "
+            f"measure, pass --{measure.direction}-is-better {name} or --{direction}-is-better "
+            f"{name} to say which is right for all. If not, pass another --study, or first run "
+            "`resultsdb rename measure`."
+        )
 
 
 def error_measures(

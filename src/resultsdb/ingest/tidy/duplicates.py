@@ -24,9 +24,16 @@ def place(frame: pd.DataFrame, at: int, plans: Sequence[Plan]) -> str:
 
 
 def without_repeats(
-    frame: pd.DataFrame, typed: pd.DataFrame, key: list[str], plans: Sequence[Plan]
+    frame: pd.DataFrame,
+    typed: pd.DataFrame,
+    key: list[str],
+    plans: Sequence[Plan],
+    repeated: set[int],
 ) -> pd.DataFrame:
-    """Repeats whose values differ are refused. `typed` has the keys in their own spellings."""
+    """Repeats whose values differ are refused. `typed` has the keys in their own spellings.
+
+    `repeated` gains the files whose rows are kept in place of another file's.
+    """
     if not _has_repeats(frame, key):
         return frame
     values = [
@@ -36,6 +43,8 @@ def without_repeats(
     kept = pd.Series(np.isnan(values[0])).groupby(group).idxmin().to_numpy()
     differs = np.logical_or.reduce([(v != v[kept[group]]) & ~np.isnan(v) for v in values])
     if not differs.any():
+        files = frame["file"].to_numpy()
+        repeated.update(np.unique(files[kept[group]][files[kept[group]] != files]).tolist())
         return frame.iloc[np.sort(kept)]
     other = int(np.argmax(differs))
     one = int(kept[group[other]])

@@ -54,6 +54,7 @@ class Call:
         """One for each source. Files that were joined share theirs."""
         self.tables: list[Tidy] = []
         self.notes: list[str] = []
+        self.repeated: set[int] = set()
 
     def add(self, tidy: Tidy, sources: Sequence[Source]) -> None:
         first = len(self.sources)
@@ -93,15 +94,25 @@ def gathered(call: Call) -> tuple[Batch, dict[Kind, pd.DataFrame]]:
     if not (results.keys() - {"class"} or (info and call.are_exports)):
         why = "".join(f" It was {n}." for n in call.sources[0].notes if n.startswith("skipped:"))
         raise ResultsError(f"{listed(s.name for s in call.sources)}: there are no scores.{why}")
-    first, *others = call.sources
+    first, *others = (
+        replace(source, is_repeated=file in call.repeated)
+        for file, source in enumerate(call.sources)
+    )
     batch = Batch([replace(first, notes=(*first.notes, *dict.fromkeys(call.notes))), *others])
     if info:
         batch.info = Info(**_arrays(stacked(info), INFO_COLUMNS))
-    for tidy in call.tables:
+    if len(call.tables) > 1:
+        said = {id(tidy.plan): _described(Batch([]), [tidy]) for tidy in call.tables}
+        batch.said = [said[id(plan)] for plan in call.plans]
+    return _described(batch, call.tables), results
+
+
+def _described(batch: Batch, tables: Sequence[Tidy]) -> Batch:
+    for tidy in tables:
         batch.measures |= tidy.plan.measures
         _add_designs(batch, tidy)
-    _add_tags(batch, call.tables)
-    return batch, results
+    _add_tags(batch, tables)
+    return batch
 
 
 def completed(
@@ -135,7 +146,7 @@ def _arrays(frame: pd.DataFrame, columns: Sequence[str]) -> dict[str, Any]:
 
 
 def _distinct(call: Call, typed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    return without_repeats(_joined(call, typed), typed, key, call.plans)
+    return without_repeats(_joined(call, typed), typed, key, call.plans, call.repeated)
 
 
 def _joined(call: Call, typed: pd.DataFrame) -> pd.DataFrame:
@@ -160,7 +171,7 @@ def _classes(call: Call) -> tuple[pd.DataFrame, pd.DataFrame]:
     chances = chances.assign(label=respell(dataset[entry], text_of(chances, "label")))
     classes = {name: respell(dataset, text_of(frame, name)) for name in ("actual", "predicted")}
     frame = frame.assign(**classes, entry=np.arange(start))
-    frame = without_repeats(frame, typed, PREDICTION_KEY, call.plans)
+    frame = without_repeats(frame, typed, PREDICTION_KEY, call.plans, call.repeated)
     if len(frame) < start:
         entry = pd.Index(frame["entry"]).get_indexer(pd.Index(entry))
         chances = chances.assign(entry=entry)[entry >= 0]
