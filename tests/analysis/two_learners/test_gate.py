@@ -74,6 +74,13 @@ def test_a_collapse_with_too_few_runs_to_prove_it_is_undecided(file_db, n_runs, 
     assert (verdict(found), found.dataset.tolist()) == ((4, ["collapsed"]), ["d3"])
 
 
+def test_a_collapse_on_two_folds_is_not_lost_in_the_correction(file_db):
+    new, old = 0.9 + 10 * NOISE[:, :5, :2]
+    new[3] -= [0.8, 0.7]
+    found = file_db.gate(version(new, "fold"), version(old, "fold"))
+    assert (verdict(found), found.dataset.tolist()) == ((4, ["collapsed"]), ["d3"])
+
+
 def test_a_diverged_case_does_not_pass(file_db):
     new, old = (version(each).rename(columns={"accuracy": "rmse"}) for each in 1 + NOISE[:, :1])
     new.loc[0, "rmse"] = np.inf

@@ -34,7 +34,7 @@ _COLLAPSE = 0.2
 """The least fall, as a share of the larger score, that is called a collapse."""
 _SWOLLEN = 25
 """A variance this many times the old one has swollen, on however few cases."""
-_SWOLLEN_BY_CHANCE = 0.001
+_SWOLLEN_BY_CHANCE = 0.005
 
 
 class GateRow(NamedTuple):
@@ -71,7 +71,8 @@ def gate(question: Question, names: tuple[str, str], margin: float, prove: bool)
     plan = make_plan(question.store, question.study, settings, ranks_all=True)
     tested = _cells_to_test(plan, *rows_of(plan, names).reshape(2, 1))
     rows = _rows(tested, margin, prove)
-    has_test = {(row.dataset, row.measure) for row in rows if row.result != "too_few_cases"}
+    able = [row for row in rows if row.result != "too_few_cases"]
+    has_test = {row[:2] for row in able if row.n and row.n >= FEWEST_CASES}
     falls = [row for row in _falls(plan, names, margin) if row[:2] not in has_test]
 
     answer = _verdict(names, [*rows, *lacking, *falls], len(rows), margin, prove)
@@ -258,13 +259,18 @@ def _p_collapse(pairs: Differences) -> Floats:
     if not pairs.cell.key:
         return np.where(is_infinite, 0.0, 1.0)
     cases = pairs.cases()
-    new, old = (Uncertain(*np.array(cases.means())[:, r]) for r in (pairs.first, pairs.second))
     worst = (np.fmin if pairs.sign > 0 else np.fmax).reduce(cases.scores[pairs.first], axis=1)
+    has_fallen = _has_fallen(worst, pairs.tests["second_statistic"], pairs.sign)
+    # Values far above the usual size count by their logarithm, or any skewed error would swell.
+    usual = np.nanmedian(np.abs(cases.values)).clip(max=1e300) or 1.0
+    means = np.array(replace(cases, values=usual * np.arcsinh(cases.values / usual)).means())
+    new, old = Uncertain(*means[:, pairs.first]), Uncertain(*means[:, pairs.second])
     swollen = np.fmin(fdtri(new.n - 1, old.n - 1, 1 - _SWOLLEN_BY_CHANCE), _SWOLLEN)
-    has_swollen = new.n * new.error**2 > swollen * old.n * old.error**2
-    error = old.error * np.sqrt(1 + old.n / np.maximum(new.n, 1))
-    p_value = Uncertain.student(pairs.gaps.estimate, error, old.df, old.n).p_value()
-    is_suspect = has_swollen & _has_fallen(worst, old.estimate, pairs.sign) & ~np.isnan(p_value)
+    with np.errstate(invalid="ignore", over="ignore"):
+        has_swollen = new.n * new.error**2 > swollen * old.n * old.error**2
+        error = old.error * np.sqrt(1 + old.n / np.maximum(new.n, 1))
+        p_value = Uncertain.student(new.estimate - old.estimate, error, old.df, old.n).p_value()
+    is_suspect = has_swollen & has_fallen & np.isfinite(pairs.gaps.df) & ~np.isnan(p_value)
     return np.select([is_infinite, is_suspect], [0, p_value], 1)
 
 
