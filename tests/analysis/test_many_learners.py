@@ -34,6 +34,13 @@ def test_friedman_follows_the_direction(studies, measure, step):
     assert "the least adjusted p is 0.0938" in test.said
 
 
+def test_friedman_corrects_only_for_the_pairs_with_a_baseline(studies):
+    run = studies.add(by_dataset("rmse", **in_order(7)))
+    assert run("stats friedman").column("p_adjusted") == approx([None, 3 / 64, 3 / 64])
+    assert run("stats friedman --baseline C").column("p_adjusted") == approx([2 / 64, 2 / 64, None])
+    assert run("stats friedman --baseline C --show pairs").column("opponent") == ["C", "C"]
+
+
 def test_a_failure_ranks_last_and_cannot_be_skipped(studies):
     values = in_order(6)
     values["A"][0] = np.nan

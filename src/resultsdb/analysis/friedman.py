@@ -17,7 +17,9 @@ from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.runtime.progress import Progress
+from resultsdb.stats.corrections import adjust
 from resultsdb.stats.many_datasets import Friedman, PostHoc
+from resultsdb.stats.pairs import least_p_value
 from resultsdb.stats.settings import Correction, PairTest
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Floats
@@ -37,6 +39,8 @@ class FriedmanAnalysis:
     """The critical differences, the adjusted pairwise p-values, and the groups by each."""
     alpha: float
     correction: Correction
+    control: int | None = None
+    """If set, only the pairs with this learner are asked about, and corrected for."""
 
 
 def friedman_of(
@@ -92,11 +96,9 @@ def friedman(
     settings = replace(question.settings, measure=(measure.name,))
     plan = make_plan(store, study, settings, progress)
     result = friedman_of(plan, measure, tie_correction, correction)
-    if show == "ranks":
-        baseline = plan.selection.baseline_id
-        rows = _ranks(result, None if baseline is None else plan.selection.learners[baseline])
-    else:
-        rows = {"test": _test, "pairs": _pairs, "groups": _groups}[show](result)
+    if plan.selection.baseline_id is not None and show != "groups":
+        result = _against(result, plan.selection.learners[plan.selection.baseline_id])
+    rows = {"ranks": _ranks, "test": _test, "pairs": _pairs, "groups": _groups}[show](result)
     rows.notes = [*_summary(result), *rows.notes, *left_out(plan)]
     if gaps := int((plan.is_missing & plan.is_ranked).sum()):
         rows.notes.append(
@@ -109,6 +111,19 @@ def friedman(
             f"{result.post_hoc.least_p_adjusted:.3g}."
         )
     return rows
+
+
+def _against(result: FriedmanAnalysis, baseline: str) -> FriedmanAnalysis:
+    control, p_values = result.learners.index(baseline), result.post_hoc.p_values
+    others = np.delete(np.arange(len(p_values)), control)
+    adjusted = np.full(p_values.shape, np.nan)
+    adjusted[control, others] = adjust(p_values[control, others], result.correction)
+    least = np.full(len(others), least_p_value(PairTest(), len(result.datasets)))
+    post_hoc = result.post_hoc._replace(
+        p_adjusted=np.fmin(adjusted, adjusted.T),
+        least_p_adjusted=float(adjust(least, result.correction)[0]),
+    )
+    return replace(result, post_hoc=post_hoc, control=control)
 
 
 def _pair(result: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:
@@ -124,10 +139,10 @@ def _pair(result: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:
     }
 
 
-def _ranks(result: FriedmanAnalysis, baseline: str | None) -> Rows:
-    control = result.learners.index(baseline) if baseline else 0
+def _ranks(result: FriedmanAnalysis) -> Rows:
+    control = result.control or 0
     # Bonferroni-Dunn holds only for a control that was chosen before the results were seen.
-    critical = "bonferroni_dunn" if baseline else "nemenyi"
+    critical = "nemenyi" if result.control is None else "bonferroni_dunn"
     columns = ("rank_gap", "p_adjusted", "effect_size", "differs", critical)
     rows = []
     for i, name in enumerate(result.learners):
@@ -135,7 +150,7 @@ def _ranks(result: FriedmanAnalysis, baseline: str | None) -> Rows:
         rows.append((name, float(result.mean_ranks[i]), *map(figures.get, columns)))
     note = (
         f"Each learner is compared with {result.learners[control]}: `differs` by signed ranks, and "
-        f"`{critical}` by the critical difference. --show pairs compares all."
+        f"`{critical}` by the critical difference."
     )
     return Rows(("learner", "mean_rank", *columns), rows, [], [note], ("rank_gap", "effect_size"))
 
@@ -162,6 +177,7 @@ def _pairs(result: FriedmanAnalysis) -> Rows:
     rows = [
         (result.learners[i], result.learners[j], *map(_pair(result, i, j).get, columns))
         for i, j in combinations(range(len(result.learners)), 2)
+        if result.control in (None, i, j)
     ]
     details = ("p_value", "rank_gap", "effect_size")
     return Rows(("learner", "opponent", *columns), rows, details=details)
@@ -212,7 +228,10 @@ def _summary(result: FriedmanAnalysis) -> Iterator[str]:
         f"{post_hoc.bonferroni_dunn:.4g}."
     )
     method = f"signed-rank tests with {CORRECTION_NAMES.get(result.correction, 'no')} correction"
-    if not post_hoc.groups:
+    if result.control is not None:
+        pairs = counted(len(names) - 1, "pair")
+        yield f"Only the {pairs} with {names[result.control]} are compared, by {method}."
+    elif not post_hoc.groups:
         yield f"Every pair differs by {method}."
     elif not post_hoc.has_all_groups:
         yield (
