@@ -41,7 +41,7 @@ _NEW_TABLES = {
         measure_id integer, topic varchar not null, key varchar not null, value varchar not null,
         overrides boolean not null""",
 }
-_NEW_VIEWS = {"case_tags", "learner_scores"}
+_NEW_VIEWS = {"_outdated_selections", "case_tags", "learner_scores"}
 _ON_POSTGRES = [
     "alter table case_tag_keys add primary key (id),"
     " add constraint case_tag_keys_key unique (study_id, key),"
@@ -65,7 +65,10 @@ def upgrade() -> None:
         op.execute(f"create table {table} ({columns})")
     for column in ("cluster_tag", "time_tag"):
         op.execute(f"alter table datasets add column {column} varchar")
-    _start_the_record()
+    for column in ("source_id", "source_revision", "study_revision"):
+        op.add_column("ingests", sa.Column(column, sa.Integer))
+    op.add_column("ingests", sa.Column("chosen_by", sa.String))
+    _start_the_record()  # DuckDB cannot alter a table after this has updated it
     # This stays last, as it makes DuckDB's small tables again with the columns that they then have.
     if _on_postgres():
         for statement in _ON_POSTGRES:

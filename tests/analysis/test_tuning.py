@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from resultsdb import ResultsError
+from resultsdb import ResultsError, ResultsWarning
+from support.databases import tag_cases
 
 NAN = np.nan
 
@@ -85,7 +86,7 @@ def test_it_neither_chooses_on_test_scores_nor_replaces_other_results(file_db):
     file_db.log("SVM", "d", fold=0, test_accuracy=0.25, study="tuned")
     for options, cause in [
         ({"on": "test_accuracy"}, "is a test score"),
-        ({"measure": "val_loss"}, "no other measure"),
+        ({"measure": "val_loss"}, "no test score"),
         ({"into": "ALL"}, "another study"),
         ({}, "would lose them"),
     ]:
@@ -100,3 +101,130 @@ def test_a_family_with_bad_settings_wins_once_it_is_tuned(file_db, shared):
     select(file_db, on="val_accuracy")
     board = file_db.leaderboard(study="tuned")
     assert (board.learner[0], board.mean_rank[0]) == ("svm", 1)
+
+
+@pytest.mark.parametrize(("name", "on"), [("val_only", "val_loss"), ("cv_f1", "cv_accuracy")])
+def test_validation_scores_alone_are_refused(file_db, shared, name, on):
+    file_db.ingest(
+        shared / f"data/hard/open/verdicts/select_{name}.csv", study="all", no_refresh=True
+    )
+    file_db.tag(pattern="{family}_{setting}", study="all")
+    with pytest.raises(ResultsError, match="no test score"):
+        select(file_db, on=on)
+
+
+def grid(db):
+    """Two families of two settings, on two datasets of six instances."""
+    names = pd.MultiIndex.from_product(
+        [["a_1", "a_2", "b_1", "b_2"], ["d", "e"], range(6)],
+        names=["learner", "dataset", "instance"],
+    )
+    measures = ["val_loss", "val_accuracy", "test_accuracy", "test_f1"]
+    scores = pd.DataFrame(np.random.default_rng(0).random((48, 4)), names, measures)
+    db.ingest(scores.reset_index(), study="all", no_refresh=True)
+    db.tag(pattern="{family}_{setting}", study="all")
+
+
+def contents(db, study):
+    views = {
+        "results": "learner, dataset, case_label, measure, value",
+        "study_measures": "measure, direction, statistic",
+        "dataset_tags": "dataset, key, value",
+        "case_tags": "dataset, instance, key, value",
+        "leaderboard": "learner, wins, losses, is_current",
+    }
+    query = "select {} from {} where study = '{}'"
+    rows = {view: db.sql(query.format(columns, view, study)) for view, columns in views.items()}
+    rows["design"] = db.design(study=study)
+    return {view: sorted(map(str, table.to_numpy().tolist())) for view, table in rows.items()}
+
+
+@pytest.mark.filterwarnings("ignore:No test could")
+def test_selecting_again_equals_a_fresh_selection_whatever_has_changed(db):
+    grid(db)
+    db.design(dataset="d", cases_are="runs", study="all")
+    select(db)
+    assert set(db.list("measures", study="tuned").measure) == {"test_accuracy", "test_f1"}
+    db.remove(dataset="e", study="all", yes=True)
+    db.rename("dataset", "d", "D2", study="all")
+    db.rename("measure", "test_f1", "test_auc", study="all")
+    db.measure("test_auc", lower_is_better=True, statistic="median", study="all")
+    db.design(dataset="D2", reset=True, study="all")
+    db.tag("size=small", dataset="D2", study="all")
+    tag_cases(db, [("D2", "0", "topic", "x"), ("D2", "1", "topic", "y")], study="all")
+    select(db)
+    select(db, into="fresh")
+    assert contents(db, "tuned") == contents(db, "fresh")
+    assert len(contents(db, "tuned")["case_tags"]) == 2
+    assert contents(db, "tuned")["dataset_tags"] == ["['D2', 'size', 'small']"]
+    db.check()
+
+
+def test_a_selection_is_not_current_once_its_source_has_changed(db, tmp_path):
+    def are_current():
+        views = "select is_current from analyses where study = 'tuned' union all select is_current"
+        return set(db.sql(f"{views} from leaderboard where study = 'tuned'").is_current)
+
+    grid(db)
+    select(db)
+    assert are_current() == {True}
+    db.remove(dataset="e", study="all", yes=True)
+    db.refresh(study="tuned")
+    with pytest.warns(ResultsWarning, match="selections in tuned are not current"):
+        assert are_current() == {False}
+    for verb in (db.leaderboard, db.scores, db.table, db.stats.duplicates):
+        with pytest.warns(ResultsWarning, match="tuned is not current"):
+            verb(study="tuned")
+    with pytest.warns(ResultsWarning, match="tuned is not current"):
+        db.report(tmp_path / "report.html", study="tuned")
+    page = (tmp_path / "report.html").read_text()
+    assert "These results are not current" in page
+    assert "Learners were tuned" in page
+    select(db)
+    assert are_current() == {True}
+
+
+def test_the_command_line_warns_of_an_outdated_selection(file_db, cli):
+    grid(file_db)
+    select(file_db)
+    assert "not current" not in cli("leaderboard", "--study=tuned").stderr
+    file_db.remove(study="all", yes=True)
+    assert "tuned is not current" in cli("compare", "a", "b", "--study=tuned").stderr
+
+
+def test_selecting_again_keeps_ingested_results_tags_and_history(file_db):
+    grid(file_db)
+    select(file_db)
+    file_db.tag("colour=red", learner="a", study="tuned")
+    plain = {"learner": "plain", "dataset": "d", "instance": range(6), "test_accuracy": 0.5}
+    file_db.ingest(pd.DataFrame(plain), study="tuned")
+    select(file_db)
+    kept = file_db.sql("select value from results where learner = 'plain'")
+    assert kept.value.tolist() == [0.5] * 6
+    assert file_db.sql("select learner from learner_tags where key = 'colour'").learner[0] == "a"
+    assert set(file_db.leaderboard(study="tuned", since="2100-01-01").change) == {"same"}
+    assert (
+        len(
+            file_db.sql(
+                "select distinct computed_at from leaderboard_history where study = 'tuned'"
+            )
+        )
+        == 2
+    )
+
+    file_db.rename("study", "all", "older")
+    grid(file_db)
+    file_db.rename("study", "all", "newer")
+    with pytest.raises(ResultsError, match="selection from another study"):
+        file_db.select(study="newer", by="family", on="val_loss", into="tuned")
+
+
+def test_the_view_of_measures_says_which_are_really_ranked(db):
+    def ranked_after(names):
+        db.log("a", "d", scores=dict.fromkeys(names, 0.5), higher_is_better=names)
+        measures = db.list("measures")
+        return sorted(measures.measure[measures.ranked_by_default])
+
+    validation = ["Valid AUC", "accuracyVal", "f1 (validation)", "val_accuracy"]
+    assert ranked_after(validation) == validation
+    assert ranked_after(["eval_f1", "validity"]) == ["eval_f1", "validity"]

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from shlex import quote
 
 import numpy as np
@@ -13,25 +12,23 @@ import sqlalchemy as sa
 from resultsdb.analysis.parts import tag_values
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Part
-from resultsdb.experiment.measures import MeasureSpec, how_to_set_direction, name_words
-from resultsdb.experiment.names import as_pattern, counted, listed, name_key
-from resultsdb.ingest.batch import Batch, Labels, Scores, Source
-from resultsdb.ingest.load.load import load
-from resultsdb.ingest.options import ReadOptions
+from resultsdb.experiment.measures import MeasureSpec, how_to_set_direction, name_words, word_set
+from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.ingest.batch import Batch, CaseTags, Labels, Scores, Source
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import matching, named, select
-from resultsdb.runtime.progress import Progress
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
+from resultsdb.store.origins import SELECTION, Provenance
+from resultsdb.store.tags import tag_rows
 from resultsdb.tabular.grouping import Floats, Ints, split
 from resultsdb.tabular.rows import Rows
 
-_LAYOUT = "selection"
-_HELD_APART = {"val", "valid", "validation", "dev", "cv", "inner", "oob", "train", "training"}
+_HELD_APART = word_set("val valid validation dev cv inner oob oof train training")
 
 
 @dataclass(frozen=True)
@@ -55,10 +52,11 @@ def _splits(by: tuple[Part, ...] | None, case_ids: Ints, parts: CaseParts) -> li
     return list(zip(*(column.tolist() for column in codes), strict=True))
 
 
-def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
+def tune(question: Question, by: str, on: str) -> tuple[Batch, Provenance, Rows]:
     """The families' scores, ready to be stored, and a row for each learner that was chosen."""
     store, study = question.store, question.study
     guide, passed = _measures(question, on)
+    provenance = Provenance(study, catalogue.revision(store, study), guide.name)
     selection = select(store, study, question.settings, guide)
     family_of = tag_values(store, study, by)
     # In order of name, which settles ties whatever the order of ingestion.
@@ -96,27 +94,11 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
     *keys, values = map(np.concatenate, zip(*pieces, strict=True))
     names = dict(enumerate(families)), selection.datasets, labels, {m.id: m.name for m in passed}
     learner, dataset, case, measure = map(_labels, names, keys)
-    used = np.unique(keys[1]).tolist()
     checksum = hashlib.sha256(values.tobytes()).hexdigest()
-    source = Source(f"{study.name} by {by} on {guide.name}", checksum, len(values), _LAYOUT)
-    bare_parts, no_cases = {}, np.empty(0, np.int64)
-    for dataset_id, m in product(used, passed):
-        bare = designs.of_cases(dataset_id, no_cases, m).design.bare
-        bare_parts[name_key(selection.datasets[dataset_id]), name_key(m.name)] = bare
-    batch = Batch(
-        [source],
-        Scores(learner, dataset, case, measure, values, np.zeros(len(values), np.int32)),
-        measures={
-            name_key(m.name): MeasureSpec(m.direction, m.statistic, m.has_units, m.kind)
-            for m in passed
-            if m.name in measure.names
-        },
-        designs={
-            name_key(selection.datasets[dataset_id]): designs.stated[dataset_id]
-            for dataset_id in used
-        },
-        bare_parts=bare_parts,
-    )
+    source = Source(f"{study.name} by {by} on {guide.name}", checksum, len(values), SELECTION)
+    scores = Scores(learner, dataset, case, measure, values, np.zeros(len(values), np.int32))
+    used = {i: selection.datasets[i] for i in np.unique(keys[1]).tolist()}
+    batch = _described(question, Batch([source], scores), designs, used, passed)
     rows = [
         (family, selection.datasets[dataset_id], tagged[row][0], count)
         for number, family in enumerate(families)
@@ -141,49 +123,47 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Rows]:
             f"which no learner has a {guide.name}."
         )
     first = "family" if name_key(by) in ("dataset", "chosen", "times") else name_key(by)
-    return batch, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
+    return batch, provenance, Rows((first, "dataset", "chosen", "times"), rows, notes=notes)
 
 
-def store_tuned(store: Store, study: Study, batch: Batch, said: Rows, progress: Progress) -> None:
-    """In place of what an earlier selection stored for these families and datasets."""
-    assert batch.scores
-    said.warnings += _check_destination(store, study, batch.scores.learner.names)
-    directed = {
-        f"{way}_is_better": [key for key, spec in batch.measures.items() if spec.direction == way]
-        for way in ("higher", "lower")
-    }
-    meant = tuple(map(as_pattern, batch.scores.measure.names))
-    options = ReadOptions(trust_scales=True, measure=meant).changed(directed)
-    load(store, study, batch, options, "replace_runs", progress)
-    said.notes.append(
-        f"Stored in study {study.name}: see `resultsdb leaderboard --study {quote(study.name)}`."
-    )
-
-
-def _check_destination(store: Store, study: Study, families: Sequence[str]) -> list[str]:
-    """Refuse to replace results that no selection stored. Returns warnings."""
-    learners, runs, scores, ingests = tables.learners, tables.runs, tables.scores, tables.ingests
-    origins = store.rows(
-        sa.select(learners.c.name, ingests.c.layout)
-        .join_from(learners, runs, runs.c.learner_id == learners.c.id)
-        .outerjoin(scores, scores.c.run_id == runs.c.id)
-        .outerjoin(ingests, ingests.c.id == scores.c.ingest_id)
-        .where(learners.c.study_id == study.id)
-        .distinct()
-    )
-    keys = set(map(name_key, families))
-    if taken := {name for name, layout in origins if layout != _LAYOUT and name_key(name) in keys}:
-        raise ResultsError(
-            f"Study {study.name} has results of {listed(sorted(taken))} that `select` did not "
-            "store, and would lose them. Pass another study to --into."
+def _described(
+    question: Question,
+    batch: Batch,
+    designs: Designs,
+    datasets: dict[int, str],
+    measures: list[Measure],
+) -> Batch:
+    """With all that the source says of its datasets and measures."""
+    store, study, no_cases = question.store, question.study, np.empty(0, np.int64)
+    for m in measures:
+        batch.measures[name_key(m.name)] = MeasureSpec(
+            m.direction, m.statistic, m.has_units, m.kind
         )
-    stale = {name for name, layout in origins if layout == _LAYOUT and name_key(name) not in keys}
-    if not stale:
-        return []
-    return [
-        f"Study {study.name} still has {listed(sorted(stale))} from an earlier selection. "
-        "`resultsdb remove` takes learners out."
-    ]
+    for dataset_id, name in datasets.items():
+        batch.designs[name_key(name)] = designs.stated[dataset_id]
+        for m in measures:
+            bare = designs.of_cases(dataset_id, no_cases, m).design.bare
+            batch.bare_parts[name_key(name), name_key(m.name)] = bare
+    for row in tag_rows(store, study, "dataset"):
+        if row.owner_id in datasets:
+            batch.dataset_tags.setdefault(row.owner, {})[row.name] = row.value
+    batch.case_tags = _case_tags(store, study, datasets)
+    return batch
+
+
+def _case_tags(store: Store, study: Study, datasets: dict[int, str]) -> CaseTags | None:
+    stored = tables.tags_of_cases
+    rows = store.arrays(sa.select(stored).where(store.one_of(stored.c.dataset_id, datasets)))
+    named_by = {
+        "dataset_id": tables.datasets,
+        "instance_id": tables.cases,
+        "key_id": tables.case_tag_keys,
+        "value_id": tables.case_tag_values,
+    }
+    if not len(rows["key_id"]):
+        return None
+    names = {column: catalogue.names(store, table, study) for column, table in named_by.items()}
+    return CaseTags(*(_labels(names[column], rows[column]) for column in named_by))
 
 
 def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
@@ -202,17 +182,17 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
             f"It is not known whether higher or lower is better for {guide.name}. "
             f"Say which with {how_to_set_direction(guide.name)}."
         )
-    passed = [
-        every[measure_id] for measure_id in matching(names, question.settings.measure, "measure")
-    ]
-    passed = [measure for measure in passed if measure != guide]
-    if not passed:
+    asked = matching(names, question.settings.measure, "measure")
+    passed = [every[i] for i in asked if i != guide.id and not _is_held_apart(every[i])]
+    scores = [measure for measure in passed if measure.kind not in ("cost", "spread")]
+    if not (passed if question.settings.measure else scores):
         raise ResultsError(
-            f"{guide.name} makes the choice, so it is not passed on, and there is no other measure."
+            f"There is no test score to pass on. {guide.name} makes the choice, and any other "
+            "validation or training score would flatter the families with the most learners. "
+            "Ingest scores that were measured on test data."
         )
-    is_apart = guide.kind == "cost" or not _HELD_APART.isdisjoint(name_words(guide.name))
-    qualities = [name_words(measure.name) for measure in passed if measure.kind != "cost"]
-    if not is_apart and not all("test" in words for words in qualities):
+    is_apart = guide.kind == "cost" or _is_held_apart(guide)
+    if not is_apart and not all("test" in name_words(measure.name) for measure in scores):
         raise ResultsError(
             f"Nothing says that {guide.name} was measured on other data than "
             f"{listed((m.name for m in passed), most=4)}, and choosing by a test score would "
@@ -220,6 +200,12 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
             f"`resultsdb rename measure {quote(guide.name)} {quote('val_' + guide.name)}`."
         )
     return guide, passed
+
+
+def _is_held_apart(measure: Measure) -> bool:
+    """Whether it is a validation or a training score."""
+    words = name_words(measure.name)
+    return measure.kind != "cost" and "test" not in words and not _HELD_APART.isdisjoint(words)
 
 
 def _choose(

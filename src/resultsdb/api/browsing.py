@@ -12,6 +12,7 @@ from resultsdb.options.parameters import flag
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.origins import outdated_studies
 from resultsdb.store.schema import open_store
 from resultsdb.store.tags import read_tags
 from resultsdb.tabular.rows import Rows
@@ -22,8 +23,13 @@ def sql(target: Target, query: str) -> Rows:
     with open_store(target.location, "read") as store:
         behind = sa.text("select distinct study from analyses where not is_current order by study")
         stale = store.execute(behind).scalars().all()
+        outdated = [study.name for study in outdated_studies(store)]
         rows = store.query(query)
-    if stale:
+    if outdated:
+        rows.warnings.append(
+            f"The selections in {listed(outdated)} are not current. Run `resultsdb select` again."
+        )
+    if stale := [name for name in stale if name not in outdated]:
         rows.warnings.append(
             f"The rankings of {listed(stale)} are older than the results. Run `resultsdb refresh`."
         )

@@ -47,6 +47,7 @@ class Database:
         self._folder = os.getcwd()
         self._progress: Progress = silent
         self._command: tuple[str, ...] = ()
+        self._warn: Callable[[list[str]], None] = warn
         self._confirm: Callable[[Rows], bool] | None = None
 
     def __repr__(self) -> str:
@@ -436,7 +437,7 @@ class Database:
         from resultsdb.api.target import Target
 
         study = self._study if study is None else study
-        return Target(self._db, study, self._progress, self._folder, self._command)
+        return Target(self._db, study, self._progress, self._folder, self._command, self._warn)
 
     def _present(self, rows: Rows) -> "DataFrame":
         self._mention(rows)

@@ -14,6 +14,7 @@ from resultsdb.ranking.selection import check_exclusions, lacks_error_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import CannotWriteError, Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.origins import origin_of
 
 if TYPE_CHECKING:
     from resultsdb.ranking.verdicts import Ranking
@@ -49,9 +50,11 @@ def ask(
             is_stale = refresh and is_saved and not analysis.is_current
             lacks_measure = lacks_error_measure(store, study, settings.measure)
             if not (may_write and (is_stale or lacks_measure)):
-                yield Question(
-                    store, study, settings, analysis if is_saved and analysis.is_current else None
-                )
+                cached = analysis if is_saved and analysis.is_current else None
+                origin = origin_of(store, study)
+                if origin and not origin.is_current:
+                    target.warn([origin.warning(study)])
+                yield Question(store, study, settings, cached, origin=origin)
                 return
         if lacks_measure:
             with target.open("write") as (store, study):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from shlex import quote
 from typing import Any
 
 from resultsdb.analysis import overall_scores as scoring
@@ -41,18 +42,21 @@ def scores(
 def select(
     target: Target, by: str, on: str, into: str, *, no_refresh: bool, **options: Any
 ) -> Rows:
-    from resultsdb.analysis.tuning import store_tuned, tune
+    from resultsdb.analysis.tuning import tune
     from resultsdb.manage.refresh import refresh_study
+    from resultsdb.manage.selection import store_selection
 
     with read(target, options) as question:
         if name_key(str(into)) == name_key(question.study.name):
             raise ResultsError(
                 f"{into} holds the learners to choose from. Pass another study to --into."
             )
-        batch, chosen = tune(question, str(by), str(on))
+        batch, provenance, chosen = tune(question, str(by), str(on))
     with replace(target, study=str(into)).open("create") as (store, study):
-        store_tuned(store, study, batch, chosen, target.progress)
+        store_selection(store, study, batch, provenance, target.progress)
         store.commit()
+        command = f"resultsdb leaderboard --study {quote(study.name)}"
+        chosen.notes.append(f"Stored in study {study.name}: see `{command}`.")
         if not no_refresh:
             chosen.notes += refresh_study(store, study, target.progress)
     return question.answered(chosen)

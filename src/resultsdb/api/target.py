@@ -1,7 +1,7 @@
 """The database and study that a verb works on."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -22,6 +22,8 @@ class Target:
     """Where a relative path starts."""
     command: tuple[str, ...] = ()
     """The command line, without its files and reading options, for advice to repeat."""
+    warn: Callable[[list[str]], None] = lambda warnings: None
+    """For what holds of the study, whichever verb was asked for."""
 
     @property
     def location(self) -> Location:

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from dataclasses import replace
 from types import GenericAlias
 from typing import Annotated, Any
 
@@ -85,6 +86,8 @@ class VerbCommand:
                 arguments += given.pop(name, ())
             elif name in given and self._is_positional(name):
                 arguments.append(given.pop(name))
+        warnings: list[str] = []
+        database._warn = warnings.extend
         try:
             with whole_call(on_ctrl_c=stop_soon), ProgressLine() as progress:
                 database._progress, database._confirm = progress, _confirm
@@ -95,7 +98,7 @@ class VerbCommand:
         except KeyboardInterrupt:
             say("Interrupted. Nothing was left half stored.")
             raise typer.Exit(INTERRUPTED) from None
-        show(database.rows, format)
+        show(replace(database.rows, warnings=[*warnings, *database.rows.warnings]), format)
         raise typer.Exit(database.rows.exit_code)
 
     def _method(self, database: Database) -> Any:

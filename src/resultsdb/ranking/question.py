@@ -6,6 +6,7 @@ from resultsdb.ranking.cache.analyses import Analysis
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.origins import Origin
 from resultsdb.tabular.rows import Rows
 
 
@@ -20,6 +21,8 @@ class Question:
     """The analysis whose stored ranking is the answer, if one is."""
     account: list[str] = field(default_factory=list)
     """What was read, when the results came from files."""
+    origin: Origin | None = None
+    """Where its results came from, if `select` made the study."""
 
     def answered(self, rows: Rows) -> Rows:
         """The rows, with what was read and what was selected said around them."""

@@ -100,6 +100,8 @@ class Document:
         prose = Prose(findings)
         self.scope = ". ".join([prose.scope(), *settings.selection_notes]).removesuffix(".")
         self.cautions = [caution.finding for caution in findings.ranking.cautions]
+        if findings.question.origin and not findings.question.origin.is_current:
+            self.cautions.insert(0, "These results are not current: they changed after tuning.")
         self.conclusions = prose.conclusions()
         self.key = prose.key([column.field for column in self.leaderboard])
         self.methods = prose.methods([picture.name for picture in self.pictures])

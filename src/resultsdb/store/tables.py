@@ -171,6 +171,9 @@ ingests = sa.Table(
     *_required(sa.String, "file", "checksum", "layout"),
     *_required(sa.BigInteger, "row_count"),
     *_required(sa.DateTime(timezone=True), "ingested_at"),
+    # Of a selection: its source, the revisions of both studies then, and the measure that chose.
+    *_optional(sa.Integer, "source_id", "source_revision", "study_revision"),
+    *_optional(sa.String, "chosen_by"),
     # How it met what was stored: add, replace or replace_runs. NULL before revision 0003.
     *_optional(sa.String, "mode"),
     # As in `batch.Source`.

@@ -1,7 +1,7 @@
 """Keeping each stored leaderboard that differs from the last, with the method that gave it."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -118,6 +118,22 @@ def forget_analysis(store: Store, analysis_id: int) -> None:
     ours = snapshots.c.analysis_id == analysis_id
     store.delete(rows, rows.c.snapshot_id.in_(sa.select(snapshots.c.id).where(ours)))
     store.delete(snapshots, ours)
+
+
+def follow_new_ids(
+    store: Store, learners: Mapping[int, int | None], measures: Mapping[int, int | None]
+) -> None:
+    """For those that were removed and stored again. None is for one that did not come back."""
+    snapshots, rows = tables.snapshots, tables.snapshot_rows
+    theirs = sa.select(rows.c.snapshot_id).where(store.one_of(rows.c.learner_id, learners))
+    query = sa.select(*snapshots.c["id", "measures"]).where(snapshots.c.id.in_(theirs))
+    for snapshot_id, text in store.rows(query):
+        rules = {measures.get(int(old)) or old: rule for old, rule in json.loads(text).items()}
+        store.update(snapshots, [snapshot_id], measures=json.dumps(rules))
+    for old, new in learners.items():
+        if new:
+            store.execute(sa.update(rows).values(learner_id=new).where(rows.c.learner_id == old))
+    forget_learners(store, [old for old, new in learners.items() if not new])
 
 
 def forget_learners(store: Store, learner_ids: Collection[int]) -> None:

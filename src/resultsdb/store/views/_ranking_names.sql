@@ -4,7 +4,8 @@ select
     rankings.analysis_id,
     studies.name as study,
     saved_analyses.name as analysis,
-    rankings.revision = studies.revision and rankings.rules_version = {rules_version} as is_current,
+    rankings.revision = studies.revision and rankings.rules_version = {rules_version}
+        and studies.id not in (select study_id from _outdated_selections) as is_current,
     rankings.alpha,
     rankings.min_effect,
     rankings.baseline_id

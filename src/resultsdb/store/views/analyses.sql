@@ -1,5 +1,6 @@
 -- One row per analysis, with the settings of its last ranking. is_current is false once the
--- study has changed since then. problem says why there is no ranking, if there is none.
+-- study has changed since then, or the one that it was selected from. problem says why there is
+-- no ranking, if there is none.
 
 select
     studies.name as study,
@@ -12,7 +13,7 @@ select
     rankings.tolerance,
     rankings.computed_at,
     coalesce(rankings.revision = studies.revision and rankings.rules_version = {rules_version}, false)
-        as is_current,
+        and studies.id not in (select study_id from _outdated_selections) as is_current,
     saved_analyses.settings,
     rankings.problem
 from saved_analyses
