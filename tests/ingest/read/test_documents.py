@@ -26,8 +26,9 @@ PAPER = r"""
 """
 
 
-def test_a_latex_table_loses_its_rules_emphasis_and_citations(write):
-    scores = scores_of(write(PAPER, "paper.tex"), layout="datasets")
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_latex_table_loses_its_rules_emphasis_and_citations(write, line_end):
+    scores = scores_of(write(PAPER.replace("\n", line_end), "paper.tex"), layout="datasets")
     keys = [
         (m, d, "", s) for m in ("Oak_B", "ours") for d in ("lake", "hill") for s in ("acc", "f1")
     ]

@@ -45,7 +45,8 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
         macros=[MacroSpec(*macro) for macro in (_WRAPPERS | _SILENT).items()],
         environments=[EnvironmentSpec(*tabular) for tabular in _TABULARS.items()],
     )
-    walker = latexwalker.LatexWalker(_TRIMMED_RULE.sub("", text), grammar, tolerant_parsing=True)
+    source = _TRIMMED_RULE.sub("", re.sub(r"\r\n?", "\n", text))
+    walker = latexwalker.LatexWalker(source, grammar, tolerant_parsing=True)
     writer = _writer()
     try:
         for tabular in _tabulars(walker.get_latex_nodes()[0]):

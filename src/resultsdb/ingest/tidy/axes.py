@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from resultsdb.experiment.names import listed
+from resultsdb.experiment.names import are_numerals, listed
 from resultsdb.ingest.doubt import TRUST, Doubt, Remedy
 from resultsdb.ingest.infer.plan import Plan, Role, Use
 from resultsdb.ingest.read.categoricals import Text, groups, names_of, renamed, text_of, where
@@ -75,13 +75,13 @@ class Axis:
         )
         suspects = np.flatnonzero(is_suspect)[-3 * _COMPARED_CELLS :]
         scores = frame["value"].to_numpy()
-        is_near = np.isfinite(scores)
-        for key in keys:
-            is_near &= where(key, set(key[suspects]).__contains__)
-        rows = np.flatnonzero(is_near)
-        cell, examples = groups([key[rows] for key in keys])
-        rows, cell = rows[cell < _COMPARED_CELLS], cell[cell < _COMPARED_CELLS]
-        measures = text_of(frame, "measure")[np.flatnonzero(is_near)[examples[:_COMPARED_CELLS]]]
+        rows = np.arange(len(frame))
+        for key in sorted(keys, key=lambda key: -len(key.categories)):
+            rows = rows[np.isin(key.codes[rows], key.codes[suspects], kind="table")]
+        near = rows[np.isfinite(scores[rows])]
+        cell, examples = groups([key[near] for key in keys])
+        rows, cell = near[cell < _COMPARED_CELLS], cell[cell < _COMPARED_CELLS]
+        measures = text_of(frame, "measure")[near[examples[:_COMPARED_CELLS]]]
         matrix = np.full((len(self.by_row.categories), len(measures)), np.nan)
         matrix[self.by_row.codes[rows], cell] = scores[rows]
         return pd.DataFrame(matrix, self.by_row.categories, measures.tolist()).dropna(how="all")
@@ -102,8 +102,9 @@ def axes(melted: Melted) -> Iterator[Axis]:
             yield Axis(melted, role, list(dict.fromkeys(headers.values())), None, headers)
     for column in plan.table.columns:
         if of_rows := _role_of_rows(plan, column):
-            most = 2 if of_rows == "instance" else _MOST_NAMES
-            yield Axis(melted, of_rows, plan.table.distinct(column)[-most:], column, {})
+            names = plan.table.distinct(column)[-2 if of_rows == "instance" else -_MOST_NAMES :]
+            if of_rows != "case" or not are_numerals(names):
+                yield Axis(melted, of_rows, names, column, {})
 
 
 def _role_of_rows(plan: Plan, column: Column) -> Role | None:
