@@ -8,7 +8,7 @@ from typing import Literal
 from resultsdb.experiment.measures import MeasureSpec, describe, name_words, word_set
 from resultsdb.experiment.names import name_key
 
-_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
+SETTING_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
 _UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")
 
 # For each role, groups of headers from the surest to the least sure.
@@ -89,17 +89,16 @@ _SIZE = re.compile(
 )
 _FACT_WORDS = word_set("""
     n num number count size len length perc percent pct ratio rate frac fraction outlier outliers
-    anomaly anomalies imbalance ir missing minority majority class classes features instances
-    samples rows dim dims dimension dimensions params parameters year id ts series of total
-    train training test testing inference fit cpu gpu avg mean s ms sec min h m k b mb gb
+    anomaly anomalies imbalance ir missing minority majority classes features instances samples rows
+    dim dims dimension dimensions params parameters year id training testing inference ms sec mb gb
     diff difference
 """)
+# These may stand with such words, and say nothing alone.
 _WEAK_FACT_WORDS = word_set(
     "of ts total mean avg min s h m k b gpu cpu fit class series train test"
 )
 _ID_WORDS = word_set("id uid uuid guid hash nr no number index idx row time timestamp utc")
 _STATUS_HEADERS = word_set("status state runstatus runstate jobstatus exitstatus trialstate")
-_FAILURE_FLAGS = word_set("failed crashed timeout timedout oom memout diverged")
 Status = Literal["finished", "failed", "unfinished"]
 _STATUS_WORDS: dict[Status, str] = {
     "finished": "ok okay finished complete completed success successful succeeded done passed pass "
@@ -160,7 +159,7 @@ _USUAL_LEARNERS = re.compile(
 @lru_cache(maxsize=4096)
 def header_key(header: str) -> str:
     """`Data Set`, `data_set` and `params.dataset` are all `dataset`."""
-    key = "".join(name_words(_PREFIX.sub("", header)))
+    key = "".join(name_words(SETTING_PREFIX.sub("", header)))
     return "" if _UNNAMED.fullmatch(key) else key
 
 
@@ -228,8 +227,7 @@ def is_about_prediction(header: str) -> bool:
 def may_be_fact(header: str) -> bool:
     """Whether a word of it speaks of a size or a cost, as in `ts_len` but not in `TimesNet`."""
     return is_size(header) or any(
-        (word in _FACT_WORDS and word not in _WEAK_FACT_WORDS) or _is_cost(word)
-        for word in _spaced_words(header)
+        word in _FACT_WORDS or _is_cost(word) for word in _spaced_words(header)
     )
 
 
@@ -237,7 +235,7 @@ def may_be_fact(header: str) -> bool:
 def is_fact(header: str) -> bool:
     """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
     words = _spaced_words(re.sub(r"\(.*\)", "", header))
-    is_whole = all(word in _FACT_WORDS or _is_cost(word) for word in words)
+    is_whole = all(word in _FACT_WORDS | _WEAK_FACT_WORDS or _is_cost(word) for word in words)
     is_cost = _is_cost(header_key(header)) or (header.islower() and _is_cost(header))
     return is_size(header) or is_cost or (may_be_fact(header) and is_whole)
 
@@ -259,7 +257,12 @@ def is_status_header(header: str) -> bool:
 
 
 def is_failure_flag(header: str) -> bool:
-    return header_key(header).removeprefix("is") in _FAILURE_FLAGS
+    return is_failure_word(header_key(header).removeprefix("is")) and not is_measure(header)
+
+
+def is_failure_word(text: str) -> bool:
+    """Unlike ASlib's `other`, which says so only as a status."""
+    return status_of(text) == "failed" and _letters(text) not in ("other", "notapplicable")
 
 
 def status_of(cell: str) -> Status | None:
@@ -276,7 +279,7 @@ def looks_like_setting(header: str) -> bool:
         return False
     return (
         header.startswith("_")
-        or bool(_PREFIX.match(header))
+        or bool(SETTING_PREFIX.match(header))
         or is_size(header)
         or header_key(header) in _SETTINGS
         or (

@@ -91,7 +91,7 @@ def with_statuses(plan: Plan) -> Plan:
 
 def _statuses(plan: Plan, column: Column) -> dict[str, str]:
     """What each cell says of its run. Empty unless the column tells how runs ended."""
-    if is_failure_flag(column.name) and not plan.is_declared(column.name):
+    if column.sample and is_failure_flag(column.name) and not plan.is_declared(column.name):
         flags = {"true": "failed", "false": "finished", "": "finished"}
         said = {cell: flags.get(cell.lower(), "") for cell in plan.table.distinct(column)}
         return said if all(said.values()) else {}

@@ -24,14 +24,13 @@ from resultsdb.ingest.read.categoricals import (
     trimmed,
 )
 from resultsdb.ingest.read.numerals import are_ordinary, is_failed, is_number
-from resultsdb.ingest.vocabulary import header_key
+from resultsdb.ingest.vocabulary import TRUTHS, header_key
 from resultsdb.tabular.formula_guard import unguard_formula
 
 SAMPLE = 30
 """How many of its first rows show what a column holds."""
 _ROWS_TO_NEXT_HEADER = 4
 _CELLS_AT_ONCE = 1_000_000
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d|\d\d?/\d\d?/\d{4}")
 _NO_NAME = re.compile(r"^\[|://|[0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-")
@@ -260,7 +259,9 @@ class Table:
         if "," in late - marks:
             values = numerals.plain_floats(cells, ",")
         rows = np.flatnonzero(np.isnan(values)).tolist()
-        truths = _TRUTHS if len(rows) == len(cells) else {}
+        truths = {
+            word: str(int(truth)) for word, truth in TRUTHS.items() if len(rows) == len(cells)
+        }
         parsed = {}
         for cell in dict.fromkeys(cells[row] for row in rows):
             mark = min(marks) if decimal else numerals.mark_for(cell, marks | late)

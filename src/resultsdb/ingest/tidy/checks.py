@@ -3,7 +3,6 @@
 Each returns the plan, amended if it has found something to leave out or to mark, or raises `Doubt`.
 """
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -24,11 +23,8 @@ from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.tidy.summaries import derived, named_like_a_summary
 from resultsdb.ingest.tidy.tags import constant_within
 from resultsdb.ingest.tidy.unlike import unlike
-from resultsdb.ingest.vocabulary import CASE_ROLES, TRUTHS, status_of
+from resultsdb.ingest.vocabulary import CASE_ROLES, TRUTHS, is_failure_word, status_of
 
-_FAILURE = re.compile(
-    r"\W*(crash|fail|error\b|time.?out|timed.out|oom\b|memout|killed|diverged)", re.I
-)
 _SUCCESS_FLAGS = word_set(
     "found solved success successful succeeded ok finished completed feasible"
 )
@@ -80,7 +76,7 @@ def may_have_failed(melted: Melted) -> Plan:
         return plan
     for column in [] if plan.is_of_tool else filter(_holds_outcomes, spare):
         outcomes = plan.table.distinct(column)
-        failures = list(filter(_FAILURE.match, outcomes)) if len(outcomes) < _MOST_OUTCOMES else []
+        failures = list(filter(is_failure_word, outcomes)) if len(outcomes) < _MOST_OUTCOMES else []
         rows = where(plan.table.text(column), failures.__contains__) if failures else None
         if rows is not None and _placeholders(plan, rows).any():
             return _with_outcomes(plan, column, failures)

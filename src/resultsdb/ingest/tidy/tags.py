@@ -26,6 +26,7 @@ from resultsdb.ingest.read.categoricals import (
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
+    SETTING_PREFIX,
     is_id,
     is_measure,
     is_size,
@@ -36,7 +37,6 @@ from resultsdb.ingest.vocabulary import (
 
 _SHORT = 60
 _MANY_ROWS, _FIRST_ROWS = 100_000, 2_000
-_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
 _FREE_TEXT = re.compile(r"notes?|comments?|remarks?|description|.*(path|dir|file|user|host)(name)?")
 
 
@@ -138,7 +138,9 @@ def _describes(plan: Plan, column: Column, role: Role, owners: int) -> bool:
 
 
 def _key(plan: Plan, column: Column) -> str:
-    return _PREFIX.sub("", plan.table.spelled(column.name)) or f"column {column.position + 1}"
+    return (
+        SETTING_PREFIX.sub("", plan.table.spelled(column.name)) or f"column {column.position + 1}"
+    )
 
 
 def _owners(plan: Plan) -> Iterator[tuple[Role, list[Text]]]:

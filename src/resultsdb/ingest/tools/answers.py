@@ -3,16 +3,14 @@
 import re
 from dataclasses import replace
 
-from resultsdb.experiment.measures import word_set
 from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.infer.keys import candidates
 from resultsdb.ingest.infer.plan import Plan, Role, Use
 from resultsdb.ingest.read.categoricals import n_distinct
 from resultsdb.ingest.read.table import Column
-from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, class_key
+from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, TRUTHS
 
 _MARKED = re.compile(r"(is)?(correct(ness)?|pass(ed|1|at1)?|solved|resolved|exactmatch)|issuccess")
-_MARKS = word_set("0 1 yes no") | {""}
 # With a mark beside them these name a question, though elsewhere they name datasets or rows.
 _QUESTIONS = ("taskid", "id", "uid", "question", "problem", "example", "item", "idx", "index")
 _SAMPLES = ("sample", "sampleidx", "sampleindex", "completionid", "attempt")
@@ -20,7 +18,6 @@ _ANSWER = re.compile(
     r"(model|llm|raw|final|gold|correct|expected|extracted|parsed|predicted|reference)?"
     r"(answer|output|response|completion|generation|solution|choice)s?|reference|expected"
 )
-_TRUTHS = word_set("true false yes no")
 _ANSWERS: tuple[Role, ...] = ("actual", "predicted")
 
 
@@ -55,7 +52,7 @@ def marks_across(plan: Plan) -> Plan | None:
     is_by_question = any(CASE_ROLES.get(column.key) == "instance" for column in plan.free())
     if not is_by_question or candidates(plan, "learner") or "learner" in plan.names:
         return None
-    truths = [column for column in plan.free() if _holds_truths(column)]
+    truths = [column for column in plan.free() if _holds_marks(column) and not column.is_numeric]
     columns = [
         Column(column.position, column.name, column.first, ["0", "1"])
         if column in truths
@@ -65,14 +62,9 @@ def marks_across(plan: Plan) -> Plan | None:
     return plan.having(table=replace(plan.table, columns=columns)) if len(truths) > 1 else None
 
 
-def _holds_truths(column: Column) -> bool:
-    cells = {cell.strip().lower() for cell in column.sample} - {""}
-    return bool(cells) and cells <= _TRUTHS
-
-
 def _holds_marks(column: Column) -> bool:
-    cells = {class_key(clean_case_label(cell)) for cell in column.sample}
-    return bool(cells) and cells <= _MARKS
+    cells = {clean_case_label(cell).lower() for cell in column.sample}
+    return bool(cells) and cells <= TRUTHS.keys()
 
 
 def _are_classes(plan: Plan, mark: Column) -> bool:
@@ -86,8 +78,7 @@ def _are_classes(plan: Plan, mark: Column) -> bool:
     )
     classes = set(map(name_key, plan.table.distinct(labels[0][0])))
     return set(map(name_key, plan.table.distinct(labels[1][0]))) <= classes | {""} and all(
-        (class_key(clean_case_label(is_right)) in ("1", "yes"))
-        == (name_key(one) == name_key(other))
+        TRUTHS.get(clean_case_label(is_right).lower(), False) == (name_key(one) == name_key(other))
         for is_right, one, other in rows
     )
 
