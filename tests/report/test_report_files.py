@@ -114,7 +114,7 @@ def test_a_figure_that_cannot_be_drawn_says_why(file_db, tmp_path):
     scores = steady(n_datasets=4)
     file_db.ingest(scores.query("learner != 'L2' or dataset != 'd0'"))
     notes = file_db.report(tmp_path / "a.html", missing="skip", top=3).attrs["notes"]
-    reason = "“Who differs on accuracy” is not drawn. On 4 datasets, no pair could differ"
+    reason = "“Who differs on accuracy” is not drawn. Its tests compare whole datasets, and 4"
     assert reason in (tmp_path / "a.html").read_text("utf-8")
     assert any(note.startswith(reason) for note in notes)
     file_db.ingest(steady(n_datasets=10).query("dataset > 'd3'"))

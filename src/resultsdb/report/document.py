@@ -186,9 +186,7 @@ def _plan(
             yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
         yield "How sure the ranks are", figure("stability")
     if n_learners > 2 and n_datasets > 1:
-        too_few = (
-            f"On {n_datasets:,} datasets, no pair could differ after correcting for all pairs."
-        )
+        too_few = f"Its tests compare whole datasets, and {n_datasets:,} are too few for them."
         cd = figure("cd", top or _MOST_COLUMNS) if findings.can_test_corrected else too_few
         yield f"Who differs on {measure}", cd
         yield from _heatmaps(figure("heatmap", top), n_learners, n_datasets)

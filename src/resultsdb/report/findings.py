@@ -6,7 +6,7 @@ Learners are the ranked ones, in the leaderboard's order, after any baseline.
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -381,6 +381,7 @@ def numbers(values: Floats) -> list[str]:
     return [f"{value:z.3f}" if is_share else number(value) for value in values]
 
 
+@lru_cache(maxsize=256)  # a table's row has one size
 def decimals_for(size: float, digits: int = 3) -> int:
     """Enough for so many digits, or for one more above 1."""
     if size > 1:
