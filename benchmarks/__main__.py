@@ -81,6 +81,7 @@ LARGE = _by_name(
     scores.elo,
     simulations.verdicts,
     simulations.coverage,
+    simulations.units,
     gates.gate,
 )
 EVERY = QUICK | LARGE

@@ -5,7 +5,7 @@ learners are equally good, unless the first is given a weaker signal.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -49,8 +49,6 @@ class Experiment:
     """Whether each repeat draws new rows."""
     first_has: int | None = None
     """How many of the cases the first learner has, if not all."""
-    options: dict[str, float] = field(default_factory=dict)
-    """What the columns cannot tell `ingest`."""
 
     def accuracies(self, algorithm: Algorithm, trials: int, weaker: float = 0, seed: int = 0):
         """As [2, trials, cases]. The first learner's signal is less by the share `weaker`."""
@@ -109,7 +107,7 @@ EXPERIMENTS = {
     "5 × 2 folds": _cross_validation(5, 2),
     "3 × 10 folds": _cross_validation(3, 10),
     "10 × 10 folds": _cross_validation(10, 10),
-    "30 random splits": Experiment(30, 1, 50, ("repeat",), options={"test_train_ratio": 1 / 3}),
+    "30 random splits": Experiment(30, 1, 40, ("repeat",)),
     "10 seeds": Experiment(10, 1, 50, ("seed",), fresh_data=True),
     "5 seeds against 10": Experiment(10, 1, 50, ("seed",), fresh_data=True, first_has=5),
 }

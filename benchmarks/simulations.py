@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import resultsdb
+from benchmarks.dependence import SCENARIOS, Scenario, failing_the_worst_fold
 from benchmarks.experiments import ALGORITHMS, EXPERIMENTS, Experiment
 from benchmarks.findings import Finding
 from benchmarks.workspace import Workspace
@@ -24,6 +25,8 @@ from resultsdb.ranking.plan import Plan, make_plan
 MOST_FALSE_WINS, LEAST_COVERAGE = 0.12, 0.9
 _TRIALS_A_STUDY = 2000
 
+Design = Experiment | Scenario
+
 
 class Simulated:
     """A database with a study for each set of trials."""
@@ -32,20 +35,19 @@ class Simulated:
         self._path, self._studies = path, 0
         self._latest: tuple[np.ndarray, resultsdb.Database] | None = None
 
-    def store(self, table: pd.DataFrame, **options: float) -> resultsdb.Database:
+    def store(self, table: pd.DataFrame) -> resultsdb.Database:
         self._studies, self._latest = self._studies + 1, None
         db = resultsdb.connect(self._path, f"study{self._studies}")
-        db.ingest(table, no_refresh=True, **options)
+        db.ingest(table, no_refresh=True)
         return db
 
-    def compare(self, experiment: Experiment, accuracies: np.ndarray, **options) -> pd.DataFrame:
+    def compare(self, table: pd.DataFrame, **options) -> pd.DataFrame:
         """A row for each trial."""
-        db = self.store(experiment.table(accuracies), **experiment.options)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", resultsdb.ResultsWarning)
-            return db.compare("new", "old", across="cases", **options)
+            return self.store(table).compare("new", "old", **options)
 
-    def as_learners(self, experiment: Experiment, accuracies: np.ndarray) -> resultsdb.Database:
+    def as_learners(self, experiment: Design, accuracies: np.ndarray) -> resultsdb.Database:
         """Each run of each trial as a learner, all on one dataset, so that tests are vectorised."""
         if self._latest and np.array_equal(self._latest[0], accuracies, equal_nan=True):
             return self._latest[1]
@@ -53,10 +55,10 @@ class Simulated:
         codes = (table.learner == "old") * accuracies.shape[1] + table.dataset
         names = [f"run{number:05}" for number in range(codes.max() + 1)]
         table = table.assign(learner=pd.Categorical.from_codes(codes, names), dataset="d")
-        self._latest = accuracies, self.store(table, **experiment.options)
+        self._latest = accuracies, self.store(table)
         return self._latest[1]
 
-    def outcomes(self, experiment: Experiment, accuracies: np.ndarray, *tests: str) -> np.ndarray:
+    def outcomes(self, experiment: Design, accuracies: np.ndarray, *tests: str) -> np.ndarray:
         """[tests, trials]: the leaderboard's verdict for the first learner under each `--test`."""
         found = []
         for some in _in_parts(accuracies):
@@ -67,7 +69,7 @@ class Simulated:
                     found[-1].append(overall(plan, plan.cells[0].measure, first, second).outcome)
         return np.concatenate(found, axis=1)
 
-    def differences(self, experiment: Experiment, accuracies: np.ndarray) -> Iterator[Differences]:
+    def differences(self, experiment: Design, accuracies: np.ndarray) -> Iterator[Differences]:
         """Of each trial's first learner from its second, some trials at a time."""
         for some in _in_parts(accuracies):
             self.as_learners(experiment, some)
@@ -90,6 +92,12 @@ def _in_parts(accuracies: np.ndarray) -> list[np.ndarray]:
 def covered(rows: pd.DataFrame, truth: float) -> float:
     """An empty interval counts as a miss."""
     return float(((rows.low <= truth) & (truth <= rows.high)).mean())
+
+
+def differences_covered(simulated: Simulated, experiment: Design, equal: np.ndarray) -> float:
+    parts = [pairs.interval for pairs in simulated.differences(experiment, equal)]
+    _, low, high = np.concatenate(parts, axis=1)
+    return covered(pd.DataFrame({"low": low, "high": high}), 0)
 
 
 def aggregate_coverage(name: str, datasets: int, trials: int, learners: int = 5) -> float:
@@ -146,6 +154,37 @@ def verdicts(space: Workspace) -> Iterator[Finding]:
         )
 
 
+def _of_units(what: str, false: float, true: str, **shares: float) -> Finding:
+    covers = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+    return Finding(
+        what,
+        f"{false:.1%} false wins, {true}; coverage of {covers}",
+        f"≤ {MOST_FALSE_WINS:.0%} false, ≥ {LEAST_COVERAGE:.0%} covered",
+        false <= MOST_FALSE_WINS and min(shares.values()) >= LEAST_COVERAGE,
+    )
+
+
+def units(space: Workspace) -> Iterator[Finding]:
+    """False wins and coverage where instances are not plain, over 2,000 trials; true over 500."""
+    simulated, trials = Simulated(space.folder / "units.duckdb"), round(2000 * space.scale)
+    for what, scenario in SCENARIOS.items():
+        unequal, equal = scenario.scores(trials // 4, is_equal=False), scenario.scores(trials)
+        true = (simulated.outcomes(scenario, unequal, "auto") < 0).mean()
+        false = (simulated.outcomes(scenario, equal, "auto") != 0).mean()
+        score = covered(simulated.as_learners(scenario, equal).scores(), equal.mean())
+        difference = differences_covered(simulated, scenario, equal)
+        power = f"{true:.0%} true at a gap of {abs(_gap(unequal)):.2f}"
+        yield _of_units(what, false, power, score=score, difference=difference)
+
+    equal, better = (
+        simulated.compare(failing_the_worst_fold(trials // 4, lead)) for lead in (0, 0.04)
+    )
+    false, true = ((rows.outcome == "win").mean() for rows in (equal, better))
+    difference = covered(equal, equal.difference.mean())
+    power = f"{true:.0%} true at a gap of 0.04"
+    yield _of_units("failing the worst fold", false, power, difference=difference)
+
+
 def coverage(space: Workspace) -> Iterator[Finding]:
     """How often 95% intervals of scores and of differences hold the truth, over 1,000 trials."""
     simulated, trials = Simulated(space.folder / "coverage.duckdb"), round(1000 * space.scale)
@@ -161,7 +200,7 @@ def coverage(space: Workspace) -> Iterator[Finding]:
         yield finding(
             what,
             score=covered(simulated.as_learners(experiment, equal).scores(), np.nanmean(equal)),
-            difference=covered(simulated.compare(experiment, equal), 0),
+            difference=differences_covered(simulated, experiment, equal),
         )
     for datasets in (10, 30):
         names = "mean", "win-rate", "elo", "skill"

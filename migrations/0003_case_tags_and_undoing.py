@@ -63,7 +63,7 @@ def upgrade() -> None:
     _refuse_names_in_use()
     for table, columns in _NEW_TABLES.items():
         op.execute(f"create table {table} ({columns})")
-    for column in ("cluster_tag", "time_tag"):
+    for column in ("cluster_tag", "time_tag", "repeats_are"):
         op.execute(f"alter table datasets add column {column} varchar")
     for column in ("source_id", "source_revision", "study_revision"):
         op.add_column("ingests", sa.Column(column, sa.Integer))

@@ -1,9 +1,10 @@
-"""Small runs of the benchmarks `verdicts`, `coverage` and `gate`."""
+"""Small runs of the benchmarks `verdicts`, `coverage`, `units` and `gate`."""
 
 import numpy as np
 import pytest
 
 from benchmarks import gates, simulations
+from benchmarks.dependence import SCENARIOS
 from benchmarks.experiments import EXPERIMENTS, nearest_neighbour
 
 TRIALS = 300
@@ -27,6 +28,16 @@ def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth
     assert regressed <= gates.MOST_FALSE_STOPS
     scores = simulated.as_learners(experiment, equal).scores()
     assert simulations.covered(scores, np.nanmean(equal)) >= simulations.LEAST_COVERAGE
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_instances_that_belong_together_give_few_false_wins_and_honest_intervals(simulated, name):
+    scenario = SCENARIOS[name]
+    equal = scenario.scores(TRIALS)
+    (pairs,) = simulated.differences(scenario, equal)
+    assert (pairs.outcome != 0).mean() <= simulations.MOST_FALSE_WINS
+    _, low, high = pairs.interval
+    assert ((low <= 0) & (high >= 0)).mean() >= simulations.LEAST_COVERAGE
 
 
 def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found(simulated):

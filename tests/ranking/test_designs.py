@@ -255,8 +255,6 @@ def test_the_score_is_a_mean_only_where_that_makes_sense(file_db):
     [
         ("absent_fold", ["full"]),
         ("absent_predictions", ["full"]),
-        ("repeated_samples", ["A", "B"]),
-        ("repeated_predictions", ["A", "B"]),
         ("paired_binary", ["A", "B"]),
         ("five_folds", ["svm"]),
         ("unequal_splits", ["B"]),
@@ -279,7 +277,20 @@ def test_hard_inputs_have_the_right_leaders(file_db, shared, name, leaders):
 def test_hard_inputs_have_the_right_p_values(file_db, shared, name, n, p_value):
     file_db.ingest(shared / f"data/hard/verdicts/{name}.csv")
     file_db.leaderboard(across="cases", save_as="default")
-    assert of_a_and_b(file_db, "n, p_value") == [(n, pytest.approx(p_value, abs=5e-5))]
+    expected = ("tie", n, pytest.approx(p_value, abs=5e-5))
+    assert of_a_and_b(file_db, "outcome, n, p_value") == [expected]
+
+
+@pytest.mark.parametrize("name", ["repeated_samples", "repeated_predictions"])
+def test_samples_of_five_instances_give_no_win_and_an_untested_order(file_db, shared, name):
+    with pytest.warns(ResultsWarning, match="is untested"):
+        lines = file_db.leaderboard(shared / f"data/hard/verdicts/{name}.csv")
+    assert (lines.wins.tolist(), lines["rank"].tolist()) == ([0, 0], [1, 2])
+
+
+def test_a_learner_that_fails_a_third_of_its_folds_does_not_win(file_db, shared):
+    lines = board(file_db, shared / "data/hard/open/verdicts/failing_pays.csv")
+    assert [line[1:3] for line in lines] == [("steady", 1), ("crashy", 0)]
 
 
 def test_the_default_gives_the_verdicts_of_wekas_own_printout(file_db, shared):

@@ -11,7 +11,7 @@ import pytest
 from support.studies import query
 
 COLUMNS = "rank, learner, wins, ties, losses, possible, loss_pct, missing, mean_rank"
-BY_PATH = ["--path-pattern", "{learner}_{measure}.csv"]
+BY_PATH = ["--path-pattern", "{learner}_{measure}.csv", "--cases-are", "runs"]
 COMMANDS = {
     "tsml_univariate": ["tsml/univariate", *BY_PATH],
     "tsml_regression": ["tsml/regression", *BY_PATH],

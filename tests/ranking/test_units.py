@@ -133,12 +133,31 @@ def test_a_collapse_of_a_share_is_not_capped(file_db):
     assert of_a_and_b(file_db, "p_value") == [(pytest.approx(2 * stats.t.cdf(t, 11)),)]
 
 
-def test_failing_ones_worst_fold_does_not_pay(file_db):
-    tables = [runs(dataset=d, A=[0.81, 0.71, None], B=[0.8, 0.7, 0.9]) for d in range(8)]
-    assert [line[1:5] for line in board(file_db, pd.concat(tables))] == [
-        ("B", 1, 0, 0),
-        ("A", 0, 0, 1),
-    ]
+def test_a_failed_fold_takes_the_worst_value_of_any_fold(file_db):
+    table = runs(A=[0.8, 0.8, 0.8, None], B=[0.8, 0.6, 0.8, 0.9])
+    assert file_db.leaderboard(table).set_index("learner").score["A"] == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize(("n_folds", "winner"), [(3, "B"), (4, "A")])
+def test_across_datasets_a_slight_lead_does_not_make_up_for_failing_often(file_db, n_folds, winner):
+    a, b = [None, *[0.71] * (n_folds - 1)], [0.7] * n_folds
+    lines = board(file_db, pd.concat(runs(dataset=d, A=a, B=b) for d in range(8)))
+    assert lines[0][1:5] == (winner, 1, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "measure", "n", "p_value"),
+    [
+        ("videos", "correct", 6, 0.203),
+        ("patients_slices", "dice", 8, 0.165),
+        ("forecasts", "mar", 12, 0.233),
+        ("skewed", "log_loss", 300, 0.910),
+    ],
+)
+def test_hard_inputs_are_ties(file_db, shared, name, measure, n, p_value):
+    file_db.ingest(shared / f"data/hard/open/verdicts/{name}.csv")
+    (row,) = file_db.compare("A", "B", measure=measure).itertuples()
+    assert (row.outcome, row.n, row.p_value) == ("tie", n, pytest.approx(p_value, abs=5e-4))
 
 
 def test_an_untested_order_follows_mean_rank_and_is_printed_with_its_scores(cli, url, tmp_path):

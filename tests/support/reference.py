@@ -349,6 +349,10 @@ class Cell(NamedTuple):
     """The least and greatest finite score, where a test averages scores."""
 
     @property
+    def are_instances(self):
+        return self.seeds is not None
+
+    @property
     def n_units(self):
         return len({(self.clusters or {}).get(case, case) for case in self.usual})
 
@@ -546,6 +550,13 @@ def verdicts_across_cases(cells, measures, ranked, skip, alpha, tolerance):
             yield (dataset, name, a, b), verdict
 
 
+def fails_too_often(cell, learner):
+    scores = [
+        x for case, x in cell.runs[learner].items() if cell.is_independent or case in cell.usual
+    ]
+    return not cell.are_instances and scores.count(None) / max(len(scores), 1) >= 0.3
+
+
 def verdicts_across_datasets(own, measures, ranked, skip, alpha, tolerance):
     for name, measure in measures.items():
         bad = infinitely_bad(measure.direction)
@@ -671,7 +682,11 @@ def leaderboard(
     if across == "cases":
         one_sided = verdicts_across_cases(cells, measures, ranked, skip, alpha, tolerance)
     else:
-        one_sided = verdicts_across_datasets(own, measures, ranked, skip, alpha, tolerance)
+        tested = {
+            key: {name: x for name, x in own[key].items() if not fails_too_often(cell, name)}
+            for key, cell in cells.items()
+        }
+        one_sided = verdicts_across_datasets(tested, measures, ranked, skip, alpha, tolerance)
     verdicts = from_both_sides(one_sided)
     if not verdicts:
         raise ValueError("no cell counts" if not cells else "fewer than two learners are ranked")

@@ -11,14 +11,16 @@ from typing import Any, Literal, get_args
 
 Part = Literal["repeat", "seed", "fold", "instance"]
 CasesAre = Literal["instances", "folds", "resamples", "runs"]
+RepeatsAre = Literal["resamples", "runs"]
 PARTS: tuple[Part, ...] = get_args(Part)
 """In the order in which a label spells them."""
 STATED = ("cases_are", "folds", "test_train_ratio", "cluster_tag", "time_tag")
 """What a user or a file can say of a dataset's cases."""
-STORED = (*STATED, "by_order", "by_user")
+STORED = (*STATED, "repeats_are", "by_order", "by_user")
 """The fields of a design that hold for a whole dataset, whatever the measure."""
 NO_CLUSTER = "none"
 """As a `cluster_tag`, it says that each instance is independent, even in time."""
+_CHOICES = {"cases_are": CasesAre, "repeats_are": RepeatsAre}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Design:
     """The tag of instances that says which belong together, such as `patient`."""
     time_tag: str | None = None
     """The tag of instances that orders them in time."""
+    repeats_are: RepeatsAre | None = None
+    """What a header such as `split` or `trial` said, where the cases are only repeats."""
     by_order: bool = False
     """Whether rows were paired by their order, for want of labels."""
     by_user: bool = False
@@ -63,10 +67,10 @@ class Design:
                 if 0 < value < 2**31:
                     return replace(self, **{name: value})
             raise ValueError("a positive number")
-        choices = get_args(CasesAre) if name == "cases_are" else ("yes",)
+        choices = get_args(_CHOICES.get(name, Literal["yes"]))
         if text not in choices:
             raise ValueError(" or ".join(choices))
-        value = text if name == "cases_are" else True
+        value = text if name in _CHOICES else True
         return replace(self, **{name: value})
 
 

@@ -10,7 +10,7 @@ from resultsdb.ingest.vocabulary import CASE_ROLES, header_key
 
 _WORDS: dict[Part, str] = {
     "fold": "fold split",
-    "repeat": "repeat rep repetition run trial execution",
+    "repeat": "repeat rep repetition run trial execution resample holdout",
     "seed": "seed",
     "instance": "instance question query doc document example item",
 }

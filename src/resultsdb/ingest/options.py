@@ -30,6 +30,8 @@ class ReadOptions(OptionValues):
     where: tuple[str, ...] = ()
     info_column: tuple[str, ...] = ()
     tag_column: tuple[str, ...] = ()
+    cluster_column: str | None = None
+    time_column: str | None = None
     step: str | None = None
     as_learner: str | None = None
     as_dataset: str | None = None

@@ -54,7 +54,7 @@ ROLES = {role: [group.split() for group in groups] for role, groups in _ROLE_HEA
 _CASE_HEADERS = {
     "case": "case caselabel",
     "repeat": "repeat run repetition resample rep replicate replication repeatid resampleid "
-    "runnumber runno executionid",
+    "runnumber runno executionid holdout",
     "seed": "seed randomseed",
     "fold": "fold split cvfold foldid foldno foldnumber foldidx foldindex kfold splitid outerfold",
     "instance": "instance instanceid sampleid exampleid itemid questionid caseid docid queryid "

@@ -203,6 +203,8 @@ class ReadingOptions(CaseOptions, total=False):
     ]
     info_column: Annotated[Names, _column("a fact to keep as info, such as a commit")]
     tag_column: Annotated[Names, _column("a tag of the learner, the dataset or the instance")]
+    cluster_column: Annotated[str | None, _column("what instances belong to, such as a patient")]
+    time_column: Annotated[str | None, _column("the time of each instance")]
     step: Annotated[
         str | int | None,
         _reading("The step or epoch of learning curves at which to compare runs.", "final|last|N"),

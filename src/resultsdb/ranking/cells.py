@@ -28,6 +28,9 @@ from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
 from resultsdb.tabular.grouping import Flags, Floats, Ints, distinct, pair_keys, positions
 
+FAILURES_THAT_LOSE = 0.3
+"""Failures take the top ranks, and this share of the cases then holds over half of the rank sum."""
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -88,6 +91,19 @@ class SurveyedCell:
         """Fewer independent runs are less evidence, and never a failure."""
         return self.choice.kind == "runs"
 
+    @property
+    def fails_too_often(self) -> Flags:
+        """Who could not win a test of ranks here, even if it were better on every other case.
+
+        The worst of a few folds or runs is barely below the rest, so a score would hide that.
+        """
+        coverage = self.coverage
+        n_due, n_values = coverage.n_due, coverage.n_usual_values
+        if self.is_independent:
+            n_due, n_values = coverage.n_rows, coverage.n_values
+        is_often = (n_due - n_values) / np.maximum(n_due, 1) >= FAILURES_THAT_LOSE
+        return np.asarray(is_often & (self.choice.kind != "instances"))
+
 
 class TestedGrids(Grids):
     """Grids with their units and samples averaged, where a usual case with no row has failed.
@@ -144,7 +160,7 @@ class TestedGrids(Grids):
         design, repeats = parts.design, 1
         are_instances = _are_instances(design)
         if are_instances:
-            grid = self._with_units(key, grid, design, skips)
+            grid = self._with_units(key, grid, parts, skips)
         if measure.from_predictions:
             repeats = _repeats(self.designs.of_labels(key.dataset_id, labels, measure))
         paired = self._paired_repeats(key, grid, parts)
@@ -159,7 +175,7 @@ class TestedGrids(Grids):
             n_folds = len(set(folds.tolist()) - {-1})
         counts = counts._replace(folds=n_folds, repeats_of_instances=repeats)
         if are_instances:
-            counts = _of_instances(counts, grid.first_rows(self.n_selected), design, measure)
+            counts = _of_instances(counts, grid.first_rows(self.n_selected), parts, measure)
         choice = choose_test(design, counts, self._settings)
         if choice.kind == "runs":
             coverage = replace(coverage, n_absent=np.zeros_like(coverage.n_absent))
@@ -196,9 +212,9 @@ class TestedGrids(Grids):
             return None
         return pair_repeats(grid, self.n_selected, labels, folds, repeats)
 
-    def _with_units(self, key: GridKey, grid: Grid, design: Design, skips: bool) -> Grid:
+    def _with_units(self, key: GridKey, grid: Grid, parts: CaseParts, skips: bool) -> Grid:
         seeds = NO_ERROR
-        if _has_samples(design):
+        if _has_samples(parts):
             grid, seeds = self._by_instance(key, grid, skips)
         elif self.designs.is_accuracy_by_instance(key.dataset_id, self._holders[key.measure_id]):
             seeds = self._seeds_of_predictions(key)
@@ -302,16 +318,20 @@ def _are_instances(design: Design) -> bool:
     return design.cases_are == "instances" if design.cases_are else "instance" in design.parts
 
 
-def _has_samples(design: Design) -> bool:
-    return "instance" in design.parts and len(design.parts) > 1
+def _has_samples(parts: CaseParts) -> bool:
+    """Whether labels tell an instance's scores apart, by a seed or by anything else."""
+    if "instance" not in parts.codes:
+        return False
+    n_labels = int(np.count_nonzero(parts.codes["instance"] >= 0))
+    return len(parts.codes) > 1 or parts.count("instance") < n_labels
 
 
-def _of_instances(counts: CaseCounts, grid: Grid, design: Design, measure: Measure) -> CaseCounts:
+def _of_instances(counts: CaseCounts, grid: Grid, parts: CaseParts, measure: Measure) -> CaseCounts:
     groups, seeds_vary = grid.units.groups, bool(grid.units.seeds.size.any())
     averaged = ""
     if groups:
         averaged = f", averaged within {groups.description}"
-    elif _has_samples(design):
+    elif _has_samples(parts):
         averaged = ", each averaged over its samples"
     if seeds_vary:
         averaged += ", whose scores vary with the seed"

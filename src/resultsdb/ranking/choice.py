@@ -58,6 +58,7 @@ class TestChoice:
         used: The tests that some pair may get.
         n_folds: How many there are, where the cases are folds.
         seeds_vary: Whether the cases are instances whose scores vary with a training seed.
+        is_assumed: Whether the cases are hold-outs whose ratio nobody gave.
     """
 
     kind: CaseKind
@@ -68,6 +69,7 @@ class TestChoice:
     used: tuple[TestName, ...] = ()
     n_folds: int = 0
     seeds_vary: bool = False
+    is_assumed: bool = False
 
     @property
     def record(self) -> TestRecord:
@@ -135,17 +137,19 @@ def choose_test(design: Design, counts: CaseCounts, settings: Settings) -> TestC
     ratio = _ratio(design, counts, settings)
     reasons = {
         "instances": f"instances{counts.averaged}",
-        "folds": counted(counts.usual, "fold"),
+        "folds": counted(counts.usual, "fold") if counts.usual > 1 else "single scores",
         "resamples": "overlapping resamples",
         "runs": "independent runs",
         "unstated": "paired by order" if design.by_order else "paired by label",
     }
     overlaps = kind in ("folds", "resamples")
-    n_folds = counts.usual if kind == "folds" else 0
+    n_folds = counts.usual if kind == "folds" and counts.usual > 1 else 0
     named = settings.named_test
     if not (overlaps or (named and named.allows_for_overlap)):
         ratio = 0.0
     choice = TestChoice(kind, SIGNED_RANK.name, ratio, reasons[kind], n_folds=n_folds)
+    if kind == "resamples" and _lacks_ratio(design, counts, settings):
+        choice = replace(choice, is_assumed=True)
     if kind == "instances":
         test = PAIRED_T if counts.is_of_means else SIGNED_RANK
         return replace(choice, test=(named or test).name, seeds_vary=counts.seeds_vary)
@@ -170,10 +174,17 @@ def _ratio(design: Design, counts: CaseCounts, settings: Settings) -> float:
     if counts.repeats_of_instances > 1:
         # This makes the variance of the mean that of the instances, each counted once.
         return (counts.repeats_of_instances - 1) / counts.usual
-    n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), None)
-    if not n_folds and design.cases_are == "resamples":
+    if _lacks_ratio(design, counts, settings):
         return _USUAL_HOLDOUT_RATIO
-    return 1 / max((n_folds or counts.usual) - 1, 1)
+    n_folds = next((k for k in (design.folds, counts.folds) if k and k > 1), counts.usual)
+    return 1 / max(n_folds - 1, 1)
+
+
+def _lacks_ratio(design: Design, counts: CaseCounts, settings: Settings) -> bool:
+    has_folds = design.folds or counts.folds > 1
+    return (
+        design.cases_are == "resamples" and not has_folds and _known_ratio(design, settings) is None
+    )
 
 
 def _known_ratio(design: Design, settings: Settings) -> float | None:

@@ -185,7 +185,8 @@ class Plan:
     def _grid_of_datasets(self, measure: Measure) -> Grid:
         """Datasets as the cases and own statistics as the values, with missing as failed."""
         cells = [i for i, cell in enumerate(self.counted) if cell.measure == measure]
-        failed = self.is_missing[cells] & self.is_ranked & (self.settings.missing != "skip")
+        failed = self.is_missing[cells] | [self.counted[i].fails_too_often for i in cells]
+        failed &= self.is_ranked & (self.settings.missing != "skip")
         dataset_ids = np.array([self.counted[i].key.dataset_id for i in cells])
         return Grid(dataset_ids, self.own_statistics[cells].T.copy(), failed.T.copy())
 

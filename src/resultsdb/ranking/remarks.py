@@ -1,6 +1,7 @@
 """What a reader of a leaderboard must be told: the method, and whatever was left out."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from statistics import median_low
 
 import numpy as np
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 
 from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
+from resultsdb.ranking.cells import FAILURES_THAT_LOSE
 from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, title_of
 from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Cell, Plan, cases_to_compare, least_adjusted
@@ -89,7 +91,8 @@ def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caut
 def notes(
     store: Store, plan: Plan, verdicts: Sequence[CellVerdicts], rows: Sequence[LeaderboardRow]
 ) -> list[str]:
-    lines = [_method(plan), *_why_across_datasets(plan), *_overruled(plan), *_failures(plan)]
+    lines = [_method(plan), *_why_across_datasets(plan), *_overruled(plan)]
+    lines += [*_assumed_resamples(plan), *_failures(plan)]
     too_few = sum(int(cell.counts[3].sum()) for cell in verdicts)
     if too_few and not _nothing_testable(plan, verdicts):
         share = too_few / sum(int(cell.counts[:3].sum()) for cell in verdicts)
@@ -128,6 +131,8 @@ def tests_used(cells: Sequence[Cell], settings: Settings) -> str:
     phrases = []
     if choices := list(dict.fromkeys(cell.choice for cell in cells if cell.key)):
         phrases += _tests_of_cases(choices, settings)
+        if any(choice.kind == "runs" for choice in choices):
+            phrases.append("a verdict on runs holds for these data only")
     if across := [cell for cell in cells if not cell.key]:
         record = across[0].choice.record
         phrase = f"{record.title_across_datasets} tests of the datasets' scores"
@@ -199,7 +204,22 @@ def _overruled(plan: Plan) -> Iterator[str]:
         )
 
 
+def _assumed_resamples(plan: Plan) -> Iterator[str]:
+    if any(cell.choice.is_assumed and cell.choice.record.allows_for_overlap for cell in plan.cells):
+        yield (
+            "Resamples are taken to be random splits that test on a fifth of the data. If not, "
+            "pass --test-train-ratio or --cases-are runs to `resultsdb design`."
+        )
+
+
 def _failures(plan: Plan) -> Iterator[str]:
+    if plan.across == "datasets" and plan.settings.missing != "skip":
+        is_failing = plan.present & [cell.fails_too_often for cell in plan.counted]
+        if names := list(compress(plan.selection.learners.values(), is_failing.sum(axis=0))):
+            yield (
+                f"Tested as last on a dataset, for failing {FAILURES_THAT_LOSE:.0%} of its cases "
+                f"or more: {listed(names, most=4)}."
+            )
     n_absent = int(
         plan.cases_of_each(lambda coverage: coverage.n_absent * coverage.has_value).sum()
     )

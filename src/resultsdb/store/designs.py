@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.experiment.design import PARTS, STORED, Design, Part
+from resultsdb.experiment.measures import is_held_out
 from resultsdb.experiment.names import name_key
 from resultsdb.store import tables
 from resultsdb.store.base import Store
@@ -90,7 +91,18 @@ class Designs:
         if measure.from_predictions or self.is_accuracy_by_instance(dataset_id, measure):
             # `ScoreReader` has already averaged each instance's predictions.
             return CaseParts(Design(frozenset({"instance"}), "instance"), {"instance": case_ids})
-        return self.of_labels(dataset_id, case_ids, measure)
+        parts = self.of_labels(dataset_id, case_ids, measure)
+        if self._are_resamples(dataset_id, parts.design, measure):
+            return replace(parts, design=replace(parts.design, cases_are="resamples"))
+        return parts
+
+    def _are_resamples(self, dataset_id: int, design: Design, measure: Measure) -> bool:
+        """Repeating a measure of held-out data most likely means splitting the same data again."""
+        if design.cases_are or design.folds or design.parts - {"seed"} != {"repeat"}:
+            return False
+        if design.repeats_are:
+            return design.repeats_are == "resamples"
+        return is_held_out(measure.name) and dataset_id not in self.accuracy_by_instance
 
     def is_accuracy_by_instance(self, dataset_id: int, measure: Measure) -> bool:
         return name_key(measure.name) == ACCURACY and dataset_id in self.accuracy_by_instance
@@ -100,7 +112,8 @@ class Designs:
         design = replace(
             self.stated[dataset_id], bare=self.bare_parts.get((dataset_id, measure.id))
         )
-        if design.cases_are == "resamples" and design.bare in (None, "fold"):
+        said = design.cases_are or design.repeats_are
+        if said == "resamples" and design.bare in (None, "fold") and not design.folds:
             design = replace(design, bare="repeat")
         spelled = {part: look_up(*known, case_ids) for part, known in self._spelled.items()}
         is_bare = case_ids != self._empty_label

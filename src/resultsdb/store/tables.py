@@ -102,7 +102,7 @@ datasets = _named(
     # Set once it has predicted classes: whether their accuracy is tested on instances.
     *_optional(sa.Boolean, "accuracy_by_instance"),
     # More of its design.
-    *_optional(sa.String, "cluster_tag", "time_tag"),
+    *_optional(sa.String, "cluster_tag", "time_tag", "repeats_are"),
 )
 
 tags_of_datasets = _tags("tags_of_datasets", "dataset")

@@ -8,7 +8,7 @@ from resultsdb.experiment.measures import describe, name_words
 from resultsdb.experiment.names import matching, name_key
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
-from resultsdb.ingest.infer import keys, layouts, predictions, rows
+from resultsdb.ingest.infer import keys, layouts, predictions, rows, units
 from resultsdb.ingest.infer.completion import are_settings, as_keys, completions, last_step
 from resultsdb.ingest.infer.headers import names_and_measures
 from resultsdb.ingest.infer.plan import NAME_ROLES, UNWANTED, Names, Plan, Role, Use
@@ -54,6 +54,7 @@ def planned(plan: Plan, from_path: Names, tools: Sequence[Recogniser]) -> Plan:
         rows.with_statuses,
         rows.with_steps,
         lambda plan: _first(tools, plan),
+        units.with_units,
         _with_layout,
         _with_names,
         _with_cases,

@@ -123,7 +123,8 @@ class Derived:
             return False
         design = designs.of_labels(dataset, classes.alike_splits, accuracy).design
         resamples = design.by_order or design.folds or design.test_train_ratio
-        are_samples = bool(design.parts) and design.parts <= {"repeat", "seed"} and not resamples
+        are_repeats = bool(design.parts) and design.parts <= {"repeat", "seed"}
+        are_samples = are_repeats and not resamples and design.repeats_are != "resamples"
         if not (design.cases_are == "instances" if design.cases_are else are_samples):
             return False
         scores, predictions = tables.scores, tables.class_predictions

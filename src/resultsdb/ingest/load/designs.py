@@ -117,6 +117,8 @@ def merge_designs(old: Design, new: Design, dataset: str) -> Design:
                 "--study to keep different experiments apart."
             )
         settled[field] = one or other
+    # Where headers differ, the more careful reading holds, whichever came first.
+    settled["repeats_are"] = min(filter(None, [old.repeats_are, new.repeats_are]), default=None)
     return Design(**settled, by_order=old.by_order or new.by_order, by_user=first.by_user)
 
 

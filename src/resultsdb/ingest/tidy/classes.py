@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import label_parts
+from resultsdb.ingest.cases import spell_case
 from resultsdb.ingest.class_measures import label_measures
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer.plan import Plan
@@ -17,6 +19,8 @@ from resultsdb.ingest.read.categoricals import (
     concatenated,
     constant,
     groups,
+    names_of,
+    renamed,
     stacked,
     text_of,
     where,
@@ -26,6 +30,7 @@ from resultsdb.ingest.tidy.duplicates import origin, place
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # scikit-learn clips here too
 _LEAST_SLACK = 0.01  # a softmax in half precision is off by nearly this much
 _MOST_SLACK = 0.25
+_OF_SEVERAL_CLASSES = ("balanced_accuracy", "macro_f1", "auc")
 
 
 def _codes(frame: pd.DataFrame, chances: pd.DataFrame) -> tuple[Codes, Codes, Codes, int]:
@@ -41,7 +46,46 @@ def _groups(frame: pd.DataFrame, *columns: str) -> tuple[Codes, Codes]:
 
 
 def class_scores(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
-    """Each measure for each split; without splits, accuracy and log loss for each instance."""
+    """Each measure for each split; without splits, accuracy and log loss for each instance.
+
+    Where most of a dataset's folds have one class, as under leave-one-out, the measures that need
+    several come from all of a repeat's predictions.
+    """
+    scores = _scores_by_split(frame, chances)
+    is_pooled = _in_tiny_folds(frame)
+    if not is_pooled.any():
+        return scores
+    split = text_of(frame, "split")
+    pooled = _scores_by_split(
+        frame.assign(split=renamed(split, list(map(_all_folds, names_of(split))))), chances
+    )
+    datasets = frame["dataset"][is_pooled].unique()
+    is_replaced, replaces = (
+        part["dataset"].isin(datasets) & part["measure"].isin(_OF_SEVERAL_CLASSES)
+        for part in (scores, pooled)
+    )
+    # One fold on its own has nothing to be pooled with.
+    has_folds = frame.groupby("dataset", observed=True)["split"].nunique() > 1
+    replaces &= pooled["dataset"].isin(has_folds.index[has_folds])
+    return stacked([scores[~is_replaced], pooled[replaces]])
+
+
+def _in_tiny_folds(frame: pd.DataFrame) -> Mask:
+    """The predictions of the datasets on which most splits have a single class."""
+    split, examples = _groups(frame, "dataset", "split")
+    actual, dataset = (text_of(frame, name).codes for name in ("actual", "dataset"))
+    has_one_class = np.bincount(split, actual != actual[examples][split]) == 0
+    has_one_class &= where(text_of(frame, "split"), bool)[examples]
+    owner = dataset[examples]
+    return np.asarray((2 * np.bincount(owner, has_one_class) > np.bincount(owner))[dataset])
+
+
+def _all_folds(split: str) -> str:
+    parts: dict[str, str] = dict(label_parts(split).items())
+    return spell_case(parts | {"fold": "all"}) if split else ""
+
+
+def _scores_by_split(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
     actual, predicted, probable, n_classes = _codes(frame, chances)
     answered, has_split = (where(text_of(frame, name), bool) for name in ("predicted", "split"))
     labels = concatenated([text_of(frame, "split"), text_of(frame, "instance")])

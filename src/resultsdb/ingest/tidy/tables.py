@@ -10,7 +10,8 @@ from resultsdb.experiment.names import name_key
 from resultsdb.ingest.cases import bare_part
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.infer.row_names import row_names
-from resultsdb.ingest.read.categoricals import names_of, text_of
+from resultsdb.ingest.infer.units import what_repeats_are, with_groups
+from resultsdb.ingest.read.categoricals import n_distinct, names_of, text_of
 from resultsdb.ingest.read.numerals import plain_floats
 from resultsdb.ingest.tidy.info import info_rows
 from resultsdb.ingest.tidy.melt import Kind, Melted, chances, header_parts
@@ -61,11 +62,25 @@ def _designs(melted: Melted) -> dict[str, Design]:
         on_splits = melted.kind == "class" and names_of(text_of(frame, "split")) != [""]
         bare = design.bare if on_splits else "instance"
         design = replace(design, bare=bare, by_order=on_splits and not plan.of("instance"))
+    if _are_repeats(melted) and not design.repeats_are:
+        examples = [labels[0] for labels in parts.values()]
+        design = replace(design, repeats_are=what_repeats_are(plan, examples))
+    design = with_groups(design, plan)
     ratios = _size_ratios(plan) if parts.keys() & {"fold", "repeat"} else {}
     return {
         name_key(name): replace(design, test_train_ratio=ratios[name]) if name in ratios else design
         for name in names_of(text_of(frame, "dataset"))
     }
+
+
+def _are_repeats(melted: Melted) -> bool:
+    """Splits that predict each instance once are folds, whatever their header."""
+    if melted.kind != "class":
+        return melted.kind == "score"
+    return bool(
+        n_distinct([text_of(melted.frame, key) for key in ("learner", "dataset", "instance")])
+        < len(melted.frame)
+    )
 
 
 def _size_ratios(plan: Plan) -> dict[str, float]:

@@ -12,6 +12,7 @@ from resultsdb.experiment.names import clean_case_label, name_keys
 from resultsdb.ingest.infer import row_names
 from resultsdb.ingest.infer.plan import FACT, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
+from resultsdb.ingest.infer.units import is_cluster_or_time
 from resultsdb.ingest.info import says_nothing
 from resultsdb.ingest.limits import name_problem
 from resultsdb.ingest.read.categoricals import (
@@ -82,7 +83,8 @@ def _may_be_tag(plan: Plan, column: Column) -> bool:
         return False
     if column.has_fractions and not (use or looks_like_setting(column.name)):
         return False
-    if plan.table.size > _MANY_ROWS and not column.is_time:  # a row's own id is dear to fetch
+    if plan.table.size > _MANY_ROWS and not (column.is_time or is_cluster_or_time(column)):
+        # A row's own id is dear to fetch.
         first = {cells[column.position] for cells in plan.table.rows(range(_FIRST_ROWS))}
         return len(first) < _FIRST_ROWS
     return True
@@ -129,7 +131,7 @@ def _describes(plan: Plan, column: Column, role: Role, owners: int) -> bool:
     if column in plan.of("score") and not repeats:
         return False
     if role == "case tag":
-        return is_grouping or column.is_time
+        return is_grouping or column.is_time or is_cluster_or_time(column)
     if column.is_time or (is_id(column.name) and not (is_size(column.name) and column.is_numeric)):
         return False
     if repeats or plan.is_wide or role == "learner tag":

@@ -73,7 +73,7 @@ def tsml_results(plan: Plan) -> Plan | None:
     plan = plan.tool("tsml results").settling("dataset", [corner], "tool")
     first, _, last = stem(plan.path).rpartition("_") if plan.path else ("", "", "")
     if across == "case":
-        plan = plan.designing(bare="repeat")
+        plan = plan.designing(bare="repeat", repeats_are="resamples")
         plan = plan.naming(learner=first, measure=last) if first else plan
     elif first and last == "mean":
         plan = plan.naming(measure=first)
@@ -84,7 +84,9 @@ def tsml_predictions(plan: Plan) -> Plan | None:
     says = plan.table.says
     if "tsml" not in says:
         return None
-    plan = plan.tool("tsml predictions").having(task=says["task"])
+    plan = (
+        plan.tool("tsml predictions").having(task=says["task"]).designing(repeats_are="resamples")
+    )
     if says["tsml"] == "train":
         return plan.passed_over("these are predictions on the training set")
     return of_instances(plan, by_order=True)
