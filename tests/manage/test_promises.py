@@ -226,3 +226,50 @@ def test_the_order_and_batching_of_ingests_do_not_change_the_result(file_db, see
     shuffled = calls.rng.sample(parts + failures, len(parts + failures))
     assert made_by(file_db, shuffled, "parts") == close(expected)
     file_db.check()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_selection_equals_a_fresh_one_or_shows_as_not_current(file_db, seed):
+    db, rng = file_db, random.Random(seed)
+
+    def results():
+        dataset, learners = rng.choice("xyz"), ["a_1", "a_2", "b_1", rng.choice(["b_2", "c_1"])]
+        rows = [(n, dataset, k, rng.random(), rng.random()) for n in learners for k in range(6)]
+        columns = ["learner", "dataset", "fold", "val_loss", "test_accuracy"]
+        table = pd.DataFrame(rows, columns=columns)
+        sized = table.assign(n_train=90, n_test=10)
+        db.ingest(rng.choice([table, sized]), replace=True, no_refresh=True, study="kept")
+        db.tag(pattern="{family}_{setting}", study="kept")
+
+    def any_of(what, column):
+        return rng.choice(db.list(what, study="kept")[column].tolist())
+
+    def select(into):
+        db.select(by="family", on="val_loss", into=into, study="kept")
+
+    changes = [
+        results,
+        lambda: db.remove(ingest=any_of("ingests", "ingest_id"), study="kept", yes=True),
+        lambda: db.remove(dataset=any_of("datasets", "dataset"), study="kept", yes=True),
+        lambda: db.rename(
+            "dataset", any_of("datasets", "dataset"), f"d{rng.random()}", study="kept"
+        ),
+        lambda: db.rename("measure", "test_accuracy", "test_f1", study="kept"),
+        lambda: db.design(cases_are="runs", study="kept"),
+        lambda: db.tag(dataset="*", size=rng.choice("sl"), study="kept"),
+        lambda: db.log("a_1", "x", fold=2, error="OOM", replace=True, study="kept"),
+    ]
+    for _ in range(5):  # so that no removal empties the study
+        results()
+    select("tuned")
+    for turn, change in enumerate(rng.sample(changes, 4)):
+        change()
+        select(f"fresh {turn}")
+        fresh = close(state(db, f"fresh {turn}"))
+        is_same = state(db, "tuned") == fresh
+        current = query(db, "select is_current from analyses where study = 'tuned'")
+        assert is_same or current == [(False,)]
+        select("tuned")
+        assert state(db, "tuned") == fresh
+        assert query(db, "select is_current from analyses where study = 'tuned'") == [(True,)]
+    db.check(study="tuned")

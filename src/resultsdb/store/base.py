@@ -168,13 +168,13 @@ class Store(ABC):
         if not count:
             return range(0)
         counters, name = tables.counters, str(counter)
-        is_it = counters.c.name == name
-        last: int | None = self.execute(sa.select(counters.c.last_id).where(is_it)).scalar()
+        advance = sa.update(counters).values(last_id=counters.c.last_id + count)
+        advance = advance.where(counters.c.name == name)
+        last: int | None = self.execute(advance.returning(counters.c.last_id)).scalar()
         if last is None:
             self.execute(sa.insert(counters).values(name=name, last_id=count))
-        else:
-            self.execute(sa.update(counters).where(is_it).values(last_id=last + count))
-        return range((last or 0) + 1, (last or 0) + count + 1)
+            last = count
+        return range(last - count + 1, last + 1)
 
     def commit(self) -> None:
         """Make the work so far durable, and go on in a new transaction with the same lock."""
