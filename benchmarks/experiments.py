@@ -107,7 +107,7 @@ EXPERIMENTS = {
     "5 × 2 folds": _cross_validation(5, 2),
     "3 × 10 folds": _cross_validation(3, 10),
     "10 × 10 folds": _cross_validation(10, 10),
-    "30 random splits": Experiment(30, 1, 40, ("repeat",)),
+    "30 hold-outs of a fifth": Experiment(30, 1, 40, ("repeat",)),
     "10 seeds": Experiment(10, 1, 50, ("seed",), fresh_data=True),
     "5 seeds against 10": Experiment(10, 1, 50, ("seed",), fresh_data=True, first_has=5),
 }
