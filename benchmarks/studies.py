@@ -25,7 +25,7 @@ class Study:
     """One score in a hundred is empty."""
     predictions: bool = False
     design: Literal["plain", "folds", "repeated folds", "unequal seeds", "unshared seeds"] = "plain"
-    """Plain cases get signed ranks, as in the peers: they are up to 10 folds, or else instances.
+    """Plain cases get signed ranks, as in the peers: they are up to 10 folds, or else unstated.
 
     Repeats have 10 folds each. A learner has from 60% to all of the seeds.
     """
@@ -81,7 +81,7 @@ class Study:
             kept = random.integers(6 * self.cases // 10, self.cases + 1)
             seed = case + learner * self.cases * (self.design == "unshared seeds")
             return table.assign(seed=seed, accuracy=accuracy)[case < kept]
-        label = "fold" if self.design == "folds" or self.cases <= 10 else "instance"
+        label = "fold" if self.design == "folds" or self.cases <= 10 else "case"
         table = table.assign(**{label: case}, accuracy=accuracy)
         if self.ragged:
             kept = self.cases * random.uniform(2 / 3, 1, self.datasets)

@@ -90,7 +90,9 @@ def per_pair(space: Workspace) -> Iterator[Finding]:
 def tsml(space: Workspace) -> Iterator[Finding]:
     """Real accuracies of 40 learners: our exact p-values under ties against an approximation."""
     path = space.real("tsml/univariate")
-    stored = space.ingested(path, "--path-pattern", "{learner}_{measure}.csv")
+    # As independent runs, which is how the script and the expected ranking take them.
+    options = "--path-pattern", "{learner}_{measure}.csv", "--cases-are", "runs"
+    stored = space.ingested(path, *options)
     script = yield from _race(stored, path, at_least=2)
     board = leaderboard_csv("--db", stored.db)
     yield against_script(board, script.stdout, same_method=False)

@@ -128,7 +128,7 @@ def test_labels_and_wide_headers_say_it_too(file_db):
         index="learner", columns="run", values="accuracy"
     )
     board = file_db.leaderboard(wide.reset_index(), as_measure="accuracy")
-    assert "independent runs; a verdict on runs holds for these data only" in notes(board)
+    assert "for these data only, as the cases are independent runs" in notes(board)
 
 
 def test_the_user_outranks_the_header_and_an_export_keeps_both(file_db, tmp_path):

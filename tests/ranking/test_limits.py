@@ -44,7 +44,10 @@ def test_seeds_that_no_two_learners_share_take_memory_by_their_rows(tmp_path):
     write(tmp_path, "model,dataset,seed,reward", lines)
     code, told = capped(tmp_path, "leaderboard", "scores.csv")
     assert code == 0
-    assert "rank-sum tests, as the cases are independent runs" in " ".join(told.split())
+    assert (
+        "rank-sum tests, which hold for these data only, as the cases are independent runs"
+        in " ".join(told.split())
+    )
 
 
 def test_datasets_that_no_two_learners_share_give_the_cause(tmp_path):

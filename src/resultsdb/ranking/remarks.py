@@ -131,8 +131,6 @@ def tests_used(cells: Sequence[Cell], settings: Settings) -> str:
     phrases = []
     if choices := list(dict.fromkeys(cell.choice for cell in cells if cell.key)):
         phrases += _tests_of_cases(choices, settings)
-        if any(choice.kind == "runs" for choice in choices):
-            phrases.append("a verdict on runs holds for these data only")
     if across := [cell for cell in cells if not cell.key]:
         record = across[0].choice.record
         phrase = f"{record.title_across_datasets} tests of the datasets' scores"
@@ -152,10 +150,13 @@ def _tests_of_cases(choices: Sequence[TestChoice], settings: Settings) -> list[s
     reasons: dict[str, list[TestChoice]] = {}
     for choice in choices:
         reasons.setdefault(title_of(tests[choice.reason]), []).append(choice)
-    since = " where" if len(reasons) > 1 else ", as"
-    return [
-        f"{title} tests{since} the cases are {reasons_of(why)}" for title, why in reasons.items()
-    ]
+    phrases = []
+    for title, why in reasons.items():
+        since = " where" if len(reasons) > 1 else ", as"
+        if all(choice.kind == "runs" for choice in why):
+            since = f", which hold for these data only, {since.strip(', ')}"
+        phrases.append(f"{title} tests{since} the cases are {reasons_of(why)}")
+    return phrases
 
 
 def _why_across_datasets(plan: Plan) -> Iterator[str]:
