@@ -66,6 +66,11 @@ def test_only_the_credential_goes(text, left):
         "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 7.79 GiB)",
         "RuntimeError: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`",
         "KeyError: 'api_key'",
+        "Qwen2.5-72B-Instruct-GPTQ-Int4 hf_T5_large hf:gpt2@main nnUNetTrainerV2__nnUNetPlansv2.1",
+        "L12H768A12E4 bs32lr1e4wd01ep100 config_3f2a9c1d8be41d07 histgradientboostingclassifier__C",
+        "mlruns/1/3f2a9c1d8be41d07aa53c0de99f1e2b4 snapshots/607a30d783dfa663caf39e06633721c8",
+        "key=euclidean monitor_key=val_loss d_key=1024 image_token=<image> band_pass=1-40 sig=1.5",
+        "trees.J48 '-C 0.25 -M 2' -217733168393644444",
         "NoCredentialsError: Unable to locate credentials",
         'FATAL: password authentication failed for user "me"',
         "Missing key(s) in state_dict: fc.weight. Token indices sequence length is too long",
@@ -94,6 +99,13 @@ def test_random_keys_are_masked_under_any_name():
     masks = [json.loads(masked(json.dumps({"service": key})))["service"] for key in keys]
     assert len(set(masks)) == len(keys)
     assert sum(mask.startswith("masked-") for mask in masks) >= 0.995 * len(keys)
+
+
+@pytest.mark.parametrize("form", ["key=K#", "token=t#", "https://host/v1?model=m#", "sk-forest#"])
+def test_what_may_be_a_setting_never_shares_its_mask(form):
+    masks = {masked(form.replace("#", str(number))) for number in range(1000)}
+    assert len(masks) == 1000
+    assert all("masked-" in mask for mask in masks)
 
 
 def test_many_guesses_at_a_short_password_share_its_mask():

@@ -78,6 +78,15 @@ def test_a_masked_tag_is_the_same_only_for_the_same_value(file_db):
         file_db.log("a", "d", fold=3, accuracy=0.5, tags={"api_key": "hunter3"})
 
 
+def test_a_tag_that_a_release_stored_unmasked_is_still_the_same(file_db, monkeypatch):
+    with monkeypatch.context() as release:
+        release.setattr("resultsdb.ingest.load.load.masked", lambda text, key: text)
+        file_db.log("a", "d", fold=1, accuracy=0.5, tags={"api_key": SECRET})
+    file_db.log("a", "d", fold=2, accuracy=0.5, tags={"api_key": SECRET})
+    with pytest.raises(ResultsError, match=r"api_key=masked-\w+, not masked-"):
+        file_db.log("a", "d", fold=3, accuracy=0.5, tags={"api_key": "hunter3"})
+
+
 @pytest.mark.parametrize("home", ["mine", "home/other", "Users/other"])
 def test_the_ingest_log_shows_no_home_folder(file_db, tmp_path, monkeypatch, home):
     monkeypatch.setenv("HOME", str(tmp_path / "mine"))

@@ -182,7 +182,7 @@ def _load_tags(
         tags = {key: masked(text, key) for key, text in given[name].items()}
         _state_tags(intake, kind, name, about_tags(kind, owner, tags, intake.mode != "add"))
         for key, value in tags.items():
-            old = stored.get(owner, {}).get(name_key(key))
+            old = masked(stored.get(owner, {}).get(name_key(key)) or "", key)  # 0.2 masked none
             if not old:
                 wanted.setdefault(owner, {})[key] = value
             elif name_key(old) != name_key(value):
