@@ -96,6 +96,16 @@ def test_other_programs_read_a_file_despite_its_checksum(study, tmp_path):
     assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
 
 
+def test_an_export_that_a_spreadsheet_sorted_and_saved_is_read_whole(study, tmp_path):
+    study.export(tmp_path / "a.csv")
+    table = pd.read_csv(tmp_path / "a.csv", dtype=str).sort_values("resultsdb_record")
+    table.to_csv(tmp_path / "a.csv", index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    copy = resultsdb.connect(tmp_path / "copy.duckdb")
+    copy.ingest(tmp_path / "a.csv")
+    scores = "select learner, dataset, case_label, value from results order by all"
+    assert copy.sql(scores).equals(study.sql(scores))
+
+
 def test_a_file_whose_mark_was_deleted_is_not_ours(study, tmp_path):
     figure = tmp_path / "figure.svg"
     write(study, figure)

@@ -12,6 +12,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
+from resultsdb.ingest.load.definitions import UnlikeStoredError
 from resultsdb.ingest.load.load import Loaded, load
 from resultsdb.ingest.load.logged import (
     check_new_measure,
@@ -58,10 +59,10 @@ def ingest(
     from resultsdb.ingest.pipeline import read  # with pandas, which `log` does without
 
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
-    if dry_run:
-        return _try_out(target, batch, options, mode, submission)
     sources, contents, report = batch.sources, what_was_read(batch), None
     try:
+        if dry_run:
+            return _try_out(target, batch, options, mode, submission)
         with open_store(
             location, "write" if submission else "create", n_rows=batch.n_rows
         ) as store:
@@ -78,12 +79,26 @@ def ingest(
                 report.notes += (
                     _places(target, store, study, newcomers, "ranks") if submission else []
                 )
+    except UnlikeStoredError as error:
+        raise ResultsError(f"{error}{_in_another_study(target, inputs, options)}") from None
     except ResultsError as error:
         if report is None:
             raise
         remedy = "The results are stored, and `resultsdb refresh` will rank them."
         raise ResultsError(f"{error}\n{remedy}") from error
     return report
+
+
+def _in_another_study(target: Target, inputs: Sequence[Any], options: ReadOptions) -> str:
+    from resultsdb.ingest.advice import spelled_call
+
+    study = f"{target.study_name or catalogue.DEFAULT}-2"
+    words = [word for word in target.command if word != "--submission"]
+    if "--study" in words:
+        at = words.index("--study")
+        del words[at : at + 2]
+    call = spelled_call(words, inputs, {**options.stated(), "study": study})
+    return f"\nThis stores them in a study of their own:\n  {call}"
 
 
 def log(

@@ -44,12 +44,17 @@ class Refused:
     """How many the last reading went through."""
 
     def spelled(self, options: ReadOptions) -> str:
-        paths = [os.fspath(given) for given in self.inputs if isinstance(given, str | os.PathLike)]
-        if not self.command or len(paths) < len(self.inputs):
-            return ", ".join(f"{name}={value!r}" for name, value in options.stated().items())
-        verb, *others = self.command
-        shown = paths if len(paths) <= _MOST_FILES_SHOWN else ["FILES"]
-        return shlex.join(["resultsdb", verb, *shown, *flags(options.stated()), *others])
+        return spelled_call(self.command, self.inputs, options.stated())
+
+
+def spelled_call(command: Sequence[str], inputs: Sequence[object], options: Remedy) -> str:
+    """As a command line, or else as keywords for Python."""
+    paths = [os.fspath(given) for given in inputs if isinstance(given, str | os.PathLike)]
+    if not command or len(paths) < len(inputs):
+        return ", ".join(f"{name}={value!r}" for name, value in options.items())
+    verb, *others = command
+    shown = paths if len(paths) <= _MOST_FILES_SHOWN else ["FILES"]
+    return shlex.join(["resultsdb", verb, *shown, *flags(options), *others])
 
 
 @dataclass(frozen=True, order=True)

@@ -23,9 +23,7 @@ class Defined(NamedTuple):
     definition: Definition
 
 
-def agreed(
-    statements: Iterable[Defined], way_out: str = "Or else leave one out."
-) -> dict[str, dict[str, str]]:
+def agreed(statements: Iterable[Defined]) -> dict[str, dict[str, str]]:
     """All that is stated of each dataset. Refuses two statements that differ."""
     definitions: dict[str, dict[str, str]] = {}
     spellings: dict[str, str] = {}
@@ -43,7 +41,7 @@ def agreed(
                 f"{results} and {first[dataset, keys[0]]} are unpaired, as they mean different "
                 f"tasks by {dataset}: {listed(differences, most=4)}.{pairing}",
                 [{"unlike_tasks": "separate"}],
-                way_out,
+                "Or else leave one out.",
             )
     return definitions
 

@@ -1,6 +1,7 @@
 """For every tool: no different run is dropped, no different task paired, no figure disputed."""
 
 import json
+import shlex
 
 import pandas as pd
 import pytest
@@ -60,13 +61,17 @@ def with_config(**given):
 # Runs
 
 
-@pytest.mark.parametrize("key", ["think_end_token", "add_bos_token", "seed", "base_url", "new"])
+@pytest.mark.parametrize(
+    "key", ["think_end_token", "add_bos_token", "secret_word", "base_url", "seed", "new"]
+)
 def test_any_setting_that_may_change_a_score_makes_another_learner(harness, key):
     rerun(harness, with_arguments(**{key: 7}))
     assert learners_in(harness) == {LARGE, SMALL, f"{SMALL} ({key}=7)"}
 
 
-@pytest.mark.parametrize("key", ["token", "api_key", "auth_token", "device", "max_retries"])
+@pytest.mark.parametrize(
+    "key", ["token", "api_key", "auth_token", "accessToken", "device", "max_retries"]
+)
 def test_a_setting_that_changes_no_score_makes_a_rerun(harness, key):
     def change(results):
         with_arguments(**{key: "other"})(results)
@@ -99,6 +104,7 @@ def test_a_run_that_only_predicted_replaces_nothing(harness):
     ("change", "said"),
     [
         (with_config(token_limit=1000), "token_limit=1000"),
+        (with_config(max_messages=5), "max_messages=5"),
         (with_config(score_on_error=True), "score_on_error=True"),
         (lambda log: log["plan"].update(steps=[{"solver": "cot"}]), "plan=cot"),
         (lambda log: log["eval"].update(model_roles={"judge": {"model": "j"}}), "judge.model=j"),
@@ -189,6 +195,16 @@ def test_results_under_two_definitions_never_pair(unlike, file_db, tmp_path):
     file_db.ingest(second, unlike_tasks="pair", no_refresh=True)
 
 
+def test_a_clash_with_stored_results_prints_a_command_that_works(cli):
+    fev("a").to_csv("a.csv", index=False)
+    fev("b", horizon=7).to_csv("b.csv", index=False)
+    cli("ingest", "a.csv", "--study", "mine", "--no-refresh")
+    refusal = cli("ingest", "b.csv", "--study", "mine", "--submission", exit_code=1)
+    command = refusal.output.splitlines()[-1]
+    assert command == "  resultsdb ingest b.csv --study mine-2"
+    cli(*shlex.split(command)[1:])
+
+
 def test_a_definition_goes_with_the_last_results_that_state_it(db):
     db.ingest(fev("bystander", task_name="other"))
     ingests = [int(db.ingest(fev(model)).ingest_id[0]) for model in "ab"]
@@ -216,6 +232,20 @@ def test_fevs_definition_is_its_values_and_not_their_spelling():
     for change in {"max_context_length": 512}, {"dataset_fingerprint": "f2"}, {"target": "['a']"}:
         with pytest.raises(ResultsError, match=f"m4: {next(iter(change))}"):
             batch_of(pd.concat([fev("a"), fev("b", **change)]))
+
+
+def test_a_cutoff_is_its_time_however_a_spreadsheet_spells_it():
+    spellings = "2020-03-14T00:00:00", "2020-03-14", "3/14/2020 0:00", "14.03.2020"
+    assert len(learners_in(pd.concat(fev(s, initial_cutoff=s) for s in spellings))) == 4
+    with pytest.raises(ResultsError, match="2020-03-15T00:00:00 against 2020-03-14T00:00:00"):
+        batch_of(fev("a", initial_cutoff="2020-03-14"), fev("b", initial_cutoff="2020-03-15"))
+
+
+@pytest.mark.parametrize(("task", "other"), [("T", "None"), ("CQADupstackRetrieval", "1")])
+def test_mtebs_placeholders_are_no_revisions(write, tmp_path, task, other):
+    mteb(write, "a", task, "f00d", test=0.5)
+    mteb(write, "b", task, other, test=0.25)
+    assert learners_in(tmp_path) == {"a", "b"}
 
 
 # Directions, totals and parts
@@ -260,9 +290,10 @@ def test_a_sample_that_was_scored_despite_its_error_keeps_its_score(inspect_log)
     assert scores_of(errored) == scores_of(LOGS / "inspect/json")
 
 
-def mteb(write, model, task, **splits):
+def mteb(write, model, task, revision=None, **splits):
     scores = {split: [{"hf_subset": "default", "main_score": v}] for split, v in splits.items()}
-    write(json.dumps({"task_name": task, "scores": scores}), f"{model}/{task}.json")
+    result = {"task_name": task, "dataset_revision": revision, "scores": scores}
+    write(json.dumps(result), f"{model}/{task}.json")
 
 
 def test_with_no_test_split_mtebs_figure_is_the_mean_of_its_splits(write, tmp_path):
@@ -282,6 +313,24 @@ def test_parts_do_not_vote_beside_their_total(write, tmp_path):
         ("b", "CQADupstackRetrieval"): 0.5,
         ("a", "CQADupstackGisRetrieval-Fa"): 0.25,
     }
+
+
+@pytest.mark.parametrize(("figure", "n_datasets"), [(0.3, 2), (0.31, 5)])
+def test_any_total_is_known_by_the_names_and_the_mean_of_its_parts(
+    write, tmp_path, figure, n_datasets
+):
+    for part, score in {"Tax": 0.1, "Crime": 0.2, "Family": 0.6}.items():
+        mteb(write, "a", f"Law{part}Retrieval", test=score)
+    mteb(write, "a", "LawClustering", test=0.9)
+    mteb(write, "a", "LawRetrieval", "1", test=figure)
+    assert len(means_of(tmp_path)) == n_datasets
+
+
+def test_a_mean_of_some_languages_does_not_vote_beside_their_task(write, tmp_path):
+    for task in "STS17MultilingualVisualSTS", "VisualSTS17Eng", "VisualSTS-b-Eng":
+        mteb(write, "a", task, test=0.5)
+    datasets = {dataset for _, dataset, _ in means_of(tmp_path)}
+    assert datasets == {"STS17MultilingualVisualSTS", "VisualSTS-b-Eng"}
 
 
 def scenario(write, solver, cutoff, measure="PAR10"):

@@ -10,9 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.definitions import Defined, agreed
+from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.info import joined_info
 from resultsdb.ingest.labels import groups, name_at
 from resultsdb.ingest.load.info import facts_of_runs, stored_facts
@@ -21,11 +23,12 @@ from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 
 _KEY = "dataset_definition"
-_WAY_OUT = (
-    "Nothing was stored. Pass --study to keep them apart, or --replace-runs with new results for "
-    "all the stored runs on it."
-)
+_WAY_OUT = "To change the task, pass --replace-runs with new results for all its stored runs."
 _Latest = dict[tuple[str, str], Defined]
+
+
+class UnlikeStoredError(ResultsError):
+    """The results cannot join this study, but they can be stored in another."""
 
 
 def with_definitions(store: Store, study: Study, batch: Batch, mode: Mode) -> Batch:
@@ -39,7 +42,10 @@ def with_definitions(store: Store, study: Study, batch: Batch, mode: Mode) -> Ba
         datasets = {dataset for _, dataset in given}
         replaced = given if mode == "replace_runs" else {}
         kept = [stored[run] for run in stored if run[1] in datasets and run not in replaced]
-        agreed([*kept, *given.values()], _WAY_OUT)
+        try:
+            agreed([*kept, *given.values()])
+        except Doubt as doubt:
+            raise UnlikeStoredError(f"{doubt.cause} Nothing was stored. {_WAY_OUT}") from None
     return batch
 
 

@@ -3,6 +3,10 @@
 import re
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+import pandas as pd
 
 from resultsdb.experiment.measures import MeasureSpec, describe
 from resultsdb.experiment.names import clean_case_label
@@ -23,7 +27,8 @@ _DEFINITION = """
 """
 _FINGERPRINT = "dataset_fingerprint"
 _SPELLING = re.compile(r"[\s'\"]")
-_PLAIN = re.compile(r"[\w.-]{1,16}")
+_PLAIN = re.compile(r"[\w.:-]{1,20}")
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+([T ].*)?")
 
 
 def fev(plan: Plan) -> Plan | None:
@@ -46,10 +51,10 @@ def _defined(plan: Plan) -> Plan:
     if datasets is None or plan.options.unlike_tasks == "pair":
         return plan
     columns = {key: plan.column(header_key(key)) for key in _DEFINITION.split()}
-    cells = {key: table.names(c, clean=_short).tolist() for key, c in columns.items() if c}
+    rows = table.rows(range(table.size))
     statements = []
     for row, dataset in enumerate(datasets.tolist()):
-        definition = {key: values[row] for key, values in cells.items()}
+        definition = {key: _short(rows[row][c.position]) for key, c in columns.items() if c}
         if definition.get(_FINGERPRINT) == "none":  # fev could not work it out
             del definition[_FINGERPRINT]
         statements.append(Defined(table.place(row), dataset, definition))
@@ -60,8 +65,12 @@ def _defined(plan: Plan) -> Plan:
     return plan.having(definitions=agreed(statements))
 
 
+@lru_cache(maxsize=1024)
 def _short(cell: str) -> str:
     """The same however it was saved. A list of columns can be very long."""
+    if _DATE.fullmatch(cell):
+        with suppress(ValueError):
+            cell = pd.Timestamp(cell).isoformat()  # as fev itself reads a cutoff
     text = clean_case_label(_SPELLING.sub("", cell)) or "none"
     return text if _PLAIN.fullmatch(text) else f"{zlib.crc32(text.encode()):08x}"
 

@@ -32,8 +32,8 @@ _TRANSPORT = word_set("""
     adaptive_connections batch cache cache_prompt
 """)
 _OPERATIONAL = re.compile(
-    r"limit|(sample|epochs|max|log|sandbox)_\w+|epochs|(fail|retry)_on_error|continue_on_fail"
-    r"|score_display|notification|acp_server"
+    r"limit|(sample|epochs|log|sandbox)_\w+|epochs|(fail|retry)_on_error|continue_on_fail"
+    r"|max_(?!messages)\w+|score_display|notification|acp_server"
 )
 _MEDIUM = re.compile(r"\(\w+\)")  # what a log's summaries put for an image or a sound
 _INPUT_LETTERS = 500  # a log's summaries keep only the start of an input

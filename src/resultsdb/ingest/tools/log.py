@@ -12,8 +12,11 @@ from resultsdb.experiment.design import Part
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.labels import Floats
 
-# Unlike `think_end_token` or `answer_key`, these are sure to change no score.
-_CREDENTIAL = re.compile(r"((use_)?auth_|hf_|access_)?token|\w*(api_?key|password|secret\w*)", re.I)
+# Unlike `think_end_token` or `secret_word`, these are sure to change no score.
+_CREDENTIAL = re.compile(
+    r"((use_)?auth|hf|access|api)?_?token|\w*(api_?key|passw(or)?d|secret(\w*key)?|credentials)",
+    re.I,
+)
 _PROMPT = re.compile(r"prompt|message|instructions|template$")
 _LONGEST_SETTING = 200
 

@@ -3,10 +3,12 @@
 Before version 1.11 a result had its splits at the top, and seldom a `main_score`.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -63,6 +65,15 @@ _TOTALS = {
     "CQADupstack-NL": (r"CQADupstack.+-NL", 12),
     "SynPerChatbotConvSAClassification": (r"SynPerChatbotConvSA[A-Z][a-z]+", 9),
 }
+# The tasks that are the mean of some languages of another, which MTEB saves beside them.
+_EXCERPTS = {
+    "VisualSTS17Eng": "STS17MultilingualVisualSTS",
+    "VisualSTS17Multilingual": "STS17MultilingualVisualSTS",
+    "VisualSTS-b-Eng": "STSBenchmarkMultilingualVisualSTS",
+    "VisualSTS-b-Multilingual": "STSBenchmarkMultilingualVisualSTS",
+}
+_TOTALS_REVISION = "1"  # the placeholder of `AggregateTaskMetadata`
+_ROUNDING = 2e-6  # results are saved to six places
 
 
 def is_mteb(path: Path, head: str) -> bool:
@@ -89,7 +100,7 @@ def read_mteb(paths: Sequence[Path]) -> Reading:
             chosen = sorted(splits)
             task = f"{task} ({', '.join(chosen)})"
         subsets = {
-            f"{split}/" * (len(chosen) > 1) + scores.get("hf_subset", "default"): scores
+            (f"{split}/" if len(chosen) > 1 else "") + scores.get("hf_subset", "default"): scores
             for split in chosen
             for scores in splits[split]
         }
@@ -98,19 +109,41 @@ def read_mteb(paths: Sequence[Path]) -> Reading:
             continue
         model, settings = models[path.absolute().parent]
         log = Log(path, model, task, settings=dict(settings), part=None, size=len(subsets))
-        if re.fullmatch(r"\w+", revision := str(result.get("dataset_revision") or "")):
+        revision = str(result.get("dataset_revision"))
+        if revision != "None" and task not in _TOTALS and re.fullmatch(r"\w+", revision):
             log.definition = {"revision": revision[:12]}
         _add_scores(log, subsets)
         reading.logs.append(log)
-    scored = {log.dataset for log in reading.logs if np.isfinite(log.totals[_MAIN])}
-    for total in scored & _TOTALS.keys():
-        _fold_parts(reading, total)
+    _count_once(reading)
     return reading
 
 
-def _fold_parts(reading: Reading, total: str) -> None:
+def _count_once(reading: Reading) -> None:
+    scored = {log.dataset for log in reading.logs if np.isfinite(log.totals[_MAIN])}
+    for total, parts in (dict(_other_totals(reading.logs)) | _TOTALS).items():
+        if total in scored:
+            _fold_parts(reading, total, *parts)
+    for excerpt, whole in _EXCERPTS.items():
+        if {excerpt, whole} <= scored:
+            reading.logs = [log for log in reading.logs if log.dataset != excerpt]
+            reading.notes.append(f"skipped {excerpt}, which is a mean of languages of {whole}")
+
+
+def _other_totals(logs: list[Log]) -> Iterator[tuple[str, tuple[str, int]]]:
+    """A total does not list its parts, but they are named like it, and it is their mean."""
+    for total in (log for log in logs if log.definition.get("revision") == _TOTALS_REVISION):
+        name = total.dataset
+        others = [log for log in logs if log.path.parent == total.path.parent and log is not total]
+        breaks = [word.end() for word in re.finditer(r".[a-z]*", name)]
+        for start, end in combinations_with_replacement(breaks, 2):
+            pattern = f"{re.escape(name[:start])}.+{re.escape(name[end:])}"
+            parts = [log.totals[_MAIN] for log in others if re.fullmatch(pattern, log.dataset)]
+            if len(parts) > 1 and math.isclose(fmean(parts), total.mean(_MAIN), abs_tol=_ROUNDING):
+                yield name, (pattern, len(parts))
+
+
+def _fold_parts(reading: Reading, total: str, pattern: str, count: int) -> None:
     """A model that has all the parts, but no file for their total, gets their mean."""
-    pattern, count = _TOTALS[total]
     logs: list[Log] = []
     parts: dict[Path, list[Log]] = defaultdict(list)
     for log in reading.logs:

@@ -75,15 +75,16 @@ def _log(path: Path) -> Log:
         measure, query, value = cells[at], cells[1 - at], cells[2]
         if measure == "runid":
             log.model = value
-        if measure in ("num_q", "NumQ") and query == _ALL:
-            log.size = int(parse_number(value, "," if "," in value else "."))
-        if _NO_SCORE.fullmatch(measure):
+        is_size = measure in ("num_q", "NumQ") and query == _ALL
+        if _NO_SCORE.fullmatch(measure) and not is_size:
             continue
         try:
             score = parse_number(value, "," if "," in value else ".")
         except ValueError:
             raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.") from None
-        if query == _ALL:
+        if is_size:
+            log.size = int(score)
+        elif query == _ALL:
             log.totals[measure] = score
         else:
             by_query[measure].append((query, score))
