@@ -64,7 +64,9 @@ def redesigned(scores, parts):
 
 @pytest.mark.parametrize("seed", [1, 2, 5, 6, 11])
 @pytest.mark.parametrize(
-    "parts", [("seed",), ("repeat", "fold"), ("seed", "instance"), ("repeat", "instance")], ids=str
+    "parts",
+    [("seed",), ("repeat",), ("repeat", "fold"), ("seed", "instance"), ("repeat", "instance")],
+    ids=str,
 )
 def test_each_design_follows_the_rules_whether_or_not_grids_are_packed(
     file_db, monkeypatch, parts, seed

@@ -370,7 +370,9 @@ def counted_cells(scores, learners, measures, design, skip):
         if "instance" in parts and len(parts) > 1:
             at = parts.index("instance")
             runs = {learner: by_instance(run, at, skip) for learner, run in runs.items()}
-        if parts == ("repeat", "fold"):
+        if parts == ("repeat",):  # each is a hold-out, and so a repeat of one fold
+            runs = {who: {(r, 0): x for r, x in run.items()} for who, run in runs.items()}
+        if are_repeated_splits(runs, parts):
             runs = with_repeats_paired(runs)
         if (skip or len(runs) >= len(learners) / 2) and any(map(with_values, runs.values())):
             cell_parts = ("instance",) if name in of_instances else parts
@@ -404,14 +406,14 @@ def with_units(cell, measure):
     return cell
 
 
-def are_repeated_folds(runs):
+def are_repeated_splits(runs, parts):
+    if parts != ("repeat", "fold"):
+        return parts == ("repeat",)
     return len({fold for run in runs.values() for _, fold in run}) > 1
 
 
 def with_repeats_paired(runs):
     """A learner's rare repeats take, in order, the place of the commonest that it lacks."""
-    if not are_repeated_folds(runs):
-        return runs
     repeats = {name: sorted({repeat for repeat, _ in run}) for name, run in runs.items()}
     valued = [name for name, run in runs.items() if with_values(run)]
     holders = Counter(repeat for name in valued for repeat in repeats[name])
@@ -451,10 +453,12 @@ def as_tested(runs, learners, parts, skip):
         is_independent |= n_folds == 1 < len(usual)
         if not is_independent and (len(usual) > n_folds or 1 < n_folds <= 5 or n_folds > 10):
             test, ratio = "corrected-t", 1 / (n_folds - 1)
+    elif parts == ("repeat",) and not is_independent:
+        test, ratio = "corrected-t", 0.25
     elif parts and "instance" not in parts:
         is_independent = True
 
-    excuses_repeats = parts == ("repeat", "fold") and are_repeated_folds(runs)
+    excuses_repeats = are_repeated_splits(runs, parts)
 
     def due(run):
         begun = {case[0] for case in run} if excuses_repeats else None

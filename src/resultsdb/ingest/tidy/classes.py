@@ -72,6 +72,8 @@ def class_scores(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
 
 def _in_tiny_folds(frame: pd.DataFrame) -> Mask:
     """The predictions of the datasets on which most splits have a single class."""
+    if names_of(text_of(frame, "split")) == [""]:
+        return np.zeros(len(frame), bool)
     split, examples = _groups(frame, "dataset", "split")
     actual, dataset = (text_of(frame, name).codes for name in ("actual", "dataset"))
     has_one_class = np.bincount(split, actual != actual[examples][split]) == 0
