@@ -92,6 +92,16 @@ def test_another_prompt_makes_another_learner_only_on_its_dataset(harness, file_
     assert [dataset for _, dataset in together] == ["exam", "exam"]
 
 
+def test_where_a_task_is_loaded_from_and_its_unset_keys_make_a_rerun(harness):
+    def change(results):
+        for config in results["configs"].values():
+            loading = config.get("dataset_kwargs", {}) | {"cache_dir": "/x", "token": "abcd"}
+            config.update(dataset_kwargs=loading, new_option=False)
+
+    rerun(harness, change)
+    assert learners_in(harness) == {LARGE, SMALL}
+
+
 def test_a_run_that_only_predicted_replaces_nothing(harness):
     def bypass(results):
         results["results"] = {task: {"bypass,none": 999} for task in results["results"]}
@@ -127,15 +137,22 @@ def test_inspects_retries_and_timeouts_make_a_rerun(inspect_log):
     assert learners_in(inspect_log(), later) == {MODEL}
 
 
+def only(ids):
+    def change(log):
+        log["samples"] = [sample for sample in log["samples"] if sample["id"] in ids]
+        log.update(results=None, reductions=None)
+
+    return change
+
+
+def test_task_arguments_name_learners_though_each_ran_in_ranges(inspect_log):
+    ranges = (0, 1), (2, 3)
+    paths = [inspect_log(only(ids), task_args={"shots": n}) for ids in ranges for n in (1, 5)]
+    assert learners_in(*paths) == {f"{MODEL} (shots=1)", f"{MODEL} (shots=5)"}
+
+
 @pytest.mark.parametrize("ranges", [[(0, 1), (2, 3)], [(0, 1, 2), (2, 3)], [(0, 1, 2, 3), (2,)]])
 def test_runs_on_other_samples_add_up(inspect_log, ranges):
-    def only(ids):
-        def change(log):
-            log["samples"] = [sample for sample in log["samples"] if sample["id"] in ids]
-            log.update(results=None, reductions=None)
-
-        return change
-
     paths = [inspect_log(only(ids)) for ids in ranges]
     assert scores_of(*paths) == scores_of(LOGS / "inspect/json")
 

@@ -1,6 +1,5 @@
 """Inspect's logs: `.eval`, which is a zip of JSON files, and plain JSON."""
 
-import json
 import math
 import re
 import sys
@@ -17,7 +16,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
-from resultsdb.ingest.tools.log_files import JsonStream, as_text, not_json, open_log, read_text
+from resultsdb.ingest.tools.log_files import JsonStream, json_stream, open_log, read_text
 
 _START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
@@ -49,10 +48,8 @@ def read_inspect(paths: Sequence[Path]) -> Reading:
     reading, arguments = Reading(), []
     for path in paths:
         contents = _Contents()
-        try:
-            (_read_zip if read_text(path, 2) == "PK" else _read_json)(path, contents)
-        except json.JSONDecodeError as error:
-            raise not_json(str(path), error) from None
+        read = _read_zip if read_text(path, 2) == "PK" else _read_json
+        read(path, contents)
         if (status := contents.header.get("status", "started")) in ("started", "cancelled"):
             reading.notes.append(f"skipped a log that is {status}, not finished: {path.name}")
             continue
@@ -70,8 +67,11 @@ def _place_task_arguments(logs: list[Log], arguments: list[dict[str, str]]) -> N
     for task, members in by_task.items():
         keys = sorted({key for _, given in members for key in given})
         differing = [key for key in keys if len({given.get(key) for _, given in members}) > 1]
-        fullest = max((log.documents for log, _ in members), key=len)
-        are_alike = all(log.documents.items() <= fullest.items() for log, _ in members)
+        # By the arguments, since a run may come in several ranges.
+        samples = defaultdict[object, set[tuple[str, str]]](set)
+        for log, given in members:
+            samples[frozenset(given.items())].update(log.documents.items())
+        are_alike = set().union(*samples.values()) in samples.values()
         for log, given in members:
             if are_alike:
                 log.settings |= given
@@ -182,8 +182,7 @@ def _settings(about: dict[str, Any], plan: dict[str, Any]) -> dict[str, str]:
 
 
 def _read_json(path: Path, contents: _Contents) -> None:
-    with open_log(path) as file:
-        stream = JsonStream(as_text(file))
+    with json_stream(open_log(path), path) as stream:
         for key in stream.keys():  # noqa: SIM118
             if key == "samples":
                 contents.add_samples(stream)
@@ -210,8 +209,8 @@ def _read_zip(path: Path, contents: _Contents) -> None:
                 ("reductions.json", contents.add_reductions),
             ):
                 if name in names:
-                    with archive.open(name) as member:
-                        add(JsonStream(as_text(member)))
+                    with json_stream(archive.open(name), path / name) as stream:
+                        add(stream)
     except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError) as error:
         raise ResultsError(f"{path} is a damaged log ({error}). Copy it again.") from None
 

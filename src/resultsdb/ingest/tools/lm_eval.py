@@ -18,15 +18,15 @@ from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.experiment.names import clean_case_label, listed
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
-from resultsdb.ingest.tools.log_files import (
-    JsonStream,
-    as_text,
-    load_json,
-    not_json,
-    open_log,
-    read_text,
+from resultsdb.ingest.tools.log import (
+    CaseScores,
+    Log,
+    Reading,
+    is_credential,
+    is_number,
+    settings_of,
 )
+from resultsdb.ingest.tools.log_files import json_stream, load_json, open_log, read_text
 
 _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")
@@ -42,7 +42,7 @@ _NOT_SCORES = word_set("doc_id doc target arguments resps filtered_resps filter 
 _OPERATIONAL = word_set("""
     batch_size max_batch_size device device_map parallelize trust_remote_code cache_dir timeout
     tensor_parallel_size data_parallel_size gpu_memory_utilization num_concurrent max_retries
-    max_memory_per_gpu max_cpu_memory offload_folder verify_certificate ca_cert_path
+    max_memory_per_gpu max_cpu_memory offload_folder verify_certificate ca_cert_path download_dir
 """)
 _NO_VERSION = ("None", "N/A", "Yaml")
 _ADDRESS = re.compile(r" at 0x[\da-f]+")  # in the text of a function, and new in each run
@@ -153,7 +153,7 @@ class _Results:
                 "fewshot_as_multiturn": self.file.get("fewshot_as_multiturn") or None,
                 "model_sha": (self.config.get("model_sha") or "")[:8],
             }
-            | {key: value for key, value in arguments.items() if key not in _OPERATIONAL}
+            | _deciding(arguments)
             | _arguments(self.config.get("gen_kwargs"))
             | _seed(self.config)
         )
@@ -197,7 +197,10 @@ class _Results:
         checksums: dict[str, int] = {}
         for task, config in sorted(self._section("configs").items()):
             metadata = {k: v for k, v in config.get("metadata", {}).items() if k not in repeated}
-            text = _ADDRESS.sub("", json.dumps(config | {"metadata": metadata}, sort_keys=True))
+            loading = _deciding(config.get("dataset_kwargs") or {})
+            stated = config | {"metadata": metadata, "dataset_kwargs": loading}
+            stated = {key: value for key, value in stated.items() if value}  # new versions add keys
+            text = _ADDRESS.sub("", json.dumps(stated, sort_keys=True))
             dataset = groups.get(task, task)
             checksums[dataset] = zlib.crc32(text.encode(), checksums.get(dataset, 0))
         return {dataset: f"{checksum:08x}" for dataset, checksum in checksums.items()}
@@ -276,6 +279,11 @@ def _by_indent(results: dict[str, Any]) -> dict[str, list[str]]:
             members.setdefault(parents[-1], []).append(name)
         parents.append(name)
     return members
+
+
+def _deciding(arguments: dict[str, Any]) -> dict[str, Any]:
+    keys = (key for key in arguments if key not in _OPERATIONAL and not is_credential(key))
+    return {key: arguments[key] for key in keys}
 
 
 def _seed(config: dict[str, Any]) -> dict[str, str]:
@@ -372,11 +380,7 @@ def _thoroughly(path: Path, filters: list[str]) -> _Lines:
 
 def _records(path: Path) -> Iterator[Any]:
     """One a line, or spread over lines, or in an array, as `jq` and older versions write them."""
-    with open_log(path) as file:
-        stream = JsonStream(as_text(file))
-        try:
-            while start := stream.peek():
-                for _ in stream.items() if start == "[" else [None]:
-                    yield stream.value()
-        except json.JSONDecodeError as error:
-            raise not_json(f"{path}, line {stream.line_of(error)}", error) from None
+    with json_stream(open_log(path), path) as stream:
+        while start := stream.peek():
+            for _ in stream.items() if start == "[" else [None]:
+                yield stream.value()

@@ -80,11 +80,15 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float)
 
 
+def is_credential(key: str) -> bool:
+    return bool(_CREDENTIAL.fullmatch(key))
+
+
 def settings_of(given: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """As flat, masked text, without what is unset or a credential. A prompt gives a digest."""
     settings: dict[str, str] = {}
     for key, value in given.items():
-        if value in (None, "", [], {}) or _CREDENTIAL.fullmatch(key):
+        if value in (None, "", [], {}) or is_credential(key):
             continue
         if names_secret(key) or not _is_more_than_a_word(key, value):
             settings[prefix + key] = masked(str(value), key)

@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -53,6 +53,16 @@ def load_json(path: Path) -> Any:
         raise not_json(f"{path}, line {error.lineno}", error) from None
 
 
+@contextmanager
+def json_stream(file: IO[bytes], path: Path) -> Iterator["JsonStream"]:
+    with file:
+        stream = JsonStream(as_text(file))
+        try:
+            yield stream
+        except json.JSONDecodeError as error:
+            raise not_json(f"{path}, line {stream.lines_passed + error.lineno}", error) from None
+
+
 def not_json(place: str, error: json.JSONDecodeError) -> ResultsError:
     return ResultsError(
         f"{place}: not valid JSON ({error.msg}). If the job was cut short, remove the file."
@@ -64,7 +74,7 @@ class JsonStream:
 
     def __init__(self, text: IO[str]) -> None:
         self._text, self._buffer, self._at = text, "", 0
-        self._lines_passed = 0
+        self.lines_passed = 0
 
     def value(self) -> Any:
         self.peek()
@@ -99,9 +109,6 @@ class JsonStream:
         self._at = match.start()
         return match[0]
 
-    def line_of(self, error: json.JSONDecodeError) -> int:
-        return self._lines_passed + error.lineno
-
     def _members(self, opening: str, closing: str) -> Iterator[None]:
         self._take(opening)
         while self.peek() != closing:
@@ -119,6 +126,6 @@ class JsonStream:
         """At least doubles what is held, so that a long value is parsed only a few times."""
         more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
         if more:
-            self._lines_passed += self._buffer.count("\n", 0, self._at)
+            self.lines_passed += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
