@@ -11,6 +11,7 @@ import scipy.stats
 
 from resultsdb.stats._kernels import (
     differences,
+    inversion,
     pooled_ranks,
     rank_sum_null,
     tied_signed_ranks,
@@ -323,8 +324,8 @@ def test_blocks_column_order_padding_and_sides_change_no_bit(name, cases, monkey
             patch.setattr(differences, "BLOCK_VALUES", 200)
             patch.setattr(pooled_ranks, "_KEYED_VALUES", 400)
             patch.setattr(rank_sum_null, "_BATCH_SIZE", 50_000)
-            for size in ("_UPPER_TABLE_ENTRIES", "_LOWER_TABLE_ENTRIES", "_MATCHED_AT_ONCE"):
-                patch.setattr(tied_signed_ranks, size, 1_500)
+            patch.setattr(tied_signed_ranks, "_TABLE_ENTRIES", 300)
+            patch.setattr(inversion, "_TERMS_AT_ONCE", 200)
             swapped = compare_pairs(shuffled, second, first, test)
         unswapped = swapped._replace(w_plus=swapped.w_minus, w_minus=swapped.w_plus)
         np.testing.assert_array_equal(whole, unswapped)

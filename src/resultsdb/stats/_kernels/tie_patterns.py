@@ -15,7 +15,7 @@ from resultsdb.tabular.grouping import split
 class PatternBatch(NamedTuple):
     """Kinds of entry to count together, a row of the table each."""
 
-    examples: Ints  # an entry of each kind, the longest patterns first
+    examples: Ints  # an entry of each kind
     limit: int  # the largest sum asked of any
     entries: Ints  # all the entries of these kinds, in order
     rows: Ints  # the row of each
@@ -37,13 +37,14 @@ def top_groups(pattern: Ints, places: Ints | int) -> Ints:
     return np.asarray(pattern & (2 * (starts & -starts) - 1))
 
 
-def ranks_of(pattern: Ints) -> Ints:
-    """Doubled mid-ranks [patterns, largest size], ascending, with zeros as leading padding."""
+def ranks_of(pattern: Ints, shift: Ints | int = 0) -> Ints:
+    """Twice the mid-ranks plus `shift`, as [patterns, largest size], with leading zeros to pad."""
     n = size_of(pattern)
     width = int(n.max(initial=1))
     starts = (pattern[:, None] >> np.arange(width - 1, -1, -1)) & 1 == 1
     starts[:, 0] = True
-    return (doubled_ranks(starts) - 2 * (width - n)[:, None]).clip(min=0)
+    ranks = doubled_ranks(starts) - 2 * (width - n)[:, None]
+    return np.where(ranks > 0, ranks + 2 * np.reshape(shift, (-1, 1)), 0)
 
 
 def examples_of(kinds: Ints) -> tuple[Ints, Ints]:
@@ -66,7 +67,6 @@ def like_batches(
     while len(by_limit):
         limit = int(limits[by_limit[-1]])
         by_limit, members = np.split(by_limit, [-max(1, table_entries // (limit + 64))])
-        members = members[np.argsort(-pattern[examples[members]])]
         batch[members], row[members] = len(batches), np.arange(len(members))
         batches.append((examples[members], limit))
     every = np.arange(len(kind))
