@@ -57,8 +57,8 @@ def lost_relations(store: Store) -> Iterator[str]:
     present, views = store.relations(), set(view_definitions())
     for name in sorted(tables.metadata.tables.keys() - present):
         yield f"The table {name} is gone."
-    # A reader's own schema mirrors the tables alone.
-    if views & present:
+    # A reader's own schema mirrors the tables, and none of the public views.
+    if any(not name.startswith("_") for name in views & present):
         for name in sorted(views - present):
             yield f"The view {name} is gone. `resultsdb db upgrade` restores it."
 

@@ -20,7 +20,7 @@ _MIRROR = """(
     case when octet_length(current_schema()) <= 55 then current_schema()
     else md5(current_schema()) end || '_readers'
 )"""
-_MIRRORED = ["alembic_version", *tables.metadata.tables]
+_MIRRORED = ["alembic_version", "_outdated_selections", *tables.metadata.tables]
 
 
 def enter_mirror_if_reader(driver: Any) -> bool:
