@@ -104,7 +104,7 @@ def masked(text: str, name: str = "") -> str:
         text = _mask_named_values(text)
         text = _BEFORE_HOST.sub(lambda user: _mask(user[0], is_password=":" in user[0]), text)
         text = _QUERY_OR_BEARER.sub(lambda place: place["before"] + _mask(place["secret"]), text)
-    return text if _ID_NAME.search(_words(name)) else _WORD.sub(_mask_if_random, text)
+    return text if _names_id(name) else _WORD.sub(_mask_if_random, text)
 
 
 @lru_cache(maxsize=4096)
@@ -115,6 +115,10 @@ def names_secret(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
+def _names_id(name: str) -> bool:
+    return bool(_ID_NAME.search(_words(name)))
+
+
 def _words(name: str) -> str:
     return "_".join(name_words(name))
 

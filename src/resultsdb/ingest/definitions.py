@@ -3,6 +3,7 @@
 Results under two definitions never pair. A key that only one of them states is no difference.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -27,22 +28,23 @@ def agreed(statements: Iterable[Defined]) -> dict[str, dict[str, str]]:
     """All that is stated of each dataset. Refuses two statements that differ."""
     definitions: dict[str, dict[str, str]] = {}
     spellings: dict[str, str] = {}
-    first: dict[tuple[str, str], str] = {}
-    for results, name, definition in statements:
+    earlier: dict[str, list[Defined]] = defaultdict(list)
+    for statement in statements:
+        results, name, definition = statement
         dataset = spellings.setdefault(name_key(name), name)
         known = definitions.setdefault(dataset, {})
-        for key, value in definition.items():
-            known.setdefault(key, value)
-            first.setdefault((dataset, key), results)
-        if keys := [key for key, value in definition.items() if known[key] != value]:
+        if keys := [key for key, value in definition.items() if known.get(key, value) != value]:
+            first = next(other for other in earlier[dataset] if keys[0] in other.definition)
             differences = (_difference(key, definition[key], known[key]) for key in keys)
             pairing = "" if any(DOCUMENTS in key for key in keys) else _PAIRING
             raise Doubt(
-                f"{results} and {first[dataset, keys[0]]} are unpaired, as they mean different "
+                f"{results} and {first.results} are unpaired, as they mean different "
                 f"tasks by {dataset}: {listed(differences, most=4)}.{pairing}",
                 [{"unlike_tasks": "separate"}],
                 "Or else leave one out.",
             )
+        known.update(definition)
+        earlier[dataset].append(statement)
     return definitions
 
 
