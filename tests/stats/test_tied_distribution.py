@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import rankdata
 
-from resultsdb.stats._kernels import inversion
+from resultsdb.stats._kernels import inversion, tied_signed_ranks
 from resultsdb.stats._kernels.tie_patterns import tie_pattern
 from resultsdb.stats._kernels.tied_signed_ranks import tied_cdf
 
@@ -28,7 +28,9 @@ def counted_tails(seed, sizes):
     return np.array(rows).T, np.array(chances)
 
 
-def test_up_to_38_ranks_give_the_counts_to_the_bit():
+@pytest.mark.parametrize("few_additions", [0, np.inf], ids=["inverted", "counted"])
+def test_up_to_38_ranks_give_the_counts_to_the_bit(few_additions, monkeypatch):
+    monkeypatch.setattr(tied_signed_ranks, "_FEW_ADDITIONS", few_additions)
     entries, chances = counted_tails(0, range(1, 39))
     np.testing.assert_array_equal(tied_cdf(*entries), chances)
 
@@ -45,6 +47,7 @@ def test_inversion_stays_within_its_bound():
     inverted, bound = inversion.inverted_cdf(tie_pattern(n, ties), shift, sums)
     assert (np.abs(inverted - chances) <= bound).all()
     assert bound.max() < 2e-12
+    assert inversion._most_round_off(38, 2**15) * 2**38 < 0.5  # with the most ranked zeros
 
 
 def test_what_the_bound_leaves_in_doubt_is_counted(monkeypatch):

@@ -28,7 +28,7 @@ def inverted_cdf(pattern: Ints, shift: Ints, doubled_sum: Ints) -> tuple[Floats,
     mean = n * (n + 1) // 2 + n * shift
     # Periods come in a few lengths, as only entries of one period can share their factors.
     span = mean + np.abs(doubled_sum - mean)
-    step = np.maximum(2 ** size_of(span) // 4, 2 * _TERMS_A_SUM)
+    step = np.maximum(2 ** size_of(span) // 4, 4 * _TERMS_A_SUM)
     periods = (span // step + 1) * step + 1
     chances = np.empty(len(n))
     for period in np.unique(periods).tolist():
