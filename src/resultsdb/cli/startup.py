@@ -2,7 +2,6 @@
 
 Two more are rules for all the code, and tests hold it to them. Heavy libraries are imported where
 they are used. And no query to DuckDB binds a parameter, since the first one imports pandas.
-docs/architecture.md has the measurements.
 """
 
 import gc
