@@ -52,6 +52,11 @@ def test_the_one_table_of_results_is_read_and_several_need_a_choice(write):
         assert list(scores_of(path, sheet=sheet).values()) == [0.75]
 
 
+def test_a_markdown_table_of_two_rules_and_no_header_is_refused(write):
+    with pytest.raises(ResultsError, match="is empty"):
+        batch_of(write("Scores\n\n|-|-|\n|-|-|\n", "r.md"))
+
+
 def test_a_last_column_with_no_header_is_passed_over_unless_a_comma_made_it(write, either_size):
     assert list(scores_of(write("model,f1,\na,.5,-.1\nb,.6,.1\n")).values()) == [0.5, 0.6]
     with pytest.raises(ResultsError, match="ragged"):

@@ -302,6 +302,12 @@ def test_trec_eval_may_count_the_queries_that_a_run_lacks(write):
     assert "states 0.2: the tool counts 1 case with no score as 0" in notes_of(path)
 
 
+@pytest.mark.parametrize("count", ["inf", "nan", "three"])
+def test_a_count_of_queries_that_is_no_number_is_refused(write, count):
+    with pytest.raises(ResultsError, match=f"line 3: '{count}' is not a number"):
+        batch_of(write(f"map 1 0.2\nmap 2 0.4\nnum_q all {count}\n", "web/run.txt"))
+
+
 def test_a_sample_that_was_scored_despite_its_error_keeps_its_score(inspect_log):
     errored = inspect_log(lambda log: [s.update(error={"message": "x"}) for s in log["samples"]])
     assert scores_of(errored) == scores_of(LOGS / "inspect/json")

@@ -43,8 +43,8 @@ def _end_of_table(lines: list[str], rule: int) -> int:
     for at in range(rule + 1, len(lines)):
         if lines[at] and "|" not in lines[at]:
             return at
-        if _is_rule(lines[at]) and not lines[at - 2]:  # the line above is the next one's header
-            return at - 1
+        if at > rule + 1 and _is_rule(lines[at]) and not lines[at - 2]:
+            return at - 1  # that line is the next table's header
     return len(lines)
 
 

@@ -80,11 +80,12 @@ def _log(path: Path) -> Log:
             continue
         try:
             score = parse_number(value, "," if "," in value else ".")
-        except ValueError:
+            log.size = int(score) if is_size else log.size
+        except (ValueError, OverflowError):
             raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.") from None
         if is_size:
-            log.size = int(score)
-        elif query == _ALL:
+            continue
+        if query == _ALL:
             log.totals[measure] = score
         else:
             by_query[measure].append((query, score))
