@@ -7,9 +7,11 @@ import zipfile
 
 import pandas as pd
 import pytest
-from ingest.helpers import FIXTURES, batch_of, scores_of
+from ingest.helpers import FIXTURES, batch_of, scores_of, spelled
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.read import delimited
+from resultsdb.ingest.read.scratch import Scratch
 
 ROWS = [[name, f"d{n}", "0.912"] for n in range(40) for name in ("Naïve", "svm")]
 EXPECTED = {(learner, dataset, "", "accuracy"): 0.912 for learner, dataset, _ in ROWS}
@@ -208,6 +210,25 @@ def test_large_file_is_read_without_leftover_files(write, tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
     assert printed.split() == ["79999", "0.79999"]
     assert [path.name for path in tmp_path.iterdir()] == ["results.csv"]
+
+
+@pytest.mark.parametrize("names", [["7", "007", "1e2", "100", "+7"], ["7", "3", "9" * 12]])
+def test_names_that_are_one_number_stay_apart(write, either_size, names):
+    rows = [f"{name},d,{fold},0.5\n" for name in names for fold in range(40, 0, -1)]
+    scores = batch_of(write("learner,dataset,fold,acc\n" + "".join(rows))).scores
+    assert scores.learner.names == names
+    assert spelled(scores.case) == [row.split(",")[2] for row in rows]
+
+
+def test_large_irregular_file_is_held_by_the_engine_with_its_lines(write, monkeypatch):
+    monkeypatch.setattr(delimited, "_HELD_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 100)
+    with Scratch() as scratch:
+        table = delimited.read_delimited("r.csv", f"Results\n\n{CLEAN}\nSource: us\n", scratch)
+        assert table.held
+        assert table.rows(range(table.size)) == ROWS
+        assert table.place(79) == "r.csv, line 83"
+        assert table.notes == ["skipped 1 line above the header", "skipped the note at line 85"]
 
 
 def test_the_engine_starts_in_a_notebook_that_cannot_draw_its_progress_bar():

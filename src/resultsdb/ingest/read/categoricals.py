@@ -68,6 +68,8 @@ def where(text: Text, test: Callable[[str], object]) -> Mask:
 
 def renamed(text: Text, names: Sequence[str]) -> Text:
     """With one new name for each old one. Names that are then equal become one."""
+    if names == names_of(text):
+        return text
     if len(set(names)) == len(names):
         return from_codes(text.codes, names)
     merged = labels.encode(names)
@@ -89,9 +91,7 @@ def trimmed(text: Text) -> Text:
 def concatenated(parts: Sequence[Text]) -> Text:
     if len(parts) == 1:
         return parts[0]
-    seen: dict[str, int] = {}
-    codes = [labels.coded(names_of(part), seen)[part.codes] for part in parts]
-    return from_codes(np.concatenate(codes), list(seen))
+    return from_labels(labels.concatenate([Labels(names_of(part), part.codes) for part in parts]))
 
 
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

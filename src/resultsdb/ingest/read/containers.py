@@ -46,12 +46,13 @@ def read_file(
         is_other = is_markdown(start) or any(kind.recognises(start) for kind in formats)
         if table := None if is_other else read_large(file, start, scratch):
             return [table]
-    return _read_text(file.name, read_text(file), sheets, formats)
+    return _read_text(file, sheets, formats, scratch)
 
 
 def _read_text(
-    name: str, text: str, sheets: Sequence[str], formats: Sequence[TextFormat]
+    file: File, sheets: Sequence[str], formats: Sequence[TextFormat], scratch: Scratch
 ) -> list[Table]:
+    name, text = file.name, read_text(file)
     start = text[:HEAD_BYTES]
     for kind in formats:
         if kind.recognises(start):
@@ -66,4 +67,4 @@ def _read_text(
         raise ResultsError(f"{name} has no tabular with rows of several cells.")
     if name.lower().endswith((".json", ".jsonl")) and text.strip():
         return [read_json(name, text)]  # which says what is wrong with it
-    return [read_delimited(name, text)]
+    return [read_delimited(name, text, scratch)]

@@ -1,31 +1,35 @@
 """CSV and TSV.
 
-Python's `csv` defines what a file means. A large one goes to DuckDB instead, if it is so regular
-that both must read it alike. pandas' own reader takes five times as long over the same file.
+Python's `csv` defines what a file means. DuckDB holds the cells of a large one, and reads it too
+if it is so regular that both must read it alike. pandas' own reader takes five times as long.
 """
 
 import csv
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.labels import Rows
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
-from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line
+from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line, as_arrays
 from resultsdb.ingest.read.scratch import Scratch, literal
-from resultsdb.ingest.read.table import Table
+from resultsdb.ingest.read.table import Table, held_table
 from resultsdb.ingest.read.text import lines_of
 
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
+_HELD_CHARACTERS = 8 << 20
+_CELLS_AT_ONCE = 500_000
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
 _LONGEST_CELL = 1 << 24
 _FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
@@ -60,9 +64,26 @@ class Dialect:
             ) from None
 
 
-def read_delimited(name: str, text: str) -> Table:
-    lines = _dialect(text[:HEAD_BYTES]).lines(name, lines_of(text))
-    return replace(CellGrid(name, lines).table(), guarded=True)
+def read_delimited(name: str, text: str, scratch: Scratch) -> Table:
+    grid = CellGrid(name, _dialect(text[:HEAD_BYTES]).lines(name, lines_of(text)))
+    is_held = len(text) >= _HELD_CHARACTERS and len(grid.header) <= _ENGINE_COLUMNS
+    return replace(_handed_over(grid, scratch) if is_held else grid.table(), guarded=True)
+
+
+def _handed_over(grid: CellGrid, scratch: Scratch) -> Table:
+    """The rows go to DuckDB a part at a time."""
+    width, rows, lines = len(grid.header), grid.rows(), array("q")
+    engine, source = scratch.engine(width), scratch.new_table_name()
+    engine.execute(f"create table {source} ({', '.join(f'c{at} varchar' for at in range(width))})")
+    while True:
+        numbers, part = as_arrays(islice(rows, _CELLS_AT_ONCE // width), width)
+        if not numbers:
+            break
+        lines.extend(numbers)
+        engine.append(source, pd.DataFrame(part, dtype=object))
+    cells = EngineCells(scratch, source, width)
+    table = held_table(grid.name, grid.header, cells, np.asarray(lines), "line")
+    return replace(table, notes=grid.notes)
 
 
 def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
@@ -87,7 +108,7 @@ def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
     row_lines = _row_lines(file.content, dialect, cells.size)
     if len(row_lines) != cells.size:
         return None
-    return replace(cells.table(file.name, grid.header, row_lines), guarded=True)
+    return replace(held_table(file.name, grid.header, cells, row_lines, "line"), guarded=True)
 
 
 def _source(path: Path, delimiter: str, width: int, typed_width: int) -> str:
@@ -109,7 +130,7 @@ def _source(path: Path, delimiter: str, width: int, typed_width: int) -> str:
     )
 
 
-def _row_lines(path: Path, dialect: Dialect, size: int) -> Sequence[int]:
+def _row_lines(path: Path, dialect: Dialect, size: int) -> range | Rows:
     """The line on which each row starts. Mostly, counting the lines shows that each has one."""
     breaks, last = 0, b""
     with path.open("rb") as stream:
@@ -119,9 +140,8 @@ def _row_lines(path: Path, dialect: Dialect, size: int) -> Sequence[int]:
     if breaks - last.count(b"\n", len(last.rstrip())) == size:
         return range(2, size + 2)
     with path.open(encoding="utf-8-sig", newline="") as text:
-        return array("q", (line for line, cells in dialect.lines("", text, strict=False) if cells))[
-            1:
-        ]
+        starts = (line for line, cells in dialect.lines("", text, strict=False) if cells)
+        return np.fromiter(starts, np.int64)[1:]
 
 
 def _dialect(head: str) -> Dialect:

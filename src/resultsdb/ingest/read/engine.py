@@ -11,13 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from resultsdb.experiment.names import are_numerals
 from resultsdb.ingest import limits
-from resultsdb.ingest.labels import Codes, Floats
+from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.categoricals import Text, constant, from_codes
 from resultsdb.ingest.read.numerals import is_failed
 from resultsdb.ingest.read.scratch import Scratch, literal
-from resultsdb.ingest.read.table import Table
 
 _FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice
 _ENUM_NAMES = 1_000  # casting to an enum beats a join, but every query pays for each of its names
@@ -58,15 +56,8 @@ class EngineCells:
             f"create table {self._name} as select {fields} from {source}"
         )
         self.size: int = created.fetchall()[0][0]
-        self.lines: pd.Index[int] = pd.RangeIndex(self.size)
         if self.size > limits.MANY_ROWS:
             scratch.spare_memory(width)
-
-    def table(
-        self, name: str, headers: Sequence[str], lines: Sequence[int], unit: str = "line"
-    ) -> Table:
-        self.lines = pd.Index(lines)
-        return Table(name, headers, pd.DataFrame(index=self.lines), unit, held=self)
 
     def rows(self, rows: Sequence[int]) -> list[Sequence[str]]:
         if max(rows, default=-1) < len(self._first):
@@ -80,18 +71,18 @@ class EngineCells:
     def text(self, position: int) -> Text:
         if position in self._parsed:  # it holds names after all, in which 1.10 is not 1.1
             return self._as_typed.text(position)
-        typed, words = self._typed(position), self._scratch.new_table_name()
-        self._engine.execute(
-            f"create table {words} as select {typed} as word from {self._name} "
-            "group by word order by min(rowid)"
-        )
-        fetched: Any = self._engine.execute(f"from {words}").fetchnumpy()
-        names: list[str] = fetched["word"].tolist()
-        if len(names) == 1:
-            return constant(names[0], self.size)
-        return from_codes(self._codes(typed, words, names), names)
+        typed = self._typed(position)
+        if self.rows([0])[0][position].isdecimal():
+            # Row numbers and the like are told apart far sooner as numbers than as text.
+            number = f"try_cast({typed} as integer)"
+            numbers = self._fetch(f"if({number}::varchar = {typed}, {number}, -1)", np.int32)
+            if numbers.min() >= 0:
+                codes, distinct = pd.factorize(numbers)
+                return from_codes(codes, list(map(str, distinct.tolist())))
+        return self._words(typed)
 
     def numbers(self, position: int, mark: str) -> Floats | None:
+        """None unless every cell is a plain number with this decimal mark, or has failed."""
         if position in self._doubles:
             return self._fetch(f"coalesce(c{position}, 'nan'::double)", np.float64)
         if position in self._parsed and mark != ".":
@@ -116,23 +107,27 @@ class EngineCells:
             return f"coalesce(odd{position}, n{position}::varchar, '')"
         return f"coalesce(c{position}::varchar, '')"
 
-    def _codes(self, typed: str, words: str, names: list[str]) -> Codes:
+    def _words(self, typed: str) -> Text:
+        words = self._scratch.new_table_name()
+        self._engine.execute(
+            f"create table {words} as select {typed} as word from {self._name} "
+            "group by word order by min(rowid)"
+        )
+        fetched: Any = self._engine.execute(f"from {words}").fetchnumpy()
+        names: list[str] = fetched["word"].tolist()
+        if len(names) == 1:
+            return constant(names[0], self.size)
+        if len(names) == self.size:
+            return from_codes(np.arange(self.size), names)
         if len(names) <= _ENUM_NAMES:
             self._engine.execute(f"create type {words}_enum as enum (from {words})")
-            return self._fetch(f"enum_code({typed}::{words}_enum)", np.int16)
-        if are_numerals(names) and max(map(len, names)) < 10:
-            # Row numbers and the like are looked up by their value, which is quicker than a join.
-            numbers = np.array(names, np.int32)
-            if numbers.max() < 10 * len(names) and pd.Index(numbers).is_unique:
-                by_number = np.zeros(numbers.max() + 1, np.int32)
-                by_number[numbers] = np.arange(len(numbers))
-                return np.asarray(by_number[self._fetch(f"{typed}::integer", np.int32)])
+            return from_codes(self._fetch(f"enum_code({typed}::{words}_enum)", np.int16), names)
         codes = np.empty(self.size, np.int32)
         for rows in self._parts(f"rowid as place, {typed} as word"):
             query = f"select place, w.rowid::int as code from ({rows}) join {words} w using (word)"
             part: Any = self._engine.sql(query).fetchnumpy()
             codes[part["place"]] = part["code"]
-        return codes
+        return from_codes(codes, names)
 
     def _parts(self, fields: str) -> Iterator[str]:
         """Queries that together give the rows in order."""

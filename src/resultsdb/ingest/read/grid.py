@@ -3,13 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import dropwhile, islice, pairwise, takewhile, tee, zip_longest
+
+import numpy as np
+from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
 from resultsdb.ingest.limits import check_width
 from resultsdb.ingest.read.numerals import is_failed, is_number
-from resultsdb.ingest.read.table import Table, stacked_tables, table_of_rows
+from resultsdb.ingest.read.table import Table, plain_table, stacked_tables
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     header_of_levels,
@@ -80,7 +84,9 @@ class CellGrid:
             self.notes.append(f"skipped the note at {self.unit} {lone[0][0]}")
 
     def table(self) -> Table:
-        return table_of_rows(self.name, self.header, self.rows(), self.unit, self.notes)
+        numbers, grid = as_arrays(self.rows(), len(self.header))
+        table = plain_table(self.name, self.header, grid, numbers, self.unit)
+        return replace(table, notes=self.notes)
 
     def _fitted(self, line: Line) -> Line:
         number, cells = line
@@ -105,6 +111,16 @@ class CellGrid:
     def _refuse_header(self, line: Line) -> None:
         if _is_header(line[1]) or (_extent(line[1]) > 1 and list(line[1]) == self.header):
             raise stacked_tables(f"{self.name}, {self.unit} {line[0]}")
+
+
+def as_arrays(lines: Iterable[Line], width: int) -> tuple[list[int], NDArray[np.object_]]:
+    """The numbers of the lines, and a grid of their cells."""
+    # Kept flat: a list for each row would have the garbage collector revisit them all.
+    numbers, flat = [], list[str]()
+    for number, cells in lines:
+        numbers.append(number)
+        flat += cells
+    return numbers, np.array(flat, object).reshape(-1, width)
 
 
 def _extent(cells: Sequence[str]) -> int:

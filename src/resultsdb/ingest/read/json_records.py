@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import SPREADS, name_words
 from resultsdb.ingest import limits
 from resultsdb.ingest.limits import check_cells
 from resultsdb.ingest.read.numerals import is_number
-from resultsdb.ingest.read.table import Table, table_of_columns
+from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     OTHER_STEPS,
@@ -32,10 +34,6 @@ _FILLED = re.compile(r"\S")
 _START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
-class _TooDeep(Exception):
-    pass
-
-
 def is_json(head: str) -> bool:
     return bool(_START.match(head))
 
@@ -52,7 +50,7 @@ def read_json(name: str, text: str) -> Table:
             f"{name}, line {error.lineno}, character {error.colno}: not valid JSON ({error.msg}). "
             "Correct it; if a job was cut short, remove the unfinished record."
         ) from None
-    except (RecursionError, _TooDeep):
+    except RecursionError:
         raise ResultsError(
             f"{name} nests deeper than {limits.JSON_DEPTH} levels. Write one flat record a row."
         ) from None
@@ -102,7 +100,7 @@ def _records(document: Any) -> Iterable[Any]:
 def _unnested(record: Record, depth: int = 1) -> Iterator[Record]:
     """The records in its one list of them, at any depth, each with the names around it."""
     if depth > limits.JSON_DEPTH:
-        raise _TooDeep
+        raise RecursionError
     (inner,) = filter(_are_records, record.values())
     # A number in an object beside the list, as in `summary.accuracy`, is about all of them.
     around = {
@@ -158,7 +156,7 @@ def _by_inner_key(document: dict[str, Record]) -> list[Record]:
 def _by_levels(value: Any, keys: Record) -> Iterator[Record]:
     """`{learner: {dataset: ...}}` gives the columns `level 1` and `level 2`."""
     if len(keys) > limits.JSON_DEPTH:
-        raise _TooDeep
+        raise RecursionError
     if _are_records(value):
         yield from (keys | record for record in value)
     elif not isinstance(value, dict):
@@ -193,7 +191,8 @@ def _table(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:
         raise ResultsError(f"{name} is empty.")
     check_cells(name, len(numbers), len(columns))
     filled = [cells + [""] * (len(numbers) - len(cells)) for cells in columns.values()]
-    return table_of_columns(name, [key.strip() for key in columns], filled, numbers, unit)
+    headers = [key.strip() for key in columns]
+    return plain_table(name, headers, np.array(filled, object).T, numbers, unit)
 
 
 def _rows(record: Record) -> list[Record]:
@@ -228,7 +227,7 @@ def _counts_steps(key: str) -> bool:
 
 def _flattened(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     if depth > limits.JSON_DEPTH:
-        raise _TooDeep
+        raise RecursionError
     for key, value in record.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{key}.", depth + 1)
@@ -238,7 +237,7 @@ def _flattened(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, A
 
 def _text(value: Any, depth: int) -> str:
     if depth > limits.JSON_DEPTH:
-        raise _TooDeep
+        raise RecursionError
     if isinstance(value, list):
         return f"[{', '.join(_text(item, depth + 1) for item in value)}]"
     if isinstance(value, dict):

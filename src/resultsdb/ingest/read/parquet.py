@@ -3,13 +3,14 @@
 import re
 
 import duckdb
+import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
 from resultsdb.ingest.read.scratch import Scratch
-from resultsdb.ingest.read.table import Table, table_of_rows
+from resultsdb.ingest.read.table import Table, held_table, plain_table
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _PANDAS_LEVELS = re.compile(r"\('[^']*'(, '[^']*')+\)")
@@ -46,10 +47,11 @@ def _table(file: File, scratch: Scratch) -> Table:
         most = _FEW_CELLS // len(names)
         rows = engine.execute(f"{query} limit {most}").fetchall()
         if len(rows) < most:
-            texts = (["" if cell is None else str(cell) for cell in row] for row in rows)
-            return table_of_rows(file.name, headers, enumerate(texts, 1), "row", ())
+            texts = [["" if cell is None else str(cell) for cell in row] for row in rows]
+            grid = np.array(texts, object).reshape(-1, len(headers))
+            return plain_table(file.name, headers, grid, range(1, len(rows) + 1), "row")
     cells = EngineCells(scratch, f"({query})", len(names), doubles=doubles)
-    return cells.table(file.name, headers, range(1, cells.size + 1), "row")
+    return held_table(file.name, headers, cells, range(1, cells.size + 1), "row")
 
 
 def _header(name: str) -> str:

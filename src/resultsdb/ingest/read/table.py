@@ -1,11 +1,10 @@
 """What a reader makes of a file: a frame of text, whose index holds each row's line."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,10 @@ import pandas as pd
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import are_numerals, clean_name, name_key
 from resultsdb.ingest import limits
-from resultsdb.ingest.labels import Codes, Floats, Mask
+from resultsdb.ingest.labels import Codes, Floats, Mask, Rows
 from resultsdb.ingest.read import numerals
-from resultsdb.ingest.read.categoricals import (
-    Text,
-    encoded,
-    names_of,
-    renamed,
-    stacked,
-    trimmed,
-)
+from resultsdb.ingest.read.categoricals import Text, encoded, names_of, renamed, trimmed
+from resultsdb.ingest.read.engine import EngineCells
 from resultsdb.ingest.read.numerals import are_ordinary, is_failed, is_number
 from resultsdb.ingest.vocabulary import TRUTHS, header_key
 from resultsdb.tabular.formula_guard import unguard_formula
@@ -30,7 +23,6 @@ from resultsdb.tabular.formula_guard import unguard_formula
 SAMPLE = 30
 """How many of its first rows show what a column holds."""
 _ROWS_TO_NEXT_HEADER = 4
-_CELLS_AT_ONCE = 1_000_000
 _FRACTION = re.compile(r"\.\d*[1-9]|\b0,\d|\d,(?!\d{3}\b)\d*[1-9]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d:\d\d|\d\d?/\d\d?/\d{4}")
 _NO_NAME = re.compile(r"^\[|://|[0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-")
@@ -63,17 +55,6 @@ class Column:
         return not self.is_time and not all(map(_NO_NAME.search, self.sample))
 
 
-class Held(Protocol):
-    """The cells of a large file, which stay outside the frame until a column is needed."""
-
-    lines: "pd.Index[int]"
-
-    def rows(self, rows: Sequence[int]) -> list[Sequence[str]]: ...
-    def text(self, position: int) -> Text: ...
-    def numbers(self, position: int, mark: str) -> Floats | None:
-        """None unless every cell is a plain number with this decimal mark, or has failed."""
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
@@ -89,7 +70,10 @@ class Table:
     """Whether names may have the apostrophe that keeps spreadsheets from running them."""
     is_plain: bool = False
     """Whether the frame is one array of text, with nothing derived."""
-    held: Held | None = None
+    held: EngineCells | None = None
+    """The cells of a large file, which stay outside the frame until a column is needed."""
+    kept: Rows | None = None
+    """Each row's position in `held`, once some rows have been dropped."""
     columns: Sequence[Column] = ()
     """As `described` gives them."""
     file_names: Sequence[str] = ()
@@ -120,7 +104,8 @@ class Table:
 
     def without(self, dropped: Mask) -> "Table":
         files = None if self.files is None else self.files[~dropped]
-        return replace(self, cells=self.cells[~dropped], files=files)
+        kept = np.flatnonzero(~dropped) if self.kept is None else self.kept[~dropped]
+        return replace(self, cells=self.cells[~dropped], files=files, kept=kept)
 
     def adding(self, texts: Sequence[tuple[str, Text]]) -> "Table":
         """With these derived columns after its others."""
@@ -154,9 +139,7 @@ class Table:
     def rows(self, rows: Sequence[int]) -> list[Sequence[str]]:
         """The file's own cells in a few rows."""
         if self.held:
-            return self.held.rows(
-                self.held.lines.get_indexer(self.cells.index[list(rows)]).tolist()
-            )
+            return self.held.rows(rows if self.kept is None else self.kept[rows].tolist())
         if self.is_plain:
             return list(self.cells.to_numpy()[rows].tolist())
         few = self.cells.iloc[list(rows), : len(self.headers)]
@@ -179,18 +162,12 @@ class Table:
         if position not in self._fetched:
             if self.held and position not in self.cells.columns:
                 text = self.held.text(position)
-                text = text if len(text) == self.size else trimmed(self._kept(text))
+                text = text if self.kept is None else trimmed(text[self.kept])
             else:
                 text = trimmed(as_text(self.cells[position]))
             self._fetched[position] = text
         fetched: Text = self._fetched[position]
         return fetched
-
-    def _kept(self, whole: Any) -> Any:
-        assert self.held
-        if len(whole) == self.size:
-            return whole
-        return whole[self.held.lines.get_indexer(self.cells.index)]
 
     # Names
 
@@ -239,7 +216,7 @@ class Table:
         if self.held and column.position not in self.cells.columns:
             values = self.held.numbers(column.position, mark)
             if values is not None:
-                return np.asarray(self._kept(values))
+                return values if self.kept is None else values[self.kept]
         else:
             cells = self.cells[column.position]
             if cells.dtype.kind in "iuf":
@@ -306,36 +283,15 @@ class Table:
             raise stacked_tables(self.place(row))
 
 
-def table_of_rows(
-    name: str,
-    headers: Sequence[str],
-    lines: Iterable[tuple[int, Sequence[str]]],
-    unit: str,
-    notes: Sequence[str],
-) -> Table:
-    """Of a long file, each part is kept as categoricals, which take far less memory."""
-    lines, parts = iter(lines), list[pd.DataFrame]()
-    at_once = _CELLS_AT_ONCE // len(headers) + 1
-    while True:
-        # Kept flat: a list for each row would have the garbage collector revisit them all.
-        numbers, flat = [], list[str]()
-        for number, cells in islice(lines, at_once):
-            numbers.append(number)
-            flat += cells
-        if len(numbers) < at_once and not parts:
-            grid = np.array(flat, object).reshape(-1, len(headers))
-            return Table(name, headers, _plain_frame(grid, numbers), unit, notes, is_plain=True)
-        if not numbers:
-            return Table(name, headers, stacked(parts), unit, notes)
-        columns = {at: encoded(flat[at :: len(headers)]) for at in range(len(headers))}
-        parts.append(pd.DataFrame(columns, np.array(numbers)))
+def plain_table(name: str, headers: Sequence[str], grid: Any, lines: Any, unit: str) -> Table:
+    """`grid` is an array of text, with a row for each line."""
+    return Table(name, headers, _plain_frame(grid, lines), unit, is_plain=True)
 
 
-def table_of_columns(
-    name: str, headers: Sequence[str], columns: Sequence[Sequence[str]], lines: list[int], unit: str
+def held_table(
+    name: str, headers: Sequence[str], cells: EngineCells, lines: Any, unit: str
 ) -> Table:
-    cells = _plain_frame(np.array(columns, object).T, lines)
-    return Table(name, headers, cells, unit, is_plain=True)
+    return Table(name, headers, pd.DataFrame(index=lines), unit, held=cells)
 
 
 def joined(tables: Sequence[Table]) -> Table:
