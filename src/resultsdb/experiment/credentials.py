@@ -58,6 +58,8 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 
+_JOINS_A_VALUE = re.compile("[ =:@]")  # no name or place gives a value without one of these
+
 # Places that hold a secret under any name.
 
 _BEFORE_HOST = re.compile(
@@ -100,7 +102,7 @@ def masked(text: str, name: str = "") -> str:
     """The text without its credentials. `name` is the key or the header that it stands under."""
     if names_secret(name):
         return _mask_under(name, text)
-    if not text.isalnum():
+    if _JOINS_A_VALUE.search(text):
         text = _mask_named_values(text)
         text = _BEFORE_HOST.sub(lambda user: _mask(user[0], is_password=":" in user[0]), text)
         text = _QUERY_OR_BEARER.sub(lambda place: place["before"] + _mask(place["secret"]), text)
@@ -119,6 +121,7 @@ def _names_id(name: str) -> bool:
     return bool(_ID_NAME.search(_words(name)))
 
 
+@lru_cache(maxsize=4096)
 def _words(name: str) -> str:
     return "_".join(name_words(name))
 

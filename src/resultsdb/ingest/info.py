@@ -27,8 +27,12 @@ def is_failure_key(key: str) -> bool:
     return bool(_FAILURE_KEY.fullmatch(header_key(key)))
 
 
+def words_for_nothing(key: str) -> set[str]:
+    return _NO_FAILURE if is_failure_key(key) else _NOTHING
+
+
 def says_nothing(key: str, cell: str) -> bool:
-    return cell.strip().lower() in (_NO_FAILURE if is_failure_key(key) else _NOTHING)
+    return cell.strip().lower() in words_for_nothing(key)
 
 
 def tells_of_failure(key: str, cell: str) -> bool:

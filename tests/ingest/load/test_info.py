@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from resultsdb import ResultsError
+from resultsdb.store.duckdb import store
 from support.studies import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -35,6 +36,16 @@ def test_each_score_of_a_learner_is_traced_to_its_own_commit(file_db):
     assert query(file_db, TRACED.format("replaced_scores")) == [("1", 0.6, "aaa")]
     assert query(file_db, "select fold, ingest_id, replaced_by from replaced_scores") == [
         ("1", 1, 3)
+    ]
+
+
+def test_many_facts_go_in_as_a_frame_with_their_text_and_gaps(file_db, monkeypatch):
+    monkeypatch.setattr(store, "_ROWS_A_STATEMENT", 1)
+    file_db.ingest(folds([0.5, 0.6]).assign(run_id=["007", "it's ε"]), info="commit=aaa")
+    assert query(file_db, f"{INFO} order by value") == [
+        ("svm", "iris", "0", "run_id", "007"),
+        ("svm", "iris", None, "commit", "aaa"),
+        ("svm", "iris", "1", "run_id", "it's ε"),
     ]
 
 

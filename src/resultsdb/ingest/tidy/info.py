@@ -6,7 +6,7 @@ import pandas as pd
 
 from resultsdb.experiment.names import matching
 from resultsdb.ingest.infer.row_names import failed_rows
-from resultsdb.ingest.info import is_failure_key, says_nothing
+from resultsdb.ingest.info import is_failure_key, words_for_nothing
 from resultsdb.ingest.read.categoricals import (
     constant,
     from_codes,
@@ -28,7 +28,8 @@ def info_rows(melted: Melted) -> Iterator[pd.DataFrame]:
         only_failed = plan.uses[column].called
         key = only_failed or column.name or f"column {plan.header(column)}"
         cells = [table.as_typed(cell).strip() for cell in table.distinct(column)]
-        texts = ["" if says_nothing(key, cell) else cell for cell in cells]
+        nothing = words_for_nothing(key)
+        texts = ["" if cell.lower() in nothing else cell for cell in cells]
         if not any(texts):
             continue
         results = _results(melted, bool(only_failed))

@@ -69,15 +69,17 @@ class DuckDBStore(Store):
         return self.connection.exec_driver_sql(self._sql(statement))
 
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
-        # A million labels are mostly their own keys, and such a list is parsed only once.
+        if len(next(iter(columns.values()))) > _ROWS_A_STATEMENT:
+            import pandas as pd  # a frame goes in twice as fast, which repays its import
+
+            new_rows = pd.DataFrame(columns)  # noqa: F841 - DuckDB finds it by its name
+            self._driver.execute(f"{_insert_into(table, columns)} from new_rows")
+            return
+        # Labels are mostly their own keys, and such a list is parsed only once.
         lists = {f"list{id(values)}": values for values in columns.values()}
         selected = ", ".join(f"list{id(values)}" for values in columns.values())
-        for start in range(0, len(next(iter(columns.values()))), _ROWS_A_STATEMENT):
-            some = {
-                name: values[start : start + _ROWS_A_STATEMENT] for name, values in lists.items()
-            }
-            query = f"select {selected} from ({_text_columns(some)})"
-            self._driver.execute(f"{_insert_into(table, columns)} {query}")
+        query = f"select {selected} from ({_text_columns(lists)})"
+        self._driver.execute(f"{_insert_into(table, columns)} {query}")
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
         n_rows = len(next(iter(columns.values())))
