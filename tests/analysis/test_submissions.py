@@ -68,13 +68,17 @@ def test_a_whole_submission_gets_the_rank_that_its_dry_run_foretold(db):
 def test_a_submission_changes_no_stored_result(file_db):
     file_db.ingest(results("partial", 0.6, DATASETS[:2]))
     before = board(opened(file_db))
+    file_db.tag(dataset="electricity", domain="e")
     for file, cause in [
         (pd.concat([NEW, results("partial", 0.6)]), "adds to the stored results of partial"),
         (pd.concat([NEW, results("first", 0.1)]), "would change what is stored"),
         (results("first", 0.9), "no new learner"),
+        (NEW.assign(domain=NEW.dataset.str[0]), "It changes the domain of traffic"),
     ]:
         with pytest.raises(ResultsError, match=cause):
             file_db.ingest(file, submission=True)
+    with pytest.raises(ResultsError, match="direction of accuracy"):
+        file_db.ingest(NEW, submission=True, lower_is_better="accuracy")
     with pytest.raises(ResultsError, match="Leave out --submission, or --replace"):
         file_db.ingest(NEW, submission=True, replace=True)
     with pytest.raises(ResultsError, match="no results to hold a submission to"):
@@ -107,6 +111,15 @@ def test_predictions_must_cover_the_instances(file_db):
     assert "ccc ranks 3 of 3" in notes(
         file_db.ingest(predictions("ccc", range(20)), submission=True)
     )
+
+
+def test_a_submission_has_every_repeat_of_the_predictions(file_db):
+    index = [["a", "b", "c"], ["d"], range(2), range(10)]
+    rows = pd.MultiIndex.from_product(index, names=["learner", "dataset", "repeat", "instance"])
+    rows = rows.to_frame(index=False).eval("actual = instance + 0.5").eval("predicted = index / 7")
+    file_db.ingest(rows.query("learner != 'c'"))
+    with pytest.raises(ResultsError, match="c has 10 predictions on d, where the others have 20"):
+        file_db.ingest(rows.query("learner == 'c' and repeat == 0"), submission=True)
 
 
 def test_a_name_like_a_stored_one_is_pointed_out_and_long_lists_are_cut(file_db):

@@ -1,7 +1,11 @@
 """How the learners that an ingest brings differ from the study that they join."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
+from itertools import groupby
+from operator import itemgetter
+from statistics import multimode
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,6 +18,8 @@ from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.designs import Designs
+from resultsdb.store.tags import read_tags
 from resultsdb.tabular.grouping import Flags, Ints
 
 _LEARNERS_SHOWN = 3
@@ -24,10 +30,10 @@ _MOST_TO_SEARCH = 5_000
 class Newcomers:
     """Make it before an ingest is loaded, and ask it afterwards, in the same transaction."""
 
-    def __init__(self, store: Store, study: Study) -> None:
-        self._store, self._study = store, study
+    def __init__(self, store: Store, study: Study, is_submission: bool) -> None:
+        self._store, self._study, self._is_submission = store, study, is_submission
         self.earlier = catalogue.names(store, tables.learners, study)
-        self._n_scores = self._scores_of_earlier() if self.earlier else {}
+        self._terms = _terms(store, study) if is_submission else {}
         self._n_labels = self._count_labels() if self.earlier else 0
 
     @property
@@ -38,8 +44,13 @@ class Newcomers:
         every = catalogue.names(self._store, tables.learners, self._study)
         return {learner: name for learner, name in every.items() if learner not in self.earlier}
 
-    def account(self, thorough: bool = False) -> list[str]:
-        """Unless `thorough`, cases are read only where their number or a new label is a sign."""
+    def account(self, ingest_ids: Sequence[int], thorough: bool = False) -> list[str]:
+        """How they fit the study. A submission that does not is refused.
+
+        Unless `thorough`, cases are read only where their number or a new label is a sign.
+        """
+        if self._is_submission:
+            return self._check_submission(ingest_ids)
         names = self.names
         if not names:
             return []
@@ -61,9 +72,31 @@ class Newcomers:
         lines = [f"{name} {fault}." for i, name in unlike[:_LEARNERS_SHOWN] for fault in fit.of(i)]
         if others := listed(name for _, name in unlike[_LEARNERS_SHOWN:]):
             lines.append(f"The study's datasets, measures or cases are not those of {others}.")
+        if thorough and not lines:
+            return list(self._uneven_predictions(names))[:_LEARNERS_SHOWN]
         return lines
 
-    def check_submission(self) -> list[str]:
+    def _uneven_predictions(self, names: Mapping[int, str]) -> Iterator[str]:
+        """A score pools predictions, so the cases do not show that a repeat of them is absent."""
+        runs, datasets = tables.runs, catalogue.names(self._store, tables.datasets, self._study)
+        for table in (tables.numeric_predictions, tables.class_predictions):
+            run = runs.c["dataset_id", "learner_id"]
+            query = sa.select(*run, sa.func.count()).join_from(
+                table, runs, runs.c.id == table.c.run_id
+            )
+            query = query.where(self._store.one_of(runs.c.dataset_id, datasets))
+            counts = self._store.rows(query.group_by(*run).order_by(*run))
+            for dataset, of_dataset in groupby(counts, itemgetter(0)):
+                sizes = {learner: size for _, learner, size in of_dataset}
+                usual = multimode(sizes[learner] for learner in sizes if learner in self.earlier)
+                for learner, name in names.items():
+                    if len(usual) == 1 and sizes.get(learner, usual[0]) != usual[0]:
+                        yield (
+                            f"{name} has {counted(sizes[learner], 'prediction')} on "
+                            f"{datasets[dataset]}, where the others have {usual[0]:,}."
+                        )
+
+    def _check_submission(self, ingest_ids: Sequence[int]) -> list[str]:
         """Refuses, or says that it is accepted."""
         if not self.earlier:
             raise ResultsError(
@@ -72,22 +105,25 @@ class Newcomers:
             )
         names = self.names
         faults = self._differences(names, thorough=True) if names else ["It has no new learner."]
-        now = self._scores_of_earlier()
-        if grown := [self.earlier[i] for i in now if now[i] != self._n_scores.get(i)]:
-            faults.append(f"It adds to the stored results of {listed(grown)}.")
+        if grown := listed(self._earlier_in(ingest_ids)):
+            faults.append(f"It adds to the stored results of {grown}.")
+        terms = _terms(self._store, self._study)
+        if changed := listed(term for term in self._terms if terms.get(term) != self._terms[term]):
+            faults.append(f"It changes {changed}. Leave out the column or option that does.")
         if faults:
             raise ResultsError("\n  ".join(["The submission is refused, and not stored:", *faults]))
         return ["The submission has the study's datasets, cases and measures."]
 
-    def _scores_of_earlier(self) -> dict[int, int]:
-        runs, summaries = tables.runs, tables.summaries
-        query = (
-            sa.select(runs.c.learner_id, sa.func.sum(summaries.c.n))
-            .join_from(runs, summaries, summaries.c.run_id == runs.c.id)
-            .where(self._store.one_of(runs.c.learner_id, self.earlier))
-            .group_by(runs.c.learner_id)
-        )
-        return dict(self._store.rows(query.order_by(runs.c.learner_id)))
+    def _earlier_in(self, ingest_ids: Sequence[int]) -> list[str]:
+        """The earlier learners to which these ingests gave anything new."""
+        runs, one_of = tables.runs, self._store.one_of
+        given = [
+            sa.select(table.c.run_id).where(one_of(table.c.ingest_id, ingest_ids))
+            for table in (tables.scores, tables.numeric_predictions, tables.class_predictions)
+        ]
+        query = sa.select(runs.c.learner_id).where(runs.c.id.in_(sa.union(*given)))
+        learners = set(self._store.execute(query).scalars())
+        return [name for learner, name in self.earlier.items() if learner in learners]
 
     def _count_labels(self) -> int:
         cases = tables.cases
@@ -196,6 +232,20 @@ class _Fit:
 
     def _count_datasets(self, cells: Flags) -> str:
         return counted(len(np.unique(self._dataset_of[cells])), "dataset")
+
+
+def _terms(store: Store, study: Study) -> dict[str, object]:
+    """What decides how learners rank, besides their results. The keys are words for a message."""
+    terms: dict[str, object] = {}
+    for measure in catalogue.measures(store, study):
+        terms[f"the direction of {measure.name}"] = measure.direction
+    designs, tags = Designs(store, study).stated, read_tags(store, study, "dataset")
+    keys = sorted(set().union(*tags.values()))
+    for dataset, name in catalogue.names(store, tables.datasets, study).items():
+        terms[f"the design of {name}"] = replace(designs[dataset], by_user=False)
+        for key in keys:
+            terms[f"the {key} of {name}"] = tags.get(dataset, {}).get(key)
+    return terms
 
 
 def _letters(name: str) -> str:

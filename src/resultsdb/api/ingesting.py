@@ -67,18 +67,17 @@ def ingest(
             location, "write" if submission else "create", n_rows=batch.n_rows
         ) as store:
             study = catalogue.ensure_study(store, target.study_name)
-            newcomers = Newcomers(store, study)
+            newcomers = Newcomers(store, study, submission)
             loaded = load(store, study, batch, options, mode, target.progress)
-            fit = newcomers.check_submission() if submission else newcomers.account()
+            fit = newcomers.account(loaded.ingest_ids)
             store.commit()
             destination = f"Stored in {location}, study {study.name}"
             report = _report(sources, contents, loaded, mode, destination)
             report.notes += fit
             if not no_refresh:
                 report.notes += refresh_study(store, study, target.progress)
-                report.notes += (
-                    _places(target, store, study, newcomers, "ranks") if submission else []
-                )
+                if submission:
+                    report.notes += _places(target, store, study, newcomers, "ranks")
     except UnlikeStoredError as error:
         raise ResultsError(f"{error}{_in_another_study(target, inputs, options)}") from None
     except ResultsError as error:
@@ -175,12 +174,12 @@ def _try_out(
 
     def attempt(store: Store) -> Rows:
         study = catalogue.ensure_study(store, target.study_name)
-        newcomers = Newcomers(store, study)
+        newcomers = Newcomers(store, study, submission)
         loaded = load(store, study, batch, options, mode, target.progress)
+        fit = newcomers.account(loaded.ingest_ids, thorough=True)
         loaded.ingest_ids = []
         destination = "Dry run, nothing was stored. It would give"
         report = _report(batch.sources, contents, loaded, mode, destination)
-        fit = newcomers.check_submission() if submission else newcomers.account(thorough=True)
         report.notes += [*fit, *_places(target, store, study, newcomers, "would rank")]
         store.rollback()
         return report
