@@ -78,6 +78,7 @@ def test_a_copy_that_arrives_changed_is_not_kept(original, tmp_path, monkeypatch
         ("update adjusted_p_values set p_adjusted = 0", "values of p_adjusted", True),
         ("update ranked_cells set losses = losses + 1", "cells are wrong", True),
         ("update rankings set alpha = 0.0001", "settings are wrong", True),
+        ("update score_rows set low = estimate / 2", "scores are wrong", True),
         ("drop table pair_statistics", "pair_statistics is gone", False),
         (
             "update leaderboard_rows set wins = wins + 1 where line = 0",
@@ -92,11 +93,12 @@ def test_check_finds_damage_and_a_fresh_refresh_mends_the_cache(
     path = shutil.copy(original, tmp_path)
     run_sql(path, damage)
     db = resultsdb.connect(path)
+    study = "numbers" if "predictions" in damage or "score_rows" in damage else "scores"
     with pytest.raises(ResultsError, match=fault):
-        db.check(study="numbers" if "predictions" in damage else "scores")
+        db.check(study=study)
     if is_cache:
-        db.refresh(study="scores", from_scratch=True)
-        assert set(db.check(study="scores").result) == {"ok"}
+        db.refresh(study=study, from_scratch=True)
+        assert set(db.check(study=study).result) == {"ok"}
 
 
 def test_check_finds_a_dropped_view_and_upgrade_restores_it(db, url):

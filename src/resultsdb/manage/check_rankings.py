@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
+from resultsdb.analysis.saved_scores import score_rows
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.all_pairs import shared_measures
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard
@@ -64,6 +66,28 @@ def cache_faults(
         yield "The stored settings are wrong."
     if leaderboard_rows(plan, verdicts) != cached_leaderboard(store, analysis).rows:
         yield "The stored leaderboard is wrong."
+    if not _scores_hold(store, analysis, plan):
+        yield "The stored scores are wrong."
+
+
+def _scores_hold(store: Store, analysis: Analysis, plan: Plan) -> bool:
+    """Whether the rows of `learner_scores` are the fresh ones."""
+    fresh = []
+    if analysis.settings.keeps_scores:
+        with suppress(ResultsError):  # the refresh then kept none, and said why
+            fresh = score_rows(plan, analysis.id)
+    names = ["line", "measure_id", "learner_id", "rank", "aggregate", "estimate", "low", "high"]
+    stored = _stored_rows(store, tables.score_rows, analysis, names)
+    if len(stored) != len(fresh):
+        return False
+    pairs = zip(stored, fresh, strict=True)
+    return all(_is_close(old[name], new[name]) for old, new in pairs for name in names)
+
+
+def _is_close(stored: Any, fresh: Any) -> bool:
+    if isinstance(stored, float) and isinstance(fresh, float):
+        return math.isclose(stored, fresh, rel_tol=_CLOSE)
+    return bool(stored == fresh)
 
 
 def _cell_faults(
