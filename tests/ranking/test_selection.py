@@ -71,7 +71,7 @@ def test_a_saved_exclusion_follows_a_new_name_and_outlives_a_removal(db):
 
 
 @pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
-def test_every_output_names_its_selection(study, tmp_path):
+def test_every_output_names_its_selection(study, tmp_path, cli):
     study.leaderboard(without_dataset="d0", dataset_tag="domain!=image", save_as="default")
     said = "Selected: datasets with domain!=image; all datasets but d0"
     stats = study.stats
@@ -84,6 +84,8 @@ def test_every_output_names_its_selection(study, tmp_path):
     assert said in study.plot("ranking").caption
     study.report(tmp_path / "page.html")
     assert said in (tmp_path / "page.html").read_text()
+    for format in ("markdown", "latex"):
+        assert said in cli("table", "--format", format).stdout
 
 
 @pytest.mark.parametrize("verb", ["leaderboard", "scores"])
@@ -98,6 +100,12 @@ def test_each_groups_board_is_that_of_its_selection(study, verb):
         for row in plain_rows(ask(dataset_tag={"domain": domain}, top=2))
     ]
     assert "On no board, having no tag Domain: d4." in notes(grouped)
+
+
+def test_a_note_that_differs_only_in_its_number_of_datasets_is_given_once(study):
+    said = notes(study.leaderboard(by="domain", without_dataset="d3"))
+    assert said.count("Share of losses") == 1
+    assert "1 to 2 datasets" in said
 
 
 def test_groups_stay_within_the_selection(study):

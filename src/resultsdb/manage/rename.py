@@ -90,12 +90,13 @@ def _describe_again(store: Store, study: Study, renamed: int, old: str) -> Itera
 def _follow_in_analyses(
     store: Store, study: Study, kind: str, before: Mapping[int, str], after: Mapping[int, str]
 ) -> Iterator[str]:
+    options = {kind: "selects"}
+    if kind != "measure":
+        options[f"without_{kind}"] = "leaves out"
     for analysis in saved_analyses(store, study):
-        patterns = getattr(analysis.settings, kind)
         changes: dict[str, Any] = {
             option: tuple(_followed(getattr(analysis.settings, option), before, after))
-            for option in (kind, f"without_{kind}")
-            if option in analysis.settings.parameters
+            for option in options
         }
         baseline = analysis.settings.baseline
         if kind == "learner" and baseline:
@@ -105,8 +106,11 @@ def _follow_in_analyses(
         if settings != analysis.settings:
             save_settings(store, study, analysis.name, settings)
             yield f"The analysis {analysis.name} follows the new name."
-        for gained in _picked(changes[kind], after) - _picked(patterns, before):
-            yield f"The analysis {analysis.name} now selects {after[gained]} too, by its new name."
+        for option, verb in options.items():
+            had = _picked(getattr(analysis.settings, option), before)
+            for gained in _picked(changes[option], after) - had:
+                name = after[gained]
+                yield f"The analysis {analysis.name} now {verb} {name} too, by its new name."
 
 
 def _followed(

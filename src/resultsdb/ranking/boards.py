@@ -1,5 +1,6 @@
 """`--by TAG`: a board for each value of a tag of datasets or of instances."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from resultsdb.store.tags import read_tags, tag_keys
 from resultsdb.tabular.rows import Rows
 
 _MOST_BOARDS = 1_000
+_N_DATASETS = re.compile(r"\b(\d[\d,]*) datasets?\b")
 
 
 @dataclass(frozen=True)
@@ -109,12 +111,27 @@ def _stacked(boards: Mapping[str, Rows], key: str) -> Rows:
 
 
 def _merged(remarks: Mapping[str, list[str]], n_boards: int) -> list[str]:
-    """Each remark once, after the boards that it is about, unless it is about all."""
-    about: dict[str, list[str]] = {}
+    """Each remark once, after the boards that it is about, unless it is about all.
+
+    Those that differ only in their number of datasets are one.
+    """
+    alike: dict[str, dict[str, str]] = {}
     for value, of_board in remarks.items():
         for remark in of_board:
-            about.setdefault(remark, []).append(value)
-    of_all = [remark for remark, values in about.items() if len(values) == n_boards]
-    return of_all + [
-        f"{listed(about[remark])}: {remark}" for remark in about if remark not in of_all
-    ]
+            alike.setdefault(_N_DATASETS.sub("", remark, count=1), {})[value] = remark
+    of_all, of_some = [], []
+    for by_board in alike.values():
+        remark = _with_range(list(by_board.values()))
+        if len(by_board) == n_boards:
+            of_all.append(remark)
+        else:
+            of_some.append(f"{listed(by_board, most=n_boards)}: {remark}")
+    return of_all + of_some
+
+
+def _with_range(remarks: list[str]) -> str:
+    matches = filter(None, map(_N_DATASETS.search, remarks))
+    counts = sorted({int(match[1].replace(",", "")) for match in matches})
+    if len(counts) < 2:
+        return remarks[0]
+    return _N_DATASETS.sub(f"{counts[0]:,} to {counts[-1]:,} datasets", remarks[0], count=1)

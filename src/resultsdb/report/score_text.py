@@ -8,7 +8,7 @@ from functools import partial
 from resultsdb.ranking.question import Question
 from resultsdb.report.findings import Findings
 from resultsdb.report.formats.columns import TextColumn
-from resultsdb.report.formats.escaping import escape_latex, escape_markdown
+from resultsdb.report.formats.escaping import escape_latex, escape_markdown, single_lines
 from resultsdb.report.formats.markup import booktabs, latex_number, markdown_table
 from resultsdb.report.formats.render import LaidOutRows
 from resultsdb.report.formats.terminal import as_table, column_width
@@ -48,19 +48,23 @@ def score_rows(
         board.warnings,
         board.notes,
         account=question.account,
-        layout=partial(_lines, matrices, top, decimals),
+        layout=partial(_lines, matrices, question.settings.selection_notes, top, decimals),
     )
 
 
 def _lines(
     matrices: Sequence[ScoreMatrix],
+    selection: list[str],
     top: int | None,
     decimals: int | None,
     format: Format,
     width: int | None,
 ) -> list[str]:
     write = {"markdown": _markdown, "latex": _latex}.get(format, partial(_terminal, width=width))
-    parts = [part for scores in matrices for part in write(lay_out(scores, top, decimals))]
+    tables = [lay_out(scores, top, decimals) for scores in matrices]
+    if format != "table":  # it is pasted elsewhere, without the notes
+        tables = [t._replace(key=" ".join([t.key, *single_lines(selection)])) for t in tables]
+    parts = [part for table in tables for part in write(table)]
     return [line for part in parts for line in ["", *part]][1:]
 
 
