@@ -39,7 +39,7 @@ def test_four_variants_of_a_dataset_count_once(file_db, n_datasets):
         pd.testing.assert_frame_equal(weighted[figures], expected, check_like=True, **close)
         unweighted = file_db.scores(**how).set_index("learner")
         assert (unweighted.estimate - weighted.estimate).abs().max() > 1e-4
-    assert f"so {n_datasets + 3} datasets count as {n_datasets}." in notes(weighted)
+    assert f"{n_datasets + 3} datasets in {n_datasets} groups." in notes(weighted)
     assert "is a group of its own: d01" in notes(weighted)
     with pytest.raises(ResultsError, match=r"No dataset has a tag sorce\. Their tags are source"):
         file_db.scores(weight_by="sorce")

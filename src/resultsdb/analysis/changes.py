@@ -12,8 +12,9 @@ from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard, find_
 from resultsdb.ranking.cache.history import Method, Snapshot, find_snapshot, snapshot_rows
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import measures_on_offer
 from resultsdb.runtime.progress import Progress
-from resultsdb.store import catalogue, tables
+from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.tabular.rows import Rows
@@ -29,13 +30,11 @@ def changes_since(question: Question, name: str | None, since: str, progress: Pr
     then = _snapshot_at(store, study, analysis, since.strip())
     last = find_snapshot(store, analysis.id)
     if question.cached and last:
-        return _compared(
-            store, study, cached_leaderboard(store, question.cached), last.method, then
-        )
+        return _compared(question, cached_leaderboard(store, question.cached), last.method, then)
     from resultsdb.ranking.rank import rank
 
     ranking = rank(store, study, question.settings, progress)
-    return _compared(store, study, ranking.leaderboard, Method.of(ranking), then)
+    return _compared(question, ranking.leaderboard, Method.of(ranking), then)
 
 
 def _snapshot_at(store: Store, study: Study, analysis: Analysis, since: str) -> Snapshot | None:
@@ -69,9 +68,9 @@ def _snapshot_at(store: Store, study: Study, analysis: Analysis, since: str) -> 
 
 
 def _compared(
-    store: Store, study: Study, board: Leaderboard, method: Method, then: Snapshot | None
+    question: Question, board: Leaderboard, method: Method, then: Snapshot | None
 ) -> Rows:
-    before = {row.learner: row for row in snapshot_rows(store, then)} if then else {}
+    before = {row.learner: row for row in snapshot_rows(question.store, then)} if then else {}
     rows = [(*row, *_change(row, before.get(row.learner))) for row in board.rows]
     answer = Rows((*LeaderboardRow._fields, *_NEW_COLUMNS), rows, details=_SPARE_COLUMNS)
     if then:
@@ -80,7 +79,7 @@ def _compared(
             f"Since the ranking of {_shown(then.computed_at)}: {kinds.count('new')} new, "
             f"{kinds.count('up')} up and {kinds.count('down')} down. A rise in rank is positive."
         )
-        answer.warnings += _other_method(store, study, then.method, method)
+        answer.warnings += _other_method(question, then.method, method)
     else:
         answer.notes.append("The study had no results then, so every learner is new.")
     if gone := sorted(before.keys() - {row.learner for row in board.rows}):
@@ -104,13 +103,14 @@ def _change(now: LeaderboardRow, then: LeaderboardRow | None) -> tuple[Any, ...]
     return "up" if rise > 0 else "down", then.rank, rise, loss_change
 
 
-def _other_method(store: Store, study: Study, then: Method, now: Method) -> Iterator[str]:
+def _other_method(question: Question, then: Method, now: Method) -> Iterator[str]:
     may_mislead = "so a learner may have moved with the same results"
     if then.text != now.text:
         yield f"The method has changed, {may_mislead}. Then: {then.text}. Now: {now.text}."
     differing = {measure for measure, _ in then.measures.items() ^ now.measures.items()}
     if differing and then.measures:  # which are unknown from before an upgrade
-        names = catalogue.names(store, tables.measures, study)
+        every = measures_on_offer(question.store, question.study, question.settings)
+        names = {measure.id: measure.name for measure in every}
         which = listed(sorted({names.get(measure, "a removed measure") for measure in differing}))
         yield f"Whether or how to rank on {which} has changed, {may_mislead}."
 

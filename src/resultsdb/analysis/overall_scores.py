@@ -1,7 +1,7 @@
 """How good each learner is: one score over the datasets, with a 95% interval."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -24,25 +24,6 @@ from resultsdb.tabular.grouping import Floats
 from resultsdb.tabular.rows import Rows
 
 _MOST_DRAWS = 200_000_000
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """Each field is the option of the same name."""
-
-    aggregate: AggregateName | None = None
-    normalize: bool = False
-    resamples: int = 1000
-    seed: int = 0
-    weight_by: str | None = None
-
-    @classmethod
-    def of(cls, settings: Settings) -> "Scoring":
-        return cls(**{field.name: getattr(settings, field.name) for field in fields(cls)})
-
-    @property
-    def draws(self) -> str:
-        return f"{counted(self.resamples, 'resample')} (seed {self.seed})"
 
 
 @dataclass(frozen=True)
@@ -112,9 +93,8 @@ class _Field:
         return plain
 
 
-def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> MeasureScores:
-    how = how or Scoring()
-    field = _field(plan, measure, how.weight_by)
+def scores_of(plan: Plan, measure: Measure) -> MeasureScores:
+    how, field = plan.settings, _field(plan, measure)
     name = how.aggregate or (
         "mean" if how.normalize or is_bounded(measure, field.statistics) else "win-rate"
     )
@@ -129,7 +109,7 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
         estimates = aggregates.over_datasets(
             kind, contest, how.resamples, how.seed, groups=field.groups
         )
-        method, needs = f"{how.draws} of the {field.n_groups:,} {field.units}", ""
+        method, needs = f"{_draws(how)} of the {field.n_groups:,} {field.units}", ""
 
     is_in_units = kind.has_units and not how.normalize
     is_higher = field.is_higher or not is_in_units
@@ -164,15 +144,13 @@ def scores_of(plan: Plan, measure: Measure, how: Scoring | None = None) -> Measu
     )
 
 
-def every_measure(plan: Plan, how: Scoring) -> list[MeasureScores]:
+def every_measure(plan: Plan) -> list[MeasureScores]:
     in_use = {cell.measure for cell in plan.counted}
-    return [
-        scores_of(plan, measure, how) for measure in plan.selection.measures if measure in in_use
-    ]
+    return [scores_of(plan, measure) for measure in plan.selection.measures if measure in in_use]
 
 
-def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
-    every = every_measure(plan, how)
+def scores(plan: Plan, top: int | None) -> Rows:
+    every = every_measure(plan)
     rows = [
         (int(rank), learner, scored.measure.name, *map(defined, figures))
         for scored in every
@@ -192,7 +170,7 @@ def scores(plan: Plan, how: Scoring, top: int | None) -> Rows:
     return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=details)
 
 
-def _field(plan: Plan, measure: Measure, weight_by: str | None) -> _Field:
+def _field(plan: Plan, measure: Measure) -> _Field:
     datasets, rows = plan.selection.datasets, np.flatnonzero(plan.is_ranked)
     cells = [
         i
@@ -202,12 +180,13 @@ def _field(plan: Plan, measure: Measure, weight_by: str | None) -> _Field:
     cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
     if not cells:
         raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
-    groups = _groups(plan, [plan.counted[i].key.dataset_id for i in cells], weight_by)
+    groups = _groups(plan, [plan.counted[i].key.dataset_id for i in cells])
     return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows], groups)
 
 
-def _groups(plan: Plan, dataset_ids: list[int], tag: str | None) -> Ints:
+def _groups(plan: Plan, dataset_ids: list[int]) -> Ints:
     """A dataset without the tag is a group of its own."""
+    tag = plan.settings.weight_by
     values = {} if tag is None else plan.selection.dataset_groups(tag)
     numbers: dict[str | int, int] = {}
     keys = (values.get(dataset_id, dataset_id) for dataset_id in dataset_ids)
@@ -219,13 +198,15 @@ def _weighting(field: _Field, tag: str) -> str:
     dataset_ids = (plan.counted[i].key.dataset_id for i in field.cells)
     untagged = listed(plan.selection.datasets[i] for i in dataset_ids if i not in values)
     alone = f" Each dataset without that tag is a group of its own: {untagged}." if untagged else ""
-    return (
-        f"Each {tag} weighs the same, so {counted(len(field.cells), 'dataset')} count as "
-        f"{field.n_groups:,}.{alone}"
-    )
+    datasets, groups = counted(len(field.cells), "dataset"), counted(field.n_groups, "group")
+    return f"Each {tag} weighs the same: {datasets} in {groups}.{alone}"
 
 
-def _check(field: _Field, kind: Aggregate, how: Scoring) -> None:
+def _draws(how: Settings) -> str:
+    return f"{counted(how.resamples, 'resample')} (seed {how.seed})"
+
+
+def _check(field: _Field, kind: Aggregate, how: Settings) -> None:
     plan = field.plan
     if kind.needs_baseline and plan.baseline_row is None:
         raise ResultsError(f"The {kind.title} is relative to a learner. Name it with --baseline.")
@@ -265,7 +246,7 @@ def _errors(measure: Measure, statistics: Floats, values: Floats) -> Floats:
     return np.maximum(sign * (values - perfect), 0)
 
 
-def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
+def _of_pooled_runs(field: _Field, how: Settings) -> tuple[Estimates, str, str]:
     runs, ratios = [], []
     for statistics, cases in zip(field.statistics, field.cases(), strict=True):
         worst = (np.nanargmin if field.is_higher else np.nanargmax)(statistics)
@@ -279,12 +260,12 @@ def _of_pooled_runs(field: _Field, how: Scoring) -> tuple[Estimates, str, str]:
     )
     sizes = np.array([(~np.isnan(values)).sum(axis=1).min() for values in runs])
     has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
-    method = f"{how.draws} of the runs within each dataset, and so hold for these datasets only"
+    method = f"{_draws(how)} of the runs within each dataset, and so hold for these datasets only"
     needs = f"2 runs on each dataset, and {FEWEST_TO_RESAMPLE - 1} besides each dataset's first"
     return estimates, method, needs if has_few else ""
 
 
-def _from_cases(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates, str, str]:
+def _from_cases(field: _Field, kind: Aggregate, how: Settings) -> tuple[Estimates, str, str]:
     """Too few datasets to resample are taken as given."""
     every = list(field.cases())
     sizes = np.array([(~np.isnan(cases.values)).sum(axis=1) for cases in every])
@@ -306,7 +287,7 @@ def _from_cases(field: _Field, kind: Aggregate, how: Scoring) -> tuple[Estimates
             draws += kind.terms(contest) * weight / field.n_groups
         n_cases = (weights @ sizes).round()
         estimates = intervals.percentile_interval(estimate, finish(draws), n_cases, df)
-        method, fewest = f"{how.draws} of {source}", FEWEST_TO_RESAMPLE
+        method, fewest = f"{_draws(how)} of {source}", FEWEST_TO_RESAMPLE
     needs = f"{fewest} cases"
     if len(every) > 1:
         method += ", and so hold for these datasets only"

@@ -12,13 +12,18 @@ from resultsdb.ranking.cells import SurveyedCell, own_values, tested_cells
 from resultsdb.ranking.choice import CaseKind
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.plan import Cell, Plan
-from resultsdb.ranking.selection import measures_named, ranked_by_default, select, sole_measure
+from resultsdb.ranking.selection import (
+    measures_named,
+    measures_on_offer,
+    ranked_by_default,
+    select,
+    sole_measure,
+)
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats import intervals
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Uncertain
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.stats.units import StandardError, combined
-from resultsdb.store import catalogue
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.tabular.grouping import Flags, Floats, Ints
@@ -207,7 +212,7 @@ def _of_learners_with_rows(grid: Grid, rows: Ints, has_run: Flags) -> Grid:
 
 
 def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:
-    every = catalogue.measures(store, study)
+    every = measures_on_offer(store, study, settings)
     if not every:
         raise ResultsError("The study has no results. Store some with `resultsdb ingest FILE`.")
     return measures_asked_for(every, settings)

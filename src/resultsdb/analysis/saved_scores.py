@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from resultsdb.analysis.overall_scores import Scoring, every_measure
+from resultsdb.analysis.overall_scores import every_measure
 from resultsdb.ranking.plan import Plan
 from resultsdb.stats.arrays import defined
 
@@ -11,7 +11,7 @@ def score_rows(plan: Plan, analysis_id: int) -> list[dict[str, Any]]:
     """For the table of that name, by the plan's own settings."""
     ids = {name: learner_id for learner_id, name in plan.selection.learners.items()}
     rows: list[dict[str, Any]] = []
-    for scored in every_measure(plan, Scoring.of(plan.settings)):
+    for scored in every_measure(plan):
         for place, learner in enumerate(scored.learners):
             rows.append(
                 {

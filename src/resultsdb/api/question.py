@@ -10,10 +10,9 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.options.parameters import flag
 from resultsdb.ranking.cache.analyses import find_analysis, save_settings
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import check_exclusions, lacks_error_measure
+from resultsdb.ranking.selection import check_exclusions
 from resultsdb.ranking.settings import Settings
-from resultsdb.store.base import CannotWriteError, Store
-from resultsdb.store.catalogue import Study
+from resultsdb.store.base import CannotWriteError
 from resultsdb.store.origins import origin_of
 
 if TYPE_CHECKING:
@@ -41,26 +40,20 @@ def ask(
         if option.endswith("_is_better"):
             message += " For stored results, use `resultsdb measure`."
         raise ResultsError(message)
-    for may_write in (True, False):
+    for may_refresh in (refresh, False):
         with target.open("read") as (store, study):
             analysis = find_analysis(store, study, name)
             check_exclusions(store, study, Settings.among(given))
             settings = analysis.settings.changed(given)
             is_saved = settings == analysis.settings
-            is_stale = refresh and is_saved and not analysis.is_current
-            lacks_measure = lacks_error_measure(store, study, settings.measure)
-            if not (may_write and (is_stale or lacks_measure)):
+            if not (may_refresh and is_saved and not analysis.is_current):
                 cached = analysis if is_saved and analysis.is_current else None
                 origin = origin_of(store, study)
                 if origin and not origin.is_current:
                     target.warn([origin.warning(study)])
                 yield Question(store, study, settings, cached, origin=origin)
                 return
-        if lacks_measure:
-            with target.open("write") as (store, study):
-                _add_error_measure(target, store, study)
-        else:
-            _refresh_if_possible(target)
+        _refresh_if_possible(target)
 
 
 def save(
@@ -79,8 +72,6 @@ def save(
         settings = find_analysis(store, study, changes.pop("analysis", None)).settings
         settings = settings.changed(changes)
         check_exclusions(store, study, Settings.among(changes))
-        if lacks_error_measure(store, study, settings.measure):
-            _add_error_measure(target, store, study)
         # Tried first, so that what gives no ranking or no scores is not saved.
         plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
         if settings.keeps_scores:
@@ -91,14 +82,6 @@ def save(
         refresh_study(store, study, target.progress, planned=plan)
     without = ", without --by" if is_grouped else ""
     return {"analysis": saved.name}, [f"Saved as the analysis {saved.name}{without}."]
-
-
-def _add_error_measure(target: Target, store: Store, study: Study) -> None:
-    from resultsdb.ingest.load.derived import derive_on_request
-    from resultsdb.manage.refresh import commit_change
-
-    derive_on_request(store, study, target.progress)
-    commit_change(store, study, target.progress)
 
 
 @contextmanager

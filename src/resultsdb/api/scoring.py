@@ -27,7 +27,7 @@ def scores(
 ) -> Rows:
     def board(question: Question) -> Rows:
         plan = make_plan(question.store, question.study, question.settings, target.progress)
-        return scoring.scores(plan, scoring.Scoring.of(question.settings), top)
+        return scoring.scores(plan, top)
 
     saved: list[str] = []
     if save_as is not None:

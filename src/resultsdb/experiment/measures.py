@@ -50,7 +50,7 @@ ERROR_MEASURES = {
     "rmse": ErrorMeasure(MeasureSpec("lower", "root_mean", has_units=True), "rmse"),
 }
 ON_REQUEST = "rmse"
-"""The one that a study of predictions has only once it is named."""
+"""The one that a study of predictions offers only when it is named."""
 OTHER_NAMES = {"mae": "mar"}
 
 

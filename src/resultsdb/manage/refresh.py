@@ -4,6 +4,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import Analysis, saved_analyses
 from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.selection import measures_on_offer
 from resultsdb.ranking.workers import Workers
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
@@ -27,6 +28,11 @@ def refresh_study(
 ) -> list[str]:
     """Returns what a user should know about the new rankings."""
     before = saved_analyses(store, study)
+    if any(_names_unstored_measure(store, study, analysis) for analysis in before):
+        from resultsdb.ingest.load.derived import derive_on_request
+
+        derive_on_request(store, study, progress)
+        planned = None
     notes = []
 
     def store_scores(analysis: Analysis, plan: Plan) -> None:
@@ -49,3 +55,10 @@ def refresh_study(
         if new.name == DEFAULT:
             notes += new.warnings
     return notes
+
+
+def _names_unstored_measure(store: Store, study: Study, analysis: Analysis) -> bool:
+    """A stored ranking can refer only to stored measures."""
+    if not analysis.settings.measure:
+        return False
+    return any(measure.id < 0 for measure in measures_on_offer(store, study, analysis.settings))

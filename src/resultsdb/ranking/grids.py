@@ -13,7 +13,7 @@ from resultsdb.ranking import limits
 from resultsdb.ranking.units import EACH_CASE, Units
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.score_reader import ScoreReader
+from resultsdb.store.score_reader import ScoreReader, under_measures
 from resultsdb.tabular.grouping import (
     Flags,
     Floats,
@@ -266,9 +266,10 @@ class Grids:
             .where(
                 one_of(runs.c.learner_id, self.learner_ids),
                 one_of(runs.c.dataset_id, dataset_ids),
-                one_of(summaries.c.measure_id, measure_ids),
+                one_of(summaries.c.measure_id, abs(measure_ids)),
             )
         )
+        stored = under_measures(stored, measure_ids)
         rows = positions(self.learner_ids, stored["learner_id"])
         codes, key_codes = distinct(
             positions(dataset_ids, stored["dataset_id"]) * len(measure_ids)

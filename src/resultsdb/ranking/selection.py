@@ -103,12 +103,12 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
     datasets = _with_tags(store, study, "dataset", datasets, settings.dataset_tag)
     if settings.dataset_tag and not datasets:
         raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
-    instances = _slice(store, study, settings.case_tag) if settings.case_tag else None
+    every = measures_on_offer(store, study, settings)
+    instances = _slice(store, study, every, settings.case_tag) if settings.case_tag else None
     if instances:
         datasets = {i: name for i, name in datasets.items() if instances.touches(i)}
         if not datasets:
             raise ResultsError(f"No selected instance has {listed(settings.case_tag)}.")
-    every = catalogue.measures(store, study)
     others = [learner_id for learner_id in every_learner if learner_id not in learners]
     tags = cache(partial(read_tags, store, study, "dataset"))
     return Selection(learners, others, datasets, [], [], baseline_id, every, tags, instances)
@@ -162,13 +162,16 @@ def measures_named(every: Sequence[Measure], patterns: Sequence[str]) -> list[Me
     return [measure for measure in every if measure.id in ids]
 
 
-def lacks_error_measure(store: Store, study: Study, patterns: Sequence[str]) -> bool:
-    """Whether they name the measure that the study's predictions have not yet been asked for."""
-    if ON_REQUEST not in map(name_key, patterns):
-        return False
+def measures_on_offer(store: Store, study: Study, settings: Settings) -> list[Measure]:
+    """The stored ones, and the rmse of predictions if the settings name it."""
     every = catalogue.measures(store, study)
-    is_stored = any(name_key(measure.name) == ON_REQUEST for measure in every)
-    return not is_stored and any(measure.from_predictions for measure in every)
+    by_key = {name_key(measure.name): measure for measure in every}
+    is_asked_for = ON_REQUEST in map(name_key, settings.measure) and ON_REQUEST not in by_key
+    mar = by_key.get("mar")
+    if is_asked_for and mar and mar.from_predictions:
+        rmse = replace(mar, name=ON_REQUEST, statistic="root_mean", kind="secondary")
+        every.append(replace(rmse, id=-mar.id, tested_on_id=-mar.id))
+    return every
 
 
 def ranked_by_default(every: Sequence[Measure]) -> list[Measure]:
@@ -217,7 +220,7 @@ def _with_tags(
     return {name_id: name for name_id, name in names.items() if name_id in kept}
 
 
-def _slice(store: Store, study: Study, pairs: Sequence[str]) -> "Slice":
+def _slice(store: Store, study: Study, measures: list[Measure], pairs: Sequence[str]) -> "Slice":
     from resultsdb.ranking.slices import Slice  # late, as a cached ranking needs no NumPy
 
     wanted: dict[str, list[str]] = {}
@@ -226,7 +229,7 @@ def _slice(store: Store, study: Study, pairs: Sequence[str]) -> "Slice":
         _check_case_tag(store, study, condition)
         by_key = unwanted if condition.excludes else wanted
         by_key.setdefault(condition.key, []).append(condition.value)
-    return Slice(store, study, wanted, unwanted)
+    return Slice(store, study, measures, wanted, unwanted)
 
 
 def _check_case_tag(store: Store, study: Study, condition: TagCondition) -> None:

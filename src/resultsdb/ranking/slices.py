@@ -6,10 +6,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.ranking.grids import Grid, GridKey
-from resultsdb.store import catalogue, tables
+from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.case_tags import InstanceTag, tagged_instances
-from resultsdb.store.catalogue import Study
+from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import Designs
 from resultsdb.tabular.grouping import Flags, Ints, distinct
 
@@ -23,6 +23,7 @@ class Slice:
         self,
         store: Store,
         study: Study,
+        measures: list[Measure],
         wanted: dict[str, list[str]],
         unwanted: dict[str, list[str]],
     ) -> None:
@@ -33,7 +34,7 @@ class Slice:
         self._inside: Ints | None = reduce(np.intersect1d, inside) if inside else None
         self._outside: Ints = reduce(np.union1d, outside, _NONE)
         self._designs = Designs(store, study)
-        self._measures = {measure.id: measure for measure in catalogue.measures(store, study)}
+        self._measures = {measure.id: measure for measure in measures}
         datasets = tables.datasets
         restarting = sa.select(datasets.c.id).where(datasets.c.ids_restart)
         self._restarting = set(store.execute(restarting).scalars())

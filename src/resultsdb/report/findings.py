@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
-from resultsdb.analysis.overall_scores import MeasureScores, Scoring, scores_of
+from resultsdb.analysis.overall_scores import MeasureScores, scores_of
 from resultsdb.analysis.stability import Stability, stability
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.errors import ResultsError
@@ -129,16 +129,13 @@ class Findings:
         return matrices.statistic_matrix(self.ranking, measure)
 
     @property
-    def scoring(self) -> Scoring:
-        return Scoring.of(self.question.settings)
-
-    @property
     def has_chosen_score(self) -> bool:
         """Whether some score was asked for, other than each measure's usual one."""
-        return any((self.scoring.aggregate, self.scoring.normalize, self.scoring.weight_by))
+        settings = self.plan.settings
+        return any((settings.aggregate, settings.normalize, settings.weight_by))
 
     def scores(self, measure: Measure) -> MeasureScores:
-        return self._once(scores_of, self.plan, measure=measure, how=self.scoring)
+        return self._once(scores_of, self.plan, measure=measure)
 
     def where(self, flags: Flags) -> list[str]:
         """The datasets of these counted cells, with the measures where it is not all of them."""

@@ -34,6 +34,7 @@ class Study:
 @dataclass(frozen=True)
 class Measure:
     id: int
+    """An rmse that is not stored has minus the id of mar, whose runs and cases it shares."""
     name: str
     direction: Direction | None
     statistic: Statistic

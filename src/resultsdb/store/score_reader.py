@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.experiment.measures import ERROR_MEASURES
+from resultsdb.experiment.measures import ERROR_MEASURES, ON_REQUEST
 from resultsdb.stats.prediction_errors import prediction_errors
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import tables
@@ -69,8 +69,9 @@ class ScoreReader:
         query = sa.select(*measures.c["id", "key", "from_predictions"])
         rows = store.rows(query.where(store.one_of(measures.c.id, measure_ids)))
         self._errors = {m.id: ERROR_MEASURES[m.key].tested_on for m in rows if m.from_predictions}
+        self._errors |= {int(unstored): ON_REQUEST for unstored in measure_ids if unstored < 0}
         self._accuracies = {m.id for m in rows if m.key == ACCURACY}
-        self._measure_ids = [m.id for m in rows]
+        self._measure_ids = np.array(list(measure_ids), np.int32)
         self.kept = KeptPredictions()
 
     def as_tested(self, run_ids: Ints, measure_ids: Ints) -> Columns:
@@ -165,8 +166,11 @@ class ScoreReader:
     @cached_property
     def _amendments(self) -> Columns:
         table = tables.amended_scores
-        query = sa.select(table).where(self._store.one_of(table.c.measure_id, self._measure_ids))
-        return self._store.arrays(query.order_by(table.c.run_id, table.c.case_id))
+        query = sa.select(table).where(
+            self._store.one_of(table.c.measure_id, abs(self._measure_ids))
+        )
+        rows = self._store.arrays(query.order_by(table.c.run_id, table.c.case_id))
+        return under_measures(rows, self._measure_ids)
 
     @cached_property
     def _split_instances(self) -> tuple[Ints, Ints]:
@@ -186,6 +190,14 @@ class ScoreReader:
             .where(sa.or_(*facts))
         )
         return {fact.name: rows["id"][rows[fact.name] == 1] for fact in facts}
+
+
+def under_measures(rows: Columns, measure_ids: Ints) -> Columns:
+    """From the rows stored under `abs(measure_ids)`. An unstored rmse takes those of mar."""
+    if (measure_ids > 0).all():
+        return rows
+    both = concatenate([rows, rows | {"measure_id": -rows["measure_id"]}])
+    return take(both, np.isin(both["measure_id"], measure_ids))
 
 
 def _over_splits(cases: Columns, errors: dict[str, Floats]) -> tuple[Ints, dict[str, Floats]]:

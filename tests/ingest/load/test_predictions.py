@@ -196,21 +196,24 @@ def test_rmse_is_worked_out_once_it_is_named_and_is_ranked_only_then(db, tmp_pat
     squares = (rows.actual - rows.predicted) ** 2
     expected = (squares.groupby(rows.learner).mean() ** 0.5).tolist()
     db.ingest(rows[rows.learner == "A"], task="regression")
-    assert "rmse" not in list(db.list("measures").measure)
     with pytest.raises(ResultsError, match="two learners"):
         db.leaderboard(measure="rmse")
     db.ingest(rows[rows.learner == "B"], task="regression")
     assert list(db.leaderboard(measure="RMSE").score) == pytest.approx(expected)
     assert board(db) == board(db, rows, task="regression")
-    in_sql = (
-        "select sqrt(avg(value)) from results where measure = 'rmse' group by learner order by 1"
-    )
-    assert [value for (value,) in query(db, in_sql)] == pytest.approx(expected)
     scores, difference = db.scores(measure="rmse"), db.compare("A", "B", measure="rmse").iloc[0]
     assert list(scores.estimate) == pytest.approx(expected)
     assert ((scores.low < scores.estimate) & (scores.estimate < scores.high)).all()
     assert difference.difference == pytest.approx(expected[0] - expected[1])
     assert difference.low < difference.difference < difference.high < 0
+    assert "rmse" not in list(db.list("measures").measure)
+
+    assert board(db, measure="rmse") == board(db, measure="rmse", save_as="squares")
+    assert board(db) == board(db, rows, task="regression")
+    in_sql = (
+        "select sqrt(avg(value)) from results where measure = 'rmse' group by learner order by 1"
+    )
+    assert [value for (value,) in query(db, in_sql)] == pytest.approx(expected)
     db.check()
     db.export(tmp_path / "study.csv")
     db.ingest(tmp_path / "study.csv", study="copy")

@@ -194,8 +194,8 @@ def derive_again(store: Store, study: Study, progress: Progress = silent) -> Non
 
 def derive_on_request(store: Store, study: Study, progress: Progress) -> None:
     """Give a study of predictions its rmse, and leave its ranking by the other measures alone."""
-    measures, is_new = error_measures(store, study, [ON_REQUEST], {})
-    if is_new:
-        derive_again(store, study, progress)
-        run_ids, revision = catalogue.runs(store, study)["id"], catalogue.revision(store, study) + 1
-        summarise_again(store, run_ids, measures[-1:], revision, progress)
+    measures, _ = error_measures(store, study, [ON_REQUEST], {})
+    derive_again(store, study, progress)
+    run_ids, revision = catalogue.runs(store, study)["id"], catalogue.revision(store, study) + 1
+    summarise_again(store, run_ids, measures[-1:], revision, progress)
+    catalogue.mark_changed(store, study)

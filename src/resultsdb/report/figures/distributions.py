@@ -51,6 +51,7 @@ from resultsdb.report.figures.style import (
 from resultsdb.report.findings import Findings, Outcomes, number, percent, with_direction
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
+from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats
 
 _MOST_OUTLIERS = 1500
@@ -106,14 +107,8 @@ class Cases(NamedTuple):
         matrix, shown = findings.statistics(measure), findings.first(top)
         every = case_values(findings.plan, findings.cells_of(measure), findings.rows)
         values = [cases.scores[shown] for cases in every]
-        label = statistic = measure.name
-        if measure.statistic == "mean":
-            statistic = f"mean {measure.name}"
-        if measure.statistic == "median":
-            store = findings.question.store
-            label = catalogue.name_of(store, tables.measures, measure.tested_on_id)
-        if measure.statistic == "root_mean":
-            label = "squared residual"
+        statistic = f"mean {measure.name}" if measure.statistic == "mean" else measure.name
+        label = measure.name if measure.statistic == "pred25" else _of_a_case(findings, measure)
         notes = _gaps(values, findings.has_failures(measure)[:, shown], findings.fate_of_failures)
         notes.append(findings.shortened(top))
         learners, statistics = matrix.learners[shown], matrix.values[:, shown]
@@ -124,13 +119,19 @@ class Cases(NamedTuple):
         """One learner, or a measure with no direction, has no ranking but can still be shown."""
         question = findings.question
         stored = samples_of(question.store, question.study, question.settings)
-        label = catalogue.name_of(question.store, tables.measures, stored.measure.tested_on_id)
+        label = _of_a_case(findings, stored.measure)
         cells, learners = stored.cell_means(), stored.learners[:top]
         values, means = [grid.values[:top] for grid in stored.grids], cells.means[:, :top]
         notes = _gaps(values, cells.failures[:, :top] > 0, "are left out")
         if learners != stored.learners:
             notes.append(f"The first {top:,} of {len(stored.learners):,} learners.")
         return cls(label, f"mean {label}", learners, stored.datasets, values, means, notes)
+
+
+def _of_a_case(findings: Findings, measure: Measure) -> str:
+    if measure.statistic == "root_mean":
+        return "squared residual"
+    return catalogue.name_of(findings.question.store, tables.measures, measure.tested_on_id)
 
 
 def _gaps(values: Sequence[Floats], has_failures: Flags, fate: str) -> list[str]:
