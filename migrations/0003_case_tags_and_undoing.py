@@ -110,6 +110,7 @@ def _start_the_record() -> None:
         "update ingests set layout = 'logged failure' where layout = 'logged'"
         " and id in (select ingest_id from info where key = 'error')"
         " and id not in (select distinct ingest_id from scores)"
+        " and id not in (select distinct ingest_id from overwritten_scores)"
     )
 
     def state(topic: str, owners: str, query: str) -> None:

@@ -9,6 +9,7 @@ import uuid
 import warnings
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -203,7 +204,7 @@ def test_an_upgrade_that_is_killed_while_it_ranks_finishes_and_says_what_changed
         db.upgrade()
 
 
-def test_an_older_versions_ingest_is_removed_only_by_force_and_a_newer_one_exactly(db, url):
+def test_ingests_from_before_and_after_an_upgrade_are_undone(db, url):
     restore("resultsdb_0002", url)
     db.upgrade()
     before = shown(db, "scores", [*CONTENT, "replaced_scores"])
@@ -213,11 +214,74 @@ def test_an_older_versions_ingest_is_removed_only_by_force_and_a_newer_one_exact
     db.remove(ingest=ingest_id, study="scores", yes=True)
     assert shown(db, "scores", before) == before
 
-    with pytest.raises(ResultsError, match=r"older resultsdb.*--force"):
-        db.remove(ingest=3, study="scores", yes=True)
-    db.remove(ingest=3, study="scores", yes=True, force=True)
+    db.remove(ingest=3, study="scores", yes=True)
     assert query(db, "select value from results where ingest_id = 2") == [(0.25,)]
     db.check(study="scores")
+
+
+def as_an_older_version_stored(url, *tables):
+    """With no record of modes, of repeated rows, of filled failures or of who said what."""
+    db = resultsdb.connect(url)
+    for table in tables:
+        db.ingest(table, no_refresh=True)
+    run_sql(
+        url,
+        "update ingests set mode = null",
+        "delete from repeated_scores",
+        "delete from overwritten_scores",
+        "update statements set turn = 0, ingest_id = null",
+    )
+    return db
+
+
+def folds(learner, *values, first=0):
+    rows = [(learner, "d", fold, value) for fold, value in enumerate(values, first)]
+    return pd.DataFrame(rows, columns=["learner", "dataset", "fold", "accuracy"])
+
+
+A, B = folds("a", 0.5, 0.6), folds("b", 0.7, 0.8)
+
+
+@pytest.mark.parametrize(
+    ("tables", "removed", "left"),
+    [
+        ([A, B], 1, [0.7, 0.8]),
+        ([A, folds("a", 0.9, first=2)], 1, [0.9]),
+        ([A, pd.concat([A, B])], 2, [0.5, 0.6]),
+        ([A, B, folds("b", 0.7, 0.8, 0.9)], 1, [0.7, 0.8, 0.9]),
+    ],
+)
+def test_an_older_versions_ingest_is_removed_where_that_is_exact(tmp_path, tables, removed, left):
+    db = as_an_older_version_stored(str(tmp_path / "results.duckdb"), *tables)
+    db.remove(ingest=removed, yes=True)
+    assert list(db.sql("select value from results order by 1").value) == left
+
+
+@pytest.mark.parametrize(
+    ("tables", "removed", "advice"),
+    [
+        ([A, pd.concat([A, B])], 1, "Add --ingest for 2,"),
+        ([A, folds("a", 0.5, 0.6, 0.9)], 1, "Add --ingest for 2,"),
+        ([folds("a", 0.5, None), folds("a", 0.6, first=1)], 2, "Add --ingest for 1,"),
+        ([A, B.assign(n_train=9, n_test=1)], 2, "--dataset d` with --reset"),
+    ],
+)
+def test_an_older_versions_ingest_is_kept_where_others_could_change(
+    tmp_path, tables, removed, advice
+):
+    db = as_an_older_version_stored(str(tmp_path / "results.duckdb"), *tables)
+    with pytest.raises(ResultsError, match=advice):
+        db.remove(ingest=removed, yes=True)
+    db.design(reset=True)
+    db.remove(ingest=removed if "reset" in advice else [1, 2], yes=True)
+
+
+def test_an_upgrade_says_that_an_older_selection_is_not_current(file_db, tmp_path):
+    path = str(tmp_path / "results.duckdb")
+    restore("resultsdb_0002", path)
+    run_sql(path, "update ingests set layout = 'selection' where id = 1")
+    with pytest.warns(resultsdb.ResultsWarning, match="scores: Its selection .* is not current"):
+        file_db.upgrade()
 
 
 def test_an_error_that_an_older_version_logged_becomes_a_failure(file_db, tmp_path):

@@ -137,7 +137,6 @@ def remove(
     *,
     whole_study: bool,
     yes: bool,
-    force: bool = False,
     confirm: Callable[[Rows], bool] | None,
     **which: Sequence[str | int],
 ) -> Rows:
@@ -149,7 +148,7 @@ def remove(
     shown = None
     if not yes:
         with target.open("write") as (store, study):
-            shown = removing.remove(store, study, choice, force, target.progress)
+            shown = removing.remove(store, study, choice, target.progress)
             store.rollback()
         preview = removing.describe_removal(
             shown, f"This would go from study {study.name} of {target.location}:"
@@ -160,7 +159,7 @@ def remove(
         if not confirm(preview):
             raise ResultsError("Nothing was removed.")
     with target.open("write") as (store, study):
-        plan = removing.remove(store, study, choice, force, target.progress)
+        plan = removing.remove(store, study, choice, target.progress)
         if shown and plan != shown:
             raise ResultsError(
                 "The study changed while you were asked, so nothing was removed. Run it again."

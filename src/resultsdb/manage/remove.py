@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import as_pattern, counted, listed, name_key
 from resultsdb.manage.remove_results import Removal, Scope, ingest_files, remove_results
+from resultsdb.manage.undo_older import refuse_inexact
 from resultsdb.ranking.cache import history
 from resultsdb.ranking.cache.analyses import delete_ranking, save_settings, saved_analyses
 from resultsdb.ranking.cache.pair_tests import forget_unused
@@ -44,7 +45,7 @@ def checked_choice(which: Mapping[str, Any], whole_study: bool) -> Choice:
     return choice
 
 
-def remove(store: Store, study: Study, choice: Choice, force: bool, progress: Progress) -> Removed:
+def remove(store: Store, study: Study, choice: Choice, progress: Progress) -> Removed:
     """In the caller's transaction, which can be rolled back to learn what would go."""
     saved = saved_analyses(store, study)
     if "analysis" in choice:
@@ -52,7 +53,9 @@ def remove(store: Store, study: Study, choice: Choice, force: bool, progress: Pr
         ids = [named(every, name, "analysis") for name in choice["analysis"]]
         removed = Removed(study, None, {chosen: every[chosen] for chosen in ids}, takes_study=False)
     else:
-        results = remove_results(store, study, _scope(store, study, choice), force, progress)
+        scope = _scope(store, study, choice)
+        refuse_inexact(store, study, scope.ingests)
+        results = remove_results(store, study, scope, progress)
         if choice and not (results.holdings or results.measures or results.ingests):
             options = (f"--{kind} {name}" for kind, names in choice.items() for name in names)
             raise ResultsError(f"No results match all of {listed(options)}. Nothing was removed.")

@@ -12,21 +12,24 @@ from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.failures import drop_lone_failures
 from resultsdb.ingest.load.info import show_repeats
 from resultsdb.ingest.load.scores import summarise_again
+from resultsdb.manage.holdings import (
+    OF_CLASSES,
+    OF_NUMBERS,
+    PAST,
+    REPEATED,
+    RESULTS,
+    STANDING,
+    holdings,
+)
 from resultsdb.manage.undo_rows import Undoing, Within, are_within
 from resultsdb.manage.undo_statements import withdraw_statements
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.tables import CASE_TAGS, CLASSES, LEDGERS, NUMBERS, SCORES, Ledger
+from resultsdb.store.tables import CASE_TAGS, CLASSES, LEDGERS, SCORES, Ledger
 from resultsdb.store.tags import delete_tags
-from resultsdb.tabular.grouping import Columns, Flags, Ints, concatenate, pair_keys, take
-
-# Predictions have no measure, so these stand in for one.
-_NUMBERS, _CLASSES = -1, -2
-# In the order of undoing: the predictions of a split decide whether its scores may differ.
-_RESULTS = ((CLASSES, _CLASSES), (NUMBERS, _NUMBERS), (SCORES, None))
-_STANDING, _PAST, _REPEATED, _REPLACING = range(4)
+from resultsdb.tabular.grouping import Columns, Flags, Ints, pair_keys, take
 
 
 @dataclass(frozen=True)
@@ -55,36 +58,27 @@ class Removal:
     is_everything: bool
 
 
-def remove_results(
-    store: Store, study: Study, scope: Scope, force: bool, progress: Progress
-) -> Removal:
+def remove_results(store: Store, study: Study, scope: Scope, progress: Progress) -> Removal:
     """No ranking may go on referring to what is left empty."""
     runs, measures = catalogue.runs(store, study), catalogue.measures(store, study)
     chosen = runs["id"][_is_among(runs, learner_id=scope.learners, dataset_id=scope.datasets)]
     measure_ids = _with_stand_ins(scope, measures)
-    before, undoing = _holdings(store, runs["id"]), Undoing(store, study, scope.ingests)
+    before, undoing = holdings(store, runs["id"]), Undoing(store, study, scope.ingests)
     in_scope = _is_among(before, measure_id=measure_ids, ingest_id=scope.ingests)
     gone = take(before, in_scope & np.isin(before["run_id"], chosen))
     restored = {
         stand_in: _take_rows(store, ledger, chosen, measure_ids, undoing if scope.ingests else None)
-        for ledger, stand_in in _RESULTS
+        for ledger, stand_in in RESULTS
         if not (stand_in and measure_ids and stand_in not in measure_ids)
     }
     drop_lone_failures(store, np.unique(gone["run_id"]))
-    after = _holdings(store, runs["id"])
-    standing = take(after, after["role"] == _STANDING)
+    after = holdings(store, runs["id"])
+    standing = take(after, after["role"] == STANDING)
     lost_info, info = _take_info(store, runs["id"], chosen, scope, gone, after)
 
     touched = np.union1d(gone["run_id"], lost_info["run_id"])
     emptied = np.setdiff1d(touched, np.union1d(standing["run_id"], info["run_id"]))
     staying = take(runs, ~np.isin(runs["id"], emptied))
-    if undoing.unrecorded and len(staying["id"]) and not force:
-        raise ResultsError(
-            f"Ingest {undoing.unrecorded[0]} was stored by an older resultsdb, which did not "
-            "record what a file repeated, filled in or said. So what the other ingests alone would "
-            "have made is not known, and nothing was removed. Pass --force to remove the results "
-            "that it holds, and then ingest again any file that may have shared them."
-        )
     learners, datasets = (
         catalogue.names_of(store, table, np.setdiff1d(runs[name], staying[name]))
         for table, name in ((tables.learners, "learner_id"), (tables.datasets, "dataset_id"))
@@ -117,12 +111,12 @@ def remove_results(
         + restored.get(stand_in, 0)
         for noun, stand_in in (
             ("scores", None),
-            ("predictions", _NUMBERS),
-            ("predicted classes", _CLASSES),
+            ("predictions", OF_NUMBERS),
+            ("predicted classes", OF_CLASSES),
         )
     }
     counts["replaced scores"] = int(
-        gone["n"][(gone["role"] == _PAST) & (gone["measure_id"] > 0)].sum()
+        gone["n"][(gone["role"] == PAST) & (gone["measure_id"] > 0)].sum()
     )
     counts |= {"rows of info": int(lost_info["is_shown"].sum()), "whole runs": len(emptied)}
     back = {"score": restored[None], "prediction": sum(restored.values()) - restored[None]}
@@ -160,9 +154,9 @@ def _with_stand_ins(scope: Scope, measures: list[Measure]) -> set[int]:
     derived = {measure.id: measure.name for measure in measures if measure.from_predictions}
     chosen = set(scope.measures)
     if given and chosen >= given:
-        chosen.add(_CLASSES)
+        chosen.add(OF_CLASSES)
     if derived and chosen >= derived.keys():
-        chosen.add(_NUMBERS)
+        chosen.add(OF_NUMBERS)
     elif chosen & derived.keys() and (scope.learners or scope.datasets or scope.ingests):
         names = listed(name for measure, name in derived.items() if measure in chosen)
         raise ResultsError(
@@ -172,24 +166,9 @@ def _with_stand_ins(scope: Scope, measures: list[Measure]) -> set[int]:
     return chosen
 
 
-def _holdings(store: Store, run_ids: Ints) -> Columns:
-    """How many rows each run has, by measure, ingest and the `role` that the ingest has in them."""
-    parts = []
-    for ledger, stand_in in _RESULTS:
-        ingest_ids = [table.c.ingest_id for table in ledger.tables] + [ledger.past.c.replaced_by]
-        for role, ingest_id in enumerate(ingest_ids):
-            table, size = ingest_id.table, sa.cast(sa.func.count(), sa.BigInteger).label("n")
-            query = sa.select(*table.c[ledger.series], ingest_id.label("ingest_id"), size)
-            query = query.where(store.one_of(table.c.run_id, run_ids))
-            rows = store.arrays(query.group_by(*table.c[ledger.series], ingest_id))
-            rows.setdefault("measure_id", np.full(len(rows["n"]), stand_in or 0))
-            parts.append(rows | {"role": np.full(len(rows["n"]), role)})
-    return concatenate(parts)
-
-
-def _n_standing(holdings: Columns, stand_in: int | None) -> int:
-    is_kind = holdings["measure_id"] == stand_in if stand_in else holdings["measure_id"] > 0
-    return int(holdings["n"][is_kind & (holdings["role"] == _STANDING)].sum())
+def _n_standing(held: Columns, stand_in: int | None) -> int:
+    is_kind = held["measure_id"] == stand_in if stand_in else held["measure_id"] > 0
+    return int(held["n"][is_kind & (held["role"] == STANDING)].sum())
 
 
 def _take_rows(
@@ -225,9 +204,9 @@ def _take_info(
 
 def _unscored(measures: list[Measure], chosen: set[int], standing: Columns) -> list[int]:
     scored = set(standing["measure_id"].tolist())
-    if _NUMBERS in scored:
+    if OF_NUMBERS in scored:
         derived = {measure.id for measure in measures if measure.from_predictions}
-        scored |= derived if _NUMBERS in chosen else derived - chosen
+        scored |= derived if OF_NUMBERS in chosen else derived - chosen
     return [measure.id for measure in measures if measure.id not in scored]
 
 
@@ -280,13 +259,13 @@ def _forget(store: Store, **gone: Collection[int] | Ints) -> None:
 
 def _derive_again(store: Store, study: Study, gone: Columns, progress: Progress) -> None:
     revision = catalogue.revision(store, study) + 1
-    scores = take(gone, (gone["measure_id"] > 0) & (gone["role"] != _REPEATED))
+    scores = take(gone, (gone["measure_id"] > 0) & (gone["role"] != REPEATED))
     measures = catalogue.measures(store, study)
     changed = [m for m in measures if m.id in scores["measure_id"] and not m.from_predictions]
     summarise_again(store, np.unique(scores["run_id"]), changed, revision, progress)
     dataset_ids = datasets_with_predictions(store, study)
     if len(dataset_ids):
-        predicting = np.unique(gone["run_id"][gone["measure_id"] == _NUMBERS])
+        predicting = np.unique(gone["run_id"][gone["measure_id"] == OF_NUMBERS])
         try:
             derived = Derived(store, study, dataset_ids)
         except ResultsError:

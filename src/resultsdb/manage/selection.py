@@ -31,7 +31,7 @@ def store_selection(
     old_measures = catalogue.names(store, tables.measures, study)
     if earlier := _earlier_selections(store, study, provenance.source):
         forget_cache(store, study)
-        remove_results(store, study, Scope(ingests=earlier), True, progress)
+        remove_results(store, study, Scope(ingests=earlier), progress)
     learners = catalogue.names(store, tables.learners, study).values()
     if taken := [name for name in learners if name_key(name) in families]:
         raise ResultsError(

@@ -50,15 +50,8 @@ class Undoing:
         }
         self._unrecorded = {row.id for row in rows if row.mode is None}
         shared = {row.call for row in rows if row.is_repeated and row.id in ingest_ids}
-        if others := [
-            str(row.id) for row in rows if row.call in shared and row.id not in ingest_ids
-        ]:
-            raise _tied_to(others, "Some of its results are in other files of its call too")
-
-    @property
-    def unrecorded(self) -> list[int]:
-        """Those of the undone ingests that came before ingests recorded all that they gave."""
-        return sorted(self._unrecorded.intersection(self._undone))
+        if others := [row.id for row in rows if row.call in shared and row.id not in ingest_ids]:
+            raise tied_to(others, "Some of its results are in other files of its call too")
 
     def withdraw_rows(self, ledger: Ledger, within: Within) -> int:
         """Returns how many of the others' rows have come to stand in place of the undone ones."""
@@ -179,13 +172,14 @@ class Undoing:
         goes = np.isin(given["ingest_id"], self._undone)
         if others := np.unique(given["ingest_id"][np.isin(parts, parts[goes]) & ~goes]).tolist():
             cause = "Its predictions were scored together with other files of its call"
-            raise _tied_to(list(map(str, others)), cause)
+            raise tied_to(others, cause)
 
 
-def _tied_to(others: list[str], cause: str) -> ResultsError:
+def tied_to(others: list[int], cause: str) -> ResultsError:
+    ids = listed(map(str, others), 20)
     return ResultsError(
-        f"{cause}, so nothing was removed. Add --ingest for {listed(others, 20)}, and then ingest "
-        "the files that you want to keep again."
+        f"{cause}, so nothing was removed. Add --ingest for {ids}, and then ingest the files "
+        "that you want to keep again."
     )
 
 

@@ -18,6 +18,7 @@ from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+from resultsdb.store.origins import origin_of
 from resultsdb.store.shifts import shifts
 
 # A counter that holds the last snapshot of the older version, until the upgrade is finished.
@@ -59,6 +60,12 @@ def _last_old_snapshot(store: Store) -> int | None:
 def _remarks(store: Store, study: Study, last_old: int) -> Iterator[str]:
     for shift in islice(shifts(store, study, catalogue.names(store, tables.datasets, study)), 1):
         yield shift.problem()
+    origin = origin_of(store, study)
+    if origin and not origin.is_current:
+        yield (
+            f"Its selection ({origin.description}) is not current, since an older version made "
+            "it. Run `resultsdb select` again."
+        )
     for analysis in saved_analyses(store, study):
         if change := _change(store, analysis, last_old):
             yield f"The ranking of the analysis {analysis.name} has changed. {change}"

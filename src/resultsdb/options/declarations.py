@@ -294,9 +294,6 @@ class RemoveOptions(StudyOption, total=False):
         int | Iterable[int], _removing("What came from this one of `list ingests`.", metavar="ID")
     ]
     analysis: Annotated[Names, _removing("A saved analysis.")]
-    force: Annotated[
-        bool, Option("Remove an older version's ingest, which cannot be undone exactly.")
-    ]
     yes: Annotated[bool, Option("Remove it without asking.", short="-y")]
 
 
