@@ -63,7 +63,8 @@ def test_elo_is_benchevals_and_the_interquartile_mean_is_rliables(studies, share
     first, *others = (
         shared / f"data/tsml/univariate/{name}_accuracy.csv" for name in BENCHEVAL_ELO
     )
-    run = studies.add(first, " ".join(map(str, others)))
+    # rliable takes the resamples for independent runs.
+    run = studies.add(first, " ".join([*map(str, others), "--cases-are runs"]))
     assert_agrees(run("scores --aggregate elo --missing common --resamples 3000"), BENCHEVAL_ELO)
     some = " ".join(f"--learner {name}" for name in RLIABLE_IQM)
     assert_agrees(run(f"scores --aggregate iqm --missing common {some}"), RLIABLE_IQM)
