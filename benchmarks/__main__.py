@@ -64,6 +64,7 @@ LARGE = _by_name(
     designs.right_or_wrong,
     designs.sparse,
     whole_job.load,
+    storing.run_ids,
     containers,
     whole_job.thousand,
     whole_job.predictions,
@@ -78,6 +79,7 @@ LARGE = _by_name(
     commands,
     floors,
     reports.report_large,
+    reports.report_measures,
     scores.elo,
     simulations.verdicts,
     simulations.coverage,
@@ -108,6 +110,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1, help="resize generated studies; targets hold only at 1"
     )
+    parser.add_argument(
+        "--no-threaded", action="store_true", help="do not time the script with threads too"
+    )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in EVERY]:
         parser.error(f"no benchmark {unknown[0]}: choose from {', '.join(EVERY)}")
@@ -129,7 +134,7 @@ def main() -> int:
     print(f"Times are wall time, the best of up to {MOST_RUNS} runs.")
 
     agreed = True
-    with Workspace(options.data, options.scale) as space:
+    with Workspace(options.data, options.scale, not options.no_threaded) as space:
         for name in EVERY if options.all else options.names or QUICK:
             print(f"\n{name}: {EVERY[name].__doc__}", flush=True)
             try:

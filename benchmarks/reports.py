@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 from benchmarks import studies
 from benchmarks.findings import Finding, costs
 from benchmarks.timing import best, resultsdb
@@ -18,6 +21,25 @@ def report_large(space: Workspace) -> Iterator[Finding]:
     """The HTML report of 1,000 learners, against a cached leaderboard."""
     study = studies.THOUSAND.scaled(space.scale)
     return _report(space, str(study), space.ingested(space.file(study)).db)
+
+
+def report_measures(space: Workspace) -> Iterator[Finding]:
+    """The HTML report of 100 measures, against that of 10."""
+    table = pd.read_csv(space.file(studies.Study(20, 20, 10).scaled(space.scale)))
+    accuracy, random = table.pop("accuracy"), np.random.default_rng(studies.SEED)
+
+    def seconds(n_measures: int) -> float:
+        path, page = space.folder / f"measures{n_measures}.csv", space.folder / "report.html"
+        measures = {
+            f"accuracy_{number}": accuracy + 0.01 * random.normal(size=len(table))
+            for number in range(n_measures)
+        }
+        table.join(pd.DataFrame(measures)).to_csv(path, index=False)
+        db = space.ingested(path).db
+        return best(lambda: resultsdb("report", "-o", page, "--db", db)).seconds
+
+    few = max(round(10 * space.scale), 2)
+    yield costs(f"{10 * few} measures against {few}", seconds(10 * few), seconds(few), at_most=10)
 
 
 def _report(

@@ -1,14 +1,16 @@
 """Logging one case, and the room that a study takes."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
+import pandas as pd
 
 from benchmarks import studies
 from benchmarks.findings import Finding, UnavailableError, check, costs, file_size
-from benchmarks.timing import medians, python
+from benchmarks.timing import Run, in_turns, medians, python, resultsdb
 from benchmarks.whole_job import EFFORT
 from benchmarks.workspace import Workspace
 
@@ -47,6 +49,20 @@ def sizes(space: Workspace) -> Iterator[Finding]:
     study = studies.THREE_HUNDRED.scaled(space.scale)
     yield file_size(str(study), space.ingested(space.file(study)).db)
     yield file_size("effort", space.ingested(space.real(EFFORT)).db)
+
+
+def run_ids(space: Workspace) -> Iterator[Finding]:
+    """Ingesting a table with a distinct `run_id` on each row, against the same without it."""
+    study = studies.HUNDRED.scaled(space.scale)
+    plain, with_ids = space.file(study), space.folder / "run_ids.csv"
+    table = pd.read_csv(plain)
+    table.assign(run_id=[f"run-{row:08x}" for row in table.index]).to_csv(with_ids, index=False)
+
+    def ingest(path: Path) -> Run:
+        return resultsdb("ingest", path, "--db", space.new_db())
+
+    ours, theirs = in_turns(partial(ingest, with_ids), partial(ingest, plain))
+    yield costs(str(study), ours.seconds, theirs.seconds, at_most=1.5)
 
 
 def _logger(db: str) -> Callable[[int], None]:

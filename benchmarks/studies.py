@@ -29,6 +29,8 @@ class Study:
 
     Repeats have 10 folds each. A learner has from 60% to all of the seeds.
     """
+    as_instances: bool = False
+    """Unstated cases are called instances, which the script reads and which get our paired t."""
     first_learner: int = 0
     """A learner's results depend only on its number, so a study can be made in parts."""
 
@@ -81,7 +83,9 @@ class Study:
             kept = random.integers(6 * self.cases // 10, self.cases + 1)
             seed = case + learner * self.cases * (self.design == "unshared seeds")
             return table.assign(seed=seed, accuracy=accuracy)[case < kept]
-        label = "fold" if self.design == "folds" or self.cases <= 10 else "case"
+        label = "instance" if self.as_instances else "case"
+        if self.design == "folds" or self.cases <= 10:
+            label = "fold"
         table = table.assign(**{label: case}, accuracy=accuracy)
         if self.ragged:
             kept = self.cases * random.uniform(2 / 3, 1, self.datasets)
@@ -110,6 +114,7 @@ HUNDREDS = {
     "ties": Study(350, 20, 120, ties=True),
     "ragged": Study(350, 20, 120, ragged=True),
     "failures": Study(350, 20, 120, failures=True),
+    "ties, gaps and failures": Study(380, 12, 150, ties=True, ragged=True, failures=True),
     "seven measures": Study(300, 8, 100, predictions=True),
 }
 THOUSAND = Study(1000, 100, 100)

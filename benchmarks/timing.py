@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 CORES = os.cpu_count() or 1
@@ -20,6 +21,21 @@ started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
 print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss}", end="", file=sys.stderr)
 sys.exit(os.waitstatus_to_exitcode(status))
+"""
+# It imports beforehand all that the program's last run had imported by its end.
+_AFTER_IMPORTS = """
+import contextlib, importlib, os, pathlib, runpy, sys, time
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+modules, sys.argv = pathlib.Path(sys.argv[1]), sys.argv[2:]
+for name in modules.read_text().split() if modules.exists() else ():
+    with contextlib.suppress(ImportError):
+        importlib.import_module(name)
+started = time.perf_counter()
+try:
+    runpy.run_path(sys.argv[0], run_name="__main__")
+finally:
+    print(time.perf_counter() - started, file=sys.stderr)
+    modules.write_text(" ".join(sys.modules))
 """
 _RSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
 
@@ -44,6 +60,14 @@ def python(*arguments: object, interpreter: str = sys.executable) -> Run:
 
 def resultsdb(*arguments: object) -> Run:
     return python("-m", "resultsdb", *arguments)
+
+
+def after_imports(modules: Path, arguments: Callable[[], list[object]]) -> Run:
+    """Run a program, less its imports and its exit. The file `modules` keeps what it imports."""
+    if not modules.exists():
+        python("-c", _AFTER_IMPORTS, modules, *arguments())
+    run = python("-c", _AFTER_IMPORTS, modules, *arguments())
+    return run._replace(seconds=float(run.stderr.split()[-1]))
 
 
 def best(run: Callable[[], Run]) -> Run:

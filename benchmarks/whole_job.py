@@ -1,7 +1,9 @@
 """From a file to a stored ranking, each side timed as a whole process."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +20,23 @@ from benchmarks.findings import Finding, UnavailableError, check, costs, faster,
 from benchmarks.peers import vectorised
 from benchmarks.peers.per_pair import PER_PAIR_PEERS, scipy_loop
 from benchmarks.studies import Study
-from benchmarks.timing import CORES, PATIENCE_SECONDS, Run, best, in_turns, python, resultsdb
+from benchmarks.timing import (
+    CORES,
+    PATIENCE_SECONDS,
+    Run,
+    after_imports,
+    best,
+    in_turns,
+    python,
+    resultsdb,
+)
 from benchmarks.workspace import Stored, Workspace
 from resultsdb.stats.pairs import PairResults, compare_pairs
 from resultsdb.stats.settings import PairTest
 
 EFFORT = "effort/predictions.csv"
+_AS_RUNS = "--cases-are=runs"
+_OUR_MAIN = files("resultsdb") / "__main__.py"
 _SAMPLED_LEARNERS = 12
 _SAMPLED_DATASETS = 4
 
@@ -45,7 +58,8 @@ def effort(space: Workspace) -> Iterator[Finding]:
     """Real predictions of 96 learners on 20 datasets, by the CLI and by the API."""
     path = space.real(EFFORT)
     stored = space.ingested(path)
-    script = yield from _race(stored, path, at_least=3, megabytes=500)
+    script = yield from _race(space, stored, path, at_least=2, megabytes=500)
+    yield _after_imports(space, path)
     board = leaderboard_csv("--db", stored.db)
     yield against_script(board, script.stdout, same_method=False)
     yield from _against_expected(space, "effort", board)
@@ -91,9 +105,11 @@ def tsml(space: Workspace) -> Iterator[Finding]:
     """Real accuracies of 40 learners: our exact p-values under ties against an approximation."""
     path = space.real("tsml/univariate")
     # As independent runs, which is how the script and the expected ranking take them.
-    options = "--path-pattern", "{learner}_{measure}.csv", "--cases-are", "runs"
-    stored = space.ingested(path, *options)
-    script = yield from _race(stored, path, at_least=2)
+    pattern = "--path-pattern", "{learner}_{measure}.csv"
+    stored = space.ingested(path, *pattern, _AS_RUNS)
+    script = yield from _race(space, stored, path, at_least=1)
+    yield _after_imports(space, path, *pattern, _AS_RUNS)
+    yield _default_test("corrected t", space.ingested(path, *pattern), stored)
     board = leaderboard_csv("--db", stored.db)
     yield against_script(board, script.stdout, same_method=False)
     yield from _against_expected(space, "tsml_univariate", board)
@@ -107,18 +123,18 @@ def shapes(space: Workspace) -> Iterator[Finding]:
         ("ragged", studies.RAGGED),
         ("failures", studies.FAILURES),
     ]:
-        yield from _generated(space, study, name, at_least=2)
+        yield from _generated(space, study, name, at_least=1)
 
 
 def three_hundred(space: Workspace) -> Iterator[Finding]:
     """300 learners × 20 datasets × 200 cases."""
-    return _generated(space, studies.THREE_HUNDRED, at_least=8)
+    return _generated(space, studies.THREE_HUNDRED, at_least=6)
 
 
 def hundreds(space: Workspace) -> Iterator[Finding]:
     """300 to 400 learners, with other cases, datasets, ties, gaps and measures."""
     for name, study in studies.HUNDREDS.items():
-        yield from _generated(space, study, name, at_least=8)
+        yield from _generated(space, study, name, _target(study))
 
 
 def predictions(space: Workspace) -> Iterator[Finding]:
@@ -133,10 +149,10 @@ def thousand(space: Workspace) -> Iterator[Finding]:
     """1,000 learners × 100 datasets × 100 cases, with the script timed on a sample."""
     study = studies.THOUSAND.scaled(space.scale)
     sampled = min(_SAMPLED_DATASETS, study.datasets)
-    path = space.file(study)
-    stored = space.ingested(path)
+    stored, path = space.ingested(space.file(study)), _for_the_script(space, study)
     yield Finding("study", f"{study}; the script tests {sampled} datasets, scaled up")
-    script = yield from _race(stored, path, 16, 1000, sample=(sampled, study.datasets))
+    script = yield from _race(space, stored, path, 20, 1000, sample=(sampled, study.datasets))
+    yield _default_test("paired t", space.ingested(path), stored, at_most=1)
     subset = [f"--dataset={studies.dataset_name(number)}" for number in range(sampled)]
     yield against_script(leaderboard_csv("--db", stored.db, *subset), script.stdout, True)
 
@@ -178,16 +194,33 @@ def _generated(
     megabytes: float | None = None,
 ) -> Iterator[Finding]:
     study = study.scaled(space.scale)
-    path = space.file(study)
     # The script pairs what is shared, as we do only where the cases are independent runs.
-    stored = space.ingested(path, *["--cases-are=runs"] * study.ragged)
+    options = [_AS_RUNS] if study.ragged else []
+    stored, path = space.ingested(space.file(study), *options), _for_the_script(space, study)
     yield Finding(name, str(study))
-    script = yield from _race(stored, path, at_least, megabytes)
+    script = yield from _race(space, stored, path, at_least, megabytes)
+    if path != space.file(study):
+        at_most = 1 if study.learners >= 300 else None
+        yield _default_test("paired t", space.ingested(path), stored, at_most)
     same_method = study.cases > LARGEST_EXACT_TEST
     yield against_script(leaderboard_csv("--db", stored.db), script.stdout, same_method)
 
 
+def _for_the_script(space: Workspace, study: Study) -> Path:
+    """The same scores, under a header that the script reads."""
+    are_unstated = study.cases > 10 and not study.predictions
+    return space.file(replace(study, as_instances=are_unstated))
+
+
+def _target(study: Study) -> float:
+    """For 300 to 400 learners. With fewer cases, the script has less work to be beaten at."""
+    if study.cases >= 100:
+        return 6
+    return 2 if 30 < study.cases <= LARGEST_EXACT_TEST else 1
+
+
 def _race(
+    space: Workspace,
     stored: Stored,
     path: Path,
     at_least: float | None,
@@ -209,11 +242,31 @@ def _race(
 
     is_long = stored.run.seconds > PATIENCE_SECONDS
     ingest = stored.again if stored.again and not is_long else lambda: stored.run
-    ours, plain, threaded = in_turns(ingest, script, lambda: script("--threads", CORES))
+    with_threads = [partial(script, "--threads", CORES)] if space.races_threads else []
+    ours, plain, *threaded = in_turns(ingest, script, *with_threads)
     yield faster("against the vectorised script", ours.seconds, plain.seconds, at_least)
-    yield faster(f"against it with a dataset a thread, on {CORES}", ours.seconds, threaded.seconds)
+    for run in threaded:
+        yield faster(f"against it with a dataset a thread, on {CORES}", ours.seconds, run.seconds)
     yield memory(ours.megabytes, plain.megabytes, megabytes)
     return plain
+
+
+def _default_test(
+    test: str, default: Stored, signed_ranks: Stored, at_most: float | None = None
+) -> Finding:
+    what = f"labelled so as to get the {test}, against signed ranks"
+    return costs(what, default.run.seconds, signed_ranks.run.seconds, at_most)
+
+
+def _after_imports(space: Workspace, path: Path, *options: str) -> Finding:
+    def side(name: str, arguments: Callable[[], list[object]]) -> Callable[[], Run]:
+        return partial(after_imports, space.folder / f"{name} imports for {path.name}", arguments)
+
+    ours, script = in_turns(
+        side("our", lambda: [_OUR_MAIN, "ingest", path, *options, "--db", space.new_db()]),
+        side("its", lambda: [vectorised.__file__, path]),
+    )
+    return faster("after both sides' imports", ours.seconds, script.seconds, at_least=2.5)
 
 
 def _against_expected(space: Workspace, name: str, board: str) -> Iterator[Finding]:

@@ -26,10 +26,11 @@ class Stored(NamedTuple):
 
 
 class Workspace(ExitStack):
-    def __init__(self, data: Path | None, scale: float) -> None:
+    def __init__(self, data: Path | None, scale: float, races_threads: bool) -> None:
         super().__init__()
         self.data = data
         self.scale = scale
+        self.races_threads = races_threads
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         self._files: dict[Study, Path] = {}
         self._ingested: dict[tuple[object, ...], Stored] = {}

@@ -30,7 +30,7 @@ class Cell(NamedTuple):
 def read(path: Path) -> pd.DataFrame:
     names = {"learner": "category", "dataset": "category"}
     if not path.is_dir():
-        return pd.read_csv(path, dtype=names).rename(columns={"instance": "fold", "case": "fold"})
+        return pd.read_csv(path, dtype=names).rename(columns={"instance": "fold"})
     files = {file.stem.rpartition("_")[0]: file for file in sorted(path.glob("*.csv"))}
     wide = pd.concat({name: pd.read_csv(file, index_col=0) for name, file in files.items()})
     long = wide.stack().rename_axis(["learner", "dataset", "fold"])
