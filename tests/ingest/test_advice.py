@@ -140,3 +140,18 @@ def test_the_first_command_gives_the_learners_that_a_person_sees(write, text, le
     options = advice_for(path)[0]
     scores = batch_of(path, **options).scores
     assert (scores.learner.names, scores.dataset.names) == (learners, datasets)
+
+
+def test_numbered_files_are_instances_in_any_language(write):
+    images = [("1.png", "lac"), ("2.png", "lac"), ("2.png", "mont"), ("3.png", "mont")]
+    rows = [f"{image},{model},{source}" for image, source in images for model in ("un", "deux")]
+    assert advice_for(write(long("fichier,outil,source,dice", rows)))[0] == {
+        "learner_column": ["outil"],
+        "dataset_column": ["source"],
+        "instance_column": ["fichier"],
+    }
+
+
+def test_columns_on_one_scale_are_first_offered_as_datasets(write):
+    path = write("model,Rivers,Sums,Verse\na,62.5,80.0,41.5\nb,70.5,90.0,55.0\n")
+    assert advice_for(path)[0] == {"layout": "datasets"}

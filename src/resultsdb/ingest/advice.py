@@ -235,6 +235,8 @@ def _gives(batch: Batch, axes: dict[str, Labels], options: ReadOptions) -> str:
     for better in ("higher", "lower"):
         if named := getattr(options, f"{better}_is_better"):
             words.append(f"where {better} {listed(named)} is better")
+    if options.sheet:
+        words.append(f"from sheet {listed(options.sheet)}")
     if options.step:
         words.append(f"at step {options.step}")
     return ", ".join(words)

@@ -42,7 +42,7 @@ class Inputs:
         self._scratch = scratch
         self._open = cache(partial(open_file, scratch=scratch))  # a pipe can be read only once
         self._format_of = cache(partial(format_of, formats=tools.LOG_FORMATS))
-        self._tables: dict[Path | int | None, tuple[list[Table], Callable[[], str]]] = {}
+        self._tables: dict[object, tuple[list[Table], Callable[[], str]]] = {}
 
     def items(self, options: ReadOptions, pattern: PathPattern | None) -> list[Item]:
         format_of = (lambda _: None) if _names_columns(options) else self._format_of
@@ -63,7 +63,7 @@ class Inputs:
 
     def tables(self, item: Item, options: ReadOptions) -> tuple[list[Table], Callable[[], str]]:
         """With what gives the checksum of their file."""
-        key = item.path or item.frame
+        key = item.path or item.frame, options.sheet
         if key not in self._tables:
             tables, checksum = self._read(item, options)
             for table in tables:

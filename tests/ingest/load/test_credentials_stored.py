@@ -71,6 +71,19 @@ def test_no_setting_brings_a_credential_into_a_name(file_db, tmp_path):
     assert "hunter" not in everything_shown(file_db, tmp_path) + str([r.attrs for r in said])
 
 
+def test_inferred_tags_and_wekas_names_show_no_credential(file_db, tmp_path):
+    address = f"https://me:{SECRET}@h/"
+    rows = [(a, d, n, n // 2) for a in "ab" for d in "de" for n in range(4)]
+    table = pd.DataFrame(rows, columns=["model", "dataset", "question_id", "topic"])
+    tags = {f"of_{key}": f"password={SECRET} " + table[key].astype(str) for key in table}
+    file_db.ingest(table.assign(**tags, accuracy=0.5))
+    weka = {"Key_Dataset": "w", "Key_Scheme": "J48", "Key_Scheme_options": f"-U {address}"}
+    file_db.ingest(pd.DataFrame([weka | {"Percent_correct": 90}]))
+    shown = everything_shown(file_db, tmp_path)
+    assert all(f"of_{key}" in shown for key in ("model", "dataset", "topic"))
+    assert SECRET not in shown
+
+
 def test_a_masked_tag_is_the_same_only_for_the_same_value(file_db):
     for fold in 1, 2:
         file_db.log("a", "d", fold=fold, accuracy=0.5, tags={"api_key": SECRET})

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ingest.helpers import batch_of, scores_of
+from ingest.helpers import advice_for, batch_of, scores_of
 
 from resultsdb.errors import ResultsError
 
@@ -48,6 +48,7 @@ def test_the_one_table_of_results_is_read_and_several_need_a_choice(write):
     path = write(sizes + first + second, "r.md")
     with pytest.raises(ResultsError, match=r"'Data', 'Small' and 'Large'\. Choose with --sheet"):
         batch_of(path)
+    assert advice_for(path)[:2] == [{"sheet": ["Small"]}, {"sheet": ["Large"]}]
     for sheet in "3", "large":
         assert list(scores_of(path, sheet=sheet).values()) == [0.75]
 
@@ -76,4 +77,9 @@ def test_records_are_found_in_nested_lists(write):
 
 def test_a_list_of_messages_beside_a_score_stays_one_row(write):
     record = {"model": "a", "f1": 0.5, "turns": [{"id": 1}, {"id": 2}]}
+    assert list(scores_of(write(json.dumps([record]), "r.json")).values()) == [0.5]
+
+
+def test_the_ends_of_an_interval_are_no_folds(write):
+    record = {"model": "a", "f1": 0.5, "ci95": [0.4, 0.6]}
     assert list(scores_of(write(json.dumps([record]), "r.json")).values()) == [0.5]

@@ -154,3 +154,21 @@ def test_an_export_keeps_all_three_kinds_of_tag(file_db, tmp_path):
     first, again = batch_of(FACTS), batch_of(tmp_path / "study.csv")
     assert (again.tags, again.dataset_tags) == (first.tags, first.dataset_tags)
     assert case_tags(again) == case_tags(first)
+
+
+def test_numbers_that_no_learner_changes_are_no_measure(write):
+    rows = [
+        f"{model},{fold},{400 + fold},64,{n}.{fold}5,0.{n}{fold}"
+        for n, model in enumerate("abc")
+        for fold in range(3)
+    ]
+    path = write("\n".join(["model,fold,origin,width,sharpness,mae", *rows]))
+    assert measures_of(path) == ["sharpness", "mae"]
+    assert "width" in measures_of(path, lower_is_better="width")
+
+
+def test_with_a_row_for_each_learner_only_what_recurs_before_the_results_is_a_tag(write):
+    rows = [f"{model},{64 << n % 2},0.{n}5,{n % 2}.5" for n, model in enumerate("abcd")]
+    batch = batch_of(write("\n".join(["model,width,f1,delay", *rows])))
+    assert batch.scores.measure.names == ["f1", "delay"]
+    assert batch.tags["b"] == {"width": "128"}

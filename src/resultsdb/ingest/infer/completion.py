@@ -1,5 +1,6 @@
 """Which further columns would tell a table's rows apart, and what each is likely to be."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 from typing import Any
@@ -41,6 +42,7 @@ _ROLE_HEADERS: dict[Role, frozenset[str]] = {
     """),
     "case": word_set("randomstate cv cvcycle"),
 }
+_NUMBERED_FILE = re.compile(r"\d(\.[a-z]{2,4})+$", re.I)
 _MOST_COLUMNS = 30
 _MOST_ASSIGNMENTS = 8
 
@@ -189,9 +191,16 @@ def _is_factor(plan: Plan, column: Column) -> bool:
 
 
 def _hinted(column: Column) -> list[Role]:
+    if names_instances(column):
+        return ["instance"]
     words = name_words(column.name)
     whole = [role for role, keys in _ROLE_HEADERS.items() if column.key in keys]
     return whole or [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
+
+
+def names_instances(column: Column) -> bool:
+    """Whether its cells are numbered files, as images and recordings are."""
+    return bool(column.sample) and all(map(_NUMBERED_FILE.search, column.sample))
 
 
 def are_settings(columns: Sequence[Column]) -> bool:

@@ -417,12 +417,7 @@ def _look_like_measures(columns: list[Column], names: Sequence[str]) -> bool:
     sizes = firsts[firsts > 0].tolist() or [1]
     hints = PARTITIONS | {"rate", "ratio", "coverage"}
     worded = [any(is_measure(w) or w in hints for w in name_words(name)) for name in names]
-    are_unlike = max(sizes) > _UNLIKE * min(sizes)
-    return (
-        2 * sum(worded) > len(names)
-        or are_unlike
-        or len({column.has_fractions for column in columns}) > 1
-    )
+    return 2 * sum(worded) > len(names) or max(sizes) > _UNLIKE * min(sizes)
 
 
 def _corner(plan: Plan) -> Column | None:

@@ -9,7 +9,13 @@ from resultsdb.experiment.names import matching, name_key
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer import keys, layouts, predictions, rows, units
-from resultsdb.ingest.infer.completion import are_settings, as_keys, completions, last_step
+from resultsdb.ingest.infer.completion import (
+    are_settings,
+    as_keys,
+    completions,
+    last_step,
+    names_instances,
+)
 from resultsdb.ingest.infer.headers import names_and_measures
 from resultsdb.ingest.infer.plan import NAME_ROLES, UNWANTED, Names, Plan, Role, Use
 from resultsdb.ingest.info import ERROR, is_failure_key
@@ -154,6 +160,7 @@ def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
         for column in with_cases.free()
         if column.sample and column.could_name and not column.is_numeric
     ]
+    text = [column for column in text if not names_instances(column)] or text
     text.sort(
         key=lambda column: (not any(map(is_usual_learner, column.sample)), is_id(column.name))
     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import SPREADS, name_words
+from resultsdb.experiment.measures import SPREADS, describe, name_words
 from resultsdb.ingest import limits
 from resultsdb.ingest.limits import check_cells
 from resultsdb.ingest.read.numerals import is_number
@@ -207,7 +207,7 @@ def _rows(record: Record) -> list[Record]:
     listed = {
         key: cell
         for key, cell in lists.items()
-        if (len(cell) in steps if steps else is_measure(key) or header_key(key) in CASE_ROLES)
+        if (len(cell) in steps if steps else _lists_cases(key))
     }
     if len(lengths := set(map(len, listed.values()))) != 1 or lengths == {0}:
         return [flat]
@@ -219,6 +219,11 @@ def _rows(record: Record) -> list[Record]:
             del flat[key]
     folds = zip(*listed.values(), strict=True)
     return [flat | dict(zip(listed, fold, strict=True)) for fold in folds]
+
+
+def _lists_cases(key: str) -> bool:
+    """The two ends of an interval are no folds."""
+    return (is_measure(key) and describe(key).kind != "spread") or header_key(key) in CASE_ROLES
 
 
 def _counts_steps(key: str) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
-from resultsdb.experiment.names import listed, matching
+from resultsdb.experiment.names import as_pattern, listed, matching
+from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.read.grid import CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Table
@@ -28,9 +29,13 @@ def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 
 def unchosen(file: str, noun: str, names: Sequence[str]) -> ResultsError:
-    return ResultsError(
+    remedies = [{"sheet": [as_pattern(name)]} for name in names]
+    are_parts = all(describe(name).direction or split_in(name) for name in names)
+    remedies.insert(0 if are_parts else len(remedies), {"sheet": ["*"]})
+    return Doubt(
         f"{file} has the {noun} {listed(map(repr, names), 12)}. Choose with --sheet NAME or "
-        "--sheet NUMBER, or read them all with --sheet '*'."
+        "--sheet NUMBER, or read them all with --sheet '*'.",
+        remedies,
     )
 
 

@@ -36,7 +36,9 @@ from resultsdb.ingest.vocabulary import (
     looks_like_setting,
 )
 
+_NO_RESULT = Use("ignored", "values", "it is the same for all learners")
 _SHORT = 60
+_FEW_RUNS = 4  # fewer may tie by chance
 _MANY_ROWS, _FIRST_ROWS = 100_000, 2_000
 _FREE_TEXT = re.compile(r"notes?|comments?|remarks?|description|.*(path|dir|file|user|host)(name)?")
 
@@ -45,9 +47,7 @@ def constant_within(melted: Melted) -> Plan:
     """A column with one short value for each learner, dataset or instance is a tag of that."""
     plan = melted.plan
     columns = [column for column in plan.table.columns if _may_be_tag(plan, column)]
-    if not columns:
-        return plan
-    owners = dict(_owners(plan))
+    owners = dict(_owners(plan)) if columns else {}
     counts = {role: n_distinct(keys) for role, keys in owners.items()}
     uses = {}
     for column in columns:
@@ -68,7 +68,22 @@ def constant_within(melted: Melted) -> Plan:
             plan.table.checked(text)
         if role and (is_stated or _describes(plan, column, role, counts[role])):
             uses[column] = Use(role, "user" if is_stated else "values", called=_key(plan, column))
-    return plan.changing(uses)
+    return plan.changing(uses or dict.fromkeys(_alike_for_all_learners(melted), _NO_RESULT))
+
+
+def _alike_for_all_learners(melted: Melted) -> list[Column]:
+    """Numbers of unknown meaning that no learner changes describe the case or the study."""
+    plan = melted.plan
+    spare = [column for column in plan.of("score") if _is_spare_measure(plan, plan.uses[column])]
+    if not (spare and plan.of("learner")):
+        return []
+    dataset = row_names.row_names(plan, "dataset")
+    assert dataset is not None
+    keys = [dataset, *melted.parts.values()]
+    cases = n_distinct(keys)
+    if n_distinct([*keys, *map(plan.table.text, plan.of("learner"))]) < max(2 * cases, _FEW_RUNS):
+        return []
+    return [column for column in spare if n_distinct([*keys, plan.table.text(column)]) == cases]
 
 
 def _may_be_tag(plan: Plan, column: Column) -> bool:
@@ -126,10 +141,13 @@ def _are_short_and_several(text: Text) -> bool:
 
 def _describes(plan: Plan, column: Column, role: Role, owners: int) -> bool:
     """Whether its being constant says anything, which it need not where owners have one row."""
-    repeats = plan.table.size >= 2 * owners
-    is_grouping = len(plan.table.text(column).categories) < owners
+    repeats, values = plan.table.size >= 2 * owners, len(plan.table.distinct(column))
+    is_grouping = values < owners
     if column in plan.of("score") and not repeats:
-        return False
+        # Settings recur, and stand before the results.
+        earlier = (other for other in plan.of("score") if other.position < column.position)
+        if plan.table.size < 2 * values or any(is_measure(other.name) for other in earlier):
+            return False
     if role == "case tag":
         return is_grouping or column.is_time or is_cluster_or_time(column)
     if column.is_time or (is_id(column.name) and not (is_size(column.name) and column.is_numeric)):

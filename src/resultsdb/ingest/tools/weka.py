@@ -3,6 +3,7 @@
 import hashlib
 import re
 
+from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.measures import word_set
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.read.arff import unescape
@@ -37,7 +38,7 @@ def experimenter(plan: Plan) -> Plan | None:
         )
     if "learner" not in plan.settled:
         parts = [
-            renamed(text, [_PACKAGE.sub("", _unquoted(cell)) for cell in names_of(text)])
+            renamed(text, [masked(_PACKAGE.sub("", _unquoted(cell))) for cell in names_of(text)])
             for text in (plan.table.names(scheme, "learner"), plan.table.text(options))
         ]
         learner = combined(parts, lambda names: _shortened(" ".join(names).strip()))
