@@ -123,22 +123,19 @@ _SETTING_WORDS = word_set("""
 _SETTINGS = word_set("c k learningrate eta tol maxiter temperature degree mtry ntree nrounds")
 _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
-_AVERAGE = r"(average|avg|mean|median|geomean|geometricmean|overall)"
-_AVERAGES = re.compile(rf"{_AVERAGE}(score|value|all|total|overall|acc|accuracy|error|auc)?")
-# The names that are summaries whatever their values are.
-_SUMMARIES = re.compile(
-    rf"{_AVERAGES.pattern}|({_AVERAGE}|friedman|final)(rank|ranks|ranking|std|sd)|ranks?{_AVERAGE}?"
-    r"|(grand)?totals?|std|stdev|stddev|standarddeviation|pvalue|(rel|relative)?improv(ements?)?|δ"
-    r"|(no|num|number)?(of)?wins|wtl|wlt|wdl|wins?(ties?|draws?)loss(es)?"
-)
+_AVERAGE = r"(average|avg|mean|median|geomean|overall)"
+_AVERAGES = re.compile(rf"{_AVERAGE}(score|value|acc|accuracy|error|auc)?")
+# With the averages, the names that are summaries whatever their values are.
+_SUMMARIES = word_set("total grandtotal std meanrank avgrank averagerank wins wtl")
 # These also name learners and datasets, so their values decide.
-_SUMMARY_WORDS = re.compile(
-    r"min|max|minimum|maximum|best|worst|all|sum|count|sd|ranking|win|ties|losses|delta|diff(erence)?"
-    r"|(adj(usted)?)?p(val)?(adj(usted)?|holm)?|sig|significance|(no|num|number)(of)?best"
-)
+_SUMMARY_WORDS = word_set("""
+    min max minimum maximum best worst all sum totals count sd stdev stddev rank ranking win ties
+    losses delta diff difference p pvalue pval padj adjp pholm sig significance
+""")
 _SUMMARY_PHRASES = re.compile(
-    r"(average|avg|gain|improvement|total)\W.+|.+\W(average|avg|count|rank|wins|time)\W*"
-    r"|\W*((run)?time|params|parameters|δ)\W*"
+    r"(average|avg|gain|total|overall|wins?)\W.+|mean\Ws(td?|d)|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
+    r"|.+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*|(final|friedman)_rank"
+    r"|\W*((run)?time|params|parameters|δ|ranks?|totals|stdd?ev|p.?value|w\W*[ld]\W*[tl])\W*"
 )
 _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
@@ -274,7 +271,8 @@ def status_of(cell: str) -> Status | None:
 @lru_cache(maxsize=4096)
 def looks_like_setting(header: str) -> bool:
     """An id, a size or a hyperparameter."""
-    words = name_words(header)
+    stem = header.partition("(")[0]  # in `Delay (steps)`, steps are only the unit
+    words = name_words(header if is_measure(stem) else stem)
     if describe(header).kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
         return False
     return (
@@ -297,14 +295,13 @@ def is_average(name: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `W/T/L`: what people put under or beside a table."""
-    letters = _letters(name.replace("Ave.", "Avg."))  # with no point, AVE is a dataset
-    return bool(_SUMMARIES.fullmatch(letters))
+    return _letters(name) in _SUMMARIES or is_average(name)
 
 
 @lru_cache(maxsize=4096)
 def is_summary_word(name: str) -> bool:
     """Those too, and `Best`, `SD` or `p`, which may as well be names."""
-    return is_summary(name) or bool(_SUMMARY_WORDS.fullmatch(_letters(name)))
+    return is_summary(name) or _letters(name) in _SUMMARY_WORDS
 
 
 @lru_cache(maxsize=4096)

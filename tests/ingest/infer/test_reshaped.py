@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from ingest.helpers import batch_of, measures_of, predictions_of, scores_of
+from ingest.helpers import advice_for, batch_of, measures_of, predictions_of, scores_of
 
 from resultsdb import ResultsError
 
@@ -79,8 +79,8 @@ def test_learners_that_resemble_measures_keep_their_names(write, names):
         "dataset,svm,svm_std,rf,rf (SD)\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n",
         "dataset,svm,svm,rf,rf\n,mean,std,mean,std\niris,.9,.1,.8,.1\nwine,.7,.1,.6,.1\n",
         "No.,dataset,Inst.,Attr.,svm,rf\n1,iris,150,4,.9,.8\n2,wine,178,13,.7,.6\n",
-        "dataset,svm,rf,Best,Improvement,Δ\niris,.9,.8,.9,12%,.1\nwine,.7,.6,.7,16%,.1\n",
-        WIDE + "Ave.,.8,.7\nNo. of wins,2,0\nBest,2,0\nMax,.9,.8\nFriedman rank,1,2\n",
+        "dataset,svm,rf,Best\niris,.9,.8,.9\nwine,.7,.6,.7\n",
+        WIDE + "Avg.,.8,.7\nWins,2,0\nBest,2,0\nMax,.9,.8\nMean rank,1,2\n",
         "model,Params (M),iris,wine\nsvm,1.5,.9,.7\nrf,2.5,.8,.6\n",
         "|model|iris|wine|\n|-|-|-|\n|*Kernels*|||\n|svm|.9|.7|\n|**Trees**|\n|rf|.8|.6|\n",
         ",acc,\nmodel,svm,rf\ndataset,,\niris,.9,.8\nwine,.7,.6\n",
@@ -90,6 +90,21 @@ def test_learners_that_resemble_measures_keep_their_names(write, names):
 )
 def test_what_surrounds_the_scores_is_neither_learner_nor_dataset(write, text):
     assert scores_of(write(text), as_measure="acc") == ACC
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dataset,svm,rf,Best,Improvement,Δ\niris,.9,.8,.9,12%,.1\nwine,.7,.6,.7,16%,.1\n",
+        WIDE + "Ave.,.8,.7\nNo. of wins,2,0\nBest,2,0\nMax,.9,.8\nFriedman rank,1,2\n",
+        WIDE + "p-value,.6,.7\n",
+        WIDE.replace("\n", "\n,R1,BLEU\n", 1),
+        LONG.drop(columns="f1").to_csv(index=False) + "iris,Rel. improvement,.12\n",
+    ],
+)
+def test_rarer_summaries_and_a_second_header_are_left_out_by_the_first_command(write, text):
+    path = write(text)
+    assert scores_of(path, **advice_for(path, as_measure="acc")[0]) == ACC
 
 
 def test_max_that_is_not_the_greatest_of_the_rest_is_a_learner(write):

@@ -100,7 +100,7 @@ def test_feature_beside_predictions_is_not_guessed_to_be_a_learner(write):
 @pytest.mark.parametrize(
     ("header", "options"),
     [
-        ("rmse.1,rmse.2,rmse.3,rmse.mean", {}),
+        ("rmse.1,rmse.2,rmse.3,rmse.mean", {"layout": "cases"}),
         ("rmse_fold1,rmse_fold2,rmse_fold3,n", {}),
         ("rmse-1,rmse-2,rmse-3,Average", {"layout": "cases"}),
     ],
@@ -112,8 +112,9 @@ def test_numbered_columns_of_one_measure_are_its_folds(write, header, options):
 
 def test_numbered_measures_are_kept_apart_or_asked_about(write):
     assert len(measures_of(write("model,BLEU-1,BLEU-2,BLEU-3\na,.3,.2,.1\n"))) == 3
-    path = write("model,recall_0,recall_1,recall_2\na,.3,.2,.1\n")
-    assert advice_for(path) == [{"layout": "cases"}, {"layout": "measures"}]
+    for header in "recall_0,recall_1,recall_2", "rmse.1,rmse.2,rmse.3":
+        path = write(f"model,{header}\na,.3,.2,.1\n")
+        assert advice_for(path) == [{"layout": "cases"}, {"layout": "measures"}]
 
 
 def test_stray_column_among_compound_headers_does_not_make_them_learners(write):

@@ -158,17 +158,17 @@ def test_an_export_keeps_all_three_kinds_of_tag(file_db, tmp_path):
 
 def test_numbers_that_no_learner_changes_are_no_measure(write):
     rows = [
-        f"{model},{fold},{400 + fold},64,{n}.{fold}5,0.{n}{fold}"
+        f"{model},{fold},{400 + fold},64,16,{n}.{fold}5,0.{n}{fold}"
         for n, model in enumerate("abc")
         for fold in range(3)
     ]
-    path = write("\n".join(["model,fold,origin,width,sharpness,mae", *rows]))
+    path = write("\n".join(["model,fold,origin,width,gpu_mem,sharpness,mae", *rows]))
     assert measures_of(path) == ["sharpness", "mae"]
     assert "width" in measures_of(path, lower_is_better="width")
 
 
 def test_with_a_row_for_each_learner_only_what_recurs_before_the_results_is_a_tag(write):
     rows = [f"{model},{64 << n % 2},0.{n}5,{n % 2}.5" for n, model in enumerate("abcd")]
-    batch = batch_of(write("\n".join(["model,width,f1,delay", *rows])))
-    assert batch.scores.measure.names == ["f1", "delay"]
+    batch = batch_of(write("\n".join(["model,width,f1,delay (steps)", *rows])))
+    assert batch.scores.measure.names == ["f1", "delay (steps)"]
     assert batch.tags["b"] == {"width": "128"}

@@ -82,8 +82,6 @@ def are_cases(headers: Sequence[str]) -> bool | None:
         return False
     if not any(stems):
         return True
-    if all(f".{case.label}" in header for header, case in cases.items()):  # as R numbers them
-        return None if stems.intersection(headers) else True
     is_own_measure = any(describe(header).direction for header in cases)  # as `BLEU-2`
     return False if is_own_measure or len(numbers) < 3 else None
 

@@ -11,7 +11,7 @@ from resultsdb.experiment.names import clean_case_label, listed, matching, name_
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer import headers
 from resultsdb.ingest.infer.keys import candidates, has, usual, usual_cases
-from resultsdb.ingest.infer.plan import FACT, Basis, Names, Plan, Role, Use
+from resultsdb.ingest.infer.plan import Basis, Names, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.read.categoricals import encoded
 from resultsdb.ingest.read.files import stem
@@ -278,16 +278,13 @@ def _paired(
 ) -> Plan | None:
     """Headers such as `svm_acc` give a measure too. None, if the user trusts those that do not."""
     strays = [column for column, name in names.items() if name not in pairs]
-    plan = plan.using({column: FACT for column in strays if may_be_fact(column.name)})
-    strays = [
-        column for column in strays if column not in plan.uses and not is_summary_word(column.name)
-    ]
+    strays = [column for column in strays if not is_summary(column.name)]
     if strays and plan.options.trust_scales:
         return None
     if strays:
         raise Doubt(
-            f"{plan.table.name}: {listed(column.title for column in strays)} do not name "
-            f"both a {across} and a measure, as {next(iter(pairs))!r} does.",
+            f"{plan.table.name}: {listed(column.title for column in strays)} may be no "
+            f"results, as headers like {next(iter(pairs))!r} name a {across} and a measure.",
             [plan.ignoring(strays), TRUST],
         )
     is_renamed = "measure" in plan.names and len({name_key(m) for _, m in pairs.values()}) == 1

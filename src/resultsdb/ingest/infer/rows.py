@@ -12,7 +12,7 @@ from resultsdb.ingest.infer.keys import candidates, named
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.categoricals import n_distinct, names_of, renamed, where
-from resultsdb.ingest.read.numerals import plain_floats
+from resultsdb.ingest.read.numerals import is_number, plain_floats
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     OTHER_STEPS,
@@ -38,13 +38,19 @@ _CLEAN_EXITS = ("", "0", "10", "20")  # SAT solvers end with 10 or 20
 def without_units(plan: Plan) -> Plan:
     """A first row such as `, , %, s` belongs to the header."""
     size, columns = plan.table.size, plan.table.columns
-    if size < 2 or not all(_UNIT.fullmatch(column.first) for column in columns):
-        return plan
     filled = [column for column in columns if column.first.strip("-")]
-    has_names = any(column.sample and not column.is_numeric for column in columns)
+    names = [column for column in columns if column.sample and not column.is_numeric]
     # With no names to lack, a row of dashes is a fold that failed.
-    is_units = (filled or has_names) and all(column.is_numeric for column in filled)
-    return plan.skipping(np.arange(size) == 0, "units") if is_units else plan
+    if size < 2 or not (filled or names) or not all(column.is_numeric for column in filled):
+        return plan
+    if all(_UNIT.fullmatch(column.first) for column in columns):
+        return plan.skipping(np.arange(size) == 0, "units")
+    if names and not plan.options.where and not any(is_number(column.first) for column in filled):
+        raise Doubt(
+            f"{plan.table.place(0)} has no name and no number, so it may be a second header row.",
+            [plan.leaving_out(names[0], [names[0].first])],
+        )
+    return plan
 
 
 def chosen(plan: Plan) -> Plan:

@@ -1,6 +1,7 @@
 """The steps from a table to its plan. Each is a function from one plan to the next."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from resultsdb.errors import ResultsError
@@ -245,26 +246,19 @@ def _with_info(plan: Plan) -> Plan:
 
 def _one_column_a_header(plan: Plan) -> Plan:
     """Two columns may share a header as long as neither is needed."""
-    for alike in (columns for columns in plan.table.by_key.values() if len(columns) > 1):
-        uses = {column: plan.uses.get(column, Use("ignored", "guess")) for column in alike}
-        meant = [column for column, use in uses.items() if column.name and use.basis != "user"]
-        for column in meant:
-            twins = [other for other in meant if name_key(other.name) == name_key(column.name)]
-            is_needed = uses[column].role not in ("ignored", "info")
-            if (
-                len(twins) > 1
-                and is_needed
-                and any(uses[column].basis != "tool" for column in twins)
-            ):
-                raise Doubt(
-                    f"{plan.table.name} has {len(twins)} columns called {column.name[:60]!r}.",
-                    [
-                        plan.ignoring(column for column in twins if column is not kept)
-                        for kept in twins[:3]
-                    ],
-                    "Give each its own name, in a single header row; put tables that stand side "
-                    "by side in separate files.",
-                )
+    by_name = defaultdict(list)
+    for column in plan.table.columns[: len(plan.table.headers)]:
+        if column.name and (column not in plan.uses or plan.uses[column].basis != "user"):
+            by_name[name_key(column.name)].append(column)
+    for twins in (columns for columns in by_name.values() if len(columns) > 1):
+        uses = [plan.uses[column] for column in twins if column in plan.uses]
+        if any(use.role not in ("ignored", "info") for use in uses):
+            raise Doubt(
+                f"{plan.table.name} has {len(twins)} columns called {twins[0].name[:60]!r}.",
+                [plan.ignoring(c for c in twins if c is not kept) for kept in twins[:3]],
+                "Give each its own name, in a single header row; put tables that stand side by "
+                "side in separate files.",
+            )
     return plan
 
 

@@ -78,15 +78,16 @@ def _doubtful(axis: Axis) -> list[str]:
         # What has no number among numbered folds, as `oof`, `test` or `-1`, is no fold.
         odd = [name for name in names if re.search(r"^-1$|[^\d\s]\s*$", name)]
         return odd if 2 * len(odd) < len(names) else []
-    if axis.role not in ("learner", "dataset") or plan.is_of_tool:
+    if axis.role in ("instance", "measure") or plan.is_of_tool:
         return []
     if not axis.column:
-        edges = dict.fromkeys([names[0], *names[-_EDGE:]] if len(names) > 2 else [])
+        edges = dict.fromkeys([names[0], *names[-_EDGE:]] if len(names) > 1 else [])
         return [name for name in edges if is_summary_phrase(name) and not is_fact(name)]
-    if axis.role == "learner" and (len(names) < plan.table.size or len(plan.of("learner")) > 1):
+    if len(plan.of(axis.role)) > 1 and axis.role != "dataset":  # then it is only a part of a name
         return []
-    is_margin = names[-1].lower() == "all" and not plan.is_wide
-    return names[1:][-1:] if is_margin else list(takewhile(is_summary_phrase, names[:0:-1]))
+    is_margin = names[-1].lower() == "all" and not plan.is_wide and axis.role == "dataset"
+    foot = list(takewhile(lambda n: is_summary_phrase(n) or is_summary_word(n), names[:0:-1]))
+    return foot if is_margin or any(map(is_summary_phrase, foot)) else []
 
 
 def derived(melted: Melted) -> Plan:

@@ -72,10 +72,19 @@ def constant_within(melted: Melted) -> Plan:
 
 
 def _alike_for_all_learners(melted: Melted) -> list[Column]:
-    """Numbers of unknown meaning that no learner changes describe the case or the study."""
+    """Beside a known measure, other numbers that no learner changes describe the case or study."""
     plan = melted.plan
-    spare = [column for column in plan.of("score") if _is_spare_measure(plan, plan.uses[column])]
-    if not (spare and plan.of("learner")):
+    if plan.is_wide or plan.is_of_tool or not plan.of("learner"):
+        return []
+    specs = {column: describe(column.name) for column in plan.of("score")}
+    known = [column for column, spec in specs.items() if spec.direction and spec.kind == "quality"]
+    spare = [
+        column
+        for column, spec in specs.items()
+        if _is_spare_measure(plan, plan.uses[column]) or spec.kind == "cost"
+    ]
+    spare = [column for column in spare if not plan.is_declared(column.name)]
+    if not (known and spare):
         return []
     dataset = row_names.row_names(plan, "dataset")
     assert dataset is not None

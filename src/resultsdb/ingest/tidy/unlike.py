@@ -71,7 +71,7 @@ def _looks(values: pd.DataFrame) -> pd.DataFrame:
 def _facts(axis: Axis) -> list[str]:
     """Sizes and costs, if their names and their values both say so. One alone is a doubt."""
     words = [name for name in axis.names if is_summary_word(name) and not is_baseline(name)]
-    if len(axis.names) < 3 or {"o", "O", "q", "Q"} & set(axis.names):  # among letters, `p` is one
+    if len(axis.names) < 3:
         words = []
     elif not axis.plan.is_wide:
         words = [name for name in words if axis.role == "dataset" and name == axis.names[-1]]
@@ -103,7 +103,7 @@ def _ask_about_sections(every: list[Axis]) -> None:
         bare = [name for name in above if name not in scored and not axis.plan.of("failed")]
         is_typed = len(axis.names) == axis.plan.table.size
         if any(map(is_heading, bare)) or (is_typed and len(bare) > 1 and bare[0] == axis.names[0]):
-            raise axis.doubt(bare, "has no values, so it may head a section, or may have failed.")
+            raise axis.doubt(bare, "may head a section, or may have failed: there are no values.")
 
 
 def _ask_about_differences(melted: Melted, every: list[Axis]) -> None:
