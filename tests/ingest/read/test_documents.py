@@ -35,6 +35,12 @@ def test_a_latex_table_loses_its_rules_emphasis_and_citations(write, line_end):
     assert scores == dict(zip(keys, [0.51, 0.52, 0.53, None, 0.61, 0.62, 0.63, 0.64], strict=True))
 
 
+def test_rows_on_one_line_and_names_that_start_with_a_macro_stay_apart(write):
+    text = r"\begin{tabular}{ll} model&r2 \\ \oak-XL&\best{-0.5} \\ \elm-XL&-0.75 \end{tabular}"
+    scores = scores_of(write(text, "paper.tex"))
+    assert {key[0]: value for key, value in scores.items()} == {"oak-XL": -0.5, "elm-XL": -0.75}
+
+
 def test_a_bad_latex_cell_names_its_line(write):
     with pytest.raises(ResultsError, match=r"paper\.tex, line 12.*'about half' is not a number"):
         batch_of(write(PAPER.replace("0.51", "about half"), "paper.tex"), layout="datasets")

@@ -10,6 +10,7 @@ from pylatexenc.macrospec import EnvironmentSpec, MacroSpec
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.read.grid import Line
+from resultsdb.ingest.read.numerals import is_number
 
 Node = Any
 
@@ -55,7 +56,9 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
                 cells = _split(row, "specials_chars", "&")
                 texts = [text for cell in cells for text in _texts(name, cell, writer)]
                 if len(cells) > 1 and any(texts):
-                    lines.append((walker.pos_to_lineno_colno(row[-1].pos)[0], texts))
+                    line = walker.pos_to_lineno_colno(row[-1].pos)[0]
+                    # Rows are told apart by their lines, though several may be typed on one.
+                    lines.append((max(line, lines[-1][0] + 1) if lines else line, texts))
             if lines:
                 yield "", lines
     except (latexwalker.LatexWalkerError, RecursionError, LookupError, AttributeError, TypeError):
@@ -99,8 +102,10 @@ def _texts(name: str, cell: list[Node], writer: Any) -> list[str]:
     """A cell's text, and an empty one for each further column that it spans."""
     text = " ".join(_RAISED_MARK.sub("", writer.nodelist_to_text(cell)).split())
     macros = {node.macroname: node for node in cell if hasattr(node, "macroname")}
-    # An author's own macro, such as \ours, is all that there is of the name.
-    text = text or "".join(macro for macro in macros if macro not in _WRAPPERS | _SILENT)
+    # An author's own macro is all of the name in \ours, and its start in \ours-large.
+    if not text or (re.match(r"-\w", text) and not is_number(text)):
+        unknown = (macro for macro in macros if not writer.latex_context.get_macro_spec(macro))
+        text = "".join(unknown) + text
     span = "1"
     if spanning := macros.get("multicolumn"):
         span = writer.nodelist_to_text(spanning.nodeargd.argnlist[:1]).strip()
