@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import resultsdb
+from support.studies import steady
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cross_validation.csv"
 AWKWARD = [
@@ -34,6 +35,26 @@ def example(tmp_path_factory):
     db = stored(tmp_path_factory, EXAMPLE)
     db.leaderboard(baseline="knn", save_as="against")
     return db
+
+
+@pytest.fixture(scope="session")
+def effort(shared, tmp_path_factory):
+    return stored(tmp_path_factory, shared / "data/effort")
+
+
+@pytest.fixture(scope="session")
+def disputed(tmp_path_factory):
+    """By two measures, B is a little ahead of A on 11 datasets and far behind on one."""
+    scores = {"A": [0.8] * 12, "B": [*(0.8 + n / 1000 for n in range(1, 12)), 0.7]}
+    scores |= {"C": [0.5] * 12, "D": [0.4] * 12}
+    rows = [(name, f"d{d}", x, x) for name, values in scores.items() for d, x in enumerate(values)]
+    columns = ["learner", "dataset", "accuracy", "f1"]
+    return stored(tmp_path_factory, pd.DataFrame(rows, columns=columns))
+
+
+@pytest.fixture(scope="session")
+def three_on_one(tmp_path_factory):
+    return stored(tmp_path_factory, steady(n_learners=3, n_datasets=1))
 
 
 @pytest.fixture(scope="session")

@@ -59,7 +59,7 @@ def test_a_wide_gap_on_three_datasets_is_told_from_their_cases(file_db):
     amount, low, high = re.search(r"difference (\S+), from (\S+) to (\S+)\)", note).groups()
     assert said.startswith(
         f"On mean accuracy, big is ahead of small by {amount} (95% interval {low} to {high}). "
-        "big is significantly better (p < 0.0001, n = 3 datasets). This holds for these 3"
+        "big is significantly better (p < 0.0001, from the cases of 3 datasets). This holds"
     )
     assert "too few" not in said.lower()
     assert "its 95% interval is from their cases" in methods
@@ -80,9 +80,8 @@ def test_nobody_is_significantly_better_where_ranks_and_scores_disagree(file_db,
     )
 
 
-def test_the_findings_on_effort_say_at_once_who_else_leads(shared, file_db):
-    file_db.ingest(shared / "data/effort")
-    with ask(file_db._target(), {}) as question:
+def test_the_findings_on_effort_say_at_once_who_else_leads(effort):
+    with ask(effort._target(), {}) as question:
         lead, scores, *_ = Prose(Findings(question, silent)).conclusions()
     assert "loss %, which is the share" in lead
     claims = ["is first by wins", "is first by mean rank", "beats log_PlSR by"]
@@ -96,6 +95,14 @@ def test_the_findings_say_when_the_leader_has_failed_cases(file_db):
     assert scores.learner[0] == "L0"
     file_db.ingest(scores.drop(index=0))
     assert "L0 has 1 failed or absent case, on d0." in words(file_db)[0]
+
+
+def test_the_findings_say_at_once_what_the_leader_lacks(file_db):
+    scores = steady(n_datasets=12).query("learner != 'L0' or dataset != 'd0'")
+    file_db.ingest(scores.assign(accuracy=scores.accuracy**2))
+    said = words(file_db)[0]
+    assert "L0 has no usable result on d0." in said
+    assert "the worst score on each dataset that it lacks" in said
 
 
 def test_the_findings_say_where_other_ways_of_ranking_disagree(file_db):
@@ -159,6 +166,7 @@ def test_with_nothing_but_ties_nobody_is_said_to_lead(file_db):
     assert "No test could have been significant" in said
     assert "No learner leads" in said
     assert "comes first" not in said
+    assert "A comparison is" not in said
     assert not re.search("stability|interval", words(file_db)[1])
 
 

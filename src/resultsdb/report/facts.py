@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.stability import Stability
 from resultsdb.analysis.two_learners.differences import Differences
 from resultsdb.errors import ResultsError
@@ -27,7 +26,7 @@ class Rivals(NamedTuple):
     better: list[str]
     mixed: list[str]
     disputed: list[str]
-    """The test's ranks favour one of the two, and the scores the other."""
+    """The test's ranks favour one of the two, and the scores the other, by some measure."""
 
 
 class Lead(NamedTuple):
@@ -69,23 +68,12 @@ class Facts:
         return not (wins.any() or losses.any())
 
     @cached_property
-    def scores(self) -> list[MeasureScores]:
-        try:
-            return [self.findings.scores(measure) for measure in self.findings.measures]
-        except ResultsError:  # they cannot be compared where missing results are skipped
-            return []
-
-    @cached_property
     def stability(self) -> Stability | None:
+        """Of two learners, the interval of their difference says more."""
         try:
-            return self.findings.stability()
-        except ResultsError:  # one learner against a baseline has no rank to move
+            return self.findings.stability() if len(self.findings.learners) > 2 else None
+        except ResultsError:  # there are too few cases to resample
             return None
-
-    @property
-    def chances_of_first(self) -> dict[str, float]:
-        stability = self.findings.stability()
-        return dict(zip(stability.learners, stability.chance_first, strict=True))
 
     @cached_property
     def orders(self) -> list[Order]:
@@ -93,7 +81,7 @@ class Facts:
             self._order("wins", [row.wins for row in self.board], True, "{:,.0f}".format),
             self._order("mean rank", [row.mean_rank for row in self.board], False, "{:.2f}".format),
         ]
-        for scores in self.scores:
+        for scores in self.findings.all_scores:
             by_name = dict(zip(scores.learners, scores.estimate, strict=True))
             estimates = [by_name[row.learner] for row in self.board]
             orders.append(self._order(scores.title, estimates, scores.higher_is_better, number))
@@ -117,9 +105,9 @@ class Facts:
                 yield name, int(wins), int(losses)
 
     @property
-    def where_the_leader_failed(self) -> list[str]:
-        leader = self.findings.rows[self.findings.on_board()][0]
-        return self.findings.where(self.findings.failures[:, leader] > 0)
+    def leaders_row(self) -> int:
+        """In the plan's arrays."""
+        return int(self.findings.rows[self.findings.on_board()][0])
 
     def lead(self, pairs: Differences, other: str) -> Lead:
         """`pairs` are one of the findings' `leads`."""
@@ -139,15 +127,15 @@ class Facts:
     @cached_property
     def rivals(self) -> Rivals:
         leads = self.findings.leads
-        is_disputed = np.any([pairs.disagrees for pairs in leads], axis=0)
+        is_disputed = np.array([pairs.disagrees for pairs in leads])
         outcomes = np.array([pairs.outcome for pairs in leads])
-        beats, loses = ((outcomes == side).any(axis=0) & ~is_disputed for side in (1, -1))
+        beats, loses = (((outcomes == side) & ~is_disputed).any(axis=0) for side in (1, -1))
         return Rivals(
             alike=self._others(np.count_nonzero(outcomes, axis=0) == 0),
-            worse=self._others(beats & ~loses),
-            better=self._others(loses & ~beats),
+            worse=self._others(beats & (outcomes >= 0).all(axis=0)),
+            better=self._others(loses & (outcomes <= 0).all(axis=0)),
             mixed=self._others(beats & loses),
-            disputed=self._others(is_disputed),
+            disputed=self._others(np.count_nonzero(is_disputed, axis=0) > 0),
         )
 
     def _others(self, chosen: Flags) -> list[str]:
@@ -203,6 +191,6 @@ class Facts:
     def measures_by_interval(self) -> dict[str, list[str]]:
         """By the method that gave their intervals."""
         measures: dict[str, list[str]] = {}
-        for scores in filter(has_intervals, self.scores):
+        for scores in filter(has_intervals, self.findings.all_scores):
             measures.setdefault(scores.method, []).append(scores.measure.name)
         return measures

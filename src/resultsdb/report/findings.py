@@ -137,6 +137,13 @@ class Findings:
     def scores(self, measure: Measure) -> MeasureScores:
         return self._once(scores_of, self.plan, measure=measure)
 
+    @cached_property
+    def all_scores(self) -> list[MeasureScores]:
+        try:
+            return list(map(self.scores, self.measures))
+        except ResultsError:  # they cannot be compared where missing results are skipped
+            return []
+
     def where(self, flags: Flags) -> list[str]:
         """The datasets of these counted cells, with the measures where it is not all of them."""
         if not flags.any():

@@ -66,6 +66,7 @@ _TEMPLATES.globals.update(
     spell_estimate=spell_estimate,
     tests_used=tests_used,
     version=__version__,
+    zip=zip,
 )
 
 
