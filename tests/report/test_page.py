@@ -8,14 +8,13 @@ from collections import Counter
 from functools import cache
 from xml.etree import ElementTree
 
-import pandas as pd
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 
 from resultsdb.report import look_ups
 from support import browsers
-from support.studies import query, steady
+from support.studies import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
@@ -40,8 +39,9 @@ def downloads(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
 def browser(request, program, downloads):
-    with getattr(browsers, request.param)(program, downloads) as driver:
-        yield driver
+    driver = getattr(browsers, request.param)(program, downloads)
+    yield driver
+    browsers.close(driver)
 
 
 @pytest.fixture(scope="module")
@@ -275,18 +275,24 @@ def test_a_pair_has_its_overall_p_value_before_and_after_holms_correction(visit,
     assert page.rows("#pair-result > .scroll")[0][1] == "no clear difference"
 
 
-def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, file_db, monkeypatch):
+def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, disputed, monkeypatch):
     monkeypatch.setattr(look_ups, "_MOST_DIFFERENCES", 1)
-    scores = {"A": [0.8] * 12, "B": [*(0.8 + n / 1000 for n in range(1, 12)), 0.7]}
-    scores |= {"C": [0.5] * 12, "D": [0.4] * 12}
-    rows = [(name, f"d{d}", x) for name, values in scores.items() for d, x in enumerate(values)]
-    file_db.ingest(pd.DataFrame(rows, columns=["learner", "dataset", "accuracy"]))
-    page = visit(file_db, **LIGHT)
+    page = visit(disputed, **LIGHT, measure="accuracy")
     compare(page, "B", "A")
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["ranks and scores disagree", "−0.00283"]
     assert compare(page, "D", "C")[0] == ["d0", "accuracy", "0.400", "0.500"]
     assert "only in pairs with a learner down to place 1." in page.texts("#pair details")[0]
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["worse", "−0.1"]
+
+
+def test_short_of_room_every_pair_has_differences_by_the_first_measure(
+    visit, disputed, monkeypatch
+):
+    monkeypatch.setattr(look_ups, "_MOST_MORE_DIFFERENCES", 1)
+    page = visit(disputed, **LIGHT)
+    shown = {row[1]: row[2] for row in compare(page, "D", "C")}
+    assert shown == {"accuracy": "−0.1", "f1": ""}
+    assert "by every measure only in pairs with a learner down" in page.texts("#pair details")[0]
 
 
 def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
@@ -410,6 +416,7 @@ def test_on_a_phone_every_column_is_in_reach_and_every_label_legible(visit, awkw
     assert all(pixels >= 10 for _, pixels in page.run(SMALLEST_TEXT))
     assert page.box("#figure-stability img")["right"] <= 390
     assert page.box("#left-out li")["right"] <= 390
+    assert page.box("#pair [data-heading=p]")["right"] <= 390
 
 
 def test_on_a_phone_names_stay_in_view_of_what_scrolls(visit, wide):
@@ -428,6 +435,8 @@ def test_on_a_phone_names_stay_in_view_of_what_scrolls(visit, wide):
     )
     assert "± SD" in page.texts("#scores thead")[0]
     assert page.box("#scores thead span")["left"] >= 0
+    assert page.all("#figure-pairs source") == []  # one drawing serves both widths
+    assert all(pixels >= 10 for _, pixels in page.run(SMALLEST_TEXT))
 
 
 def test_on_a_laptop_sorting_returns_to_the_top_and_all_fits_legibly(visit, wide):
@@ -482,10 +491,11 @@ def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example)
     assert not re.search("Choose|Point at", page.texts("body")[0])
 
 
-def test_without_room_for_every_learner_the_first_can_be_looked_up(visit, file_db, monkeypatch):
+def test_without_room_for_every_learner_the_first_can_be_looked_up(
+    visit, three_on_one, monkeypatch
+):
     monkeypatch.setattr(look_ups, "_MOST_VERDICTS", 2 * 2)
-    file_db.ingest(steady(n_learners=3, n_datasets=1))
-    page = visit(file_db, **LIGHT)
+    page = visit(three_on_one, **LIGHT)
     assert "only the first 2 learners" in page.texts("#pair")[0]
     assert page.texts("#board tbody button") == ["L0", "L1"]
     open_learner(page, "L1")

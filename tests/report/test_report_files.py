@@ -50,6 +50,7 @@ def test_tables_of_few_and_of_many_learners_compile(example, crowded, tmp_path, 
 
 def test_its_own_files_are_replaced_but_never_the_users(cli, one_score_each, tmp_path):
     command = ["report", "--format", "latex", "-o", "paper", "--db", one_score_each._db]
+    command += ["--top", "2"]
     cli(*command)
     cli(*command, "--alpha", "0.1")
     assert "level of 0.1." in (tmp_path / "paper/methods.tex").read_text()
@@ -78,17 +79,16 @@ def test_a_report_does_not_say_where_the_database_is(db, url, tmp_path):
     assert not any(x in page for x in (where, str(tmp_path), "://"))
 
 
-def test_the_effort_report_is_under_5_mb(shared, file_db, tmp_path):
-    file_db.ingest(shared / "data/effort")
-    file_db.report(tmp_path / "a.html")
+def test_the_effort_report_is_under_3_mb(effort, tmp_path):
+    effort.report(tmp_path / "a.html")
     assert (tmp_path / "a.html").read_text().count("<figure") == 6
-    assert (tmp_path / "a.html").stat().st_size < 5_000_000
+    assert (tmp_path / "a.html").stat().st_size < 3_000_000
 
 
 def test_every_dataset_that_was_left_out_is_named_with_the_reason(file_db, tmp_path):
     scores = steady(n_datasets=41).query("learner == 'L0' or dataset == 'd0'")
     file_db.ingest(scores.assign(accuracy=scores.accuracy.where(scores.dataset != "d40")))
-    file_db.report(tmp_path / "paper", format="latex")
+    file_db.report(tmp_path / "paper", format="latex", top=2)
     names = ", ".join(f"d{number}" for number in range(1, 40))
     listing = (tmp_path / "paper" / "coverage.tex").read_text()
     assert f"Only 1 of the 3 learners had results. Datasets: {names}." in listing

@@ -55,6 +55,13 @@ def firefox(find_program, downloads):
     return webdriver.Firefox(options, webdriver.FirefoxService(find_program("geckodriver")))
 
 
+def close(driver):
+    """Selenium would wait up to ten seconds for its listening thread to see the socket close."""
+    if connection := driver._websocket_connection:
+        connection.response_wait_timeout = 0
+    driver.quit()
+
+
 class Page:
     def __init__(self, driver):
         self.driver = driver

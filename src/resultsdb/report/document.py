@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import ReportFormat
 from resultsdb.report.figures import FigureRequest
@@ -31,7 +31,7 @@ DATASETS_LEFT_OUT = "Datasets left out of the ranking"
 _MOST_NAMED, _MOST_ROWS, _MOST_COLUMNS = 120, 60, 40
 _MOST_PARTS = 3
 _MOST_CURVES = 7
-_FIGURE_WIDTHS = {"html": (6.9, PHONE_WIDTH), "latex": (6.9,)}
+_FIGURE_WIDTH = 6.9
 # The tables' entries, and their learners, in a page that scrolls and on paper.
 _MOST_ENTRIES = {"html": 20_000, "latex": 4_000}
 _MOST_IN_TABLES = {"html": 100, "latex": 20}
@@ -65,7 +65,7 @@ class Picture(NamedTuple):
     title: str
     caption: str
     drawings: list[Drawing]
-    """One for each width, the widest first."""
+    """For a laptop or paper, and then for a phone if that needs its own."""
 
 
 class BoardColumn(NamedTuple):
@@ -132,10 +132,9 @@ def _leaderboard(findings: Findings) -> list[BoardColumn]:
     columns = [c for c in columns if c.field not in _SHOWN_IF_ANY or any(c.values)]
     if findings.has_chosen_score:
         columns = [column for column in columns if column.field != "score"]
-        columns.insert(3, _estimates(findings, findings.measures[0]))
+        columns.insert(3, _estimates(findings, findings.scores(findings.measures[0])))
     elif not is_tested:
-        with suppress(ResultsError):  # they cannot be compared where missing results are skipped
-            columns[3:3] = [_estimates(findings, measure) for measure in findings.measures]
+        columns[3:3] = [_estimates(findings, scores) for scores in findings.all_scores]
     return columns
 
 
@@ -151,8 +150,7 @@ def _board_column(findings: Findings, field: str) -> BoardColumn:
     return BoardColumn(field, text, values, more_is_better)
 
 
-def _estimates(findings: Findings, measure: Measure) -> BoardColumn:
-    scores = findings.scores(measure)
+def _estimates(findings: Findings, scores: MeasureScores) -> BoardColumn:
     learners = [row.learner for row in findings.ranking.leaderboard.rows]
     texts, heading = numbers(scores.estimate), capitalised(scores.title)
     lows, highs = numbers(scores.low), numbers(scores.high)
@@ -231,7 +229,7 @@ def _pictures(
             reasons[title] = request
             continue
         try:
-            drawings = [_drawing(findings, request, x, format) for x in _FIGURE_WIDTHS[format]]
+            drawings = _drawings(findings, request, format)
         except ResultsError as problem:
             cause, *_advice = str(problem).split(". ")  # a reader can pass no option
             reasons[title] = f"{cause.removesuffix('.')}."
@@ -243,9 +241,12 @@ def _pictures(
     return pictures, [f"“{title}” is not drawn. {reason}" for title, reason in reasons.items()]
 
 
-def _drawing(findings: Findings, request: FigureRequest, width: float, format: str) -> Drawing:
-    figure, *_, tips = draw(findings, replace(request, width=width))
-    return Drawing(figure, as_bytes(figure, "svg" if format == "html" else "pdf"), tips)
+def _drawings(findings: Findings, request: FigureRequest, format: ReportFormat) -> list[Drawing]:
+    wide = draw(findings, replace(request, width=_FIGURE_WIDTH))
+    plots, suffix = [wide], "svg" if format == "html" else "pdf"
+    if format == "html" and not wide.suits_a_phone:
+        plots.append(draw(findings, replace(request, width=PHONE_WIDTH)))
+    return [Drawing(plot.figure, as_bytes(plot.figure, suffix), plot.tips) for plot in plots]
 
 
 def _left_out(findings: Findings) -> dict[str, list[Gap]]:

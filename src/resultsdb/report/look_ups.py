@@ -14,11 +14,13 @@ from resultsdb.report.findings import Findings, Outcomes, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
 from resultsdb.report.prose import Prose
 from resultsdb.report.score_table import FAILED, MISSING, Entry, ScoreMatrix, lay_out
+from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats
 
 # What a page has room for. The browser holds two bits for each verdict.
 _MOST_VERDICTS, _MOST_SCORES, _MOST_BYTES = 160_000_000, 300_000, 6_000_000
-_MOST_DIFFERENCES = 200_000  # on single datasets
+# On single datasets: by the first measure, and by all the others together.
+_MOST_DIFFERENCES, _MOST_MORE_DIFFERENCES = 200_000, 50_000
 _CELLS_SAMPLED, _BYTES_AN_OVERALL_PAIR = 3, 8
 _SCORE_KEY = "Bold is the best on the dataset. SD is a standard deviation, and SE a standard error."
 _NO_ROOM = "ranks too low for this page to have room for its scores."
@@ -42,9 +44,7 @@ class LookUps:
         self.limits = []
         if covered < len(findings.learners):
             self.limits.append(f"There is room to look up only the first {covered:,} learners.")
-        most_pairs = _MOST_DIFFERENCES / n_boards / len(findings.plan.counted)
-        n_leading = int((np.cumsum(range(covered)[::-1]) <= most_pairs).sum())
-        self._leading_pairs = findings.pairs(covered, max(n_leading, 1))
+        self._n_boards = n_boards
         holm = findings.holm if covered == len(findings.learners) else []
         has_failures = any(matrix.has_failures.any() for matrix in scores)
         failure_key = f" {FAILED} has failed cases, which {findings.fate_of_failures}."
@@ -61,7 +61,6 @@ class LookUps:
             "byDataset": findings.plan.across == "cases",
             "firstPair": [0, 1] if findings.baseline is None else [1, 0],
             "hasHolm": bool(holm),
-            "nLeading": max(n_leading, 1),
             "pairKeys": list(map(printable, prose.pair_keys(bool(holm)))),
             "summaries": [list(map(printable, prose.summary(i))) for i in range(covered)],
             "scoreKey": _SCORE_KEY + (failure_key if has_failures else ""),
@@ -77,11 +76,13 @@ class LookUps:
             _cell(findings.outcomes(judged)[first, first], findings.compared(judged)[first, first])
             for judged in verdicts
         ]
+        n_leading = self._n_leading(measure)
+        leading_pairs = findings.pairs(covered, n_leading)
         if plan.across == "cases":
-            on_each = differences(plan, *self._leading_pairs, verdicts)
+            on_each = differences(plan, *leading_pairs, verdicts)
         else:
             cells = [plan.on_each_dataset.cells[index] for index in findings.cells_of(measure)]
-            on_each = differences(plan.on_each_dataset, *self._leading_pairs, cells)
+            on_each = differences(plan.on_each_dataset, *leading_pairs, cells)
         overall = findings.overall(measure, covered)
         holms = [] if holm is None else [_short_p(holm)]
         lines = lay_out(scores, covered, self._decimals).body
@@ -94,17 +95,28 @@ class LookUps:
             "ranks": (scores.ranks[:, first] - scores.ranks.min(axis=1, keepdims=True)).tolist(),
             "best": [printable(listed(compress(scores.learners, row))) for row in scores.is_best],
             "cells": list(map(self._offset_of, outcomes)),
+            "nLeading": n_leading,
             "isRelative": overall.is_relative,
             "overall": self._coded(np.array([*_figures(overall), *holms])),
             "onEach": self._coded(np.hstack(list(map(_figures, on_each)))),
         }
+
+    def _n_leading(self, measure: Measure) -> int:
+        """How many learners, from the first, have all their differences on single datasets."""
+        findings = self._findings
+        first, room = findings.measures[0], _MOST_DIFFERENCES
+        n_cells = len(findings.cells_of(first))
+        if measure != first:
+            room, n_cells = _MOST_MORE_DIFFERENCES, len(findings.plan.counted) - n_cells
+        n_pairs = np.cumsum(range(self._covered)[::-1])
+        return max(int((n_pairs * n_cells * self._n_boards <= room).sum()), 1)
 
     def _coded(self, figures: Floats) -> dict[str, Any]:
         """[figures, pairs], as places in a list of the distinct numbers, which are few."""
         numbers, places = np.unique(figures, return_inverse=True)
         width = 2 if len(numbers) <= 2**16 else 4
         return {
-            "numbers": [None if math.isnan(number) else number for number in numbers.tolist()],
+            "numbers": [None if math.isnan(x) else float(f"{x:.10g}") for x in numbers.tolist()],
             "offset": self._offset_of(places.astype(f"<u{width}").tobytes()),
             "width": width,
             "nPairs": figures.shape[1],

@@ -18,6 +18,7 @@ from resultsdb.report.score_table import ScoreTable
 
 _PAGE_EMS, _PADDING_EMS, _BOLD = 71, 1.4, 1.11  # of a table of scores, on a laptop and on A4
 _LONGEST_UNBROKEN = 19
+_FONTS = rb'(<text style="[^"]*)(font-family: [^;"]*);?'
 
 
 def as_html(title: str, boards: dict[str, Document]) -> str:
@@ -62,7 +63,7 @@ def _layout() -> jinja2.Template:
         trim_blocks=True,
         finalize=_printable,
     )
-    environment.filters.update(base64=_base64, pieces=_pieces, blocks=_blocks, packed=_packed)
+    environment.filters.update(address=_address, pieces=_pieces, blocks=_blocks, packed=_packed)
     return environment.get_template("page.html")
 
 
@@ -73,6 +74,14 @@ def _printable(value: object) -> object:
 
 def _base64(content: bytes) -> str:
     return base64.b64encode(content).decode()
+
+
+def _address(svg: bytes) -> str:
+    """Matplotlib names the fonts anew for each text, which takes much of the file."""
+    fonts = re.search(_FONTS, svg)
+    if fonts:
+        svg = re.sub(_FONTS, rb"\1", svg).replace(b"<svg ", b'<svg style="%s" ' % fonts[2], 1)
+    return "data:image/svg+xml;base64," + _base64(re.sub(rb"\n *<", b"<", svg))
 
 
 def _pieces(name: str) -> list[str]:

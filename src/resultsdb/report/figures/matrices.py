@@ -23,6 +23,7 @@ from resultsdb.report.figures.sheet import (
     boxes_of,
     position_ticks,
     row_pitch,
+    scrolls_anyway,
 )
 from resultsdb.report.figures.style import (
     BLUE,
@@ -68,7 +69,7 @@ def heatmap(findings: Findings, request: FigureRequest) -> Plot:
     # The first of many learners lose so seldom that the whole scale would show nothing.
     is_whole = counts.shape[2] == len(findings.learners[findings.on_board()])
     most = 100 if is_whole else max(float(np.ceil(np.nan_to_num(loss_pct).max())), 1)
-    figure, _, notes, tips = _datasets_by_learners(
+    plot = _datasets_by_learners(
         loss_pct,
         Side("Datasets", [findings.verdicts.datasets[i] for i in order]),
         Side("Learners", findings.learners[shown]),
@@ -81,7 +82,7 @@ def heatmap(findings: Findings, request: FigureRequest) -> Plot:
         "Each learner's losses on each dataset, as a percentage of its verdicts there. "
         "Learners and datasets both run from fewest losses to most."
     )
-    return Plot(figure, caption, [*notes, *verdict_notes(findings, request.top)], tips)
+    return plot.described(caption, *verdict_notes(findings, request.top))
 
 
 def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
@@ -89,7 +90,7 @@ def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
     shown, every = findings.first(request.top), findings.plan.cell_ranks
     ranks = np.array([column_means(every[findings.cells_on(x)]) for x in findings.datasets])
     ranks = ranks[:, findings.rows[shown]]
-    figure, _, notes, tips = _datasets_by_learners(
+    plot = _datasets_by_learners(
         ranks,
         Side("Datasets", findings.datasets),
         Side("Learners", findings.learners[shown]),
@@ -100,7 +101,7 @@ def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
     )
     caption = "Each learner's rank on each dataset"
     caption += ", averaged over the measures." if len(findings.measures) > 1 else "."
-    return Plot(figure, caption, [*notes, findings.shortened(request.top)], tips)
+    return plot.described(caption, findings.shortened(request.top))
 
 
 def _is_missing(findings: Findings, datasets: Sequence[str]) -> Flags:
@@ -119,7 +120,7 @@ def pairs(findings: Findings, request: FigureRequest) -> Plot:
         written = [["/".join(map(str, cell)) for cell in row] for row in counts.transpose(1, 2, 0)]
     colours = LinearSegmentedColormap.from_list("net", [VERMILION, "#f7f7f7", BLUE])
     rows, columns = findings.learners[shown], findings.learners[against]
-    figure, _, _, tips = _grid(
+    plot = _grid(
         net,
         Side("Learner", rows),
         Side("Opponent", columns),
@@ -129,8 +130,7 @@ def pairs(findings: Findings, request: FigureRequest) -> Plot:
     )
     caption = "Each learner (row) against each opponent (column): blue where it wins more often."
     reading = "The numbers are the row's wins/ties/losses." if written else ""
-    notes = [reading, _NOT_COMPARED, *verdict_notes(findings, request.top)]
-    return Plot(figure, caption, notes, tips)
+    return plot.described(caption, reading, _NOT_COMPARED, *verdict_notes(findings, request.top))
 
 
 def _has_room_to_write(values: Floats) -> bool:
@@ -199,7 +199,8 @@ def _grid(
     cells = np.argwhere(~np.isnan(values))
     centres = cells[:, ::-1].astype(np.float64)
     boxes = boxes_of(axes, centres - 0.5, centres + 0.5)
-    return Plot(sheet.figure, "", (), Tips(boxes, lambda index: describe(*cells[index].tolist())))
+    tips = Tips(boxes, lambda index: describe(*cells[index].tolist()))
+    return Plot(sheet.figure, "", (), tips, scrolls_anyway(len(columns.names), rows.names))
 
 
 def _lay_out(

@@ -37,7 +37,8 @@ LARGEST = 1e150
 """Matplotlib's arithmetic overflows on larger values, so they are treated as infinite."""
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_ROWS_A_PANEL = 60
+_ROWS_A_PANEL, _MOST_IN_LARGE_TYPE, _FEWEST_TO_SCROLL = 60, 64, 20
+_PHONE_NAMES = 1.8  # the inches of a phone that the rows' names may take
 _KEY = 4.3 * FONT_SIZE * POINT  # a legend's symbol and the space around it
 _FOOTNOTE_SIZE = 7.0
 _MARGIN, _TICK_PITCH = 0.2, 0.42
@@ -60,6 +61,11 @@ class Plot(NamedTuple):
     notes: Sequence[str] = ()
     """How to read it, and what it leaves out. Empty ones are passed over."""
     tips: Tips = NO_TIPS
+    suits_a_phone: bool = False
+    """Whether drawing it again for one would gain nothing."""
+
+    def described(self, caption: str, *more_notes: str) -> "Plot":
+        return self._replace(caption=caption, notes=[*self.notes, *more_notes])
 
 
 class Sheet:
@@ -179,7 +185,7 @@ class Columns(NamedTuple):
         count = len(names)
         if count > MOST_NAMES:
             return cls(f"{title}, by position", count, [], 0, True, max(room, 4), AXIS)
-        pitch, size = row_pitch(max(count, 64) if count > 32 else count)
+        pitch, size = row_pitch(max(count, _MOST_IN_LARGE_TYPE) if count > 32 else count)
         named = text_width(names, size) + GAP
         is_upright = count * named <= room
         width = max(count * pitch, count * narrowest, room)
@@ -201,9 +207,15 @@ def row_pitch(n_rows: int) -> tuple[float, float]:
         return 0.26, FONT_SIZE
     if n_rows <= 40:
         return 0.165, FONT_SIZE
-    if n_rows <= 64 or is_for_a_phone():
+    if n_rows <= _MOST_IN_LARGE_TYPE or is_for_a_phone():
         return 0.135, 7.0
     return (0.1, 6.0) if n_rows <= 80 else (0.084, 5.0)
+
+
+def scrolls_anyway(n_columns: int, names: Sequence[str]) -> bool:
+    """Whether a grid with these rows is too wide for any phone, but legible on one as it is."""
+    is_legible = max(n_columns, len(names)) <= _MOST_IN_LARGE_TYPE
+    return n_columns >= _FEWEST_TO_SCROLL and is_legible and text_width(names) < _PHONE_NAMES
 
 
 def row_panels(

@@ -8,7 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import matplotlib
@@ -124,11 +124,20 @@ def text_width(texts: Iterable[str], size: float = FONT_SIZE) -> float:
     return max(map(_ems, texts), default=0) * size * POINT
 
 
-@lru_cache(maxsize=4096)
 def _ems(text: str) -> float:
+    """A little over, since each renderer rounds in its own way."""
+    return 1.03 * sum(map(_advance, text))
+
+
+@cache
+def _advance(character: str) -> float:
+    """Matplotlib measures the ink, so it goes between two bars."""
     font = FontProperties(family=list(font_families()), size=1)
-    # A little over, since each renderer rounds in its own way.
-    return 1.03 * text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+    with_it, without = (
+        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+        for text in (f"|{character}|", "||")
+    )
+    return with_it - without
 
 
 def wrapped(text: str, room: float, size: float = FONT_SIZE) -> list[str]:

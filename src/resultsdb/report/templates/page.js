@@ -162,7 +162,8 @@ function overallVerdict({ read, outcome }) {
 }
 
 function eachDataset(a, b) {
-  const hasEvidence = figuresOf(study.measures[0].onEach, a, b, 0, study.measures[0].datasets.length) !== null;
+  const lacking = study.measures.filter(({ nLeading }) => Math.min(a, b) >= nLeading);
+  const columns = lacking.length < study.measures.length ? EVIDENCE : [];
   const rows = study.measures.flatMap((measure) =>
     measure.datasets.map((dataset, row) => {
       const figures = figuresOf(measure.onEach, a, b, row, measure.datasets.length);
@@ -170,13 +171,15 @@ function eachDataset(a, b) {
       if ([a, b].some((learner) => measure.scores[row][learner] === null)) why = ", missing result";
       const words = ["loss", "tie", "win"].map((word) => word + why);
       const verdict = study.byDataset ? [verdictMark(outcome(measure.cells[row], a, b), words)] : [];
-      return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : []), score(measure, row, a), score(measure, row, b)];
+      return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : columns.map(() => "")), score(measure, row, a), score(measure, row, b)];
     }));
   const words = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : [])];
-  const limit = `There is room for the difference on each dataset only in pairs with a learner down to place ${study.nLeading}.`;
+  const which = columns.length ? " by every measure" : "";
+  const nLeading = (columns.length ? Math.min : Math.max)(...lacking.map((measure) => measure.nLeading));
+  const limit = `There is room for the difference on each dataset${which} only in pairs with a learner down to place ${nLeading}. `;
   return [
-    table("Each dataset", [...words, ...(hasEvidence ? EVIDENCE : []), learners[a], learners[b]], rows, words.length),
-    element("p.note", hasEvidence ? study.pairKeys[1] : limit, " ", study.scoreKey),
+    table("Each dataset", [...words, ...columns, learners[a], learners[b]], rows, words.length),
+    element("p.note", lacking.length ? limit : "", columns.length ? study.pairKeys[1] : "", " ", study.scoreKey),
   ];
 }
 
@@ -187,8 +190,12 @@ function comparison(a, b) {
     const holm = study.hasHolm ? [pValue(figures.read("holm"))] : [];
     return [measure.title, overallVerdict(figures), ...evidence(figures, measure.isRelative), ...holm];
   });
+  const headings = ["Measure", "Overall", ...EVIDENCE, ...(study.hasHolm ? ["Holm's p"] : [])];
+  const verdicts = table("Overall verdicts", headings, rows, 2);
+  verdicts.classList.add("cards");
+  for (const cell of verdicts.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
   return [
-    table("Overall verdicts", ["Measure", "Overall", ...EVIDENCE, ...(study.hasHolm ? ["Holm's p"] : [])], rows, 2),
+    verdicts,
     element("p.note", study.pairKeys[0]),
     folding(["On each dataset"], () => eachDataset(a, b)),
   ];
@@ -347,11 +354,11 @@ function placeTip() {
 
 function addTips(figure, { texts, boxes }) {
   const [region, picture, source] = [".scroll", ".picture", "source"].map((part) => figure.querySelector(part));
-  const [wide, narrow] = boxes.map((atWidth) => atWidth.map(([left, top, width, height], index) =>
+  const [wide, narrow = wide] = boxes.map((atWidth) => atWidth.map(([left, top, width, height], index) =>
     ({ left, top, width, height, text: texts[index], x: left + width / 2, y: top + height / 2 })));
   const nearest = (among, distance) =>
     among.reduce((best, next) => (best && distance(best) <= distance(next) ? best : next), null);
-  const isNarrow = matchMedia(source.media);
+  const isNarrow = matchMedia(source?.media ?? "all");
   let tips, current;
 
   function followWidth() {
