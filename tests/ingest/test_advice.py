@@ -155,3 +155,19 @@ def test_numbered_files_are_instances_in_any_language(write):
 def test_columns_on_one_scale_are_first_offered_as_datasets(write):
     path = write("model,Rivers,Sums,Verse\na,62.5,80.0,41.5\nb,70.5,90.0,55.0\n")
     assert advice_for(path)[0] == {"layout": "datasets"}
+
+
+def test_settings_before_the_measures_tell_rows_apart_though_they_recur_unevenly(write):
+    rows = ["a,0", "a,0.5", "a,0.9", "b,0", "b,0.5", "c,0.5"]
+    path = write(long("model,pruned,acc", rows))
+    assert advice_for(path)[0] == {"learner_column": ["model", "pruned"]}
+
+
+def test_headed_tables_with_one_header_are_first_offered_together(write):
+    table = "|model|acc|\n|-|-|\n|a|.5|\n|b|.6|\n"
+    assert advice_for(write(f"# Lake\n{table}\n# Hill\n{table}", "r.md"))[0] == {"sheet": ["*"]}
+
+
+def test_corner_that_names_both_sides_says_what_the_rows_are(write):
+    scores = batch_of(write("Model\\Data,x,y\na,.5,.6\nb,.7,.8\n")).scores
+    assert scores.learner.names == ["a", "b"]

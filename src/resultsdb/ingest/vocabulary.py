@@ -170,6 +170,12 @@ def is_measure(header: str) -> bool:
     return describe(header) != MeasureSpec() or is_generic_measure(header)
 
 
+def is_ranked(header: str) -> bool:
+    """A known measure of quality, unlike a cost, a spread or a training score."""
+    spec = describe(header)
+    return bool(spec.direction) and spec.kind == "quality"
+
+
 def is_generic_measure(header: str) -> bool:
     return header_key(header) in _GENERIC_MEASURES
 
@@ -271,7 +277,8 @@ def status_of(cell: str) -> Status | None:
 @lru_cache(maxsize=4096)
 def looks_like_setting(header: str) -> bool:
     """An id, a size or a hyperparameter."""
-    stem = header.partition("(")[0]  # in `Delay (steps)`, steps are only the unit
+    # In `Delay (steps)` and `sec_per_epoch`, steps and epochs are only the unit.
+    stem = re.split(r"\(|[ _]per[ _]", header)[0]
     words = name_words(header if is_measure(stem) else stem)
     if describe(header).kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
         return False

@@ -172,3 +172,9 @@ def test_with_a_row_for_each_learner_only_what_recurs_before_the_results_is_a_ta
     batch = batch_of(write("\n".join(["model,width,f1,delay (steps)", *rows])))
     assert batch.scores.measure.names == ["f1", "delay (steps)"]
     assert batch.tags["b"] == {"width": "128"}
+
+
+def test_learners_with_seeds_of_their_own_share_a_setting_but_no_cost_per_epoch(write):
+    rows = [f"{model},{n},0.{n}5,4,{n}.25" for n, model in enumerate("abc")]
+    path = write("\n".join(["model,seed,f1,width,sec_per_epoch", *rows]))
+    assert measures_of(path) == ["f1", "sec_per_epoch"]

@@ -87,7 +87,7 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
         ):
             remedies.append(role_options(plan, "case") | {"case_by_order": True})
     if not (apart or unused):
-        return Doubt(f"{cause} No column tells them apart. {how}", remedies)
+        return Doubt(f"{cause} They differ only in what was read as results. {how}", remedies)
     return Doubt(
         f"{cause} The rows differ in {listed(column.title for column in apart or unused)}.",
         remedies,
@@ -173,21 +173,30 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
         return False
     if is_training_step(header) or step_key(header) in OTHER_STEPS:
         return True
-    is_setting = looks_like_setting(header) and not may_be_fact(header)
+    is_named_so = looks_like_setting(header) and not may_be_fact(header)
     is_hinted = bool(_hinted(column)) and not column.has_fractions
     if len(plan.table.distinct(column)) < plan.table.size:
-        return _is_factor(plan, column) or is_setting or is_hinted
+        return _is_factor(plan, column) or is_named_so or is_hinted
     is_lone = all(len(plan.table.distinct(learner)) == 1 for learner in plan.of("learner"))
-    return ((is_setting or not column.is_numeric) and not is_id(header)) or (is_hinted and is_lone)
+    return ((is_named_so or not column.is_numeric) and not is_id(header)) or (is_hinted and is_lone)
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:
-    """Whether the study set its values, which then recur evenly, unlike those of an outcome."""
-    if not column.is_numeric:
-        return True
+    """Whether the study set its values, unlike those of an outcome."""
+    return not column.is_numeric or _recurs_evenly(plan, column) or is_setting(plan, column)
+
+
+def _recurs_evenly(plan: Plan, column: Column) -> bool:
     text = plan.table.text(column)
     counts = np.unique(text.codes[where(text, str.strip)], return_counts=True)[1]
     return bool(len(counts) and counts.min() > 1 and 3 * counts.min() >= counts.max())
+
+
+def is_setting(plan: Plan, column: Column) -> bool:
+    """Settings recur, and stand before the first known measure."""
+    measures = (other.position for other in plan.of("score") if is_measure(other.name))
+    recurs = plan.table.size >= 2 * len(plan.table.distinct(column))
+    return recurs and column.position < min(measures, default=0)
 
 
 def _hinted(column: Column) -> list[Role]:
@@ -219,7 +228,7 @@ def _likely_roles(plan: Plan, column: Column) -> list[Role]:
     if "measure" in hinted or "dataset" in hinted:
         return [*hinted, "learner"]
     if column.is_numeric:
-        return _roles_of_numbers(column, names)
+        return _roles_of_numbers(plan, column)
     roles: list[Role] = [*hinted, "dataset", "learner"]
     if plan.of("dataset"):
         roles = [*hinted, "learner", "dataset"]
@@ -230,12 +239,16 @@ def _likely_roles(plan: Plan, column: Column) -> list[Role]:
     return [*roles, "case"] if plan.of("dataset") else roles
 
 
-def _roles_of_numbers(column: Column, names: list[str]) -> list[Role]:
+def _roles_of_numbers(plan: Plan, column: Column) -> list[Role]:
     if column.has_fractions or (looks_like_setting(column.name) and not _hinted(column)):
         is_label = is_id(column.name) and not is_size(column.name)
         return ["case", "dataset", "learner"] if is_label else ["learner", "dataset"]
-    counts_up = _hinted(column) or {"0", "1"} & set(names)
-    return ["case", "learner", "dataset"] if counts_up else ["learner", "dataset", "case"]
+    counts_up = {"0", "1"} & set(plan.table.distinct(column)) and _recurs_evenly(plan, column)
+    return (
+        ["case", "learner", "dataset"]
+        if counts_up or _hinted(column)
+        else ["learner", "dataset", "case"]
+    )
 
 
 def _assignments(plan: Plan, columns: list[Column]) -> Iterator[tuple[int, Remedy]]:

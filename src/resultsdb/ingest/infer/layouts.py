@@ -405,7 +405,7 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
 
 def _names_learners(corner: Column) -> bool:
     """By its cells, or by a header such as `Model/adapter`."""
-    first = corner.name.partition("/")[0].strip().lower()
+    first = re.split(r"[/\\]", corner.name)[0].strip().lower()
     return first in ROLES["learner"][1] or any(map(is_usual_learner, corner.sample))
 
 

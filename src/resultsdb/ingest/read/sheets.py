@@ -28,9 +28,9 @@ def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
     return [name for name in names if name in picked]
 
 
-def unchosen(file: str, noun: str, names: Sequence[str]) -> ResultsError:
+def unchosen(file: str, noun: str, names: Sequence[str], are_alike: bool = False) -> ResultsError:
     remedies = [{"sheet": [as_pattern(name)]} for name in names]
-    are_parts = all(describe(name).direction or split_in(name) for name in names)
+    are_parts = are_alike or all(describe(name).direction or split_in(name) for name in names)
     remedies.insert(0 if are_parts else len(remedies), {"sheet": ["*"]})
     return Doubt(
         f"{file} has the {noun} {listed(map(repr, names), 12)}. Choose with --sheet NAME or "
@@ -68,7 +68,8 @@ def tables_of_document(
     else:
         names = [name for name, lines in rows.items() if _holds_results(lines)]
         if len(names) != 1:
-            raise unchosen(file, "tables", list(rows))
+            are_alike = all(headings) and len({tuple(lines[0][1]) for lines in rows.values()}) == 1
+            raise unchosen(file, "tables", list(rows), are_alike)
     tables = {
         name: CellGrid(f"{file} [{name}]", rows[name], starts_with_header=True).table()
         for name in names

@@ -10,6 +10,7 @@ from resultsdb.experiment.credentials import masked, names_secret
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_case_label, name_keys
 from resultsdb.ingest.infer import row_names
+from resultsdb.ingest.infer.completion import is_setting
 from resultsdb.ingest.infer.plan import FACT, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.infer.units import is_cluster_or_time
@@ -30,6 +31,7 @@ from resultsdb.ingest.vocabulary import (
     SETTING_PREFIX,
     is_id,
     is_measure,
+    is_ranked,
     is_size,
     is_summary_word,
     is_unnamed,
@@ -38,7 +40,7 @@ from resultsdb.ingest.vocabulary import (
 
 _NO_RESULT = Use("ignored", "values", "it is the same for all learners")
 _SHORT = 60
-_FEW_RUNS = 4  # fewer may tie by chance
+_FEW_RUNS = 3  # fewer may tie by chance
 _MANY_ROWS, _FIRST_ROWS = 100_000, 2_000
 _FREE_TEXT = re.compile(r"notes?|comments?|remarks?|description|.*(path|dir|file|user|host)(name)?")
 
@@ -73,26 +75,24 @@ def constant_within(melted: Melted) -> Plan:
 
 def _alike_for_all_learners(melted: Melted) -> list[Column]:
     """Beside a known measure, other numbers that no learner changes describe the case or study."""
-    plan = melted.plan
-    if plan.is_wide or plan.is_of_tool or not plan.of("learner"):
+    plan, scores = melted.plan, melted.plan.of("score")
+    if plan.is_wide or plan.is_of_tool or not any(is_ranked(column.name) for column in scores):
         return []
-    specs = {column: describe(column.name) for column in plan.of("score")}
-    known = [column for column, spec in specs.items() if spec.direction and spec.kind == "quality"]
     spare = [
         column
-        for column, spec in specs.items()
-        if _is_spare_measure(plan, plan.uses[column]) or spec.kind == "cost"
+        for column in scores
+        if _is_spare_measure(plan, plan.uses[column])
+        or (describe(column.name).kind == "cost" and not plan.is_declared(column.name))
     ]
-    spare = [column for column in spare if not plan.is_declared(column.name)]
-    if not (known and spare):
+    dataset, learners = row_names.row_names(plan, "dataset"), plan.of("learner")
+    if not (spare and learners) or dataset is None:
         return []
-    dataset = row_names.row_names(plan, "dataset")
-    assert dataset is not None
-    keys = [dataset, *melted.parts.values()]
-    cases = n_distinct(keys)
-    if n_distinct([*keys, *map(plan.table.text, plan.of("learner"))]) < max(2 * cases, _FEW_RUNS):
-        return []
-    return [column for column in spare if n_distinct([*keys, plan.table.text(column)]) == cases]
+    # Learners that share no cases, as with seeds of their own, still share the dataset.
+    for keys in [dataset, *melted.parts.values()], [dataset]:
+        cells = n_distinct(keys)
+        if n_distinct([*keys, *map(plan.table.text, learners)]) >= max(2 * cells, _FEW_RUNS):
+            return [c for c in spare if n_distinct([*keys, plan.table.text(c)]) == cells]
+    return []
 
 
 def _may_be_tag(plan: Plan, column: Column) -> bool:
@@ -150,13 +150,9 @@ def _are_short_and_several(text: Text) -> bool:
 
 def _describes(plan: Plan, column: Column, role: Role, owners: int) -> bool:
     """Whether its being constant says anything, which it need not where owners have one row."""
-    repeats, values = plan.table.size >= 2 * owners, len(plan.table.distinct(column))
-    is_grouping = values < owners
-    if column in plan.of("score") and not repeats:
-        # Settings recur, and stand before the results.
-        earlier = (other for other in plan.of("score") if other.position < column.position)
-        if plan.table.size < 2 * values or any(is_measure(other.name) for other in earlier):
-            return False
+    repeats, is_grouping = plan.table.size >= 2 * owners, len(plan.table.distinct(column)) < owners
+    if column in plan.of("score") and not (repeats or is_setting(plan, column)):
+        return False
     if role == "case tag":
         return is_grouping or column.is_time or is_cluster_or_time(column)
     if column.is_time or (is_id(column.name) and not (is_size(column.name) and column.is_numeric)):
