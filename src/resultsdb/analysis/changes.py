@@ -8,12 +8,11 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard, find_analysis
+from resultsdb.ranking.cache.analyses import Analysis, find_analysis
 from resultsdb.ranking.cache.history import Method, Snapshot, find_snapshot, snapshot_rows
 from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import measures_on_offer
-from resultsdb.runtime.progress import Progress
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -23,17 +22,15 @@ _NEW_COLUMNS = ("change", "previous_rank", "rank_change", "loss_pct_change")
 _SPARE_COLUMNS = ("possible", "mean_rank", "missing", "ties", "failed", "wins", "losses", "score")
 
 
-def changes_since(question: Question, name: str | None, since: str, progress: Progress) -> Rows:
+def changes_since(question: Question, name: str | None, since: str) -> Rows:
     """The question's leaderboard, beside the history of the analysis of that name."""
     store, study = question.store, question.study
     analysis = find_analysis(store, study, name)
     then = _snapshot_at(store, study, analysis, since.strip())
     last = find_snapshot(store, analysis.id)
     if question.cached and last:
-        return _compared(question, cached_leaderboard(store, question.cached), last.method, then)
-    from resultsdb.ranking.rank import rank
-
-    ranking = rank(store, study, question.settings, progress)
+        return _compared(question, question.leaderboard(), last.method, then)
+    ranking = question.ranking()
     return _compared(question, ranking.leaderboard, Method.of(ranking), then)
 
 

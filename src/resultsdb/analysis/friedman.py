@@ -16,7 +16,6 @@ from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.verdicts import Ranking
-from resultsdb.runtime.progress import Progress
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.many_datasets import Friedman, PostHoc
 from resultsdb.stats.pairs import least_p_value
@@ -88,13 +87,11 @@ Show = Literal["ranks", "test", "pairs", "groups"]
 _MOST_GROUPS_IN_A_NOTE = 4
 
 
-def friedman(
-    question: Question, show: Show, correction: Correction, tie_correction: bool, progress: Progress
-) -> Rows:
+def friedman(question: Question, show: Show, correction: Correction, tie_correction: bool) -> Rows:
     store, study = question.store, question.study
     measure = one_measure(store, study, question.settings)
     settings = replace(question.settings, measure=(measure.name,))
-    plan = make_plan(store, study, settings, progress)
+    plan = make_plan(store, study, settings, question.progress)
     result = friedman_of(plan, measure, tie_correction, correction)
     if plan.selection.baseline_id is not None and show != "groups":
         result = _against(result, plan.selection.learners[plan.selection.baseline_id])

@@ -14,12 +14,11 @@ from resultsdb.experiment.names import counted
 from resultsdb.ingest.info import is_failure_key
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
 from resultsdb.ranking.grids import Grid, Grids
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import Selection, select_runs
 from resultsdb.ranking.settings import Settings
-from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
 from resultsdb.tabular.grouping import Ints, pair_keys
 from resultsdb.tabular.rows import Rows
@@ -54,8 +53,9 @@ class _Gaps(dict[_Job, _Gap]):
         return self.setdefault(job, _Gap())
 
 
-def missing(store: Store, study: Study, settings: Settings, progress: Progress) -> Rows:
+def missing(question: Question) -> Rows:
     """Which cases are usual is settled by all the learners, whichever of them are selected."""
+    store, study, settings = question.store, question.study, question.settings
     chosen = select_runs(store, study, settings)
     every = chosen.every_measure
     measures = measures_asked_for(every, settings)
@@ -67,7 +67,7 @@ def missing(store: Store, study: Study, settings: Settings, progress: Progress) 
     designs, gaps = Designs(store, study), _Gaps()
     reasons = _logged_errors(store, chosen)
     if every:
-        _survey(store, study, selection, chosen, designs, reasons, gaps, progress)
+        _survey(question, selection, chosen, designs, reasons, gaps)
     for job in _without_a_value(store, [job for job in reasons if job not in gaps]):
         gaps[job].has_failed = True
     rows = _described(store, selection, designs, gaps, reasons)
@@ -78,15 +78,14 @@ def missing(store: Store, study: Study, settings: Settings, progress: Progress) 
 
 
 def _survey(
-    store: Store,
-    study: Study,
+    question: Question,
     selection: Selection,
     chosen: Selection,
     designs: Designs,
     reasons: Iterable[_Job],
     gaps: _Gaps,
-    progress: Progress,
 ) -> None:
+    store, study = question.store, question.study
     tested = TestedGrids(store, study, Settings(), selection)
     tested_on = [measure.tested_on_id for measure in selection.measures]
     stored = Grids(
@@ -98,16 +97,14 @@ def _survey(
     )
     learner_ids = tested.learner_ids
     is_chosen = np.isin(learner_ids, list(chosen.learners))
-    on_dataset: dict[int, np.ndarray] = {}
+    on_dataset: dict[int, set[int]] = {}
     for key, runs in tested.runs.items():
-        on_dataset[key.dataset_id] = np.union1d(
-            on_dataset.get(key.dataset_id, runs.rows), runs.rows
-        )
+        on_dataset.setdefault(key.dataset_id, set()).update(runs.rows.tolist())
     # A run that has logged an error for a case is under way, so its cases are listed one by one.
     begun = {job[:2] for job in reasons if job.case_id != _WHOLE_RUN}
 
     uneven: list[tuple[SurveyedCell, Ints, Ints]] = []
-    for cell, grid in tested.survey(list(tested.runs), progress):
+    for cell, grid in tested.survey(list(tested.runs), question.progress):
         dataset, has_rows = cell.key.dataset_id, cell.coverage.n_rows > 0
         if 2 * has_rows.sum() < len(on_dataset[dataset]):  # few report this measure
             lacking = np.empty(0, np.int64)

@@ -1,18 +1,20 @@
 """`leaderboard --by`: ranking the parts that tags name, or the datasets by their losses."""
 
-from collections.abc import Mapping
+import math
+from bisect import bisect_left
 from typing import NamedTuple
 
 from resultsdb.analysis.matrices import verdict_counts
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed, name_key
-from resultsdb.options.declarations import Missing
-from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
-from resultsdb.ranking.verdicts import Ranking
+from resultsdb.ranking.boards import DETAILS
+from resultsdb.ranking.leaderboard import LeaderboardRow
+from resultsdb.ranking.question import Question
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.tags import read_tags
+from resultsdb.tabular.rows import Rows
 
 
 class Part(NamedTuple):
@@ -40,7 +42,7 @@ def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
         if key in tags.get(learner_id, {})
     }
     if not values:
-        known = sorted({key for of_learner in tags.values() for key in of_learner})
+        known = sorted(set().union(*tags.values()))
         raise ResultsError(
             f"No learner has a tag {tag}. --by takes {', '.join(['learner', 'dataset', *known])}, "
             "or a tag set with `resultsdb tag`."
@@ -48,10 +50,9 @@ def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
     return values
 
 
-def parts(
-    board: Leaderboard, values: Mapping[str, str], tag: str, missing: Missing
-) -> tuple[list[Part], list[str]]:
-    """The parts in order, and what to say about them."""
+def parts_by_losses(question: Question, tag: str) -> Rows:
+    values = tag_values(question.store, question.study, tag)
+    board, missing = question.leaderboard(), question.settings.missing
     notes = [f"Each {tag} adds up its learners' verdicts, those among themselves included."]
     if untagged := [place.learner for place in board.rows if place.learner not in values]:
         notes.append(f"Only opponents, having no tag {tag}: {listed(untagged)}.")
@@ -78,12 +79,16 @@ def parts(
         (_sum(name, places) for name, places in members.items()),
         key=lambda part: (standing(part), part.mean_rank, part.part),
     )
-    ranks: dict[tuple[float, ...], int] = {}
-    placed = []
-    for line, part in enumerate(ordered, start=1):
-        rank = ranks.setdefault(standing(part), line)
-        placed.append(part._replace(rank=rank, loss_pct=round(part.loss_pct, 6)))
-    return placed, notes
+    rows = [
+        part._replace(
+            rank=bisect_left(ordered, standing(part), key=standing) + 1,
+            loss_pct=round(part.loss_pct, 6),
+        )
+        for part in ordered
+    ]
+    column = "part" if name_key(tag) in Part._fields else name_key(tag)
+    columns = [column if name == "part" else name for name in Part._fields]
+    return Rows(columns, rows, board.warnings, [*notes, *board.notes], DETAILS)
 
 
 def _sum(name: str, places: list[LeaderboardRow]) -> Part:
@@ -95,34 +100,30 @@ def _sum(name: str, places: list[LeaderboardRow]) -> Part:
     return Part(0, name, len(places), *counts, 100 * losses / possible, missing, mean_rank)
 
 
-class DatasetPlace(NamedTuple):
+def datasets_by_losses(question: Question) -> Rows:
     """A dataset on which no two learners meet has no rank and no `loss_pct`."""
-
-    rank: int | None
-    dataset: str
-    n_cases: int
-    losses: int
-    possible: int
-    loss_pct: float | None
-
-
-def dataset_places(ranking: Ranking) -> list[DatasetPlace]:
+    ranking = question.ranking()
     if ranking.plan.across == "datasets":
         raise ResultsError(
             "Learners are compared across datasets, so no loss belongs to one dataset. "
             "If the datasets have several cases each, pass --across cases."
         )
     counts = verdict_counts(ranking)
-    every_loss, every_possible = counts.losses, counts.possible
-    places = []
-    for i, dataset in enumerate(counts.datasets):
-        losses, possible = int(every_loss[i].sum()), int(every_possible[i].sum())
-        share = 100 * losses / possible if possible else None
-        places.append(DatasetPlace(None, dataset, int(counts.n_cases[i]), losses, possible, share))
-    places.sort(key=lambda place: (place.loss_pct is None, place.loss_pct, place.dataset))
-    ranks: dict[float, int] = {}
-    for i, place in enumerate(places):
-        if place.loss_pct is not None:
-            rank = ranks.setdefault(place.loss_pct, i + 1)
-            places[i] = place._replace(rank=rank, loss_pct=round(place.loss_pct, 6))
-    return places
+    totals = (verdicts.sum(axis=(1, 2)).tolist() for verdicts in (counts.losses, counts.possible))
+    lines = sorted(
+        (100 * losses / possible if possible else math.inf, dataset, n_cases, losses, possible)
+        for dataset, n_cases, losses, possible in zip(
+            counts.datasets, counts.n_cases.tolist(), *totals, strict=True
+        )
+    )
+    rows = [
+        (bisect_left(lines, (share,)) + 1, *line, round(share, 6))
+        if share < math.inf
+        else (None, *line, None)
+        for share, *line in lines
+    ]
+    meaning = (
+        "More losses mean that a dataset tells more learners apart; 50% is the most there can be."
+    )
+    columns = ("rank", "dataset", "n_cases", "losses", "possible", "loss_pct")
+    return Rows(columns, rows, ranking.leaderboard.warnings, [meaning, *ranking.leaderboard.notes])

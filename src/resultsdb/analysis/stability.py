@@ -12,6 +12,7 @@ from resultsdb.analysis.samples import case_values
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
@@ -162,8 +163,9 @@ _FEWEST_DATASETS = 6
 
 
 def stability_rows(
-    ranking: Ranking, resamples: int, seed: int, show: Show, top: int | None
+    question: Question, resamples: int, seed: int, show: Show, top: int | None
 ) -> Rows:
+    ranking = question.ranking()
     result = stability(ranking, resamples, seed)
     rows = _rank_rows(result) if show == "ranks" else _measure_rows(result)
     rows.rows, rows.warnings = rows.rows[:top], ranking.leaderboard.warnings

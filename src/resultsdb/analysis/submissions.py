@@ -14,7 +14,10 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import name_words
 from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ranking import limits
+from resultsdb.ranking.cache.analyses import find_analysis
 from resultsdb.ranking.grids import Grid, GridKey, Grids
+from resultsdb.ranking.question import Question
+from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -62,6 +65,28 @@ class Newcomers:
         ]
         thorough = thorough or self._count_labels() > self._n_labels
         return [*twins[:_LEARNERS_SHOWN], *self._differences(names, thorough)]
+
+    def places(self, ranks: str, progress: Progress) -> list[str]:
+        """Where they stand on the study's leaderboard, with `ranks` as the verb."""
+        names = set(self.names.values())
+        if not names:
+            return []
+        saved = find_analysis(self._store, self._study, None)
+        cached = saved if saved.is_current else None
+        question = Question(self._store, self._study, saved.settings, progress, cached)
+        try:
+            rows = question.leaderboard().rows
+        except ResultsError as problem:
+            return [f"There is no ranking. {problem}"]
+        n_ranked = sum(row.rank is not None for row in rows)
+        places = listed(
+            f"{row.learner} {ranks} {row.rank} of {n_ranked:,}"
+            if row.rank
+            else f"{row.learner} has too few results for a rank"
+            for row in rows
+            if row.learner in names
+        )
+        return [f"{places}."] if places else []
 
     def _differences(self, names: Mapping[int, str], thorough: bool) -> list[str]:
         try:

@@ -40,11 +40,9 @@ def list_things(target: Target, what: str, **selection: Any) -> Rows:
     """The studies, or one study's learners, datasets, history, missing results and the like."""
     if what == "missing":
         from resultsdb.analysis.gaps import missing
-        from resultsdb.api.question import read
+        from resultsdb.api.question import answer
 
-        with read(target, selection) as asked:
-            rows = missing(asked.store, asked.study, asked.settings, target.progress)
-        return asked.answered(rows)
+        return answer(target, missing, selection)
     for option in selection:
         raise ResultsError(f"{flag(option)} selects only for `list missing`. Leave it out.")
     if what == "studies":

@@ -133,18 +133,14 @@ class Database:
     ) -> "DataFrame":
         """Show the verdict between two learners in every cell, with its evidence."""
         from resultsdb.analysis.two_learners.compare import compare
-        from resultsdb.api.question import ranked
 
         margin = options.pop("margin")
         over_cells: Correction = "none"
         if options.pop("correct_over") == "cells":
             over_cells = options.get("correction", "holm")
             options["correction"] = "none"
-        with ranked(self._target(options.get("study")), options) as ranking:
-            correction = None if over_cells == "none" else over_cells
-            rows = compare(ranking, (str(a), str(b)), correction, margin)
-        rows.notes += ranking.plan.settings.selection_notes
-        return self._present(rows)
+        correction = None if over_cells == "none" else over_cells
+        return self._ask(options, compare, (str(a), str(b)), correction, margin, refresh=True)
 
     @verb("--measure accuracy --aggregate elo")
     def scores(self, *files: _Files, **options: Unpack[o.ScoresOptions]) -> "DataFrame":
@@ -432,6 +428,20 @@ class Database:
 
     def _run(self, work: Callable[..., Rows], /, *arguments: Any, **options: Any) -> "DataFrame":
         return self._present(work(self._target(options.pop("study", None)), *arguments, **options))
+
+    def _ask(
+        self,
+        options: Mapping[str, Any],
+        work: Callable[..., Rows],
+        *arguments: Any,
+        refresh: bool = False,
+    ) -> "DataFrame":
+        """`work` takes the question that the options put, and then the arguments."""
+        from resultsdb.api.question import answer
+
+        target = self._target(options.get("study"))
+        rows = answer(target, lambda question: work(question, *arguments), options, (), refresh)
+        return self._present(rows)
 
     def _target(self, study: str | None = None) -> "Target":
         from resultsdb.api.target import Target

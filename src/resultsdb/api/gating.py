@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from resultsdb.analysis.two_learners import gate as gating
-from resultsdb.api.question import plain_errors, read
+from resultsdb.api.question import ask, plain_errors
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import clean_name, listed, name_key
@@ -31,12 +31,8 @@ from resultsdb.tabular.rows import Rows
 def gate(
     target: Target, new: Any, old: Any, /, *, margin: float, prove: bool, **options: Any
 ) -> Rows:
-    if _is_file(new) or _is_file(old):
-        with plain_errors(), _in_memory(target, new, old, options) as (question, names):
-            rows = gating.gate(question, names, margin, prove)
-    else:
-        with read(target, options) as question:
-            rows = gating.gate(question, (str(new), str(old)), margin, prove)
+    with plain_errors(), _versions(target, new, old, options) as (question, names):
+        rows = gating.gate(question, names, margin, prove)
     return with_notes_in_markdown(question.answered(rows))
 
 
@@ -48,10 +44,14 @@ def _is_file(version: Any) -> bool:
 
 
 @contextmanager
-def _in_memory(
+def _versions(
     target: Target, new: Any, old: Any, options: dict[str, Any]
 ) -> Iterator[tuple[Question, tuple[str, str]]]:
-    """A study of the two versions alone, so that the database is at most read."""
+    """A file joins the other version in a study of their own, so the database is at most read."""
+    if not (_is_file(new) or _is_file(old)):
+        with ask(target, options, refresh=False) as question:
+            yield question, (str(new), str(old))
+        return
     names = _name(new, "new"), _name(old, "old")
     if name_key(names[0]) == name_key(names[1]):
         raise ResultsError(f"Name two different versions, not {names[0]} twice.")
@@ -67,7 +67,7 @@ def _in_memory(
         datasets = catalogue.names(store, tables.datasets, study).values()
         for batch in _read_files(target, files, how, datasets):
             load(store, study, batch, how, "add", target.progress)
-        yield Question(store, study, settings), names
+        yield Question(store, study, settings, target.progress), names
 
 
 def _copy_stored(
@@ -75,7 +75,7 @@ def _copy_stored(
 ) -> tuple[Study, Settings]:
     """Bring a stored learner into `store`, with what its study says of measures and designs."""
     asked = {key: options[key] for key in options.keys() & {"analysis", *Settings.parameters}}
-    with read(target, asked) as stored:
+    with ask(target, asked, refresh=False) as stored:
         learners = catalogue.names(stored.store, tables.learners, stored.study)
         copy_learner(stored.store, store, stored.study.id, named(learners, name, "learner"))
         return stored.study, stored.settings

@@ -1,15 +1,14 @@
 """The verbs `ingest` and `log`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace as changed
 from typing import Any
 
 from resultsdb.analysis.submissions import Newcomers
-from resultsdb.api.leaderboards import answer
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.names import listed, name_key
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.load.account import what_was_read, what_was_stored
 from resultsdb.ingest.load.definitions import UnlikeStoredError
@@ -26,10 +25,8 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.scales import check_signs
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.manage.tag import parse_pairs
-from resultsdb.ranking.cache.analyses import find_analysis
-from resultsdb.ranking.question import Question
 from resultsdb.store import catalogue, tables
-from resultsdb.store.base import NoDatabaseError, Store
+from resultsdb.store.base import Access, Location, NoDatabaseError, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
@@ -60,28 +57,33 @@ def ingest(
 
     batch = read(inputs, options, target.progress, target.command, in_full=dry_run)
     sources, contents, report = batch.sources, what_was_read(batch), None
+    access: Access = "write" if submission else "create"
     try:
-        if dry_run:
-            return _try_out(target, batch, options, mode, submission)
-        with open_store(
-            location, "write" if submission else "create", n_rows=batch.n_rows
+        with (
+            _trial(location) if dry_run else open_store(location, access, n_rows=batch.n_rows)
         ) as store:
             study = catalogue.ensure_study(store, target.study_name)
             newcomers = Newcomers(store, study, submission)
             loaded = load(store, study, batch, options, mode, target.progress)
-            fit = newcomers.account(loaded.ingest_ids)
-            store.commit()
-            destination = f"Stored in {location}, study {study.name}"
+            fit = newcomers.account(loaded.ingest_ids, thorough=dry_run)
+            if dry_run:
+                loaded.ingest_ids = []
+                destination = "Dry run, nothing was stored. It would give"
+            else:
+                store.commit()
+                destination = f"Stored in {location}, study {study.name}"
             report = _report(sources, contents, loaded, mode, destination)
             report.notes += fit
-            if not no_refresh:
+            if dry_run:
+                report.notes += newcomers.places("would rank", target.progress)
+            elif not no_refresh:
                 report.notes += refresh_study(store, study, target.progress)
                 if submission:
-                    report.notes += _places(target, store, study, newcomers, "ranks")
+                    report.notes += newcomers.places("ranks", target.progress)
     except UnlikeStoredError as error:
         raise ResultsError(f"{error}{_in_another_study(target, inputs, options)}") from None
     except ResultsError as error:
-        if report is None:
+        if report is None or dry_run:
             raise
         remedy = "The results are stored, and `resultsdb refresh` will rank them."
         raise ResultsError(f"{error}\n{remedy}") from error
@@ -166,55 +168,16 @@ def study_in_memory(
         yield store, study, [*contents, *what_was_stored(loaded, "add", None)]
 
 
-def _try_out(
-    target: Target, batch: Batch, options: ReadOptions, mode: Mode, submission: bool
-) -> Rows:
-    """The whole load, conflicts included, rolled back."""
-    contents = what_was_read(batch)
-
-    def attempt(store: Store) -> Rows:
-        study = catalogue.ensure_study(store, target.study_name)
-        newcomers = Newcomers(store, study, submission)
-        loaded = load(store, study, batch, options, mode, target.progress)
-        fit = newcomers.account(loaded.ingest_ids, thorough=True)
-        loaded.ingest_ids = []
-        destination = "Dry run, nothing was stored. It would give"
-        report = _report(batch.sources, contents, loaded, mode, destination)
-        report.notes += [*fit, *_places(target, store, study, newcomers, "would rank")]
+@contextmanager
+def _trial(location: Location) -> Iterator[Store]:
+    """A store whose changes are rolled back. Where there is no database, none is made."""
+    with ExitStack() as stack:
+        try:
+            store = stack.enter_context(open_store(location, "write"))
+        except NoDatabaseError:
+            store = stack.enter_context(open_store(in_memory(), "create"))
+        yield store
         store.rollback()
-        return report
-
-    try:
-        with open_store(target.location, "write") as store:
-            return attempt(store)
-    except NoDatabaseError:
-        with open_store(in_memory(), "create") as store:
-            return attempt(store)
-
-
-def _places(
-    target: Target, store: Store, study: Study, newcomers: Newcomers, ranks: str
-) -> list[str]:
-    """Where the new learners stand on the study's leaderboard."""
-    names = set(newcomers.names.values())
-    if not names:
-        return []
-    saved = find_analysis(store, study, None)
-    try:
-        board = answer(
-            target, Question(store, study, saved.settings, saved if saved.is_current else None)
-        )
-    except ResultsError as problem:
-        return [f"There is no ranking. {problem}"]
-    n_ranked = sum(row.rank is not None for row in board.rows)
-    places = [
-        f"{row.learner} {ranks} {row.rank} of {n_ranked:,}"
-        if row.rank
-        else f"{row.learner} has too few results for a rank"
-        for row in board.rows
-        if row.learner in names
-    ]
-    return [f"{listed(places)}."] if places else []
 
 
 def _report(

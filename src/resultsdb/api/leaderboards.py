@@ -5,18 +5,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from resultsdb.api.question import ask, save
+from resultsdb.api.question import answer, save
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, name_key
-from resultsdb.ranking.boards import boards, group_tags
-from resultsdb.ranking.cache.analyses import cached_leaderboard
-from resultsdb.ranking.leaderboard import Leaderboard, LeaderboardRow
+from resultsdb.ranking.boards import DETAILS, boards
+from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.ranking.question import Question
 from resultsdb.store.tags import tag_keys
 from resultsdb.tabular.rows import Rows
-
-_DETAILS = ("possible", "mean_rank", "failed", "missing", "ties", "score")
 
 
 def leaderboard(
@@ -37,22 +34,25 @@ def leaderboard(
     saved: list[str] = []
     if save_as is not None:
         options, saved = save(target, save_as, options, files, is_grouped=by is not None)
-    with ask(target, options, files) as question:
+
+    def board(question: Question) -> Rows:
         if since is not None:
             from resultsdb.analysis.changes import changes_since
 
-            changes = changes_since(question, options.get("analysis"), since, target.progress)
-            rows = _first(changes, top, "learner")
-        elif by is None or name_key(by) == "learner":
-            rows = _learners(target, top, question)
-        elif name_key(by) == "dataset":
-            rows = _first(_datasets(target, question), top, "dataset")
-        elif _is_tag_of_learners(question, by):
-            rows = _first(_parts(target, question, by), top, "part")
-        else:
-            rows = boards(question, by, partial(_learners, target, top))
-    rows.notes = [*rows.notes, *saved]
-    return question.answered(rows)
+            return _first(changes_since(question, options.get("analysis"), since), top, "learner")
+        if by is None or name_key(by) == "learner":
+            return _learners(top, question)
+        from resultsdb.analysis import parts
+
+        if name_key(by) == "dataset":
+            return _first(parts.datasets_by_losses(question), top, "dataset")
+        if name_key(by) in tag_keys(question.store, question.study, "learner"):
+            return _first(parts.parts_by_losses(question, by), top, "part")
+        return boards(question, by, partial(_learners, top))
+
+    rows = answer(target, board, options, files, refresh=True)
+    rows.notes += saved
+    return rows
 
 
 def demo(target: Target) -> Rows:
@@ -67,14 +67,6 @@ def demo(target: Target) -> Rows:
     return board
 
 
-def answer(target: Target, question: Question) -> Leaderboard:
-    if question.cached:
-        return cached_leaderboard(question.store, question.cached)
-    from resultsdb.ranking.rank import rank
-
-    return rank(question.store, question.study, question.settings, target.progress).leaderboard
-
-
 def _first(rows: Rows, top: int | None, noun: str) -> Rows:
     if top is not None and top < len(rows.rows):
         rows.notes = [f"The first {top:,} of {counted(len(rows.rows), noun)}.", *rows.notes]
@@ -82,12 +74,10 @@ def _first(rows: Rows, top: int | None, noun: str) -> Rows:
     return rows
 
 
-def _learners(target: Target, top: int | None, question: Question) -> Rows:
-    board = answer(target, question)
+def _learners(top: int | None, question: Question) -> Rows:
+    board = question.leaderboard()
     unneeded = () if any(row.failed for row in board.rows) else ("failed",)
-    rows = Rows(
-        LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + _DETAILS
-    )
+    rows = Rows(LeaderboardRow._fields, board.rows, board.warnings, board.notes, unneeded + DETAILS)
     if board.untested_scores is not None:
         rows.printed = _with_scores(board.rows[:top], board.untested_scores)
     return _first(rows, top, "learner")
@@ -101,38 +91,3 @@ def _with_scores(lines: list[LeaderboardRow], scores: dict[str, list[float | Non
     ]
     columns = ("rank", "learner", *scores, "mean_rank", "missing", "failed")
     return Rows(columns, rows, details=["failed", "missing", *reversed(scores)])
-
-
-def _datasets(target: Target, question: Question) -> Rows:
-    from resultsdb.analysis.parts import DatasetPlace, dataset_places
-    from resultsdb.ranking.rank import rank
-
-    ranking = rank(question.store, question.study, question.settings, target.progress)
-    board, meaning = ranking.leaderboard, "More losses mean that a dataset tells more learners"
-    notes = [f"{meaning} apart; 50% is the most there can be.", *board.notes]
-    return Rows(DatasetPlace._fields, dataset_places(ranking), board.warnings, notes)
-
-
-def _is_tag_of_learners(question: Question, tag: str) -> bool:
-    """Refuses one that is no tag of anything."""
-    of_learners = tag_keys(question.store, question.study, "learner")
-    if name_key(tag) in of_learners:
-        return True
-    if name_key(tag) in group_tags(question):
-        return False
-    known = ["learner", "dataset", *sorted(of_learners | group_tags(question))]
-    raise ResultsError(
-        f"Nothing has a tag {tag}. --by takes {', '.join(known)}, "
-        "or a tag set with `resultsdb tag`."
-    )
-
-
-def _parts(target: Target, question: Question, tag: str) -> Rows:
-    from resultsdb.analysis.parts import Part, parts, tag_values
-
-    values = tag_values(question.store, question.study, tag)
-    board = answer(target, question)
-    rows, notes = parts(board, values, tag, question.settings.missing)
-    column = "part" if name_key(tag) in Part._fields else name_key(tag)
-    columns = [column if name == "part" else name for name in Part._fields]
-    return Rows(columns, rows, board.warnings, [*notes, *board.notes], _DETAILS)

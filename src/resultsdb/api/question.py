@@ -1,8 +1,8 @@
 """What every verb that looks at a ranking takes: which results, and how to rank them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
@@ -14,9 +14,19 @@ from resultsdb.ranking.selection import check_exclusions
 from resultsdb.ranking.settings import Settings
 from resultsdb.store.base import CannotWriteError
 from resultsdb.store.origins import origin_of
+from resultsdb.tabular.rows import Rows
 
-if TYPE_CHECKING:
-    from resultsdb.ranking.verdicts import Ranking
+
+def answer(
+    target: Target,
+    work: Callable[[Question], Rows],
+    options: Mapping[str, Any],
+    files: Sequence[Any] = (),
+    refresh: bool = False,
+) -> Rows:
+    """What `work` makes of the question. Pass `refresh` if it needs the ranking's verdicts."""
+    with plain_errors(), ask(target, options, files, refresh) as question:
+        return question.answered(work(question))
 
 
 @contextmanager
@@ -32,8 +42,12 @@ def ask(
             raise ResultsError(
                 "Files are ranked in memory, with no saved analysis. Ingest them first."
             )
-        with _from_files(target, files, given) as question:
-            yield question
+        from resultsdb.api.ingesting import study_in_memory
+
+        settings, reading = Settings.among(given), ReadOptions.among(given)
+        with study_in_memory(target, files, reading) as (store, study, account):
+            check_exclusions(store, study, settings)
+            yield Question(store, study, settings, target.progress, account=account)
         return
     for option in given.keys() & ReadOptions.parameters.keys() - Settings.parameters.keys():
         message = f"{flag(option)} says how to read files, and none was named."
@@ -51,7 +65,7 @@ def ask(
                 origin = origin_of(store, study)
                 if origin and not origin.is_current:
                     target.warn([origin.warning(study)])
-                yield Question(store, study, settings, cached, origin=origin)
+                yield Question(store, study, settings, target.progress, cached, origin=origin)
                 return
         _refresh_if_possible(target)
 
@@ -75,31 +89,13 @@ def save(
         # Tried first, so that what gives no ranking or no scores is not saved.
         plan = make_plan(store, study, settings, target.progress, with_other_learners=True)
         if settings.keeps_scores:
-            from resultsdb.analysis.saved_scores import score_rows
+            from resultsdb.analysis.overall_scores import every_measure
 
-            score_rows(plan, analysis_id=0)
+            every_measure(plan)
         saved = save_settings(store, study, name, settings)
         refresh_study(store, study, target.progress, planned=plan)
     without = ", without --by" if is_grouped else ""
     return {"analysis": saved.name}, [f"Saved as the analysis {saved.name}{without}."]
-
-
-@contextmanager
-def read(
-    target: Target, options: Mapping[str, Any], files: Sequence[Any] = ()
-) -> Iterator[Question]:
-    """Like `ask`, but a stale ranking is left as it is, since no verdict of it is needed."""
-    with plain_errors(), ask(target, options, files, refresh=False) as question:
-        yield question
-
-
-@contextmanager
-def ranked(target: Target, options: Mapping[str, Any]) -> Iterator["Ranking"]:
-    """The whole ranking, with every pair's test."""
-    from resultsdb.ranking.rank import rank
-
-    with ask(target, options) as question:
-        yield rank(question.store, question.study, question.settings, target.progress)
 
 
 @contextmanager
@@ -117,13 +113,3 @@ def _refresh_if_possible(target: Target) -> None:
 
     with suppress(CannotWriteError), target.open("write", patient=False) as (store, study):
         refresh_study(store, study, target.progress)
-
-
-@contextmanager
-def _from_files(target: Target, files: Sequence[Any], given: dict[str, Any]) -> Iterator[Question]:
-    from resultsdb.api.ingesting import study_in_memory
-
-    settings, reading = Settings.among(given), ReadOptions.among(given)
-    with study_in_memory(target, files, reading) as (store, study, account):
-        check_exclusions(store, study, settings)
-        yield Question(store, study, settings, account=account)

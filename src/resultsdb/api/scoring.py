@@ -6,7 +6,7 @@ from shlex import quote
 from typing import Any
 
 from resultsdb.analysis import overall_scores as scoring
-from resultsdb.api.question import read, save
+from resultsdb.api.question import answer, ask, plain_errors, save
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import name_key
@@ -26,17 +26,16 @@ def scores(
     **options: Any,
 ) -> Rows:
     def board(question: Question) -> Rows:
-        plan = make_plan(question.store, question.study, question.settings, target.progress)
+        plan = make_plan(question.store, question.study, question.settings, question.progress)
         return scoring.scores(plan, top)
 
     saved: list[str] = []
     if save_as is not None:
         kept = {**options, "keeps_scores": True}
         options, saved = save(target, save_as, kept, files, is_grouped=by is not None)
-    with read(target, options, files) as question:
-        rows = boards(question, by, board)
+    rows = answer(target, lambda question: boards(question, by, board), options, files)
     rows.notes += saved
-    return question.answered(rows)
+    return rows
 
 
 def select(
@@ -46,7 +45,7 @@ def select(
     from resultsdb.manage.refresh import refresh_study
     from resultsdb.manage.selection import store_selection
 
-    with read(target, options) as question:
+    with plain_errors(), ask(target, options, refresh=False) as question:
         if name_key(str(into)) == name_key(question.study.name):
             raise ResultsError(
                 f"{into} holds the learners to choose from. Pass another study to --into."

@@ -3,9 +3,7 @@
 Each verb takes its own options out of `options`, and the rest say which results to read.
 """
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from resultsdb.api.verbs import verb
 from resultsdb.errors import ResultsError
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from resultsdb.api.database import Database
-    from resultsdb.ranking.question import Question
 
 _A = Annotated[str | None, Option("A learner.")]
 _B = Annotated[str | None, Option("The learner that it is compared with.")]
@@ -26,8 +23,7 @@ class Stats:
     """Statistical tests of the stored results. Each conclusion is in `frame.attrs["notes"]`."""
 
     def __init__(self, database: "Database") -> None:
-        self._database = database
-        self._present = database._present
+        self._ask, self._present = database._ask, database._present
 
     @verb("forest tree --dataset iris --explain")
     def signed_rank(
@@ -37,19 +33,14 @@ class Stats:
         from resultsdb.analysis.two_learners import rank_tests
         from resultsdb.api.question import plain_errors
 
-        n, alternative, explain = (
-            options.pop("n"),
-            options.pop("alternative"),
-            options.pop("explain"),
-        )
+        alternative, explain = options.pop("alternative"), options.pop("explain")
+        n = options.pop("n")
         if n is not None:
             _refuse_learners(a, "--n")
             with plain_errors():
                 return self._present(rank_tests.signed_rank_table(n, options.get("alpha")))
         names = _two_learners(a, b, "--n for critical values")
-        with self._read(options) as question:
-            rows = rank_tests.signed_rank(question, names, alternative, explain)
-        return self._present(question.answered(rows))
+        return self._ask(options, rank_tests.signed_rank, names, alternative, explain)
 
     @verb("forest tree --alternative greater")
     def rank_sum(
@@ -66,9 +57,7 @@ class Stats:
             with plain_errors():
                 return self._present(rank_tests.rank_sum_table(sizes, options.get("alpha")))
         names = _two_learners(a, b, "--sizes for critical values")
-        with self._read(options) as question:
-            rows = rank_tests.rank_sum(question, names, alternative, explain, corrects_ties)
-        return self._present(question.answered(rows))
+        return self._ask(options, rank_tests.rank_sum, names, alternative, explain, corrects_ties)
 
     @verb("forest tree --measure accuracy")
     def effect_size(
@@ -89,9 +78,7 @@ class Stats:
             lacking = next(flag for flag, pair in summary.items() if not pair)
             raise ResultsError(f"Pass {lacking} with two numbers, one for each sample.")
         names = _two_learners(a, b, "--means, --sds and --sizes")
-        with self._read(options) as question:
-            rows = effect_sizes.effect_sizes(question, names)
-        return self._present(question.answered(rows))
+        return self._ask(options, effect_sizes.effect_sizes, names)
 
     @verb("--dataset iris --measure accuracy --show tukey")
     def anova(self, **options: Unpack[o.AnovaOptions]) -> "DataFrame":
@@ -99,9 +86,7 @@ class Stats:
         from resultsdb.analysis.anova import anova
 
         by, show = tuple(options.pop("by")), options.pop("show")
-        with self._read(options) as question:
-            rows = anova(question, by, show)
-        return self._present(question.answered(rows))
+        return self._ask(options, anova, by, show)
 
     @verb("--measure accuracy --show groups")
     def friedman(self, **options: Unpack[o.FriedmanOptions]) -> "DataFrame":
@@ -110,9 +95,7 @@ class Stats:
 
         show, correction = options.pop("show"), options.pop("correction")
         corrects_ties = not options.pop("no_tie_correction")
-        with self._read(options) as question:
-            rows = friedman(question, show, correction, corrects_ties, self._database._progress)
-        return self._present(question.answered(rows))
+        return self._ask(options, friedman, show, correction, corrects_ties)
 
     @verb("forest tree --measure accuracy --rope 0.01")
     def bayes(self, a: _A, b: _B, /, **options: Unpack[o.BayesOptions]) -> "DataFrame":
@@ -121,36 +104,23 @@ class Stats:
 
         rope, test = options.pop("rope"), options.pop("test")
         samples, seed = options.pop("samples"), options.pop("seed")
-        with self._read(options) as question:
-            rows = bayes(question, _two_learners(a, b), rope, test, samples, seed)
-        return self._present(question.answered(rows))
+        return self._ask(options, bayes, _two_learners(a, b), rope, test, samples, seed)
 
     @verb("--top 10 --seed 1")
     def stability(self, **options: Unpack[o.StabilityOptions]) -> "DataFrame":
         """See whether the winner would still win on other datasets."""
         from resultsdb.analysis.stability import stability_rows
-        from resultsdb.api.question import ranked
 
         resamples, seed = options.pop("resamples"), options.pop("seed")
         show, top = options.pop("show"), options.pop("top")
-        with ranked(self._database._target(options.get("study")), options) as ranking:
-            rows = stability_rows(ranking, resamples, seed, show, top)
-        rows.notes += ranking.plan.settings.selection_notes
-        return self._present(rows)
+        return self._ask(options, stability_rows, resamples, seed, show, top, refresh=True)
 
     @verb("--dataset iris")
     def duplicates(self, **options: Unpack[o.DuplicatesOptions]) -> "DataFrame":
         """List learners whose results are identical."""
         from resultsdb.analysis.duplicates import duplicates
 
-        with self._read(options) as question:
-            rows = duplicates(question)
-        return self._present(question.answered(rows))
-
-    def _read(self, options: Mapping[str, Any]) -> "AbstractContextManager[Question]":
-        from resultsdb.api.question import read
-
-        return read(self._database._target(options.get("study")), options)
+        return self._ask(options, duplicates)
 
 
 def _two_learners(a: object, b: object, instead: str | None = None) -> tuple[str, str]:

@@ -11,6 +11,8 @@ from resultsdb.ranking.selection import TagCondition, select_runs
 from resultsdb.store.tags import read_tags, tag_keys
 from resultsdb.tabular.rows import Rows
 
+DETAILS = ("possible", "mean_rank", "failed", "missing", "ties", "score")
+"""The columns of a leaderboard that a narrow terminal may leave out."""
 _MOST_BOARDS = 1_000
 _N_DATASETS = re.compile(r"\b(\d[\d,]*) datasets?\b")
 
@@ -43,23 +45,14 @@ def split(question: Question, tag: str) -> Split:
     questions = {}
     for value in map(spellings.__getitem__, values):
         narrowed = settings.changed({option: [*others, f"{key}={value}"]})
-        questions[value] = Question(store, study, narrowed)
+        questions[value] = Question(store, study, narrowed, question.progress)
     untagged = listed(datasets[i] for i in sorted(datasets.keys() - dict(tagged).keys()))
     return Split(questions, [f"On no board, having no tag {tag}: {untagged}."] if untagged else [])
 
 
-def group_tags(question: Question) -> set[str]:
-    """The keys that a question can be split by."""
-    from resultsdb.store.case_tags import case_tag_keys
-
-    store, study = question.store, question.study
-    of_instances = set().union(*case_tag_keys(store, study).values())
-    return tag_keys(store, study, "dataset") | set(map(name_key, of_instances))
-
-
 def _tagged_datasets(question: Question, tag: str) -> tuple[str, list[tuple[int, str]]]:
     """The option that selects by this tag, and each dataset's id with each value that it has."""
-    from resultsdb.store.case_tags import case_tag_values
+    from resultsdb.store.case_tags import case_tag_keys, case_tag_values
 
     store, study, key = question.store, question.study, name_key(tag)
     tags = read_tags(store, study, "dataset")
@@ -67,9 +60,12 @@ def _tagged_datasets(question: Question, tag: str) -> tuple[str, list[tuple[int,
         return "dataset_tag", of_datasets
     if of_instances := case_tag_values(store, study, key):
         return "case_tag", of_instances
-    keys = sorted(group_tags(question))
+    keys = sorted(set().union(*tags.values(), *case_tag_keys(store, study).values()))
     hint = f"Their tags are {listed(keys, 12)}." if keys else "Set one with `resultsdb tag`."
-    raise ResultsError(f"--by: no dataset or instance has a tag {tag}. {hint}")
+    others = ", ".join(["learner", "dataset", *sorted(tag_keys(store, study, "learner"))])
+    raise ResultsError(
+        f"No dataset or instance has a tag {tag}. {hint} `leaderboard --by` also takes {others}."
+    )
 
 
 def boards(question: Question, tag: str | None, answer: Callable[[Question], Rows]) -> Rows:

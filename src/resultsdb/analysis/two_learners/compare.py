@@ -13,9 +13,10 @@ from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
 from resultsdb.ranking.plan import Plan
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
 from resultsdb.ranking.selection import named
-from resultsdb.ranking.verdicts import CellVerdicts, Ranking, effect_sizes
+from resultsdb.ranking.verdicts import CellVerdicts, effect_sizes
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE
@@ -61,9 +62,10 @@ class Evidence(NamedTuple):
 
 
 def compare(
-    ranking: Ranking, names: tuple[str, str], over_cells: Correction | None, margin: float | None
+    question: Question, names: tuple[str, str], over_cells: Correction | None, margin: float | None
 ) -> Rows:
     """`over_cells` is a correction for all the cells of this pair."""
+    ranking = question.ranking()
     plan, (learner, opponent) = ranking.plan, names
     rows = _ranked_rows(plan, names)
     first, second = rows.reshape(2, 1)
