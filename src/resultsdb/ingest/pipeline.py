@@ -126,8 +126,8 @@ class _Reader:
 
     def _of_logs(self, item: Item, logs: Logs) -> _Planned:
         table = logs.plan.table
-        self.cells += logs.rows * len(table.headers)
-        source = Source(table.name, logs.checksum, logs.rows, "", tuple(item.notes))
+        self.cells += table.size * len(table.headers)
+        source = Source(table.name, logs.checksum, table.size, "", tuple(item.notes))
         return _Planned(logs.plan, replace(source, is_log=True, runs=logs.runs))
 
     def _sources(self, plan: Plan, files: list[_Planned]) -> list[Source]:

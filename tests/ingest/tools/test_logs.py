@@ -367,7 +367,7 @@ def test_json_logs_read_as_eval_logs_do_however_they_are_cut_into_pieces(monkeyp
 def test_a_number_at_the_end_of_a_piece_is_read_whole(monkeypatch):
     for size in range(1, 12):
         monkeypatch.setattr(log_files, "_CHUNK", size)
-        stream = log_files.JsonStream(io.StringIO("[12.5e-3, 100, NaN]"))
+        stream = log_files.JsonStream(io.StringIO("[12.5e-3, 100, NaN]"), Path())
         assert [str(stream.value()) for _ in stream.items()] == ["0.0125", "100", "nan"]
 
 
@@ -412,6 +412,14 @@ def test_a_system_message_is_stored_only_as_a_digest(two_logs):
     batch = batch_of(folder)
     assert len(batch.scores.learner.names) == 2
     assert "Hush" not in repr(batch)
+
+
+@pytest.mark.parametrize("wrong", [{"model": ["a"]}, {"task": 7}, {"config": {"epochs": 1e400}}])
+def test_a_log_with_a_value_of_the_wrong_type_is_refused(two_logs, wrong):
+    folder, other = two_logs
+    edit(other, lambda log: log["eval"].update(wrong))
+    with pytest.raises(ResultsError, match="looks like the output of Inspect, but is damaged"):
+        batch_of(folder)
 
 
 def test_a_damaged_eval_log_is_refused(write):

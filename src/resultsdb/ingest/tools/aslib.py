@@ -12,7 +12,7 @@ from resultsdb.experiment.names import clean_case_label, name_key
 from resultsdb.ingest.read.arff import read_arff
 from resultsdb.ingest.read.categoricals import names_of, where
 from resultsdb.ingest.read.numerals import is_number
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading
+from resultsdb.ingest.tools.log import CaseScores, Log
 from resultsdb.ingest.tools.log_files import read_text
 
 COMPANIONS = word_set("""
@@ -29,14 +29,14 @@ def is_aslib(path: Path, head: str) -> bool:
     return names[1:3] == ["repetition", "algorithm"] and "runstatus" in names
 
 
-def read_aslib(paths: Sequence[Path]) -> Reading:
-    return Reading([log for path in paths for log in _scenario(path)])
+def read_aslib(paths: Sequence[Path], notes: list[str]) -> list[Log]:
+    return [log for path in paths for log in _scenario(path)]
 
 
 def _scenario(path: Path) -> list[Log]:
     table = read_arff(str(path), read_text(path)).described()
     instance, repetition, algorithm, *others = table.columns
-    status = next(column for column in others if name_key(column.name) == "runstatus")
+    (status,) = table.by_key["runstatus"]
     outcome = table.names(status, clean=name_key)
     description = path.with_name("description.txt")
     about = read_text(description) if description.is_file() else ""

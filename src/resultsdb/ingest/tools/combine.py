@@ -1,20 +1,19 @@
 """From each model's logs to scores that can be compared: named learners, on shared cases."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import replace
+from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Labels
 from resultsdb.ingest.labels import Floats, constant, encode
-from resultsdb.ingest.tools.log import CaseScores, Log
+from resultsdb.ingest.tools.log import CaseScores, Log, grouped
 from resultsdb.ingest.tools.totals import check_totals, group_total, pooled
-from resultsdb.ingest.variants import ModelRun, learner_names, variant_tags
 
 _Runs = dict[str, list[Log]]
 """Of one dataset, by learner. A run has a log for each subtask, and for each range of samples."""
@@ -23,53 +22,22 @@ _Runs = dict[str, list[Log]]
 class Series(NamedTuple):
     """One learner's scores by one measure, from one file."""
 
-    path: Path
-    learner: str
-    dataset: str
+    log: Log
     measure: str
     case: Labels
     values: Floats
 
 
-@dataclass
-class Combined:
-    series: list[Series] = field(default_factory=list)
-    tags: dict[str, dict[str, str]] = field(default_factory=dict)
-    dataset_tags: dict[str, dict[str, str]] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    runs: dict[tuple[str, str], ModelRun] = field(default_factory=dict)
-
-
-def combine(logs: Sequence[Log], is_trusted: bool) -> Combined:
-    combined = Combined()
-    model_runs = [ModelRun(log.model, (log.dataset, log.subtask), log.settings) for log in logs]
-    by_learner: dict[str, list[ModelRun]] = defaultdict(list)
-    by_dataset: dict[str, _Runs] = defaultdict(lambda: defaultdict(list))
-    for learner, run, log in zip(learner_names(model_runs), model_runs, logs, strict=True):
-        by_learner[learner].append(run)
-        by_dataset[log.dataset][learner].append(log)
-        combined.dataset_tags.setdefault(log.dataset, {}).update(log.dataset_tags)
-    combined.tags = {learner: variant_tags(learner, runs) for learner, runs in by_learner.items()}
-    for dataset, runs in by_dataset.items():
+def combine(logs: Sequence[Log], notes: list[str], is_trusted: bool) -> Iterator[Series]:
+    for dataset, of_dataset in grouped(logs, lambda log: log.dataset).items():
+        runs = grouped(of_dataset, lambda log: log.learner)
         for learner, given in runs.items():
             runs[learner] = list(_without_reruns(given))
             if reruns := len(given) - len(runs[learner]):
                 skipped = counted(reruns, "log")
-                combined.notes.append(f"skipped {skipped} of {learner} for a later or fuller run")
-            if (given[0].settings or given[0].time) and not given[0].is_named_by_user:
-                combined.runs[learner, dataset] = _whole_run(given)
-        combined.notes += [*check_totals(runs, is_trusted), *_limited(dataset, runs)]
-        combined.series += _Dataset(dataset, runs, combined.notes).series()
-    return combined
-
-
-def _whole_run(logs: list[Log]) -> ModelRun:
-    values = defaultdict(set)
-    for log in logs:
-        for key, value in log.settings.items():
-            values[key].add(value)
-    settings = {key: "/".join(sorted(values[key])) for key in values}
-    return ModelRun(logs[0].model, name_key(logs[0].dataset), settings)
+                notes.append(f"skipped {skipped} of {learner} for a later or fuller run")
+        notes += [*check_totals(runs, is_trusted), *_limited(dataset, runs)]
+        yield from _series(dataset, [log for run in runs.values() for log in run], notes)
 
 
 def _without_reruns(logs: list[Log]) -> Iterator[Log]:
@@ -95,9 +63,10 @@ def _only(log: Log, ids: set[str]) -> Log:
     """The tool's totals are not those of a part."""
     cases = {}
     for measure, (names, values, repeats) in log.cases.items():
-        kept = np.array([name in ids for name in names])
-        repeats = repeats and np.array(repeats)[kept].tolist()
-        cases[measure] = CaseScores(np.array(names)[kept].tolist(), values[kept], repeats)
+        kept = [name in ids for name in names]
+        cases[measure] = CaseScores(
+            list(compress(names, kept)), values[kept], list(compress(repeats, kept))
+        )
     return replace(log, cases=cases, totals={}, group_totals={}, size=len(ids))
 
 
@@ -111,56 +80,38 @@ def _limited(dataset: str, runs: _Runs) -> Iterator[str]:
             )
 
 
-class _Dataset:
-    def __init__(self, name: str, runs: _Runs, notes: list[str]) -> None:
-        self._name, self._runs, self._notes = name, runs, notes
-        self._logs = [log for logs in runs.values() for log in logs]
-        scores = (cases for log in self._logs for cases in log.cases.values())
-        self._has_repeats = any(len(set(cases.repeats or ())) > 1 for cases in scores)
-        self._labelled: dict[str, tuple[CaseScores, Labels]] = {}
-
-    def series(self) -> Iterator[Series]:
-        for measure in dict.fromkeys(name for log in self._logs for name in log.measures):
-            runs = {
-                learner: scored
-                for learner, logs in self._runs.items()
-                if (scored := [log for log in logs if measure in log.measures])
-            }
-            lacking = [name for name in runs if any(measure not in log.cases for log in runs[name])]
-            if 0 < len(lacking) < len(runs):
-                self._notes.append(
-                    f"totals are used on {self._name}, as there are no samples of {listed(lacking)}"
+def _series(dataset: str, logs: list[Log], notes: list[str]) -> Iterator[Series]:
+    has_repeats = any(len(set(cases.repeats)) > 1 for log in logs for cases in log.cases.values())
+    labels = cache(_labels)  # most runs list the same cases
+    for measure in dict.fromkeys(name for log in logs for name in log.measures):
+        scored = [log for log in logs if measure in log.measures]
+        if lacking := dict.fromkeys(log.learner for log in scored if measure not in log.cases):
+            if any(log.learner not in lacking for log in scored):
+                notes.append(
+                    f"totals are used on {dataset}, as there are no samples of {listed(lacking)}"
                 )
-            yield from self._totals(measure, runs) if lacking else self._by_case(measure, runs)
+            yield from _totals(measure, scored, notes)
+            continue
+        for log in scored:
+            ids, values, repeats = log.cases[measure]
+            cases = labels(log.subtask, tuple(ids), tuple(repeats) if has_repeats else ())
+            yield Series(log, measure, cases, values)
 
-    def _by_case(self, measure: str, runs: _Runs) -> Iterator[Series]:
-        for learner, logs in runs.items():
-            for log in logs:
-                cases = log.cases[measure]
-                labels = self._labels(log.subtask, cases)
-                yield Series(log.path, learner, self._name, measure, labels, cases.values)
 
-    def _labels(self, subtask: str, cases: CaseScores) -> Labels:
-        """Most runs list the same cases, which then share their labels."""
-        known = self._labelled.get(subtask)
-        if known and (known[0].ids, known[0].repeats) == (cases.ids, cases.repeats):
-            return known[1]
-        names = [f"{subtask}/{name}" for name in cases.ids] if subtask else cases.ids
-        if self._has_repeats and cases.repeats:
-            pairs = zip(cases.repeats, names, strict=True)
-            names = [f"repeat={repeat}, instance={name}" for repeat, name in pairs]
-        self._labelled[subtask] = cases, encode(names)
-        return self._labelled[subtask][1]
+def _labels(subtask: str, ids: Sequence[str], repeats: Sequence[str]) -> Labels:
+    names = [f"{subtask}/{name}" for name in ids] if subtask else ids
+    return encode(map("repeat={}, instance={}".format, repeats, names) if repeats else names)
 
-    def _totals(self, measure: str, runs: _Runs) -> Iterator[Series]:
-        subtasks = {log.subtask for logs in runs.values() for log in logs}
-        for learner, logs in runs.items():
-            if len({log.subtask for log in logs}) < len(subtasks):
-                self._notes.append(f"skipped {learner} on {self._name}, of which it ran only part")
-                continue
-            totals = [(log.path, log.mean(measure)) for log in logs]
-            if len(logs) > 1 and (logs[0].subtask or logs[0].time):  # or else they are duplicates
-                stated = group_total(measure, logs)
-                totals = [(logs[0].path, pooled(measure, logs) if math.isnan(stated) else stated)]
-            for path, total in totals:
-                yield Series(path, learner, self._name, measure, constant("", 1), np.array([total]))
+
+def _totals(measure: str, scored: list[Log], notes: list[str]) -> Iterator[Series]:
+    subtasks = {log.subtask for log in scored}
+    for learner, logs in grouped(scored, lambda log: log.learner).items():
+        if {log.subtask for log in logs} < subtasks:
+            notes.append(f"skipped {learner} on {logs[0].dataset}, of which it ran only part")
+            continue
+        totals = [log.mean(measure) for log in logs]
+        if len(logs) > 1 and (logs[0].subtask or logs[0].time):  # or else they are duplicates
+            stated = group_total(measure, logs)
+            totals = [pooled(measure, logs) if math.isnan(stated) else stated]
+        for log, total in zip(logs, totals, strict=False):
+            yield Series(log, measure, constant("", 1), np.array([total]))

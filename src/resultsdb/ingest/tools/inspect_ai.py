@@ -15,8 +15,8 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
-from resultsdb.ingest.tools.log_files import JsonStream, json_stream, open_log, read_text
+from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_number, settings_of
+from resultsdb.ingest.tools.log_files import JsonStream, as_text, open_log, read_text
 
 _START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
@@ -44,29 +44,28 @@ def is_inspect(path: Path, head: str) -> bool:
     return bool(_START.match(head)) and '"created"' in head
 
 
-def read_inspect(paths: Sequence[Path]) -> Reading:
-    reading, arguments = Reading(), []
+def read_inspect(paths: Sequence[Path], notes: list[str]) -> list[Log]:
+    arguments: dict[Log, dict[str, str]] = {}
     for path in paths:
         contents = _Contents()
-        read = _read_zip if read_text(path, 2) == "PK" else _read_json
-        read(path, contents)
+        if read_text(path, 2) == "PK":
+            _read_zip(path, contents)
+        else:
+            with as_text(open_log(path)) as text:
+                contents.add(JsonStream(text, path))
         if (status := contents.header.get("status", "started")) in ("started", "cancelled"):
-            reading.notes.append(f"skipped a log that is {status}, not finished: {path.name}")
-            continue
-        reading.logs.append(contents.log(path))
-        arguments.append(settings_of(contents.header["eval"].get("task_args") or {}))
-    _place_task_arguments(reading.logs, arguments)
-    return reading
+            notes.append(f"skipped a log that is {status}, not finished: {path.name}")
+        else:
+            given = contents.header["eval"].get("task_args") or {}
+            arguments[contents.log(path)] = settings_of(given)
+    _place_task_arguments(arguments)
+    return list(arguments)
 
 
-def _place_task_arguments(logs: list[Log], arguments: list[dict[str, str]]) -> None:
+def _place_task_arguments(arguments: dict[Log, dict[str, str]]) -> None:
     """They are settings of the learner, unless they choose other samples: then of the dataset."""
-    by_task = defaultdict(list)
-    for log, given in zip(logs, arguments, strict=True):
-        by_task[log.dataset].append((log, given))
-    for task, members in by_task.items():
-        keys = sorted({key for _, given in members for key in given})
-        differing = [key for key in keys if len({given.get(key) for _, given in members}) > 1]
+    for task, members in grouped(arguments.items(), lambda item: item[0].dataset).items():
+        shared = set.intersection(*(set(given.items()) for _, given in members))
         # By the arguments, since a run may come in several ranges.
         samples = defaultdict[object, set[tuple[str, str]]](set)
         for log, given in members:
@@ -75,7 +74,7 @@ def _place_task_arguments(logs: list[Log], arguments: list[dict[str, str]]) -> N
         for log, given in members:
             if are_alike:
                 log.settings |= given
-            elif said := ", ".join(f"{key}={given[key]}" for key in differing if key in given):
+            elif said := ", ".join(map("=".join, sorted(given.items() - shared))):
                 log.dataset = f"{task} ({said})"
 
 
@@ -90,6 +89,15 @@ class _Contents:
     """By measure and id, where epochs were combined by something other than their mean."""
     graded: set[str] = field(default_factory=set)
     documents: dict[str, str] = field(default_factory=dict)
+
+    def add(self, stream: JsonStream) -> None:
+        for key in stream.keys():  # noqa: SIM118
+            if key == "samples":
+                self.add_samples(stream)
+            elif key == "reductions":
+                self.add_reductions(stream)
+            else:
+                self.header[key] = stream.value()
 
     def add_samples(self, stream: JsonStream) -> None:
         for _ in stream.items():
@@ -181,17 +189,6 @@ def _settings(about: dict[str, Any], plan: dict[str, Any]) -> dict[str, str]:
     return settings_of(settings | {"solver": about.get("solver")})
 
 
-def _read_json(path: Path, contents: _Contents) -> None:
-    with json_stream(open_log(path), path) as stream:
-        for key in stream.keys():  # noqa: SIM118
-            if key == "samples":
-                contents.add_samples(stream)
-            elif key == "reductions":
-                contents.add_reductions(stream)
-            else:
-                contents.header[key] = stream.value()
-
-
 def _read_zip(path: Path, contents: _Contents) -> None:
     if sys.version_info >= (3, 14):
         import zipfile
@@ -202,15 +199,14 @@ def _read_zip(path: Path, contents: _Contents) -> None:
 
     try:
         with zipfile.ZipFile(path) as archive:
-            names = archive.namelist()
             for name, add in (
-                ("header.json", lambda stream: contents.header.update(stream.value())),
+                ("header.json", contents.add),
                 ("summaries.json", contents.add_samples),
                 ("reductions.json", contents.add_reductions),
             ):
-                if name in names:
-                    with json_stream(archive.open(name), path / name) as stream:
-                        add(stream)
+                if name in archive.namelist():
+                    with as_text(archive.open(name)) as text:
+                        add(JsonStream(text, path / name))
     except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError) as error:
         raise ResultsError(f"{path} is a damaged log ({error}). Copy it again.") from None
 

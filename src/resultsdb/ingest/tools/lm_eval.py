@@ -6,8 +6,10 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, compress, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -16,17 +18,17 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.experiment.names import clean_case_label, listed
-from resultsdb.ingest.labels import Floats
+from resultsdb.ingest.labels import encode
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.tools.log import (
     CaseScores,
     Log,
-    Reading,
+    grouped,
     is_credential,
     is_number,
     settings_of,
 )
-from resultsdb.ingest.tools.log_files import json_stream, load_json, open_log, read_text
+from resultsdb.ingest.tools.log_files import JsonStream, as_text, load_json, open_log, read_text
 
 _DATE = r"\d{4}-\d\d-\d\dT[\d.:-]+"
 _SAMPLES_NAME = re.compile(rf"samples_(.+?)(?:_({_DATE}))?")
@@ -60,6 +62,8 @@ _LINE_ENDS = re.compile(
     re.M,
 )
 _LINES_AT_ONCE = 256
+_Line = tuple[str, str, str, str]
+"""A document's id, the filter, the document's digest, and its scores as a JSON object's inside."""
 
 
 def is_lm_eval(path: Path, head: str) -> bool:
@@ -86,13 +90,13 @@ def _are_samples(path: Path, head: str) -> bool:
     return isinstance(first, dict) and "filtered_resps" in first and not _TABLE_KEYS & first.keys()
 
 
-def read_lm_eval(paths: Sequence[Path]) -> Reading:
-    reading = Reading()
+def read_lm_eval(paths: Sequence[Path], notes: list[str]) -> list[Log]:
+    logs: list[Log] = []
     runs: dict[tuple[Path, str], tuple[list[Path], dict[str, Path]]] = {}
     for path in paths:
         named = _SAMPLES_NAME.fullmatch(stem(path))
         if not named and _SAMPLES_START.match(read_text(path, 100)):
-            reading.logs += _Results(None, "", reading.notes).logs({"": path}, every_task=False)
+            logs += _Results(None, "", notes).logs({"": path}, every_task=False)
             continue
         results, samples = runs.setdefault((path.absolute().parent, _date(path)), ([], {}))
         if named:
@@ -106,18 +110,18 @@ def read_lm_eval(paths: Sequence[Path]) -> Reading:
                 "Give each run a folder of its own."
             )
         for path in results:
-            reading.logs += _Results(path, date, reading.notes).logs(samples, every_task=True)
+            logs += _Results(path, date, notes).logs(samples, every_task=True)
         if not results:
             # The totals beside them name the model, and tell which scores are means.
             beside = (p for p in folder.glob(f"*{date}.json*") if _is_results(p, date))
-            run = _Results(next(beside, None), date, reading.notes, folder.name.replace("__", "/"))
-            reading.logs += run.logs(samples, every_task=False)
-    groups = {log.subtask: log.dataset for log in reading.logs if log.subtask}
-    for log in reading.logs:  # A subtask that was run alone still belongs to its group.
+            run = _Results(next(beside, None), date, notes, folder.name.replace("__", "/"))
+            logs += run.logs(samples, every_task=False)
+    groups = {log.subtask: log.dataset for log in logs if log.subtask}
+    for log in logs:  # A subtask that was run alone still belongs to its group.
         if not log.subtask and log.dataset in groups:
             log.subtask, log.dataset = log.dataset, groups[log.dataset]
             log.settings.pop("task_config", None)
-    return reading
+    return logs
 
 
 def _date(path: Path) -> str:
@@ -239,13 +243,12 @@ class _Results:
     def _add_samples(self, log: Log, task: str, config: dict[str, Any]) -> None:
         filters = [key.partition(",")[2] for key in self._section("results").get(task, {})]
         filters = list(dict.fromkeys(filter(None, filters)))
-        samples = _quickly(log.path) or _thoroughly(log.path, filters)
-        log.documents = dict(zip(samples.ids, samples.hashes, strict=True))
+        log.documents, by_measure = _samples(log.path, filters)
         expected, log.size = log.size, len(log.documents)
         rules = dict.fromkeys(("acc", "acc_norm", "exact_match"), "mean")  # the harness's defaults
         for metric in config.get("metric_list", []):
             rules[metric["metric"]] = metric.get("aggregation", rules.get(metric["metric"], ""))
-        for measure, cases in samples.by_measure():
+        for measure, cases in by_measure.items():
             mean, total = cases.values.mean(), log.totals.get(measure, math.nan)
             if not self.path:
                 # A document's `perplexity` is its log-likelihood, which points the other way.
@@ -302,85 +305,66 @@ def _arguments(given: object) -> dict[str, Any]:
     return {key.strip(): value.strip() for key, _, value in pairs if value}
 
 
-@dataclass
-class _Lines:
-    """A column for each field, a row for each line."""
-
-    ids: list[str] = field(default_factory=list)
-    filters: list[str] = field(default_factory=list)
-    hashes: list[str] = field(default_factory=list)
-    outcomes: list[int] = field(default_factory=list)
-    """Positions in `scores`. Right-or-wrong scores have very few."""
-    scores: list[dict[str, float]] = field(default_factory=list)
-
-    def add_scores(self, records: Iterable[dict[str, Any]]) -> None:
-        self.scores += [
-            {k: v for k, v in record.items() if is_number(v) and k not in _NOT_SCORES}
-            for record in records
-        ]
-
-    def by_measure(self) -> Iterator[tuple[str, CaseScores]]:
-        outcomes, names = np.array(self.outcomes), list(dict.fromkeys(self.filters))
-        filters = np.array(self.filters, object) if len(names) > 1 else None
-        for metric in dict.fromkeys(metric for scores in self.scores for metric in scores):
-            given = np.array([metric in scores for scores in self.scores])[outcomes]
-            values: Floats = np.array([s.get(metric, 0) for s in self.scores], float)[outcomes]
-            for name in names:
-                rows = np.flatnonzero(given if filters is None else given & (filters == name))
-                ids = self.ids if len(rows) == len(given) else [self.ids[r] for r in rows.tolist()]
-                if ids:
-                    yield f"{metric},{name}".removesuffix(",none"), CaseScores(ids, values[rows])
+def _samples(path: Path, filters: list[str]) -> tuple[dict[str, str], dict[str, CaseScores]]:
+    """The digest of each document, and the scores by measure."""
+    with suppress(ValueError):
+        return _scored(_quickly(path))
+    return _scored(_thoroughly(path, filters))
 
 
-def _quickly(path: Path) -> _Lines | None:
-    """None unless every line is just as the harness writes it."""
-    samples = _Lines()
+def _scored(lines: Iterable[_Line]) -> tuple[dict[str, str], dict[str, CaseScores]]:
+    documents: dict[str, str] = {}
+    by_measure = {}
+    for name, own in grouped(lines, itemgetter(1)).items():
+        ids, _, hashes, texts = zip(*own, strict=True)
+        documents.update(zip(ids, hashes, strict=True))
+        outcomes = encode(texts)  # right-or-wrong scores have very few
+        scores = [_scores_in(json.loads(f"{{{text}}}")) for text in outcomes.names]
+        for metric in dict.fromkeys(chain.from_iterable(scores)):
+            given = np.array([metric in outcome for outcome in scores])[outcomes.codes]
+            values = np.array([outcome.get(metric, 0) for outcome in scores], float)[outcomes.codes]
+            cases = CaseScores(list(compress(ids, given.tolist())), values[given])
+            by_measure[f"{metric},{name}".removesuffix(",none")] = cases
+    return documents, by_measure
+
+
+def _scores_in(record: dict[str, Any]) -> dict[str, float]:
+    return {k: v for k, v in record.items() if is_number(v) and k not in _NOT_SCORES}
+
+
+def _quickly(path: Path) -> Iterator[_Line]:
+    """Raises `ValueError` unless every line is just as the harness writes it."""
     with open_log(path) as stream:
         # Its lines may end in a carriage return alone, or one line may hold an array of them all.
         if stream.read(1) != b"{" or b"\r{" in stream.readline():
-            return None
+            raise ValueError
         stream.seek(0)
         while ends := [
             line[:_ID_BYTES] + line[line.rfind(_SCORES_START) :]
             for line in islice(stream, _LINES_AT_ONCE)
         ]:
-            parts = _LINE_ENDS.findall(b"".join(ends).decode("utf-8", "replace"))
-            if len(parts) != len(ends):
-                return None
-            ids, filters, hashes, scores = zip(*parts, strict=True)
-            distinct = {
-                text: n for n, text in enumerate(dict.fromkeys(scores), len(samples.scores))
-            }
-            try:
-                samples.add_scores(json.loads(f"{{{text}}}") for text in distinct)
-            except json.JSONDecodeError:
-                return None
-            samples.ids += ids
-            samples.filters += filters
-            samples.hashes += hashes
-            samples.outcomes += map(distinct.__getitem__, scores)
-    return samples
+            lines = _LINE_ENDS.findall(b"".join(ends).decode("utf-8", "replace"))
+            if len(lines) != len(ends):
+                raise ValueError
+            yield from lines
 
 
-def _thoroughly(path: Path, filters: list[str]) -> _Lines:
+def _thoroughly(path: Path, filters: list[str]) -> Iterator[_Line]:
     """Older versions name no filter, but list a document once for each, in their order."""
-    samples, seen = _Lines(), Counter[str]()
+    seen = Counter[str]()
     for record in _records(path):
         doc = str(record["doc_id"])
         turn = seen[doc]
         seen[doc] += 1
         usual = f"filter {turn + 1}" if turn else "none"
-        samples.ids.append(doc)
-        samples.filters.append(record.get("filter", [*filters[turn:], usual][0]))
-        samples.hashes.append(record.get("doc_hash", "")[:16])
-        samples.outcomes.append(len(samples.scores))
-        samples.add_scores([record])
-    return samples
+        name = record.get("filter", [*filters[turn:], usual][0])
+        yield doc, name, record.get("doc_hash", "")[:16], json.dumps(_scores_in(record))[1:-1]
 
 
 def _records(path: Path) -> Iterator[Any]:
     """One a line, or spread over lines, or in an array, as `jq` and older versions write them."""
-    with json_stream(open_log(path), path) as stream:
+    with as_text(open_log(path)) as text:
+        stream = JsonStream(text, path)
         while start := stream.peek():
             for _ in stream.items() if start == "[" else [None]:
                 yield stream.value()

@@ -2,10 +2,11 @@
 
 import re
 import zlib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 from resultsdb.experiment.credentials import masked, names_secret
 from resultsdb.experiment.design import Part
@@ -19,16 +20,18 @@ _CREDENTIAL = re.compile(
 )
 _PROMPT = re.compile(r"prompt|message|instructions|template$")
 _LONGEST_SETTING = 200
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
 class CaseScores(NamedTuple):
-    ids: list[str]
+    ids: Sequence[str]
     values: Floats
     """NaN where one failed."""
-    repeats: list[str] | None = None
+    repeats: Sequence[str] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Log:
     path: Path
     model: str
@@ -43,6 +46,8 @@ class Log:
     """What the ids of the cases stand for."""
     totals: dict[str, float] = field(default_factory=dict)
     """The tool's own figures, by measure."""
+    tools_means: dict[str, tuple[float, str]] = field(default_factory=dict)
+    """Where the tool averages a measure in another way: what that gives, and how it differs."""
     group_totals: dict[str, float] = field(default_factory=dict)
     specs: dict[str, MeasureSpec] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)
@@ -57,6 +62,8 @@ class Log:
     """Sorts reruns. With none, a second log of the same run is not taken for a rerun."""
     is_complete: bool = True
     is_named_by_user: bool = False
+    learner: str = ""
+    """The model, with the settings that tell it from the other runs of the call."""
     dataset_tags: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -68,12 +75,11 @@ class Log:
         return float(cases.values.mean()) if cases else self.totals[measure]
 
 
-@dataclass
-class Reading:
-    """What one tool's reader made of the files of a call."""
-
-    logs: list[Log] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
 
 
 def is_number(value: object) -> TypeGuard[float]:

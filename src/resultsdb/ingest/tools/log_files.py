@@ -5,9 +5,9 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.read.text import unfenced
@@ -15,75 +15,58 @@ from resultsdb.ingest.read.text import unfenced
 _DECODER = json.JSONDecoder()
 _NEXT = re.compile(r"\S")
 _CHUNK = 1 << 18
-_BUFFER = 1 << 16
-_FENCE_BYTES = 16
 _LONGEST_PASTE = 1 << 27
 
 
-def open_log(path: Path) -> IO[bytes]:
-    """Unpacked, and without the code fence that a pasted one may have."""
+def open_log(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb", buffering=1 << 16)
+
+
+def as_text(stream: Any) -> IO[str]:
+    """Without the code fence that a pasted log may have. Closing it closes the stream."""
     with ExitStack() as closing:
-        if path.suffix.lower() == ".gz":
-            stream = cast("IO[bytes]", closing.enter_context(gzip.open(path)))
-        else:
-            stream = closing.enter_context(path.open("rb", buffering=_BUFFER))
-        start = stream.read(_FENCE_BYTES)
-        stream.seek(0)
-        if start.decode(json.detect_encoding(start), "replace").startswith("```"):
-            return io.BytesIO(unfenced(as_text(stream).read(_LONGEST_PASTE)).encode())
+        encoding = json.detect_encoding(closing.enter_context(stream).peek(4))
+        text = closing.enter_context(io.TextIOWrapper(stream, encoding, errors="replace"))
+        if text.read(3) == "```":
+            return io.StringIO(unfenced("```" + text.read(_LONGEST_PASTE)))
+        text.seek(0)
         closing.pop_all()
-    return stream
-
-
-def as_text(stream: IO[bytes]) -> IO[str]:
-    encoding = json.detect_encoding(stream.read(4))
-    stream.seek(0)
-    return io.TextIOWrapper(stream, encoding, errors="replace")
+    return text
 
 
 def read_text(path: Path, most: int = -1) -> str:
-    with open_log(path) as stream:
-        return as_text(stream).read(most)
+    with as_text(open_log(path)) as text:
+        return text.read(most)
 
 
 def load_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise not_json(f"{path}, line {error.lineno}", error) from None
+        raise _not_json(path, error.lineno, error.msg) from None
 
 
-@contextmanager
-def json_stream(file: IO[bytes], path: Path) -> Iterator["JsonStream"]:
-    with file:
-        stream = JsonStream(as_text(file))
-        try:
-            yield stream
-        except json.JSONDecodeError as error:
-            raise not_json(f"{path}, line {stream.lines_passed + error.lineno}", error) from None
-
-
-def not_json(place: str, error: json.JSONDecodeError) -> ResultsError:
+def _not_json(path: Path, line: int, cause: str) -> ResultsError:
     return ResultsError(
-        f"{place}: not valid JSON ({error.msg}). If the job was cut short, remove the file."
+        f"{path}, line {line}: not valid JSON ({cause}). If the job was cut short, remove the file."
     )
 
 
 class JsonStream:
     """After each step of `keys` or `items`, the caller must consume exactly one value."""
 
-    def __init__(self, text: IO[str]) -> None:
-        self._text, self._buffer, self._at = text, "", 0
-        self.lines_passed = 0
+    def __init__(self, text: IO[str], path: Path) -> None:
+        self._text, self._path = text, path
+        self._buffer, self._at, self._line = "", 0, 1
 
     def value(self) -> Any:
         self.peek()
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError:
+            except json.JSONDecodeError as error:
                 if not self._read_more():
-                    raise
+                    raise self._fault(error.msg, error.pos) from None
                 continue
             # A number near the buffer's end may go on, even after `1.` or `1e-`.
             if end + 2 < len(self._buffer) or not self._read_more():
@@ -119,13 +102,16 @@ class JsonStream:
 
     def _take(self, mark: str) -> None:
         if self.peek() != mark:
-            raise json.JSONDecodeError(f"Expecting {mark!r}", self._buffer, self._at)
+            raise self._fault(f"Expecting {mark!r}", self._at)
         self._at += 1
+
+    def _fault(self, cause: str, at: int) -> ResultsError:
+        return _not_json(self._path, self._line + self._buffer.count("\n", 0, at), cause)
 
     def _read_more(self) -> bool:
         """At least doubles what is held, so that a long value is parsed only a few times."""
         more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
         if more:
-            self.lines_passed += self._buffer.count("\n", 0, self._at)
+            self._line += self._buffer.count("\n", 0, self._at)
             self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)

@@ -5,7 +5,6 @@ Before version 1.11 a result had its splits at the top, and seldom a `main_score
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
@@ -17,7 +16,7 @@ import numpy as np
 
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading, is_number, settings_of
+from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_number, settings_of
 from resultsdb.ingest.tools.log_files import load_json, read_text
 
 _META = "model_meta.json"
@@ -85,8 +84,8 @@ def is_mteb(path: Path, head: str) -> bool:
     return bool(_OLD_START.match(head)) and f'"{_OLD_NAME}"' in read_text(path, _LARGEST_OLD)
 
 
-def read_mteb(paths: Sequence[Path]) -> Reading:
-    reading = Reading()
+def read_mteb(paths: Sequence[Path], notes: list[str]) -> list[Log]:
+    logs = []
     models = {folder: _model(folder) for folder in {path.absolute().parent for path in paths}}
     for path in paths:
         result = load_json(path)
@@ -105,7 +104,7 @@ def read_mteb(paths: Sequence[Path]) -> Reading:
             for scores in splits[split]
         }
         if not any(_MAIN in scores for scores in subsets.values()):
-            reading.notes.append(f"skipped {path.name}, which has no main score that is known")
+            notes.append(f"skipped {path.name}, which has no main score that is known")
             continue
         model, settings = models[path.absolute().parent]
         log = Log(path, model, task, settings=dict(settings), part=None, size=len(subsets))
@@ -113,20 +112,20 @@ def read_mteb(paths: Sequence[Path]) -> Reading:
         if revision != "None" and task not in _TOTALS and re.fullmatch(r"\w+", revision):
             log.definition = {"revision": revision[:12]}
         _add_scores(log, subsets)
-        reading.logs.append(log)
-    _count_once(reading)
-    return reading
+        logs.append(log)
+    return _counted_once(logs, notes)
 
 
-def _count_once(reading: Reading) -> None:
-    scored = {log.dataset for log in reading.logs if np.isfinite(log.totals[_MAIN])}
-    for total, parts in (dict(_other_totals(reading.logs)) | _TOTALS).items():
+def _counted_once(logs: list[Log], notes: list[str]) -> list[Log]:
+    scored = {log.dataset for log in logs if np.isfinite(log.totals[_MAIN])}
+    for total, (pattern, count) in (dict(_other_totals(logs)) | _TOTALS).items():
         if total in scored:
-            _fold_parts(reading, total, *parts)
+            logs = list(_without_parts(logs, total, pattern, count, notes))
     for excerpt, whole in _EXCERPTS.items():
         if {excerpt, whole} <= scored:
-            reading.logs = [log for log in reading.logs if log.dataset != excerpt]
-            reading.notes.append(f"skipped {excerpt}, which is a mean of languages of {whole}")
+            logs = [log for log in logs if log.dataset != excerpt]
+            notes.append(f"skipped {excerpt}, which is a mean of languages of {whole}")
+    return logs
 
 
 def _other_totals(logs: list[Log]) -> Iterator[tuple[str, tuple[str, int]]]:
@@ -142,20 +141,18 @@ def _other_totals(logs: list[Log]) -> Iterator[tuple[str, tuple[str, int]]]:
                 yield name, (pattern, len(parts))
 
 
-def _fold_parts(reading: Reading, total: str, pattern: str, count: int) -> None:
+def _without_parts(
+    logs: list[Log], total: str, pattern: str, count: int, notes: list[str]
+) -> Iterator[Log]:
     """A model that has all the parts, but no file for their total, gets their mean."""
-    logs: list[Log] = []
-    parts: dict[Path, list[Log]] = defaultdict(list)
-    for log in reading.logs:
-        is_part = log.dataset != total and re.fullmatch(pattern, log.dataset)
-        (parts[log.path.parent] if is_part else logs).append(log)
-    have_total = {log.path.parent for log in logs if log.dataset == total}
-    for folder, members in parts.items():
-        reading.notes.append(f"skipped the parts of {total}, which is their mean")
-        if len(members) == count and folder not in have_total:
-            totals = {_MAIN: fmean(log.totals[_MAIN] for log in members)}
-            logs.append(replace(members[0], dataset=total, totals=totals, cases={}, definition={}))
-    reading.logs = logs
+    for own in grouped(logs, lambda log: log.path.parent).values():
+        parts = [log for log in own if log.dataset != total and re.fullmatch(pattern, log.dataset)]
+        yield from (log for log in own if log not in parts)
+        if parts:
+            notes.append(f"skipped the parts of {total}, which is their mean")
+        if len(parts) == count and all(log.dataset != total for log in own):
+            totals = {_MAIN: fmean(log.totals[_MAIN] for log in parts)}
+            yield replace(parts[0], dataset=total, totals=totals, cases={}, definition={})
 
 
 def _old_splits(result: dict[str, Any], task: str) -> dict[str, list[dict[str, Any]]]:
@@ -201,7 +198,7 @@ def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
     known = [name for name, value in first.items() if is_number(value) and describe(name).direction]
     for name in _MAIN, *known:
         given = [scores.get(name) for scores in subsets.values()]
-        values = np.array(given, float)  # null is NaN
+        values = np.fromiter(given, float)  # null is NaN
         log.totals[name] = float(values.mean())
         if list(subsets) != ["default"]:
             log.cases[name] = CaseScores(list(subsets), values)

@@ -5,31 +5,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from resultsdb.experiment.measures import MeasureSpec, describe
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading
+from resultsdb.experiment.measures import Kind, describe
+from resultsdb.ingest.tools.log import CaseScores, Log
 from resultsdb.ingest.tools.log_files import load_json
 
 _START = re.compile(r'\s*\{\s*"(foreground_mean|metric_per_case)"')
 _BELOW_TRAINER = re.compile(r"fold_\w+|validation|crossval_results_\w+|postprocessed")
+_RIGHTLY_EMPTY = "the tool leaves out a structure that is rightly not found, and here it scores 1"
 
 
 def is_nnunet(path: Path, head: str) -> bool:
     return bool(_START.match(head))
 
 
-def read_nnunet(paths: Sequence[Path]) -> Reading:
+def read_nnunet(paths: Sequence[Path], notes: list[str]) -> list[Log]:
     logs = list(map(_log, paths))
     # The summary of a cross-validation repeats those of its folds.
     with_folds = {(log.model, log.dataset) for log in logs if log.subtask}
-    logs = [log for log in logs if log.subtask or (log.model, log.dataset) not in with_folds]
-    notes = [
-        f"a Dice of NaN means that {log.model} rightly saw nothing, so such images do not count"
-        for log in logs
-        if not log.cases
-    ]
-    return Reading(logs, notes)
+    return [log for log in logs if log.subtask or (log.model, log.dataset) not in with_folds]
 
 
 def _log(path: Path) -> Log:
@@ -44,15 +39,13 @@ def _log(path: Path) -> Log:
     ids = [re.split(r"[/\\]", image["reference_file"])[-1] for image in images]
     for measure in filter(lambda name: describe(name).direction, summary["foreground_mean"]):
         log.totals[measure] = float(summary["foreground_mean"][measure])
-        log.specs[measure] = _spec(measure)
-        by_label = [[scores[measure] for scores in image["metrics"].values()] for image in images]
-        values = np.array(by_label, float).mean(axis=1)
-        # With a NaN, learners are scored on different images, and only nnU-Net's totals compare.
-        if not np.isnan(values).any():
-            log.cases[measure] = CaseScores(ids, values)
+        kind: Kind = "quality" if measure == "Dice" else "secondary"  # IoU restates Dice
+        log.specs[measure] = replace(describe(measure), kind=kind)
+        by_label = pd.DataFrame(
+            [[scores[measure] for scores in image["metrics"].values()] for image in images],
+            dtype=float,
+        )
+        # A learner that sees a structure which is not there gets 0, so the others need a score.
+        log.cases[measure] = CaseScores(ids, by_label.fillna(1).mean(axis=1).to_numpy())
+        log.tools_means[measure] = by_label.mean().mean(), _RIGHTLY_EMPTY
     return log
-
-
-def _spec(measure: str) -> MeasureSpec:
-    """IoU restates Dice."""
-    return replace(describe(measure), kind="quality" if measure == "Dice" else "secondary")

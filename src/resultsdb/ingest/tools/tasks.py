@@ -9,7 +9,7 @@ from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.definitions import DOCUMENTS, Defined, agreed
 from resultsdb.ingest.doubt import FROM_PATH, Doubt
-from resultsdb.ingest.tools.log import Log
+from resultsdb.ingest.tools.log import Log, grouped
 
 
 def definitions(logs: list[Log], unlike_tasks: str | None) -> dict[str, dict[str, str]]:
@@ -40,10 +40,7 @@ def _digest(texts: Iterable[str]) -> str:
 
 
 def _by_task(logs: list[Log]) -> Iterable[list[Log]]:
-    tasks = defaultdict(list)
-    for log in logs:
-        tasks[log.dataset, log.subtask].append(log)
-    return tasks.values()
+    return grouped(logs, lambda log: (log.dataset, log.subtask)).values()
 
 
 def _separate(logs: list[Log]) -> None:

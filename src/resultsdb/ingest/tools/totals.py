@@ -70,12 +70,16 @@ def _by_instance(cases: CaseScores) -> Floats:
 
 
 def _reason(log: Log, measure: str) -> str | None:
-    """A way to treat the cases with no score that gives the tool's figure."""
+    """A way to average the cases that gives the tool's figure."""
     ids, values, _ = log.cases[measure]
     size = max(len(values), log.size)
     unscored = f"{counted(size - int(np.sum(~np.isnan(values))), 'case')} with no score"
-    if _is_stated(log, measure, pd.Series(values).groupby(np.array(ids)).mean().mean()):
-        return f"the tool leaves out {unscored}, and here a failure takes the worst score of any"
-    if _is_stated(log, measure, float(np.nansum(values)) / size):
-        return f"the tool counts {unscored} as 0"
-    return None
+    ways = [
+        log.tools_means.get(measure, (math.nan, "")),
+        (
+            pd.Series(values).groupby(np.array(ids)).mean().mean(),
+            f"the tool leaves out {unscored}, and here a failure takes the worst score of any",
+        ),
+        (float(np.nansum(values)) / size, f"the tool counts {unscored} as 0"),
+    ]
+    return next((reason for figure, reason in ways if _is_stated(log, measure, figure)), None)

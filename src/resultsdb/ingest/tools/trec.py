@@ -4,8 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,9 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.numerals import is_failed, is_number, parse_number
-from resultsdb.ingest.tools.log import CaseScores, Log, Reading
-from resultsdb.ingest.tools.log_files import as_text, not_json, open_log
+from resultsdb.ingest.read.text import lines_of
+from resultsdb.ingest.tools.log import CaseScores, Log
+from resultsdb.ingest.tools.log_files import read_text
 from resultsdb.ingest.vocabulary import is_summary_word
 
 _ALL = "all"
@@ -42,11 +43,8 @@ def is_trec(path: Path, head: str) -> bool:
     lines = [line for line in head.splitlines()[:_SNIFFED_LINES] if line.strip()]
     if len(head) > 2_000 and len(lines) < _SNIFFED_LINES:
         lines = lines[:-1]  # it may be cut
-    try:
-        rows = list(takewhile(lambda row: len(row) in (0, 3), map(_cells, lines)))
-    except json.JSONDecodeError:
-        return False
-    if len(rows) < len(lines) or not (rows := list(filter(None, rows))):
+    rows = list(filter(None, map(_cells, lines)))
+    if set(map(len, rows)) != {3}:
         return False
     at = _measure_column(rows)
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
@@ -55,7 +53,7 @@ def is_trec(path: Path, head: str) -> bool:
     return is_known and has_no_header
 
 
-def read_trec(paths: Sequence[Path]) -> Reading:
+def read_trec(paths: Sequence[Path], notes: list[str]) -> list[Log]:
     """A file is a run, and its folder the collection of queries."""
     logs = [_log(path) for path in paths]
     # Some toolkits give every run the same id.
@@ -63,7 +61,8 @@ def read_trec(paths: Sequence[Path]) -> Reading:
     for log in logs:
         if ids[log.dataset, log.model] > 1:
             log.model = stem(log.path)
-    return Reading(logs, ["a run is named by its runid or its file, and its dataset by its folder"])
+    notes.append("a run is named by its runid or its file, and its dataset by its folder")
+    return logs
 
 
 def _log(path: Path) -> Log:
@@ -83,55 +82,42 @@ def _log(path: Path) -> Log:
             log.size = int(score) if is_size else log.size
         except (ValueError, OverflowError):
             raise ResultsError(f"{path}, line {number}: {value[:60]!r} is not a number.") from None
-        if is_size:
-            continue
-        if query == _ALL:
-            log.totals[measure] = score
-        else:
+        if query != _ALL:
             by_query[measure].append((query, score))
+        elif not is_size:
+            log.totals[measure] = score
     if by_query:  # Then `all` only checks the means, and a geometric one is none.
         log.totals = {m: log.totals[m] for m in by_query if m in log.totals and m[:3] != "gm_"}
     for measure, scores in by_query.items():
-        values = np.array([value for _, value in scores])
-        log.cases[measure] = CaseScores([query for query, _ in scores], values)
-        log.documents |= dict.fromkeys(log.cases[measure].ids, "")
-    for measure in log.measures:
-        if _is_measure(measure):
-            log.specs[measure] = MeasureSpec(
-                "higher", kind="quality" if _RANKED.fullmatch(measure) else "secondary"
-            )
+        queries, values = zip(*scores, strict=True)
+        log.cases[measure] = CaseScores(queries, np.array(values))
+        log.documents |= dict.fromkeys(queries, "")
+    for measure in filter(_is_measure, log.measures):
+        is_ranked = _RANKED.fullmatch(measure)
+        log.specs[measure] = MeasureSpec("higher", kind="quality" if is_ranked else "secondary")
     return log
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    with open_log(path) as stream:
-        for number, line in enumerate(as_text(stream), 1):
-            try:
-                cells = _cells(line)
-            except json.JSONDecodeError as error:
-                raise not_json(f"{path}, line {number}", error) from None
-            if len(cells) not in (0, 3):
-                raise ResultsError(
-                    f"{path}, line {number}: expected a measure, a query and a value. If the job "
-                    "was cut short, run it again."
-                )
-            if cells:
-                yield number, cells
+    for number, cells in enumerate(map(_cells, lines_of(read_text(path))), 1):
+        if len(cells) == 3:
+            yield number, cells
+        elif cells:
+            raise ResultsError(
+                f"{path}, line {number}: expected a measure, a query and a value. If the job was "
+                "cut short, run it again."
+            )
 
 
 def _cells(line: str) -> list[str]:
     if line.startswith("{"):
-        record = json.loads(line)
-        return (
-            [str(record[key]).strip() for key in _JSON_KEYS]
-            if set(record) == set(_JSON_KEYS)
-            else [""]
-        )
+        with suppress(json.JSONDecodeError):
+            if (record := json.loads(line)).keys() == set(_JSON_KEYS):
+                return [str(record[key]).strip() for key in _JSON_KEYS]
+        return [line]
     line = line.strip()
-    spaced = line.split()
-    gap = next((mark for mark in "\t;" if mark in line), None if len(spaced) in (0, 3) else ",")
-    if len(spaced) == 2 and "," not in line and ";" not in line:
-        gap = None
+    is_spaced = len(line.split()) == 3 or "," not in line
+    gap = next((mark for mark in "\t;" if mark in line), None if is_spaced else ",")
     cells = [cell.strip().strip('" ') for cell in line.split(gap)]
     return [] if any(map(_is_added_summary, cells[:-1][:2])) else cells
 
