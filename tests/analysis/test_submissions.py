@@ -113,13 +113,21 @@ def test_predictions_must_cover_the_instances(file_db):
     )
 
 
-def test_a_submission_has_every_repeat_of_the_predictions(file_db):
-    index = [["a", "b", "c"], ["d"], range(2), range(10)]
-    rows = pd.MultiIndex.from_product(index, names=["learner", "dataset", "repeat", "instance"])
-    rows = rows.to_frame(index=False).eval("actual = instance + 0.5").eval("predicted = index / 7")
-    file_db.ingest(rows.query("learner != 'c'"))
-    with pytest.raises(ResultsError, match="c has 10 predictions on d, where the others have 20"):
-        file_db.ingest(rows.query("learner == 'c' and repeat == 0"), submission=True)
+def test_predicted_classes_must_be_of_the_studys_instances_and_folds(db):
+    index = [["a", "b", "c"], ["d"], range(20)]
+    rows = pd.MultiIndex.from_product(index, names=["learner", "dataset", "instance"])
+    rows = rows.to_frame(index=False).eval("fold = instance // 2 % 2").assign(predicted="x")
+    rows["actual"] = np.where(rows.instance % 2, "x", "y")
+    db.ingest(rows.query("learner != 'c'"))
+    new = rows.query("learner == 'c'")
+    for fault, file in {
+        "another number of predictions": new[1:],
+        "other instances": new.eval("instance = instance + 20"),
+        "its instances in other folds": new.eval("fold = instance // 10"),
+    }.items():
+        with pytest.raises(ResultsError, match=f"On d, c has {fault}"):
+            db.ingest(file, submission=True)
+    assert "has the study's" in notes(db.ingest(new, submission=True))
 
 
 def test_a_name_like_a_stored_one_is_pointed_out_and_long_lists_are_cut(file_db):

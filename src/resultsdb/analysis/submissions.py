@@ -5,7 +5,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import groupby
 from operator import itemgetter
-from statistics import multimode
+from statistics import mode
 
 import numpy as np
 import sqlalchemy as sa
@@ -98,28 +98,35 @@ class Newcomers:
         if others := listed(name for _, name in unlike[_LEARNERS_SHOWN:]):
             lines.append(f"The study's datasets, measures or cases are not those of {others}.")
         if thorough and not lines:
-            return list(self._uneven_predictions(names))[:_LEARNERS_SHOWN]
+            return list(self._other_predictions(names))[:_LEARNERS_SHOWN]
         return lines
 
-    def _uneven_predictions(self, names: Mapping[int, str]) -> Iterator[str]:
-        """A score pools predictions, so the cases do not show that a repeat of them is absent."""
+    def _other_predictions(self, names: Mapping[int, str]) -> Iterator[str]:
+        """A score by fold or over repeats does not show what was predicted, so checksums do."""
         runs, datasets = tables.runs, catalogue.names(self._store, tables.datasets, self._study)
+        run = runs.c["dataset_id", "learner_id"]
         for table in (tables.numeric_predictions, tables.class_predictions):
-            run = runs.c["dataset_id", "learner_id"]
-            query = sa.select(*run, sa.func.count()).join_from(
-                table, runs, runs.c.id == table.c.run_id
+            instance = sa.cast(table.c.instance_id, sa.BigInteger)
+            checksums = {
+                "another number of predictions": sa.func.count(),
+                "other instances": sa.func.sum(instance * instance),
+                "its instances in other folds": sa.func.sum(instance * table.c.split_id),
+            }
+            query = (
+                sa.select(*run, *checksums.values())
+                .join_from(table, runs, runs.c.id == table.c.run_id)
+                .where(self._store.one_of(runs.c.dataset_id, datasets))
             )
-            query = query.where(self._store.one_of(runs.c.dataset_id, datasets))
-            counts = self._store.rows(query.group_by(*run).order_by(*run))
-            for dataset, of_dataset in groupby(counts, itemgetter(0)):
-                sizes = {learner: size for _, learner, size in of_dataset}
-                usual = multimode(sizes[learner] for learner in sizes if learner in self.earlier)
-                for learner, name in names.items():
-                    if len(usual) == 1 and sizes.get(learner, usual[0]) != usual[0]:
-                        yield (
-                            f"{name} has {counted(sizes[learner], 'prediction')} on "
-                            f"{datasets[dataset]}, where the others have {usual[0]:,}."
-                        )
+            rows = self._store.rows(query.group_by(*run).order_by(*run))
+            for dataset, of_dataset in groupby(rows, itemgetter(0)):
+                sums = {learner: own for _, learner, *own in of_dataset}
+                earlier = [sums[learner] for learner in sums.keys() & self.earlier]
+                usual = list(map(_of_most, zip(*earlier, strict=True)))
+                for learner in sorted(sums.keys() & names):
+                    for fault, own, due in zip(checksums, sums[learner], usual, strict=False):
+                        if due not in (None, own):
+                            yield f"On {datasets[dataset]}, {names[learner]} has {fault}."
+                            break
 
     def _check_submission(self, ingest_ids: Sequence[int]) -> list[str]:
         """Refuses, or says that it is accepted."""
@@ -271,6 +278,11 @@ def _terms(store: Store, study: Study) -> dict[str, object]:
         for key in keys:
             terms[f"the {key} of {name}"] = tags.get(dataset, {}).get(key)
     return terms
+
+
+def _of_most(values: Sequence[int]) -> int | None:
+    usual = mode(values)
+    return usual if 2 * values.count(usual) > len(values) else None
 
 
 def _letters(name: str) -> str:
