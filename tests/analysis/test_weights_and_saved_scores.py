@@ -89,6 +89,9 @@ def test_saved_scores_follow_the_study_in_the_view(db):
     assert "no scores in the analysis main" in notes(db.tag(dataset="*", source=None))
     assert query(db, SAVED) == []
     db.scores(save_as="main")
+    assert "scores have left learner_scores" in notes(db.leaderboard(save_as="Main"))
+    assert query(db, SAVED) == []
+    db.scores(save_as="main")
     db.remove(analysis="main", yes=True)
     assert query(db, SAVED) == []
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from resultsdb.api.target import Target
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.names import name_key
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.options.parameters import flag
-from resultsdb.ranking.cache.analyses import find_analysis, save_settings
+from resultsdb.ranking.cache.analyses import find_analysis, save_settings, saved_analyses
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import check_exclusions
 from resultsdb.ranking.settings import Settings
@@ -92,10 +93,17 @@ def save(
             from resultsdb.analysis.overall_scores import every_measure
 
             every_measure(plan)
+        had_scores = any(
+            old.settings.keeps_scores and name_key(old.name) == name_key(name)
+            for old in saved_analyses(store, study)
+        )
         saved = save_settings(store, study, name, settings)
         refresh_study(store, study, target.progress, planned=plan)
     without = ", without --by" if is_grouped else ""
-    return {"analysis": saved.name}, [f"Saved as the analysis {saved.name}{without}."]
+    notes = [f"Saved as the analysis {saved.name}{without}."]
+    if had_scores and not settings.keeps_scores:
+        notes.append("Its scores have left learner_scores. `scores --save-as` puts some there.")
+    return {"analysis": saved.name}, notes
 
 
 @contextmanager
