@@ -1,5 +1,7 @@
 """`--case-tag`, and `--by` a tag of instances. A slice equals a study of its instances alone."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,8 +114,21 @@ def test_a_measure_by_fold_is_in_no_slice(file_db):
         sliced = db.leaderboard(case_tag=condition)
         assert plain_rows(sliced) == board(db, case_tag=condition, measure="accuracy")
         assert "where the scores are not by instance" in notes(sliced)
-        with pytest.raises(ResultsError, match="needs scores by instance"):
-            db.leaderboard(case_tag=condition, measure="f1")
+        of_two = (partial(verb, "A", "B") for verb in (db.gate, db.stats.signed_rank))
+        for verb in (db.leaderboard, db.stats.anova, db.stats.duplicates, *of_two):
+            with pytest.raises(ResultsError, match="needs scores by instance"):
+                verb(case_tag=condition, measure="f1")
+
+
+def test_classes_that_were_predicted_in_folds_are_sliced_as_the_refusal_says(file_db):
+    rows = answers().eval("fold = instance % 10").assign(topic=lambda rows: topic(rows.instance))
+    is_right = rows.pop("accuracy") == 1
+    rows["actual"] = np.where(rows.instance % 2, "x", "y")
+    rows["predicted"] = rows.actual.where(is_right, rows.actual.map({"x": "y", "y": "x"}))
+    with pytest.raises(ResultsError, match=r"scored by fold.*--ignore-column"):
+        file_db.leaderboard(rows, tag_column="topic", by="topic")
+    leaders = file_db.leaderboard(rows, tag_column="topic", by="topic", ignore_column="fold", top=1)
+    assert list(leaders.learner) == ["A", "C", "C"]
 
 
 def test_a_slice_is_tested_on_the_clusters_that_it_has(file_db):

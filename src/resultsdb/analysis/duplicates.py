@@ -8,7 +8,7 @@ from resultsdb.analysis.samples import selected_measures
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import select
+from resultsdb.ranking.selection import check_sliced, select
 from resultsdb.stats.equality import equal
 from resultsdb.tabular.grouping import Flags, Ints
 from resultsdb.tabular.rows import Rows
@@ -36,6 +36,8 @@ def duplicates(question: Question) -> Rows:
         groups = [part for rows in groups for part in _split(grid, rows, settings.tolerance)]
         if not groups:
             break
+    if not n_scores.any():
+        check_sliced(settings)
     copies = [
         (names[row], names[first], int(n_scores[first]))
         for first, *others in sorted(group.tolist() for group in groups)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from resultsdb.ranking.selection import sole_measure
 from resultsdb.ranking.verdicts import Ranking
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Floats, Ints
@@ -48,18 +47,8 @@ def ranked_rows(ranking: Ranking) -> tuple[list[str], Ints]:
     return names, np.array([row_of[name] for name in names])
 
 
-def counted_measures(ranking: Ranking) -> list[Measure]:
-    in_use = {cell.measure for cell in ranking.plan.counted}
-    return [measure for measure in ranking.plan.selection.measures if measure in in_use]
-
-
-def only_measure(ranking: Ranking) -> Measure:
-    """For what can be done on one measure only."""
-    return sole_measure(counted_measures(ranking))
-
-
 def verdict_counts(ranking: Ranking) -> VerdictCounts:
-    plan, measures = ranking.plan, counted_measures(ranking)
+    plan, measures = ranking.plan, ranking.plan.measures
     learners, rows = ranked_rows(ranking)
     layers = {key: i for i, key in enumerate(dict.fromkeys(c.dataset_id for c in plan.cells))}
     counts = np.zeros((3, len(layers), len(measures), len(rows)), np.int64)

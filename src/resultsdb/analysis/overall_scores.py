@@ -145,8 +145,7 @@ def scores_of(plan: Plan, measure: Measure) -> MeasureScores:
 
 
 def every_measure(plan: Plan) -> list[MeasureScores]:
-    in_use = {cell.measure for cell in plan.counted}
-    return [scores_of(plan, measure) for measure in plan.selection.measures if measure in in_use]
+    return [scores_of(plan, measure) for measure in plan.measures]
 
 
 def scores(plan: Plan, top: int | None) -> Rows:

@@ -13,6 +13,7 @@ from resultsdb.ranking.choice import CaseKind
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.plan import Cell, Plan
 from resultsdb.ranking.selection import (
+    check_sliced,
     measures_named,
     measures_on_offer,
     ranked_by_default,
@@ -32,7 +33,7 @@ _RESAMPLES_OF_A_GAP = 1000
 _NOUNS: dict[CaseKind, str] = {
     "instances": "instance",
     "folds": "fold",
-    "resamples": "resample",
+    "resamples": "split",
     "runs": "run",
     "unstated": "case",
 }
@@ -186,12 +187,13 @@ def samples_of(
     measure = measure or one_measure(store, study, settings)
     selection = select(store, study, settings, only=measure)
     cells = list(tested_cells(store, study, settings, measure))
-    if not cells:
+    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
+    if not len(rows):
+        check_sliced(settings)
         raise ResultsError(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
         )
-    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
     names = list(selection.learners.values())
     return Samples(
         measure,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from resultsdb.analysis.matrices import counted_measures, ranked_rows, verdict_counts
+from resultsdb.analysis.matrices import ranked_rows, verdict_counts
 from resultsdb.analysis.overall_scores import check_resamples
 from resultsdb.analysis.samples import case_values
 from resultsdb.errors import ResultsError
@@ -83,7 +83,7 @@ def stability(ranking: Ranking, resamples: int = 2000, seed: int = 0) -> Stabili
     drawn = bootstrap_ranks(*by_dataset, resamples=resamples, seed=seed)
     without_one = leave_one_out_ranks(*by_dataset)
     order = np.argsort(drawn.rank, kind="stable")
-    measures = [measure.name for measure in counted_measures(ranking)]
+    measures = [measure.name for measure in plan.measures]
     by_measure = costs.sum(axis=0)[:, order], weights.sum(axis=0)[:, order]
     method = f"{counted(resamples, 'resample')} of {len(datasets):,} datasets (seed {seed}), "
     return Stability(
@@ -146,7 +146,7 @@ def _losses(ranking: Ranking) -> tuple[list[str], Floats, Floats]:
 
 def _ranks(ranking: Ranking, rows: Ints) -> tuple[list[str], Floats, Floats]:
     """Ranks and equal weights, whose quotient over any datasets is in the order of `mean_rank`."""
-    plan, measures = ranking.plan, counted_measures(ranking)
+    plan, measures = ranking.plan, ranking.plan.measures
     layers = {key: i for i, key in enumerate(dict.fromkeys(c.key.dataset_id for c in plan.counted))}
     ranks = np.full((len(layers), len(measures), len(rows)), np.nan)
     for cell, of_cell in zip(plan.counted, plan.cell_ranks, strict=True):

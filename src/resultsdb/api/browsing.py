@@ -1,6 +1,7 @@
 """The verbs `sql` and `list`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,7 +15,7 @@ from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
 from resultsdb.store.origins import outdated_studies
 from resultsdb.store.schema import open_store
-from resultsdb.store.tags import read_tags
+from resultsdb.store.tags import OWNERS, Tagged, read_tags
 from resultsdb.tabular.rows import Rows
 
 
@@ -67,28 +68,29 @@ def _studies(store: Store) -> Rows:
     return Rows(("study", *(part.name for part in parts)), rows)
 
 
-def _learners(store: Store, study: Study) -> Rows:
-    tags = read_tags(store, study, "learner")
+def _contents(kind: Tagged, store: Store, study: Study) -> Rows:
+    """Each learner or each dataset, with its runs, its scores and its tags."""
+    runs, summaries, table = tables.runs, tables.summaries, OWNERS[kind]
+    counts: dict[str, sa.ColumnElement[int]] = {
+        "datasets" if kind == "learner" else "learners": sa.func.count(runs.c.id.distinct()),
+        "scores": sa.cast(sa.func.sum(summaries.c.n), sa.BigInteger),
+        "failed": sa.cast(sa.func.sum(summaries.c.n_failed), sa.BigInteger),
+    }
+    if kind == "dataset":
+        counts["cases"] = sa.func.max(summaries.c.n)
+    query = (
+        sa.select(table.c.name, *counts.values(), table.c.id)
+        .join_from(table, runs, runs.c[f"{kind}_id"] == table.c.id)
+        .outerjoin(summaries, summaries.c.run_id == runs.c.id)
+        .where(table.c.study_id == study.id)
+        .group_by(table.c.id, table.c.name)
+    )
+    tags = read_tags(store, study, kind)
     rows = [
-        (*counts, _pairs(tags.get(learner, {})))
-        for *counts, learner in _sorted(store, _counts(study, tables.learners, "learner_id"))
+        (*row, ", ".join(map("=".join, sorted(tags.get(owner, {}).items()))))
+        for *row, owner in _sorted(store, query)
     ]
-    return Rows(("learner", "datasets", "scores", "failed", "tags"), rows)
-
-
-def _datasets(store: Store, study: Study) -> Rows:
-    query = _counts(study, tables.datasets, "dataset_id")
-    query = query.add_columns(sa.func.max(tables.summaries.c.n))
-    tags = read_tags(store, study, "dataset")
-    rows = [
-        (*counts, n_cases, _pairs(tags.get(dataset, {})))
-        for *counts, dataset, n_cases in _sorted(store, query)
-    ]
-    return Rows(("dataset", "learners", "scores", "failed", "cases", "tags"), rows)
-
-
-def _pairs(tags: dict[str, str]) -> str:
-    return ", ".join(map("=".join, sorted(tags.items())))
+    return Rows((kind, *counts, "tags"), rows)
 
 
 def _ingests(store: Store, study: Study) -> Rows:
@@ -128,19 +130,6 @@ def _history(store: Store, study: Study) -> Rows:
     return Rows(columns, history, details=("method",))
 
 
-def _counts(study: Study, table: sa.Table, reference: str) -> Query:
-    """Each learner's or dataset's name, its runs, scores and failed scores, and its id."""
-    runs, summaries = tables.runs, tables.summaries
-    totals = (sa.cast(sa.func.sum(summaries.c[name]), sa.BigInteger) for name in ("n", "n_failed"))
-    return (
-        sa.select(table.c.name, sa.func.count(runs.c.id.distinct()), *totals, table.c.id)
-        .join_from(table, runs, runs.c[reference] == table.c.id)
-        .outerjoin(summaries, summaries.c.run_id == runs.c.id)
-        .where(table.c.study_id == study.id)
-        .group_by(table.c.id, table.c.name)
-    )
-
-
 def _from_view(store: Store, study: Study, view: str, columns: str) -> Rows:
     names = columns.split()
     query: Query = sa.select(*(sa.column(sa.quoted_name(name, True)) for name in names))
@@ -154,8 +143,8 @@ def _sorted(store: Store, query: Query) -> list[tuple[Any, ...]]:
 
 
 _OF_A_STUDY: dict[str, Callable[[Store, Study], Rows]] = {
-    "learners": _learners,
-    "datasets": _datasets,
+    "learners": partial(_contents, "learner"),
+    "datasets": partial(_contents, "dataset"),
     "measures": measures,
     "ingests": _ingests,
     "analyses": _analyses,

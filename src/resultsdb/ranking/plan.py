@@ -17,7 +17,7 @@ from resultsdb.ranking.cells import Coverage, SurveyedCell, TestedGrids, own_sta
 from resultsdb.ranking.choice import FEWEST_FOLDS, TestChoice
 from resultsdb.ranking.grids import Grid, GridKey
 from resultsdb.ranking.pair_tests import Rules
-from resultsdb.ranking.selection import Selection, select
+from resultsdb.ranking.selection import Selection, check_sliced, select
 from resultsdb.ranking.settings import Settings
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.stats.pairs import enough_cases, least_factor
@@ -116,8 +116,13 @@ class Plan:
                 self._across_cases(cell, present, *shared_rules(cell.measure, cell.choice))
                 for cell, present in zip(self.counted, self.present, strict=True)
             ]
+        return list(map(self._across_datasets, self.measures))
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """The selected ones that count on some dataset."""
         in_use = {cell.measure for cell in self.counted}
-        return [self._across_datasets(m) for m in self.selection.measures if m in in_use]
+        return [measure for measure in self.selection.measures if measure in in_use]
 
     @cached_property
     def on_each_dataset(self) -> "Plan":
@@ -218,12 +223,8 @@ def make_plan(
     least = 1 if settings.missing == "skip" else n_learners / 2
     surveyed = grids.survey([key for key, n in n_runs.items() if n >= least], progress)
     cells = [cell for cell in map(itemgetter(0), surveyed) if cell.coverage.has_value.any()]
-    if not cells and settings.case_tag:
-        raise ResultsError(
-            "Nothing can be ranked: a tag of instances needs scores by instance, and the selected "
-            "measures have none for those instances."
-        )
     if not cells:
+        check_sliced(settings)
         raise _no_cell_counts(any(0 < n < least for n in n_runs.values()))
     repeating = [] if settings.measure or measures else _over_the_same_instances(cells, grids)
     set_aside = {cell.key for cell in repeating}

@@ -14,7 +14,7 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.tags import OWNERS, Tagged, read_tags
+from resultsdb.store.tags import Tagged, read_tags
 
 if TYPE_CHECKING:
     from resultsdb.ranking.slices import Slice
@@ -104,8 +104,11 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
     if settings.dataset_tag and not datasets:
         raise ResultsError(f"No selected dataset has {listed(settings.dataset_tag)}.")
     every = measures_on_offer(store, study, settings)
-    instances = _slice(store, study, every, settings.case_tag) if settings.case_tag else None
-    if instances:
+    instances = None
+    if settings.case_tag:
+        from resultsdb.ranking.slices import Slice  # late, as a cached ranking needs no NumPy
+
+        instances = Slice(store, study, every, list(map(TagCondition.parse, settings.case_tag)))
         datasets = {i: name for i, name in datasets.items() if instances.touches(i)}
         if not datasets:
             raise ResultsError(f"No selected instance has {listed(settings.case_tag)}.")
@@ -116,19 +119,24 @@ def select_runs(store: Store, study: Study, settings: Settings) -> Selection:
 
 def check_exclusions(store: Store, study: Study, typed: Settings) -> None:
     """One that matches nothing is a slip when it is typed. Once saved, it outlives its object."""
-    exclusions: dict[Tagged, tuple[Sequence[str], Sequence[str]]] = {
-        "learner": (typed.without_learner, typed.tag),
-        "dataset": (typed.without_dataset, typed.dataset_tag),
-    }
-    for kind, (patterns, pairs) in exclusions.items():
-        if patterns:
-            matching(catalogue.names(store, OWNERS[kind], study), patterns, kind)
-        for condition in map(TagCondition.parse, pairs):
-            if condition.excludes:
-                condition._replace(excludes=False).holders(read_tags(store, study, kind), kind)
-    for condition in map(TagCondition.parse, typed.case_tag):
-        if condition.excludes:
-            _check_case_tag(store, study, condition._replace(excludes=False))
+    if typed.without_learner or typed.without_dataset:
+        left_out = Settings(learner=typed.without_learner, dataset=typed.without_dataset)
+        select_runs(store, study, left_out)
+    for option in ("tag", "dataset_tag", "case_tag"):
+        for pair in getattr(typed, option):
+            if TagCondition.parse(pair).excludes:
+                select_runs(store, study, Settings.among({option: pair.replace("!=", "=", 1)}))
+
+
+def check_sliced(settings: Settings) -> None:
+    """For where a selection turns out to have no scores."""
+    if settings.case_tag:
+        raise ResultsError(
+            "A tag of instances needs scores by instance, and the selected measures have none for "
+            "those instances. A score by fold mixes the slices, and classes that were predicted "
+            "in folds are scored by fold. To slice those, ingest them into another study with "
+            "--ignore-column for the fold."
+        )
 
 
 def matching(names: Mapping[int, str], patterns: Sequence[str], noun: str) -> dict[int, str]:
@@ -218,25 +226,6 @@ def _with_tags(
             by_key.setdefault(condition.key, set()).update(condition.holders(tags, kind))
     kept.intersection_update(*by_key.values())
     return {name_id: name for name_id, name in names.items() if name_id in kept}
-
-
-def _slice(store: Store, study: Study, measures: list[Measure], pairs: Sequence[str]) -> "Slice":
-    from resultsdb.ranking.slices import Slice  # late, as a cached ranking needs no NumPy
-
-    wanted: dict[str, list[str]] = {}
-    unwanted: dict[str, list[str]] = {}
-    for condition in map(TagCondition.parse, pairs):
-        _check_case_tag(store, study, condition)
-        by_key = unwanted if condition.excludes else wanted
-        by_key.setdefault(condition.key, []).append(condition.value)
-    return Slice(store, study, measures, wanted, unwanted)
-
-
-def _check_case_tag(store: Store, study: Study, condition: TagCondition) -> None:
-    from resultsdb.store.case_tags import case_tag_values
-
-    values = case_tag_values(store, study, condition.key)
-    condition.holders({value: {condition.key: value} for _, value in values}, "instance")
 
 
 def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:

@@ -6,9 +6,10 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.ranking.grids import Grid, GridKey
+from resultsdb.ranking.selection import TagCondition
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.case_tags import InstanceTag, tagged_instances
+from resultsdb.store.case_tags import InstanceTag, case_tag_values, tagged_instances
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import Designs
 from resultsdb.tabular.grouping import Flags, Ints, distinct
@@ -17,20 +18,20 @@ _NONE: Ints = np.empty(0, np.int64)
 
 
 class Slice:
-    """The instances with one of the `wanted` values of each key, and none that is `unwanted`."""
+    """The instances with one of the values asked for under each key, and none that is excluded."""
 
     def __init__(
-        self,
-        store: Store,
-        study: Study,
-        measures: list[Measure],
-        wanted: dict[str, list[str]],
-        unwanted: dict[str, list[str]],
+        self, store: Store, study: Study, measures: list[Measure], conditions: list[TagCondition]
     ) -> None:
-        inside, outside = (
-            [tagged_instances(store, study, key, values) for key, values in by_key.items()]
-            for by_key in (wanted, unwanted)
-        )
+        values: dict[tuple[str, bool], list[str]] = {}
+        for condition in conditions:
+            known = case_tag_values(store, study, condition.key)
+            condition.holders({value: {condition.key: value} for _, value in known}, "instance")
+            values.setdefault((condition.key, condition.excludes), []).append(condition.value)
+        inside: list[Ints] = []
+        outside: list[Ints] = []
+        for (key, excludes), named in values.items():
+            (outside if excludes else inside).append(tagged_instances(store, study, key, named))
         self._inside: Ints | None = reduce(np.intersect1d, inside) if inside else None
         self._outside: Ints = reduce(np.union1d, outside, _NONE)
         self._designs = Designs(store, study)

@@ -23,6 +23,7 @@ from resultsdb.ranking.plan import Plan, enough_for, family_size
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
+from resultsdb.ranking.selection import sole_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
 from resultsdb.runtime.progress import Progress
@@ -92,12 +93,12 @@ class Findings:
 
     @cached_property
     def measures(self) -> list[Measure]:
-        return matrices.counted_measures(self.ranking)
+        return self.plan.measures
 
     def measure(self, name: str | None) -> Measure:
         """With no name, the only one that is ranked."""
         if name is None:
-            return matrices.only_measure(self.ranking)
+            return sole_measure(self.measures)
         return next(measure for measure in self.measures if measure.name == name)
 
     @cached_property

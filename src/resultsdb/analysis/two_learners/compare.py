@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resultsdb.analysis.matrices import counted_measures
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows_of
 from resultsdb.errors import ResultsError
@@ -100,7 +99,7 @@ def compare(
             f"each at alpha {plan.settings.alpha:g}."
         )
     if plan.n_datasets > 1:
-        pairs = (overall(plan, m, first, second, verdicts) for m in counted_measures(ranking))
+        pairs = (overall(plan, m, first, second, verdicts) for m in plan.measures)
         notes += [_in_words(pair) for pair in pairs if pair.is_tested[0]]
     is_corrected = over_cells or plan.settings.correction != "none"
     details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]

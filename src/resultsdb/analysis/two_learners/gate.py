@@ -17,7 +17,7 @@ from resultsdb.ranking.cells import tested_cells
 from resultsdb.ranking.plan import Cell, Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import tests_used
-from resultsdb.ranking.selection import select
+from resultsdb.ranking.selection import check_sliced, select
 from resultsdb.ranking.settings import Settings
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
@@ -337,6 +337,7 @@ def _lacking(question: Question, names: tuple[str, str]) -> Iterator[GateRow]:
             dataset = selection.datasets[cell.key.dataset_id]
             yield GateRow(dataset, cell.measure.name, "lacks_cases", lacking=int(count))
     if not has_old_values:
+        check_sliced(settings)
         raise ResultsError(
             f"{names[1]} has no score for the selected datasets and measures, so there is nothing "
             f"to hold {names[0]} to."
