@@ -284,6 +284,16 @@ def test_an_upgrade_says_that_an_older_selection_is_not_current(file_db, tmp_pat
         file_db.upgrade()
 
 
+def test_an_upgrade_says_that_stored_runs_are_now_resamples(file_db, tmp_path):
+    path = str(tmp_path / "results.duckdb")
+    restore("resultsdb_0002", path)
+    run_sql(path, "update bare_labels set part = 'repeat' where part = 'fold'")
+    with pytest.warns(resultsdb.ResultsWarning) as warned:
+        file_db.upgrade()
+    said = "\n".join(str(warning.message) for warning in warned)
+    assert re.search(r"now tested as overlapping resamples.*--dataset d0 --cases-are runs", said)
+
+
 def test_an_error_that_an_older_version_logged_becomes_a_failure(file_db, tmp_path):
     path = str(tmp_path / "results.duckdb")
     restore("resultsdb_0002", path)

@@ -1,6 +1,6 @@
 """Showing each dataset's design with the test that follows from it, and setting it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -91,17 +91,14 @@ def show_designs(store: Store, study: Study, datasets: Sequence[str]) -> Rows:
     return Rows(_COLUMNS, rows, notes=_when_unused(store, study))
 
 
-def unstated_datasets(store: Store, study: Study) -> list[str]:
-    """Those with several cases, of which neither the labels nor a design say what they are."""
+def unsaid_designs(store: Store, study: Study) -> Iterator[tuple[str, Design]]:
+    """By dataset, for each measure with several cases, where only their labels speak of them."""
     designs, names = Designs(store, study), catalogue.names(store, tables.datasets, study)
     measures = {measure.id: measure for measure in catalogue.measures(store, study)}
     unsaid = [dataset for dataset, design in designs.stated.items() if not _stated(design)]
-    unstated = {
-        dataset
-        for (dataset, measure), case_ids in _labels(store, unsaid).items()
-        if len(case_ids) > 1 and not designs.of_cases(dataset, case_ids, measures[measure]).codes
-    }
-    return [name for dataset, name in names.items() if dataset in unstated]
+    for (dataset, measure), case_ids in _labels(store, unsaid).items():
+        if len(case_ids) > 1:
+            yield names[dataset], designs.of_cases(dataset, case_ids, measures[measure]).design
 
 
 def _labels(store: Store, dataset_ids: list[int]) -> dict[tuple[int, int], Ints]:

@@ -10,7 +10,7 @@ from resultsdb.experiment.names import listed
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.load.failures import fail_older_logs
 from resultsdb.ingest.load.scores import summarise_again
-from resultsdb.manage.design import unstated_datasets
+from resultsdb.manage.design import unsaid_designs
 from resultsdb.manage.refresh import refresh_study
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard, saved_analyses
 from resultsdb.ranking.cache.history import find_snapshot, snapshot_rows
@@ -69,11 +69,21 @@ def _remarks(store: Store, study: Study, last_old: int) -> Iterator[str]:
     for analysis in saved_analyses(store, study):
         if change := _change(store, analysis, last_old):
             yield f"The ranking of the analysis {analysis.name} has changed. {change}"
-    if unstated := unstated_datasets(store, study):
+    designs = list(unsaid_designs(store, study))
+    command = f"resultsdb design --study {quote(study.name)} --dataset"
+    if unstated := list(dict.fromkeys(name for name, design in designs if not design.parts)):
         yield (
             f"Nothing says what the cases of {listed(unstated)} are, and that picks the test. If "
-            f"they are folds, run `resultsdb design --study {quote(study.name)} --dataset "
-            f"{quote(unstated[0])} --cases-are folds`, and likewise for runs or instances."
+            f"they are folds, run `{command} {quote(unstated[0])} --cases-are folds`, and likewise "
+            "for runs or instances."
+        )
+    guessed = (name for name, design in designs if design.cases_are and not design.repeats_are)
+    if resampled := list(dict.fromkeys(guessed)):
+        yield (
+            f"The repeats of {listed(resampled)} are now tested as overlapping resamples, so wins "
+            "may have become ties. Their header was not stored. If they are independent runs or "
+            f"trials, run `{command} {quote(resampled[0])} --cases-are runs`, and likewise for any "
+            "others."
         )
 
 
