@@ -34,6 +34,8 @@ def design(db, table, **options):
         ("speaker_id", 8, {}, 8),
         ("level_id", 6, {}, 48),
         ("category", 12, {}, 48),
+        ("category_id", 12, {}, 48),
+        ("worker_id", 8, {}, 48),
         ("category", 12, {"cluster_column": "category"}, 12),
         ("week", 24, {"time_column": "week"}, 8),
     ],
@@ -91,6 +93,15 @@ def test_the_time_at_which_a_learner_was_scored_is_no_time_of_the_instance(file_
     for _, table in grid(question_id=range(40)).groupby("learner"):
         file_db.ingest(table.assign(timestamp=DAYS.astype(str)))
     assert file_db.design().n.tolist() == [40]
+
+
+def test_a_date_is_a_time_of_instances_only_if_it_spans_many_days(file_db):
+    for days, n in ((DAYS[:2].repeat(20), 40), (DAYS, 8)):
+        table = grid(question_id=range(40)).assign(date=np.tile(days.astype(str), 2))
+        file_db.ingest(table, study=f"whole{n}")
+        for _, part in table.groupby("learner"):
+            file_db.ingest(part, study=f"parts{n}")
+        assert file_db.design(study=f"whole{n}").n[0] == file_db.design(study=f"parts{n}").n[0] == n
 
 
 def test_a_cluster_column_needs_instances(file_db):
@@ -158,3 +169,17 @@ def test_leave_one_out_pools_the_measures_that_need_both_classes(file_db, seeds)
     assert figures["A", "balanced_accuracy"] == figures["A", "auc"] == (0.5, 1)
     assert figures["B", "balanced_accuracy"] == figures["B", "auc"] == (0.875, 1)
     assert figures["A", "macro_f1"] == (pytest.approx(4 / 9), 1)
+
+
+@pytest.mark.parametrize("first_folds", [range(3, 9), range(1, 10)])
+def test_folds_that_lack_a_class_are_pooled_and_must_come_together(file_db, first_folds):
+    table = grid(instance=range(50)).drop(columns="accuracy")
+    actual = np.where(table.instance < 6, "sick", "well")
+    table = table.assign(fold=table.instance % 10, actual=actual, predicted="well")
+    is_first = table.fold.isin(first_folds)
+    file_db.ingest(table[is_first])
+    with pytest.raises(ResultsError, match=r"only some of the folds.*--replace-runs"):
+        file_db.ingest(table[~is_first], replace=True)
+    file_db.ingest(table, replace_runs=True)
+    file_db.ingest(table)
+    assert query(file_db, "select value from results where measure like 'bal%'") == [(0.5,)] * 2

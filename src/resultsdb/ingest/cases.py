@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from resultsdb.experiment.design import PARTS, Part
+from resultsdb.experiment.design import PARTS, Part, label_parts
 from resultsdb.experiment.measures import name_words
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.vocabulary import CASE_ROLES, header_key
@@ -32,6 +32,12 @@ def spell_case(parts: Mapping[str, str]) -> str:
     if len(filled) == 1:
         return parts[filled[0]]
     return ", ".join(f"{name}={parts[name]}" for name in filled)
+
+
+def all_folds(split: str) -> str:
+    """The label under which the folds of this split's repeat are pooled."""
+    parts: dict[str, str] = dict(label_parts(split).items())
+    return spell_case(parts | {"fold": "all"}) if split else ""
 
 
 def bare_part(parts: Mapping[str, Sequence[str]]) -> Part | None:

@@ -8,11 +8,16 @@ from resultsdb.experiment.design import Design, RepeatsAre
 from resultsdb.experiment.measures import name_words, word_set
 from resultsdb.ingest.infer.keys import candidates, has, named, usual_cases
 from resultsdb.ingest.infer.plan import NAME_ROLES, Plan, Use
-from resultsdb.ingest.read.categoricals import combined, constant, n_distinct
+from resultsdb.ingest.read.categoricals import combined, constant, n_distinct, names_of
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import header_key
 
 _CLUSTER = re.compile(r"(passage|video|patient|series)(id)?|uniqueid")
+_NO_CLUSTERS = word_set(
+    "run job trial experiment model seed fold split batch shard worker process node gpu device "
+    "class label category"
+)
+"""Their ids say how instances were scored, or are slices."""
 _TIMES = ("ds", "date", "timestamp", "cutoff")
 """The finest first."""
 _WITHIN_A_CLUSTER = re.compile(r"(slice|frame|image|window|segment|question)(id|idx|index|no)?|h")
@@ -84,18 +89,33 @@ def with_groups(design: Design, plan: Plan) -> Design:
     tags = {plan.uses[column].called: column for column in plan.of("case tag")}
     sizes = {name: len(plan.table.distinct(column)) for name, column in tags.items()}
     clusters = [name for name in tags if _CLUSTER.fullmatch(header_key(name))] or [
-        name for name in tags if name_words(name)[-1:] == ["id"] and sizes[name] >= _FEWEST_GROUPS
+        name for name in tags if _is_id_of_data(name) and sizes[name] >= _FEWEST_GROUPS
     ]
     times = [name for key in _TIMES for name in tags if header_key(name) == key]
-    # Beside one learner's scores, a date or a timestamp most likely says when they were logged.
-    learners = [plan.table.text(column) for column in plan.of("learner")]
-    if not (plan.of("predicted") or plan.is_wide or (learners and n_distinct(learners) > 1)):
-        times = [name for name in times if header_key(name) in ("ds", "cutoff")]
+    times = [name for name in times if _is_time_of_data(plan, header_key(name), tags[name])]
     return replace(
         design,
         cluster_tag=design.cluster_tag or min(clusters, key=sizes.__getitem__, default=None),
         time_tag=design.time_tag or next(iter(times), None),
     )
+
+
+def _is_id_of_data(header: str) -> bool:
+    words = name_words(header)
+    return words[-1:] == ["id"] and _NO_CLUSTERS.isdisjoint(words[-2:])
+
+
+def _is_time_of_data(plan: Plan, key: str, column: Column) -> bool:
+    """Else it says when the scores were logged, which takes few days and differs by learner."""
+    if key in ("ds", "cutoff"):
+        return True
+    times = names_of(plan.table.text(column))
+    if len(times) < _FEWEST_GROUPS:
+        return False
+    learners = [plan.table.text(column) for column in plan.of("learner")]
+    is_shared = plan.is_wide or (learners and n_distinct(learners) > 1)
+    are_days = key == "date" and not any(":" in time for time in times)
+    return bool(are_days or is_shared or plan.of("predicted"))
 
 
 def what_repeats_are(plan: Plan, examples: Sequence[str]) -> RepeatsAre | None:

@@ -23,7 +23,10 @@ from resultsdb.ingest.load.merge import Mode
 from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.replaced import refuse_mixed_runs
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
-from resultsdb.ingest.load.shards import refuse_parts_with_probabilities
+from resultsdb.ingest.load.shards import (
+    refuse_parts_with_probabilities,
+    refuse_some_of_pooled_folds,
+)
 from resultsdb.ingest.load.statements import Statement, about_tags
 from resultsdb.ingest.load.stored_variants import beside_stored
 from resultsdb.ingest.options import ReadOptions
@@ -67,6 +70,7 @@ def load(
     if batch.class_predictions:
         loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
         refuse_parts_with_probabilities(intake, batch)
+        refuse_some_of_pooled_folds(intake, batch)
     gained_direction = _load_scores(intake, batch, options, loaded)
     if batch.predictions:
         gained_measures = _add_error_measures(intake, batch, options, loaded)

@@ -3,13 +3,15 @@
 Each file brings the scores of its own part. Those of the whole outrank them, as amendments.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.batch import Batch
+from resultsdb.ingest.batch import Batch, Labels
+from resultsdb.ingest.cases import all_folds
 from resultsdb.ingest.load.intake import Intake, describe_row
 from resultsdb.ingest.load.ledger import Arrival
 from resultsdb.store import tables
@@ -50,6 +52,46 @@ def without_shards_conflicts(store: Store, arrival: Arrival) -> Arrival:
     return replace(
         arrival, merged=replace(arrival.merged, conflicts=(new[~is_part], old[~is_part]))
     )
+
+
+def refuse_some_of_pooled_folds(intake: Intake, batch: Batch) -> None:
+    """Call once the predictions are in. A pooled score must come from all of a repeat's folds."""
+    given, store = batch.class_predictions, intake.store
+    if not (given and batch.scores) or intake.mode == "replace_runs":
+        return
+    run_ids, run_codes = intake.runs(given.learner, given.dataset)
+
+    def stored(table: sa.Table, column: str, *only: sa.ColumnElement[bool]) -> set[tuple[int, str]]:
+        query = sa.select(table.c.run_id, tables.cases.c.name).distinct()
+        query = query.where(tables.cases.c.id == table.c[column], *only)
+        return set(store.rows(query.where(store.one_of(table.c.run_id, run_ids))))
+
+    wholes = set(map(all_folds, given.split.names)) - {""}
+    if not wholes:
+        return
+    pooled = stored(tables.scores, "case_id", tables.cases.c.name.in_(wholes))
+    score_runs, codes = intake.runs(batch.scores.learner, batch.scores.dataset)
+    pooled |= _labelled(score_runs[codes], batch.scores.case, wholes)
+    if not pooled:
+        return
+    ours = _labelled(run_ids[run_codes], given.split, given.split.names)
+    touched = pooled & {(run, all_folds(split)) for run, split in ours}
+    for run, split in sorted(stored(tables.class_predictions, "split_id") - ours):
+        if (run, all_folds(split)) in touched:
+            rows = np.flatnonzero(run_ids[run_codes] == run)
+            _, where = describe_row(rows, 0, learner=given.learner, dataset=given.dataset)
+            raise ResultsError(
+                f"These are only some of the folds of {where}. They lack classes, so balanced "
+                "accuracy, F1 and AUC need them all at once, and nothing was stored. Ingest all "
+                "of its folds in one call, with --replace-runs."
+            )
+
+
+def _labelled(runs: Ints, labels: Labels, wanted: Collection[str]) -> set[tuple[int, str]]:
+    """Each run with each of the wanted labels that it has."""
+    is_wanted = np.isin(labels.names, list(wanted))[labels.codes]
+    keys = np.unique(pair_keys(runs[is_wanted], labels.codes[is_wanted])).tolist()
+    return {(key >> 32, labels.names[key & 0xFFFFFFFF]) for key in keys}
 
 
 def refuse_parts_with_probabilities(intake: Intake, batch: Batch) -> None:

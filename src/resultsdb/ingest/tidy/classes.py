@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.design import label_parts
-from resultsdb.ingest.cases import spell_case
+from resultsdb.ingest.cases import all_folds
 from resultsdb.ingest.class_measures import label_measures
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer.plan import Plan
@@ -48,18 +47,17 @@ def _groups(frame: pd.DataFrame, *columns: str) -> tuple[Codes, Codes]:
 def class_scores(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
     """Each measure for each split; without splits, accuracy and log loss for each instance.
 
-    Where most of a dataset's folds have one class, as under leave-one-out, the measures that need
-    several come from all of a repeat's predictions.
+    A fold that lacks a class flatters a learner that never predicts it. Where that is common, as
+    under leave-one-out, the measures of all classes come from all of a repeat's predictions.
     """
     scores = _scores_by_split(frame, chances)
-    is_pooled = _in_tiny_folds(frame)
-    if not is_pooled.any():
+    datasets = _with_tiny_folds(frame)
+    if datasets.empty:
         return scores
     split = text_of(frame, "split")
     pooled = _scores_by_split(
-        frame.assign(split=renamed(split, list(map(_all_folds, names_of(split))))), chances
+        frame.assign(split=renamed(split, list(map(all_folds, names_of(split))))), chances
     )
-    datasets = frame["dataset"][is_pooled].unique()
     is_replaced, replaces = (
         part["dataset"].isin(datasets) & part["measure"].isin(_OF_SEVERAL_CLASSES)
         for part in (scores, pooled)
@@ -70,21 +68,13 @@ def class_scores(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
     return stacked([scores[~is_replaced], pooled[replaces]])
 
 
-def _in_tiny_folds(frame: pd.DataFrame) -> Mask:
-    """The predictions of the datasets on which most splits have a single class."""
-    if names_of(text_of(frame, "split")) == [""]:
-        return np.zeros(len(frame), bool)
-    split, examples = _groups(frame, "dataset", "split")
-    actual, dataset = (text_of(frame, name).codes for name in ("actual", "dataset"))
-    has_one_class = np.bincount(split, actual != actual[examples][split]) == 0
-    has_one_class &= where(text_of(frame, "split"), bool)[examples]
-    owner = dataset[examples]
-    return np.asarray((2 * np.bincount(owner, has_one_class) > np.bincount(owner))[dataset])
-
-
-def _all_folds(split: str) -> str:
-    parts: dict[str, str] = dict(label_parts(split).items())
-    return spell_case(parts | {"fold": "all"}) if split else ""
+def _with_tiny_folds(frame: pd.DataFrame) -> pd.Index:
+    """The datasets whose splits have one class, or lack a fifth of the classes on average."""
+    classes = frame.loc[where(text_of(frame, "split"), bool), ["dataset", "split", "actual"]]
+    by_dataset = classes.drop_duplicates().groupby("dataset", observed=True)
+    n_splits, n_classes = by_dataset["split"].nunique(), by_dataset["actual"].nunique()
+    is_tiny = (n_classes == 1) | (5 * by_dataset.size() <= 4 * n_splits * n_classes)
+    return is_tiny.index[is_tiny]
 
 
 def _scores_by_split(frame: pd.DataFrame, chances: pd.DataFrame) -> pd.DataFrame:
