@@ -1,30 +1,34 @@
 """How often the gate stops an equal version, a worse one and a collapse, by its own code."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from benchmarks.dependence import SCENARIOS
 from benchmarks.experiments import ALGORITHMS, EXPERIMENTS, Experiment
 from benchmarks.findings import Finding
-from benchmarks.simulations import Simulated
+from benchmarks.simulations import Design, Simulated
 from benchmarks.workspace import Workspace
 from resultsdb.analysis.two_learners.gate import Evidence, decide, weigh
 
 MOST_FALSE_STOPS = 0.07
 _CELLS = 20
 
-# The column of the cases, their number, how many of them fall, and from what score to what.
+# The columns of the cases with their sizes, how many cases fall, and from what score to what.
 COLLAPSES = {
-    "10 of 200 Dice scores": ("instance", 200, 10, 0.8, 0.0),
-    "4 of 10 seeds": ("seed", 10, 4, 0.9, 0.1),
-    "4 of 10 folds": ("fold", 10, 4, 0.9, 0.1),
+    "10 of 200 Dice scores": ({"instance": 200}, 10, 0.8, 0.0),
+    "4 of 10 seeds": ({"seed": 10}, 4, 0.9, 0.1),
+    "4 of 10 folds": ({"fold": 10}, 4, 0.9, 0.1),
+    "2 of 20 patients": ({"patient": 20, "slice": 5}, 10, 0.8, 0.0),
+    "1 of 3 seeds × 30 instances": ({"seed": 3, "instance": 30}, 30, 0.9, 0.1),
 }
 
 
-def evidence(simulated: Simulated, experiment: Experiment, scores: np.ndarray) -> Evidence:
+def evidence(simulated: Simulated, experiment: Design, scores: np.ndarray) -> Evidence:
     """Of each trial, whose first learner is the new version."""
     parts = [weigh(pairs, margin=0) for pairs in simulated.differences(experiment, scores)]
-    return Evidence(*map(np.concatenate, zip(*parts, strict=True)))
+    return Evidence.joined(parts)
 
 
 def exits(trials: Evidence, cells: int = 1) -> tuple[float, float]:
@@ -36,14 +40,14 @@ def exits(trials: Evidence, cells: int = 1) -> tuple[float, float]:
 
 
 def collapse(name: str, noise: float, trials: int) -> tuple[Experiment, np.ndarray]:
-    column, n_cases, n_fallen, high, low = COLLAPSES[name]
-    scores = np.random.default_rng(0).normal(high, noise, (2, trials, n_cases))
+    sizes, n_fallen, high, low = COLLAPSES[name]
+    scores = np.random.default_rng(0).normal(high, noise, (2, trials, math.prod(sizes.values())))
     scores[0, :, :n_fallen] += low - high
-    return _plain(column, n_cases), scores.clip(0, 1)
+    return _crossed(sizes), scores.clip(0, 1)
 
 
-def _plain(column: str, n_cases: int) -> Experiment:
-    return Experiment(1, n_cases, 1, (column,))
+def _crossed(sizes: dict[str, int]) -> Experiment:
+    return Experiment(next(iter(sizes.values())), 1, 1, tuple(sizes))
 
 
 def gate(space: Workspace) -> Iterator[Finding]:
@@ -51,7 +55,7 @@ def gate(space: Workspace) -> Iterator[Finding]:
     simulated = Simulated(space.folder / "gate.duckdb")
     trials = _CELLS * max(round(100 * space.scale), 1)
 
-    def of_equals(what: str, experiment: Experiment, scores: np.ndarray, power: str) -> Finding:
+    def of_equals(what: str, experiment: Design, scores: np.ndarray, power: str) -> Finding:
         equal = evidence(simulated, experiment, scores)
         alone, among = exits(equal), exits(equal, _CELLS)
         measured = (
@@ -69,9 +73,14 @@ def gate(space: Workspace) -> Iterator[Finding]:
             equal = experiment.accuracies(algorithm, trials)
             power = f"; worse by {gap:.2f} exits 3: {caught:.0%}"
             yield of_equals(f"{design}, {name}", experiment, equal, power)
+    for name, scenario in SCENARIOS.items():
+        worse = scenario.scores(trials // 10, is_equal=False)
+        caught, _ = exits(evidence(simulated, scenario, worse))
+        yield of_equals(name, scenario, scenario.scores(trials), f"; worse exits 3: {caught:.0%}")
     for column, n_cases in (("seed", 5), ("seed", 10), ("instance", 200)):
         skewed = -np.random.default_rng(0).lognormal(0, 1.5, (2, trials, n_cases))
-        yield of_equals(f"{n_cases} {column}s, log-normal", _plain(column, n_cases), skewed, "")
+        design = _crossed({column: n_cases})
+        yield of_equals(f"{n_cases} {column}s, log-normal", design, skewed, "")
     for name in COLLAPSES:
         for noise in (0.01, 0.05, 0.1):
             stopped = exits(evidence(simulated, *collapse(name, noise, trials // 2)))

@@ -34,6 +34,7 @@ def test_equal_learners_seldom_win_or_stop_the_gate_and_intervals_hold_the_truth
 def test_instances_that_belong_together_give_few_false_wins_and_honest_intervals(simulated, name):
     scenario = SCENARIOS[name]
     equal = scenario.scores(TRIALS)
+    assert gates.exits(gates.evidence(simulated, scenario, equal))[0] <= gates.MOST_FALSE_STOPS
     (pairs,) = simulated.differences(scenario, equal)
     assert (pairs.outcome != 0).mean() <= simulations.MOST_FALSE_WINS
     _, low, high = pairs.interval
@@ -51,7 +52,7 @@ def test_signed_ranks_would_fail_on_repeated_folds_and_real_gaps_are_still_found
 
 @pytest.mark.parametrize("name", gates.COLLAPSES)
 def test_no_collapse_passes_the_gate(simulated, name):
-    experiment, scores = gates.collapse(name, 0.05, 200)
+    experiment, scores = gates.collapse(name, 0.1, 200)
     assert sum(gates.exits(gates.evidence(simulated, experiment, scores))) == pytest.approx(1)
 
 

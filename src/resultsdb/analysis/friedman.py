@@ -54,7 +54,7 @@ def friedman_of(
     """
     plan = ranking.plan if isinstance(ranking, Ranking) else ranking
     settings, every = plan.settings, list(plan.selection.learners.values())
-    cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
+    cells = plan.places_of(measure)
     datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]
     if len(datasets) < 2:
         raise ResultsError(

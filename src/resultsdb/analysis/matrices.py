@@ -68,7 +68,7 @@ def verdict_counts(ranking: Ranking) -> VerdictCounts:
 def statistic_matrix(ranking: Ranking, measure: Measure) -> StatisticMatrix:
     plan = ranking.plan
     learners, rows = ranked_rows(ranking)
-    cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
+    cells = plan.places_of(measure)
     datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]
     index = np.ix_(np.array(cells), rows)
     return StatisticMatrix(

@@ -117,8 +117,8 @@ class CaseValues:
         if is_paired:
             gaps = intervals.paired_gaps(self.values, first, second, self.test_train_ratio)
             return self._with_seeds(gaps, first, second)
-        means = np.array(intervals.student_means(self.values))
-        sides = [Uncertain(*means[:, rows]) for rows in (first, second)]
+        means = intervals.student_means(self.values)
+        sides = [means.take(first), means.take(second)]
         return self._with_seeds(intervals.weighted_sum(sides, [1, -1]), first, second)
 
     def _with_seeds(self, of_units: Uncertain, *sides: Ints) -> Uncertain:

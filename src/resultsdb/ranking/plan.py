@@ -103,6 +103,10 @@ class Plan:
             most[cell.key.dataset_id] = np.maximum(most.get(cell.key.dataset_id, cases), cases)
         return np.asarray(np.sum(list(most.values()), axis=0))
 
+    def places_of(self, measure: Measure) -> list[int]:
+        """Those of its cells among the `counted`."""
+        return [i for i, cell in enumerate(self.counted) if cell.measure == measure]
+
     @cached_property
     def baseline_row(self) -> int | None:
         baseline = self.selection.baseline_id
@@ -189,7 +193,7 @@ class Plan:
 
     def _grid_of_datasets(self, measure: Measure) -> Grid:
         """Datasets as the cases and own statistics as the values, with missing as failed."""
-        cells = [i for i, cell in enumerate(self.counted) if cell.measure == measure]
+        cells = self.places_of(measure)
         failed = self.is_missing[cells] | [self.counted[i].fails_too_often for i in cells]
         failed &= self.is_ranked & (self.settings.missing != "skip")
         dataset_ids = np.array([self.counted[i].key.dataset_id for i in cells])
@@ -284,11 +288,6 @@ def cases_to_compare(cell: SurveyedCell, settings: Settings, n_learners: int) ->
     elif record.tests_the_mean and not settings.named_test:
         needed = FEWEST_FOLDS
     return n_cases, needed
-
-
-def mean_makes_sense(measure: Measure, n_datasets: int) -> bool:
-    """Not over several datasets in their own units, where the largest would decide."""
-    return n_datasets == 1 or not measure.has_units
 
 
 def is_bounded(measure: Measure, statistics: Floats) -> bool:

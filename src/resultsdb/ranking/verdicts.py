@@ -236,7 +236,7 @@ def is_untested(verdicts: Sequence[CellVerdicts]) -> bool:
 
 def mean_scores(plan: Plan, measure: Measure) -> list[float | None]:
     """Each learner's mean over the datasets. Where it is missing, it takes the worst value."""
-    cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
+    cells = plan.places_of(measure)
     if not is_bounded(measure, plan.own_statistics[cells]):
         return [None] * len(plan.selection.learners)
     scores = plan.own_statistics[cells]

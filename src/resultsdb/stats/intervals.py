@@ -55,6 +55,13 @@ class Uncertain(NamedTuple):
         figures = np.broadcast_arrays(estimate, estimate, error, df, n, -np.inf, np.inf)
         return cls(*np.array(figures, np.float64))
 
+    @classmethod
+    def unknown(cls, size: int) -> Self:
+        return cls.student(np.full(size, np.nan), np.nan, np.nan, 0)
+
+    def take(self, rows: _Rows) -> Self:
+        return type(self)(*(figures[rows] for figures in self))
+
     def where(self, is_kept: Bools, other: Self) -> Self:
         return type(self)(*np.where(is_kept, self, other))
 
@@ -133,7 +140,7 @@ def uncertain_means(rows: Floats, test_train_ratio: float, confidence: float = 0
     if not suits_wilson(rows, test_train_ratio).all():
         return means
     mean, n, ones = means.estimate, np.maximum(means.n, 1), np.ones(len(rows))
-    weight = _z(confidence) ** 2 / n
+    weight = NormalDist().inv_cdf(_tail(confidence)) ** 2 / n
     centre = (mean + weight / 2) / (1 + weight)
     error = np.sqrt((mean * (1 - mean) + weight / 4) / n) / (1 + weight)
     return means._replace(centre=centre, error=error, df=np.inf * ones, least=0 * ones, most=ones)
@@ -238,18 +245,15 @@ def percentile_interval(
     Plain percentiles are too narrow for few units, by as much as a normal interval with the
     population's SD is narrower than Student's. So they are taken that much further out.
     """
-    z = _z(confidence)
-    low, high = np.full((2, len(estimate)), np.nan)
-    sizes = np.stack(np.broadcast_arrays(units, df, estimate)[:2], axis=1)
+    from scipy.special import ndtr, stdtrit
+
+    is_enough = np.asarray(df) >= FEWEST_TO_RESAMPLE - 1
+    df = np.maximum(df, 1)
+    tail = ndtr(stdtrit(df, _tail(confidence)) * np.sqrt(np.divide(units, df)))
+    outside, columns = (len(draws) * tail).astype(np.int64), np.arange(len(estimate))
     ordered = np.sort(draws, axis=0)
-    for n, free in np.unique(sizes, axis=0).tolist():
-        if free >= FEWEST_TO_RESAMPLE - 1:
-            # Cornish and Fisher's series for Student's quantile spares importing SciPy.
-            t = z + (z**3 + z) / (4 * free) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * free**2)
-            outside = int(len(draws) * NormalDist().cdf(-t * math.sqrt(n / free)))
-            alike = (sizes == (n, free)).all(axis=1)
-            low[alike], high[alike] = ordered[outside, alike], ordered[-1 - outside, alike]
-    is_honest = np.isfinite(estimate) & (low < high)
+    low, high = ordered[outside, columns], ordered[-1 - outside, columns]
+    is_honest = is_enough & np.isfinite(estimate) & (low < high)
     bounds = np.minimum(low, estimate), np.maximum(high, estimate)
     return Estimates(estimate, *(np.where(is_honest, bound, np.nan) for bound in bounds))
 
@@ -331,10 +335,6 @@ def _tail(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise ValueError(f"The confidence must be above 0 and below 1, not {confidence}.")
     return (1 - confidence) / 2
-
-
-def _z(confidence: float) -> float:
-    return -NormalDist().inv_cdf(_tail(confidence))
 
 
 def _as_rows(values: ArrayLike) -> Floats:

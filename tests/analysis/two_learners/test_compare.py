@@ -84,10 +84,11 @@ def test_few_datasets_take_the_overall_verdict_and_interval_from_their_cases(stu
     assert "neither is significantly better, as too few datasets differ" in single.said
 
 
-def test_a_measure_with_units_has_a_relative_difference_across_datasets(studies):
+@pytest.mark.parametrize("measure", ["rmse", "MASE"])
+def test_an_unbounded_measure_has_a_relative_difference_across_datasets(studies, measure):
     b = 10.0 ** np.arange(12)
     a = b * np.append(np.linspace(0.7, 0.9, 11), 1.1)
-    table = on_datasets(np.array([a, b])[..., None]).rename(columns={"accuracy": "rmse"})
+    table = on_datasets(np.array([a, b])[..., None]).rename(columns={"accuracy": measure})
     found = studies.add(table)("compare A B")
     relative = (a - b) / ((a + b) / 2)
     assert a.mean() > b.mean()

@@ -81,6 +81,14 @@ def test_a_collapse_on_two_folds_is_not_lost_in_the_correction(file_db):
     assert (verdict(found), found.dataset.tolist()) == ((4, ["collapsed"]), ["d3"])
 
 
+def test_a_few_fallen_cases_among_many_noisy_ones_are_counted(file_db):
+    new, old = np.random.default_rng(0).uniform(0.6, 0.95, (2, 1, 200))
+    new[0, :10] = 0
+    new += 0.99 * (old.mean() - new.mean()) * (new > 0)
+    found = file_db.gate(version(new, "instance"), version(old, "instance"))
+    assert verdict(found) == (4, ["collapsed"])
+
+
 def test_a_diverged_case_does_not_pass(file_db):
     new, old = (version(each).rename(columns={"accuracy": "rmse"}) for each in 1 + NOISE[:, :1])
     new.loc[0, "rmse"] = np.inf

@@ -10,7 +10,7 @@ import numpy as np
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows_of
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.names import counted
+from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
@@ -71,13 +71,15 @@ def compare(
     verdicts = [judged for judged in ranking.verdicts if meet_in(judged.cell, rows)]
     if over_cells:
         verdicts = _corrected_over_cells(plan, first, second, verdicts, over_cells)
-    evidence, standings, splits = [], [], []
+    evidence, standings, splits, overalls = [], [], [], []
     for pair in differences(plan, first, second, verdicts):
         if pair.is_tested[0] or pair.cell.key:
             evidence.append(_evidence(pair))
             standings.append(None if margin is None else _standing(pair, margin))
         if pair.dataset and pair.disagrees[0]:
             splits.append(_in_words(pair))
+    if plan.n_datasets > 1:
+        overalls = [overall(plan, m, first, second, verdicts) for m in plan.measures]
 
     outcomes = Counter(row.outcome for row in evidence)
     tests = tests_used([judged.cell for judged in verdicts], plan.settings)
@@ -88,7 +90,7 @@ def compare(
         *_correction_notes(plan, over_cells, len(evidence)),
         f"A positive effect size favours {learner}. The difference is {learner}'s score less "
         f"{opponent}'s, and low and high are its 95% interval.",
-        *_difference_notes(plan, evidence),
+        *_difference_notes(evidence, overalls),
         *splits[:_MOST_SPLITS_TOLD],
     ]
     if len(splits) > _MOST_SPLITS_TOLD:
@@ -98,9 +100,7 @@ def compare(
             f"within_margin is from two one-sided tests of the difference against ±{margin:g}, "
             f"each at alpha {plan.settings.alpha:g}."
         )
-    if plan.n_datasets > 1:
-        pairs = (overall(plan, m, first, second, verdicts) for m in plan.measures)
-        notes += [_in_words(pair) for pair in pairs if pair.is_tested[0]]
+    notes += [_in_words(pair) for pair in overalls if pair.is_tested[0]]
     is_corrected = over_cells or plan.settings.correction != "none"
     details = ["p_value" if is_corrected and name == "p_adjusted" else name for name in _DETAILS]
     answer = Rows(Evidence._fields, evidence, ranking.leaderboard.warnings, notes, details)
@@ -190,18 +190,13 @@ def _correction_notes(plan: Plan, over_cells: Correction | None, n_cells: int) -
         )
 
 
-def _difference_notes(plan: Plan, evidence: list[Evidence]) -> Iterator[str]:
-    measures = {measure.name: measure for measure in plan.selection.measures}
-    tested = [row for row in evidence if row.test]
-    if any(row.low is None for row in tested):
+def _difference_notes(evidence: list[Evidence], overalls: list[Differences]) -> Iterator[str]:
+    if any(row.test and row.low is None for row in evidence):
         yield (
             f"An interval needs finite differences that vary, on {FEWEST_CASES} cases "
             f"({FEWEST_TO_RESAMPLE} for a median) or {FEWEST_TO_RESAMPLE} datasets."
         )
-    if 1 < plan.n_datasets < FEWEST_TO_RESAMPLE:
+    if any(pair.is_from_cases for pair in overalls):
         yield "An interval over so few datasets is from their cases, and holds for them only."
-    if plan.n_datasets > 1 and any(measures[row.measure].has_units for row in tested):
-        yield (
-            "Over several datasets, a difference in a measure with units is relative to the mean "
-            "of the two scores."
-        )
+    if relative := listed(pair.cell.measure.name for pair in overalls if pair.is_relative):
+        yield f"Over datasets, a difference in {relative} is relative to the two scores' mean."

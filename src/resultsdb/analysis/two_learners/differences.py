@@ -14,15 +14,14 @@ from resultsdb.analysis.wording import p_is
 from resultsdb.experiment.names import counted
 from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.pair_tests import CellValues, run_tests
-from resultsdb.ranking.plan import Cell, Plan, enough_for, mean_makes_sense
+from resultsdb.ranking.plan import Cell, Plan, enough_for, is_bounded
 from resultsdb.ranking.remarks import tests_used
 from resultsdb.ranking.verdicts import REASONS, CellVerdicts, VerdictCounter, has_verdict, judge
 from resultsdb.stats import intervals
+from resultsdb.stats._kernels.differences import row_blocks
 from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Estimates, Uncertain
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints, distinct, pair_keys, split
-
-_PAIRS_AT_ONCE = 10_000
 
 
 class Differences:
@@ -55,8 +54,9 @@ class Differences:
             counter.add(self.tests, may_have_outsiders=True)
             verdicts = counter.finish()
         outcome, self._reasons = judge(self.tests, verdicts, plan.settings)
-        by_default = is_present & np.isin([second, first], cell.missing)
-        self.outcome: Ints = np.where(self.is_tested, outcome, 1 * by_default[0] - by_default[1])
+        is_missing = np.isin([first, second], cell.missing)
+        wins, loses = is_present[0] & is_missing[1], is_missing[0] & is_present[1]
+        self.outcome: Ints = np.select([self.is_tested, wins, loses], [outcome, 1, -1])
         self.n: Ints = self.tests["n"] * self.is_tested
         self.p_value = np.where(self.is_tested, self.tests["p_value"], np.nan)
         self.p_adjusted = verdicts.adjust(self.p_value)
@@ -71,10 +71,15 @@ class Differences:
         """That of a difference which favours the first."""
         return 1 if self.cell.measure.direction == "higher" else -1
 
-    @property
+    @cached_property
     def is_relative(self) -> bool:
         """Whether each dataset's difference is divided by the mean size of its two scores."""
-        return not self.cell.key and not mean_makes_sense(self.cell.measure, self.cell.n_cases)
+        return not self.cell.key and not is_bounded(self.cell.measure, self.grid.values.T)
+
+    @property
+    def is_right_or_wrong(self) -> Flags:
+        """Only such cases have an interval that rests on no estimate of their spread."""
+        return np.asarray(np.isinf(self.gaps.df) & (self.cell.key is not None))
 
     @property
     def is_from_cases(self) -> bool:
@@ -85,10 +90,9 @@ class Differences:
     def gaps(self) -> Uncertain:
         """The first's score less the second's, and how sure that is."""
         gaps = self._on_cases() if self.cell.key else self._on_datasets()
-        is_same = self.tests["n_nonzero"] == 0  # whatever round-off has left
-        estimate, centre = np.where(is_same & (self.n > 0), 0, [gaps.estimate, gaps.centre])
-        gaps = gaps._replace(estimate=estimate, centre=centre)
-        return gaps.where(self.is_tested, _unknown(len(estimate)))
+        is_round_off = (self.tests["n_nonzero"] == 0) & (self.n > 0)
+        gaps.estimate[is_round_off] = gaps.centre[is_round_off] = 0
+        return gaps.where(self.is_tested, Uncertain.unknown(len(self.first)))
 
     @cached_property
     def interval(self) -> Estimates:
@@ -129,7 +133,7 @@ class Differences:
         """A margin in the measure's units, on the scale of the differences."""
         if not self.is_relative:
             return np.full(len(self.first), margin)
-        return np.asarray(margin * self._weights(self.first, self.second).sum(axis=1))
+        return np.asarray(margin * self._weights.sum(axis=1))
 
     def in_words(self, pair: int) -> str:
         """The verdict as a clause, with its figures in brackets."""
@@ -141,7 +145,8 @@ class Differences:
         elif self.outcome[pair]:
             claim = f"{a} is {'better' if self.outcome[pair] > 0 else 'worse'} than {b}"
         elif self.has_too_few[pair]:
-            claim = f"neither is significantly better, as too few {self._noun}s differ"
+            units = "cases" if self.cell.key else "datasets"
+            claim = f"neither is significantly better, as too few {units} differ"
         else:
             claim = "neither is significantly better"
         return f"{claim} ({'; '.join(self._figures(pair))})"
@@ -163,10 +168,6 @@ class Differences:
                 "the test, and as the worst value in the difference"
             )
 
-    @property
-    def _noun(self) -> str:
-        return "case" if self.cell.key else "dataset"
-
     @cached_property
     def _filled(self) -> Grid:
         """A failed case takes the worst value in its cell, and a missing result its dataset's."""
@@ -174,7 +175,9 @@ class Differences:
         if not grid.failed.any():
             return grid
         worse = np.fmin if cell.rules.larger_value_is_better else np.fmax
-        worst = worse.reduce(grid.values[cell.present], None if cell.key else 0, initial=np.nan)
+        worst = worse.reduce(
+            grid.values[cell.present], axis=None if cell.key else 0, initial=np.nan
+        )
         values = np.where(grid.failed, worst, grid.values)
         return replace(grid, values=values, failed=np.zeros_like(grid.failed))
 
@@ -183,30 +186,32 @@ class Differences:
         return in_units(self._filled, self.cell, self.plan.settings)
 
     def _on_cases(self) -> Uncertain:
-        gaps = np.array(_unknown(len(self.first)))
+        gaps = np.array(Uncertain.unknown(len(self.first)))
         is_paired = self.tests["n_larger"] == 0
         if (apart := np.flatnonzero(self.is_tested & ~is_paired)).size:
             gaps[:, apart] = self.cases().gaps(self.first[apart], self.second[apart], False)
-        # Pairs of learners with the same cases are taken together, which nearly always means all.
-        paired = np.flatnonzero(self.is_tested & is_paired)
-        case_sets = CellValues.of(self._filled, True).case_sets
-        kinds, codes = distinct(pair_keys(*case_sets[[self.first[paired], self.second[paired]]]))
-        for index in split(codes, len(kinds)):
-            pairs = paired[index]
+        for pairs in self._with_the_same_cases(np.flatnonzero(self.is_tested & is_paired)):
             rows, places = distinct(np.append(self.first[pairs], self.second[pairs]))
+            first, second = places.reshape(2, -1)
             grid = self._filled.of_rows(rows)
             shared = np.where(np.isnan(grid.values).any(axis=0), np.nan, grid.values)
             cases = in_units(replace(grid, values=shared), self.cell, self.plan.settings)
-            gaps[:, pairs] = cases.gaps(places[: len(pairs)], places[len(pairs) :], True)
+            gaps[:, pairs] = cases.gaps(first, second, True)
         return Uncertain(*gaps)
+
+    def _with_the_same_cases(self, pairs: Ints) -> list[Ints]:
+        """The pairs in groups that can be taken together. There is nearly always just one."""
+        case_sets = CellValues.of(self._filled, True).case_sets
+        keys = pair_keys(case_sets[self.first[pairs]], case_sets[self.second[pairs]])
+        kinds, codes = distinct(keys)
+        return [pairs[index] for index in split(codes, len(kinds))]
 
     def _on_datasets(self) -> Uncertain:
         parts = []
-        for start in range(0, len(self.first), _PAIRS_AT_ONCE):
-            first, second = (rows[start:][:_PAIRS_AT_ONCE] for rows in (self.first, self.second))
-            a, b = self._filled.values[first], self._filled.values[second]
+        for block in row_blocks(len(self.first), self.cell.n_cases):
+            a, b = self._filled.values[self.first[block]], self._filled.values[self.second[block]]
             with np.errstate(invalid="ignore", over="ignore"):
-                by_dataset = np.where(a == b, 0, (a - b) / self._sizes(first, second))
+                by_dataset = np.where(a == b, 0, (a - b) / self._sizes(a, b))
             parts.append(intervals.student_means(by_dataset))
         gaps = Uncertain(*np.concatenate(parts, axis=1))
         gaps.error[gaps.n < FEWEST_TO_RESAMPLE] = np.nan
@@ -217,27 +222,26 @@ class Differences:
         is_same = np.isclose(pooled.estimate, gaps.estimate, atol=1e-12) | self.follows_cases
         return pooled.where(pooled.is_known & is_same, gaps)
 
-    def _sizes(self, first: Ints, second: Ints) -> Floats:
-        """[pairs, datasets]: what each difference is divided by. NaN where there is none."""
-        sizes = np.abs(self._filled.values[first]) / 2 + np.abs(self._filled.values[second]) / 2
-        if not self.is_relative:
-            return np.where(np.isnan(sizes), np.nan, 1.0)
-        return np.where(sizes == 0, 1.0, sizes)
+    def _sizes(self, a: Floats, b: Floats) -> Floats:
+        """What the difference of two scores is divided by. NaN where there is none."""
+        sizes = np.abs(a) / 2 + np.abs(b) / 2
+        return np.where(np.isnan(sizes) | (self.is_relative & (sizes > 0)), sizes, 1.0)
 
-    def _weights(self, first: Ints, second: Ints) -> Floats:
+    @property
+    def _weights(self) -> Floats:
         """[pairs, datasets]: the part of each dataset's difference in their mean."""
-        sizes = self._sizes(first, second)
+        sizes = self._sizes(self._filled.values[self.first], self._filled.values[self.second])
         return np.nan_to_num(1 / sizes / np.maximum(self.tests["n"], 1)[:, None])
 
     @cached_property
     def _pooled(self) -> Uncertain:
         """The mean of the differences on each dataset, as uncertain as their cases leave it."""
-        plan, measure = self.plan.on_each_dataset, self.cell.measure
-        if any(c.coverage.n_rows.max() < 2 for c in plan.counted if c.measure == measure):
-            return _unknown(len(self.first))
-        cells = [cell for cell in plan.cells if cell.measure == measure]
-        parts = [pairs.gaps for pairs in differences(plan, self.first, self.second, cells)]
-        return intervals.mean_of_datasets(parts, self._weights(self.first, self.second).T)
+        plan = self.plan.on_each_dataset
+        places = plan.places_of(self.cell.measure)
+        if any(plan.counted[i].coverage.n_rows.max() < 2 for i in places):
+            return Uncertain.unknown(len(self.first))
+        on_each = differences(plan, self.first, self.second, [plan.cells[i] for i in places])
+        return intervals.mean_of_datasets([pairs.gaps for pairs in on_each], self._weights.T)
 
     def follow_cases(self) -> None:
         """Let the interval give the verdict, wherever the cases give an interval."""
@@ -267,7 +271,7 @@ def overall(
     Only where that is the ranking's own test does it take the ranking's correction, which is as in
     the verdicts `ranked`, or else over the pairs given.
     """
-    n_datasets = sum(cell.measure == measure for cell in plan.counted)
+    n_datasets = len(plan.places_of(measure))
     uncorrected = replace(plan.settings, correction="none")
     are_too_few = 1 < n_datasets < min(enough_for(uncorrected, 2), FEWEST_TO_RESAMPLE)
     if are_too_few or (n_datasets > 1 and plan.across == "cases"):
@@ -278,7 +282,3 @@ def overall(
     if are_too_few:
         pairs.follow_cases()
     return pairs
-
-
-def _unknown(n_pairs: int) -> Uncertain:
-    return Uncertain.student(np.full(n_pairs, np.nan), np.nan, np.nan, 0)

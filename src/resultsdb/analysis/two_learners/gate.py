@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from resultsdb.analysis.two_learners.collapses import fallen_datasets, p_collapse
 from resultsdb.analysis.two_learners.differences import Differences, differences
 from resultsdb.analysis.two_learners.head_to_head import only_these, rows_of, two_learners
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.design import Design
 from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.cells import tested_cells
@@ -22,7 +24,7 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.equality import equal
-from resultsdb.stats.intervals import FEWEST_CASES, Uncertain
+from resultsdb.stats.intervals import FEWEST_CASES
 from resultsdb.stats.registry import TESTS
 from resultsdb.store.designs import Designs
 from resultsdb.tabular.grouping import Flags, Floats, Ints
@@ -30,11 +32,6 @@ from resultsdb.tabular.rows import Rows
 
 PASSED, REGRESSED, UNDECIDABLE = 0, 3, 4
 _MOST_ROWS_OF_A_PASS = 10
-_COLLAPSE = 0.2
-"""The least fall, as a share of the larger score, that is called a collapse."""
-_SWOLLEN = 25
-"""A variance this many times the old one has swollen, on however few cases."""
-_SWOLLEN_BY_CHANCE = 0.005
 
 
 class GateRow(NamedTuple):
@@ -62,6 +59,10 @@ class Evidence(NamedTuple):
     is_beyond_margin: Flags
     is_proven: Flags
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 def gate(question: Question, names: tuple[str, str], margin: float, prove: bool) -> Rows:
     names = two_learners(question, names)
@@ -69,21 +70,20 @@ def gate(question: Question, names: tuple[str, str], margin: float, prove: bool)
     # On the cases that both have, so that what the old version lacks is no credit to the new.
     settings = _settings(question, names, "skip")
     plan = make_plan(question.store, question.study, settings, ranks_all=True)
-    tested = _cells_to_test(plan, *rows_of(plan, names).reshape(2, 1))
+    new, old = rows_of(plan, names).reshape(2, 1)
+    tested = _cells_to_test(plan, new, old)
     rows = _rows(tested, margin, prove)
-    able = [row for row in rows if row.result != "too_few_cases"]
-    has_test = {row[:2] for row in able if row.n and row.n >= FEWEST_CASES}
-    falls = [row for row in _falls(plan, names, margin) if row[:2] not in has_test]
+    falls = _untested_falls(plan, names, margin, rows)
 
     answer = _verdict(names, [*rows, *lacking, *falls], len(rows), margin, prove)
-    if answer.exit_code == PASSED:
-        answer.warnings += _ungated(plan, _places(rows, "too_few_cases"))
     if tested:
         answer.notes.append(_method(tested, settings, margin))
-    if answer.exit_code == PASSED and not all(row.dataset for row in rows):
-        answer.notes.append("A test across datasets can miss a regression on a few of them.")
-    if answer.exit_code == PASSED and len(rows) > _MOST_ROWS_OF_A_PASS:
-        answer.notes.append(f"These are the {len(answer.rows)} cells nearest to a regression.")
+    if answer.exit_code == PASSED:
+        answer.warnings += _ungated(plan, _places(rows, "too_few_cases"))
+        if not all(row.dataset for row in rows):
+            answer.notes.append("A test across datasets can miss a regression on a few of them.")
+        if len(rows) > _MOST_ROWS_OF_A_PASS:
+            answer.notes.append(f"These are the {len(answer.rows)} cells nearest to a regression.")
     answer.details = ["test", "n", ("new", "old"), "p_adjusted"]
     if not lacking:
         answer.details = ["lacking", *answer.details]
@@ -185,24 +185,28 @@ def _rows(tested: list[Differences], margin: float, prove: bool) -> list[GateRow
     """The nearest to a regression first."""
     if not tested:
         return []
-    evidence = Evidence(*map(np.concatenate, zip(*(weigh(p, margin) for p in tested), strict=True)))
+    evidence = Evidence.joined([weigh(pair, margin) for pair in tested])
     results, p_adjusted = decide(evidence, tested[0].plan.settings.alpha, prove)
     order = np.argsort(evidence.p_worse, kind="stable")
     return [_row(tested[i], str(results[i]), float(p_adjusted[i])) for i in order]
 
 
 def _row(pair: Differences, result: str, p_adjusted: float) -> GateRow:
-    tests = pair.tests
-    test: str = pair.cell.rules.test_of(int(tests["n_larger"][0]))
-    if _tests_the_mean(pair)[0]:
-        test = "corrected-t" if pair.cell.choice.test_train_ratio else "paired-t"
-        test = "welch-t" if tests["n_larger"][0] else test
-    figures = tests["first_statistic"], tests["second_statistic"], *pair.interval
+    figures = pair.tests["first_statistic"], pair.tests["second_statistic"], *pair.interval
     new, old, difference, low, high = (defined(values[0]) for values in figures)
-    measure, n = pair.cell.measure.name, int(pair.n[0])
+    measure, test, n = pair.cell.measure.name, _test_of(pair), int(pair.n[0])
     return GateRow(
         pair.dataset, measure, result, new, old, difference, low, high, p_adjusted, test, n
     )
+
+
+def _test_of(pair: Differences) -> str:
+    n_larger = int(pair.tests["n_larger"][0])
+    if not _tests_the_mean(pair)[0]:
+        return pair.cell.rules.test_of(n_larger)
+    if n_larger:
+        return "welch-t"
+    return "corrected-t" if pair.cell.choice.test_train_ratio else "paired-t"
 
 
 def weigh(pairs: Differences, margin: float) -> Evidence:
@@ -216,7 +220,7 @@ def weigh(pairs: Differences, margin: float) -> Evidence:
     return Evidence(
         p_worse=np.where(is_behind & ~np.isnan(p_value), p_value, 1.0),
         least_p=_least_p(pairs),
-        p_collapse=np.where(shortfall > room, _p_collapse(pairs), 1.0),
+        p_collapse=np.where(shortfall > room, p_collapse(pairs), 1.0),
         is_beyond_margin=~is_within | (margin == 0),
         is_proven=least_lead >= -room,
     )
@@ -238,9 +242,8 @@ def decide(evidence: Evidence, alpha: float, prove: bool) -> tuple[NDArray[np.st
 
 def _tests_the_mean(pairs: Differences) -> Flags:
     """Else the leaderboard's test decides, which on right-or-wrong scores is exact for the mean."""
-    gaps = pairs.gaps
-    is_marked = np.isinf(gaps.df) & (pairs.cell.key is not None)
-    return np.asarray(gaps.is_known & ~is_marked & (not pairs.plan.settings.named_test))
+    is_unasked = pairs.plan.settings.named_test is None
+    return np.asarray(pairs.gaps.is_known & ~pairs.is_right_or_wrong & is_unasked)
 
 
 def _least_p(pairs: Differences) -> Floats:
@@ -251,51 +254,19 @@ def _least_p(pairs: Differences) -> Floats:
     return np.select([_tests_the_mean(pairs), np.isnan(pairs.p_value)], [0, 1], least)
 
 
-def _p_collapse(pairs: Differences) -> Floats:
-    """A collapse swells the variance that hides it. Where it has, test by the old spread alone."""
-    from scipy.special import fdtri
-
-    is_infinite = np.isinf(pairs.gaps.estimate)
-    if not pairs.cell.key:
-        return np.where(is_infinite, 0.0, 1.0)
-    cases = pairs.cases()
-    worst = (np.fmin if pairs.sign > 0 else np.fmax).reduce(cases.scores[pairs.first], axis=1)
-    has_fallen = _has_fallen(worst, pairs.tests["second_statistic"], pairs.sign)
-    # Values far above the usual size count by their logarithm, or any skewed error would swell.
-    usual = np.nanmedian(np.abs(cases.values)).clip(max=1e300) or 1.0
-    means = np.array(replace(cases, values=usual * np.arcsinh(cases.values / usual)).means())
-    new, old = Uncertain(*means[:, pairs.first]), Uncertain(*means[:, pairs.second])
-    swollen = np.fmin(fdtri(new.n - 1, old.n - 1, 1 - _SWOLLEN_BY_CHANCE), _SWOLLEN)
-    with np.errstate(invalid="ignore", over="ignore"):
-        has_swollen = new.n * new.error**2 > swollen * old.n * old.error**2
-        error = old.error * np.sqrt(1 + old.n / np.maximum(new.n, 1))
-        p_value = Uncertain.student(new.estimate - old.estimate, error, old.df, old.n).p_value()
-    is_suspect = has_swollen & has_fallen & np.isfinite(pairs.gaps.df) & ~np.isnan(p_value)
-    return np.select([is_infinite, is_suspect], [0, p_value], 1)
-
-
-def _has_fallen(new: Floats, old: Floats, sign: int) -> Flags:
-    with np.errstate(invalid="ignore"):
-        fall = sign * (old - new)
-    size = np.maximum(np.abs(old), np.abs(new))
-    return np.asarray((fall > _COLLAPSE * size) | (fall == np.inf))
-
-
-def _falls(plan: Plan, names: tuple[str, str], margin: float) -> Iterator[GateRow]:
-    """The datasets whose score has collapsed. Noise would show as like gains on other datasets."""
+def _untested_falls(
+    plan: Plan, names: tuple[str, str], margin: float, rows: list[GateRow]
+) -> Iterator[GateRow]:
+    """Where a dataset has too few cases for a test of its own, its score alone must tell."""
+    has_test = {
+        (row.dataset, row.measure)
+        for row in rows
+        if row.result != "too_few_cases" and (row.n or 0) >= FEWEST_CASES
+    }
     for measure in plan.selection.measures:
-        cells = [i for i, cell in enumerate(plan.counted) if cell.measure == measure]
-        new, old = plan.own_statistics[cells][:, rows_of(plan, names)].T
-        sign = 1 if measure.direction == "higher" else -1
-        with np.errstate(invalid="ignore"):
-            falls = sign * (old - new)
-            scaled = falls / (np.abs(new) + np.abs(old)) if measure.has_units else falls
-        noise = np.max(-scaled, where=np.isfinite(scaled), initial=0)
-        is_unlike = (scaled > 2 * noise) | np.isinf(falls)
-        for i in np.flatnonzero(_has_fallen(new, old, sign) & is_unlike & (falls > margin)):
-            dataset = plan.selection.datasets[plan.counted[cells[i]].key.dataset_id]
-            figures = float(new[i]), float(old[i]), float(new[i] - old[i])
-            yield GateRow(dataset, measure.name, "collapsed", *figures)
+        for dataset, new, old in fallen_datasets(plan, measure, rows_of(plan, names), margin):
+            if (dataset, measure.name) not in has_test:
+                yield GateRow(dataset, measure.name, "collapsed", new, old, new - old)
 
 
 def _ungated(plan: Plan, with_too_few: list[str]) -> Iterator[str]:
@@ -324,15 +295,12 @@ def _lacking(question: Question, names: tuple[str, str]) -> Iterator[GateRow]:
         grid = both.of_rows(rows)
         has_new, has_old = ~np.isnan(grid.values)
         has_old_values |= has_old.any()
+        design = designs.of_cases(cell.key.dataset_id, grid.case_ids, cell.measure).design
         count = np.count_nonzero(has_old & ~has_new)
-        parts = designs.of_cases(cell.key.dataset_id, grid.case_ids, cell.measure)
-        # Other instances or folds than the old version's are no substitute for them.
-        is_fixed = "instance" in parts.codes or list(parts.codes) == ["fold"]
-        are_runs = parts.design.cases_are == "runs" or not is_fixed
-        if cell.is_independent and has_new.any() and are_runs:
+        if cell.is_independent and has_new.any() and _are_replaceable(design):
             failed_new, failed_old = grid.failed.sum(axis=1)
             more_failures = failed_new - failed_old if has_old.any() else 0
-            count = np.maximum(np.count_nonzero(has_old & grid.failed[0]), more_failures)
+            count = max(np.count_nonzero(has_old & grid.failed[0]), more_failures)
         if count:
             dataset = selection.datasets[cell.key.dataset_id]
             yield GateRow(dataset, cell.measure.name, "lacks_cases", lacking=int(count))
@@ -342,3 +310,9 @@ def _lacking(question: Question, names: tuple[str, str]) -> Iterator[GateRow]:
             f"{names[1]} has no score for the selected datasets and measures, so there is nothing "
             f"to hold {names[0]} to."
         )
+
+
+def _are_replaceable(design: Design) -> bool:
+    """Other seeds are as good as the old version's, but other instances or folds are not."""
+    is_fixed = "instance" in design.parts or design.parts == {"fold"}
+    return design.cases_are == "runs" or not is_fixed
