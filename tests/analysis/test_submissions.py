@@ -1,9 +1,12 @@
 """What an ingest says of a new learner, and what `--submission` lets in."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import resultsdb
 from resultsdb import ResultsError
 from support.studies import board, notes, query
 
@@ -22,6 +25,18 @@ def results(learner, accuracy, datasets=DATASETS, folds=range(8)):
 def opened(db):
     db.ingest(pd.concat([results("first", 0.9), results("last", 0.5)]))
     return db
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "results.duckdb"
+    opened(resultsdb.connect(path))
+    return path
+
+
+@pytest.fixture
+def study(original, tmp_path):
+    return resultsdb.connect(shutil.copy(original, tmp_path))
 
 
 NEW = results("new", 0.7)
@@ -43,14 +58,14 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("fault", "file"), FAULTS.items(), ids=list(FAULTS))
-def test_a_difference_is_told_by_an_ingest_and_refuses_a_submission(file_db, fault, file):
-    before = query(opened(file_db), "select * from run_summaries order by all")
-    assert fault in notes(file_db.ingest(file, dry_run=True))
+def test_a_difference_is_told_by_an_ingest_and_refuses_a_submission(study, fault, file):
+    before = query(study, "select * from run_summaries order by all")
+    assert fault in notes(study.ingest(file, dry_run=True))
     with pytest.raises(ResultsError) as refusal:
-        file_db.ingest(file, submission=True)
+        study.ingest(file, submission=True)
     assert fault in str(refusal.value)
-    assert query(file_db, "select * from run_summaries order by all") == before
-    assert fault in notes(file_db.ingest(file))
+    assert query(study, "select * from run_summaries order by all") == before
+    assert fault in notes(study.ingest(file))
 
 
 def test_a_whole_submission_gets_the_rank_that_its_dry_run_foretold(db):
@@ -86,9 +101,9 @@ def test_a_submission_changes_no_stored_result(file_db):
     assert board(file_db) == before
 
 
-def test_a_stray_dataset_of_one_learner_is_not_asked_of_the_next(file_db):
-    opened(file_db).ingest(results("sloppy", 0.6).replace("traffic", "trafic"))
-    assert "new ranks 2 of 4." in notes(file_db.ingest(NEW, submission=True))
+def test_a_stray_dataset_of_one_learner_is_not_asked_of_the_next(study):
+    study.ingest(results("sloppy", 0.6).replace("traffic", "trafic"))
+    assert "new ranks 2 of 4." in notes(study.ingest(NEW, submission=True))
 
 
 def test_learners_with_seeds_of_their_own_lack_none(file_db):
@@ -130,9 +145,9 @@ def test_predicted_classes_must_be_of_the_studys_instances_and_folds(db):
     assert "has the study's" in notes(db.ingest(new, submission=True))
 
 
-def test_a_name_like_a_stored_one_is_pointed_out_and_long_lists_are_cut(file_db):
+def test_a_name_like_a_stored_one_is_pointed_out_and_long_lists_are_cut(study):
     many = [results(f"n{i}", 0.7, DATASETS[:2]) for i in range(12)]
-    said = notes(opened(file_db).ingest(pd.concat([results("First_", 0.8), *many]), dry_run=True))
+    said = notes(study.ingest(pd.concat([results("First_", 0.8), *many]), dry_run=True))
     assert "First_ is a new learner, though it is spelled much like first." in said
     assert said.count("lacks 1 dataset") == 3
     assert "are not those of n3, n4, n5, n6, n7 and 4 more." in said

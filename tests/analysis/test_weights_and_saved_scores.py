@@ -27,7 +27,7 @@ def results(n_datasets, learners="ABC", n_seeds=12):
 def test_four_variants_of_a_dataset_count_once(file_db, n_datasets):
     once = results(n_datasets)
     variants = [once[once.dataset == "d00"].assign(dataset=f"d00_{i}") for i in range(3)]
-    file_db.ingest(pd.concat([once, *variants]))
+    file_db.ingest(pd.concat([once, *variants]), no_refresh=True)
     file_db.tag(dataset="d00*", source="first")
     figures = ["estimate", "low", "high"]
     for aggregate in ("mean", "win-rate", "elo", "skill", "iqm"):
@@ -72,6 +72,7 @@ def test_saved_scores_follow_the_study_in_the_view(db):
     db.leaderboard(alpha=0.01, save_as="strict")
     assert query(db, SAVED) == []
     how = {"aggregate": "elo", "weight_by": "source", "without_learner": "B", "seed": 3}
+    how["resamples"] = 100
     assert plain_rows(db.scores(save_as="main", **how)) == query(db, SAVED)
 
     db.ingest(rows[rows.learner == "D"], no_refresh=True)

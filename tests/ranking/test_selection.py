@@ -1,9 +1,12 @@
 """Selecting by exclusion, and a board for each group."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import resultsdb
 from resultsdb import ResultsError, ResultsWarning
 from support.studies import board, notes, plain_rows, query, runs
 
@@ -21,17 +24,20 @@ def results():
     return pd.concat(tables, ignore_index=True)
 
 
-def tagged(db):
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "results.duckdb"
+    db = resultsdb.connect(path)
     db.ingest(results())
     for dataset, domain in DOMAINS.items():
         db.tag(dataset=dataset, domain=domain)
     db.tag(learner="C", family="net")
-    return db
+    return path
 
 
 @pytest.fixture
-def study(file_db):
-    return tagged(file_db)
+def study(original, tmp_path):
+    return resultsdb.connect(shutil.copy(original, tmp_path))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +66,8 @@ def test_a_mistyped_exclusion_is_refused(study):
 
 
 def test_a_saved_exclusion_follows_a_new_name_and_outlives_a_removal(db):
-    expected = board(tagged(db), without_dataset="d0", without_learner="C", save_as="main")
+    db.ingest(results(), no_refresh=True)
+    expected = board(db, without_dataset="d0", without_learner="C", save_as="main")
     db.rename("dataset", "d0", "leaked")
     assert board(db, analysis="main") == expected
     db.remove(dataset="leaked", yes=True)

@@ -1,11 +1,13 @@
 """`--case-tag`, and `--by` a tag of instances. A slice equals a study of its instances alone."""
 
+import shutil
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import resultsdb
 from resultsdb import ResultsError
 from support.databases import tag_cases
 from support.studies import board, notes, plain_rows, query
@@ -40,10 +42,22 @@ def predictions():
 
 
 def tagged(db, rows):
-    db.ingest(rows)
+    db.ingest(rows, no_refresh=True)
     tags = [(d, str(i), "Topic", topic(i)) for d in ("exam", "quiz") for i in range(N)]
     tag_cases(db, tags + [("exam", str(i), "level", "hard") for i in range(N // 2)])
     return db
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("original") / "results.duckdb"
+    tagged(resultsdb.connect(path), answers())
+    return path
+
+
+@pytest.fixture
+def study(original, tmp_path):
+    return resultsdb.connect(shutil.copy(original, tmp_path))
 
 
 @pytest.mark.parametrize("rows", [answers(), answers(3), predictions()], ids=["1", "3", "numbers"])
@@ -57,9 +71,9 @@ def test_each_slice_is_ranked_and_scored_as_its_instances_alone(file_db, rows):
         ]
 
 
-def test_conditions_combine(file_db):
+def test_conditions_combine(study):
     rows = answers()
-    db, is_law = tagged(file_db, rows), topic(rows.instance) == "law"
+    is_law = topic(rows.instance) == "law"
     is_hard = (rows.dataset == "exam") & (rows.instance < N // 2)
     for conditions, kept in [
         (["topic!=LAW"], ~is_law),
@@ -67,11 +81,11 @@ def test_conditions_combine(file_db):
         (["topic=law", "level=hard"], is_law & is_hard),
         (["level!=hard"], ~is_hard),
     ]:
-        assert board(db, case_tag=conditions) == board(db, rows[kept])
-    assert set(db.leaderboard(by="topic", case_tag="topic!=law").topic) == {"algebra", "history"}
+        assert board(study, case_tag=conditions) == board(study, rows[kept])
+    assert set(study.leaderboard(by="topic", case_tag="topic!=law").topic) == {"algebra", "history"}
     for slip in ("topic=lwa", "topic!=lwa"):
         with pytest.raises(ResultsError, match="Its values are algebra, history and law"):
-            db.leaderboard(case_tag=slip)
+            study.leaderboard(case_tag=slip)
 
 
 @pytest.mark.parametrize("missing", ["lose", "skip"])
@@ -88,34 +102,35 @@ def test_the_stored_tests_of_a_slice_and_of_the_whole_stay_apart(db, missing):
     db.check()
 
 
-def test_every_command_keeps_to_the_slice(file_db):
+def test_every_command_keeps_to_the_slice(study):
     rows = answers()
-    db, in_slice = tagged(file_db, rows), {"case_tag": "topic=algebra", "study": "default"}
+    in_slice = {"case_tag": "topic=algebra", "study": "default"}
     algebra = rows[topic(rows.instance) == "algebra"]
-    db.ingest(algebra, study="alone")
-    stats = db.stats
+    study.ingest(algebra, study="alone")
+    stats = study.stats
     for verb, *learners in [
-        *[(verb, "A", "C") for verb in (db.compare, db.gate, stats.signed_rank, stats.effect_size)],
-        *[(verb,) for verb in (db.table, stats.anova, stats.friedman, stats.duplicates)],
-        (db.list, "missing"),
-        (db.gate, algebra.query("learner == 'C'"), "A"),
+        *[
+            (verb, "A", "C")
+            for verb in (study.compare, study.gate, stats.signed_rank, stats.effect_size)
+        ],
+        *[(verb,) for verb in (study.table, stats.anova, stats.friedman, stats.duplicates)],
+        (study.list, "missing"),
+        (study.gate, algebra.query("learner == 'C'"), "A"),
     ]:
         frame = verb(*learners, **in_slice)
         assert plain_rows(frame) == plain_rows(verb(*learners, study="alone"))
         assert "Selected: instances with topic=algebra." in notes(frame)
 
 
-def test_a_measure_by_fold_is_in_no_slice(file_db):
-    rows = answers()
-    db = tagged(file_db, rows)
+def test_a_measure_by_fold_is_in_no_slice(study):
     folds = [(name, "exam", k, 0.5 + k / 100) for name in "ABC" for k in range(8)]
-    db.ingest(pd.DataFrame(folds, columns=["learner", "dataset", "fold", "f1"]))
+    study.ingest(pd.DataFrame(folds, columns=["learner", "dataset", "fold", "f1"]))
     for condition in ("topic=law", "topic!=law"):
-        sliced = db.leaderboard(case_tag=condition)
-        assert plain_rows(sliced) == board(db, case_tag=condition, measure="accuracy")
+        sliced = study.leaderboard(case_tag=condition)
+        assert plain_rows(sliced) == board(study, case_tag=condition, measure="accuracy")
         assert "where the scores are not by instance" in notes(sliced)
-        of_two = (partial(verb, "A", "B") for verb in (db.gate, db.stats.signed_rank))
-        for verb in (db.leaderboard, db.stats.anova, db.stats.duplicates, *of_two):
+        of_two = (partial(verb, "A", "B") for verb in (study.gate, study.stats.signed_rank))
+        for verb in (study.leaderboard, study.stats.anova, study.stats.duplicates, *of_two):
             with pytest.raises(ResultsError, match="needs scores by instance"):
                 verb(case_tag=condition, measure="f1")
 
@@ -131,11 +146,10 @@ def test_classes_that_were_predicted_in_folds_are_sliced_as_the_refusal_says(fil
     assert list(leaders.learner) == ["A", "C", "C"]
 
 
-def test_a_slice_is_tested_on_the_clusters_that_it_has(file_db):
-    db = tagged(file_db, answers())
-    tag_cases(db, [("exam", str(i), "passage", f"p{i // 6}") for i in range(N)])
-    db.design(dataset="exam", cluster="passage")
+def test_a_slice_is_tested_on_the_clusters_that_it_has(study):
+    tag_cases(study, [("exam", str(i), "passage", f"p{i // 6}") for i in range(N)])
+    study.design(dataset="exam", cluster="passage")
     in_exam = {"dataset": "exam", "across": "cases"}
-    assert list(db.compare("A", "C", case_tag="level=hard", **in_exam).n) == [5]
+    assert list(study.compare("A", "C", case_tag="level=hard", **in_exam).n) == [5]
     # Within one passage, its questions are all that there is to compare on.
-    assert list(db.compare("A", "C", case_tag="passage=p0", **in_exam).n) == [6]
+    assert list(study.compare("A", "C", case_tag="passage=p0", **in_exam).n) == [6]
