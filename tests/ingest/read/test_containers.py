@@ -19,7 +19,6 @@ CLEAN = "learner,dataset,accuracy\n" + "".join(",".join(row) + "\n" for row in R
 SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
     "windows": CLEAN.replace("0.912", "0.912 ± 0.1").encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -171,6 +170,7 @@ def test_several_sheets_of_results_need_a_choice():
         (lambda: '{"a":' * 40 + "1" + "}" * 40, "deeper than 32"),
         (lambda: "[" * 100_000, "deeper than 32"),
         (lambda: gzip.compress(bytes(70 * 2**20), 6), "unpacks to more than 64 MB"),
+        (lambda: CLEAN.encode("utf-16-le"), "Save it as CSV in UTF-8"),
         (lambda: gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
         (lambda: (FIXTURES / "stray_cell.xlsx").read_bytes(), "16,384 columns"),
     ],
@@ -218,6 +218,20 @@ def test_names_that_are_one_number_stay_apart(write, either_size, names):
     scores = batch_of(write("learner,dataset,fold,acc\n" + "".join(rows))).scores
     assert scores.learner.names == names
     assert spelled(scores.case) == [row.split(",")[2] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("fold", "cell", "value"),
+    [("1e2", "", None), ("-1", " OOM", None), ("x", "5%", 0.05), ("70", "**-**", None)],
+)
+@pytest.mark.parametrize("usual", ["1", "0.5"])
+def test_a_column_of_numbers_may_hold_something_else_far_down(
+    write, either_size, usual, fold, cell, value
+):
+    rows = "".join(f"a,d,{n},{usual}\n" for n in range(70))
+    scores = scores_of(write(f"learner,dataset,instance,r2\n{rows}a,d,{fold},{cell}\n"))
+    assert scores.popitem() == (("a", "d", fold, "r2"), value)
+    assert scores == {("a", "d", str(n), "r2"): float(usual) for n in range(70)}
 
 
 def test_large_irregular_file_is_held_by_the_engine_with_its_lines(write, monkeypatch):
