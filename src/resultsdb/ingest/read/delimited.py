@@ -32,7 +32,6 @@ _HELD_CHARACTERS = 8 << 20
 _CELLS_AT_ONCE = 500_000
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
 _LONGEST_CELL = 1 << 24
-_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
 
 
@@ -100,9 +99,8 @@ def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
         return None
     first = [cells for _, cells in islice(grid.rows(), SAMPLED_ROWS)]
     source = _source(file.content, dialect.delimiter, len(grid.header), grid.typed_width)
-    scores = {at for cells in first for at, cell in enumerate(cells) if _FRACTION.fullmatch(cell)}
     try:
-        cells = EngineCells(scratch, source, len(grid.header), parsed=scores, first=first)
+        cells = EngineCells(scratch, source, len(grid.header), first)
     except (duckdb.Error, UnicodeError):
         return None
     row_lines = _row_lines(file.content, dialect, cells.size)

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,13 @@ from numpy.typing import NDArray
 from resultsdb.ingest import limits
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.categoricals import Text, constant, from_codes
-from resultsdb.ingest.read.numerals import is_failed
+from resultsdb.ingest.read.numerals import FAILED
 from resultsdb.ingest.read.scratch import Scratch, literal
 
 _FETCHED_ROWS = 16 * 122_880  # whole row groups; a fetch holds its rows twice
 _ENUM_NAMES = 1_000  # casting to an enum beats a join, but every query pays for each of its names
-_MOST_FAILURE_WORDS = 100
+_FRACTION = re.compile(r"-?\d+\.\d*[1-9]\d*")
+_COUNT = re.compile(r"0|[1-9][0-9]{0,8}")
 
 
 def path_literal(path: Path) -> str:
@@ -30,8 +30,9 @@ def path_literal(path: Path) -> str:
 class EngineCells:
     """The fields `c0`, `c1` and so on of a source, which are text but for its `doubles`.
 
-    Those that are `parsed` while loading keep their text only where it is no plain number.
-    `first` is the first rows as typed, if they are at hand.
+    `first` is the first rows as typed. The columns that are numbers there are parsed while they are
+    loaded, which takes far less room than their text. The rare one that holds something else
+    further down is loaded again.
     """
 
     def __init__(
@@ -39,73 +40,69 @@ class EngineCells:
         scratch: Scratch,
         source: str,
         width: int,
-        doubles: Collection[int] = (),
-        parsed: Collection[int] = (),
         first: Sequence[Sequence[str]] = (),
+        doubles: Collection[int] = (),
     ) -> None:
         self._scratch, self._source, self._width, self._first = scratch, source, width, first
-        self._doubles, self._parsed = doubles, parsed
         self._name, self._engine = scratch.new_table_name(), scratch.engine(width)
-        fields = ", ".join(
-            f"{_number(at)} as n{at}, if(n{at} is null, c{at}, null) as odd{at}"
-            if at in parsed
-            else f"c{at}"
-            for at in range(width)
-        )
+        self._again: dict[int, EngineCells] = {}
+        heads = {at: head for at, head in enumerate(zip(*first, strict=True)) if at not in doubles}
+        self._doubles = doubles
+        self._scores = {at for at in heads if any(map(_FRACTION.fullmatch, heads[at]))}
+        self._counts = {at for at in heads if all(map(_COUNT.fullmatch, heads[at]))}
+        parsed = {at: _score(at) for at in self._scores} | {at: _count(at) for at in self._counts}
+        fields = ", ".join(f"{parsed.get(at, f'c{at}')} as c{at}" for at in range(width))
         created = self._engine.execute(
             f"create table {self._name} as select {fields} from {source}"
         )
         self.size: int = created.fetchall()[0][0]
         if self.size > limits.MANY_ROWS:
-            scratch.spare_memory(width)
+            scratch.spare_memory()
 
     def rows(self, rows: Sequence[int]) -> list[Sequence[str]]:
         if max(rows, default=-1) < len(self._first):
             return [self._first[row] for row in rows]
-        fields = ", ".join(map(self._typed, range(self._width)))
         wanted = f"rowid between {min(rows)} and {max(rows)} and rowid in {list(rows)}"
-        fetched = self._engine.execute(f"select rowid, {fields} from {self._name} where {wanted}")
-        by_row = {row: cells for row, *cells in fetched.fetchall()}
-        return [by_row[row] for row in rows]
+        query = f"select rowid, columns(*)::varchar from {self._name} where {wanted}"
+        by_row = {row: cells for row, *cells in self._engine.execute(query).fetchall()}
+        columns: list[Sequence[Any]] = list(zip(*map(by_row.__getitem__, rows), strict=True))
+        for at in self._scores | self._counts:
+            if None in columns[at]:
+                columns[at] = [cell for (cell,) in self._as_typed(at).rows(rows)]
+            else:
+                columns[at] = [cell.replace("nan", "") for cell in columns[at]]
+        return [[cell or "" for cell in cells] for cells in zip(*columns, strict=True)]
 
     def text(self, position: int) -> Text:
-        if position in self._parsed:  # it holds names after all, in which 1.10 is not 1.1
-            return self._as_typed.text(position)
-        typed = self._typed(position)
-        if self.rows([0])[0][position].isdecimal():
-            # Row numbers and the like are told apart far sooner as numbers than as text.
-            number = f"try_cast({typed} as integer)"
-            numbers = self._fetch(f"if({number}::varchar = {typed}, {number}, -1)", np.int32)
-            if numbers.min() >= 0:
-                codes, distinct = pd.factorize(numbers)
+        if position in self._counts:
+            codes = self._fetch(f"coalesce(c{position}, -1)", np.int32)
+            distinct = pd.Index(pd.unique(codes))
+            if distinct.min() >= 0:
+                for part in np.array_split(codes, self.size // _FETCHED_ROWS + 1):
+                    part[:] = distinct.get_indexer(pd.Index(part))
                 return from_codes(codes, list(map(str, distinct.tolist())))
-        return self._words(typed)
+        if position in self._scores | self._counts:  # as a name, 1.10 is not 1.1
+            return self._as_typed(position).text(0)
+        return self._words(f"coalesce(c{position}::varchar, '')")
 
     def numbers(self, position: int, mark: str) -> Floats | None:
         """None unless every cell is a plain number with this decimal mark, or has failed."""
-        if position in self._doubles:
-            return self._fetch(f"coalesce(c{position}, 'nan'::double)", np.float64)
-        if position in self._parsed and mark != ".":
-            return self._as_typed.numbers(position, mark)
-        number = f"n{position}" if position in self._parsed else _number(position, mark)
-        values = self._fetch(f"coalesce({number}, 'nan'::double)", np.float64)
-        if not np.isnan(values).any():
+        if position in self._scores and mark != ".":
+            return self._as_typed(position).numbers(0, mark)
+        is_number = position in {*self._doubles, *self._scores, *self._counts}
+        number = f"c{position}" if is_number else _score(position, mark)
+        values = self._fetch(f"coalesce({number}::double, 'nan')", np.float64)
+        if position in self._doubles or not np.isnan(values).any():
             return values
-        odd = self._engine.execute(
-            f"select distinct {self._typed(position)} from {self._name} where {number} is null "
-            f"limit {_MOST_FAILURE_WORDS}"
-        ).fetchall()
-        are_failed = len(odd) < _MOST_FAILURE_WORDS and all(is_failed(cell) for (cell,) in odd)
-        return values if are_failed else None
+        if not self._engine.execute(f"from {self._name} where {number} is null limit 1").fetchall():
+            return values
+        return self._as_typed(position).numbers(0, mark) if position in self._counts else None
 
-    @cached_property
-    def _as_typed(self) -> "EngineCells":
-        return EngineCells(self._scratch, self._source, self._width)
-
-    def _typed(self, position: int) -> str:
-        if position in self._parsed:
-            return f"coalesce(odd{position}, n{position}::varchar, '')"
-        return f"coalesce(c{position}::varchar, '')"
+    def _as_typed(self, position: int) -> "EngineCells":
+        if position not in self._again:
+            column = f"(select c{position} as c0 from {self._source})"
+            self._again[position] = EngineCells(self._scratch, column, 1)
+        return self._again[position]
 
     def _words(self, typed: str) -> Text:
         words = self._scratch.new_table_name()
@@ -143,10 +140,20 @@ class EngineCells:
         return values
 
 
-def _number(position: int, mark: str = ".") -> str:
-    """A text field as a double, NULL unless it is a plain number."""
+def _score(position: int, mark: str = ".") -> str:
+    """A text field as a double: NaN if it has failed, and NULL if it is no plain number."""
     field = f"c{position}"
     text, is_odd = field, f"contains({field}, '_')"  # the cast alone would read 1_0 as 10
     if mark == ",":
         text, is_odd = f"replace({field}, ',', '.')", f"{is_odd} or contains({field}, '.')"
-    return f"if({is_odd}, null, try_cast({text} as double))"
+    has_failed = f"regexp_full_match(trim(coalesce({field}, '')), {literal(FAILED.pattern)}, 'i')"
+    return (
+        f"coalesce(if({is_odd}, null, try_cast({text} as double)), "
+        f"if({has_failed}, 'nan'::double, null))"
+    )
+
+
+def _count(position: int) -> str:
+    """A text field as a whole number, NULL unless that spells it exactly."""
+    number = f"try_cast(c{position} as integer)"
+    return f"if({number}::varchar = c{position}, {number}, null)"

@@ -11,7 +11,7 @@ import numpy as np
 from resultsdb.ingest.labels import Floats
 
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
-_FAILED = re.compile(
+FAILED = re.compile(
     r"|[-–—−?.]+|[-+]?nan|#?n/?a|n\.a\.?|<na>|nat|none|null|nil|missing|\\n|fail(ed|ure)?|error"
     r"|crash(ed)?|time[ -]?out|timed out|oom|oot|dnf|#(div/0!|value!|num!|null!)",
     re.I,
@@ -54,7 +54,7 @@ def is_number(cell: str) -> bool:
 
 @lru_cache(maxsize=4096)  # names come again and again
 def _kind(cell: str) -> str:
-    if _FAILED.fullmatch(_plain(cell)):
+    if FAILED.fullmatch(_plain(cell)):
         return "failed"
     try:
         return "text" if math.isnan(parse_number(cell, ".")) else "number"
@@ -84,7 +84,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 def parse_number(cell: str, mark: str | None) -> float:
     """The score in a cell, NaN if it failed. `mark` is the decimal mark, where that is known."""
     text = _plain(cell)
-    if _FAILED.fullmatch(text):
+    if FAILED.fullmatch(text):
         return math.nan
     match = _NUMBER.fullmatch(text)
     if not match:

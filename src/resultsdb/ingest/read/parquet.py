@@ -10,7 +10,7 @@ from resultsdb.ingest import limits
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
 from resultsdb.ingest.read.scratch import Scratch
-from resultsdb.ingest.read.table import Table, held_table, plain_table
+from resultsdb.ingest.read.table import SAMPLE, Table, held_table, plain_table
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 _PANDAS_LEVELS = re.compile(r"\('[^']*'(, '[^']*')+\)")
@@ -43,14 +43,13 @@ def _table(file: File, scratch: Scratch) -> Table:
         for at, n in enumerate(order)
     )
     query = f"select {fields} from {source}"
-    if file.content.stat().st_size < _FEW_CELLS:
-        most = _FEW_CELLS // len(names)
-        rows = engine.execute(f"{query} limit {most}").fetchall()
-        if len(rows) < most:
-            texts = [["" if cell is None else str(cell) for cell in row] for row in rows]
-            grid = np.array(texts, object).reshape(-1, len(headers))
-            return plain_table(file.name, headers, grid, range(1, len(rows) + 1), "row")
-    cells = EngineCells(scratch, f"({query})", len(names), doubles=doubles)
+    most = _FEW_CELLS // len(names) if file.content.stat().st_size < _FEW_CELLS else 0
+    rows = engine.execute(f"{query} limit {max(most, SAMPLE)}").fetchall()
+    first = [["" if cell is None else str(cell) for cell in row] for row in rows]
+    if len(first) < most:
+        grid = np.array(first, object).reshape(-1, len(headers))
+        return plain_table(file.name, headers, grid, range(1, len(first) + 1), "row")
+    cells = EngineCells(scratch, f"({query})", len(names), first, doubles)
     return held_table(file.name, headers, cells, range(1, cells.size + 1), "row")
 
 

@@ -13,21 +13,17 @@ import duckdb
 _ENGINE_MEGABYTES = 350
 _MEGABYTES_A_COLUMN = 4
 _MEGABYTES_A_THREAD = 80
-_MOST_THREADS = 4  # each needs its own buffers within that memory
+_THREADS = min(os.cpu_count() or 1, 4)  # each needs its own buffers within that memory
 
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _threads() -> int:
-    return min(os.cpu_count() or 1, _MOST_THREADS)
-
-
 class Scratch(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        self._numbers = count()
+        self._numbers, self._columns = count(), 0
         self._engine: duckdb.DuckDBPyConnection | None = None
 
     @cached_property
@@ -49,20 +45,22 @@ class Scratch(ExitStack):
                     "autoinstall_known_extensions": False,
                     "autoload_known_extensions": False,
                     "python_enable_replacements": False,
-                    "threads": _threads(),
+                    "threads": _THREADS,
                     "temp_directory": str(self.new_file()),
                 }
             )
             with suppress(duckdb.InvalidInputException):  # in a notebook that can draw no bar
                 self._engine.execute("set enable_progress_bar = false")
-        megabytes = _ENGINE_MEGABYTES + _MEGABYTES_A_COLUMN * columns
-        self._engine.execute(f"set memory_limit = '{megabytes}MB'")
+        self._columns = max(self._columns, columns)
+        self._limit(self._engine, _ENGINE_MEGABYTES)
         return self._engine
 
-    def spare_memory(self, columns: int) -> None:
+    def spare_memory(self) -> None:
         """For a table that is far too large to stay in memory in any case."""
-        megabytes = _MEGABYTES_A_THREAD * _threads() + _MEGABYTES_A_COLUMN * columns
-        self.engine().execute(f"set memory_limit = '{megabytes}MB'")
+        self._limit(self.engine(), _MEGABYTES_A_THREAD * _THREADS)
+
+    def _limit(self, engine: duckdb.DuckDBPyConnection, megabytes: int) -> None:
+        engine.execute(f"set memory_limit = '{megabytes + _MEGABYTES_A_COLUMN * self._columns}MB'")
 
     def close_engine(self) -> None:
         if self._engine is not None:
