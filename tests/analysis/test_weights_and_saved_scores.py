@@ -65,6 +65,18 @@ def test_intervals_cover_the_truth_where_variants_are_alike():
     assert coverage() < 0.75
 
 
+def test_the_interval_of_a_win_rate_from_noisy_cases_does_not_end_at_the_estimate(file_db):
+    rng, gaps, shape = np.random.default_rng(0), np.arange(4) / 4, (200, 4, 10)
+    index = pd.MultiIndex.from_product(map(range, shape), names=["dataset", "learner", "seed"])
+    rows = pd.DataFrame({"reward": (gaps[:, None] + rng.normal(size=shape)).ravel()}, index)
+    rows = rows.reset_index().eval("kind = dataset % 4")
+    scores = file_db.scores(rows, tag_column="kind", weight_by="kind", resamples=200)
+    repeated = gaps + rng.normal(size=(100_000, 4)) / 10**0.5
+    expected = repeated.argsort().argsort().mean(axis=0)[::-1] / 3
+    assert ((scores.low < expected) & (expected < scores.high)).all()
+    assert ((scores.low + 0.01 < scores.estimate) & (scores.estimate < scores.high - 0.01)).all()
+
+
 def test_saved_scores_follow_the_study_in_the_view(db):
     rows = results(12, "ABCD")
     db.ingest(rows[rows.learner != "D"])

@@ -285,7 +285,10 @@ def _from_cases(field: _Field, kind: Aggregate, how: Settings) -> tuple[Estimate
             contest = field.contest(statistics, kind, how.normalize)
             draws += kind.terms(contest) * weight / field.n_groups
         n_cases = (weights @ sizes).round()
-        estimates = intervals.percentile_interval(estimate, finish(draws), n_cases, df)
+        draws = finish(draws)
+        estimates = intervals.percentile_interval(estimate, draws, n_cases, df)
+        if not (kind.has_units or kind.needs_baseline):
+            estimates = _allowing_for_bias(estimates, draws, kind)
         method, fewest = f"{_draws(how)} of {source}", FEWEST_TO_RESAMPLE
     needs = f"{fewest} cases"
     if len(every) > 1:
@@ -293,6 +296,14 @@ def _from_cases(field: _Field, kind: Aggregate, how: Settings) -> tuple[Estimate
         needs = f"{FEWEST_TO_RESAMPLE} {field.units}, or 2 cases on each and {fewest - 1} besides"
     has_few = (df[sizes.any(axis=0)] < fewest - 1).any()
     return estimates, method, needs if has_few else ""
+
+
+def _allowing_for_bias(estimates: Estimates, draws: Floats, kind: Aggregate) -> Estimates:
+    """Noise pulls ranks to the middle, once in the estimate and again in each resample."""
+    estimate, low, high = estimates
+    pull = 2 * (estimate - np.median(draws, axis=0))
+    bounds = np.array([low + pull.clip(max=0), high + pull.clip(min=0)])
+    return Estimates(estimate, *(bounds.clip(0, 1) if kind is AGGREGATES["win-rate"] else bounds))
 
 
 def _of_means(field: _Field, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
