@@ -9,15 +9,15 @@ from resultsdb.ingest.batch import Labels, Scores
 from resultsdb.ingest.doubt import Doubt, Remedy
 from resultsdb.ingest.labels import groups, name_at
 from resultsdb.ingest.options import ReadOptions
+from resultsdb.ingest.vocabulary import is_generic_measure
 
 # A weak learner may truly score under 1%, so the gap must be of the order of 100 to count.
 _SUSPECT_RATIO = 20
 _MARKS = (-1, -99, -999, -9999)  # what scripts write for a run that failed
-_UNNAMED = ("score", "test_score", "value", "result")
 
 
 def may_be_percent(measure: str) -> bool:
-    return is_share(measure) or measure.casefold() in _UNNAMED
+    return is_share(measure) or is_generic_measure(measure)
 
 
 def check_signs(scores: Scores, options: ReadOptions) -> None:

@@ -69,6 +69,7 @@ def test_numbered_columns_are_folds(write, header):
 def test_numbers_that_do_not_count_up_are_datasets(write):
     scores = batch_of(write("learner,31,37\nA,.1,.2\n"), as_measure="acc").scores
     assert scores.dataset.names == ["31", "37"]
+    assert batch_of(write(",svm,rf\n31,.1,.2\n37,.3,.4\n")).scores.dataset.names == ["31", "37"]
 
 
 def test_learner_columns_may_have_measure_and_fold_columns_beside_them(write):
@@ -132,3 +133,8 @@ def test_lists_and_dictionaries_in_cells_are_unpacked(write):
 def test_block_of_titles_is_not_part_of_the_header(write):
     text = "Rows,150,,,\nScaler,none,,Seed,0\n,,,,\nmodel,acc,f1,,\na,.5,.6,,\nb,.7,.8,,\n"
     assert scores_of(write(text, "d.csv"))["b", "d", "", "f1"] == 0.8
+
+
+def test_guessed_dataset_with_one_value_for_each_learner_is_asked_about(write):
+    path = write("model,venue,fold 1,fold 2\na,x,.1,.2\nb,y,.3,.4\n")
+    assert advice_for(path)[0] == {"ignore_column": ["venue"]}

@@ -26,6 +26,7 @@ from resultsdb.ingest.vocabulary import (
     is_generic_measure,
     is_id,
     is_measure,
+    is_ranked,
     is_summary,
     is_summary_phrase,
     is_summary_word,
@@ -50,13 +51,10 @@ def measure_and_value(plan: Plan) -> Plan | None:
     names = candidates(plan, "measure")
     if not (names and candidates(plan, "score")) or _has_headed_scores(plan):
         return None
-    if "measure" not in plan.settled:
-        # OpenML's `function` is a measure, and an optimiser's is a problem.
-        may_be_problem = names[0].key == "function" and not has(plan, "dataset")
-        if all(
-            column.is_numeric or (may_be_problem and not names_measures(column)) for column in names
-        ):
-            return None
+    # OpenML's `function` is a measure, and an optimiser's is a problem.
+    is_sure = has(plan, "dataset") or names[0].key != "function" or names_measures(names[0])
+    if "measure" not in plan.settled and (names[0].is_numeric or not is_sure):
+        return None
     return usual(plan, "measure", "score").having(layout=plan.layout or "measure and value")
 
 
@@ -65,18 +63,14 @@ def measure_columns(plan: Plan) -> Plan:
     if _has_headed_scores(plan):
         return _with_requested(plan)
     if plan.options.measure_column and not plan.of("score"):
-        numeric = [column for column in plan.free() if column.is_numeric]
-        numeric.sort(key=lambda column: not column.has_fractions)
-        raise Doubt(
-            f"{plan.table.name}: --measure-column needs a column of scores too.",
-            [{"value_column": plan.header(column)} for column in numeric[:4]],
-            f"Name one of {plan.headers()} with --value-column.",
-        )
+        raise _no_measure(plan)
     if plan.of("measure"):
         return plan
     plan = usual(_name_index(plan), "learner", "dataset")
     plan = plan if plan.design.by_order else usual_cases(plan)
-    columns = plan.of("score") or _measure_columns(plan)
+    columns = plan.of("score") or [c for c in _unfiltered(plan) if _is_measure_column(plan, c)]
+    if not columns:
+        raise _no_measure(plan)
     names = {column: plan.table.spelled(column.name).removeprefix("metrics.") for column in columns}
     if given := plan.names.get("measure"):
         unnamed = plan.of("score") or _unnamed_measures(columns)
@@ -104,22 +98,6 @@ def _unfiltered(plan: Plan) -> list[Column]:
     return [column for column in plan.free() if column not in held]
 
 
-def _measure_columns(plan: Plan) -> list[Column]:
-    free = _unfiltered(plan)
-    columns = [column for column in free if _is_measure_column(plan, column)]
-    if not any(column.has_fractions or is_measure(column.name) for column in columns):
-        # `mae_x_N` has a word of a setting, but is all there is.
-        worded = [
-            column
-            for column in free
-            if column.has_fractions and any(map(is_measure, name_words(column.name)))
-        ]
-        columns = worded or columns
-    if not columns:
-        raise _no_measure(plan)
-    return columns
-
-
 def _is_measure_column(plan: Plan, column: Column) -> bool:
     header = plan.table.spelled(column.name)
     if plan.is_declared(header):
@@ -128,18 +106,16 @@ def _is_measure_column(plan: Plan, column: Column) -> bool:
         return False
     if column.key == "precision" and column.sample and _BITS.issuperset(column.sample):
         return False
-    spec = describe(header)
     # `loss` and `error` also head settings and messages.
-    is_sure = spec.direction and spec.kind == "quality" and column.key not in ("loss", "error")
-    return bool(is_sure) or column.is_numeric or (is_generic_measure(header) and not column.sample)
+    is_sure = is_ranked(header) and column.key not in ("loss", "error")
+    return is_sure or column.is_numeric or (is_generic_measure(header) and not column.sample)
 
 
 def _unnamed_measures(columns: list[Column]) -> list[Column]:
     """Those that `--as-measure` may speak of."""
     generic = [column for column in columns if is_generic_measure(column.name)]
     means = [column for column in columns if column.key == "mean"]
-    specs = [describe(column.name) for column in columns]
-    if any(spec.direction and spec.kind == "quality" for spec in specs):
+    if any(is_ranked(column.name) for column in columns):
         return generic or means
     return generic or means or [column for column in columns if not is_measure(column.name)]
 
@@ -155,11 +131,11 @@ def _with_requested(plan: Plan) -> Plan:
 
 
 def _no_measure(plan: Plan) -> Doubt:
+    numeric = [column for column in plan.free() if column.is_numeric]
+    likely = [column for column in numeric if column.has_fractions or plan.options.measure_column]
     return Doubt(
-        f"{plan.table.name} has no measure: none of its columns {plan.headers()} holds scores.",
-        [{"value_column": plan.header(column)} for column in plan.free() if column.has_fractions][
-            :4
-        ],
+        f"{plan.table.name} has no measure: it is not known which of {plan.headers()} has scores.",
+        [{"value_column": plan.header(column)} for column in likely[:4]],
         "Name one with --value-column, or name predictions with --actual-column and "
         "--predicted-column.",
     )
@@ -389,7 +365,7 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
     elif in_rows and not in_header:
         return None if has_dataset else "datasets"
     layouts = ["datasets"] if has(plan, "learner") else ["learners", "datasets"]
-    if all(any(arrow in name for name in names) for arrow in "↑↓"):
+    if set("↑↓") <= set("".join(names)):
         layouts = ["measures"]  # no one direction holds for them all
     elif not is_named:
         is_grid = len({measure for _, measure in pairs.values()}) > 1

@@ -43,7 +43,7 @@ _SUMMARIES: dict[str, Callable[[Floats], Floats]] = {
 
 
 def named_like_a_summary(melted: Melted) -> Plan:
-    """Unmistakable names are skipped. A phrase at the table's edge is asked about."""
+    """Unmistakable names are skipped. A phrase such as `Macro Avg` is asked about."""
     plan, every = melted.plan, list(axes(melted))
     for axis in every:
         sure = _unmistakable(axis)
@@ -78,16 +78,13 @@ def _doubtful(axis: Axis) -> list[str]:
         # What has no number among numbered folds, as `oof`, `test` or `-1`, is no fold.
         odd = [name for name in names if re.search(r"^-1$|[^\d\s]\s*$", name)]
         return odd if 2 * len(odd) < len(names) else []
-    if axis.role in ("instance", "measure") or plan.is_of_tool:
+    is_part = len(plan.of(axis.role)) > 1 and axis.role != "dataset"
+    if axis.role in ("instance", "measure") or plan.is_of_tool or is_part or len(names) < 2:
         return []
-    if not axis.column:
-        edges = dict.fromkeys([names[0], *names[-_EDGE:]] if len(names) > 1 else [])
-        return [name for name in edges if is_summary_phrase(name) and not is_fact(name)]
-    if len(plan.of(axis.role)) > 1 and axis.role != "dataset":  # then it is only a part of a name
-        return []
-    is_margin = names[-1].lower() == "all" and not plan.is_wide and axis.role == "dataset"
-    foot = list(takewhile(lambda n: is_summary_phrase(n) or is_summary_word(n), names[:0:-1]))
-    return foot if is_margin or any(map(is_summary_phrase, foot)) else []
+    if names[-1].lower() == "all" and axis.role == "dataset" and not plan.is_wide:
+        return names[-1:]
+    phrases = filter(is_summary_phrase, names if plan.is_wide else names[1:][-_EDGE:])
+    return [name for name in phrases if axis.column or not is_fact(name)]
 
 
 def derived(melted: Melted) -> Plan:

@@ -70,15 +70,12 @@ def _looks(values: pd.DataFrame) -> pd.DataFrame:
 
 def _facts(axis: Axis) -> list[str]:
     """Sizes and costs, if their names and their values both say so. One alone is a doubt."""
-    words = [name for name in axis.names if is_summary_word(name) and not is_baseline(name)]
-    if len(axis.names) < 3:
-        words = []
-    elif not axis.plan.is_wide:
-        words = [name for name in words if axis.role == "dataset" and name == axis.names[-1]]
-    suspects = [
-        name for name in axis.names if name in words or (axis.headers and may_be_fact(name))
-    ]
-    if not 0 < len(suspects) < len(axis.names) or axis.values.empty:
+    # In a long table, only the last dataset may have been added by hand.
+    typed = axis.names if axis.plan.is_wide else axis.names[-1:] if axis.role == "dataset" else []
+    words = [name for name in typed if is_summary_word(name) and len(axis.names) > 2]
+    words = [name for name in words if axis.role != "learner" or not is_baseline(name)]
+    suspects = [*words, *(name for name in axis.headers.values() if may_be_fact(name))]
+    if not suspects or set(suspects) == set(axis.names) or axis.values.empty:
         return []
     looks = _looks(axis.values)
     theirs, others = looks[looks.index.isin(suspects)], looks[~looks.index.isin(suspects)]
