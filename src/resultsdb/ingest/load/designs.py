@@ -1,6 +1,7 @@
 """Joining what a file says of its datasets' designs to what is stored."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -48,9 +49,13 @@ def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stat
     }
     ids = {intake.datasets[name]: name for name, design in given.items() if design.settings()}
     for dataset, name in ids.items():
+        # Many files mostly say the same.
+        ingests_by_design, key = defaultdict(list), name_key(name)
         for ingest_id, said in intake.speakers("dataset", name).items():
-            design = merge_designs(said.designs.get(name_key(name), Design()), stated, name)
-            intake.state(about_design(dataset, design), ingest_id)
+            ingests_by_design[said.designs.get(key)].append(ingest_id)
+        for design, ingest_ids in ingests_by_design.items():
+            design = merge_designs(design or Design(), stated, name)
+            intake.state(about_design(dataset, design), *ingest_ids)
     changed = {}
     for dataset, old in _stored(intake, ids).items():
         merged = merge_designs(old, given[ids[dataset]], ids[dataset])
@@ -99,8 +104,9 @@ def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) 
 
 
 def _bare_part(batch: Batch, dataset: str, measure: Measure) -> Part | None:
-    usual = batch.designs.get(name_key(dataset), Design()).bare
-    return batch.bare_parts.get((name_key(dataset), name_key(measure.name)), usual)
+    key = name_key(dataset)
+    usual = batch.designs[key].bare if key in batch.designs else None
+    return batch.bare_parts.get((key, name_key(measure.name)), usual)
 
 
 def merge_designs(old: Design, new: Design, dataset: str) -> Design:

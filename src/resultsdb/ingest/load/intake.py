@@ -85,10 +85,10 @@ class Intake:
         said = self._batch.said or [self._batch] * len(self.sources)
         return {int(self.ingest_ids[source]): said[source] for source in sources}
 
-    def state(self, statement: Statement, ingest_id: int | None = None) -> None:
-        """For one of the call's ingests, or else for them all."""
-        ingest_ids = [ingest_id] if ingest_id else self.ingest_ids.tolist()
-        self._statements += [statement._replace(ingest_id=ingest) for ingest in ingest_ids]
+    def state(self, statement: Statement, *ingest_ids: int) -> None:
+        """For these of the call's ingests, or else for them all."""
+        for ingest_id in ingest_ids or self.ingest_ids.tolist():
+            self._statements.append(statement._replace(ingest_id=ingest_id))
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""

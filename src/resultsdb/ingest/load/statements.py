@@ -59,11 +59,12 @@ def record_tags(store: Store, kind: str, wanted: Mapping[int, Mapping[str, str]]
 def record(store: Store, statements: Iterable[Statement]) -> None:
     """Those of one turn are taken together, with the overriding ones last."""
     rows = [
-        said.subject._asdict()
-        | {"ingest_id": said.ingest_id, "key": key, "value": value, "overrides": said.overrides}
+        (*said.subject, said.ingest_id, key, value, said.overrides)
         for said in statements
         for key, value in said.values.items()
     ]
     if rows:
         (turn,) = store.new_ids("statements", 1)
-        store.insert(tables.statements, [row | {"turn": turn} for row in rows])
+        names = (*Subject._fields, "ingest_id", "key", "value", "overrides")
+        columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+        store.insert_lists(tables.statements, {**columns, "turn": [turn] * len(rows)})
