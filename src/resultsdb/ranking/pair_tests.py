@@ -137,8 +137,9 @@ def run_tests(
     parts, is_unpaired = [], np.ones(len(first), bool)
     if TESTS[rules.test.name].is_paired:
         for index, aligned in _aligned(cell, first, second):
-            if rules.paired_from:
-                held = aligned.valued | aligned.failed
+            held = aligned.valued | aligned.failed
+            held_by_all = np.bitwise_count(np.bitwise_and.reduce(held)).sum()
+            if rules.paired_from and held_by_all < rules.paired_from:
                 shared = count_both(held, held, first[index], second[index])
                 index = index[shared >= rules.paired_from]
             if len(index) == len(first):

@@ -81,7 +81,7 @@ def _rounded(values: Floats) -> tuple[NDArray[np.int32], Bools, float]:
     sample = np.sort(values[:: math.ceil(len(values) / _SAMPLED_ROWS)], axis=0)
     middle = np.count_nonzero(~np.isnan(sample), axis=0) // 2
     usual = sample[middle, np.arange(values.shape[1])]
-    centred = values - np.where(np.isnan(usual), 0, usual)
+    centred = values - np.where(np.isnan(usual), np.fmax.reduce(values, axis=0), usual)
     widths = np.fmax.reduce(np.abs(centred), axis=1, initial=0)
     # Within these limits, neither the factor nor a difference overflows.
     most = min(_WIDEST_ROW * np.sort(widths)[len(widths) * 3 // 4], widths.max(), 1e290)
