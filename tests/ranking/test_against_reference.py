@@ -103,6 +103,19 @@ def test_unequal_clusters_follow_the_rules(file_db, monkeypatch, parts, seed):
     file_db.check()
 
 
+@pytest.mark.parametrize(("seed", "n_series"), [(5, 2), (6, 3), (11, 2)])
+def test_blocks_of_time_follow_the_rules(file_db, seed, n_series):
+    scores, table = redesigned(random_scores(seed), ("instance",))
+    table = table.assign(series=table.instance % n_series, ds=table.instance * 7 % 13)
+    file_db.ingest(table)
+    clusters, times = (
+        table.groupby("instance")[name].first().to_dict() for name in ("series", "ds")
+    )
+    design = {"parts": ("instance",), "clusters": clusters, "times": times, "across": "cases"}
+    assert board(file_db, save_as="mine", across="cases") == expected_board(scores, **design)
+    assert_stored_verdicts(file_db, scores, **design)
+
+
 @pytest.mark.parametrize("seed", range(100, 108))
 def test_comparisons_view_holds_the_verdicts_of_the_rules(db, seed):
     scores, options = random_scores(seed), OPTIONS[seed % 6]

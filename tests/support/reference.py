@@ -358,7 +358,7 @@ class Cell(NamedTuple):
 
 
 def counted_cells(scores, learners, measures, design, skip):
-    parts, of_instances, clusters = design
+    parts, of_instances, clusters, times = design
     given = defaultdict(lambda: defaultdict(dict))
     for (learner, dataset, case, measure), score in scores.items():
         given[dataset, measure][learner][case] = score
@@ -378,9 +378,27 @@ def counted_cells(scores, learners, measures, design, skip):
             cell_parts = ("instance",) if name in of_instances else parts
             cell = as_tested(runs, learners, cell_parts, skip)
             if "instance" in cell_parts and not cell.is_independent:
-                cell = with_units(cell._replace(clusters=clusters, seeds=seeds), measures[name])
+                cases = {key[2] for key in scores if key[1] == dataset}
+                grouped = groups(
+                    {c[-1] if isinstance(c, tuple) else c for c in cases}, clusters, times
+                )
+                cell = with_units(cell._replace(clusters=grouped, seeds=seeds), measures[name])
             cells[dataset, name] = cell
     return cells
+
+
+def blocks_of_time(times, n_blocks=8):
+    """By instance, from {instance: time}. The earlier blocks take the times that are left over."""
+    ordered = sorted(set(times.values()))
+    size, left_over = divmod(len(ordered), n_blocks)
+    blocks = [block for block in range(n_blocks) for _ in range(size + (block < left_over))]
+    return {instance: f"block {blocks[ordered.index(time)]}" for instance, time in times.items()}
+
+
+def groups(instances, clusters, times):
+    """Of one dataset: the clusters, unless there are more blocks of time."""
+    clusters, times = ({i: of[i] for i in instances if i in of} for of in (clusters, times))
+    return max(clusters, blocks_of_time(times), key=lambda of: len(set(of.values())))
 
 
 def between_seeds(run, skip):
@@ -653,16 +671,18 @@ def leaderboard(
     parts=("fold",),
     of_instances=(),
     clusters=None,
+    times=None,
 ):
     """Rank {(learner, dataset, case, measure): score} on the measures in {name: Measure}.
 
-    The cases of the measures `of_instances` are instances, whatever the `parts`. `clusters` gives
-    the cluster of each instance.
+    The cases of the measures `of_instances` are instances, whatever the `parts`. `clusters` and
+    `times` give those of each instance.
     """
     skip = missing == "skip"
     scores = {key: score for key, score in scores.items() if key[3] in measures}
     learners = sorted({learner for learner, _, _, _ in scores})
-    cells = counted_cells(scores, learners, measures, (parts, of_instances, clusters or {}), skip)
+    design = parts, of_instances, clusters or {}, times or {}
+    cells = counted_cells(scores, learners, measures, design, skip)
     if not cells:
         raise ValueError("no cell counts")
 

@@ -15,7 +15,6 @@ from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
-from resultsdb.ranking.verdicts import Ranking
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.many_datasets import Friedman, PostHoc
 from resultsdb.stats.pairs import least_p_value
@@ -43,16 +42,9 @@ class FriedmanAnalysis:
 
 
 def friedman_of(
-    ranking: Ranking | Plan,
-    measure: Measure,
-    tie_correction: bool = True,
-    correction: Correction = "holm",
+    plan: Plan, measure: Measure, tie_correction: bool = True, correction: Correction = "holm"
 ) -> FriedmanAnalysis:
-    """Test the ranked learners' own statistics. A missing learner ranks last on its dataset.
-
-    No verdict is used, so a plan will do.
-    """
-    plan = ranking.plan if isinstance(ranking, Ranking) else ranking
+    """Test the ranked learners' own statistics. A missing learner ranks last on its dataset."""
     settings, every = plan.settings, list(plan.selection.learners.values())
     cells = plan.places_of(measure)
     datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]

@@ -15,7 +15,7 @@ from resultsdb.ranking.leaderboard import Caution, LeaderboardRow
 from resultsdb.ranking.plan import Cell, Plan, cases_to_compare, least_adjusted
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, is_untested
-from resultsdb.stats.registry import SIGNED_RANK
+from resultsdb.stats.registry import PAIRED_T, SIGNED_RANK
 from resultsdb.stats.settings import TestName
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -69,23 +69,19 @@ def _unmatched_cases(store: Store, plan: Plan) -> Iterator[Caution]:
         )
 
 
-def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> list[Caution]:
-    if not is_untested(verdicts):
-        return []
-    best = max(verdicts, key=lambda cell: cell.most_differences)
-    most, needed = best.most_differences, best.fewest_enough
-    least = _least_p(plan, best.cell.choice.least_p(most, most), len(best.cell.present))
-    has_few_folds = any(0 < cell.choice.n_folds < FEWEST_TO_RANK for cell in plan.counted)
-    return [
-        Caution(
+def _nothing_testable(plan: Plan, verdicts: Sequence[CellVerdicts]) -> Iterator[Caution]:
+    if is_untested(verdicts):
+        best = max(verdicts, key=lambda cell: cell.most_differences)
+        most, needed = best.most_differences, best.fewest_enough
+        least = _least_p(plan, best.cell.choice.least_p(most, most), len(best.cell.present))
+        has_few_folds = any(0 < cell.choice.n_folds < FEWEST_TO_RANK for cell in plan.counted)
+        could_be_auto = plan.settings.named_test and has_few_folds
+        yield Caution(
             f"No test could have been significant: that takes {needed} {plan.across} on which two "
             f"learners differ, and no pair has more than {most}, so {least}. A tie here does not "
             "mean that two learners are equally good. The order is by mean rank, and is untested.",
-            "On few folds, --test auto needs fewer."
-            if plan.settings.named_test and has_few_folds
-            else "",
+            "On few folds, --test auto needs fewer." if could_be_auto else "",
         )
-    ]
 
 
 def notes(
@@ -94,7 +90,7 @@ def notes(
     lines = [_method(plan), *_why_across_datasets(plan), *_overruled(plan)]
     lines += [*_assumed_resamples(plan), *_failures(plan)]
     too_few = sum(int(cell.counts[3].sum()) for cell in verdicts)
-    if too_few and not _nothing_testable(plan, verdicts):
+    if too_few and not is_untested(verdicts):
         share = too_few / sum(int(cell.counts[:3].sum()) for cell in verdicts)
         percent = f"{share:.1%}" if share >= 0.001 else "Under 0.1%"
         lines.append(
@@ -133,7 +129,9 @@ def tests_used(cells: Sequence[Cell], settings: Settings) -> str:
         phrases += _tests_of_cases(choices, settings)
     if across := [cell for cell in cells if not cell.key]:
         record = across[0].choice.record
-        phrase = f"{record.title_across_datasets} tests of the datasets' scores"
+        # Datasets do not overlap, which leaves the corrected t-test nothing to correct.
+        title = PAIRED_T.title if record.tests_the_mean else record.title
+        phrase = f"{title} tests of the datasets' scores"
         scaled = [cell.measure.name for cell in across if cell.rules.test.relative]
         if scaled and record.is_paired:
             phrase += f", on relative differences of {listed(scaled, most=4)}"
@@ -160,25 +158,24 @@ def _tests_of_cases(choices: Sequence[TestChoice], settings: Settings) -> list[s
 
 
 def _why_across_datasets(plan: Plan) -> Iterator[str]:
-    if plan.across == "datasets" and plan.settings.across is None:
-        n_learners = len(plan.selection.learners)
-        counts = [cases_to_compare(cell, plan.settings, n_learners) for cell in plan.counted]
-        n_cases, needed = median_low([(n, least) for n, least in counts if n < least])
-        cell = plan.counted[counts.index((n_cases, needed))]
-        if cell.coverage.n_rows.max() > 1:
-            has = "a learner has only {}" if cell.is_independent else "learners share only {}"
-            few = counted(n_cases, "run" if cell.is_independent else "case")
-            least = _least_p(plan, cell.choice.least_p(n_cases, n_cases), n_learners)
-            # Other tests could be significant with fewer, but would rest on too little.
-            so = (
-                f", so {least}"
-                if cell.choice.record is SIGNED_RANK and not cell.choice.paired_from
-                else ""
-            )
-            yield (
-                f"Across datasets, because {has.format(few)} a dataset{so}; a verdict on each "
-                f"needs {needed}. --across cases overrides this."
-            )
+    if plan.across == "cases" or plan.settings.across:
+        return
+    n_learners = len(plan.selection.learners)
+    counts = [cases_to_compare(cell, plan.settings, n_learners) for cell in plan.counted]
+    n_cases, needed = median_low([(n, least) for n, least in counts if n < least])
+    cell = plan.counted[counts.index((n_cases, needed))]
+    if cell.coverage.n_rows.max() < 2:
+        return
+    cause = f"learners share only {counted(n_cases, 'case')} a dataset"
+    if cell.is_independent:
+        cause = f"a learner has only {counted(n_cases, 'run')} a dataset"
+    # Other tests could be significant with fewer, but would rest on too little.
+    if cell.choice.record is SIGNED_RANK and not cell.choice.paired_from:
+        cause += f", so {_least_p(plan, cell.choice.least_p(n_cases, n_cases), n_learners)}"
+    yield (
+        f"Across datasets, because {cause}; a verdict on each needs {needed}. "
+        "--across cases overrides this."
+    )
 
 
 def _least_p(plan: Plan, least: float, n_learners: int) -> str:

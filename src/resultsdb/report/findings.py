@@ -247,7 +247,7 @@ class Findings:
             )
         chosen = self.question.settings.correction
         correction = "holm" if chosen == "none" and not uncorrected else chosen
-        return self._once(friedman_of, self.ranking, measure=measure, correction=correction)
+        return self._once(friedman_of, self.plan, measure=measure, correction=correction)
 
     def _once(self, analyse: Callable[..., T], *given: Any, **options: Hashable) -> T:
         """A report's sentences and figures draw on the same analyses."""

@@ -1,148 +1,25 @@
 """Statistics for comparing learners: arrays in, named results out.
 
-Bad input raises ValueError. A scalar that is undefined is None; in an array it is NaN. Names load
-on first use, so that importing one module does not import NumPy or SciPy for the others.
+Bad input raises ValueError. A scalar that is undefined is None; in an array it is NaN. Functions
+load on first use, so that the settings can be read without NumPy.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from resultsdb.stats.settings import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
+from resultsdb.stats.settings import PairTest as PairTest
+
 if TYPE_CHECKING:
-    from resultsdb.stats.aggregates import aggregate as aggregate
-    from resultsdb.stats.aggregates import interquartile_mean as interquartile_mean
-    from resultsdb.stats.aggregates import normalize as normalize
-    from resultsdb.stats.anova import AnovaRow as AnovaRow
-    from resultsdb.stats.anova import OneWayAnova as OneWayAnova
-    from resultsdb.stats.anova import TukeyHsd as TukeyHsd
-    from resultsdb.stats.anova import TwoWayAnova as TwoWayAnova
-    from resultsdb.stats.anova import one_way_anova as one_way_anova
-    from resultsdb.stats.anova import tukey_hsd as tukey_hsd
-    from resultsdb.stats.anova import two_way_anova as two_way_anova
-    from resultsdb.stats.bayes import Posterior as Posterior
-    from resultsdb.stats.bayes import bayes_correlated_t as bayes_correlated_t
-    from resultsdb.stats.bayes import bayes_signed_rank as bayes_signed_rank
-    from resultsdb.stats.corrections import adjust as adjust
-    from resultsdb.stats.critical_values import rank_sum_critical_value as rank_sum_critical_value
-    from resultsdb.stats.critical_values import (
-        signed_rank_critical_value as signed_rank_critical_value,
-    )
-    from resultsdb.stats.effect_sizes import EffectSize as EffectSize
-    from resultsdb.stats.effect_sizes import cliffs_delta as cliffs_delta
-    from resultsdb.stats.effect_sizes import cohens_d as cohens_d
-    from resultsdb.stats.effect_sizes import cohens_d_from_summary as cohens_d_from_summary
-    from resultsdb.stats.effect_sizes import hedges_g as hedges_g
-    from resultsdb.stats.effect_sizes import hedges_g_from_summary as hedges_g_from_summary
-    from resultsdb.stats.effect_sizes import magnitude as magnitude
-    from resultsdb.stats.effect_sizes import rank_biserial as rank_biserial
-    from resultsdb.stats.effect_sizes import vargha_delaney as vargha_delaney
-    from resultsdb.stats.equality import equal as equal
-    from resultsdb.stats.intervals import Estimates as Estimates
-    from resultsdb.stats.intervals import difference_interval as difference_interval
-    from resultsdb.stats.intervals import mean_interval as mean_interval
-    from resultsdb.stats.intervals import standard_errors as standard_errors
-    from resultsdb.stats.many_datasets import Friedman as Friedman
-    from resultsdb.stats.many_datasets import PostHoc as PostHoc
-    from resultsdb.stats.many_datasets import (
-        bonferroni_dunn_critical_difference as bonferroni_dunn_critical_difference,
-    )
-    from resultsdb.stats.many_datasets import friedman as friedman
-    from resultsdb.stats.many_datasets import maximal_cliques as maximal_cliques
-    from resultsdb.stats.many_datasets import (
-        nemenyi_critical_difference as nemenyi_critical_difference,
-    )
-    from resultsdb.stats.many_datasets import post_hoc as post_hoc
-    from resultsdb.stats.pairs import PairResults as PairResults
-    from resultsdb.stats.pairs import compare_pairs as compare_pairs
-    from resultsdb.stats.pairs import enough_cases as enough_cases
-    from resultsdb.stats.pairs import least_p_value as least_p_value
-    from resultsdb.stats.rank_tests import RankSum as RankSum
-    from resultsdb.stats.rank_tests import RankSumTable as RankSumTable
-    from resultsdb.stats.rank_tests import SignedRank as SignedRank
-    from resultsdb.stats.rank_tests import SignedRankTable as SignedRankTable
-    from resultsdb.stats.rank_tests import rank_sum as rank_sum
-    from resultsdb.stats.rank_tests import rank_sum_table as rank_sum_table
-    from resultsdb.stats.rank_tests import signed_rank as signed_rank
-    from resultsdb.stats.rank_tests import signed_rank_table as signed_rank_table
-    from resultsdb.stats.ranks import mid_ranks as mid_ranks
-    from resultsdb.stats.settings import DEFAULT_TOLERANCE as DEFAULT_TOLERANCE
-    from resultsdb.stats.settings import PairTest as PairTest
-    from resultsdb.stats.stability import LeaveOneOut as LeaveOneOut
-    from resultsdb.stats.stability import MeasureAgreement as MeasureAgreement
-    from resultsdb.stats.stability import RankBootstrap as RankBootstrap
-    from resultsdb.stats.stability import bootstrap_ranks as bootstrap_ranks
-    from resultsdb.stats.stability import leave_one_out_ranks as leave_one_out_ranks
-    from resultsdb.stats.stability import measure_agreement as measure_agreement
-    from resultsdb.stats.t_tests import CorrectedT as CorrectedT
-    from resultsdb.stats.t_tests import corrected_t as corrected_t
-
-_EXPORTS = {
-    "aggregates": ["aggregate", "interquartile_mean", "normalize"],
-    "anova": [
-        "AnovaRow",
-        "OneWayAnova",
-        "TukeyHsd",
-        "TwoWayAnova",
-        "one_way_anova",
-        "tukey_hsd",
-        "two_way_anova",
-    ],
-    "bayes": ["Posterior", "bayes_correlated_t", "bayes_signed_rank"],
-    "corrections": ["adjust"],
-    "critical_values": ["rank_sum_critical_value", "signed_rank_critical_value"],
-    "effect_sizes": [
-        "EffectSize",
-        "cliffs_delta",
-        "cohens_d",
-        "cohens_d_from_summary",
-        "hedges_g",
-        "hedges_g_from_summary",
-        "magnitude",
-        "rank_biserial",
-        "vargha_delaney",
-    ],
-    "equality": ["equal"],
-    "intervals": ["Estimates", "difference_interval", "mean_interval", "standard_errors"],
-    "many_datasets": [
-        "Friedman",
-        "PostHoc",
-        "bonferroni_dunn_critical_difference",
-        "friedman",
-        "maximal_cliques",
-        "nemenyi_critical_difference",
-        "post_hoc",
-    ],
-    "pairs": ["PairResults", "compare_pairs", "enough_cases", "least_p_value"],
-    "rank_tests": [
-        "RankSum",
-        "RankSumTable",
-        "SignedRank",
-        "SignedRankTable",
-        "rank_sum",
-        "rank_sum_table",
-        "signed_rank",
-        "signed_rank_table",
-    ],
-    "ranks": ["mid_ranks"],
-    "settings": ["DEFAULT_TOLERANCE", "PairTest"],
-    "stability": [
-        "LeaveOneOut",
-        "MeasureAgreement",
-        "RankBootstrap",
-        "bootstrap_ranks",
-        "leave_one_out_ranks",
-        "measure_agreement",
-    ],
-    "t_tests": ["CorrectedT", "corrected_t"],
-}
-_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-
-if not TYPE_CHECKING:  # hidden, so that a type checker still reports a misspelt name
-    __all__ = sorted(_MODULE_OF)
-
-    def __getattr__(name: str) -> object:
-        if name not in _MODULE_OF:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    from resultsdb.stats._public import *  # noqa: F403
+else:  # hidden, so that a type checker still reports a misspelt name
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_MODULE_OF})
+        return [name for name in dir(import_module(f"{__name__}._public")) if name[0] != "_"]
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return __dir__()
+        if name.startswith("_") or name not in __dir__():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}._public"), name)

@@ -45,7 +45,6 @@ class TestRecord:
     Attributes:
         name: As `--test` and the `comparisons` view spell it.
         title: Its name for readers.
-        title_across_datasets: The same, where the cases are datasets and so do not overlap.
         is_paired: Whether it compares case with case, rather than two whole samples.
         allows_for_overlap: Whether it takes the ratio of test size to training size.
         tests_the_mean: Whether it is a t-test, for which units are weighed by their size.
@@ -56,7 +55,6 @@ class TestRecord:
 
     name: TestName
     title: str
-    title_across_datasets: str
     is_paired: bool
     allows_for_overlap: bool
     least_p: Callable[[int, int], float]
@@ -107,7 +105,6 @@ def _least_rank_sum_p(m: int, n: int) -> float:
 SIGNED_RANK = TestRecord(
     name="signed-rank",
     title="Wilcoxon signed-rank",
-    title_across_datasets="Wilcoxon signed-rank",
     is_paired=True,
     allows_for_overlap=False,
     least_p=lambda m, n: min(1.0, math.ldexp(1.0, 1 - min(m, n))),
@@ -116,7 +113,6 @@ SIGNED_RANK = TestRecord(
 RANK_SUM = TestRecord(
     name="rank-sum",
     title="Wilcoxon rank-sum",
-    title_across_datasets="Wilcoxon rank-sum",
     is_paired=False,
     allows_for_overlap=False,
     least_p=_least_rank_sum_p,
@@ -125,7 +121,6 @@ RANK_SUM = TestRecord(
 CORRECTED_T = TestRecord(
     name="corrected-t",
     title="corrected resampled t",
-    title_across_datasets="paired t",
     is_paired=True,
     allows_for_overlap=True,
     least_p=_least_t_p,
@@ -135,7 +130,6 @@ CORRECTED_T = TestRecord(
 PAIRED_T = TestRecord(
     name="paired-t",
     title="paired t",
-    title_across_datasets="paired t",
     is_paired=True,
     allows_for_overlap=False,
     least_p=_least_t_p,

@@ -1,7 +1,6 @@
 """The probabilities that one learner is better than another, equivalent to it, or worse."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from resultsdb.analysis.wording import ahead, overlap_warnings, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.settings import Settings
 from resultsdb.stats.registry import CORRECTED_T
 from resultsdb.stats.summaries import row_std
 from resultsdb.tabular.rows import Rows
@@ -38,76 +36,41 @@ class _Row(NamedTuple):
     outcome: str | None
 
 
-@dataclass(frozen=True)
-class _CorrelatedT:
-    rope: float
-    settings: Settings
-
-    def row(self, pairing: Pairing) -> _Row:
-        a, b = pairing.values * pairing.sign
-        ratio, tolerance = pairing.cell.choice.test_train_ratio, self.settings.tolerance
-        if pairing.cell.choice.seeds_vary and (spread := row_std((a - b)[None])[0]):
-            ratio += np.sum((pairing.grid.units.seeds.size / spread) ** 2)
-        try:
-            result = stats.bayes_correlated_t(a, b, ratio, rope=self.rope, tolerance=tolerance)
-        except ValueError:
-            raise ResultsError(
-                "The correlated t-test needs two or more shared cases, with none that failed "
-                f"or is infinite on one side, and {pairing.place} has not got them. "
-                "Pass --test signed-rank, or leave failed scores out with --missing skip."
-            ) from None
-        effect = stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size
-        outcome = _outcome(pairing, result[:3], self.settings.alpha)
-        return _Row(pairing.dataset, pairing.measure.name, result.n, *result[:3], effect, outcome)
-
-    def notes(self, pair: HeadToHead, rule: str) -> list[str]:
-        ratios = sorted({pairing.cell.choice.test_train_ratio for pairing in pair.tested})
-        shown = listed(dict.fromkeys(f"{ratio:.3g}" for ratio in ratios))
-        return [
-            f"Bayesian correlated t-test, with a test/train ratio of {shown}. {rule}",
-            f"The effect size is the mean difference over its SD. {sign_note(pair)}",
-            *per_case_notes([pairing.measure for pairing in pair.tested]),
-        ]
+def _correlated_t(pairing: Pairing, rope: float) -> _Row:
+    a, b = pairing.values * pairing.sign
+    ratio, tolerance = pairing.cell.choice.test_train_ratio, pairing.plan.settings.tolerance
+    if pairing.cell.choice.seeds_vary and (spread := row_std((a - b)[None])[0]):
+        ratio += np.sum((pairing.grid.units.seeds.size / spread) ** 2)
+    try:
+        result = stats.bayes_correlated_t(a, b, ratio, rope=rope, tolerance=tolerance)
+    except ValueError:
+        raise ResultsError(
+            "The correlated t-test needs two or more shared cases, with none that failed "
+            f"or is infinite on one side, and {pairing.place} has not got them. "
+            "Pass --test signed-rank, or leave failed scores out with --missing skip."
+        ) from None
+    return _row(pairing, result, stats.corrected_t(a, b, ratio, tolerance=tolerance).effect_size)
 
 
-@dataclass(frozen=True)
-class _SignedRank:
-    rope: float
-    settings: Settings
-    samples: int
-    seed: int
-
-    def row(self, pairing: Pairing) -> _Row:
-        a, b = pairing.values * pairing.sign
-        alpha = self.settings.alpha
-        ties: dict[str, Any] = {
-            "tolerance": self.settings.tolerance,
-            "relative": pairing.is_relative,
-        }
-        result = stats.bayes_signed_rank(
-            a, b, rope=self.rope, samples=self.samples, seed=self.seed, **ties
-        )
-        effect = stats.rank_biserial(a, b, **ties).value
-        outcome: str | None = _outcome(pairing, result[:3], alpha)
-        if pairing.overlaps:
-            outcome = None
-        elif outcome != "equivalent" and 0.5 ** stats.signed_rank(a, b, **ties).n > alpha:
-            # The prior puts no weight on the other side, so one lone difference is "certain".
-            outcome = "undecided"
-        return _Row(pairing.dataset, pairing.measure.name, result.n, *result[:3], effect, outcome)
-
-    def notes(self, pair: HeadToHead, rule: str) -> list[str]:
-        return [
-            f"Bayesian signed-rank test across {pair.across} ({self.samples:,} samples, seed "
-            f"{self.seed}). {rule}",
-            f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
-        ]
+def _signed_rank(pairing: Pairing, rope: float, samples: int, seed: int) -> _Row:
+    (a, b), settings = pairing.values * pairing.sign, pairing.plan.settings
+    ties: dict[str, Any] = {"tolerance": settings.tolerance, "relative": pairing.is_relative}
+    result = stats.bayes_signed_rank(a, b, rope=rope, samples=samples, seed=seed, **ties)
+    row = _row(pairing, result, stats.rank_biserial(a, b, **ties).value)
+    if pairing.overlaps:
+        return row._replace(outcome=None)
+    if row.outcome != "equivalent" and 0.5 ** stats.signed_rank(a, b, **ties).n > settings.alpha:
+        # The prior puts no weight on the other side, so one lone difference is "certain".
+        return row._replace(outcome="undecided")
+    return row
 
 
-def _outcome(pairing: Pairing, probabilities: tuple[float, float, float], alpha: float) -> str:
-    words = ahead(pairing.measure), "equivalent", ahead(pairing.measure, False)
-    likeliest = int(np.argmax(probabilities))
-    return words[likeliest] if probabilities[likeliest] >= 1 - alpha else "undecided"
+def _row(pairing: Pairing, result: stats.Posterior, effect_size: float | None) -> _Row:
+    measure, chances = pairing.measure, result[:3]
+    outcome = "undecided"
+    if max(chances) >= 1 - pairing.plan.settings.alpha:
+        outcome = (ahead(measure), "equivalent", ahead(measure, False))[np.argmax(chances)]
+    return _Row(pairing.dataset, measure.name, result.n, *chances, effect_size, outcome)
 
 
 def bayes(
@@ -123,7 +86,6 @@ def bayes(
     settings = question.settings
     if rope:  # It is in one measure's units.
         one_measure(question.store, question.study, settings)
-    method: _CorrelatedT | _SignedRank = _CorrelatedT(rope, settings)
     if test == "correlated-t":
         pair = head_to_head(question, names, CORRECTED_T.name, "cases")
         if pair.across == "datasets":
@@ -133,13 +95,26 @@ def bayes(
             )
     else:
         pair = head_to_head(question, names, "auto", "datasets")
-        if test or pair.across == "datasets":
-            method = _SignedRank(rope, settings, samples, seed)
     tested = pair.tested
     if not tested:
         raise ResultsError(f"There is no dataset on which {pair.a} and {pair.b} have values.")
-    rows = [method.row(pairing) for pairing in tested]
-    notes = method.notes(pair, _rule(rope, settings.alpha))
+    rule = _rule(rope, settings.alpha)
+    if test == "signed-rank" or pair.across == "datasets":
+        rows = [_signed_rank(pairing, rope, samples, seed) for pairing in tested]
+        notes = [
+            f"Bayesian signed-rank test across {pair.across} ({samples:,} samples, seed {seed}). "
+            + rule,
+            f"The effect size is the rank-biserial correlation. {sign_note(pair)}",
+        ]
+    else:
+        rows = [_correlated_t(pairing, rope) for pairing in tested]
+        ratios = sorted({pairing.cell.choice.test_train_ratio for pairing in tested})
+        shown = listed(dict.fromkeys(f"{ratio:.3g}" for ratio in ratios))
+        notes = [
+            f"Bayesian correlated t-test, with a test/train ratio of {shown}. {rule}",
+            f"The effect size is the mean difference over its SD. {sign_note(pair)}",
+            *per_case_notes([pairing.measure for pairing in tested]),
+        ]
     if judged := [i for i, row in enumerate(rows) if row.outcome]:
         notes.insert(0, _conclusion(pair, [tested[i] for i in judged], [rows[i] for i in judged]))
     overlapping = [str(row.dataset) for row in rows if not row.outcome]

@@ -120,8 +120,6 @@ class Differences:
 
     def reason(self, pair: int) -> str:
         """As in the `comparisons` view."""
-        if self.follows_cases[pair]:
-            return "significant" if self.outcome[pair] else "not_significant"
         return REASONS[self._reasons[pair]] if self.is_tested[pair] else "missing"
 
     def leads(self, tail: float) -> tuple[Floats, Floats]:

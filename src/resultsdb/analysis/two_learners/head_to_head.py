@@ -16,12 +16,11 @@ from resultsdb.experiment.names import counted, listed
 from resultsdb.options.declarations import Across
 from resultsdb.ranking.choice import reasons_of
 from resultsdb.ranking.grids import Grid
-from resultsdb.ranking.pair_tests import CellValues, TestedPairs, run_tests
+from resultsdb.ranking.pair_tests import CellValues, run_tests
 from resultsdb.ranking.plan import Cell, Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import named
 from resultsdb.ranking.settings import Settings
-from resultsdb.ranking.verdicts import VerdictCounter, judge
 from resultsdb.stats.arrays import ONE_PAIR
 from resultsdb.store import catalogue, tables
 from resultsdb.store.catalogue import Measure
@@ -83,18 +82,11 @@ class Pairing:
         pair = self._prepared.paired_units(*ONE_PAIR, self.cell.rules.test)
         return pair.values[np.append(pair.first, pair.second)]
 
-    @cached_property
-    def tests(self) -> TestedPairs:
+    @property
+    def leader(self) -> int:
+        """1 for the first learner, -1 or 0: who wins, should a two-sided test be significant."""
         measures = [(self.cell.rules, self.cell.statistic[self.rows])]
-        return run_tests(self._prepared, *ONE_PAIR, measures)[0]
-
-    def verdict(self, **figures: float) -> int:
-        """1, 0 or -1 for the first learner, by the leaderboard's rule, on these `figures`."""
-        if self.is_missing.any():
-            return int(self.is_missing[1]) - int(self.is_missing[0])
-        tests = self.tests | {name: np.array([value]) for name, value in figures.items()}
-        counter = VerdictCounter(self.plan, self.cell, self.rows[:0], keep_outcomes=False)
-        return int(judge(tests, counter.verdicts, self.plan.settings)[0][0])
+        return int(run_tests(self._prepared, *ONE_PAIR, measures)[0]["winner"][0])
 
     @cached_property
     def _prepared(self) -> CellValues:
@@ -151,7 +143,7 @@ def head_to_head(
     names = two_learners(question, names)
     measures = {measure.id: measure for measure in selected_measures(store, study, given)}
     directed = [replace(m, direction=m.direction or "higher") for m in measures.values()]
-    alone = {"test": test, "correction": "none", "min_effect": 0}
+    alone = {"test": test, "correction": "none"}
 
     def plan_across(across: Across | None) -> Plan:
         settings = given.changed(alone | {"across": across})
@@ -164,10 +156,9 @@ def head_to_head(
         )
 
     plan = plan_across(given.across or preferred)
-    natural: Across = plan.across if _has_cases(plan) else "datasets"
-    natural = "cases" if plan.n_datasets == 1 else natural
-    if not given.across and natural != plan.across:
-        plan = plan_across(natural)
+    if not given.across and (plan.n_datasets == 1 or not _has_cases(plan)):
+        only: Across = "cases" if plan.n_datasets == 1 else "datasets"
+        plan = plan if plan.across == only else plan_across(only)
     rows = rows_of(plan, names)
     for name, row in zip(names, rows, strict=True):
         if not any(cell.coverage.n_rows[row] for cell in plan.counted):

@@ -126,12 +126,14 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
         tails = f"one-tailed, for {_SOUGHT_VALUES[alternative]} values of {pair.a}"
     effect = {"rank_biserial": "the rank-biserial correlation", "cliffs_delta": "Cliff's delta"}
     notes = [
-        *_summary(pair, rows, alternative),
         f"{test.record.title} test across {pair.across}, {tails}, at alpha {settings.alpha:g}"
         f"{'' if is_single else ' for each row'}. The effect size is {effect[test.effect_name]}. "
         + sign_note(pair),
         *coverage_notes(pair, test.record.is_paired),
     ]
+    if judged := [row for row in rows if "outcome" in row or "p_value" not in row]:
+        summary = _conclusion if is_single else _tally
+        notes.insert(0, summary(pair, judged, alternative))
     if reverse := dict.fromkeys(m.measure.name for m in pair.pairings if _runs_against_values(m)):
         notes.append(f"For {listed(reverse)}, rank sums and z are of the errors behind it.")
     if any(row["method"] == "missing" and row["verdict"] for row in rows):
@@ -163,21 +165,19 @@ def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alte
 def _figures(pairing: Pairing, test: _Test, alternative: Alternative) -> dict[str, Any]:
     """With no `outcome` where the design or the measure supports none."""
     row: dict[str, Any] = {"dataset": pairing.dataset, "measure": pairing.measure.name}
-    figures: dict[str, float] = {}
-    if not pairing.is_tested:
-        row["method"] = "missing"
-        has_outcome = pairing.measure.direction is not None
-    else:
+    if pairing.is_tested:
         row |= test.run(pairing)
         row["effect_size"] = row["effect_size"] * pairing.sign + 0.0
         row["magnitude"] = stats.magnitude(test.effect_name, row["effect_size"])
-        figures["p_value"] = row["p_value"]
+        is_significant = row["p_value"] < pairing.plan.settings.alpha
+        verdict = (_sought(pairing, alternative) or pairing.leader) if is_significant else 0
         has_outcome = not pairing.overlaps
-        if sought := _sought(pairing, alternative):
-            figures["winner"] = sought
+    else:
+        row["method"] = "missing"
+        verdict = int(pairing.is_missing[1]) - int(pairing.is_missing[0])
+        has_outcome = pairing.measure.direction is not None
     if not has_outcome:
         return row | {"verdict": 0}
-    verdict = pairing.verdict(**figures)
     outcomes = OUTCOMES if pairing.measure.direction else _UNDIRECTED_OUTCOMES
     return row | {"verdict": verdict, "outcome": outcomes[verdict]}
 
@@ -199,19 +199,8 @@ def _for_values(pairing: Pairing, alternative: Alternative) -> Alternative:
     return "less" if alternative == "greater" else "greater"
 
 
-def _summary(pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative) -> list[str]:
-    judged = [row for row in rows if "outcome" in row or "p_value" not in row]
-    if not judged:
-        return []
-    if len(rows) == 1:
-        return [_conclusion(pair, rows[0], alternative)]
-    if alternative == "two-sided":
-        return [_tally(pair, judged)]
-    return [_one_tailed_tally(pair, judged, alternative)]
-
-
-def _conclusion(pair: HeadToHead, row: dict[str, Any], alternative: Alternative) -> str:
-    (pairing,) = pair.pairings
+def _conclusion(pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative) -> str:
+    (pairing,), (row,) = pair.pairings, rows
     if "p_value" not in row:
         return f"{pair.a if pairing.is_missing[0] else pair.b} has too few results to be tested."
     figures = f"{row['sums']}, {p_is(row['p_value'])}, {row['magnitude']} effect"
@@ -230,20 +219,16 @@ def _conclusion(pair: HeadToHead, row: dict[str, Any], alternative: Alternative)
     return f"{claim} in {pairing.place} ({figures})."
 
 
-def _tally(pair: HeadToHead, rows: list[dict[str, Any]]) -> str:
-    counts, measure = Counter(row["verdict"] for row in rows), pair.pairings[0].measure
-    show = "shows" if counts[0] == 1 else "show"
-    return (
-        f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(rows):,} "
-        f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
-        f"{counts[0]:,} {show} no significant difference."
-    )
-
-
-def _one_tailed_tally(
-    pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative
-) -> str:
-    """The other direction was not tested, so nothing is said of it."""
+def _tally(pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternative) -> str:
+    if alternative == "two-sided":
+        counts, measure = Counter(row["verdict"] for row in rows), pair.pairings[0].measure
+        show = "shows" if counts[0] == 1 else "show"
+        return (
+            f"{pair.a} is {ahead(measure)} than {pair.b} in {counts[1]:,} of {len(rows):,} "
+            f"comparisons and {ahead(measure, False)} in {counts[-1]:,}; "
+            f"{counts[0]:,} {show} no significant difference."
+        )
+    # The other direction was not tested, so nothing is said of it.
     verdicts = [row["verdict"] for row in rows if "p_value" in row]
     words = {ahead(p.measure, _sought(p, alternative) > 0) for p in pair.pairings}
     sought = words.pop() if len(words) == 1 else _SOUGHT_VALUES[alternative]
@@ -255,11 +240,11 @@ def _one_tailed_tally(
 
 def _differences(question: Question, pair: HeadToHead) -> Rows:
     pairing, settings = _only_pairing(pair), question.settings
-    (a, b), labels = pairing.values, _labels(question, pairing)
+    (a, b), (labels, shown) = pairing.values, _as_shown(question, pairing)
     table = stats.signed_rank_table(
         a, b, zeros=settings.zeros, tolerance=settings.tolerance, relative=pairing.is_relative
     )
-    columns = [list(map(defined, values)) for values in (*_shown(pairing), *table)]
+    columns = [list(map(defined, values)) for values in (*shown, *table)]
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
     first = "case" if pairing.dataset else "dataset"
@@ -269,9 +254,9 @@ def _differences(question: Question, pair: HeadToHead) -> Rows:
 
 def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
     pairing = _only_pairing(pair)
-    (a, b), labels = pairing.values, _labels(question, pairing)
+    (a, b), (labels, shown) = pairing.values, _as_shown(question, pairing)
     table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
-    values = map(defined, _shown(pairing)[table.sample, table.position])
+    values = map(defined, shown[table.sample, table.position])
     rows = [
         ((pair.a, pair.b)[sample], labels[position], value, float(rank))
         for value, sample, position, rank in zip(values, *table[1:], strict=True)
@@ -293,16 +278,12 @@ def _only_pairing(pair: HeadToHead) -> Pairing:
     return first
 
 
-def _labels(question: Question, pairing: Pairing) -> list[str]:
-    table = tables.cases if pairing.dataset else tables.datasets
-    ids = pairing.grid.case_ids.tolist()
-    names = catalogue.names_of(question.store, table, ids)
-    return pairing.grid.units.labels(pairing.grid.case_ids, names)
-
-
-def _shown(pairing: Pairing) -> Floats:
-    """A failed case has no value to show, unless it is averaged with others."""
-    return pairing.values if pairing.grid.units.groups else pairing.grid.values
+def _as_shown(question: Question, pairing: Pairing) -> tuple[list[str], Floats]:
+    """The units' labels and values. A failed case has none, unless it is averaged with others."""
+    grid, table = pairing.grid, tables.cases if pairing.dataset else tables.datasets
+    names = catalogue.names_of(question.store, table, grid.case_ids.tolist())
+    values = pairing.values if grid.units.groups else grid.values
+    return grid.units.labels(grid.case_ids, names), values
 
 
 _TAILS: dict[int, Alternative] = {2: "two-sided", 1: "less"}
