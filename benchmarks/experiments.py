@@ -49,6 +49,7 @@ class Experiment:
     """Whether each repeat draws new rows."""
     first_has: int | None = None
     """How many of the cases the first learner has, if not all."""
+    measure: str = "accuracy"
 
     def accuracies(self, algorithm: Algorithm, trials: int, weaker: float = 0, seed: int = 0):
         """As [2, trials, cases]. The first learner's signal is less by the share `weaker`."""
@@ -68,7 +69,7 @@ class Experiment:
                 "learner": pd.Categorical.from_codes(learner, ["new", "old"]),
                 "dataset": trial,
                 **dict(zip(self.columns, parts, strict=True)),
-                "accuracy": accuracies.ravel(),
+                self.measure: accuracies.ravel(),
             }
         ).dropna()
 

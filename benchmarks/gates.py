@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -78,8 +79,8 @@ def gate(space: Workspace) -> Iterator[Finding]:
         caught, _ = exits(evidence(simulated, scenario, worse))
         yield of_equals(name, scenario, scenario.scores(trials), f"; worse exits 3: {caught:.0%}")
     for column, n_cases in (("seed", 5), ("seed", 10), ("instance", 200)):
-        skewed = -np.random.default_rng(0).lognormal(0, 1.5, (2, trials, n_cases))
-        design = _crossed({column: n_cases})
+        skewed = np.random.default_rng(0).lognormal(0, 1.5, (2, trials, n_cases))
+        design = replace(_crossed({column: n_cases}), measure="mae")
         yield of_equals(f"{n_cases} {column}s, log-normal", design, skewed, "")
     for name in COLLAPSES:
         for noise in (0.01, 0.05, 0.1):

@@ -42,14 +42,15 @@ def jackknife(values):
 
 def test_tests_and_intervals_speak_of_the_mean_of_all_instances(file_db, slices):
     mean, error = jackknife(slices[0] - slices[1])
+    df = np.ceil(sum(SIZES) ** 2 / np.sum(np.square(SIZES))) - 1
     (row,) = file_db.compare("A", "B").itertuples()
     assert (row.test, row.n) == ("paired-t", 8)
-    assert row.p_value == pytest.approx(2 * stats.t.sf(abs(mean) / error, 7))
-    assert (row.low, row.high) == pytest.approx(stats.t.interval(0.95, 7, mean, error))
+    assert row.p_value == pytest.approx(2 * stats.t.sf(abs(mean) / error, df))
+    assert (row.low, row.high) == pytest.approx(stats.t.interval(0.95, df, mean, error))
     score = file_db.scores().set_index("learner").loc["A"]
     assert score.estimate == pytest.approx(slices[0].mean())
     assert (score.low, score.high) == pytest.approx(
-        stats.t.interval(0.95, 7, *jackknife(slices[0]))
+        stats.t.interval(0.95, df, *jackknife(slices[0]))
     )
     assert "averaged within each patient" in notes(file_db.leaderboard())
 

@@ -217,7 +217,7 @@ def corrected_t(differences, ratio, tolerance=TOLERANCE, diverged=20):
     return 2 * scipy.stats.t.sf(abs(t), n - 1)
 
 
-def paired_t(units, seeds, tolerance=TOLERANCE):
+def paired_t(units, seeds, balance, tolerance=TOLERANCE):
     """The p-value from each unit's differences, and each learner's (variance, df) between seeds.
 
     The variance between units is the jackknife's: each is left out of the mean in turn.
@@ -228,7 +228,7 @@ def paired_t(units, seeds, tolerance=TOLERANCE):
     if not equal(min(by_unit), max(by_unit), tolerance):
         others = (units[:i] + units[i + 1 :] for i in range(n))
         left_out = [statistics.mean(d for unit in rest for d in unit) for rest in others]
-        terms.append(((n - 1) * statistics.pvariance(left_out), n - 1))
+        terms.append(((n - 1) * statistics.pvariance(left_out), balance * (n - 1)))
     elif not any(by_unit):
         return 1.0
     if not terms or n < 2:
@@ -236,6 +236,14 @@ def paired_t(units, seeds, tolerance=TOLERANCE):
     total = sum(variance for variance, _ in terms)
     df = total**2 / sum(variance**2 / df for variance, df in terms)
     return 2 * scipy.stats.t.sf(abs(mean) / math.sqrt(total), df)
+
+
+def balance_of(clusters):
+    """Unequal clusters have the degrees of freedom of their effective number, rounded up."""
+    sizes = Counter(clusters.values()).values()
+    if len(sizes) < 2:
+        return 1
+    return (math.ceil(sum(sizes) ** 2 / sum(size**2 for size in sizes)) - 1) / (len(sizes) - 1)
 
 
 def least_p(test, m, n):
@@ -274,7 +282,7 @@ def compare_units(pairs, cell, a, b, tolerance):
         return signed_rank([x - y for x, y in means if not equal(x, y, tolerance)], tolerance)
     gaps = [[0 if equal(x, y, tolerance) else x - y for x, y in unit] for unit in units.values()]
     lead, differ = sum(map(sum, gaps)), any(abs(sum(unit)) > 1e-12 for unit in gaps)
-    p = paired_t(gaps, [cell.seeds[a], cell.seeds[b]], tolerance)
+    p = paired_t(gaps, [cell.seeds[a], cell.seeds[b]], balance_of(cell.clusters), tolerance)
     return SignedRank(len(gaps) * differ, lead, 0, p)
 
 
@@ -397,7 +405,7 @@ def blocks_of_time(times, n_blocks=8):
 
 def groups(instances, clusters, times):
     """Of one dataset: the clusters, unless there are more blocks of time."""
-    clusters, times = ({i: of[i] for i in instances if i in of} for of in (clusters, times))
+    times = {instance: times[instance] for instance in instances if instance in times}
     return max(clusters, blocks_of_time(times), key=lambda of: len(set(of.values())))
 
 

@@ -87,6 +87,7 @@ class CaseValues:
     scores: Floats  # [learners, units]
     """Each unit's own mean."""
     seeds: StandardError
+    balance: float
     statistic: Literal["mean", "median", "root_mean"]
     test_train_ratio: float
     """0 where the cases are independent."""
@@ -122,6 +123,7 @@ class CaseValues:
         return self._with_seeds(intervals.weighted_sum(sides, [1, -1]), first, second)
 
     def _with_seeds(self, of_units: Uncertain, *sides: Ints) -> Uncertain:
+        of_units = of_units._replace(df=self.balance * of_units.df)
         errors = [StandardError(of_units.error, of_units.df), *map(self.seeds.of_rows, sides)]
         error, df = combined(*errors)
         return of_units._replace(error=error, df=df).where(error > of_units.error, of_units)
@@ -174,6 +176,7 @@ def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> Cas
         values=units.weighted(values, filled.case_ids, statistic.removeprefix("root_")),
         scores=units.means(values, filled.case_ids),
         seeds=units.seeds,
+        balance=units.balance,
         statistic=statistic,
         test_train_ratio=choice.test_train_ratio,
         noun=units.groups.noun if units.groups else _NOUNS[choice.kind],

@@ -116,7 +116,8 @@ class CellValues:
             second,
             lambda common: pool(units.finite(common), case_ids),
         )
-        return PairsOfRows(pooled, places[0], places[1], None, units.seeds.of_rows(rows))
+        seeds = units.seeds.of_rows(rows)
+        return PairsOfRows(pooled, places[0], places[1], None, seeds, units.balance)
 
 
 def _numbered_alike(sets: NDArray[Any]) -> NDArray[np.int32]:

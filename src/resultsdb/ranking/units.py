@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,16 @@ class Groups:
     description: str
     """Follows "averaged within"."""
 
+    @cached_property
+    def balance(self) -> float:
+        """The share of their degrees of freedom that groups keep. A few large ones hold the mean.
+
+        It follows from Kish's effective number of groups.
+        """
+        sizes = np.bincount(self.members.codes)
+        effective = np.ceil(sizes.sum() ** 2 / np.sum(sizes**2))
+        return float((effective - 1) / (np.count_nonzero(sizes) - 1))
+
 
 @dataclass(frozen=True)
 class Units:
@@ -42,6 +53,10 @@ class Units:
     """For each learner, that of its mean over training seeds."""
     bounds: tuple[float, float] | None = None
     """What a failure or an infinity is averaged as, where the cell has any."""
+
+    @property
+    def balance(self) -> float:
+        return self.groups.balance if self.groups else 1.0
 
     def of_rows(self, rows: Ints) -> "Units":
         return self if self.seeds is NO_ERROR else replace(self, seeds=self.seeds.of_rows(rows))

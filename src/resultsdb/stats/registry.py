@@ -31,6 +31,8 @@ class PairsOfRows(NamedTuple):
     second: Ints
     right_or_wrong: RightOrWrong | None
     seeds: StandardError = NO_ERROR
+    balance: float = 1.0
+    """The share of their degrees of freedom that the cases keep."""
 
     def signed_rank_sums(self, test: PairTest) -> SignedRankSums:
         if self.right_or_wrong:
@@ -82,7 +84,9 @@ def _corrected_t(pairs: PairsOfRows, test: PairTest) -> _Columns:
 
 
 def _paired_t(pairs: PairsOfRows, test: PairTest) -> _Columns:
-    n, differ, correlation, p = paired_t(pairs.values, pairs.first, pairs.second, test, pairs.seeds)
+    n, differ, correlation, p = paired_t(
+        pairs.values, pairs.first, pairs.second, test, pairs.seeds, pairs.balance
+    )
     half = differ * WEIGHT_WITHOUT_RANKS / 2
     lead = np.rint(half * correlation)
     return n, n * differ, half + lead, half - lead, _with_constants(p, n)
