@@ -18,7 +18,7 @@ from benchmarks.findings import Finding
 from benchmarks.workspace import Workspace
 from resultsdb import stats
 from resultsdb.analysis.two_learners.differences import Differences, overall
-from resultsdb.api.question import read
+from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.ranking.plan import Plan, make_plan
 
@@ -79,7 +79,7 @@ class Simulated:
     @contextmanager
     def _plan(self, **options: str) -> Iterator[tuple[Plan, np.ndarray, np.ndarray]]:
         """Of the latest study, with the rows of each trial's two learners."""
-        with read(Target(self._path, f"study{self._studies}"), options) as question:
+        with ask(Target(self._path, f"study{self._studies}"), options, refresh=False) as question:
             plan = make_plan(question.store, question.study, question.settings)
             yield plan, *np.argsort(list(plan.selection.learners.values())).reshape(2, -1)
 

@@ -7,7 +7,7 @@ from pytest import approx  # noqa: PT013
 from scipy import stats
 
 from resultsdb.analysis.two_learners.differences import overall
-from resultsdb.api.question import read
+from resultsdb.api.question import ask
 from resultsdb.api.target import Target
 from resultsdb.ranking.plan import make_plan
 from support.studies import runs
@@ -61,7 +61,7 @@ def test_it_ends_with_the_verdict_across_datasets(studies, twelve):
         f"{np.mean(a - b):.3g}, from {low:.3g} to {high:.3g}), by Wilcoxon signed-rank tests of "
         "the datasets' scores."
     )
-    with read(Target(studies.db, run.study), {}) as question:
+    with ask(Target(studies.db, run.study), {}) as question:
         plan = make_plan(question.store, question.study, question.settings)
         pairs = overall(plan, plan.selection.measures[0], *np.triu_indices(3, 1))
         assert (pairs.outcome.tolist(), pairs.p_value[0]) == ([1, 1, 0], approx(p_value))
