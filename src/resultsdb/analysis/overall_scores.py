@@ -47,6 +47,11 @@ class MeasureScores:
     notes: list[str]
     """The method and the caveats, with the options that bear on them."""
 
+    def lines(self) -> list[tuple[int, str, float | None, float | None, float | None]]:
+        """Each learner's rank, name, estimate and bounds, as plain values."""
+        figures = (map(defined, column) for column in (self.estimate, self.low, self.high))
+        return list(zip(self.rank.tolist(), self.learners, *figures, strict=True))
+
 
 @dataclass(frozen=True)
 class _Field:
@@ -151,16 +156,9 @@ def every_measure(plan: Plan) -> list[MeasureScores]:
 def scores(plan: Plan, top: int | None) -> Rows:
     every = every_measure(plan)
     rows = [
-        (int(rank), learner, scored.measure.name, *map(defined, figures))
+        (rank, learner, scored.measure.name, *figures)
         for scored in every
-        for rank, learner, *figures in zip(
-            scored.rank[:top],
-            scored.learners,
-            scored.estimate,
-            scored.low,
-            scored.high,
-            strict=False,
-        )
+        for rank, learner, *figures in scored.lines()[:top]
     ]
     notes = [f"The estimate is the {listed((scored.title for scored in every), most=8)}."]
     notes += dict.fromkeys(chain.from_iterable(scored.notes for scored in every))
@@ -179,17 +177,11 @@ def _field(plan: Plan, measure: Measure) -> _Field:
     cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
     if not cells:
         raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
-    groups = _groups(plan, [plan.counted[i].key.dataset_id for i in cells])
-    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows], groups)
-
-
-def _groups(plan: Plan, dataset_ids: list[int]) -> Ints:
-    """A dataset without the tag is a group of its own."""
-    tag = plan.settings.weight_by
+    dataset_ids, tag = [plan.counted[i].key.dataset_id for i in cells], plan.settings.weight_by
     values = {} if tag is None else plan.selection.dataset_groups(tag)
-    numbers: dict[str | int, int] = {}
-    keys = (values.get(dataset_id, dataset_id) for dataset_id in dataset_ids)
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    numbers: dict[str | int, int] = {}  # a dataset without the tag is a group of its own
+    groups = np.array([numbers.setdefault(values.get(i, i), len(numbers)) for i in dataset_ids])
+    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows], groups)
 
 
 def _weighting(field: _Field, tag: str) -> str:

@@ -27,7 +27,7 @@ from resultsdb.stats.summaries import row_statistic
 from resultsdb.stats.units import StandardError, combined
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.tabular.grouping import Flags, Floats, Ints
+from resultsdb.tabular.grouping import Floats, Ints
 
 _RESAMPLES_OF_A_GAP = 1000
 _NOUNS: dict[CaseKind, str] = {
@@ -163,12 +163,8 @@ def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) 
 
 def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
     """pred25 is the mean of whether each error is small enough."""
-    statistic, choice, values, units = (
-        cell.measure.statistic,
-        cell.choice,
-        filled.values,
-        filled.units,
-    )
+    statistic, choice = cell.measure.statistic, cell.choice
+    values, units = filled.values, filled.units
     if statistic == "pred25":
         within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
         values, statistic = within.reshape(values.shape), "mean"
@@ -197,23 +193,19 @@ def samples_of(
             f"The selected learners have no {measure.name} on the selected datasets. "
             "See what there is with `resultsdb list learners`."
         )
+    # A learner with no run on a dataset is missing there, and has no failed cases.
+    grids = [
+        replace(grid, failed=grid.failed & (cell.coverage.n_rows > 0)[:, None]).take(rows)
+        for cell, grid in cells
+    ]
     names = list(selection.learners.values())
     return Samples(
         measure,
         [names[row] for row in rows],
         [selection.datasets[cell.key.dataset_id] for cell, _ in cells],
-        [
-            _of_learners_with_rows(grid, rows, cell.coverage.n_rows[rows] > 0)
-            for cell, grid in cells
-        ],
+        grids,
         [cell.choice.needs_correction for cell, _ in cells],
     )
-
-
-def _of_learners_with_rows(grid: Grid, rows: Ints, has_run: Flags) -> Grid:
-    """A learner with no run on a dataset is missing there, and has no failed cases."""
-    some = grid.take(rows)
-    return replace(some, failed=some.failed & has_run[:, None])
 
 
 def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:

@@ -34,8 +34,7 @@ class _Collecting(Database):
     def _present(self, rows: Rows) -> Any:
         self.rows = rows
 
-    def _mention(self, rows: Rows) -> None:
-        self.rows = rows
+    _mention = _present
 
 
 class VerbCommand:
