@@ -9,7 +9,6 @@ import pytest
 from resultsdb.api.question import ask
 from resultsdb.report.findings import Findings
 from resultsdb.report.prose import Prose
-from resultsdb.runtime.progress import silent
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -18,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 def words(db, figures=(), **options):
     """The findings and the methods."""
     with ask(db._target(), options) as question:
-        findings = Findings(question, silent)
+        findings = Findings(question)
         prose = Prose(findings)
         cautions = [caution.finding for caution in findings.ranking.cautions]
         return " ".join([*cautions, *prose.conclusions()]), " ".join(prose.methods(figures))
@@ -82,7 +81,7 @@ def test_nobody_is_significantly_better_where_ranks_and_scores_disagree(file_db,
 
 def test_the_findings_on_effort_say_at_once_who_else_leads(effort):
     with ask(effort._target(), {}) as question:
-        lead, scores, *_ = Prose(Findings(question, silent)).conclusions()
+        lead, scores, *_ = Prose(Findings(question)).conclusions()
     assert "loss %, which is the share" in lead
     claims = ["is first by wins", "is first by mean rank", "beats log_PlSR by"]
     assert [claim for claim in claims if f"log_PCR {claim}" not in lead] == []

@@ -13,7 +13,6 @@ from resultsdb.report import document
 from resultsdb.report.findings import Findings
 from resultsdb.report.score_table import ScoreMatrix, lay_out
 from resultsdb.report.score_text import pages
-from resultsdb.runtime.progress import silent
 from support.studies import steady
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -138,7 +137,7 @@ def test_top_asks_for_every_part_of_a_heatmap(file_db, tmp_path, monkeypatch):
 def test_latex_keeps_nine_learners_together_or_splits_them_evenly(file_db, decimals, n_columns):
     file_db.ingest(steady(n_learners=9))
     with ask(file_db._target(), {}) as question:
-        findings = Findings(question, silent)
+        findings = Findings(question)
         table = lay_out(ScoreMatrix(findings, findings.measures[0]), decimals=decimals)
     assert [len(part.learners) for part in pages(table)] == n_columns
 

@@ -8,7 +8,6 @@ import pytest
 
 from resultsdb.api.question import ask
 from resultsdb.report.findings import Findings
-from resultsdb.runtime.progress import silent
 from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
@@ -144,7 +143,7 @@ def test_a_missing_result_has_no_mark_of_significance(awkward):
 )
 def test_verdicts_against_one_learner_are_those_among_all_pairs(awkward, options):
     with ask(awkward._target(), options) as question:
-        every, few = (Findings(question, silent, keep_outcomes=x) for x in (True, False))
+        every, few = (Findings(question, keep_outcomes=x) for x in (True, False))
         expected = np.array([every.outcomes(each) for each in every.ranking.verdicts])
         for opponent in range(len(every.learners)):
             found = few.outcomes_against(few.measures[0], opponent)

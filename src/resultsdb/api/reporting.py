@@ -36,7 +36,7 @@ def plot(
     path = None if output is None else _checked_figure(Path(output).expanduser(), force)
     with ask(target, options) as question:
         format = path.suffix[1:].lower() if path else None
-        figure, content, said = draw.plot(question, target.progress, request, format)
+        figure, content, said = draw.plot(question, request, format)
     if path:
         write_files({path: content}, force)
         said.notes.append(f"Wrote {path}.")
@@ -53,7 +53,7 @@ def table(
 ) -> Rows:
     """Datasets by learners, for each ranked measure."""
     with ask(target, options, files) as question:
-        return question.answered(score_rows(question, target.progress, top, decimals))
+        return question.answered(score_rows(question, top, decimals))
 
 
 def report(
@@ -84,7 +84,7 @@ def report(
     whole = Report(Layout(format, top, decimals), by, len(names))
     for name in names:
         with ask(target, options | {"analysis": name}, files) as question:
-            whole.add(question, name, target.progress)
+            whole.add(question, name)
     made, said = whole.files(title), whole.said
     contents = {path: made["report.html"]} if format == "html" else _folder(path, made)
     said.columns = ("file", "bytes")

@@ -31,10 +31,10 @@ class Question:
     origin: Origin | None = None
     """Where its results came from, if `select` made the study."""
 
-    def ranking(self) -> "Ranking":
+    def ranking(self, keep_outcomes: bool = False) -> "Ranking":
         from resultsdb.ranking.rank import rank  # late, as a cached ranking needs no NumPy
 
-        return rank(self.store, self.study, self.settings, self.progress)
+        return rank(self.store, self.study, self.settings, self.progress, keep_outcomes)
 
     def leaderboard(self) -> Leaderboard:
         if self.cached:

@@ -8,7 +8,6 @@ from resultsdb.ranking.question import Question
 from resultsdb.report import page, paper
 from resultsdb.report.document import Document, Layout
 from resultsdb.report.findings import Findings
-from resultsdb.runtime.progress import Progress
 from resultsdb.store.catalogue import DEFAULT
 from resultsdb.tabular.rows import Rows
 
@@ -23,7 +22,7 @@ class Report:
     """What to tell the one who makes the report."""
     study: str = DEFAULT
 
-    def add(self, question: Question, analysis: str | None, progress: Progress) -> None:
+    def add(self, question: Question, analysis: str | None) -> None:
         """The question's board, and one for each of its groups."""
         self.study, self.said.account = question.study.name, question.account
         questions = {analysis or "Overall": question}
@@ -35,7 +34,7 @@ class Report:
         for name, part in questions.items():
             about = f"{name}: " if n_boards > 1 else ""
             try:
-                board = Document(Findings(part, progress), self.layout, n_boards)
+                board = Document(Findings(part), self.layout, n_boards)
             except ResultsError as problem:
                 if part is question:
                     raise

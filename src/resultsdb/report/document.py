@@ -224,7 +224,7 @@ def _pictures(
     planned = list(_plan(findings, top, format))
     pictures, reasons, seen = [], {}, Counter[str]()
     for done, (title, request) in enumerate(planned):
-        findings.progress("Drawing figures", done, len(planned))
+        findings.question.progress("Drawing figures", done, len(planned))
         if isinstance(request, str):
             reasons[title] = request
             continue

@@ -21,12 +21,10 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
 from resultsdb.ranking.plan import Plan, enough_for, family_size
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.rank import rank
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
 from resultsdb.ranking.selection import sole_measure
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.verdicts import CellVerdicts, Ranking
-from resultsdb.runtime.progress import Progress
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
@@ -44,15 +42,13 @@ class Findings:
     """The study is ranked once, when first needed."""
 
     question: Question
-    progress: Progress
     keep_outcomes: bool = True
     """Whether each pair's verdicts will be asked for, which take memory."""
     _analyses: dict[Hashable, Any] = field(default_factory=dict)
 
     @cached_property
     def ranking(self) -> Ranking:
-        store, study, settings = self.question.store, self.question.study, self.question.settings
-        return rank(store, study, settings, self.progress, keep_outcomes=self.keep_outcomes)
+        return self.question.ranking(self.keep_outcomes)
 
     @property
     def plan(self) -> Plan:

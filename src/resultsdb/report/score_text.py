@@ -24,7 +24,6 @@ from resultsdb.report.score_table import (
     exact_rows,
     lay_out,
 )
-from resultsdb.runtime.progress import Progress
 from resultsdb.tabular.rows import Format
 
 _MOST_IN_ONE_TABULAR = 12
@@ -33,11 +32,9 @@ _CHARACTERS_A_PAGE, _ROWS_A_PAGE = 132, 48  # at \footnotesize
 _LATEX_SIGNS = {BETTER: r"\uparrow", WORSE: r"\downarrow", FAILED: r"\dagger", "±": r"\pm"}
 
 
-def score_rows(
-    question: Question, progress: Progress, top: int | None, decimals: int | None
-) -> LaidOutRows:
+def score_rows(question: Question, top: int | None, decimals: int | None) -> LaidOutRows:
     """Datasets by learners, for each ranked measure."""
-    findings = Findings(question, progress, keep_outcomes=False)
+    findings = Findings(question, keep_outcomes=False)
     matrices = [ScoreMatrix(findings, measure) for measure in findings.measures]
     board = findings.ranking.leaderboard
     columns = ["measure", "dataset", "quantity", *findings.learners[matrices[0].shown(top)]]

@@ -13,7 +13,6 @@ from resultsdb.report.figures import FIGURES, SCORING, FigureRequest
 from resultsdb.report.figures.sheet import Plot, add_footnote
 from resultsdb.report.figures.style import as_bytes, house_style, lacks_glyphs
 from resultsdb.report.findings import Findings
-from resultsdb.runtime.progress import Progress
 from resultsdb.tabular.rows import Rows
 
 
@@ -24,13 +23,11 @@ class Drawn(NamedTuple):
     said: Rows
 
 
-def plot(
-    question: Question, progress: Progress, request: FigureRequest, format: str | None = None
-) -> Drawn:
+def plot(question: Question, request: FigureRequest, format: str | None = None) -> Drawn:
     kind = FIGURES[request.kind]
     scoring = {name: getattr(request, name) for name in SCORING if getattr(request, name)}
     question = replace(question, settings=question.settings.changed(scoring))
-    findings = Findings(question, progress, keep_outcomes=kind.needs_pairs)
+    findings = Findings(question, keep_outcomes=kind.needs_pairs)
     figure, caption, *_ = draw(findings, request, question.settings.selection_notes)
     said = Rows(text=figure.caption) if request.no_caption else Rows(notes=[caption])
     if kind.shows_verdicts:
