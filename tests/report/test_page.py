@@ -14,7 +14,7 @@ from selenium.webdriver.common.actions.action_builder import ActionBuilder
 
 from resultsdb.report import look_ups
 from support import browsers
-from support.studies import query
+from support.studies import query, runs
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
@@ -22,6 +22,7 @@ LIGHT = {"top": 2}
 """One small figure, which is quick to draw and to load. Every learner can still be looked up."""
 NUMBER = r"-?\d[\d.]*(?:[eE][-+]?\d+)?%?"
 IMAGES = "[...document.querySelectorAll('picture:first-child img')]"
+OVERFLOW = "(x) => x.scrollWidth - x.clientWidth"
 SMALLEST_TEXT = (
     f"return {IMAGES}"
     + r""".map((image) => {
@@ -262,6 +263,7 @@ def test_a_pair_has_the_verdicts_and_differences_of_compare(request, visit, stud
         # The note gives p to three digits, and a percentage to one decimal.
         assert shown_figures == pytest.approx(figures, abs=6e-4 if "%" in evidence else 0)
         assert (shown_n, shown_p) == (int(n), pytest.approx(p, abs=6e-4))
+        assert row[4].startswith("cases of") == (study == "example")
         assert ("neither" in claim) == (row[1] not in ("better", "worse"))
         assert f" is {row[1]} than" in claim or "neither" in claim
 
@@ -270,9 +272,17 @@ def test_a_pair_has_its_overall_p_value_before_and_after_holms_correction(visit,
     page = visit(one_score_each, **LIGHT)
     compare(page, "B", "A")
     (row,) = page.rows("#pair-result > .scroll")
-    assert [row[1], *row[4:]] == ["worse", "8", "0.0078", "0.0234"]
+    assert [row[1], *row[4:]] == ["worse", "8 datasets", "0.0078", "0.0234"]
     compare(page, "A", "C")
     assert page.rows("#pair-result > .scroll")[0][1] == "no clear difference"
+
+
+def test_a_difference_halfway_between_two_roundings_has_the_digits_of_compare(visit, file_db):
+    file_db.ingest(runs("accuracy", a=[0.1235] * 2, b=[0.0] * 2))
+    page, difference = visit(file_db, **LIGHT), file_db.compare("a", "b").difference[0]
+    assert f"{difference:.3g}" == "0.123"
+    assert "a is ahead of b by 0.123" in page.texts(".lead")[0]
+    assert page.rows("#pair-result > .scroll")[0][2] == "+0.123"
 
 
 def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, disputed, monkeypatch):
@@ -280,8 +290,8 @@ def test_no_verdict_stands_beside_a_difference_of_the_other_sign(visit, disputed
     page = visit(disputed, **LIGHT, measure="accuracy")
     compare(page, "B", "A")
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["ranks and scores disagree", "−0.00283"]
-    assert compare(page, "D", "C")[0] == ["d0", "accuracy", "0.400", "0.500"]
-    assert "only in pairs with a learner down to place 1." in page.texts("#pair details")[0]
+    assert compare(page, "D", "C")[0] == ["d0", "accuracy", "no room", *[""] * 3, "0.400", "0.500"]
+    assert "only in pairs with a learner down to place 1." in page.texts("#pair")[0]
     assert page.rows("#pair-result > .scroll")[0][1:3] == ["worse", "−0.1"]
 
 
@@ -291,8 +301,8 @@ def test_short_of_room_every_pair_has_differences_by_the_first_measure(
     monkeypatch.setattr(look_ups, "_MOST_MORE_DIFFERENCES", 1)
     page = visit(disputed, **LIGHT)
     shown = {row[1]: row[2] for row in compare(page, "D", "C")}
-    assert shown == {"accuracy": "−0.1", "f1": ""}
-    assert "by every measure only in pairs with a learner down" in page.texts("#pair details")[0]
+    assert shown == {"accuracy": "−0.1", "f1": "no room"}
+    assert "By f1, there is room for the difference on each dataset only" in page.texts("#pair")[0]
 
 
 def test_a_gap_is_marked_as_missing_and_not_as_a_tested_defeat(visit, awkward):
@@ -416,7 +426,11 @@ def test_on_a_phone_every_column_is_in_reach_and_every_label_legible(visit, awkw
     assert all(pixels >= 10 for _, pixels in page.run(SMALLEST_TEXT))
     assert page.box("#figure-stability img")["right"] <= 390
     assert page.box("#left-out li")["right"] <= 390
-    assert page.box("#pair [data-heading=p]")["right"] <= 390
+    compare(page, *learners(page)[:2])
+    assert page.run(f"return [...document.querySelectorAll('#pair .scroll')].map({OVERFLOW})") == [
+        0,
+        0,
+    ]
 
 
 def test_on_a_phone_names_stay_in_view_of_what_scrolls(visit, wide):
@@ -446,10 +460,7 @@ def test_on_a_laptop_sorting_returns_to_the_top_and_all_fits_legibly(visit, wide
     page.find("th.wins button").click()
     assert region.get_property("scrollTop") == 0
     page.find("#scores summary").click()
-    assert page.run(
-        "return [...document.querySelectorAll('.scroll')]"
-        ".every((x) => x.scrollWidth <= x.clientWidth)"
-    )
+    assert not any(page.run(f"return [...document.querySelectorAll('.scroll')].map({OVERFLOW})"))
     assert all(width > 700 and 11 <= pixels < 20 for width, pixels in page.run(SMALLEST_TEXT))
 
 

@@ -184,7 +184,10 @@ def _plan(
             yield "Head to head", figure("pairs", top or _MOST_COLUMNS)
         yield "How sure the ranks are", figure("stability")
     if n_learners > 2 and n_datasets > 1:
-        too_few = f"Its tests compare whole datasets, and {n_datasets:,} are too few for them."
+        too_few = (
+            f"Its tests compare whole datasets, and {n_datasets:,} are too few "
+            f"to tell {len(findings.learners):,} learners apart."
+        )
         cd = figure("cd", top or _MOST_COLUMNS) if findings.can_test_corrected else too_few
         yield f"Who differs on {measure}", cd
         yield from _heatmaps(figure("heatmap", top), n_learners, n_datasets)

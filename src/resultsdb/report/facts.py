@@ -32,7 +32,6 @@ class Rivals(NamedTuple):
 class Lead(NamedTuple):
     """By how much the learner with the better overall score is ahead of the other."""
 
-    pairs: Differences
     ahead: str
     behind: str
     amount: float
@@ -115,8 +114,8 @@ class Facts:
         amount, *ends = (pairs.sign * float(figures[pair]) for figures in pairs.interval)
         winner = {1: first, 0: None, -1: other}[pairs.outcome[pair]]
         if amount < 0:
-            return Lead(pairs, other, first, -amount, -max(ends), -min(ends), pair, winner)
-        return Lead(pairs, first, other, amount, min(ends), max(ends), pair, winner)
+            return Lead(other, first, -amount, -max(ends), -min(ends), pair, winner)
+        return Lead(first, other, amount, min(ends), max(ends), pair, winner)
 
     @property
     def has_case_intervals(self) -> bool:

@@ -14,7 +14,6 @@ from resultsdb.report.findings import Findings, Outcomes, with_direction
 from resultsdb.report.formats.escaping import printable, single_lines
 from resultsdb.report.prose import Prose
 from resultsdb.report.score_table import FAILED, MISSING, Entry, ScoreMatrix, lay_out
-from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats
 
 # What a page has room for. The browser holds two bits for each verdict.
@@ -44,7 +43,15 @@ class LookUps:
         self.limits = []
         if covered < len(findings.learners):
             self.limits.append(f"There is room to look up only the first {covered:,} learners.")
-        self._n_boards = n_boards
+        self._n_leading = _n_leading(findings, covered, n_boards)
+        groups = findings.measures[:1], findings.measures[1:]
+        for measures, n_leading in zip(groups, self._n_leading, strict=True):
+            if measures and n_leading < covered - 1 and findings.baseline is None:
+                self.limits.append(
+                    f"By {listed(measure.name for measure in measures)}, there is room for the "
+                    f"difference on each dataset only in pairs with a learner down to place "
+                    f"{n_leading:,}."
+                )
         holm = findings.holm if covered == len(findings.learners) else []
         has_failures = any(matrix.has_failures.any() for matrix in scores)
         failure_key = f" {FAILED} has failed cases, which {findings.fate_of_failures}."
@@ -76,8 +83,8 @@ class LookUps:
             _cell(findings.outcomes(judged)[first, first], findings.compared(judged)[first, first])
             for judged in verdicts
         ]
-        n_leading = self._n_leading(measure)
-        leading_pairs = findings.pairs(covered, n_leading)
+        is_first = measure == findings.measures[0]
+        leading_pairs = findings.pairs(covered, self._n_leading[0 if is_first else 1])
         if plan.across == "cases":
             on_each = differences(plan, *leading_pairs, verdicts)
         else:
@@ -95,21 +102,11 @@ class LookUps:
             "ranks": (scores.ranks[:, first] - scores.ranks.min(axis=1, keepdims=True)).tolist(),
             "best": [printable(listed(compress(scores.learners, row))) for row in scores.is_best],
             "cells": list(map(self._offset_of, outcomes)),
-            "nLeading": n_leading,
+            "unit": overall.cases().noun if overall.dataset else "dataset",
             "isRelative": overall.is_relative,
-            "overall": self._coded(np.array([*_figures(overall), *holms])),
+            "overall": self._coded(np.array([*_figures(overall), overall.follows_cases, *holms])),
             "onEach": self._coded(np.hstack(list(map(_figures, on_each)))),
         }
-
-    def _n_leading(self, measure: Measure) -> int:
-        """How many learners, from the first, have all their differences on single datasets."""
-        findings = self._findings
-        first, room = findings.measures[0], _MOST_DIFFERENCES
-        n_cells = len(findings.cells_of(first))
-        if measure != first:
-            room, n_cells = _MOST_MORE_DIFFERENCES, len(findings.plan.counted) - n_cells
-        n_pairs = np.cumsum(range(self._covered)[::-1])
-        return max(int((n_pairs * n_cells * self._n_boards <= room).sum()), 1)
 
     def _coded(self, figures: Floats) -> dict[str, Any]:
         """[figures, pairs], as places in a list of the distinct numbers, which are few."""
@@ -139,6 +136,17 @@ def _n_covered(findings: Findings, n_boards: int) -> int:
     return min(max(most, 2), n_learners)
 
 
+def _n_leading(findings: Findings, covered: int, n_boards: int) -> list[int]:
+    """How many learners have all their differences on single datasets: by the first measure,
+    and by the others.
+    """
+    n_first = len(findings.cells_of(findings.measures[0]))
+    n_others = len(findings.plan.counted) - n_first
+    n_pairs = n_boards * np.cumsum(range(covered)[::-1])
+    fits = n_pairs * n_first <= _MOST_DIFFERENCES, n_pairs * n_others <= _MOST_MORE_DIFFERENCES
+    return [max(int(flags.sum()), 1) for flags in fits]
+
+
 def _cell(outcomes: Outcomes, compared: Flags) -> bytes:
     """Each learner's place in an order, as little-endian 16-bit numbers. Then a row of bits for
     each learner, with the opponents in that order: 1 where it loses. Then the same with 1 where
@@ -160,6 +168,9 @@ def _figures(pairs: Differences) -> Floats:
     with np.errstate(all="ignore"):
         unit = 10 ** (np.floor(np.log10(np.abs(interval))) - 2)  # of the third digit
         rounded = np.where(unit > 0, np.rint(interval / unit) * unit, interval)
+        is_halfway = np.isclose(interval / unit % 1, 0.5)
+    # Such as 0.1235, which must round the same way as in the findings and in `compare`.
+    rounded[is_halfway] = [float(f"{x:.3g}") for x in interval[is_halfway].tolist()]
     outcome, p_value = np.where(has_verdict, pairs.outcome, np.nan), _short_p(pairs.p_adjusted)
     return np.array([outcome, pairs.disagrees, pairs.has_too_few, *rounded, pairs.n, p_value])
 

@@ -68,8 +68,7 @@ def _layout() -> jinja2.Template:
 
 
 def _printable(value: object) -> object:
-    is_plain = type(value) is str and not value.isprintable()  # markup is a subclass
-    return printable(str(value)) if is_plain else value
+    return printable(value) if type(value) is str else value  # markup is a subclass
 
 
 def _base64(content: bytes) -> str:

@@ -26,7 +26,7 @@ _LATEX_MARKUP = str.maketrans(
 
 def printable(text: str) -> str:
     """Spell out control and invisible characters (`\\x1b`), keeping newlines and tabs."""
-    return _spell_out(text, keep="\n\t")
+    return text if text.isprintable() else _spell_out(text, keep="\n\t")
 
 
 def single_lines(texts: Sequence[str]) -> Sequence[str]:

@@ -6,9 +6,8 @@ const MOST_FOUND = 1000;
 const MOST_OPPONENTS = 200;
 const MOST_REASONS = 5;
 
-function counted(count, noun, plural = `${noun}s`) {
-  return `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;
-}
+const commas = (count) => count.toLocaleString("en");
+const counted = (count, noun, plural = `${noun}s`) => `${commas(count)} ${count === 1 ? noun : plural}`;
 
 // `element("td.words", ...)` has the class `words`.
 function element(selector, ...children) {
@@ -28,6 +27,14 @@ function table(label, headings, rows, nWords = 1) {
   const body = element("tbody", ...rows.map((cells) => line(cells, "td")));
   const region = element("div.scroll.tall", element("table", head, body));
   return Object.assign(region, { tabIndex: 0, role: "region", ariaLabel: label });
+}
+
+// On a phone a row is too long for a line, so it wraps and each cell shows its own heading.
+function cards(label, headings, rows, nWords) {
+  const region = table(label, headings, rows, nWords);
+  region.classList.add("cards");
+  for (const cell of region.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
+  return region;
 }
 
 // Filled when first opened: a thousand full tables would take seconds.
@@ -100,7 +107,7 @@ function record(a, b) {
 
 function spell(tally) {
   const counts = [counted(tally[1], "win"), counted(tally[0], "tie"), counted(tally[-1], "loss", "losses")];
-  const absent = tally.byAbsence ? ` (${tally.byAbsence.toLocaleString("en")} from a missing result)` : "";
+  const absent = tally.byAbsence ? ` (${commas(tally.byAbsence)} from a missing result)` : "";
   return counts.join(", ") + absent;
 }
 
@@ -119,7 +126,7 @@ function score(measure, row, learner) {
 
 const SIDES = ["first", "second"];
 
-const FIGURES = ["outcome", "disagrees", "hasTooFew", "difference", "low", "high", "n", "p", "holm"];
+const FIGURES = ["outcome", "disagrees", "hasTooFew", "difference", "low", "high", "n", "p", "followsCases", "holm"];
 
 // The figures of a against b in one of the `nParts` parts of a list, or null if it stops short.
 function figuresOf({ numbers, offset, width, nPairs }, a, b, part = 0, nParts = 1) {
@@ -149,10 +156,10 @@ function pValue(p) {
 
 const EVIDENCE = ["Difference", "95% interval", "n", "p"];
 
-function evidence({ read, difference, low, high }, isRelative = false) {
+function evidence({ read, difference, low, high }, isRelative = false, writeN = commas) {
   const interval = low === null ? "–" : `${amount(low, isRelative)} to ${amount(high, isRelative)}`;
   const n = read("n");
-  return [amount(difference, isRelative), interval, n ? n.toLocaleString("en") : "–", pValue(n > 1 ? read("p") : null)];
+  return [amount(difference, isRelative), interval, n ? writeN(n) : "–", pValue(n > 1 ? read("p") : null)];
 }
 
 function overallVerdict({ read, outcome }) {
@@ -162,8 +169,6 @@ function overallVerdict({ read, outcome }) {
 }
 
 function eachDataset(a, b) {
-  const lacking = study.measures.filter(({ nLeading }) => Math.min(a, b) >= nLeading);
-  const columns = lacking.length < study.measures.length ? EVIDENCE : [];
   const rows = study.measures.flatMap((measure) =>
     measure.datasets.map((dataset, row) => {
       const figures = figuresOf(measure.onEach, a, b, row, measure.datasets.length);
@@ -171,15 +176,12 @@ function eachDataset(a, b) {
       if ([a, b].some((learner) => measure.scores[row][learner] === null)) why = ", missing result";
       const words = ["loss", "tie", "win"].map((word) => word + why);
       const verdict = study.byDataset ? [verdictMark(outcome(measure.cells[row], a, b), words)] : [];
-      return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : columns.map(() => "")), score(measure, row, a), score(measure, row, b)];
+      return [dataset, measure.name, ...verdict, ...(figures ? evidence(figures) : ["no room", "", "", ""]), score(measure, row, a), score(measure, row, b)];
     }));
   const words = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : [])];
-  const which = columns.length ? " by every measure" : "";
-  const nLeading = (columns.length ? Math.min : Math.max)(...lacking.map((measure) => measure.nLeading));
-  const limit = `There is room for the difference on each dataset${which} only in pairs with a learner down to place ${nLeading}. `;
   return [
-    table("Each dataset", [...words, ...columns, learners[a], learners[b]], rows, words.length),
-    element("p.note", lacking.length ? limit : "", columns.length ? study.pairKeys[1] : "", " ", study.scoreKey),
+    cards("Each dataset", [...words, ...EVIDENCE, learners[a], learners[b]], rows, words.length),
+    element("p.note", `${study.pairKeys[1]} ${study.scoreKey}`),
   ];
 }
 
@@ -188,14 +190,12 @@ function comparison(a, b) {
   const rows = study.measures.map((measure) => {
     const figures = figuresOf(measure.overall, a, b);
     const holm = study.hasHolm ? [pValue(figures.read("holm"))] : [];
-    return [measure.title, overallVerdict(figures), ...evidence(figures, measure.isRelative), ...holm];
+    const writeN = (n) => (figures.read("followsCases") ? "cases of " : "") + counted(n, measure.unit);
+    return [measure.title, overallVerdict(figures), ...evidence(figures, measure.isRelative, writeN), ...holm];
   });
   const headings = ["Measure", "Overall", ...EVIDENCE, ...(study.hasHolm ? ["Holm's p"] : [])];
-  const verdicts = table("Overall verdicts", headings, rows, 2);
-  verdicts.classList.add("cards");
-  for (const cell of verdicts.querySelectorAll("td")) cell.dataset.heading = headings[cell.cellIndex];
   return [
-    verdicts,
+    cards("Overall verdicts", headings, rows, 2),
     element("p.note", study.pairKeys[0]),
     folding(["On each dataset"], () => eachDataset(a, b)),
   ];
@@ -206,7 +206,8 @@ function showPair() {
   if (a === b) return byId("pair-result").replaceChildren(element("p", "Choose two different learners."));
   const tally = record(a, b);
   const counts = tally[1] + tally[0] + tally[-1] ? spell(tally) : "they were not compared";
-  const summary = element("p", element("b", learners[a]), " against ", element("b", learners[b]), `: ${counts}.`);
+  const where = study.byDataset && study.datasets.length > 1 ? " on single datasets" : "";
+  const summary = element("p", element("b", learners[a]), " against ", element("b", learners[b]), `${where}: ${counts}.`);
   byId("pair-result").replaceChildren(summary, ...comparison(a, b));
 }
 
@@ -248,7 +249,7 @@ function sortBy(heading, rows) {
 function filter() {
   const [text, rows] = [byId("filter").value.trim(), [...byId("board").tBodies[0].rows]];
   for (const row of rows) row.hidden = !has(row.querySelector(".learner").firstChild.textContent, text);
-  const shown = rows.filter((row) => !row.hidden).length.toLocaleString("en");
+  const shown = commas(rows.filter((row) => !row.hidden).length);
   byId("shown").textContent = text && `Filtered by “${text}”: ${shown} of ${counted(rows.length, "learner")}.`;
 }
 
@@ -281,7 +282,7 @@ function findScores() {
   const rows = datasets.slice(0, Math.ceil(MOST_FOUND / among.length)).flatMap((name) => scoresOn(name, among));
   const terms = [learner && `learner “${learner}”`, dataset && `dataset “${dataset}”`].filter(Boolean).join(" and ");
   const nMatches = among.length * datasets.length;
-  const first = rows.length < nMatches ? `the first ${rows.length.toLocaleString("en")} of ` : "";
+  const first = rows.length < nMatches ? `the first ${commas(rows.length)} of ` : "";
   const result = [
     element("p.note", `Filtered by ${terms}: ${first}${counted(nMatches, "row")}. ${study.scoreKey}`),
     table("Scores found", ["Learner", "Dataset", ...study.measures.map((measure) => measure.name)], rows, 2),
@@ -308,7 +309,7 @@ function showLearner(learner) {
   const rest = opponents.slice(MOST_OPPONENTS);
   const nBeating = opponents.filter(({ tally }) => tally[-1]).length;
   const beaten = nBeating
-    ? `It loses at least once to ${nBeating.toLocaleString("en")} of ${counted(opponents.length, "opponent")}.`
+    ? `It loses at least once to ${commas(nBeating)} of ${counted(opponents.length, "opponent")}.`
       + " Those that beat it most often come first."
     : "It loses to none of these.";
   dialog.querySelector("h2").textContent = learners[learner];
