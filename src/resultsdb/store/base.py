@@ -28,6 +28,12 @@ ONLY_QUERIES = "sql runs a single query, and no other kind of statement."
 
 # Up to this many ranges of ids, a filter names them, so that the engine can skip the rest.
 _MOST_RANGES = 8
+_ADVANCE_COUNTER = (
+    sa.update(tables.counters)
+    .where(tables.counters.c.name == sa.bindparam("counter"))
+    .values(last_id=tables.counters.c.last_id + sa.bindparam("count"))
+    .returning(tables.counters.c.last_id)
+)
 
 
 class CannotWriteError(ResultsError):
@@ -97,8 +103,9 @@ class Store(ABC):
         self.location = location
         self.connection = connection
 
-    @abstractmethod
-    def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]: ...
+    def execute(self, statement: sa.Executable, **values: Any) -> sa.CursorResult[Any]:
+        """Building a statement costs as much as running it, so `db.log`'s are built only once."""
+        return self.connection.execute(statement, values)
 
     @abstractmethod
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -133,8 +140,8 @@ class Store(ABC):
         """Around a change of schema. Afterwards readers have all the views there then are."""
         return nullcontext()
 
-    def rows(self, query: sa.ClauseElement) -> Sequence[Any]:
-        return self.execute(query).all()
+    def rows(self, query: sa.Executable, **values: Any) -> Sequence[Any]:
+        return self.execute(query, **values).all()
 
     def count(self, query: sa.SelectBase) -> int:
         counting = sa.select(sa.func.count()).select_from(query.subquery())
@@ -148,6 +155,8 @@ class Store(ABC):
     def one_of(self, column: sa.ColumnElement[int], ids: Iterable[int]) -> sa.ColumnElement[bool]:
         """`column in ids`, for any number of ids."""
         wanted = set(map(int, ids))
+        if len(wanted) == 1:
+            return column == min(wanted)
         if wanted and max(wanted) - min(wanted) < len(wanted):
             return column.between(min(wanted), max(wanted))
         ordered = sorted(wanted)
@@ -167,12 +176,9 @@ class Store(ABC):
     def new_ids(self, counter: str, count: int) -> range:
         if not count:
             return range(0)
-        counters, name = tables.counters, str(counter)
-        advance = sa.update(counters).values(last_id=counters.c.last_id + count)
-        advance = advance.where(counters.c.name == name)
-        last: int | None = self.execute(advance.returning(counters.c.last_id)).scalar()
+        last: int | None = self.execute(_ADVANCE_COUNTER, counter=counter, count=count).scalar()
         if last is None:
-            self.execute(sa.insert(counters).values(name=name, last_id=count))
+            self.insert(tables.counters, [{"name": counter, "last_id": count}])
             last = count
         return range(last - count + 1, last + 1)
 

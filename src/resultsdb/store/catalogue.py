@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from resultsdb.experiment.design import PARTS, label_parts
 from resultsdb.experiment.measures import Direction, Kind, Statistic
 from resultsdb.experiment.names import are_numerals, clean_name, listed, name_key, name_keys
 from resultsdb.store import tables
-from resultsdb.store.base import NoDatabaseError, Store
+from resultsdb.store.base import NoDatabaseError, Query, Store
 
 if TYPE_CHECKING:
     from resultsdb.store.base import Columns
@@ -23,6 +24,8 @@ DEFAULT = "default"
 # With more names than this to look up, reading them all is quicker than listing them.
 _MOST_KEYS_TO_LIST = 200
 _MOST_NAME_BYTES = 2_600
+STUDY = sa.bindparam("study", type_=sa.Integer)
+"""Stands for a study's id, in a statement that is built only once."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,19 @@ class Measure:
         return self.direction == "higher" and self.statistic != "pred25"
 
 
+_studies = tables.studies.c
+_STUDIES = sa.select(_studies.id, _studies.name).order_by(_studies.id)
+_REVISION = sa.select(_studies.revision).where(_studies.id == STUDY)
+_ADVANCE = sa.update(tables.studies).values(revision=_studies.revision + 1)
+
+
+@cache
+def _of_study(table: sa.Table, *columns: str) -> Query:
+    return sa.select(*table.c[columns]).where(table.c.study_id == STUDY).order_by(table.c.id)
+
+
 def studies(store: Store) -> list[Study]:
-    query = sa.select(tables.studies.c.id, tables.studies.c.name).order_by(tables.studies.c.id)
-    return [Study(*row) for row in store.rows(query)]
+    return [Study(*row) for row in store.rows(_STUDIES)]
 
 
 def find_study(store: Store, name: str | None) -> Study:
@@ -91,20 +104,17 @@ def check_name(name: str) -> None:
 
 
 def revision(store: Store, study: Study) -> int:
-    query = sa.select(tables.studies.c.revision).where(tables.studies.c.id == study.id)
-    return int(store.execute(query).scalar_one())
+    return int(store.execute(_REVISION, study=study.id).scalar_one())
 
 
 def mark_changed(store: Store, study: Study) -> None:
     """Move the study to its next revision, which makes its rankings stale."""
-    advance = sa.update(tables.studies).values(revision=tables.studies.c.revision + 1)
-    store.execute(advance.where(tables.studies.c.id == study.id))
+    store.execute(_ADVANCE.where(_studies.id == study.id))
 
 
 def names(store: Store, table: sa.Table, study: Study) -> dict[int, str]:
     """The study's learners, datasets or the like, by id, oldest first."""
-    query = sa.select(table.c.id, table.c.name).where(table.c.study_id == study.id)
-    return {row.id: row.name for row in store.rows(query.order_by(table.c.id))}
+    return dict(store.rows(_of_study(table, "id", "name"), study=study.id))
 
 
 def names_of(store: Store, table: sa.Table, ids: Iterable[int]) -> dict[int, str]:
@@ -170,10 +180,10 @@ def ensure_label_ids(
 
 def _stored_names(store: Store, table: sa.Table, study: Study, keys: list[str]) -> Sequence[Any]:
     """The id, name and key of at least those with these keys."""
-    query = sa.select(*table.c["id", "name", "key"]).where(table.c.study_id == study.id)
+    query = _of_study(table, "id", "name", "key").order_by(None)
     if len(keys) <= _MOST_KEYS_TO_LIST:
         query = query.where(table.c.key.in_(keys))
-    return store.rows(query) if keys else []
+    return store.rows(query, study=study.id) if keys else []
 
 
 def _add_names(
@@ -203,10 +213,8 @@ def _add_names(
 
 
 def measures(store: Store, study: Study) -> list[Measure]:
-    table = tables.measures
-    query = sa.select(*(table.c[field] for field in Measure.__annotations__))
-    query = query.where(table.c.study_id == study.id).order_by(table.c.id)
-    return [Measure(*row) for row in store.rows(query)]
+    query = _of_study(tables.measures, *Measure.__annotations__)
+    return [Measure(*row) for row in store.rows(query, study=study.id)]
 
 
 def runs(store: Store, study: Study) -> "Columns":

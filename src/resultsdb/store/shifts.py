@@ -18,6 +18,16 @@ from resultsdb.tabular.grouping import Ints, distinct, pair_keys, positions
 
 BARE = "case"
 NUMBER = r"\d{1,9}"
+_cases = tables.cases.c
+_NUMBERS = {
+    BARE: _cases.name,
+    "fold": _cases.fold,
+    "repeat": sa.case((_cases.fold.is_not(None), _cases.repeat)),
+}
+_FIRST_CASES = sa.select(_cases.id, *_NUMBERS.values()).where(
+    _cases.study_id == catalogue.STUDY,
+    sa.or_(*(number.in_(["0", "1"]) for number in _NUMBERS.values())),
+)
 
 
 @dataclass(frozen=True)
@@ -69,18 +79,8 @@ class Shift:
 
 def shifts(store: Store, study: Study, dataset_ids: Collection[int]) -> Iterator[Shift]:
     """Among the stored scores. Seeds and repeats alone are other runs, and may be any numbers."""
-    if not dataset_ids:
-        return
-    cases = tables.cases
-    numbers = {
-        BARE: cases.c.name,
-        "fold": cases.c.fold,
-        "repeat": sa.case((cases.c.fold.is_not(None), cases.c.repeat)),
-    }
-    starting = sa.or_(*(number.in_(["0", "1"]) for number in numbers.values()))
-    query = sa.select(cases.c.id, *numbers.values()).where(cases.c.study_id == study.id, starting)
-    rows, designs = store.rows(query), None
-    for place, (part, number) in enumerate(numbers.items(), start=1):
+    rows, designs = store.rows(_FIRST_CASES, study=study.id), None
+    for place, (part, number) in enumerate(_NUMBERS.items(), start=1):
         zeros, ones = ([row[0] for row in rows if row[place] == first] for first in "01")
         for dataset, measure in _uneven_starts(store, dataset_ids, zeros, ones):
             designs = designs or Designs(store, study)

@@ -22,6 +22,10 @@ from resultsdb.store.score_reader import ACCURACY
 from resultsdb.tabular.grouping import Columns, Ints, concatenate, distinct, pair_keys, take
 
 NO_RUNS: Ints = np.empty(0, np.int32)
+_WITH_PREDICTIONS = sa.select(tables.datasets.c.id).where(
+    tables.datasets.c.study_id == catalogue.STUDY,
+    sa.func.coalesce(*tables.datasets.c["accuracy_by_instance", "ids_restart"]).is_not(None),
+)
 
 
 @dataclass(frozen=True)
@@ -175,10 +179,7 @@ class Derived:
 
 def datasets_with_predictions(store: Store, study: Study) -> Ints:
     """By what was last derived."""
-    datasets = tables.datasets
-    has_any = datasets.c.accuracy_by_instance.is_not(None) | datasets.c.ids_restart.is_not(None)
-    query = sa.select(datasets.c.id).where(datasets.c.study_id == study.id, has_any)
-    return store.arrays(query)["id"]
+    return np.array(store.execute(_WITH_PREDICTIONS, study=study.id).scalars().all(), np.int32)
 
 
 def derive_again(store: Store, study: Study, progress: Progress = silent) -> None:

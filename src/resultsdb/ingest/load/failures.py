@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from resultsdb.ingest.load.ledger import delete_series, group_codes
 from resultsdb.store import tables
 from resultsdb.store.base import Query, Store
-from resultsdb.store.catalogue import Study
+from resultsdb.store.catalogue import STUDY, Study
 from resultsdb.store.tables import SCORES
 from resultsdb.tabular.grouping import Columns, Ints, concatenate, distinct, take
 
@@ -20,11 +20,11 @@ LOGGED_FAILURE = "logged failure"
 _scores, _info, _ingests = tables.scores.c, tables.info.c, tables.ingests.c
 _OF_THE_RUN = _scores.run_id == _info.run_id
 _OF_THE_CASE = _OF_THE_RUN & (_scores.case_id == _info.case_id)
+_LOGGED = sa.select(_ingests.id).filter_by(study_id=STUDY, layout=LOGGED_FAILURE).limit(1)
 
 
 def has_logged_failures(store: Store, study: Study) -> bool:
-    ours = _ingests.study_id == study.id, _ingests.layout == LOGGED_FAILURE
-    return bool(store.rows(sa.select(_ingests.id).where(*ours).limit(1)))
+    return bool(store.execute(_LOGGED, study=study.id).scalar())
 
 
 def fail_new_series(store: Store, incoming: Columns) -> Columns:
@@ -90,10 +90,8 @@ def _store_failed(store: Store, failures: Columns, series: set[tuple[int, int]])
         part = take(failures, failures["run_id"] == run_id)
         parts.append(part | {"measure_id": np.full(len(part["run_id"]), measure_id, np.int32)})
     rows = concatenate(parts)
-    rows["value"], is_first = (
-        np.full(len(rows["run_id"]), np.nan),
-        np.zeros(len(rows["run_id"]), bool),
-    )
+    rows["value"] = np.full(len(rows["run_id"]), np.nan)
+    is_first = np.zeros(len(rows["run_id"]), bool)
     is_first[np.unique(group_codes(rows, SCORES.key), return_index=True)[1]] = True
     store.insert_arrays(SCORES.standing, take(rows, is_first))
     store.insert_arrays(SCORES.past, take(rows | {"replaced_by": rows["ingest_id"]}, ~is_first))

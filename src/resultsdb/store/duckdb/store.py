@@ -34,6 +34,12 @@ _ROWS_A_STATEMENT = 100_000
 
 
 class _Compiler(DuckDBCompiler):
+    def visit_bindparam(self, bindparam: Any, **options: Any) -> Any:  # type: ignore[override]
+        # Values go in as literals: the first bound parameter makes DuckDB import pandas. They go
+        # in last, so that the compiled statement can be used again.
+        options["literal_execute"] = not isinstance(bindparam.type, sa.types.NullType)
+        return super().visit_bindparam(bindparam, **options)  # type: ignore[no-untyped-call]
+
     def render_literal_value(self, value: Any, type_: Any) -> str:
         # Any but the plainest text is spelled in hex, so nothing in it can be taken for syntax.
         if isinstance(value, str) and not re.fullmatch(r"[\w .=%-]*", value, re.ASCII):
@@ -61,13 +67,6 @@ class DuckDBStore(Store):
         super().__init__(location, connection)
         self._driver: Any = driver
 
-    def _sql(self, statement: sa.ClauseElement) -> str:
-        # Values go in as literals: the first bound parameter makes DuckDB import pandas.
-        return str(statement.compile(self.connection, compile_kwargs={"literal_binds": True}))
-
-    def execute(self, statement: sa.ClauseElement) -> sa.CursorResult[Any]:
-        return self.connection.exec_driver_sql(self._sql(statement))
-
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
         if len(next(iter(columns.values()))) > _ROWS_A_STATEMENT:
             import pandas as pd  # a frame goes in twice as fast, which repays its import
@@ -90,7 +89,8 @@ class DuckDBStore(Store):
                 self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
 
     def arrays(self, query: Query) -> Columns:
-        columns: Columns = self._driver.sql(self._sql(nan_for_null(query))).fetchnumpy()
+        sql = nan_for_null(query).compile(self.connection, compile_kwargs={"literal_binds": True})
+        columns: Columns = self._driver.sql(str(sql)).fetchnumpy()
         return columns
 
     def query(self, sql: str) -> Rows:

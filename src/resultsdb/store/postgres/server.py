@@ -29,7 +29,7 @@ _OUR_TABLES = """
 @lru_cache(maxsize=16)
 def _engine(url: sa.URL, isolation: str, only_reads: bool) -> sa.Engine:
     """It holds no connection. What it saves later calls is the statements it has compiled."""
-    return sa.create_engine(
+    engine = sa.create_engine(
         url,
         poolclass=sa.NullPool,
         use_native_hstore=False,
@@ -38,6 +38,14 @@ def _engine(url: sa.URL, isolation: str, only_reads: bool) -> sa.Engine:
         isolation_level=isolation,
         execution_options={"postgresql_readonly": True} if only_reads else {},
     )
+    sa.event.listen(engine, "before_cursor_execute", _choose_format, named=True)
+    return engine
+
+
+def _choose_format(cursor: Any, context: Any, **_: Any) -> None:
+    """As text, the bytes of a packed result would take twice the room."""
+    if context.execution_options.get("binary"):
+        cursor.format = psycopg.pq.Format.BINARY
 
 
 class PostgresServer(Location):

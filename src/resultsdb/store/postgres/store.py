@@ -91,9 +91,6 @@ class PostgresStore(Store):
         self._driver.execute("select pg_stat_clear_snapshot()")
         return str(self.execute(sa.text(_LOCK_HOLDER)).scalar() or "another writer")
 
-    def execute(self, statement: Any) -> sa.CursorResult[Any]:
-        return self.connection.execute(statement)
-
     @contextmanager
     def _copy(self, table: sa.Table, names: Sequence[str], options: str = "") -> Iterator[Any]:
         quoted = ", ".join(f'"{name}"' for name in names)
@@ -118,11 +115,8 @@ class PostgresStore(Store):
     def arrays(self, query: Query) -> Columns:
         from resultsdb.store.postgres.binary import packed, unpacked
 
-        compiled = packed(nan_for_null(query)).compile(
-            self.connection, compile_kwargs={"render_postcompile": True}
-        )
-        row = self._driver.execute(str(compiled), compiled.params, binary=True).fetchone()
-        return unpacked(query, row)
+        statement = packed(nan_for_null(query)).execution_options(binary=True)
+        return unpacked(query, self.execute(statement).one())
 
     def query(self, sql: str) -> Rows:
         # A cursor takes one query and no other kind of statement, so there is no COPY TO
@@ -146,13 +140,13 @@ class PostgresStore(Store):
             raise ResultsError(f"The query failed: {cause}.{hint}") from error
 
     def relations(self) -> set[str]:
-        query = sa.text(
+        names = self._driver.execute(
             "select relname from pg_class where relkind in ('r', 'p', 'v', 'm', 'f')"
             " and relnamespace = (select oid from pg_namespace where nspname = current_schema())"
             # Hosts install extensions, with views of their own, in every new database.
             " and not exists (select from pg_depend where objid = pg_class.oid and deptype = 'e')"
         )
-        return set(self.execute(query).scalars())
+        return {name for (name,) in names}
 
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
