@@ -23,7 +23,8 @@ SEEDS = range(int(os.environ.get("RESULTSDB_TEST_HISTORIES", "1")))
 VIEWS = (*CONTENT, "case_tags", "leaderboard")
 FACTS = "select distinct learner, dataset, case_label, key, value from run_info where study = '{}'"
 STATED = """
-    select name, cases_are, folds, test_train_ratio from datasets
+    select name, cases_are, folds, test_train_ratio, cluster_tag, time_tag, repeats_are
+    from datasets
     where study_id in (select id from studies where name = '{}') order by name
 """
 
@@ -63,6 +64,7 @@ class Calls:
 
     def any(self):
         kinds = [self.scores] * 4 + [self.classes, self.numbers, self.logged] * 2
+        kinds += [self.instances, self.repeats]
         return self.rng.choice([*kinds, self.exported, self.case_tags, self.by_user])()
 
     def mode(self):
@@ -88,6 +90,21 @@ class Calls:
             table = table.assign(n_train=90, n_test=rng.choice([10, 10, 30]))
         extras = [{"info": {"commit": "c1"}}, {"lower_is_better": "merit"}, {"folds": 2}, {}, {}]
         return Call("ingest", (table.astype({"accuracy": float}),), options | rng.choice(extras))
+
+    def instances(self):
+        cases = [(name, i) for name in self.learners() for i in self.span(6)]
+        rows = [(n, "questions", f"q{i}", self.value(1.0)) for n, i in cases]
+        table = pd.DataFrame(rows, columns=["learner", "dataset", "instance", "accuracy"])
+        option = self.rng.choice(["cluster_column", "time_column", "tag_column"])
+        column, size = self.rng.choice(["visit", "visit", "wave"]), self.rng.choice([2, 2, 3])
+        table[column] = [i // size for _, i in cases]
+        return Call("ingest", (table.astype({"accuracy": float}),), {option: column} | self.mode())
+
+    def repeats(self):
+        rows = [(n, "repeats", i, 0.5 + i / 8) for n in self.learners() for i in range(3)]
+        header = self.rng.choice(["repeat", "trial", "resample"])
+        table = pd.DataFrame(rows, columns=["learner", "dataset", header, "accuracy"])
+        return Call("ingest", (table,), self.mode())
 
     def predictions(self, dataset, task, actual, predicted):
         fold, instances = self.rng.randrange(2), self.span(4)

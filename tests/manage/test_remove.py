@@ -41,7 +41,7 @@ def test_removing_a_study_empties_every_table_of_it(db):
 
 
 def test_learner_with_dataset_takes_only_that_run(db):
-    table = steady()
+    table = steady(4)
     db.ingest(table, study="a")
     db.ingest(table.query("learner != 'L1' or dataset != 'd0'"), study="b")
     db.remove(learner="l1", dataset="d0", study="a", yes=True)
@@ -247,3 +247,31 @@ def test_brackets_are_literal_in_a_glob_too(file_db):
     file_db.ingest(runs(**{each: [0.5] for each in ("mlp[64]", "mlp[64, 8]", "mlp6", "m[a-z]")}))
     assert set(file_db.leaderboard(learner="mlp[64*").learner) == {"mlp[64]", "mlp[64, 8]"}
     assert list(file_db.tag(learner="?[a-z]", size="big").learner) == ["m[a-z]"]
+
+
+def fev_summary(model, horizon, error):
+    task = {"task_name": "t", "dataset_path": "p", "dataset_config": "t", "horizon": horizon}
+    result = {"eval_metric": "MASE", "test_error": error, "MASE": error, "fev_version": "0.6"}
+    return pd.DataFrame([{"model_name": model, "dataset_fingerprint": "f", **task, **result}])
+
+
+def accuracy(learner, value):
+    return pd.DataFrame([{"learner": learner, "dataset": "d", "accuracy": value}])
+
+
+@pytest.mark.parametrize(
+    ("old", "corrected", "later", "subject"),
+    [
+        (fev_summary("a", 8, 0.5), fev_summary("a", 16, 0.7), fev_summary("b", 16, 0.6), "defin"),
+        (accuracy("a", 0.9), accuracy("a", 90.5), accuracy("b", 80.5), "scale"),
+    ],
+)
+def test_results_do_not_come_back_among_later_ones_that_are_unlike_them(
+    file_db, old, corrected, later, subject
+):
+    for table in (old, corrected, later):
+        file_db.ingest(table, replace_runs=True, no_refresh=True)
+    with pytest.raises(ResultsError, match=f"would come back disagree.*{subject}"):
+        file_db.remove(ingest=2, yes=True)
+    file_db.remove(ingest=[2, 3], yes=True)
+    assert query(file_db, "select distinct ingest_id from results") == [(1,)]

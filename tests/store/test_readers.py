@@ -96,6 +96,18 @@ def test_a_reader_with_a_schema_of_its_own_finds_the_results_and_its_views(serve
     assert board(resultsdb.connect(tmp_path / "mine.duckdb")) == board(reader)
 
 
+def test_a_reader_sees_what_a_removal_would_take(server):
+    db = granted(server)
+    db.ingest(steady(), study="other")
+    db.log("L0", "d0", fold=0, accuracy=0.25, replace=True, info={"commit": "c1"})
+    reader = resultsdb.connect(server[1])
+    for which in ({"ingest": 3}, {"learner": "L1"}, {"analysis": "default"}, {}):
+        with pytest.warns(resultsdb.ResultsWarning, match="Nothing was removed"):
+            theirs, ours = (each.remove(study="default", **which) for each in (reader, db))
+        assert theirs.equals(ours)
+        assert theirs.attrs["notes"][-1] == ours.attrs["notes"][-1]
+
+
 def test_a_reader_can_neither_write_nor_open_a_table(server):
     granted(server)
     reader = resultsdb.connect(server[1])

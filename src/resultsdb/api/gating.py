@@ -77,7 +77,7 @@ def _copy_stored(
     asked = {key: options[key] for key in options.keys() & {"analysis", *Settings.parameters}}
     with ask(target, asked, refresh=False) as stored:
         learners = catalogue.names(stored.store, tables.learners, stored.study)
-        copy_learner(stored.store, store, stored.study.id, named(learners, name, "learner"))
+        copy_learner(stored.store, store, stored.study, named(learners, name, "learner"))
         return stored.study, stored.settings
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,9 @@ from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.workers import dask_cluster
 from resultsdb.report.formats.escaping import printable
 from resultsdb.store import catalogue
+from resultsdb.store.base import CannotWriteError
+from resultsdb.store.copying import copy_study
+from resultsdb.store.location import in_memory
 from resultsdb.store.schema import open_store
 from resultsdb.store.tags import Tagged
 from resultsdb.tabular.formula_guard import guard_formula
@@ -147,11 +150,9 @@ def remove(
     choice = removing.checked_choice(which, whole_study)
     shown = None
     if not yes:
-        with target.open("write") as (store, study):
-            shown = removing.remove(store, study, choice, target.progress)
-            store.rollback()
+        shown = _try_removing(target, choice)
         preview = removing.describe_removal(
-            shown, f"This would go from study {study.name} of {target.location}:"
+            shown, f"This would go from study {shown.study.name} of {target.location}:"
         )
         if confirm is None:
             preview.warnings.append("Nothing was removed. Pass yes=True to remove it.")
@@ -171,6 +172,18 @@ def remove(
         if not plan.takes_study:
             report.notes += refresh_study(store, study, target.progress)
     return report
+
+
+def _try_removing(target: Target, choice: removing.Choice) -> removing.Removed:
+    """In a transaction that is rolled back or, where nothing can be written now, in a copy."""
+    with suppress(CannotWriteError), target.open("write", patient=False) as (store, study):
+        removed = removing.remove(store, study, choice, target.progress)
+        store.rollback()
+        return removed
+    with open_store(in_memory(), "create") as copy:
+        with target.open("read") as (store, study):
+            copy_study(store, copy, study)
+        return removing.remove(copy, study, choice, target.progress)
 
 
 def refresh(target: Target, *, scheduler: str | None = None, from_scratch: bool = False) -> Rows:

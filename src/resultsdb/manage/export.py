@@ -171,17 +171,12 @@ def _tags(store: Store, study: Study, kind: Tagged) -> list[tuple[str, ...]]:
 
 def _info(store: Store, study: Study) -> list[tuple[str, ...]]:
     """Without its ingests, a fact that came twice is one."""
-    info, runs, learners, datasets = tables.info, tables.runs, tables.learners, tables.datasets
-    case = sa.func.coalesce(tables.cases.c.name, "")
-    query = (
-        sa.select(learners.c.name, datasets.c.name, case, info.c.key, info.c.value)
-        .join_from(info, runs, runs.c.id == info.c.run_id)
-        .join(learners, learners.c.id == runs.c.learner_id)
-        .join(datasets, datasets.c.id == runs.c.dataset_id)
-        .outerjoin(tables.cases, tables.cases.c.id == info.c.case_id)
-        .where(learners.c.study_id == study.id)
-    )
-    return list(dict.fromkeys(map(tuple, store.rows(query.order_by(info.c.id)))))
+    info, cases = tables.info.c, tables.cases
+    query = catalogue.with_run_names(info.key, info.value).add_columns(cases.c.name)
+    query = query.outerjoin(cases, cases.c.id == info.case_id).order_by(info.id)
+    rows = store.rows(query.where(tables.learners.c.study_id == study.id))
+    facts = ((*run, case or "", key, value) for *run, key, value, case in rows)
+    return list(dict.fromkeys(facts))
 
 
 def _select(kind: str, headers: list[str]) -> str:

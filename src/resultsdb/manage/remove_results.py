@@ -1,6 +1,7 @@
 """Taking results out of a study, with all that they leave empty."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,11 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed
+from resultsdb.ingest.load.definitions import check_stored_definitions
 from resultsdb.ingest.load.derived import Derived, datasets_with_predictions
 from resultsdb.ingest.load.failures import drop_lone_failures
 from resultsdb.ingest.load.info import show_repeats
-from resultsdb.ingest.load.scores import summarise_again
+from resultsdb.ingest.load.scores import check_stored_scales, summarise_again
 from resultsdb.manage.holdings import (
     OF_CLASSES,
     OF_NUMBERS,
@@ -27,8 +29,7 @@ from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Measure, Study
-from resultsdb.store.tables import CASE_TAGS, CLASSES, LEDGERS, SCORES, Ledger
-from resultsdb.store.tags import delete_tags
+from resultsdb.store.tables import CASE_TAGS, SCORES, Ledger
 from resultsdb.tabular.grouping import Columns, Flags, Ints, pair_keys, take
 
 
@@ -83,7 +84,9 @@ def remove_results(store: Store, study: Study, scope: Scope, progress: Progress)
         catalogue.names_of(store, table, np.setdiff1d(runs[name], staying[name]))
         for table, name in ((tables.learners, "learner_id"), (tables.datasets, "dataset_id"))
     )
-    _forget(store, run_id=emptied, learner_id=learners, dataset_id=datasets)
+    _delete(store, tables.runs, emptied)
+    _delete(store, tables.learners, learners)
+    _delete(store, tables.datasets, datasets)
     unscored = _unscored(measures, measure_ids, standing)
     after = take(
         after, ~np.isin(after["run_id"], emptied) & ~np.isin(after["measure_id"], unscored)
@@ -94,14 +97,13 @@ def remove_results(store: Store, study: Study, scope: Scope, progress: Progress)
     _delete_measures(store, study, lost_measures)
     show_repeats(store, touched)
     _derive_again(store, study, gone, progress)
-    delete_tags(store, "learner", list(learners))
-    delete_tags(store, "dataset", list(datasets))
-    for table, ids in (
-        (tables.runs, emptied),
-        (tables.learners, learners),
-        (tables.datasets, datasets),
-    ):
-        store.delete(table, store.one_of(table.c.id, ids))
+    if any(restored.values()):
+        with _refusing("their scale"):
+            revision = catalogue.revision(store, study) + 1
+            check_stored_scales(store, catalogue.measures(store, study), revision)
+    if scope.ingests:
+        with _refusing("the definition of a dataset"):
+            check_stored_definitions(store, study)
     _delete_unused_labels(store, study, staying)
     catalogue.mark_changed(store, study)
 
@@ -249,12 +251,23 @@ def _take_ingests(
     return {ingest: file for ingest, file in files.items() if ingest in had - has}
 
 
-def _forget(store: Store, **gone: Collection[int] | Ints) -> None:
-    """Delete what ingests gave or said of these runs, learners, datasets or measures."""
-    for table in (tables.statements, *(table for ledger in LEDGERS for table in ledger.tables)):
-        for name, ids in gone.items():
-            if name in table.c and len(ids):
-                store.delete(table, store.one_of(table.c[name], ids))
+def _delete(store: Store, table: sa.Table, ids: Collection[int] | Ints) -> None:
+    """With all that was ingested about them."""
+    if len(ids):
+        for column in (*tables.referring(table), table.c.id):
+            store.delete(column.table, store.one_of(column, ids))
+
+
+@contextmanager
+def _refusing(subject: str) -> Iterator[None]:
+    """Around one of the checks that an ingest has to pass."""
+    try:
+        yield
+    except ResultsError:
+        raise ResultsError(
+            f"The results that would come back disagree with other learners' on {subject}, so "
+            "nothing was removed. Remove their learner with --learner instead."
+        ) from None
 
 
 def _derive_again(store: Store, study: Study, gone: Columns, progress: Progress) -> None:
@@ -266,13 +279,8 @@ def _derive_again(store: Store, study: Study, gone: Columns, progress: Progress)
     dataset_ids = datasets_with_predictions(store, study)
     if len(dataset_ids):
         predicting = np.unique(gone["run_id"][gone["measure_id"] == OF_NUMBERS])
-        try:
+        with _refusing("an actual value"):
             derived = Derived(store, study, dataset_ids)
-        except ResultsError:
-            raise ResultsError(
-                "The predictions that would come back disagree with other learners' on an actual "
-                "value, so nothing was removed. Remove their learner with --learner instead."
-            ) from None
         derived.write(predicting, revision, progress)
     runs, summaries = tables.runs, tables.summaries
     for table in (tables.bare_labels, tables.statements):
@@ -298,29 +306,16 @@ def _delete_measures(store: Store, study: Study, ids: Collection[int]) -> None:
     tested = sa.select(tested_runs.c.id).where(store.one_of(tested_runs.c.measure_id, ids))
     for table in (tables.pair_tests, tables.pair_statistics):
         store.delete(table, table.c.first_id.in_(tested))
-    for table in (tested_runs, amended, tables.summaries):
-        store.delete(table, store.one_of(table.c.measure_id, ids))
-    _forget(store, measure_id=ids)
-    store.delete(measures, store.one_of(measures.c.id, ids))
+    store.delete(tested_runs, store.one_of(tested_runs.c.measure_id, ids))
+    _delete(store, measures, ids)
 
 
 def _delete_unused_labels(store: Store, study: Study, runs: Columns) -> None:
     """One that stayed would lend its spelling to later results."""
     owners = {"run_id": runs["id"], "dataset_id": runs["dataset_id"]}
-    users = [table for ledger in LEDGERS for table in (ledger.standing, ledger.past)]
-    for labels, tables_of_users, names in (
-        (
-            tables.cases,
-            [*users, tables.info, tables.split_instances],
-            "case_id split_id instance_id",
-        ),
-        (tables.classes, CLASSES.tables, "actual predicted"),
-        (tables.case_tag_keys, CASE_TAGS.tables, "key_id"),
-        (tables.case_tag_values, CASE_TAGS.tables, "value_id"),
-    ):
+    for labels in (tables.cases, tables.classes, tables.case_tag_keys, tables.case_tag_values):
         unused = store.arrays(sa.select(labels.c.id).where(labels.c.study_id == study.id))["id"]
-        columns = (c for table in tables_of_users for c in table.c if c.name in names.split())
-        for column in columns:
+        for column in tables.referring(labels):
             owner = next(c for c in column.table.c if c.name in owners)
             ours = store.one_of(owner, owners[owner.name]), column.is_not(None)
             if len(unused):

@@ -11,6 +11,7 @@ from resultsdb.experiment.design import Design
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.load.designs import merge_designs
 from resultsdb.ingest.load.statements import Subject
+from resultsdb.ingest.load.study_measures import describe_measure
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
@@ -86,11 +87,7 @@ def _describe_measure(store: Store, measure_id: int, values: Mapping[str, str]) 
     facts: dict[str, Any] = {key: value for key, value in values.items() if value}
     if "has_units" in facts:
         facts["has_units"] = facts["has_units"] == "true"
-    store.update(tables.measures, [measure_id], **({"direction": None} | facts))
-    if facts.get("statistic") in ("mean", "median"):
-        summaries = tables.summaries
-        update = sa.update(summaries).values(statistic=summaries.c[facts["statistic"]])
-        store.execute(update.where(summaries.c.measure_id == measure_id))
+    describe_measure(store, measure_id, **({"direction": None} | facts))
 
 
 def _statements_about(store: Store, subjects: Collection[Subject]) -> dict[Subject, list[Any]]:

@@ -220,8 +220,16 @@ def measures(store: Store, study: Study) -> list[Measure]:
 def runs(store: Store, study: Study) -> "Columns":
     """The id, learner_id and dataset_id of each, oldest first."""
     table, learners = tables.runs, tables.learners
-    query = sa.select(table).join_from(table, learners, learners.c.id == table.c.learner_id)
-    return store.arrays(query.where(learners.c.study_id == study.id).order_by(table.c.id))
+    query = sa.select(table).join(learners).where(learners.c.study_id == study.id)
+    return store.arrays(query.order_by(table.c.id))
+
+
+def with_run_names(*columns: sa.Column[Any]) -> Query:
+    """Each row's learner and dataset, and then these columns of a table with a `run_id`."""
+    runs, table = tables.runs, columns[0].table
+    query = sa.select(tables.learners.c.name, tables.datasets.c.name, *columns)
+    query = query.join_from(table, runs, runs.c.id == table.c.run_id)
+    return query.join_from(runs, tables.learners).join_from(runs, tables.datasets)
 
 
 def run_names(store: Store, run_id: int) -> tuple[str, str]:

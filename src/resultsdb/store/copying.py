@@ -1,7 +1,8 @@
 """Copying every table from one database to another, and proving that it arrived."""
 
 import hashlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,15 +12,16 @@ from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
 from resultsdb.runtime.progress import Progress
-from resultsdb.store import tables
+from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
-from resultsdb.tabular.grouping import batches
+from resultsdb.store.catalogue import Study
+from resultsdb.tabular.grouping import Columns, batches, take
 
 _NUMERIC_ROWS_A_PART = 2_000_000
 _OTHER_ROWS_A_PART = 200_000
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
-Part = dict[str, NDArray[Any]] | list[dict[str, Any]]
+Part = Columns | list[dict[str, Any]]
 
 
 def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, int]:
@@ -44,39 +46,36 @@ def copy_tables(source: Store, target: Store, progress: Progress) -> dict[str, i
     return counts
 
 
-def copy_learner(source: Store, target: Store, study_id: int, learner_id: int) -> None:
-    """Copy one learner's results into an empty database, without its tags, info or rankings."""
-    is_its_run = tables.runs.c.learner_id == learner_id
-    run_ids = sa.select(tables.runs.c.id).where(is_its_run)
-    dataset_ids = sa.select(tables.runs.c.dataset_id).where(is_its_run)
-    wanted: dict[sa.Table, sa.ColumnElement[bool]] = {
-        tables.counters: sa.true(),
-        tables.studies: tables.studies.c.id == study_id,
-        tables.learners: tables.learners.c.id == learner_id,
-        tables.datasets: tables.datasets.c.id.in_(dataset_ids),
-        tables.runs: is_its_run,
+def copy_study(source: Store, target: Store, study: Study) -> None:
+    """Into an empty database, without its rankings."""
+    _copy_runs(source, target, study, catalogue.runs(source, study), tables.INGESTED)
+
+
+def copy_learner(source: Store, target: Store, study: Study, learner_id: int) -> None:
+    """The same for one learner's results, without its tags, info or ingests."""
+    runs = catalogue.runs(source, study)
+    left_out = tables.tags, tables.info, tables.ingests, tables.statements
+    wanted = [table for table in tables.INGESTED if table not in left_out]
+    _copy_runs(source, target, study, take(runs, runs["learner_id"] == learner_id), wanted)
+
+
+def _copy_runs(
+    source: Store, target: Store, study: Study, runs: Columns, wanted: Sequence[sa.Table]
+) -> None:
+    owners: dict[sa.Table, Iterable[int]] = {
+        tables.studies: [study.id],
+        tables.learners: runs["learner_id"],
+        tables.datasets: runs["dataset_id"],
+        tables.runs: runs["id"],
     }
-    for table in (
-        tables.measures,
-        tables.classes,
-        tables.cases,
-        tables.case_tag_keys,
-        tables.case_tag_values,
-    ):
-        wanted[table] = table.c.study_id == study_id
-    for table in (
-        tables.tags_of_datasets,
-        tables.tags_of_cases,
-        tables.bare_labels,
-        tables.split_instances,
-    ):
-        wanted[table] = table.c.dataset_id.in_(dataset_ids)
-    predictions = tables.numeric_predictions, tables.class_predictions
-    for table in (tables.scores, tables.amended_scores, tables.summaries, *predictions):
-        wanted[table] = table.c.run_id.in_(run_ids)
+    conditions = defaultdict(list)
+    for owner, ids in owners.items():
+        for column in (owner.c.id, *tables.referring(owner)):
+            if not column.nullable:
+                conditions[column.table].append(source.one_of(column, ids))
     target.delete(tables.counters)
-    for table, condition in wanted.items():
-        for part in _parts(source, table, condition):
+    for table in wanted:
+        for part in _parts(source, table, *conditions[table]):
             _insert(target, table, part)
 
 
@@ -116,7 +115,7 @@ def _fingerprint(part: Part, n_rows: int, total: int) -> tuple[int, int]:
     return n_rows + len(hashes), (total + int(hashes.sum())) % 2**64
 
 
-def _numeric_hashes(columns: dict[str, NDArray[Any]]) -> NDArray[np.uint64]:
+def _numeric_hashes(columns: Columns) -> NDArray[np.uint64]:
     hashes = np.zeros(len(next(iter(columns.values()))), np.uint64)
     for column in columns.values():
         # Adding zero makes -0.0 and 0.0 alike, as they are to the engines.

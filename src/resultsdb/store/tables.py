@@ -6,6 +6,7 @@ the keys on `id`. With foreign keys, it could not delete a child and its parent 
 transaction. With a key that is deleted and added again, a commit to a full disk aborts the process.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -62,6 +63,12 @@ def _named(table: str, *rest: Any) -> sa.Table:
         sa.UniqueConstraint("study_id", "key", name=f"{table}_key"),
         _refers("study_id", "studies"),
     )
+
+
+def _labels(table: str, *rest: Any) -> sa.Table:
+    """There can be millions, and two spellings of one key can be two things. So it has no keys."""
+    names = _required(sa.String, "name", "key")
+    return sa.Table(table, metadata, *_required(sa.Integer, "id", "study_id"), *names, *rest)
 
 
 # What was ingested
@@ -125,29 +132,15 @@ bare_labels = sa.Table(
     *_required(sa.String, "part"),
 )
 
-# Here and in `cases`, two spellings of one key can be two things, so keys are not unique.
-classes = sa.Table(
-    "classes",
-    metadata,
-    *_required(sa.Integer, "id", "study_id"),
-    *_required(sa.String, "name", "key"),
-)
+classes = _labels("classes")
 
 # The texts of the tags of instances.
 case_tag_keys = _named("case_tag_keys")
-case_tag_values = sa.Table(
-    "case_tag_values",
-    metadata,
-    *_required(sa.Integer, "id", "study_id"),
-    *_required(sa.String, "name", "key"),
-)
+case_tag_values = _labels("case_tag_values")
 
-# Labels of cases, splits and instances. There can be millions.
-cases = sa.Table(
+# Of cases, splits and instances.
+cases = _labels(
     "cases",
-    metadata,
-    *_required(sa.Integer, "id", "study_id"),
-    *_required(sa.String, "name", "key"),
     # The parts that the label spells. A bare one, such as `3`, spells none.
     *_optional(sa.String, "repeat", "seed", "fold", "instance"),
     _index("cases_by_id", "id"),
@@ -313,6 +306,9 @@ saved_analyses = _named(
     *_required(sa.String, "settings"),
 )
 
+INGESTED = tuple(metadata.tables.values())
+"""All of the above, parents first. The rest is rankings, of today and of the past."""
+
 # The cached tests. Rows are only added and deleted, so a stale ranking still reads as it did.
 
 # Raise this with any change to how verdicts are reached: what is cached is then recomputed.
@@ -446,6 +442,30 @@ snapshot_rows = sa.Table(
     *_optional(sa.Double, "loss_pct", "mean_rank", "score"),
     _index("snapshot_rows_by_snapshot", "snapshot_id"),
 )
+
+_REFERRING = {
+    studies: "study_id",
+    learners: "learner_id",
+    datasets: "dataset_id",
+    measures: "measure_id tested_on_id",
+    runs: "run_id",
+    cases: "case_id split_id instance_id",
+    classes: "actual predicted",
+    case_tag_keys: "key_id",
+    case_tag_values: "value_id",
+    ingests: "ingest_id replaced_by holder_id",
+    snapshots: "snapshot_id",
+    saved_analyses: "analysis_id",
+    tested_runs: "tested_run_id first_id second_id",
+}
+
+
+def referring(parent: sa.Table, among: Iterable[sa.Table] = INGESTED) -> list[sa.Column[int]]:
+    """The columns that hold its ids. They go by the same names in every table."""
+    names = _REFERRING.get(parent, "").split()
+    columns = (column for table in among for column in table.c if column.name in names)
+    return [column for column in columns if isinstance(column.type, sa.Integer)]
+
 
 # This stays below the last table.
 for _key in declared_keys():

@@ -55,7 +55,3 @@ def write_tags(
         store.delete(tags, tags.c.key == key, store.one_of(tags.c[owner], rows))
         store.insert(tags, [row for row in rows.values() if row["value"]])
     return bool(changes)
-
-
-def delete_tags(store: Store, kind: Tagged, ids: Sequence[int]) -> None:
-    store.delete(_TAGS[kind], store.one_of(_TAGS[kind].c[f"{kind}_id"], ids))

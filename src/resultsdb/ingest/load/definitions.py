@@ -45,8 +45,14 @@ def with_definitions(store: Store, study: Study, batch: Batch, mode: Mode) -> Ba
         try:
             agreed([*kept, *given.values()])
         except Doubt as doubt:
-            raise UnlikeStoredError(f"{doubt.cause} Nothing was stored. {_WAY_OUT}") from None
+            cause = doubt.cause[0].upper() + doubt.cause[1:]
+            raise UnlikeStoredError(f"{cause} Nothing was stored. {_WAY_OUT}") from None
     return batch
+
+
+def check_stored_definitions(store: Store, study: Study) -> None:
+    """Undoing an ingest can bring back the results of a task that it had changed."""
+    agreed(_latest(stored_facts(store, study, _KEY), "{}").values())
 
 
 def _of_sources(batch: Batch) -> Iterator[tuple[str, str, str, int]]:

@@ -75,24 +75,14 @@ def facts_of_runs(key: str, facts: Sequence[tuple[str, str, str, int]]) -> Info:
 
 def stored_facts(store: Store, study: Study, key: str) -> Sequence[Any]:
     """The learner, dataset and text of each, the oldest first."""
-    info, runs, learners, datasets = tables.info, tables.runs, tables.learners, tables.datasets
-    query = (
-        sa.select(learners.c.name, datasets.c.name, info.c.value)
-        .join_from(info, runs, runs.c.id == info.c.run_id)
-        .join(learners, learners.c.id == runs.c.learner_id)
-        .join(datasets, datasets.c.id == runs.c.dataset_id)
-        .where(learners.c.study_id == study.id, info.c.key == key)
-    )
-    return store.rows(query.order_by(info.c.id))
+    info = tables.info.c
+    query = catalogue.with_run_names(info.value).order_by(info.id)
+    return store.rows(query.where(tables.learners.c.study_id == study.id, info.key == key))
 
 
 def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:
     run_ids, run_codes = intake.runs(info.learner, info.dataset)
-    labels = list(filter(None, info.case.names))
-    case_ids = np.zeros(len(info.case.names), np.int32)
-    case_ids[list(map(bool, info.case.names))] = catalogue.ensure_label_ids(
-        intake.store, tables.cases, intake.study, labels
-    )
+    case_ids = intake.ids_unless_empty(tables.cases, info.case)
     n_keys = len(info.key.names)
     facts, fact_codes = distinct(info.value.codes.astype(np.int64) * n_keys + info.key.codes)
     values = (

@@ -96,6 +96,13 @@ class Intake:
         ensure = catalogue.ensure_label_ids if is_label else catalogue.ensure_ids
         return np.array(ensure(self.store, table, self.study, labels.names), np.int32)
 
+    def ids_unless_empty(self, table: sa.Table, labels: Labels) -> Ints:
+        """The same, with 0 for the empty name."""
+        names, ids = list(filter(None, labels.names)), np.zeros(len(labels.names), np.int32)
+        is_named = list(map(bool, labels.names))
+        ids[is_named] = catalogue.ensure_label_ids(self.store, table, self.study, names)
+        return ids
+
     def runs(self, learner: Labels, dataset: Labels) -> tuple[Ints, Ints]:
         """The runs' ids, dataset by dataset, and each row's position among them."""
         if len(learner.names) > _MOST_LEARNERS:

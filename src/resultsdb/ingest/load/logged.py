@@ -30,7 +30,7 @@ from resultsdb.ingest.labels import constant
 from resultsdb.ingest.limits import name_problem
 from resultsdb.ingest.load.failures import LOGGED_FAILURE
 from resultsdb.store import catalogue, tables
-from resultsdb.store.base import Store
+from resultsdb.store.base import Query, Store
 from resultsdb.store.catalogue import Study
 
 _SOURCE = "db.log"
@@ -101,29 +101,27 @@ def with_failed_scores(store: Store, study: Study, batch: Batch) -> Batch:
     if not info or batch.sources[0].layout != LOGGED_FAILURE:
         return batch
     learner, dataset, case = (labels.names[0] for labels in (info.learner, info.dataset, info.case))
-    scores, runs, measures, bare = tables.scores, tables.runs, tables.measures, tables.bare_labels
-    is_other_kind = sa.exists().where(
-        bare.c.dataset_id == runs.c.dataset_id,
-        bare.c.measure_id == measures.c.id,
-        bare.c.part != batch.designs.get(name_key(dataset), Design()).bare,
-    )
-    is_single = scores.c.case_id == catalogue.empty_label(store, study)
-    query = (
-        sa.select(measures.c.name)
-        .join_from(scores, measures, measures.c.id == scores.c.measure_id)
-        .join(runs, runs.c.id == scores.c.run_id)
-        .join(tables.learners, tables.learners.c.id == runs.c.learner_id)
-        .join(tables.datasets, tables.datasets.c.id == runs.c.dataset_id)
-        .where(measures.c.study_id == study.id, ~is_single if case else is_single)
-        .where(
-            tables.learners.c.key == name_key(learner), tables.datasets.c.key == name_key(dataset)
+    scores, bare = tables.scores.c, tables.bare_labels.c
+    is_single = scores.case_id == catalogue.empty_label(store, study)
+    query = _of_run(study, learner, dataset, scores.measure_id)
+    query = query.where(~is_single if case else is_single)
+    for design in batch.designs.values():
+        of_other_kind = sa.select(bare.measure_id).where(
+            bare.dataset_id == tables.runs.c.dataset_id, bare.part != design.bare
         )
-    )
-    if batch.designs:
-        query = query.where(~is_other_kind)
-    names = sorted(store.execute(query.distinct()).scalars())
+        query = query.where(scores.measure_id.not_in(of_other_kind))
+    measure_ids = store.execute(query).scalars().all()
+    names = sorted(catalogue.names_of(store, tables.measures, measure_ids).values())
     failed = _scores((learner, dataset, case), names, [math.nan] * len(names))
     return replace(batch, scores=failed)
+
+
+def _of_run(study: Study, learner: str, dataset: str, column: sa.Column[int]) -> Query:
+    """The values that a column has in one run."""
+    learners, datasets = tables.learners.c, tables.datasets.c
+    is_named = learners.key == name_key(learner), datasets.key == name_key(dataset)
+    query = catalogue.with_run_names(column).where(learners.study_id == study.id, *is_named)
+    return query.with_only_columns(column).distinct()
 
 
 def _scores(key: tuple[str, str, str], names: list[str], values: list[float]) -> Scores | None:
@@ -143,21 +141,14 @@ def keep_instance_apart(store: Store, study: Study, batch: Batch) -> None:
     instance = label_parts(label).get("instance", label if bare == "instance" else "")
     if instance.lower() == instance.upper():
         return
-    cases, scores, runs = tables.cases, tables.scores, tables.runs
+    cases, case_id = tables.cases, tables.scores.c.case_id
     twins = sa.select(cases.c.id, cases.c.name).where(
         cases.c.study_id == study.id, cases.c.key == name_key(label)
     )
     spellings = dict(store.rows(twins))
     if spellings and label not in spellings.values():
-        query = (
-            sa.select(scores.c.case_id)
-            .join_from(scores, runs, runs.c.id == scores.c.run_id)
-            .join(tables.learners, tables.learners.c.id == runs.c.learner_id)
-            .join(tables.datasets, tables.datasets.c.id == runs.c.dataset_id)
-            .where(tables.learners.c.key == name_key(given.learner.names[0]))
-            .where(tables.datasets.c.key == dataset, store.one_of(scores.c.case_id, spellings))
-        )
-        if store.rows(query.limit(1)):
+        query = _of_run(study, given.learner.names[0], dataset, case_id)
+        if store.rows(query.where(store.one_of(case_id, spellings))):
             catalogue.ensure_label_ids(store, cases, study, [*spellings.values(), label])
 
 

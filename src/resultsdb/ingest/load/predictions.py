@@ -81,7 +81,7 @@ def load_predictions(
     return changes, np.unique(np.concatenate(changed_runs))
 
 
-def describe_outcome(store: Store, table: sa.Table, value: float) -> str:
+def _outcome(store: Store, table: sa.Table, value: float) -> str:
     """An actual or predicted value, for a message."""
     if table is tables.numeric_predictions or np.isnan(value):
         return describe_value(value)
@@ -90,19 +90,12 @@ def describe_outcome(store: Store, table: sa.Table, value: float) -> str:
 
 def _class_ids(intake: Intake, labels: Labels) -> Floats:
     """Each row's class id, or NaN where the label is empty."""
-    names = [name for name in labels.names if name]
-    ids = dict(
-        zip(
-            names,
-            catalogue.ensure_label_ids(intake.store, tables.classes, intake.study, names),
-            strict=True,
-        )
-    )
-    return np.array([ids.get(name, np.nan) for name in labels.names], float)[labels.codes]
+    ids = intake.ids_unless_empty(tables.classes, labels)
+    return np.where(ids > 0, ids, np.nan)[labels.codes]
 
 
 def _describe(store: Store, table: sa.Table, rows: Columns, position: int) -> str:
-    actual, predicted = (describe_outcome(store, table, rows[name][position]) for name in _VALUES)
+    actual, predicted = (_outcome(store, table, rows[name][position]) for name in _VALUES)
     return f"{predicted} for an actual {actual}"
 
 
@@ -205,25 +198,23 @@ def _check(store: Store, table: sa.Table, seen: Columns, agree: Flags, by_split:
     wrong = take(seen, ~agree)
     first = np.lexsort([wrong[name] for name in ("instance_id", "split_id", "dataset_id")])[0]
     case = {name: column[first].item() for name, column in wrong.items()}
-    runs, learners = tables.runs, tables.learners
     witnesses = store.rows(
-        sa.select(learners.c.name, table.c.actual)
-        .join_from(table, runs, runs.c.id == table.c.run_id)
-        .join(learners, learners.c.id == runs.c.learner_id)
-        .where(runs.c.dataset_id == case["dataset_id"], table.c.instance_id == case["instance_id"])
+        catalogue.with_run_names(table.c.actual)
+        .where(tables.runs.c.dataset_id == case["dataset_id"])
+        .where(table.c.instance_id == case["instance_id"])
         .where(table.c.split_id == case["split_id"] if by_split else sa.true())
-        .order_by(table.c.actual, learners.c.id)
+        .order_by(table.c.actual, tables.learners.c.id)
     )
     claims = (
-        f"{name} has {describe_outcome(store, table, actual)}"
-        for name, actual in (witnesses[0], witnesses[-1])
+        f"{name} has {_outcome(store, table, actual)}"
+        for name, _, actual in (witnesses[0], witnesses[-1])
     )
     where = catalogue.name_of(store, tables.cases, case["split_id"]) if by_split else ""
     raise ResultsError(
         "Learners disagree on the actual value of instance "
         f"{catalogue.name_of(store, tables.cases, case['instance_id'])}"
         f"{f' in split {where}' if where else ''} of "
-        f"{catalogue.name_of(store, tables.datasets, case['dataset_id'])}: {' and '.join(claims)}. "
+        f"{witnesses[0][1]}: {' and '.join(claims)}. "
         "Nothing was stored. Pass --instance-column and --case-column to name what identifies an "
         "instance, or correct the files."
     )

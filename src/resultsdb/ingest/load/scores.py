@@ -39,6 +39,13 @@ _SCORES_A_PART = 2_000_000
 _ROWS_WORTH_A_THREAD = 50_000
 _ROWS_A_SUMMARY = 1_000_000
 _SUMMARIES_UNDER_WAY = 2
+_summaries = tables.summaries.c
+_MIXED_MEASURES = (
+    sa.select(_summaries.measure_id)
+    .where(_summaries.mean > 0)
+    .group_by(_summaries.measure_id)
+    .having(sa.func.min(_summaries.mean) <= 1, sa.func.max(_summaries.mean) > 1)
+)
 
 
 def load_scores(
@@ -176,29 +183,13 @@ def store_summaries(store: Store, parts: Sequence[Columns]) -> None:
 
 def check_stored_scales(store: Store, measures: Sequence[Measure], revision: int) -> None:
     """Judges by each run's mean. A mix that was stored before `revision` was trusted then."""
-    summaries, runs, learners, datasets = (
-        tables.summaries,
-        tables.runs,
-        tables.learners,
-        tables.datasets,
-    )
     candidates = {measure.id: measure.name for measure in measures if may_be_percent(measure.name)}
     if not candidates:
         return
-    mixed = (
-        sa.select(summaries.c.measure_id)
-        .where(store.one_of(summaries.c.measure_id, candidates), summaries.c.mean > 0)
-        .group_by(summaries.c.measure_id)
-        .having(sa.func.min(summaries.c.mean) <= 1, sa.func.max(summaries.c.mean) > 1)
-    )
+    mixed = _MIXED_MEASURES.where(store.one_of(_summaries.measure_id, candidates))
     for (measure_id,) in store.rows(mixed):
-        means = store.rows(
-            sa.select(learners.c.name, datasets.c.name, *summaries.c["mean", "revision"])
-            .join_from(summaries, runs, runs.c.id == summaries.c.run_id)
-            .join(learners, learners.c.id == runs.c.learner_id)
-            .join(datasets, datasets.c.id == runs.c.dataset_id)
-            .where(summaries.c.measure_id == measure_id, summaries.c.mean > 0)
-        )
+        query = catalogue.with_run_names(_summaries.mean, _summaries.revision)
+        means = store.rows(query.where(_summaries.measure_id == measure_id, _summaries.mean > 0))
         name, older = candidates[measure_id], [row for row in means if row.revision < revision]
         if older and (fault := _fault(name, means)) and not _fault(name, older):
             raise fault

@@ -114,11 +114,17 @@ def set_statistic(store: Store, measure: Measure, statistic: str) -> bool:
     record(store, [about_measure(measure.id, {"statistic": statistic}, True)])
     if measure.statistic == statistic:
         return False
-    store.update(tables.measures, [measure.id], statistic=statistic)
-    summaries = tables.summaries
-    update = sa.update(summaries).values(statistic=summaries.c[statistic])
-    store.execute(update.where(summaries.c.measure_id == measure.id))
+    describe_measure(store, measure.id, statistic=statistic)
     return True
+
+
+def describe_measure(store: Store, measure_id: int, **facts: Any) -> None:
+    """Its runs' summaries follow its statistic."""
+    store.update(tables.measures, [measure_id], **facts)
+    if facts.get("statistic") in ("mean", "median"):
+        summaries = tables.summaries
+        update = sa.update(summaries).values(statistic=summaries.c[facts["statistic"]])
+        store.execute(update.where(summaries.c.measure_id == measure_id))
 
 
 def _say(store: Store, statement: Statement, intake: Intake | None) -> None:
