@@ -97,19 +97,17 @@ def _records(document: Any) -> Iterable[Any]:
     return _by_levels(document, {})
 
 
-def _unnested(record: Record, depth: int = 1) -> Iterator[Record]:
+def _unnested(record: Record) -> Iterator[Record]:
     """The records in its one list of them, at any depth, each with the names around it."""
-    if depth > limits.JSON_DEPTH:
-        raise RecursionError
     (inner,) = filter(_are_records, record.values())
     # A number in an object beside the list, as in `summary.accuracy`, is about all of them.
     around = {
         key: value
-        for key, value in _flattened(record, "", depth)
+        for key, value in _flattened(record)
         if not isinstance(value, list) and (key in record or _is_name(key, value))
     }
     for member in inner:
-        for row in _unnested(member, depth + 1) if _nests_results(member) else [member]:
+        for row in _unnested(member) if _nests_results(member) else [member]:
             yield around | row
 
 
@@ -120,7 +118,7 @@ def _is_name(key: str, value: Any) -> bool:
 def _nests_results(record: Record) -> bool:
     """Whether its scores are in a list of records, unlike a score beside a list of messages."""
     lists = list(filter(_are_records, record.values()))
-    if len(lists) != 1 or any(is_measure(key) for key, _ in _flattened(record, "", 1)):
+    if len(lists) != 1 or any(is_measure(key) for key, _ in _flattened(record)):
         return False
     return any(map(is_usual_header, lists[0][0])) or _nests_results(lists[0][0])
 
@@ -134,7 +132,7 @@ def _are_records(value: Any) -> bool:
 
 
 def _under_header(header: list[Any], rows: list[Any]) -> list[Any]:
-    names = [_text(cell, 1) for cell in header]
+    names = list(map(_text, header))
     fits = len(set(names)) == len(names)
     return [
         dict(zip(names, row, strict=True))
@@ -155,7 +153,7 @@ def _by_inner_key(document: dict[str, Record]) -> list[Record]:
 
 def _by_levels(value: Any, keys: Record) -> Iterator[Record]:
     """`{learner: {dataset: ...}}` gives the columns `level 1` and `level 2`."""
-    if len(keys) > limits.JSON_DEPTH:
+    if len(keys) > limits.JSON_DEPTH:  # each level is a cell in every row
         raise RecursionError
     if _are_records(value):
         yield from (keys | record for record in value)
@@ -185,7 +183,7 @@ def _table(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:
                 cells = columns[key]
                 if len(cells) < len(numbers):
                     cells += [""] * (len(numbers) - len(cells))
-                cells.append(cell if isinstance(cell, str) else _text(cell, 1))
+                cells.append(cell if isinstance(cell, str) else _text(cell))
             numbers.append(number)
     if not columns:
         raise ResultsError(f"{name} is empty.")
@@ -201,7 +199,7 @@ def _rows(record: Record) -> list[Record]:
         return [record]
     if _nests_results(record):
         return [row for inner in _unnested(record) for row in _rows(inner)]
-    flat = dict(_flattened(record, "", 1))
+    flat = dict(_flattened(record))
     lists = {key: cell for key, cell in flat.items() if isinstance(cell, list)}
     steps = {len(cell) for key, cell in lists.items() if _counts_steps(key)}
     listed = {
@@ -230,21 +228,17 @@ def _counts_steps(key: str) -> bool:
     return step_key(key) in (*STEPS, *OTHER_STEPS)
 
 
-def _flattened(record: Record, prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
-    if depth > limits.JSON_DEPTH:
-        raise RecursionError
+def _flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in record.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.", depth + 1)
+            yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 
 
-def _text(value: Any, depth: int) -> str:
-    if depth > limits.JSON_DEPTH:
-        raise RecursionError
+def _text(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(_text(item, depth + 1) for item in value)}]"
+        return f"[{', '.join(map(_text, value))}]"
     if isinstance(value, dict):
-        return ", ".join(f"{key}={_text(item, depth + 1)}" for key, item in value.items())
+        return ", ".join(f"{key}={_text(item)}" for key, item in value.items())
     return "" if value is None else str(value)
