@@ -50,6 +50,11 @@ def test_short_utf8_file_is_not_taken_for_a_windows_one(write):
     assert batch_of(path).scores.learner.names == ["ε-SVR"]
 
 
+def test_a_row_that_only_groups_the_usual_headers_is_skipped(write):
+    path = write("Setup,,Scores\nmodel,dataset,f1\na,d,0.5\n")
+    assert scores_of(path) == {("a", "d", "", "f1"): 0.5}
+
+
 def values(write, *cells, **options):
     rows = "".join(f"a\td\t{n}\t{cell}\n" for n, cell in enumerate(cells))
     return list(scores_of(write("learner\tdataset\tfold\tr2\n" + rows), **options).values())

@@ -93,6 +93,12 @@ def test_naming_a_column_reads_a_log_as_a_plain_table():
     assert found == {("m", "d", "0", "acc"): 1, ("m", "d", "1", "acc"): 1}
 
 
+def test_a_total_of_null_has_failed_and_keeps_its_group(harness):
+    path = one(harness, "toy__small/results_*")
+    edit(path, lambda results: results["results"]["sums_easy"].update({"acc,none": None}))
+    assert scores_of(path).keys() == scores_of(one(LOGS, "lm_eval/toy__small/results_*")).keys()
+
+
 def test_a_list_of_unlike_tasks_is_no_dataset(harness):
     for path in harness.glob("*/results_*"):
         edit(path, lambda results: results["group_subtasks"].update(suite=["exam", "word_sums"]))

@@ -266,6 +266,8 @@ def test_ray_tunes_trial_is_the_learner_and_its_configuration_gives_tags(write):
 def test_optunas_named_value_is_read(write):
     path = write("number,value_rmse,datetime_start,state\n0,1.5,2024-01-01,COMPLETE\n", "d.csv")
     assert scores_of(path) == {("trial 0", "d", "", "rmse"): 1.5}
+    path.write_text(path.read_text().upper())
+    assert scores_of(path) == {("trial 0", "d", "", "RMSE"): 1.5}
 
 
 @pytest.mark.parametrize(("empty", "expected"), [(0.25, 0.25), (float("nan"), 1)])

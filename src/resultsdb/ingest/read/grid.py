@@ -168,6 +168,8 @@ def _header_position(rows: list[Sequence[str]]) -> int:
     for position, cells in enumerate(rows):
         if cells[0].startswith("#") and any(map(_is_header, rows[position + 1 : position + 2])):
             continue
+        if cells[0] and not any(cells[1:2]) and roles_of_levels(_row(rows, position + 1)[:2]):
+            continue  # it groups the columns, as `Setup` does over `model` and `dataset`
         if extents[position] >= usual or (position + 1 < len(rows) and _is_header(cells)):
             if extents[position] < usual and any(map(_is_header, rows[position + 1 :][:3])):
                 continue

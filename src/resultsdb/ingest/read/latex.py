@@ -23,6 +23,7 @@ _WRAPPERS = {
     "colorbox": "[{{",
     "rotatebox": "[{{",
     "makecell": "[{",
+    **dict.fromkeys(["mathbf", "boldsymbol", "texttt"], "{"),
 }
 # Of these, nothing is text.
 _SILENT = {
@@ -74,7 +75,6 @@ def _writer() -> Any:
     words = latex2text.get_default_latex_context_db()
     macros = [latex2text.MacroTextSpec(name, last_argument) for name in _WRAPPERS]
     macros += [latex2text.MacroTextSpec(name, discard=True) for name in _SILENT]
-    macros += [latex2text.MacroTextSpec(name, "%s") for name in ("mathbf", "boldsymbol", "texttt")]
     words.add_context_category("tables", prepend=True, macros=macros)
     return latex2text.LatexNodes2Text(words)
 

@@ -211,9 +211,10 @@ class _Results:
 
     def _totals(self, task: str) -> dict[str, float]:
         return {
-            key.removesuffix(",none"): float(value)
+            key.removesuffix(",none"): math.nan if value is None else float(value)
             for key, value in self._section("results").get(task, {}).items()
-            if is_number(value) and key not in _NOT_METRICS and "_stderr" not in key
+            if is_number(value) or value is None  # as `jq` saves NaN
+            if key not in _NOT_METRICS and "_stderr" not in key
         }
 
     def _spec(self, task: str, measure: str) -> MeasureSpec:

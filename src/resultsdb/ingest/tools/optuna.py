@@ -6,7 +6,7 @@ from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.read.categoricals import names_of, renamed
 from resultsdb.ingest.tools.shared import with_settings
 
-_VALUE = re.compile("values?(?:_(.+))?")
+_VALUE = re.compile("values?(?:_(.+))?", re.I)
 
 
 def optuna(plan: Plan) -> Plan | None:

@@ -37,9 +37,9 @@ def with_folds(plan: Plan, splits: int, are_repeated: bool = False) -> Plan:
 def with_settings(plan: Plan, prefix: str) -> Plan:
     """The columns that start so are the learner's tags."""
     keys = {
-        column: column.name.removeprefix(prefix)
+        column: column.name[len(prefix) :]
         for column in plan.free()
-        if column.name.startswith(prefix)
+        if column.name.lower().startswith(prefix)
     }
     tags = [
         (Use("learner tag", "tool", called=key), plan.table.names(column, clean=clean_case_label))
