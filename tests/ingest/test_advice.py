@@ -171,3 +171,17 @@ def test_headed_tables_with_one_header_are_first_offered_together(write):
 def test_corner_that_names_both_sides_says_what_the_rows_are(write):
     scores = batch_of(write("Model\\Data,x,y\na,.5,.6\nb,.7,.8\n")).scores
     assert scores.learner.names == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [
+        (["net1/", "net2/"], "{learner}/seed{seed}.csv"),
+        (["a_b_", "c_"], "{learner}_seed{seed}.csv"),
+    ],
+)
+def test_seeds_are_found_after_learners_with_numbers_or_joints(write, tmp_path, names, pattern):
+    for n, name in enumerate(names):
+        for seed in 1, 2:
+            write(f"dataset,acc\nd,0.{n}{seed}\n", f"{name}seed{seed}.csv")
+    assert advice_for(tmp_path)[0] == {"path_pattern": pattern}

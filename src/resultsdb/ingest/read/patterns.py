@@ -105,7 +105,9 @@ def likely_patterns(paths: Sequence[Path], role: str) -> Iterator[str]:
     whole = [path.absolute() for path in paths]
     root = os.path.commonpath(whole)
     names = [path.relative_to(root).as_posix() for path in whole]
-    for joint in r"([/_=-]|\.(?=[a-z.]+$)|(?<=[a-z])(?=\d+[/_.]))", r"(/|\.(?=[a-z.]+$))":
+    fine = r"([/_=-]|\.(?=[a-z.]+$)|(?<=[a-z])(?=\d+[/_.]))"
+    coarse = r"(/|\.(?=[a-z.]+$)|[_-]?(?<![a-z])(?:seed|fold|run|rep)[_=-]?(?=\d))"
+    for joint in fine, coarse:
         pieces = [re.split(joint, name) for name in names]
         if len(set(map(len, pieces))) > 1:
             continue
