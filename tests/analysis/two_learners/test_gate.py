@@ -89,6 +89,14 @@ def test_a_few_fallen_cases_among_many_noisy_ones_are_counted(file_db):
     assert verdict(found) == (4, ["collapsed"])
 
 
+def test_a_few_wild_predictions_do_not_pass(file_db):
+    errors = np.random.default_rng(0).normal(size=(2, 100))
+    errors[0, :5] *= 300
+    table = pd.DataFrame({"instance": range(100), "actual": np.linspace(10, 20, 100)})
+    new, old = (table.assign(dataset="d", predicted=table.actual + each) for each in errors)
+    assert verdict(file_db.gate(new, old)) == (4, ["collapsed"])
+
+
 def test_a_diverged_case_does_not_pass(file_db):
     new, old = (version(each).rename(columns={"accuracy": "rmse"}) for each in 1 + NOISE[:, :1])
     new.loc[0, "rmse"] = np.inf

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from resultsdb.analysis.samples import CaseValues
 from resultsdb.analysis.two_learners.differences import Differences
 from resultsdb.ranking.plan import Plan, is_bounded
 from resultsdb.stats.summaries import row_statistic
@@ -26,8 +27,6 @@ def p_collapse(pairs: Differences) -> Floats:
     On a few cases it grows manyfold. On many noisy ones it grows less, but the fallen cases can be
     counted. The first of each pair is the new version.
     """
-    from scipy.special import fdtrc
-
     is_infinite = np.isinf(pairs.gaps.estimate)
     if not pairs.cell.key:
         return np.where(is_infinite, 0.0, 1.0)
@@ -35,25 +34,34 @@ def p_collapse(pairs: Differences) -> Floats:
     scores = pairs.sign * cases.scores
     worst = np.fmin.reduce(scores[pairs.first], axis=1)
     has_fallen = _has_fallen(worst, pairs.sign * pairs.tests["second_statistic"])
+    is_suspect = has_fallen & ~pairs.is_right_or_wrong
+
+    ratio, p_value = _f_test(pairs, replace(cases, values=scores))
     if not (scores > 0).any():
         scores = _by_logarithm(scores)
-
-    means = replace(cases, values=scores).means()
-    new, old = means.take(pairs.first), means.take(pairs.second)
-    with np.errstate(all="ignore"):
-        ratio = new.n / old.n * (new.error / old.error) ** 2
-        by_variance = np.where(ratio > _SWOLLEN, fdtrc(new.df, old.df, ratio), 1)
-    wider = np.flatnonzero(ratio > (_WIDER_WITH_OVERLAP if cases.test_train_ratio else _WIDER))
-    by_count = np.ones(len(ratio))
-    if len(wider):
-        by_count[wider] = _p_fallen(scores[pairs.first[wider]], scores[pairs.second[wider]])
-    p_value = np.where(has_fallen & ~pairs.is_right_or_wrong, np.fmin(by_variance, by_count), 1)
+        _, p_value = _f_test(pairs, replace(cases, values=scores))
+    p_value = np.where(is_suspect & (ratio > _SWOLLEN), p_value, 1)
+    wider = is_suspect & (ratio > (_WIDER_WITH_OVERLAP if cases.test_train_ratio else _WIDER))
+    if wider.any():
+        by_count = _p_fallen(scores[pairs.first[wider]], scores[pairs.second[wider]])
+        p_value[wider] = np.fmin(p_value[wider], by_count)
     return np.where(is_infinite, 0, p_value)
 
 
+def _f_test(pairs: Differences, cases: CaseValues) -> tuple[Floats, Floats]:
+    """The new variance over the old, that between seeds included, and its one-sided p-value."""
+    from scipy.special import fdtrc
+
+    means = cases.means()
+    new, old = means.take(pairs.first), means.take(pairs.second)
+    with np.errstate(all="ignore"):
+        ratio = new.n / old.n * (new.error / old.error) ** 2
+    return ratio, fdtrc(new.df, old.df, ratio)
+
+
 def _by_logarithm(errors: Floats) -> Floats:
-    """Errors are skewed, and their variance swells by chance. Those near 0 stay as they are."""
-    small = np.nanmedian(np.abs(errors)).clip(max=1e300) / 10 or 1.0
+    """Errors are skewed, and their variance swells by chance. Small ones stay as they are."""
+    small = np.nanmedian(np.abs(errors)).clip(max=1e300) / 3 or 1.0
     return np.asarray(small * np.arcsinh(errors / small))
 
 
