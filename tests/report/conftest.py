@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import resultsdb
-from support.studies import steady
+from support.studies import runs
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "cross_validation.csv"
 AWKWARD = [
@@ -53,8 +53,10 @@ def disputed(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def three_on_one(tmp_path_factory):
-    return stored(tmp_path_factory, steady(n_learners=3, n_datasets=1))
+def halfway(tmp_path_factory):
+    """Three learners on one dataset. The first is 0.1235 ahead of the last."""
+    scores = runs("accuracy", a=[0.1235] * 8, b=[0.1] * 8, c=[0.0] * 8)
+    return stored(tmp_path_factory, scores)
 
 
 @pytest.fixture(scope="session")

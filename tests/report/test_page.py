@@ -14,7 +14,7 @@ from selenium.webdriver.common.actions.action_builder import ActionBuilder
 
 from resultsdb.report import look_ups
 from support import browsers
-from support.studies import query, runs
+from support.studies import query
 
 pytestmark = pytest.mark.filterwarnings("ignore::resultsdb.ResultsWarning")
 
@@ -127,8 +127,13 @@ def records(page):
 
 
 @cache
+def answer(verb, *arguments, **options):
+    """Worked out once for both browsers."""
+    return verb(*arguments, **options)
+
+
 def board_of(db, **options):
-    return db.leaderboard(**options)
+    return answer(db.leaderboard, **options)
 
 
 @cache
@@ -169,7 +174,7 @@ def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
     assert len(learners(page)) == 9
     assert len(page.rows("#scores")) == 4
     page.type("#score-dataset", "<b>")
-    table = awkward.table().set_index(["dataset", "quantity"])[name]["<b>d</b>"]
+    table = answer(awkward.table).set_index(["dataset", "quantity"])[name]["<b>d</b>"]
     score = f"{table['mean']:.3f} ± {table['sd']:.3f} SD"
     assert page.rows("#scores") == [[name, "<b>d</b>", score]]
 
@@ -177,7 +182,7 @@ def test_the_filter_matches_plain_text_and_finds_scores(visit, awkward):
 def test_a_datasets_look_up_starts_with_the_best(visit, example):
     page = visit(example, **LIGHT)
     page.type("#score-dataset", "digits")
-    table = example.table().set_index(["measure", "dataset", "quantity"])
+    table = answer(example.table).set_index(["measure", "dataset", "quantity"])
     means = table.loc["accuracy", "digits", "mean"].sort_values(ascending=False)
     assert means.index[0] != board_of(example).learner[0]
     assert [row[0] for row in page.rows("#scores")] == list(means.index)
@@ -243,7 +248,7 @@ def rounded(*figures, n, p):
 )
 def test_a_pair_has_the_verdicts_and_differences_of_compare(request, visit, study, options, pair):
     db = request.getfixturevalue(study)
-    page, expected = visit(db, **LIGHT, **options), db.compare(*pair, **options)
+    page, expected = visit(db, **LIGHT, **options), answer(db.compare, *pair, **options)
     shown = {tuple(row[:2]): row for row in compare(page, *pair)}
     assert len(shown) == len(expected)
     for row in expected.itertuples():
@@ -277,11 +282,11 @@ def test_a_pair_has_its_overall_p_value_before_and_after_holms_correction(visit,
     assert page.rows("#pair-result > .scroll")[0][1] == "no clear difference"
 
 
-def test_a_difference_halfway_between_two_roundings_has_the_digits_of_compare(visit, file_db):
-    file_db.ingest(runs("accuracy", a=[0.1235] * 2, b=[0.0] * 2))
-    page, difference = visit(file_db, **LIGHT), file_db.compare("a", "b").difference[0]
+def test_a_difference_halfway_between_two_roundings_has_the_digits_of_compare(visit, halfway):
+    page = visit(halfway, **LIGHT, without_learner="b")
+    difference = answer(halfway.compare, "a", "c").difference[0]
     assert f"{difference:.3g}" == "0.123"
-    assert "a is ahead of b by 0.123" in page.texts(".lead")[0]
+    assert "a is ahead of c by 0.123" in page.texts(".lead")[0]
     assert page.rows("#pair-result > .scroll")[0][2] == "+0.123"
 
 
@@ -370,9 +375,9 @@ def test_the_reader_switches_between_boards(visit, grouped, has_scripts):
     for number, analysis, kind, n_datasets in [(2, "default", "energy", 2), (6, "rest", "web", 3)]:
         next(x for x in page.all(f".boards [href='#top-{number}']") if x.is_displayed()).click()
         question = {"analysis": analysis, "dataset_tag": f"kind={kind}"}
-        ranked = list(grouped.leaderboard(**question).learner)
+        ranked = list(board_of(grouped, **question).learner)
         assert page.texts(".board tbody .learner") == ranked
-        scores = grouped.scores(aggregate="win-rate", **question).set_index("learner")
+        scores = answer(grouped.scores, aggregate="win-rate", **question).set_index("learner")
         shown = [float(text.split()[0]) for text in page.texts("td.estimate")]
         assert shown == pytest.approx(list(scores.estimate[ranked]), abs=5e-4)
         assert f"datasets with kind={kind}" in page.texts(".scope")[0]
@@ -485,7 +490,7 @@ def test_on_paper_every_heading_name_and_unfolded_score_is_there(
         assert f"Page 2 of {text.count(chr(12))}" in text
     assert all(x in text for x in ("Findings", "Leaderboard", "Figures", "Scores", "Methods"))
     assert text.index("We compared") < text.index(" ± ")
-    table = db.table(format="markdown", **options)
+    table = answer(db.table, format="markdown", **options)
     assert Counter(re.findall(r"-?\d\.\d+ ± \d\.\d+", table)) <= Counter(
         re.findall(r"-?\d\.\d+ ± \d\.\d+", text)
     )
@@ -502,12 +507,10 @@ def test_without_scripts_the_page_reads_and_has_no_dead_controls(visit, example)
     assert not re.search("Choose|Point at", page.texts("body")[0])
 
 
-def test_without_room_for_every_learner_the_first_can_be_looked_up(
-    visit, three_on_one, monkeypatch
-):
+def test_without_room_for_every_learner_the_first_can_be_looked_up(visit, halfway, monkeypatch):
     monkeypatch.setattr(look_ups, "_MOST_VERDICTS", 2 * 2)
-    page = visit(three_on_one, **LIGHT)
+    page = visit(halfway, **LIGHT)
     assert "only the first 2 learners" in page.texts("#pair")[0]
-    assert page.texts("#board tbody button") == ["L0", "L1"]
-    open_learner(page, "L1")
-    assert records(page) == {"L0": (0, 0, 1)}
+    assert page.texts("#board tbody button") == ["a", "b"]
+    open_learner(page, "b")
+    assert records(page) == {"a": (0, 0, 1)}

@@ -117,7 +117,7 @@ def test_a_figure_that_cannot_be_drawn_says_why(file_db, tmp_path):
     assert reason in (tmp_path / "a.html").read_text("utf-8")
     assert any(note.startswith(reason) for note in notes)
     file_db.ingest(steady(n_datasets=10).query("dataset > 'd3'"))
-    file_db.report(tmp_path / "paper", format="latex", missing="skip")
+    file_db.report(tmp_path / "paper", format="latex", missing="skip", top=2)
     said = (tmp_path / "paper/figures.tex").read_text("utf-8")
     assert "is not drawn. Some learners lack datasets" in said
     assert "Pass" not in said

@@ -6,6 +6,7 @@ import os
 
 from selenium import webdriver
 from selenium.webdriver import Keys
+from selenium.webdriver.common.print_page_options import PrintOptions
 from selenium.webdriver.support.wait import WebDriverWait
 
 CHROMIUM_FLAGS = (
@@ -39,7 +40,6 @@ def chromium(find_program, downloads):
         options.add_argument(flag)
     if is_root:
         options.add_argument("--no-sandbox")
-    options.enable_bidi = True
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     return webdriver.Chrome(options, webdriver.ChromeService(find_program("chromedriver")))
 
@@ -69,7 +69,11 @@ class Page:
     def open(self, path, width=1200, height=800, has_scripts=True):
         driver = self.driver
         size = {"width": width, "height": height}
-        driver.browsing_context.set_viewport(context=driver.current_window_handle, viewport=size)
+        if driver.name == "chrome":  # where BiDi would need a second tab to translate it
+            size |= {"deviceScaleFactor": 1, "mobile": False}
+            driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        else:
+            driver.browsing_context.set_viewport(driver.current_window_handle, viewport=size)
         driver.get(f"{path.as_uri()}?{next(_visits)}")  # or a second visit would keep its state
         if has_scripts:
             self.wait(lambda: self.all(".has-scripts"))
@@ -100,14 +104,16 @@ class Page:
     def type(self, selector, text):
         """In place of what the field holds."""
         field = self.find(selector)
-        field.send_keys(Keys.END, Keys.BACKSPACE * len(field.get_property("value")), text)
+        self.run("arguments[0].focus(); arguments[0].select()", field)
+        field.send_keys(Keys.BACKSPACE, text)
 
     def box(self, selector):
         """Relative to the window."""
         return self.run("return arguments[0].getBoundingClientRect().toJSON()", self.find(selector))
 
     def print_to(self, path):
-        context, a4 = self.driver.current_window_handle, {"width": 21.0, "height": 29.7}
-        printed = self.driver.browsing_context.print(context=context, page=a4, shrink_to_fit=False)
-        path.write_bytes(base64.b64decode(printed))
+        options = PrintOptions()
+        options.set_page_size(PrintOptions.A4)
+        options.shrink_to_fit = False
+        path.write_bytes(base64.b64decode(self.driver.print_page(options)))
         return path

@@ -164,10 +164,6 @@ class Facts:
         return [m for m in measures if len(self.findings.cells_of(m)) < n_datasets]
 
     @property
-    def has_failures(self) -> bool:
-        return bool(self.findings.failures.any())
-
-    @property
     def sizes(self) -> list[int]:
         """The cases in each cell. Of independent runs, each learner has its own number."""
         plan, sizes = self.findings.plan, list[int]()
