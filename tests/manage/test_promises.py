@@ -7,6 +7,7 @@ one that only some of its calls have made. RESULTSDB_TEST_HISTORIES sets how man
 import os
 import random
 from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -35,12 +36,20 @@ class Call:
     arguments: tuple = ()
     options: dict = field(default_factory=dict)
     ingest_id: int | None = None
+    whole: pd.DataFrame | None = None
+    """The table of which this call brings a part."""
 
     def run(self, db, study):
         if self.verb == "tag_cases":
             return tag_cases(db, *self.arguments, study=study)
         quick = {"no_refresh": True} if self.verb == "ingest" else {}
-        return getattr(db, self.verb)(*self.arguments, **self.options, **quick, study=study)
+        verb = partial(getattr(db, self.verb), **self.options, **quick, study=study)
+        try:
+            return verb(*self.arguments)
+        except ResultsError as refusal:
+            if self.whole is None or "with one class each" not in str(refusal):
+                raise
+            return verb(self.whole, replace=True)  # as the refusal says
 
     def as_file(self):
         """A `db.log` call as the same row in a file."""
@@ -237,7 +246,9 @@ def test_the_order_and_batching_of_ingests_do_not_change_the_result(file_db, see
         cut = calls.rng.randint(1, len(table))
         # The parts may overlap.
         halves = table[:cut], table[cut - calls.rng.randint(0, 1) :]
-        parts += [Call("ingest", (half,), whole.options) for half in halves if len(half)]
+        parts += [
+            Call("ingest", (half,), whole.options, whole=table) for half in halves if len(half)
+        ]
     failures = [Call("log", (name, "seeds"), {"seed": 7, "error": "OOM"}) for name in "ABC"]
     expected = made_by(file_db, wholes + failures, "whole")
     shuffled = calls.rng.sample(parts + failures, len(parts + failures))

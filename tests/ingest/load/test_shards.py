@@ -43,3 +43,12 @@ def test_scores_alone_do_not_replace_a_run_of_predictions(file_db):
     scores = file_db.sql("select learner, dataset, fold, measure, value from results")
     with pytest.raises(ResultsError, match="has predicted classes, which these results lack"):
         file_db.ingest(scores, replace_runs=True)
+
+
+def test_shards_of_one_class_each_must_come_together(file_db):
+    first, second = (FOLD[FOLD.actual == name] for name in "xy")
+    file_db.ingest(first, trust_scales=True)
+    with pytest.raises(ResultsError, match=r"dataset d, split 1\. .* one class each"):
+        file_db.ingest(second, trust_scales=True)
+    file_db.ingest(first, second, replace=True)
+    assert query(file_db, "select value from results where measure = 'macro_f1'") == [(0.5,)]

@@ -24,7 +24,7 @@ from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.replaced import refuse_mixed_runs
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.load.shards import (
-    refuse_parts_with_probabilities,
+    refuse_unscorable_parts,
     refuse_some_of_pooled_folds,
 )
 from resultsdb.ingest.load.statements import Statement, about_tags
@@ -69,7 +69,7 @@ def load(
     gained_measures, predicting_runs = False, NO_RUNS
     if batch.class_predictions:
         loaded.changes["predicted class"], _ = load_predictions(intake, batch.class_predictions)
-        refuse_parts_with_probabilities(intake, batch)
+        refuse_unscorable_parts(intake, batch)
         refuse_some_of_pooled_folds(intake, batch)
     gained_direction = _load_scores(intake, batch, options, loaded)
     if batch.predictions:

@@ -16,7 +16,7 @@ from resultsdb.ingest.load.intake import Intake, describe_row
 from resultsdb.ingest.load.ledger import Arrival
 from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.tabular.grouping import Ints, distinct, look_up, pair_keys
+from resultsdb.tabular.grouping import Flags, Ints, distinct, look_up, pair_keys
 
 FROM_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
 _FROM_PROBABILITIES = ("log_loss", "auc")
@@ -94,7 +94,7 @@ def _labelled(runs: Ints, labels: Labels, wanted: Collection[str]) -> set[tuple[
     return {(key >> 32, labels.names[key & 0xFFFFFFFF]) for key in keys}
 
 
-def refuse_parts_with_probabilities(intake: Intake, batch: Batch) -> None:
+def refuse_unscorable_parts(intake: Intake, batch: Batch) -> None:
     """Call once the predictions are in."""
     given = batch.class_predictions
     assert given
@@ -112,17 +112,22 @@ def refuse_parts_with_probabilities(intake: Intake, batch: Batch) -> None:
     stored = store.arrays(query.group_by(*key).order_by(*key))
     n_stored = look_up(pair_keys(stored["run_id"], stored["split_id"]), stored["n"], splits)
     is_part = np.isin(splits, shared) & (n_given < n_stored)
-    if not batch.scores or set(batch.scores.measure.names).isdisjoint(_FROM_PROBABILITIES):
-        measures = tables.measures.c
-        unpooled = sa.select(measures.id).where(measures.key.in_(_FROM_PROBABILITIES))
-        ours = store.one_of(scores.run_id, run_ids), scores.measure_id.in_(unpooled)
+
+    def has_score(*names: str) -> Flags:
+        measure_ids = sa.select(tables.measures.c.id).where(tables.measures.c.key.in_(names))
+        ours = store.one_of(scores.run_id, run_ids), scores.measure_id.in_(measure_ids)
         scored = store.arrays(sa.select(scores.run_id, scores.case_id).where(*ours))
-        is_part &= np.isin(splits, pair_keys(scored["run_id"], scored["case_id"]))
+        return np.isin(splits, pair_keys(scored["run_id"], scored["case_id"]))
+
+    if not batch.scores or set(batch.scores.measure.names).isdisjoint(_FROM_PROBABILITIES):
+        # A part with one class brings no balanced accuracy for that of the whole to outrank.
+        is_unscored = ~has_score("balanced_accuracy") & (len(given.actual.names) == 1)
+        is_part &= has_score(*_FROM_PROBABILITIES) | is_unscored
     if is_part.any():
         labels = {noun: getattr(given, noun) for noun in ("learner", "dataset", "split")}
         _, where = describe_row(rows[is_part], 0, **labels)
         raise ResultsError(
-            f"These are only some of the predictions of {where}. Its log_loss and auc need them "
-            "all at once, since probabilities are not kept, so nothing was stored. Ingest all of "
+            f"These are only some of the predictions of {where}. Parts with probabilities, or "
+            "with one class each, cannot be scored apart, so nothing was stored. Ingest all of "
             "its files in one call, with --replace."
         )
