@@ -53,6 +53,12 @@ def check_cells(name: str, rows: int, columns: int, most: int = JSON_CELLS) -> N
         )
 
 
+def storable(name: str) -> str:
+    if problem := name_problem(name):
+        raise ResultsError(problem)
+    return name
+
+
 def name_problem(name: str) -> str | None:
     """Why a name cannot be stored."""
     if len(name) > NAME_LENGTH:

@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import clean_name, matching, name_key
-from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.limits import storable
 from resultsdb.ingest.load.derived import derive_again
 from resultsdb.ingest.load.statements import about_measure, record
 from resultsdb.ranking.cache.analyses import save_settings, saved_analyses
@@ -47,9 +47,7 @@ def _checked_name(text: str) -> str:
     name = clean_name(text)
     if not name:
         raise ResultsError("The new name is empty. Give one.")
-    if problem := name_problem(name):
-        raise ResultsError(problem)
-    return name
+    return storable(name)
 
 
 def _report(kind: str, old: str, new: str) -> Rows:

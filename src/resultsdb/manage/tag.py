@@ -7,7 +7,7 @@ from typing import Any
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import clean_name, counted, listed, name_key
-from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.limits import storable
 from resultsdb.ingest.load.statements import record_tags
 from resultsdb.ranking.selection import matching
 from resultsdb.store import catalogue
@@ -57,9 +57,7 @@ def parse_pairs(pairs: Sequence[Any]) -> dict[str, str]:
                 raise ResultsError(f"A tag is KEY=VALUE, not {pair}. {pair}= would remove one.")
             items = [(key, value)]
         for key, value in items:
-            if problem := name_problem(value):
-                raise ResultsError(problem)
-            tags[name_key(key)] = _checked_key(key), masked(clean_name(value), key)
+            tags[name_key(key)] = _checked_key(key), masked(clean_name(storable(value)), key)
     return dict(tags.values())
 
 
@@ -67,9 +65,7 @@ def _checked_key(text: str) -> str:
     key = clean_name(text)
     if not key or "=" in key:
         raise ResultsError(f"{text!r} cannot be a tag's key. Give it a name without =.")
-    if problem := name_problem(key):
-        raise ResultsError(problem)
-    return key
+    return storable(key)
 
 
 def _from_names(pattern: str, names: Mapping[int, str], kind: Tagged) -> tuple[Tags, list[str]]:

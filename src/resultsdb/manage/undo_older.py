@@ -89,9 +89,9 @@ def _rows_lost(ingest: Any, sizes: Counter[int]) -> int | None:
     if "predictions" in ingest.layout:
         sizes = Counter({kind: size for kind, size in sizes.items() if kind < 0})
     if ingest.layout in _EVERY_MEASURE_A_ROW:
-        return ingest.row_count - min(sizes.values(), default=0)
+        return int(ingest.row_count) - min(sizes.values(), default=0)
     if ingest.layout in _A_RESULT_A_ROW:
-        return ingest.row_count - sizes.total()
+        return int(ingest.row_count) - sizes.total()
     return None
 
 

@@ -1,5 +1,6 @@
 """Studies and the named things in them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -237,3 +238,20 @@ def run_names(store: Store, run_id: int) -> tuple[str, str]:
     (run,) = store.rows(sa.select(tables.runs).where(tables.runs.c.id == run_id))
     learner = name_of(store, tables.learners, run.learner_id)
     return learner, name_of(store, tables.datasets, run.dataset_id)
+
+
+def in_words(store: Store, column: sa.Column[Any], value: float) -> str:
+    """A number of this column for a message, or the name of which it is the id."""
+    if math.isnan(value):
+        return "failed"
+    parent = tables.parent_of(column)
+    return repr(float(value)) if parent is None else name_of(store, parent, int(value))
+
+
+def key_in_words(store: Store, table: sa.Table, run_id: int, **ids: int) -> str:
+    """Such as `learner a, dataset d, split 0`."""
+    learner, dataset = run_names(store, int(run_id))
+    names = {"learner": learner, "dataset": dataset}
+    for column, value in ids.items():
+        names[column.removesuffix("_id")] = in_words(store, table.c[column], value)
+    return ", ".join(f"{noun} {name}" for noun, name in names.items() if name)

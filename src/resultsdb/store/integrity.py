@@ -44,9 +44,8 @@ def repeated_keys(store: Store) -> Iterator[str]:
 
 
 def broken_references(store: Store) -> Iterator[str]:
-    every = tables.metadata.sorted_tables
-    for parent in every:
-        for column in tables.referring(parent, every):
+    for column in (column for table in tables.metadata.sorted_tables for column in table.c):
+        if (parent := tables.parent_of(column)) is not None:
             used = sa.select(column.label("id")).where(column.is_not(None)).distinct().subquery()
             absent = sa.select(used).where(~sa.exists().where(parent.c.id == used.c.id))
             if count := store.count(absent):

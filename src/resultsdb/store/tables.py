@@ -6,7 +6,6 @@ the keys on `id`. With foreign keys, it could not delete a child and its parent 
 transaction. With a key that is deleted and added again, a commit to a full disk aborts the process.
 """
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -460,11 +459,15 @@ _REFERRING = {
 }
 
 
-def referring(parent: sa.Table, among: Iterable[sa.Table] = INGESTED) -> list[sa.Column[int]]:
-    """The columns that hold its ids. They go by the same names in every table."""
-    names = _REFERRING.get(parent, "").split()
-    columns = (column for table in among for column in table.c if column.name in names)
-    return [column for column in columns if isinstance(column.type, sa.Integer)]
+def parent_of(column: sa.Column[Any]) -> sa.Table | None:
+    """The table whose ids it holds. Such columns go by the same names in every table."""
+    parents = (table for table, names in _REFERRING.items() if column.name in names.split())
+    return next(parents, None) if isinstance(column.type, sa.Integer) else None
+
+
+def referring(parent: sa.Table) -> list[sa.Column[int]]:
+    """The columns of what was ingested that hold its ids."""
+    return [column for table in INGESTED for column in table.c if parent_of(column) is parent]
 
 
 # This stays below the last table.

@@ -4,10 +4,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.ingest.batch import CaseTags
-from resultsdb.ingest.load.intake import Changes, Intake, describe_row
+from resultsdb.ingest.labels import name_at
+from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.ledger import Arrival, standing_beside
-from resultsdb.store import catalogue, tables
+from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.store.catalogue import in_words
 from resultsdb.store.tables import CASE_TAGS
 from resultsdb.tabular.grouping import Columns
 
@@ -25,15 +27,15 @@ def load_case_tags(intake: Intake, tags: CaseTags) -> Changes:
     }
     stored = standing_beside(store, CASE_TAGS, incoming)
     arrival = Arrival.of(CASE_TAGS, stored, incoming, "add" if intake.mode == "add" else "replace")
+
+    def describe(new: int, old: int) -> str:
+        named = tags.dataset, tags.instance, tags.key, tags.value
+        dataset, instance, key, value = (name_at(labels, new) for labels in named)
+        kept = in_words(store, CASE_TAGS.standing.c.value_id, arrival.stored["value_id"][old])
+        return f"dataset {dataset}, instance {instance} has {key}={kept}, not {value}"
+
     changes = Changes()
-    changes.count(arrival.merged)
-    for new, old in changes.conflicts_to_show(arrival.merged):
-        _, where = describe_row(slice(0, None), new, dataset=tags.dataset, instance=tags.instance)
-        key, value = (labels.names[labels.codes[new]] for labels in (tags.key, tags.value))
-        kept = catalogue.name_of(
-            store, tables.case_tag_values, int(arrival.stored["value_id"][old])
-        )
-        changes.conflicts.append(f"{where} has {key}={kept}, not {value}")
+    changes.count(arrival.merged, describe)
     arrival.write(store)
     for dataset_id, (first, *others) in zip(dataset_ids.tolist(), givers, strict=True):
         if others:

@@ -69,7 +69,7 @@ class Derived:
 
     def write(self, changed_run_ids: Ints, revision: int, progress: Progress) -> None:
         """`changed_run_ids` are the runs whose numeric predictions have changed."""
-        store, datasets = self._store, tables.datasets
+        store = self._store
         updates: dict[PredictionFacts, list[int]] = {}
         relabelled, paired_anew = [], []
         for dataset, now in self.facts.items():
@@ -81,8 +81,7 @@ class Derived:
             if bool(now.accuracy_by_instance) != bool(before.accuracy_by_instance):
                 paired_anew.append(dataset)
         for facts, ids in updates.items():
-            update = sa.update(datasets).values(asdict(facts))
-            store.execute(update.where(store.one_of(datasets.c.id, ids)))
+            store.update(tables.datasets, ids, **asdict(facts))
         self._name_split_instances()
         amended = self._amended_anew()
         if len(amended):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -13,13 +13,14 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ingest.batch import Batch, Labels
+from resultsdb.ingest.load.ledger import Arrival
 from resultsdb.ingest.load.merge import Merge, Mode
 from resultsdb.ingest.load.statements import Statement, record
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
-from resultsdb.tabular.grouping import Ints, batches, distinct, grouped
+from resultsdb.store.catalogue import Study, in_words, key_in_words
+from resultsdb.tabular.grouping import Columns, Ints, batches, distinct, grouped
 
 _CONFLICTS_SHOWN = 5
 _MOST_LEARNERS = 100_000
@@ -40,17 +41,16 @@ class Changes:
     def __bool__(self) -> bool:
         return bool(self.new or self.overwritten or self.older_dropped)
 
-    def count(self, merged: Merge) -> None:
+    def count(self, merged: Merge, describe: Callable[[int, int], str]) -> None:
+        """`describe` words a conflict, from the positions of its incoming and stored rows."""
         self.new += int(merged.is_new.sum())
         self.overwritten += int(merged.overwrites.sum())
         self.unchanged += int((~merged.is_written).sum())
         self.older_kept += int((merged.is_older & merged.is_kept).sum())
         self.older_dropped += int((merged.is_older & ~merged.is_kept).sum())
         self.n_conflicts += len(merged.conflicts[0])
-
-    def conflicts_to_show(self, merged: Merge) -> Iterator[tuple[int, int]]:
         room = _CONFLICTS_SHOWN - len(self.conflicts)
-        return zip(*(rows[:room].tolist() for rows in merged.conflicts), strict=True)
+        self.conflicts += map(describe, *(rows[:room] for rows in merged.conflicts))
 
     def refuse_conflicts(self, noun: str) -> None:
         if self.n_conflicts:
@@ -147,6 +147,21 @@ class Intake:
             self.progress(stage, rows.start, len(run_codes))
             yield rows if isinstance(order, slice) else order[rows]
 
+    def describe_conflict(self, arrival: Arrival, new: int, old: int) -> str:
+        store, ledger, incoming = self.store, arrival.ledger, arrival.incoming
+
+        def values(rows: Columns, row: int) -> str:
+            columns = reversed(ledger.standing.c[ledger.values].values())
+            return " for an actual ".join(in_words(store, c, rows[c.name][row]) for c in columns)
+
+        measure_last = sorted(ledger.key, key=lambda name: name == "measure_id")
+        key = {name: incoming[name][new] for name in measure_last}
+        file = self.sources[incoming["ingest_id"][new] - self.ingest_ids[0]].name
+        return (
+            f"{key_in_words(store, ledger.standing, **key)}: {values(arrival.stored, old)} is "
+            f"stored, and {file} has {values(incoming, new)}"
+        )
+
     def has_new_file(self) -> bool:
         ingests, checksums = tables.ingests, {source.checksum for source in self.sources}
         logged = sa.select(ingests.c.checksum).where(ingests.c.study_id == self.study.id)
@@ -196,14 +211,3 @@ def _shown(file: str) -> str:
     """All who read the views see the log, and a home folder is named after its user."""
     homes = re.escape(os.path.expanduser("~")) + r"|.*[/\\](home\d*|Users)[/\\][^/\\]+"
     return masked(re.sub(rf"^({homes})(?=[/\\]|$)", "~", file), "file")
-
-
-def describe_row(index: Ints | slice, position: int, **labels: Labels) -> tuple[int, str]:
-    """The batch's row at this position of a part, and its names for a message."""
-    row = index.start + position if isinstance(index, slice) else int(index[position])
-    names = ((noun, column.names[column.codes[row]]) for noun, column in labels.items())
-    return row, ", ".join(f"{noun} {name}" for noun, name in names if name)
-
-
-def describe_value(value: float) -> str:
-    return "failed" if np.isnan(value) else repr(float(value))

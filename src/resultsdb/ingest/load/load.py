@@ -24,8 +24,8 @@ from resultsdb.ingest.load.predictions import load_predictions
 from resultsdb.ingest.load.replaced import refuse_mixed_runs
 from resultsdb.ingest.load.scores import check_stored_scales, load_scores
 from resultsdb.ingest.load.shards import (
-    refuse_unscorable_parts,
     refuse_some_of_pooled_folds,
+    refuse_unscorable_parts,
 )
 from resultsdb.ingest.load.statements import Statement, about_tags
 from resultsdb.ingest.load.stored_variants import beside_stored
@@ -80,10 +80,14 @@ def load(
     designed = load_designs(intake, batch, loaded.measures, stated)
     if batch.scores and loaded.changes["score"]:
         loaded.warnings += _check_counting(intake, batch.scores)
-    tagged = _load_all_tags(intake, batch, loaded)
+    tagged = _load_tags(intake, "learner", batch.tags, loaded)
+    tagged |= _load_tags(intake, "dataset", batch.dataset_tags, loaded)
+    if batch.case_tags:
+        loaded.case_tags = load_case_tags(intake, batch.case_tags)
+        loaded.kept_tags += loaded.case_tags.conflicts
     directed = _set_directions(intake, options) or gained_direction
     has_new_results = gained_measures or designed or any(loaded.changes.values())
-    has_changed = has_new_results or tagged or directed
+    has_changed = has_new_results or tagged or bool(loaded.case_tags) or directed
     # A new file is logged even if it only repeats others, since they may be removed.
     is_logged = has_changed or intake.has_new_file()
     loaded.info = load_info(intake, batch, stated_info(options.info), is_logged)
@@ -159,16 +163,6 @@ def _derive(intake: Intake, predicts: bool, changed_run_ids: Ints, gained_measur
     stale = derived.run_ids if gained_measures else changed_run_ids
     derived.write(stale, intake.revision, intake.progress)
     return sum(facts.zero_actuals or 0 for facts in derived.facts.values()) if len(stale) else 0
-
-
-def _load_all_tags(intake: Intake, batch: Batch, loaded: Loaded) -> bool:
-    """Returns whether any changed."""
-    of_learners = _load_tags(intake, "learner", batch.tags, loaded)
-    of_datasets = _load_tags(intake, "dataset", batch.dataset_tags, loaded)
-    if batch.case_tags:
-        loaded.case_tags = load_case_tags(intake, batch.case_tags)
-        loaded.kept_tags += loaded.case_tags.conflicts
-    return of_learners or of_datasets or bool(loaded.case_tags)
 
 
 def _load_tags(

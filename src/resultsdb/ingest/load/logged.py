@@ -27,7 +27,7 @@ from resultsdb.ingest.info import (
     tells_of_failure,
 )
 from resultsdb.ingest.labels import constant
-from resultsdb.ingest.limits import name_problem
+from resultsdb.ingest.limits import storable
 from resultsdb.ingest.load.failures import LOGGED_FAILURE
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Query, Store
@@ -181,9 +181,7 @@ def check_new_measure(name: str, stored: Collection[str]) -> str | None:
 def _name(what: str, value: Any) -> str:
     if not isinstance(value, str | Integral) or not (name := clean_name(str(value))):
         raise ResultsError(f"{what} needs a name as text, not {value!r:.60}.")
-    if problem := name_problem(name):
-        raise ResultsError(problem)
-    return name
+    return storable(name)
 
 
 def _case(parts: Mapping[str, Any]) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import ClassPredictions, Labels, Predictions
-from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
+from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.ledger import Arrival, standing_beside
 from resultsdb.ingest.load.replaced import keep_errors
 from resultsdb.stats.equality import equal
@@ -46,7 +47,7 @@ def load_predictions(
     else:
         ledger = tables.CLASSES
         actual, predicted = (_class_ids(intake, getattr(predictions, name)) for name in _VALUES)
-    changes, changed_runs, table = Changes(), [], ledger.standing
+    changes, changed_runs = Changes(), []
     for index in intake.in_parts(
         "Storing predictions", run_codes, len(run_ids), _PREDICTIONS_A_PART
     ):
@@ -61,42 +62,21 @@ def load_predictions(
         arrival = Arrival.of(
             ledger, standing_beside(store, ledger, incoming), incoming, intake.mode
         )
-        stored, merged = arrival.stored, arrival.merged
-        changes.count(merged)
-        for new, old in changes.conflicts_to_show(merged):
-            nouns = ("learner", "dataset", "split", "instance")
-            row, where = describe_row(index, new, **{n: getattr(predictions, n) for n in nouns})
-            changes.conflicts.append(
-                f"{where}: {_describe(store, table, stored, old)} is stored, and "
-                f"{intake.sources[predictions.source[row]].name} has "
-                f"{_describe(store, table, incoming, new)}"
-            )
+        changes.count(arrival.merged, partial(intake.describe_conflict, arrival))
         if not changes.n_conflicts:
             gone = arrival.write(store)
             if ledger is tables.NUMBERS and intake.mode != "add":
                 keep_errors(store, intake.study, gone)
             changed_runs += [distinct(rows["run_id"])[0] for rows in (gone, arrival.written)]
-        del incoming, merged, arrival  # the next part can then take their memory
+        del incoming, arrival  # the next part can then take their memory
     changes.refuse_conflicts("prediction")
     return changes, np.unique(np.concatenate(changed_runs))
-
-
-def _outcome(store: Store, table: sa.Table, value: float) -> str:
-    """An actual or predicted value, for a message."""
-    if table is tables.numeric_predictions or np.isnan(value):
-        return describe_value(value)
-    return catalogue.name_of(store, tables.classes, int(value))
 
 
 def _class_ids(intake: Intake, labels: Labels) -> Floats:
     """Each row's class id, or NaN where the label is empty."""
     ids = intake.ids_unless_empty(tables.classes, labels)
     return np.where(ids > 0, ids, np.nan)[labels.codes]
-
-
-def _describe(store: Store, table: sa.Table, rows: Columns, position: int) -> str:
-    actual, predicted = (_outcome(store, table, rows[name][position]) for name in _VALUES)
-    return f"{predicted} for an actual {actual}"
 
 
 @dataclass(frozen=True)
@@ -206,7 +186,7 @@ def _check(store: Store, table: sa.Table, seen: Columns, agree: Flags, by_split:
         .order_by(table.c.actual, tables.learners.c.id)
     )
     claims = (
-        f"{name} has {_outcome(store, table, actual)}"
+        f"{name} has {catalogue.in_words(store, table.c.actual, actual)}"
         for name, _, actual in (witnesses[0], witnesses[-1])
     )
     where = catalogue.name_of(store, tables.cases, case["split_id"]) if by_split else ""

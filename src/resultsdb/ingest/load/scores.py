@@ -12,7 +12,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Scores
 from resultsdb.ingest.labels import constant, encode
 from resultsdb.ingest.load.failures import fail_new_series, has_logged_failures
-from resultsdb.ingest.load.intake import Changes, Intake, describe_row, describe_value
+from resultsdb.ingest.load.intake import Changes, Intake
 from resultsdb.ingest.load.ledger import Arrival, delete_series, in_series, standing_beside
 from resultsdb.ingest.load.merge import join
 from resultsdb.ingest.load.shards import without_shards_conflicts
@@ -76,17 +76,7 @@ def load_scores(
             arrival = arrival.with_samples_over_totals(from_logs[scores.source[index]], no_case)
         if of_classes:
             arrival = without_shards_conflicts(store, arrival)
-        stored = arrival.stored
-        changes.count(arrival.merged)
-        for new, old in changes.conflicts_to_show(arrival.merged):
-            labels = {
-                noun: getattr(scores, noun) for noun in ("learner", "dataset", "case", "measure")
-            }
-            row, where = describe_row(index, new, **labels)
-            changes.conflicts.append(
-                f"{where}: {describe_value(stored['value'][old])} is stored, and "
-                f"{intake.sources[scores.source[row]].name} has {describe_value(scores.value[row])}"
-            )
+        changes.count(arrival.merged, partial(intake.describe_conflict, arrival))
         if not changes.n_conflicts:
             _write(intake, arrival, failed, measures)
     changes.refuse_conflicts("score")
@@ -101,7 +91,7 @@ def _write(intake: Intake, arrival: Arrival, failed: Columns, measures: Sequence
     summaries = _summarising(now, measures, intake.revision) if len(now["value"]) else list
     arrival.write(store)
     delete_series(store, SCORES, tables.summaries, take(stored, in_series(SCORES, stored, changed)))
-    store_summaries(store, summaries())
+    _store_summaries(store, summaries())
 
 
 def _summarising(
@@ -149,7 +139,7 @@ def summarise_again(
         table = tables.summaries
         ours = store.one_of(table.c.measure_id, [measure.id for measure in measures])
         store.delete(table, store.one_of(table.c.run_id, run_ids), ours)
-        store_summaries(store, list(fresh_summaries(store, run_ids, measures, revision, progress)))
+        _store_summaries(store, list(fresh_summaries(store, run_ids, measures, revision, progress)))
 
 
 def fresh_summaries(
@@ -176,7 +166,7 @@ def fresh_summaries(
         yield from summaries()
 
 
-def store_summaries(store: Store, parts: Sequence[Columns]) -> None:
+def _store_summaries(store: Store, parts: Sequence[Columns]) -> None:
     if parts:
         store.insert_arrays(tables.summaries, concatenate(parts))
 

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.cases import all_folds
-from resultsdb.ingest.load.intake import Intake, describe_row
+from resultsdb.ingest.load.intake import Intake
 from resultsdb.ingest.load.ledger import Arrival
 from resultsdb.store import tables
 from resultsdb.store.base import Store
+from resultsdb.store.catalogue import key_in_words
 from resultsdb.tabular.grouping import Flags, Ints, distinct, look_up, pair_keys
 
 FROM_LABELS = ("accuracy", "balanced_accuracy", "macro_f1")
@@ -78,8 +79,7 @@ def refuse_some_of_pooled_folds(intake: Intake, batch: Batch) -> None:
     touched = pooled & {(run, all_folds(split)) for run, split in ours}
     for run, split in sorted(stored(tables.class_predictions, "split_id") - ours):
         if (run, all_folds(split)) in touched:
-            rows = np.flatnonzero(run_ids[run_codes] == run)
-            _, where = describe_row(rows, 0, learner=given.learner, dataset=given.dataset)
+            where = key_in_words(store, tables.class_predictions, run)
             raise ResultsError(
                 f"These are only some of the folds of {where}. They lack classes, so balanced "
                 "accuracy, F1 and AUC need them all at once, and nothing was stored. Ingest all "
@@ -104,9 +104,7 @@ def refuse_unscorable_parts(intake: Intake, batch: Batch) -> None:
     if not len(shared):
         return
     split_ids = intake.ids(tables.cases, given.split)[given.split.codes]
-    splits, rows, n_given = np.unique(
-        pair_keys(run_ids[run_codes], split_ids), return_index=True, return_counts=True
-    )
+    splits, n_given = np.unique(pair_keys(run_ids[run_codes], split_ids), return_counts=True)
     key, size = predictions["run_id", "split_id"], sa.cast(sa.func.count(), sa.Integer).label("n")
     query = sa.select(*key, size).where(store.one_of(predictions.run_id, run_ids))
     stored = store.arrays(query.group_by(*key).order_by(*key))
@@ -124,8 +122,8 @@ def refuse_unscorable_parts(intake: Intake, batch: Batch) -> None:
         is_unscored = ~has_score("balanced_accuracy") & (len(given.actual.names) == 1)
         is_part &= has_score(*_FROM_PROBABILITIES) | is_unscored
     if is_part.any():
-        labels = {noun: getattr(given, noun) for noun in ("learner", "dataset", "split")}
-        _, where = describe_row(rows[is_part], 0, **labels)
+        run_id, split_id = divmod(int(splits[is_part][0]), 1 << 32)
+        where = key_in_words(store, tables.class_predictions, run_id, split_id=split_id)
         raise ResultsError(
             f"These are only some of the predictions of {where}. Parts with probabilities, or "
             "with one class each, cannot be scored apart, so nothing was stored. Ingest all of "
