@@ -98,7 +98,7 @@ def paired_t(
             mean[is_plain], sd[is_plain] = difference_moments(values, *pairs, n[is_plain])
         rest, uncapped = np.flatnonzero(~np.isfinite(sd)), replace(test, caps_differences=False)
         mean[rest], sd[rest] = _moments(values, first[rest], second[rest], uncapped, n[rest])
-        of_units = StandardError(sd / np.sqrt(n), balance * (n - 1))
+        of_units = StandardError(sd / np.sqrt(n), balance * (n.astype(np.float64) - 1))
         error = combined(of_units, seeds.of_rows(first), seeds.of_rows(second))
         differ = (mean != 0) | (sd > 0)
         p_value = np.where(differ, 2 * t_cdf(-np.abs(mean / error.size), error.df), 1.0)

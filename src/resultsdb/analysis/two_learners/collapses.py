@@ -56,7 +56,7 @@ def _f_test(pairs: Differences, cases: CaseValues) -> tuple[Floats, Floats]:
     new, old = means.take(pairs.first), means.take(pairs.second)
     with np.errstate(all="ignore"):
         ratio = new.n / old.n * (new.error / old.error) ** 2
-    return ratio, fdtrc(new.df, old.df, ratio)
+    return ratio, np.asarray(fdtrc(new.df, old.df, ratio), np.float64)
 
 
 def _by_logarithm(errors: Floats) -> Floats:
@@ -89,7 +89,8 @@ def fallen_datasets(
     best_gain = np.max(-scaled, where=np.isfinite(scaled), initial=0)
     stands_out = (scaled > 2 * best_gain) | np.isinf(falls)
     for i in np.flatnonzero(_has_fallen(new, old) & stands_out & (falls > margin)):
-        yield plan.selection.datasets[plan.counted[cells[i]].key.dataset_id], *scores[i].tolist()
+        dataset_id = plan.counted[cells[i]].key.dataset_id
+        yield plan.selection.datasets[dataset_id], float(scores[i, 0]), float(scores[i, 1])
 
 
 def _has_fallen(new: Floats, old: Floats) -> Flags:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
-from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows_of
+from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows_of, two_of
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES, tests_used
-from resultsdb.ranking.selection import named
 from resultsdb.ranking.verdicts import CellVerdicts, effect_sizes
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.corrections import adjust
@@ -121,17 +120,13 @@ def _corrected_over_cells(
 
 
 def _ranked_rows(plan: Plan, names: tuple[str, str]) -> Ints:
-    learners = plan.selection.learners
-    a, b = (learners[named(learners, name, "learner")] for name in names)
-    rows = rows_of(plan, (a, b))
+    rows = rows_of(plan, two_of(plan.selection.learners, names))
     for name, row in zip(names, rows, strict=True):
         if not plan.is_ranked[row]:
             raise ResultsError(
                 f"{name} is unranked, for want of results. "
                 "Pass --missing skip to compare what it has."
             )
-    if a == b:
-        raise ResultsError(f"Name two different learners, not {a} twice.")
     if plan.baseline_row not in (None, *rows):
         raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
     return rows

@@ -173,9 +173,8 @@ class Differences:
         if not grid.failed.any():
             return grid
         worse = np.fmin if cell.rules.larger_value_is_better else np.fmax
-        worst = worse.reduce(
-            grid.values[cell.present], axis=None if cell.key else 0, initial=np.nan
-        )
+        axis = None if cell.key else 0
+        worst = worse.reduce(grid.values[cell.present], axis, initial=np.nan)
         values = np.where(grid.failed, worst, grid.values)
         return replace(grid, values=values, failed=np.zeros_like(grid.failed))
 

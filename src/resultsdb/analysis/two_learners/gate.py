@@ -300,7 +300,7 @@ def _lacking(question: Question, names: tuple[str, str]) -> Iterator[GateRow]:
         if cell.is_independent and has_new.any() and _are_replaceable(design):
             failed_new, failed_old = grid.failed.sum(axis=1)
             more_failures = failed_new - failed_old if has_old.any() else 0
-            count = max(np.count_nonzero(has_old & grid.failed[0]), more_failures)
+            count = np.maximum(np.count_nonzero(has_old & grid.failed[0]), more_failures)
         if count:
             dataset = selection.datasets[cell.key.dataset_id]
             yield GateRow(dataset, cell.measure.name, "lacks_cases", lacking=int(count))

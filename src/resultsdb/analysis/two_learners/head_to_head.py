@@ -116,7 +116,10 @@ def meet_in(cell: Cell, rows: Ints) -> bool:
 
 def two_learners(question: Question, names: tuple[str, str]) -> tuple[str, str]:
     """As they are stored."""
-    learners = catalogue.names(question.store, tables.learners, question.study)
+    return two_of(catalogue.names(question.store, tables.learners, question.study), names)
+
+
+def two_of(learners: dict[int, str], names: tuple[str, str]) -> tuple[str, str]:
     a, b = (learners[named(learners, name, "learner")] for name in names)
     if a == b:
         raise ResultsError(f"Name two different learners, not {a} twice.")
