@@ -111,11 +111,11 @@ class LookUps:
     def _coded(self, figures: Floats) -> dict[str, Any]:
         """[figures, pairs], as places in a list of the distinct numbers, which are few."""
         numbers, places = np.unique(figures, return_inverse=True)
-        width = 2 if len(numbers) <= 2**16 else 4
+        planes = places.ravel() >> np.c_[[0, 8, 16]]  # like bytes deflate best together
         return {
             "numbers": [None if math.isnan(x) else float(f"{x:.10g}") for x in numbers.tolist()],
-            "offset": self._offset_of(places.astype(f"<u{width}").tobytes()),
-            "width": width,
+            "offset": self._offset_of(planes.astype(np.uint8).tobytes()),
+            "size": figures.size,
             "nPairs": figures.shape[1],
         }
 

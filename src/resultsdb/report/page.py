@@ -18,6 +18,7 @@ from resultsdb.report.score_table import ScoreTable
 
 _PAGE_EMS, _PADDING_EMS, _BOLD = 71, 1.4, 1.11  # of a table of scores, on a laptop and on A4
 _LONGEST_UNBROKEN = 19
+_NEEDLESS = rb'\n *(?=<)| transform="rotate\(-0 [^"]*"(?=>)'
 _FONTS = rb'(<text style="[^"]*)(font-family: [^;"]*);?'
 
 
@@ -76,11 +77,11 @@ def _base64(content: bytes) -> str:
 
 
 def _address(svg: bytes) -> str:
-    """Matplotlib names the fonts anew for each text, which takes much of the file."""
+    """Matplotlib gives each text its fonts and a rotation, which take much of the file."""
     fonts = re.search(_FONTS, svg)
     if fonts:
         svg = re.sub(_FONTS, rb"\1", svg).replace(b"<svg ", b'<svg style="%s" ' % fonts[2], 1)
-    return "data:image/svg+xml;base64," + _base64(re.sub(rb"\n *<", b"<", svg))
+    return "data:image/svg+xml;base64," + _base64(re.sub(_NEEDLESS, b"", svg))
 
 
 def _pieces(name: str) -> list[str]:

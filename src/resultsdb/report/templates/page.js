@@ -129,13 +129,14 @@ const SIDES = ["first", "second"];
 const FIGURES = ["outcome", "disagrees", "hasTooFew", "difference", "low", "high", "n", "p", "followsCases", "holm"];
 
 // The figures of a against b in one of the `nParts` parts of a list, or null if it stops short.
-function figuresOf({ numbers, offset, width, nPairs }, a, b, part = 0, nParts = 1) {
+function figuresOf({ numbers, offset, size, nPairs }, a, b, part = 0, nParts = 1) {
   const [first, second] = a < b ? [a, b] : [b, a];
   const pair = first * learners.length - (first * (first + 1)) / 2 + second - first - 1;
   if (pair >= nPairs / nParts) return null;
   const read = (name) => {
     const place = FIGURES.indexOf(name) * nPairs + (part * nPairs) / nParts + pair;
-    return numbers[binary[`getUint${8 * width}`](offset + width * place, true)];
+    const byte = (plane) => binary.getUint8(offset + plane * size + place) << (8 * plane);
+    return numbers[byte(0) + byte(1) + byte(2)];
   };
   // Only the pairs in order are stored.
   const signed = (name, mirror = name) => (a < b ? read(name) : read(mirror) && -read(mirror));
@@ -153,8 +154,6 @@ function pValue(p) {
   if (p === null) return "–";
   return p ? p.toFixed(4) : "< 0.0001";
 }
-
-const EVIDENCE = ["Difference", "95% interval", "n", "p"];
 
 function evidence({ read, difference, low, high }, isRelative = false, writeN = commas) {
   const interval = low === null ? "–" : `${amount(low, isRelative)} to ${amount(high, isRelative)}`;
@@ -180,7 +179,7 @@ function eachDataset(a, b) {
     }));
   const words = ["Dataset", "Measure", ...(study.byDataset ? ["Verdict"] : [])];
   return [
-    cards("Each dataset", [...words, ...EVIDENCE, learners[a], learners[b]], rows, words.length),
+    cards("Each dataset", [...words, "Difference", "95% interval", "n", "p", learners[a], learners[b]], rows, words.length),
     element("p.note", `${study.pairKeys[1]} ${study.scoreKey}`),
   ];
 }
@@ -193,7 +192,7 @@ function comparison(a, b) {
     const writeN = (n) => (figures.read("followsCases") ? "cases of " : "") + counted(n, measure.unit);
     return [measure.title, overallVerdict(figures), ...evidence(figures, measure.isRelative, writeN), ...holm];
   });
-  const headings = ["Measure", "Overall", ...EVIDENCE, ...(study.hasHolm ? ["Holm's p"] : [])];
+  const headings = ["Measure", "Overall", "Difference", "95% interval", "Based on", "p", ...(study.hasHolm ? ["Holm's p"] : [])];
   return [
     cards("Overall verdicts", headings, rows, 2),
     element("p.note", study.pairKeys[0]),
