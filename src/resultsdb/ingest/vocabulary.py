@@ -141,11 +141,6 @@ _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
     r"(results?|scores?|metrics|table)?|all(results|scores|datasets)"
 )
-_HEADINGS = re.compile(
-    r"\b(baselines|methods|models|approaches|ablations?|variants|datasets|tasks|benchmarks|"
-    r"(prior|previous) work)\b|^\W*(ours|proposed)\W*$|:$",
-    re.I,
-)
 _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
     r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"
@@ -325,11 +320,6 @@ def is_baseline(name: str) -> bool:
 
 def is_summary_file(stem: str) -> bool:
     return bool(_SUMMARY_FILES.fullmatch(_letters(stem)))
-
-
-def is_heading(name: str) -> bool:
-    """`Baselines`, `Large datasets`: what a paper calls a section of its table."""
-    return bool(_HEADINGS.search(name))
 
 
 def is_usual_learner(name: str) -> bool:

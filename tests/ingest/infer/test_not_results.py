@@ -10,7 +10,7 @@ ACROSS = {"layout": "datasets", "as_measure": "accuracy"}
     "text",
     [
         "model,x,y\nLinear,,\na,81.2,85.1\nDeep,,\nb,82.2,84.3\n",
-        "model,x,y\na,81.2,85.1\nOur models,,\nb,82.2,84.3\n",
+        ",model,x,y\n0,a,81.2,85.1\n1,Graph-based,,\n2,b,82.2,84.3\n",
         "model,x,y\na,81.2,85.1\nb,82.2,84.3\n+aug,+1.3,-0.4\nc,-0.3,-0.1\n",
         "model,x,y\na,81.2,85.1\nb,82.2,84.3\nw/o aug,-1.3,-0.4\n",
         "model,x,y,z\na,81.2,85.1,+3.1\nb,82.2,84.3,-0.2\n",
@@ -26,7 +26,11 @@ def test_first_command_leaves_out_sections_differences_and_p_values(write, text)
 
 @pytest.mark.parametrize(
     "rows",
-    ["a,,\nb,.8,.7\nc,.6,.9", "a,+.3,-.2\nb,+.1,+.4\nc,0,-.1", "a,.3,-.2\nb,-.1,-.4\nc,1e+0,.2"],
+    [
+        "a,?,?\nb,.8,.7\nc,.6,.9",
+        "a,+.3,-.2\nb,+.1,+.4\nc,0,-.1",
+        "a,.3,-.2\nb,-.1,-.4\nc,1e+0,.2",
+    ],
 )
 def test_failed_learners_and_signed_scores_are_read(write, rows):
     assert len(scores_of(write(f"model,x,y\n{rows}\n"), layout="datasets", as_measure="r2")) == 6

@@ -17,7 +17,6 @@ from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
     is_baseline,
     is_fact,
-    is_heading,
     is_summary_word,
     is_usual_header,
     is_usual_learner,
@@ -43,7 +42,8 @@ def unlike(melted: Melted) -> Plan:
         if facts := _facts(axis):
             return axis.without(facts, FACT)
     if plan.table.size <= _TYPED_ROWS:
-        _ask_about_sections(every)
+        for axis in every:
+            _ask_about_sections(axis)
         _ask_about_differences(melted, every)
     for axis in (axis for axis in every if axis.headers):
         _ask_about_running_numbers(axis)
@@ -92,15 +92,17 @@ def _facts(axis: Axis) -> list[str]:
     return []
 
 
-def _ask_about_sections(every: list[Axis]) -> None:
-    """A name with no values has failed, unless it is worded or placed like a heading."""
-    for axis in (axis for axis in every if axis.column):
-        scored = set(axis.by_row[axis.melted.frame["value"].notna().to_numpy()])
-        above = [name for name, below in pairwise(axis.names) if below in scored]
-        bare = [name for name in above if name not in scored and not axis.plan.of("failed")]
-        is_typed = len(axis.names) == axis.plan.table.size
-        if any(map(is_heading, bare)) or (is_typed and len(bare) > 1 and bare[0] == axis.names[0]):
-            raise axis.doubt(bare, "may head a section, or may have failed: there are no values.")
+def _ask_about_sections(axis: Axis) -> None:
+    """A row with nothing but a name may head those below it, in any language."""
+    if not axis.column:
+        return
+    plan, names = axis.plan, axis.plan.table.text(axis.column)
+    used = [plan.table.text(column) for column, use in plan.uses.items() if use.role != "ignored"]
+    is_bare = np.sum([where(text, lambda cell: cell.strip("- ")) for text in used], axis=0) == 1
+    bare = set(names[:-1][is_bare[:-1]]) - {"", *names[~is_bare]}
+    if bare:
+        cause = "may head a section, or may have failed: there are no values."
+        raise axis.doubt([name for name in axis.names if name in bare], cause)
 
 
 def _ask_about_differences(melted: Melted, every: list[Axis]) -> None:
