@@ -14,6 +14,7 @@ from benchmarks.timing import Run, in_turns, python, resultsdb
 from benchmarks.workspace import Workspace
 
 _MODELS = 30
+_FEWEST = 14  # documents; with fewer, SciPy tries every permutation and takes many minutes
 _DATE = "2025-01-01T00-00-00.000000"
 _SUBJECTS = [f"mmlu_{number:02}" for number in range(57)]
 # Documents, metrics and filters: 20,000 questions in all, in the shapes of three usual tasks.
@@ -66,7 +67,7 @@ def write_logs(folder: Path, scale: float) -> None:
     for number in range(_MODELS):
         (folder / f"model{number:02}").mkdir(parents=True)
     for task, (size, metrics, filters) in _TASKS.items():
-        documents = [_document(n, random) for n in range(max(2, round(size * scale)))]
+        documents = [_document(n, random) for n in range(max(_FEWEST, round(size * scale)))]
         ease = random.normal(size=len(documents))
         for number, (results, skill) in enumerate(zip(files, skills, strict=True)):
             totals = results["results"][task] = {}
