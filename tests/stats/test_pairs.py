@@ -17,6 +17,7 @@ from resultsdb.stats._kernels import (
     tied_signed_ranks,
     untied_ranks,
 )
+from resultsdb.stats._kernels.inner_products import common_means
 from resultsdb.stats._kernels.whole_steps import whole_steps
 from resultsdb.stats.pairs import compare_pairs, compare_rows, enough_cases, least_p_value
 from resultsdb.stats.registry import PairsOfRows
@@ -302,6 +303,21 @@ def test_corrected_t_counts_a_diverged_case_as_the_largest_other(gaps, same_as):
 )
 def test_corrected_t_without_variance_is_certain_from_five_cases(a, b, p):
     np.testing.assert_equal(one_pair(a, b, name="corrected-t")[4], p)
+
+
+def test_means_over_common_cases_are_of_exact_sums_or_left_out():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(12, 300)) * 10.0 ** rng.integers(-200, 200, (12, 1))
+    values[rng.random(values.shape) < 0.2] = NAN
+    values[0, 0], values[1, 0] = INF, 1e300  # too wide for two parts
+    pairs = np.array(np.triu_indices(12, 1))
+    expected = [
+        [math.fsum(row[is_shared]) / is_shared.sum() for row in values[pair]]
+        for pair in pairs.T
+        for is_shared in [~np.isnan(values[pair]).any(axis=0)]
+    ]
+    expected = np.where(pairs < 2, NAN, np.transpose(expected))
+    np.testing.assert_array_equal(common_means(values, *pairs), expected)
 
 
 def test_pratt_stays_exact_with_thousands_of_zeros():

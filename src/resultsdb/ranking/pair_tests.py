@@ -5,7 +5,7 @@ Arrays in and arrays out, with no database, so that any worker can run it.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from resultsdb.experiment.measures import Statistic
 from resultsdb.ranking.grids import Grid
+from resultsdb.stats._kernels.inner_products import common_means
 from resultsdb.stats.arrays import Ints
 from resultsdb.stats.bits import Bits, as_bits, count_both
 from resultsdb.stats.equality import equal
@@ -250,14 +251,16 @@ def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) 
     values, bits = cell.grid.values, cell.right_or_wrong
     if bits and rules.statistic == "mean" and np.array_equal(bits.high | bits.low, cell.valued):
         return bits.common_means(first, second)
+    both = np.full((2, len(first)), np.nan)
+    if rules.statistic == "mean":
+        both = common_means(values, first, second)
+    rest = np.flatnonzero(~np.isfinite(both).all(axis=0))
+    sum_up = partial(row_statistic, statistic=rules.statistic, tolerance=rules.test.tolerance)
     statistics, _, places = _where_both_have(
-        values,
-        cell.case_sets,
-        first,
-        second,
-        lambda common: row_statistic(common, rules.statistic, rules.test.tolerance),
+        values, cell.case_sets, first[rest], second[rest], sum_up
     )
-    return statistics[places]
+    both[:, rest] = statistics[places]
+    return both
 
 
 def _where_both_have(

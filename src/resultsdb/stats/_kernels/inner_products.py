@@ -1,12 +1,14 @@
-"""The mean and SD of the differences of many pairs of rows, from one matrix product.
+"""Sums over the cases of many pairs of rows, from one matrix product.
 
 Rounding in a product depends on the order of its terms, and so on which other learners there are.
-Each value is therefore cut into two whole numbers, small enough that every sum is exact.
+Each value is therefore cut into two parts, with so few bits that every sum is exact.
 """
+
+from collections.abc import Iterator
 
 import numpy as np
 
-from resultsdb.tabular.grouping import Floats, Ints, distinct
+from resultsdb.tabular.grouping import Flags, Floats, Ints, distinct
 
 _VALUES_AT_ONCE = 1 << 19
 # Where the variance is a smaller share of the squares than this, too many digits have cancelled.
@@ -17,53 +19,76 @@ _PRODUCTS_WORTH_A_PAIR = 32
 
 def difference_moments(values: Floats, first: Ints, second: Ints, n: Ints) -> tuple[Floats, Floats]:
     """For pairs whose two rows have the same `n` cases. The SD is NaN where it is not reliable."""
-    rows, places = distinct(np.concatenate([first, second]))
-    first, second = np.split(places, 2)
-    counts = np.empty(len(rows), np.int64)
-    counts[first] = counts[second] = n
-    bits = (52 - np.frexp(counts)[1]) // 2
-    largest = np.fmax(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))[rows]
-    shifts = bits - np.frexp(largest)[1]
-
-    sums, squares = np.zeros((2, len(rows))), np.zeros((2, 2, len(rows)))
+    rows = _Rows(values, first, second)
+    first, second = rows.sides
+    sums, squares = np.zeros((2, len(rows.largest))), np.zeros((2, 2, len(rows.largest)))
     products = np.zeros((2, 2, len(first)))
-    step = max(_VALUES_AT_ONCE // len(rows), 256)
-    for start in range(0, values.shape[1], step):
-        parts = _whole_parts(values[rows, start : start + step], shifts, bits)
+    for parts, _ in rows.in_parts(rows.spare_bits // 2):
         sums += parts.sum(axis=2)
         squares += np.einsum("arc,brc->abr", parts, parts)
-        products += _products(parts, first, second)
+        products += _products(parts, parts, first, second)
 
-    def joined(terms: Floats, ours: Ints | slice, theirs: Ints | slice) -> Floats:
-        mixed = np.ldexp(terms[1, 0], -bits[ours]) + np.ldexp(terms[0, 1], -bits[theirs])
-        total = terms[0, 0] + mixed + np.ldexp(terms[1, 1], -bits[ours] - bits[theirs])
-        return np.asarray(np.ldexp(total, -shifts[ours] - shifts[theirs]))
+    def joined(terms: Floats) -> Floats:
+        return np.asarray(terms[0, 0] + (terms[1, 0] + terms[0, 1]) + terms[1, 1])
 
-    row_sums = np.ldexp(sums[0] + np.ldexp(sums[1], -bits), -shifts)
-    row_squares = joined(squares, slice(None), slice(None))
+    row_sums, row_squares = sums[0] + sums[1], joined(squares)
     mean = (row_sums[first] - row_sums[second]) / n
     both_squares = row_squares[first] + row_squares[second]
-    spread = both_squares - 2 * joined(products, first, second) - n * mean**2
+    spread = both_squares - 2 * joined(products) - n * mean**2
     is_reliable = (spread > _LEAST_VARIANCE * both_squares) & (both_squares > _LEAST_SQUARES)
     return mean, np.sqrt(np.where(is_reliable, spread, np.nan) / (n - 1))
 
 
-def _whole_parts(values: Floats, shifts: Ints, bits: Ints) -> Floats:
-    """[2, rows, cases]: the leading bits of each value, and the next as many. 0 for NaN."""
-    parts = np.empty((2, *values.shape))
-    values[np.isnan(values)] = 0
-    values *= np.ldexp(1.0, shifts)[:, None]
-    values -= np.rint(values, out=parts[0])
-    values *= np.ldexp(1.0, bits)[:, None]
-    np.rint(values, out=parts[1])
-    return parts
+@np.errstate(all="ignore")
+def common_means(values: Floats, first: Ints, second: Ints) -> Floats:
+    """[2, pairs]: each side's mean where both have a value. Not finite unless its sum is exact."""
+    rows = _Rows(values, first, second)
+    sums = np.zeros((2, 3, len(first)))
+    for parts, is_present in rows.in_parts(rows.spare_bits):
+        terms = np.concatenate([parts, is_present[None]])
+        sums[0] += _products(terms, terms[2:], *rows.sides)[:, 0]
+        sums[1, :2] += _products(terms[2:], parts, *rows.sides)[0]
+    return np.where(rows.is_whole[rows.sides], (sums[:, 0] + sums[:, 1]) / sums[0, 2], np.nan)
 
 
-def _products(parts: Floats, first: Ints, second: Ints) -> Floats:
-    """[2, 2, pairs]: the inner product of each part of the first row with each of the second."""
+class _Rows:
+    """The rows that some pairs use, read a few cases at a time."""
+
+    def __init__(self, values: Floats, first: Ints, second: Ints) -> None:
+        self._values = values
+        self._used, places = distinct(np.concatenate([first, second]))
+        self.sides = places.reshape(2, -1)
+        self.largest, counts = np.zeros((2, len(self._used)))
+        for some in self._some_cases():
+            self.largest = np.fmax(self.largest, np.fmax.reduce(np.abs(some), axis=1))
+            counts += np.count_nonzero(~np.isnan(some), axis=1)
+        # A sum of a row's terms is exact if they have no more bits than this.
+        self.spare_bits = 52 - np.frexp(counts)[1]
+        self.is_whole = np.ones(len(counts), bool)
+        """Whether the parts so far have left no bit of the row out."""
+
+    def in_parts(self, bits: Ints) -> Iterator[tuple[Floats, Flags]]:
+        """[2, rows, cases]: the leading bits, and the next as many. Also where there is a value."""
+        units = np.ldexp(1.0, np.frexp(self.largest)[1] - [bits, 2 * bits])[:, :, None]
+        for rest in self._some_cases():
+            parts, is_absent = np.empty((2, *rest.shape)), np.isnan(rest)
+            rest[is_absent] = 0
+            for part, unit in zip(parts, units, strict=True):
+                rest -= np.multiply(np.rint(rest / unit), unit, out=part)
+            self.is_whole &= ~rest.any(axis=1)
+            yield parts, ~is_absent
+
+    def _some_cases(self) -> Iterator[Floats]:
+        step = max(_VALUES_AT_ONCE // len(self._used), 256)
+        for start in range(0, self._values.shape[1], step):
+            yield self._values[self._used, start : start + step]
+
+
+def _products(left: Floats, right: Floats, first: Ints, second: Ints) -> Floats:
+    """[left's parts, right's parts, pairs]: inner products of the first row with the second."""
     (ours, our_places), (theirs, their_places) = distinct(first), distinct(second)
     if len(ours) * len(theirs) > _PRODUCTS_WORTH_A_PAIR * len(first):  # as for many small cells
-        return np.asarray(np.einsum("apc,bpc->abp", parts[:, first], parts[:, second]))
-    left, right = (parts[:, rows].reshape(2 * len(rows), -1) for rows in (ours, theirs))
-    every = (left @ right.T).reshape(2, len(ours), 2, len(theirs)).transpose(0, 2, 1, 3)
-    return np.asarray(every[:, :, our_places, their_places])
+        return np.asarray(np.einsum("apc,bpc->abp", left[:, first], right[:, second]))
+    every = left[:, None, ours] @ right[:, theirs].mT
+    places = our_places.astype(np.int64) * len(theirs) + their_places
+    return np.asarray(every.reshape(len(left), len(right), -1).take(places, axis=2))
