@@ -41,10 +41,9 @@ def _log(path: Path) -> Log:
         log.totals[measure] = float(summary["foreground_mean"][measure])
         kind: Kind = "quality" if measure == "Dice" else "secondary"  # IoU restates Dice
         log.specs[measure] = replace(describe(measure), kind=kind)
-        by_label = pd.DataFrame(
-            [[scores[measure] for scores in image["metrics"].values()] for image in images],
-            dtype=float,
-        )
+        labels = images[0]["metrics"]
+        scores = [[image["metrics"][label][measure] for label in labels] for image in images]
+        by_label = pd.DataFrame(scores, dtype=float)
         # A learner that sees a structure which is not there gets 0, so the others need a score.
         log.cases[measure] = CaseScores(ids, by_label.fillna(1).mean(axis=1).to_numpy())
         log.tools_means[measure] = by_label.mean().mean(), _RIGHTLY_EMPTY
