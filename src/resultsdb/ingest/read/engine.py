@@ -56,8 +56,7 @@ class EngineCells:
             f"create table {self._name} as select {fields} from {source}"
         )
         self.size: int = created.fetchall()[0][0]
-        if self.size > limits.MANY_ROWS:
-            scratch.spare_memory()
+        self._spare_memory()
 
     def rows(self, rows: Sequence[int]) -> list[Sequence[str]]:
         if max(rows, default=-1) < len(self._first):
@@ -92,6 +91,7 @@ class EngineCells:
         is_number = position in {*self._doubles, *self._scores, *self._counts}
         number = f"c{position}" if is_number else _score(position, mark)
         values = self._fetch(f"coalesce({number}::double, 'nan')", np.float64)
+        self._spare_memory()
         if position in self._doubles or not np.isnan(values).any():
             return values
         if not self._engine.execute(f"from {self._name} where {number} is null limit 1").fetchall():
@@ -138,6 +138,10 @@ class EngineCells:
             start = number * _FETCHED_ROWS
             values[start : start + _FETCHED_ROWS] = self._engine.sql(query).fetchnumpy()["v"]
         return values
+
+    def _spare_memory(self) -> None:
+        if self.size > limits.MANY_ROWS:
+            self._scratch.spare_memory()
 
 
 def _score(position: int, mark: str = ".") -> str:

@@ -11,6 +11,7 @@ import duckdb
 
 # Past this the engine spills to the temporary folder, which leaves memory for the arrays.
 _ENGINE_MEGABYTES = 350
+_IDLE_MEGABYTES = 16
 _MEGABYTES_A_COLUMN = 4
 _MEGABYTES_A_THREAD = 80
 _THREADS = min(os.cpu_count() or 1, 4)  # each needs its own buffers within that memory
@@ -57,7 +58,9 @@ class Scratch(ExitStack):
 
     def spare_memory(self) -> None:
         """For a table that is far too large to stay in memory in any case."""
-        self._limit(self.engine(), _MEGABYTES_A_THREAD * _THREADS)
+        engine = self.engine()
+        self._limit(engine, _IDLE_MEGABYTES)  # which makes it give back what it holds
+        self._limit(engine, _MEGABYTES_A_THREAD * _THREADS)
 
     def _limit(self, engine: duckdb.DuckDBPyConnection, megabytes: int) -> None:
         engine.execute(f"set memory_limit = '{megabytes + _MEGABYTES_A_COLUMN * self._columns}MB'")
