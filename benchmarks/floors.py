@@ -25,9 +25,9 @@ gc.freeze()
 _WRITES = """
     update counters set last_id = last_id + 1 where name = 'ingests';
     update studies set revision = revision + 1;
-    insert into ingests select last_id, 1, '', '', '', 1, now()
-        from counters where name = 'ingests';
-    insert into scores values (1, 1, 1, 1, 0.5);
+    insert into ingests (id, study_id, file, checksum, layout, row_count, ingested_at)
+        select last_id, 1, '', '', '', 1, now() from counters where name = 'ingests';
+    insert into scores (run_id, measure_id, case_id, ingest_id, value) values (1, 1, 1, 1, 0.5);
     update summaries set n = n + 1
 """
 

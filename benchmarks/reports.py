@@ -30,11 +30,11 @@ def report_measures(space: Workspace) -> Iterator[Finding]:
 
     def seconds(n_measures: int) -> float:
         path, page = space.folder / f"measures{n_measures}.csv", space.folder / "report.html"
-        measures = {
-            f"accuracy_{number}": accuracy + 0.01 * random.normal(size=len(table))
+        measures = (
+            table.assign(measure=f"task{number}_accuracy", value=random.normal(accuracy, 0.01))
             for number in range(n_measures)
-        }
-        table.join(pd.DataFrame(measures)).to_csv(path, index=False)
+        )
+        pd.concat(measures).to_csv(path, index=False)
         db = space.ingested(path).db
         return best(lambda: resultsdb("report", "-o", page, "--db", db)).seconds
 

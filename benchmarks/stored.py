@@ -62,8 +62,9 @@ def other_settings(space: Workspace) -> Iterator[Finding]:
 
     yield Finding("study", str(study))
     yield from rerank("alpha 0.01", "--alpha=0.01")
-    yield from rerank("half of the learners", *(f"--learner=*{digit}" for digit in "02468"))
-    yield from rerank("half of the datasets", *(f"--dataset=*{digit}" for digit in "02468"))
+    for kind, count in (("learner", study.learners), ("dataset", study.datasets)):
+        even = (f"--{kind}=*{digit}" for digit in range(0, min(count, 10), 2))
+        yield from rerank(f"half of the {kind}s", *even)
 
 
 def views(space: Workspace) -> Iterator[Finding]:
