@@ -26,7 +26,7 @@ _DIFFERENCES_A_BLOCK = 20_000_000
 _DIFFERENCES_A_STACK = 600_000
 _DIFFERENCES_A_SMALL_CELL = 400_000
 # With so many cases, exact p-values are dear, and cost least in bulk, where many pairs tie alike.
-_CASES_WORTH_BULK, _PAIRS_IN_BULK = range(15, 51), 200_000
+_CASES_WORTH_BULK, _PAIRS_IN_BULK = range(15, 51), 100_000
 # Work handed out ahead of the results being taken, in pairs. A grid's values weigh a little too.
 _MOST_UNDER_WAY = 500_000
 _VALUES_A_PAIR = 100
@@ -48,7 +48,7 @@ class PairBlock(NamedTuple):
     """Where its grid begins among theirs."""
     weight: int
     is_last: bool
-    ends_huge_grid: bool = False
+    ends_huge_grid: bool
 
 
 def judge_cells(
@@ -119,23 +119,44 @@ def shared_measures(schedule: Schedule, grid: Grid) -> Measures:
 def _submit(executor: Executor, plan: Plan, schedules: list[Schedule]) -> Iterator[PairBlock]:
     grids = plan.read_grids([schedule.cells[0] for schedule in schedules])
     for stack in _stacks((schedule, next(grids)) for schedule in schedules):
-        if len(stack) > 1:
-            yield from _submit_together(executor, stack)
-        else:
-            yield from _submit_alone(executor, *stack.pop())
+        yield from _submit_stack(executor, stack)
+        stack.clear()  # lets go of its grids before the next is read
 
 
-def _submit_alone(executor: Executor, schedule: Schedule, grid: Grid) -> Iterator[PairBlock]:
-    measures = shared_measures(schedule, grid)
-    values = CellValues.of(grid, measures[0][0].larger_value_is_better)
-    rows, new = schedule.rows.astype(np.int64), range(schedule.n_known, len(schedule.rows))
+def _submit_stack(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> Iterator[PairBlock]:
+    """A task takes a part of a large cell, or many small ones."""
+    values, measures = _joined(stack)
     most = min(_PAIRS_A_BLOCK, _DIFFERENCES_A_BLOCK // values.cost_of_a_pair(measures[0][0].test))
-    for some in batches(new, new, most):
-        first, second = rows.take(_pairs_of(some[0], some[-1] + 1))
-        results = executor.submit(run_tests, values, first, second, measures)
-        weight = len(first) * len(measures) + grid.values.size // _VALUES_A_PAIR
-        is_last, is_huge = some[-1] == new[-1], grid.values.size > _VALUES_OF_A_HUGE_GRID
-        yield PairBlock(rows[some], results, slice(None), 0, weight, is_last, is_last and is_huge)
+    shape = stack[0][1].values.shape
+    n_values, pieces = shape[0] * shape[1], []
+    for place, (schedule, _) in enumerate(stack):
+        # The row at each position has as many pairs as there are rows before it.
+        new = range(schedule.n_known, len(schedule.rows))
+        pieces += [(schedule.rows, some, place * shape[0]) for some in batches(new, new, most)]
+    for task in batches(pieces, [sum(some) for _, some, _ in pieces], most):
+        pairs = [rows.take(_pairs_of(some[0], some[-1] + 1)) + row for rows, some, row in task]
+        first, second = np.hstack(pairs, dtype=np.int64)
+        results, start = executor.submit(run_tests, values, first, second, measures), 0
+        for rows, some, first_row in task:
+            part, is_last = slice(start, start + sum(some)), some[-1] == len(rows) - 1
+            weight = sum(some) * len(measures) + n_values // _VALUES_A_PAIR
+            ends_huge_grid = is_last and n_values > _VALUES_OF_A_HUGE_GRID
+            yield PairBlock(rows[some], results, part, first_row, weight, is_last, ends_huge_grid)
+            start = part.stop
+
+
+def _joined(stack: list[tuple[Schedule, Grid]]) -> tuple[CellValues, Measures]:
+    """The stack as one cell, with each grid's rows below the last's."""
+    by_cell = [shared_measures(schedule, grid) for schedule, grid in stack]
+    measures = [
+        (rules, np.concatenate([shared[slot][1] for shared in by_cell]))
+        for slot, (rules, _) in enumerate(by_cell[0])
+    ]
+    grid = stack[0][1]
+    if len(stack) > 1:
+        values = np.concatenate([each.values for _, each in stack])
+        grid = Grid(grid.case_ids, values, np.concatenate([each.failed for _, each in stack]))
+    return CellValues.of(grid, measures[0][0].larger_value_is_better), measures
 
 
 def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Schedule, Grid]]]:
@@ -145,8 +166,9 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
     for schedule, grid in cells:
         is_plain = grid.own_ids is None and grid.units is EACH_CASE
         own_kind = (schedule.cells[0].shared, grid.values.shape) if is_plain else None
-        own_size = grid.values.size + schedule.n_new_pairs * grid.values.shape[1]
-        most = _most_in_a_stack(grid.values.shape[1])
+        n_cases = grid.values.shape[1]
+        own_size = grid.values.size + schedule.n_new_pairs * n_cases
+        most = _PAIRS_IN_BULK * n_cases if n_cases in _CASES_WORTH_BULK else _DIFFERENCES_A_STACK
         if stack and (not kind or own_kind != kind or size + own_size > most):
             yield stack
             stack, size = [], 0
@@ -160,42 +182,9 @@ def _stacks(cells: Iterable[tuple[Schedule, Grid]]) -> Iterator[list[tuple[Sched
         yield stack
 
 
-def _most_in_a_stack(n_cases: int) -> int:
-    return _PAIRS_IN_BULK * n_cases if n_cases in _CASES_WORTH_BULK else _DIFFERENCES_A_STACK
-
-
-def _submit_together(executor: Executor, stack: list[tuple[Schedule, Grid]]) -> Iterator[PairBlock]:
-    grids = [grid for _, grid in stack]
-    values = np.concatenate([grid.values for grid in grids])
-    failed = np.concatenate([grid.failed for grid in grids])
-    by_cell = [shared_measures(schedule, grid) for schedule, grid in stack]
-    measures = [
-        (rules, np.concatenate([shared[slot][1] for shared in by_cell]))
-        for slot, (rules, _) in enumerate(by_cell[0])
-    ]
-    first_rows = range(0, len(values), len(grids[0].values))
-    pairs = [
-        schedule.rows[_pairs_of(schedule.n_known, len(schedule.rows))] + first_row
-        for (schedule, _), first_row in zip(stack, first_rows, strict=True)
-    ]
-    ready = CellValues.of(
-        Grid(grids[0].case_ids, values, failed), measures[0][0].larger_value_is_better
-    )
-    first, second = np.hstack(pairs)
-    results = executor.submit(run_tests, ready, first, second, measures)
-    start = 0
-    for (schedule, grid), first_row in zip(stack, first_rows, strict=True):
-        part = slice(start, start + schedule.n_new_pairs)
-        start = part.stop
-        weight = schedule.n_new_pairs * len(measures) + grid.values.size // _VALUES_A_PAIR
-        yield PairBlock(schedule.rows[schedule.n_known :], results, part, first_row, weight, True)
-
-
 def _own_part(pairs: TestedPairs, block: PairBlock) -> TestedPairs:
     part = {name: column[block.part] for name, column in pairs.items()}
-    if block.first_row:
-        part |= {side: part[side] - block.first_row for side in ("first", "second")}
-    return part
+    return part | {side: part[side] - block.first_row for side in ("first", "second")}
 
 
 @lru_cache(maxsize=8)
@@ -209,14 +198,14 @@ def _pairs_of(start: int, end: int) -> Ints:
 def _ahead(blocks: Iterator[PairBlock], n_workers: int) -> Iterator[PairBlock]:
     """The same blocks, with enough submitted in advance to keep the workers busy."""
     waiting: deque[PairBlock] = deque()
-    weight = n_tasks = 0  # a stack is one task, and counts by its first block
+    weight = n_tasks = 0  # a task counts by its first block
     for block in blocks:
         waiting.append(block)
-        weight, n_tasks = weight + block.weight, n_tasks + (block.first_row == 0)
+        weight, n_tasks = weight + block.weight, n_tasks + (block.part.start == 0)
         most, fewest = (-1, 0) if block.ends_huge_grid else (_MOST_UNDER_WAY, n_workers + 1)
         while weight > most and n_tasks > fewest:
             done = waiting.popleft()
-            weight, n_tasks = weight - done.weight, n_tasks - (done.first_row == 0)
+            weight, n_tasks = weight - done.weight, n_tasks - (done.part.start == 0)
             yield done
     while waiting:
         yield waiting.popleft()

@@ -34,22 +34,22 @@ class SignedRankSums(FlaggedRanks):
         is_worth_a_look = not test.relative and len(rest) > 2 * len(values)
         steps = whole_steps(values, test.tolerance) if is_worth_a_look else None
         if steps is None:
-            are_ordinary = is_worth_a_look and _are_ordinary(values)
-            closeness = _closeness_of_floats(test.tolerance, are_ordinary)
             for block in difference_blocks(values, first[rest], second[rest], test):
-                sums._add_differences(block, rest[block.pairs], closeness)
+                sums._add_differences(block, rest[block.pairs])
         else:
             sums._add_steps(values, steps, rest, first[rest], second[rest])
         return sums
 
-    def _add_differences(self, block: Differences, pairs: Ints, closeness: Closeness) -> None:
+    def _add_differences(self, block: Differences, pairs: Ints) -> None:
         """Fill in these pairs from their block, whose arrays this overwrites."""
         keys, scratch = block.gaps.view(np.uint64), block.scratch.view(np.uint64)
         # Magnitudes order as their bits do, so rotating the sign to the lowest bit makes a key.
         is_negative = np.signbit(block.gaps)
         keys += keys
         keys |= is_negative
-        self.add_keys(pairs, keys, scratch, closeness)
+        # Floats a share r apart are up to 2⁵³·r representable numbers apart, and keys twice that.
+        most = min(2.02 * 2**53 * self.tolerance / (1 - self.tolerance) + 8, 2**63)
+        self.add_keys(pairs, keys, scratch, Closeness(int(most), 0, _magnitude))
         absent = 0 if block.absent is None else block.absent.sum(axis=1)
         self.n[pairs] = keys.shape[1] - absent
 
@@ -101,19 +101,6 @@ class SignedRankSums(FlaggedRanks):
             plus + zeros * (self.count - self.flagged) + shared,
             minus + zeros * self.flagged + shared,
         )
-
-
-def _closeness_of_floats(tolerance: float, are_ordinary: bool) -> Closeness:
-    """Floats a share r apart are 2⁵²·r to 2⁵³·r representable numbers apart; keys twice that."""
-    most = min(2.02 * 2**53 * tolerance / (1 - tolerance) + 8, 2**63)
-    sure = max(0.99 * 2**53 * tolerance - 2, 0) if are_ordinary else 0
-    return Closeness(int(most), int(sure), _magnitude)
-
-
-def _are_ordinary(values: Floats) -> bool:
-    """Whether no difference is subnormal or close to infinity, where floats lie otherwise."""
-    sizes = np.abs(values[np.isfinite(values)])
-    return bool(((sizes < 1e300) & ((sizes > 1e-280) | (sizes == 0))).all())
 
 
 def _magnitude(keys: Keys) -> Floats:

@@ -43,13 +43,13 @@ def untied_rank_sums(
     fits &= is_usable
     # Values that are equal differ by no more than this, whichever of the two rows gives it.
     zero_below = np.fmax.reduce(np.abs(values), axis=1, initial=0) * scale * margin + _KEY_ERROR
-    is_tried = None if fits.all() else fits[first] & fits[second]
-    if is_tried is not None:
-        first, second = first[is_tried], second[is_tried]
+    is_settled, every_sum = np.zeros(len(first), bool), np.zeros(len(first), np.uint32)
+    tried = slice(None) if fits.all() else fits[first] & fits[second]
+    first, second = first[tried], second[tried]
+    are_clear, sums = is_settled[tried], every_sum[tried]
     bounds = np.fmin(zero_below, 2**32 - 1).astype(np.uint32)
     reach = np.uint32(min(2**31 * margin + 2 * _KEY_ERROR, 2**32 - 1))
     ranks = np.arange(1, cases + 1, dtype=np.uint32)
-    is_settled, sums = np.zeros(len(first), bool), np.zeros(len(first), np.uint32)
     # A key is 1 more than a multiple of 4, unless its difference is negative.
     for pairs, keys, scratch in whole_differences(rounded, first, second):
         if set_aside is not None:
@@ -62,15 +62,11 @@ def untied_rank_sums(
         near = (steps <= reach).nonzero()[0]
         near = near[steps[near] <= (flat[near] + _KEY_ERROR) * margin + 2 * _KEY_ERROR]
         is_clear[near // cases] = False
-        is_settled[pairs] = is_clear
+        are_clear[pairs] = is_clear
         if np.count_nonzero(is_clear) < _LEAST_SHARE_SETTLED * len(is_clear):
             break
-    if is_tried is None:
-        return is_settled, sums
-    every_sum = np.zeros(len(is_tried), np.uint32)
-    every_sum[is_tried] = sums
-    is_tried[is_tried] = is_settled
-    return is_tried, every_sum
+    is_settled[tried], every_sum[tried] = are_clear, sums
+    return is_settled, every_sum
 
 
 def _rounded(values: Floats) -> tuple[NDArray[np.int32], Bools, float]:
