@@ -30,12 +30,10 @@ def report_measures(space: Workspace) -> Iterator[Finding]:
 
     def seconds(n_measures: int) -> float:
         path, page = space.folder / f"measures{n_measures}.csv", space.folder / "report.html"
-        measures = (
-            table.assign(measure=f"task{number}_accuracy", value=random.normal(accuracy, 0.01))
-            for number in range(n_measures)
-        )
+        names = [f"task{number}" for number in range(n_measures)]
+        measures = (table.assign(measure=n, value=random.normal(accuracy, 0.01)) for n in names)
         pd.concat(measures).to_csv(path, index=False)
-        db = space.ingested(path).db
+        db = space.ingested(path, *(f"--higher-is-better={name}" for name in names)).db
         return best(lambda: resultsdb("report", "-o", page, "--db", db)).seconds
 
     few = max(round(10 * space.scale), 2)

@@ -36,7 +36,7 @@ def scores(space: Workspace) -> Iterator[Finding]:
 def elo(space: Workspace) -> Iterator[Finding]:
     """Elo for 1,000 learners × 100 datasets, with bencheval's default of 100 resamples."""
     study = Study(1000, 100, 1).scaled(space.scale)
-    file = space.file(replace(study, datasets=max(study.datasets, 10)))  # enough for an interval
+    file = space.file(replace(study, datasets=100))  # our intervals are wider for only a few
     errors = _errors(space, pd.read_csv(file).pivot_table("accuracy", "dataset", "learner"))
     db = space.ingested(file, "--no-refresh").db
     yield from _race("bencheval", db, errors, 100, at_least=5, megabytes=1000)
