@@ -45,7 +45,7 @@ def common_means(values: Floats, first: Ints, second: Ints) -> Floats:
     rows = _Rows(values, first, second)
     sums = np.zeros((2, 3, len(first)))
     for parts, is_present in rows.in_parts(rows.spare_bits):
-        terms = np.concatenate([parts, is_present[None]])
+        terms = np.concatenate([parts, is_present[None].astype(np.float64)])
         sums[0] += _products(terms, terms[2:], *rows.sides)[:, 0]
         sums[1, :2] += _products(terms[2:], parts, *rows.sides)[0]
     return np.where(rows.is_whole[rows.sides], (sums[:, 0] + sums[:, 1]) / sums[0, 2], np.nan)
