@@ -53,10 +53,8 @@ def read_case_tag(store: Store, dataset_id: int, key: str) -> InstanceTag:
     )
     value_ids, codes = distinct(rows["value_id"])
     texts = list(catalogue.names_of(store, tables.case_tag_values, value_ids).values())
-    values = sorted(texts)
-    places = {value: place for place, value in enumerate(values)}
-    recoded = np.array([places[text] for text in texts], np.int32)
-    return InstanceTag(rows["instance_id"], recoded[codes], values)
+    values, recoded = np.unique(np.array(texts, object), return_inverse=True)
+    return InstanceTag(rows["instance_id"], recoded[codes], values.tolist())
 
 
 def case_tag_values(store: Store, study: Study, key: str) -> list[tuple[int, str]]:

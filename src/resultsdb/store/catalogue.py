@@ -181,10 +181,15 @@ def ensure_label_ids(
 
 def _stored_names(store: Store, table: sa.Table, study: Study, keys: list[str]) -> Sequence[Any]:
     """The id, name and key of at least those with these keys."""
-    query = _of_study(table, "id", "name", "key").order_by(None)
-    if len(keys) <= _MOST_KEYS_TO_LIST:
-        query = query.where(table.c.key.in_(keys))
-    return store.rows(query, study=study.id) if keys else []
+    if len(keys) > _MOST_KEYS_TO_LIST:
+        return store.rows(_named(table), study=study.id)
+    return store.rows(_named(table, by_keys=True), study=study.id, keys=keys) if keys else []
+
+
+@cache
+def _named(table: sa.Table, by_keys: bool = False) -> Query:
+    query = sa.select(*table.c["id", "name", "key"]).where(table.c.study_id == STUDY)
+    return query.where(table.c.key.in_(sa.bindparam("keys"))) if by_keys else query
 
 
 def _add_names(
