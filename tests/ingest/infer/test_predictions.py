@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from ingest.helpers import batch_of, predictions_of, scores_of, spelled
+from ingest.helpers import advice_for, batch_of, predictions_of, scores_of, spelled
 from sklearn import metrics
 
 from resultsdb.errors import ResultsError
@@ -48,9 +48,9 @@ def test_few_whole_numbers_need_a_task(write):
     assert list(scores_of(path, task="classification").values()) == [1, 0]
 
 
-def test_many_whole_numbers_are_quantities(write):
+def test_whole_numbers_that_are_seldom_hit_are_first_offered_as_quantities(write):
     rows = "".join(f"a,d,{n},{10 * n},{10 * n + 3}\n" for n in range(30))
-    assert len(predictions_of(write(HEADER + rows))) == 30
+    assert advice_for(write(HEADER + rows))[0] == {"task": "regression"}
 
 
 @pytest.mark.parametrize(

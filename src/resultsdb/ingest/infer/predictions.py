@@ -29,8 +29,6 @@ from resultsdb.ingest.vocabulary import (
 
 _NOT_SPLITS = (None, "case", "instance")
 _OFTEN_EXACT = 0.3  # a share of exact hits that quantities rarely reach
-_FEW_CLASSES = 20
-_MOST_NUMBERED_CLASSES = 1_000
 _PREDICTED_BY = re.compile(
     r"(?:y_?)?pred(?:icted|ictions?)?[ _.:-]+(.+)|(.+?)[ _.:-]+(?:y_?)?pred(?:icted|ictions?)?",
     re.I,
@@ -131,10 +129,12 @@ def with_task(plan: Plan) -> Plan:
     if not task:
         task = "classification" if _could_be_classes(plan, actual, predicted) else "regression"
         if task == "classification" and not (is_long and _probabilities(plan, actual, None)):
+            hits = np.mean(plan.numbers(predicted[0]) == plan.numbers(actual))
+            tasks = [{"task": "classification"}, {"task": "regression"}]
             raise Doubt(
-                f"{plan.table.name}: {actual.name!r} holds a few whole numbers, which could be "
-                "class labels or quantities.",
-                [{"task": "classification"}, {"task": "regression"}],
+                f"{plan.table.name}: {actual.name!r} holds whole numbers, which could be class "
+                "labels or quantities.",
+                tasks if hits > _OFTEN_EXACT or predicted[0].has_fractions else tasks[::-1],
                 "Pass --task classification or --task regression.",
             )
     if task == "classification" and is_long and not plan.of("probability"):
@@ -313,24 +313,12 @@ def _from_chances(plan: Plan, actual: Column, chances: dict[Column, Use]) -> Pla
 
 
 def _could_be_classes(plan: Plan, column: Column, predicted: list[Column]) -> bool:
-    if column.has_fractions:
+    if column.has_fractions or not _are_whole(actual := plan.numbers(column)):
         return False
-    actual = plan.numbers(column)
-    if not (_are_whole(actual) and np.isfinite(actual).all()):
-        return False
-    if actual.min() >= 0 and actual.max() <= 1:  # then fractions may be probabilities
-        return True
-    if any(other.has_fractions for other in predicted):
-        return False
-    predictions = list(map(plan.numbers, predicted))
-    if not all(map(_are_whole, predictions)):
-        return False
-    if any(np.mean(values == actual) > _OFTEN_EXACT for values in predictions):
-        return True
-    used = np.unique(np.concatenate([np.unique(values) for values in [actual, *predictions]]))
-    used = used[~np.isnan(used)]
-    is_numbering = used[0] in (0, 1) and used[-1] <= min(len(used), _MOST_NUMBERED_CLASSES)
-    return len(used) <= _FEW_CLASSES or bool(is_numbering)
+    is_binary = actual.min() >= 0 and actual.max() <= 1  # then fractions may be probabilities
+    return is_binary or not any(
+        other.has_fractions or not _are_whole(plan.numbers(other)) for other in predicted
+    )
 
 
 def _are_whole(values: Floats) -> bool:
