@@ -307,16 +307,16 @@ def test_corrected_t_without_variance_is_certain_from_five_cases(a, b, p):
 
 def test_means_over_common_cases_are_of_exact_sums_or_left_out():
     rng = np.random.default_rng(0)
-    values = rng.normal(size=(12, 300)) * 10.0 ** rng.integers(-200, 200, (12, 1))
+    values = rng.uniform(0.01, 1, (12, 300)) * 10.0 ** rng.integers(-200, 200, (12, 1))
     values[rng.random(values.shape) < 0.2] = NAN
-    values[0, 0], values[1, 0] = INF, 1e300  # too wide for two parts
+    values[:3, 0] = INF, 1e300, -np.nanmax(values[2])  # too wide for two parts, and cancelling
     pairs = np.array(np.triu_indices(12, 1))
     expected = [
         [math.fsum(row[is_shared]) / is_shared.sum() for row in values[pair]]
         for pair in pairs.T
         for is_shared in [~np.isnan(values[pair]).any(axis=0)]
     ]
-    expected = np.where(pairs < 2, NAN, np.transpose(expected))
+    expected = np.where(pairs < 3, NAN, np.transpose(expected))
     np.testing.assert_array_equal(common_means(values, *pairs), expected)
 
 

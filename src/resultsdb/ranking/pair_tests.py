@@ -20,7 +20,7 @@ from resultsdb.stats.equality import equal
 from resultsdb.stats.pairs import compare_rows
 from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
-from resultsdb.stats.settings import PairTest, TestName
+from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest, TestName
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.tabular.grouping import Flags, Floats, distinct, split
 
@@ -252,7 +252,7 @@ def _on_common_cases(cell: CellValues, first: Ints, second: Ints, rules: Rules) 
     if bits and rules.statistic == "mean" and np.array_equal(bits.high | bits.low, cell.valued):
         return bits.common_means(first, second)
     both = np.full((2, len(first)), np.nan)
-    if rules.statistic == "mean":
+    if rules.statistic == "mean" and rules.test.tolerance >= DEFAULT_TOLERANCE:  # last bits differ
         both = common_means(values, first, second)
     rest = np.flatnonzero(~np.isfinite(both).all(axis=0))
     sum_up = partial(row_statistic, statistic=rules.statistic, tolerance=rules.test.tolerance)

@@ -41,14 +41,19 @@ def difference_moments(values: Floats, first: Ints, second: Ints, n: Ints) -> tu
 
 @np.errstate(all="ignore")
 def common_means(values: Floats, first: Ints, second: Ints) -> Floats:
-    """[2, pairs]: each side's mean where both have a value. Not finite unless its sum is exact."""
+    """[2, pairs]: each side's mean where both have a value, or NaN where its sum is not exact.
+
+    It is NaN for a row with negative values too. Those may cancel, and the mean would then differ
+    from `row_statistic`'s by more than its last bits.
+    """
     rows = _Rows(values, first, second)
     sums = np.zeros((2, 3, len(first)))
     for parts, is_present in rows.in_parts(rows.spare_bits):
         terms = np.concatenate([parts, is_present[None].astype(np.float64)])
         sums[0] += _products(terms, terms[2:], *rows.sides)[:, 0]
         sums[1, :2] += _products(terms[2:], parts, *rows.sides)[0]
-    return np.where(rows.is_whole[rows.sides], (sums[:, 0] + sums[:, 1]) / sums[0, 2], np.nan)
+    is_sound = rows.is_whole & ~rows.is_signed
+    return np.where(is_sound[rows.sides], (sums[:, 0] + sums[:, 1]) / sums[0, 2], np.nan)
 
 
 class _Rows:
@@ -59,7 +64,9 @@ class _Rows:
         self._used, places = distinct(np.concatenate([first, second]))
         self.sides = places.reshape(2, -1)
         self.largest, counts = np.zeros((2, len(self._used)))
+        self.is_signed = np.zeros(len(counts), bool)
         for some in self._some_cases():
+            self.is_signed |= (some < 0).any(axis=1)
             self.largest = np.fmax(self.largest, np.fmax.reduce(np.abs(some), axis=1))
             counts += np.count_nonzero(~np.isnan(some), axis=1)
         # A sum of a row's terms is exact if they have no more bits than this.
