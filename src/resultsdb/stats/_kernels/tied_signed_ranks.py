@@ -4,14 +4,9 @@ import numpy as np
 
 from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats._kernels.inversion import inverted_cdf
-from resultsdb.stats._kernels.tie_patterns import (
-    examples_of,
-    like_batches,
-    ranks_of,
-    tie_pattern,
-    windows,
-)
+from resultsdb.stats._kernels.tie_patterns import examples_of, ranks_of, tie_pattern, windows
 from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.tabular.grouping import split
 
 _MOST_RELATIVE_ERROR = 5e-7  # six significant digits
 # Below this share of its mean, a sum is quicker to count.
@@ -42,12 +37,27 @@ def _cdf(n: Ints, pattern: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
     subsets[near], error = np.rint(np.ldexp(chances, n[near])), np.ldexp(error, n[near])
     is_settled[near] = (error < 0.5) | (2 * error < _MOST_RELATIVE_ERROR * subsets[near])
     rest = np.flatnonzero(~is_settled)
-    pattern, shift, doubled_sum = pattern[rest], shift[rest], doubled_sum[rest]
-    for batch in like_batches(pattern, shift, doubled_sum, _TABLE_ENTRIES):
-        ranks = ranks_of(pattern[batch.examples], shift[batch.examples])
-        at_most = _count_subsets(ranks, batch.limit)
-        subsets[rest[batch.entries]] = at_most[batch.rows, doubled_sum[batch.entries]]
+    subsets[rest] = _counted(pattern[rest], shift[rest], doubled_sum[rest])
     return np.ldexp(subsets, -n)
+
+
+def _counted(pattern: Ints, shift: Ints, sums: Ints) -> Ints:
+    """Entries that tie alike share a row of a table. Like sums share a table, to save work."""
+    examples, kind = examples_of(pattern | shift << MASK_BITS)
+    limits = np.zeros(len(examples), dtype=np.int64)
+    np.maximum.at(limits, kind, sums)
+    by_limit, table, row = np.argsort(limits), np.empty_like(limits), np.empty_like(limits)
+    tables: list[tuple[Ints, int]] = []
+    while len(by_limit):
+        limit = int(limits[by_limit[-1]])
+        by_limit, members = np.split(by_limit, [-max(1, _TABLE_ENTRIES // (limit + 64))])
+        table[members], row[members] = len(tables), np.arange(len(members))
+        tables.append((examples[members], limit))
+    counts = np.empty(len(sums), np.int64)
+    for (members, limit), entries in zip(tables, split(table[kind], len(tables)), strict=True):
+        at_most = _count_subsets(ranks_of(pattern[members], shift[members]), limit)
+        counts[entries] = at_most[row[kind[entries]], sums[entries]]
+    return counts
 
 
 def _is_quicker_to_count(n: Ints, shift: Ints, doubled_sum: Ints) -> Bools:
