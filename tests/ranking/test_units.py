@@ -134,6 +134,11 @@ def test_a_collapse_of_a_share_is_not_capped(file_db):
     assert of_a_and_b(file_db, "p_value") == [(pytest.approx(2 * stats.t.cdf(t, 11)),)]
 
 
+def test_the_only_learner_with_results_beats_one_that_failed_everywhere(file_db):
+    table = pd.concat(runs(dataset=d, A=[None], B=[0.7]) for d in range(8))
+    assert [line[:5] for line in board(file_db, table)] == [(1, "B", 1, 0, 0), (2, "A", 0, 0, 1)]
+
+
 def test_a_failed_fold_takes_the_worst_value_of_any_fold(file_db):
     table = runs(A=[0.8, 0.8, 0.8, None], B=[0.8, 0.6, 0.8, 0.9])
     assert file_db.leaderboard(table).set_index("learner").score["A"] == pytest.approx(0.75)

@@ -701,6 +701,10 @@ def leaderboard(
         cells = {key: cell for key, cell in cells.items() if len(present[key]) == len(learners)}
     missing_in = {name: sum(name not in present[key] for key in cells) for name in learners}
     ranked = [name for name in learners if skip or missing_in[name] <= len(cells) / 2]
+    if len(ranked) == 1:
+        failures = {(who, d, m) for (who, d, _, m), score in scores.items() if score is None}
+        losers = [name for name in learners if all((name, *key) in failures for key in cells)]
+        ranked = sorted({*ranked, *losers})
     failed = Counter()
     for dataset in {dataset for dataset, _ in cells}:
         for name in learners:

@@ -242,7 +242,7 @@ def make_plan(
     is_ranked = (
         np.ones(n_learners, bool)
         if ranks_all
-        else _ranked_learners(is_missing, settings, selection)
+        else _ranked_learners(cells, is_missing, settings, selection)
     )
     n_cells = len(cells) if across == "cases" else len(selection.measures)
     limits.check_tests(int(is_ranked.sum()), n_cells)
@@ -370,13 +370,17 @@ def _common_cells(
     return [cells[i] for i in np.flatnonzero(common)], is_missing[common]
 
 
-def _ranked_learners(is_missing: Flags, settings: Settings, selection: Selection) -> Flags:
+def _ranked_learners(
+    cells: list[SurveyedCell], is_missing: Flags, settings: Settings, selection: Selection
+) -> Flags:
     if settings.missing == "skip":
         shared = (~is_missing).sum(axis=1) > 1
         is_ranked: Flags = (~is_missing[shared]).any(axis=0)
         cause, remedy = "no results that another learner has", "Check the dataset names."
     else:
         is_ranked = 2 * is_missing.sum(axis=0) <= len(is_missing)
+        if is_ranked.sum() == 1:  # it has beaten those that ran everywhere and failed
+            is_ranked |= np.all([c.coverage.n_rows > c.coverage.n_values for c in cells], axis=0)
         cause = f"too few results in more than half of {counted(len(is_missing), 'cell')}"
         remedy = "Pass --dataset to select those they share, or --missing skip."
     unranked = {
