@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from ingest.helpers import FIXTURES, advice_for, batch_of, measures_of, scores_of
-from ingest.log_helpers import notes_of
 from sklearn.datasets import load_iris
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV, RepeatedKFold, cross_validate
@@ -270,10 +269,11 @@ def test_optunas_named_value_is_read(write):
     assert scores_of(path) == {("trial 0", "d", "", "RMSE"): 1.5}
 
 
-@pytest.mark.parametrize(("empty", "expected"), [(0.25, 0.25), (float("nan"), 1)])
-def test_nnunets_images_are_cases_and_rightly_finding_nothing_scores_one(
-    write, tmp_path, empty, expected
-):
+@pytest.mark.parametrize(
+    ("empty", "expected"),
+    [(0.25, {"0.nii": 0.75, "1.nii": 0.25}), (float("nan"), {"": 0.75})],
+)
+def test_nnunets_images_are_cases_unless_one_had_nothing_to_find(write, tmp_path, empty, expected):
     for trainer, dices in {"Plain": [0.75, empty], "Deep": [0.5, 0.0]}.items():
         images = [
             {"metrics": {"1": {"Dice": dice, "FP": 3}}, "reference_file": f"/truth/{n}.nii"}
@@ -283,10 +283,7 @@ def test_nnunets_images_are_cases_and_rightly_finding_nothing_scores_one(
         write(json.dumps(summary), f"Dataset007/{trainer}/summary.json")
     scores = scores_of(tmp_path)
     assert {key[1] for key in scores} == {"Dataset007"}
-    plain = {key[2]: value for key, value in scores.items() if key[0] == "Plain"}
-    assert plain == {"0.nii": 0.75, "1.nii": expected}
-    explained = "Plain has Dice 0.875 on Dataset007, where its log states 0.75: the tool leaves out"
-    assert (explained in notes_of(tmp_path)) == np.isnan(empty)
+    assert {key[2]: value for key, value in scores.items() if key[0] == "Plain"} == expected
 
 
 def test_battles_are_refused_at_once(write):

@@ -46,8 +46,6 @@ class Log:
     """What the ids of the cases stand for."""
     totals: dict[str, float] = field(default_factory=dict)
     """The tool's own figures, by measure."""
-    tools_means: dict[str, tuple[float, str]] = field(default_factory=dict)
-    """Where the tool averages a measure in another way: what that gives, and how it differs."""
     group_totals: dict[str, float] = field(default_factory=dict)
     specs: dict[str, MeasureSpec] = field(default_factory=dict)
     documents: dict[str, str] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
+import numpy as np
 
 from resultsdb.experiment.measures import Kind, describe
 from resultsdb.ingest.tools.log import CaseScores, Log
@@ -13,7 +13,6 @@ from resultsdb.ingest.tools.log_files import load_json
 
 _START = re.compile(r'\s*\{\s*"(foreground_mean|metric_per_case)"')
 _BELOW_TRAINER = re.compile(r"fold_\w+|validation|crossval_results_\w+|postprocessed")
-_RIGHTLY_EMPTY = "the tool leaves out a structure that is rightly not found, and here it scores 1"
 
 
 def is_nnunet(path: Path, head: str) -> bool:
@@ -24,7 +23,13 @@ def read_nnunet(paths: Sequence[Path], notes: list[str]) -> list[Log]:
     logs = list(map(_log, paths))
     # The summary of a cross-validation repeats those of its folds.
     with_folds = {(log.model, log.dataset) for log in logs if log.subtask}
-    return [log for log in logs if log.subtask or (log.model, log.dataset) not in with_folds]
+    logs = [log for log in logs if log.subtask or (log.model, log.dataset) not in with_folds]
+    notes += [
+        f"a Dice of NaN means that {log.model} rightly saw nothing, so such images do not count"
+        for log in logs
+        if not log.cases
+    ]
+    return logs
 
 
 def _log(path: Path) -> Log:
@@ -43,8 +48,8 @@ def _log(path: Path) -> Log:
         log.specs[measure] = replace(describe(measure), kind=kind)
         labels = images[0]["metrics"]
         scores = [[image["metrics"][label][measure] for label in labels] for image in images]
-        by_label = pd.DataFrame(scores, dtype=float)
-        # A learner that sees a structure which is not there gets 0, so the others need a score.
-        log.cases[measure] = CaseScores(ids, by_label.fillna(1).mean(axis=1).to_numpy())
-        log.tools_means[measure] = by_label.mean().mean(), _RIGHTLY_EMPTY
+        values = np.array(scores, float).mean(axis=1)
+        # With a NaN, learners are scored on different images, and only nnU-Net's totals compare.
+        if not np.isnan(values).any():
+            log.cases[measure] = CaseScores(ids, values)
     return log

@@ -75,7 +75,6 @@ def _reason(log: Log, measure: str) -> str | None:
     size = max(len(values), log.size)
     unscored = f"{counted(size - int(np.sum(~np.isnan(values))), 'case')} with no score"
     ways = [
-        log.tools_means.get(measure, (math.nan, "")),
         (
             pd.Series(values).groupby(np.array(ids)).mean().mean(),
             f"the tool leaves out {unscored}, and here a failure takes the worst score of any",
