@@ -51,6 +51,10 @@ class Axis:
         return Doubt(said, [self.remedy(names), TRUST])
 
     @cached_property
+    def summary_words(self) -> list[str]:
+        return list(filter(is_summary_word, self.names))
+
+    @cached_property
     def by_row(self) -> Text:
         """The name of each row of the frame."""
         frame = self.melted.frame
@@ -70,9 +74,7 @@ class Axis:
         if not is_whole or self.role not in SCORE_KEY:
             return pd.DataFrame()
         keys = [text_of(frame, key) for key in SCORE_KEY if key != self.role]
-        is_suspect = where(
-            self.by_row, lambda name: name == self.names[-1] or is_summary_word(name)
-        )
+        is_suspect = where(self.by_row, {self.names[-1], *self.summary_words}.__contains__)
         suspects = np.flatnonzero(is_suspect)[-3 * _COMPARED_CELLS :]
         scores = frame["value"].to_numpy()
         rows = np.arange(len(frame))

@@ -92,7 +92,7 @@ def derived(melted: Melted) -> Plan:
     for axis in axes(melted) if melted.kind == "score" else ():
         if axis.role in ("instance", "measure") or len(axis.names) < 3:
             continue
-        named = list(filter(is_summary_word, axis.values.index))
+        named = [name for name in axis.summary_words if name in axis.values.index]
         others = axis.values.drop(named)
         if restating := [name for name in named if _restates(axis, name, others.to_numpy())]:
             return axis.without(restating)
