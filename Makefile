@@ -8,7 +8,7 @@ demo: $(VENV)/.product
 	@$(BIN)/resultsdb demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 # tests/soak at full size, on a throwaway PostgreSQL. RESULTSDB_SOAK_SEED varies the run.
 soak: $(VENV)/.dev

@@ -1,4 +1,6 @@
+import gc
 import os
+import shutil
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -9,9 +11,16 @@ from typer.testing import CliRunner
 
 import resultsdb
 from resultsdb.cli.main import make_app
+from resultsdb.store.duckdb.store import CONFIG
 
 SHARED = Path(__file__).parents[2] / "shared"
 POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
+
+
+def pytest_collection_finish():
+    """What the imports made will last, so looking through it for garbage is wasted."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(tryfirst=True, wrapper=True)
@@ -28,6 +37,14 @@ def pytest_terminal_summary(terminalreporter):
 def _no_settings_from_outside(monkeypatch):
     for name in ("RESULTSDB_URL", "RESULTSDB_STUDY", "RESULTSDB_WAIT", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_duckdb_thread():
+    """Other tests have the other cores. A program that a test starts still takes them all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(CONFIG, "threads", 1)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -74,10 +91,17 @@ def db(url):
     return resultsdb.connect(url)
 
 
+@pytest.fixture(scope="session")
+def empty_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("empty") / "results.duckdb"
+    resultsdb.connect(path).upgrade()
+    return path
+
+
 @pytest.fixture
-def file_db(tmp_path):
-    """A connection to a new DuckDB file, for what does not depend on the engine."""
-    return resultsdb.connect(tmp_path / "results.duckdb")
+def file_db(tmp_path, empty_file):
+    """A connection to a DuckDB file with no results, for what does not depend on the engine."""
+    return resultsdb.connect(shutil.copy(empty_file, tmp_path))
 
 
 @pytest.fixture

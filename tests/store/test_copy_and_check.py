@@ -101,8 +101,8 @@ def test_check_finds_damage_and_a_fresh_refresh_mends_the_cache(
         assert set(db.check(study=study).result) == {"ok"}
 
 
-def test_check_finds_a_dropped_view_and_upgrade_restores_it(db, url):
-    fill(db)
+def test_check_finds_a_dropped_view_and_upgrade_restores_it(original, db, url):
+    resultsdb.connect(original).copy(url)
     before = every_view(db)
     run_sql(url, "drop view comparisons")
     with pytest.raises(ResultsError, match=r"comparisons is gone.*db upgrade"):
