@@ -128,10 +128,6 @@ class Store(ABC):
         """The names of the tables and views that are there, ours or not."""
 
     @abstractmethod
-    def versions(self) -> Sequence[Any]:
-        """The rows of Alembic's table, if it is there. This is quicker than listing the tables."""
-
-    @abstractmethod
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         """Membership of a comma-separated list, without a node for each id in the parser."""
 

@@ -113,12 +113,6 @@ class DuckDBStore(Store):
         elsewhere = "select table_schema || '.' || table_name from information_schema.tables"
         return {name for (name,) in ours or self._driver.execute(elsewhere).fetchall()}
 
-    def versions(self) -> Sequence[Any]:
-        try:
-            return list(self._driver.execute("from alembic_version").fetchall())
-        except duckdb.CatalogException:
-            return []
-
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column.in_(sa.select(sa.literal_column(f"unnest('[{ids}]'::integer[])")))
 

@@ -148,11 +148,6 @@ class PostgresStore(Store):
         )
         return {name for (name,) in names}
 
-    def versions(self) -> Sequence[Any]:
-        find = "select to_regclass(quote_ident(current_schema()) || '.alembic_version')"
-        (table,) = self._driver.execute(find).fetchone()
-        return self._driver.execute("table alembic_version").fetchall() if table else []
-
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
 
