@@ -100,10 +100,10 @@ def test_a_newer_or_foreign_database_is_refused_untouched(db, url, setup, messag
     assert state() == before
 
 
-def test_a_file_with_tables_in_another_schema_is_not_ours(file_db, tmp_path):
+def test_a_file_with_tables_in_another_schema_is_not_ours(tmp_path):
     run_sql(tmp_path / "results.duckdb", "create schema sales", "create table sales.t (a integer)")
     with pytest.raises(ResultsError, match="not a resultsdb database"):
-        file_db.ingest(steady())
+        resultsdb.connect(tmp_path / "results.duckdb").ingest(steady())
 
 
 @pytest.mark.parametrize("value", ["", " "])
