@@ -53,6 +53,8 @@ def test_learner_that_lies_between_the_others_is_no_summary(write):
         TABLE.assign(a=0.01, b=0.02).rename(columns={"a": "±", "b": "±"}).to_csv(),
         TABLE.assign(**{"std": 0.01, "std.1": 0.02}).to_csv(),
         pd.concat([TABLE, TABLE.describe()]).rename_axis("dataset").to_csv(),
+        TABLE.to_csv().replace("\n", "\n,%,%,%\n", 1),
+        TABLE.to_csv().replace("\n", "\n,-,-,-\n", 1),
     ],
 )
 def test_companions_of_the_learners_columns_are_no_learners(write, text):
@@ -64,15 +66,9 @@ def test_one_name_that_only_looks_like_a_companion_is_a_learner(write):
     assert batch_of(path).scores.learner.names == [*TABLE, "oak_rank"]
 
 
-@pytest.mark.parametrize("units", [",%,%,%", ",-,-,-"])
-def test_units_row_is_left_out_by_the_first_command(write, units):
-    path = write(TABLE.to_csv().replace("\n", f"\n{units}\n", 1))
-    assert scores_of(path, **advice_for(path)[0]) == RIGHT
-
-
 def test_units_row_of_a_search_is_no_candidate(write):
     path = write("mean_fit_time,param_C,split0_test_score,split1_test_score\ns,,,\n0.1,1,0.9,0.8\n")
-    assert list(scores_of(path, **advice_for(path)[0]).values()) == [0.9, 0.8]
+    assert list(scores_of(path).values()) == [0.9, 0.8]
 
 
 def test_summary_of_a_section_is_asked_about(write):

@@ -19,6 +19,7 @@ CLEAN = "learner,dataset,accuracy\n" + "".join(",".join(row) + "\n" for row in R
 SAVED = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 without a bom": CLEAN.encode("utf-16-le"),
     "windows": CLEAN.replace("0.912", "0.912 ± 0.1").encode("cp1252"),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -175,7 +176,6 @@ def test_several_sheets_of_results_need_a_choice():
         (lambda: '{"a":' * 40 + "1" + "}" * 40, "deeper than 32"),
         (lambda: "[" * 100_000, "deeper than 32"),
         (lambda: gzip.compress(bytes(70 * 2**20), 6), "unpacks to more than 64 MB"),
-        (lambda: CLEAN.encode("utf-16-le"), "Save it as CSV in UTF-8"),
         (lambda: gzip.compress(CLEAN.encode())[:-20], "damaged gzip"),
         (lambda: (FIXTURES / "stray_cell.xlsx").read_bytes(), "16,384 columns"),
     ],

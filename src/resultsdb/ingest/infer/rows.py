@@ -11,7 +11,7 @@ from resultsdb.ingest.infer.keys import candidates, named
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.categoricals import n_distinct, names_of, renamed, where
-from resultsdb.ingest.read.numerals import is_failed, is_number, plain_floats
+from resultsdb.ingest.read.numerals import is_number, plain_floats
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     OTHER_STEPS,
@@ -30,23 +30,27 @@ from resultsdb.ingest.vocabulary import (
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.S)
 _SET_FLAG = re.compile(r"(is|in)?(train|test)(ing)?(set)?")
+_UNIT = re.compile(r"%|[mµnk]?[smg]|sec(ond)?s?|min|h|[kmg]i?b|db|[(\[]\D{1,12}[)\]]|-?", re.I)
 _NUMBER_AT_END = re.compile(r"\D*(\d+)")
 _CLEAN_EXITS = ("", "0", "10", "20")  # SAT solvers end with 10 or 20
 
 
-def refuse_second_header(plan: Plan) -> None:
-    """A first row with no name and no number, such as `, , %, s`, belongs to the header."""
-    columns = plan.table.columns
+def without_units(plan: Plan) -> Plan:
+    """A first row such as `, , %, s` belongs to the header."""
+    size, columns = plan.table.size, plan.table.columns
     filled = [column for column in columns if column.first.strip("-")]
     names = [column for column in columns if column.sample and not column.is_numeric]
-    if plan.table.size < 2 or not all(c.is_numeric and not is_number(c.first) for c in filled):
-        return
-    # With no names to lack, a row of dashes or of `NA` is a fold that failed.
-    if telling := names or [column for column in filled if not is_failed(column.first)]:
+    # With no names to lack, a row of dashes is a fold that failed.
+    if size < 2 or not (filled or names) or not all(column.is_numeric for column in filled):
+        return plan
+    if all(_UNIT.fullmatch(column.first) for column in columns):
+        return plan.skipping(np.arange(size) == 0, "units")
+    if names and not plan.options.where and not any(is_number(column.first) for column in filled):
         raise Doubt(
             f"{plan.table.place(0)} has no name and no number, so it may be a second header row.",
-            [plan.leaving_out(telling[0], [telling[0].first])],
+            [plan.leaving_out(names[0], [names[0].first])],
         )
+    return plan
 
 
 def chosen(plan: Plan) -> Plan:

@@ -54,7 +54,6 @@ _GRID_OF_SETTINGS = 3
 def planned(plan: Plan, from_path: Names, tools: Sequence[Recogniser]) -> Plan:
     """`plan` is a new one, with only its table, options and path."""
     _refuse_malformed(plan)
-    rows.refuse_second_header(plan)
     plan = keys.stated(plan, from_path)
     steps: list[Callable[[Plan], Plan]] = [
         rows.with_partition,
@@ -84,7 +83,7 @@ def planned(plan: Plan, from_path: Names, tools: Sequence[Recogniser]) -> Plan:
 
 def chosen_rows(plan: Plan) -> Plan:
     """What the columns hold is judged from the rows that are left."""
-    chosen = rows.chosen(plan)
+    chosen = rows.chosen(rows.without_units(plan))
     return chosen if chosen.table is plan.table else chosen.having(table=chosen.table.described())
 
 
