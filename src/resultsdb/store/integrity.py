@@ -1,6 +1,7 @@
 """The keys and references that the tables keep without the engines enforcing them all."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import sqlalchemy as sa
 
@@ -44,7 +45,9 @@ def repeated_keys(store: Store) -> Iterator[str]:
 
 
 def broken_references(store: Store) -> Iterator[str]:
-    for column in (column for table in tables.metadata.sorted_tables for column in table.c):
+    every = tables.metadata.sorted_tables
+    have_rows = store.rows(sa.select(*(sa.exists().select_from(table) for table in every)))[0]
+    for column in (column for table in compress(every, have_rows) for column in table.c):
         if (parent := tables.parent_of(column)) is not None:
             used = sa.select(column.label("id")).where(column.is_not(None)).distinct().subquery()
             absent = sa.select(used).where(~sa.exists().where(parent.c.id == used.c.id))
