@@ -3,6 +3,7 @@ import os
 import shutil
 import uuid
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,11 @@ import resultsdb
 from resultsdb.cli.main import make_app
 from resultsdb.store.duckdb.store import CONFIG
 
-SHARED = Path(__file__).parents[2] / "shared"
+TESTS = Path(__file__).parent
+SHARED = TESTS.parents[1] / "shared"
 POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
+# The tests in these folders are not about making a database.
+START_WITH_TABLES = ("analysis", "ingest", "manage", "ranking", "report")
 
 
 def pytest_collection_finish():
@@ -55,9 +59,9 @@ def shared():
     return SHARED
 
 
-@pytest.fixture
-def new_postgres_database():
-    """Makes empty databases on the test server, and gives their URLs."""
+@contextmanager
+def postgres_databases():
+    """Makes databases on the test server, and gives their URLs. They are dropped afterwards."""
     if not POSTGRES:
         if os.environ.get("CI"):
             pytest.fail("CI must provide PostgreSQL in RESULTSDB_TEST_POSTGRES")
@@ -67,9 +71,9 @@ def new_postgres_database():
     names = []
     with psycopg.connect(POSTGRES, autocommit=True) as server:
 
-        def create():
+        def create(template="template1"):
             names.append(f"resultsdb_test_{uuid.uuid4().hex}")
-            server.execute(f"create database {names[-1]}")
+            server.execute(f"create database {names[-1]} template {template}")
             return sa.make_url(POSTGRES).set(database=names[-1]).render_as_string(False)
 
         yield create
@@ -77,31 +81,50 @@ def new_postgres_database():
             server.execute(f"drop database {name} with (force)")
 
 
-@pytest.fixture(params=["duckdb", "postgres"])
-def url(request, tmp_path):
-    """Where a database can be made, on each engine in turn."""
-    if request.param == "duckdb":
-        return str(tmp_path / "results.duckdb")
-    return request.getfixturevalue("new_postgres_database")()
-
-
 @pytest.fixture
-def db(url):
-    """A connection to a new database, on each engine in turn."""
-    return resultsdb.connect(url)
+def new_postgres_database():
+    with postgres_databases() as create:
+        yield create
 
 
 @pytest.fixture(scope="session")
-def empty_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("empty") / "results.duckdb"
+def postgres_template():
+    """The name of a database with our tables and no results. Copying beats making them."""
+    with postgres_databases() as create:
+        url = create()
+        resultsdb.connect(url).upgrade()
+        yield sa.make_url(url).database
+
+
+@pytest.fixture(scope="session")
+def file_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "results.duckdb"
     resultsdb.connect(path).upgrade()
     return path
 
 
+@pytest.fixture(params=["duckdb", "postgres"])
+def url(request, tmp_path):
+    """Where a database can be made, on each engine in turn. In some folders it has its tables."""
+    has_tables = request.path.relative_to(TESTS).parts[0] in START_WITH_TABLES
+    if request.param == "postgres":
+        create = request.getfixturevalue("new_postgres_database")
+        return create(request.getfixturevalue("postgres_template")) if has_tables else create()
+    if has_tables:
+        shutil.copy(request.getfixturevalue("file_template"), tmp_path)
+    return str(tmp_path / "results.duckdb")
+
+
 @pytest.fixture
-def file_db(tmp_path, empty_file):
+def db(url):
+    """A connection to a database with no results, on each engine in turn."""
+    return resultsdb.connect(url)
+
+
+@pytest.fixture
+def file_db(tmp_path, file_template):
     """A connection to a DuckDB file with no results, for what does not depend on the engine."""
-    return resultsdb.connect(shutil.copy(empty_file, tmp_path))
+    return resultsdb.connect(shutil.copy(file_template, tmp_path))
 
 
 @pytest.fixture
