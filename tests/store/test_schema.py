@@ -139,6 +139,12 @@ def test_a_file_of_another_kind_is_refused_untouched(tmp_path):
         assert path.read_bytes() == before
 
 
+def test_a_dry_run_creates_no_database(db):
+    db.ingest(steady(), dry_run=True)
+    with pytest.raises(ResultsError, match="no results"):
+        db.list("studies")
+
+
 def test_reading_never_creates_a_database(db, url):
     for verb in (
         db.leaderboard,

@@ -56,8 +56,7 @@ def test_replace_runs_drops_older_cases_and_keeps_other_measures_only_if_told(db
 
 def test_a_dry_run_finds_conflicts_and_stores_nothing(db):
     assert "2 new scores" in notes(db.ingest(runs(A=[0.5, 0.6]), dry_run=True))
-    with pytest.raises(ResultsError, match="no results"):
-        db.list("studies")
+    assert db.list("studies").empty
     db.ingest(runs(A=[0.5]))
     db.ingest(runs(B=[0.5]), dry_run=True)
     with pytest.raises(ResultsError, match="--replace"):
