@@ -3,7 +3,7 @@ import os
 import shutil
 import uuid
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,12 +13,15 @@ from typer.testing import CliRunner
 import resultsdb
 from resultsdb.cli.main import make_app
 from resultsdb.store.duckdb.store import CONFIG
+from support.open_files import kept_open
 
 TESTS = Path(__file__).parent
 SHARED = TESTS.parents[1] / "shared"
 POSTGRES = os.environ.get("RESULTSDB_TEST_POSTGRES")
 # The tests in these folders are not about making a database.
 START_WITH_TABLES = ("analysis", "ingest", "manage", "ranking", "report")
+# Nor are these about its file, which stays open between calls unless a test is marked `real_file`.
+KEEP_FILE_OPEN = ("analysis", "manage", "ranking", "report")
 
 
 def pytest_collection_finish():
@@ -103,15 +106,34 @@ def file_template(tmp_path_factory):
     return path
 
 
+def _folder(request):
+    return request.path.relative_to(TESTS).parts[0]
+
+
+@pytest.fixture
+def new_file(request, tmp_path, file_template):
+    """Makes DuckDB files with our tables, or copies of another, and gives their paths."""
+    keep = _folder(request) in KEEP_FILE_OPEN and not request.node.get_closest_marker("real_file")
+    with ExitStack() as files:
+
+        def make(name="results.duckdb", original=file_template):
+            path = str(shutil.copy(original, tmp_path / name))
+            if keep:
+                files.enter_context(kept_open(path))
+            return path
+
+        yield make
+
+
 @pytest.fixture(params=["duckdb", "postgres"])
 def url(request, tmp_path):
     """Where a database can be made, on each engine in turn. In some folders it has its tables."""
-    has_tables = request.path.relative_to(TESTS).parts[0] in START_WITH_TABLES
+    has_tables = _folder(request) in START_WITH_TABLES
     if request.param == "postgres":
         create = request.getfixturevalue("new_postgres_database")
         return create(request.getfixturevalue("postgres_template")) if has_tables else create()
     if has_tables:
-        shutil.copy(request.getfixturevalue("file_template"), tmp_path)
+        return request.getfixturevalue("new_file")()
     return str(tmp_path / "results.duckdb")
 
 
@@ -122,9 +144,9 @@ def db(url):
 
 
 @pytest.fixture
-def file_db(tmp_path, file_template):
+def file_db(new_file):
     """A connection to a DuckDB file with no results, for what does not depend on the engine."""
-    return resultsdb.connect(shutil.copy(file_template, tmp_path))
+    return resultsdb.connect(new_file())
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 """What an ingest says of a new learner, and what `--submission` lets in."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -35,8 +33,8 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def study(original, tmp_path):
-    return resultsdb.connect(shutil.copy(original, tmp_path))
+def study(original, new_file):
+    return resultsdb.connect(new_file(original=original))
 
 
 NEW = results("new", 0.7)

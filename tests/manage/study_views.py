@@ -1,6 +1,6 @@
 """A study as its views show it, for comparing one with another."""
 
-from support.studies import plain_rows
+from support.studies import frames, plain_rows
 
 CONTENT = (
     "results",
@@ -16,8 +16,8 @@ RANKING = ("leaderboard", "comparisons", "dataset_losses", "learner_measure_loss
 def shown(db, study, views=CONTENT + RANKING):
     """Each view's rows in a fixed order, without what names the study or its ingests."""
     found = {}
-    for view in views:
-        frame = db.sql(f"select * from {view} where study = '{study}'")
+    queries = [f"select * from {view} where study = '{study}'" for view in views]
+    for view, frame in zip(views, frames(db, queries), strict=True):
         rows = plain_rows(frame.drop(columns=["study", "ingest_id"], errors="ignore"))
         found[view] = sorted(rows, key=_order)
     return found

@@ -171,9 +171,9 @@ def test_view_agrees_with_compare_and_adds_up_to_the_leaderboard(db, seed, optio
 
 
 @pytest.mark.parametrize("seed", range(300, 308))
-def test_row_order_and_splitting_an_ingest_change_nothing(db, tmp_path, seed):
+def test_row_order_and_splitting_an_ingest_change_nothing(db, new_file, seed):
     table, rng = as_table(random_scores(seed)), random.Random(seed)
-    whole = resultsdb.connect(tmp_path / "whole.duckdb")
+    whole = resultsdb.connect(new_file("whole.duckdb"))
     whole.ingest(table)
     shuffled = table.sample(frac=1, random_state=seed)
     by = rng.choice(["learner", "learner", "dataset", "measure", "value"])

@@ -88,11 +88,11 @@ def test_fewer_repeats_of_a_cross_validation_are_no_failure_but_fewer_folds_are(
 
 
 @pytest.mark.parametrize("shifts", [(0, 10, 20), (98, 0, 0), (3, 0, 0)])
-def test_repeats_under_other_seeds_pair_in_order_however_they_arrive(tmp_path, shifts):
+def test_repeats_under_other_seeds_pair_in_order_however_they_arrive(new_file, shifts):
     """As independent runs, the folds of unshared seeds would each count as new data."""
     table = experiment(seed=3, fold=4).drop(index=13)
     moved = table.assign(seed=table.seed + table.learner.map(dict(zip("ABC", shifts, strict=True))))
-    alike, apart = (resultsdb.connect(tmp_path / f"{name}.duckdb") for name in ("alike", "apart"))
+    alike, apart = (resultsdb.connect(new_file(f"{name}.duckdb")) for name in ("alike", "apart"))
     alike.ingest(table)
     for name in "CAB":
         apart.ingest(moved[moved.learner == name][::-1])
@@ -160,13 +160,13 @@ def test_leaving_out_a_usual_case_is_failing_it(file_db, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_copying_every_sample_changes_no_verdict(tmp_path, seed):
+def test_copying_every_sample_changes_no_verdict(new_file, seed):
     table = experiment(seed, instance=12, repeat=1 + seed % 2)
     if seed > 1:
         table["accuracy"] = (table.accuracy > 0.78) * 1.0
     found = []
     for copies in (1, 4):
-        db = resultsdb.connect(tmp_path / f"{copies}.duckdb")
+        db = resultsdb.connect(new_file(f"{copies}.duckdb"))
         db.ingest(pd.concat(table.assign(repeat=table.repeat + 2 * k) for k in range(copies)))
         found.append(sorted(query(db, VERDICTS)))
     assert found[0] == found[1]
@@ -189,12 +189,12 @@ def test_a_learner_that_is_always_worse_does_not_escape_by_diverging(file_db, si
         pytest.param("learner != 'C'", "learner == 'C'", {"folds": 3}, id="design"),
     ],
 )
-def test_the_cache_follows_the_usual_cases_and_the_design(db, tmp_path, first, later, options):
+def test_the_cache_follows_the_usual_cases_and_the_design(db, new_file, first, later, options):
     table = experiment(fold=9)
     db.ingest(table.query(first))
     before = of_a_and_b(db, "n, p_value")
     db.ingest(table.query(later), **options)
-    fresh = resultsdb.connect(tmp_path / "fresh.duckdb")
+    fresh = resultsdb.connect(new_file("fresh.duckdb"))
     fresh.ingest(table.query(f"({first}) or ({later})"), **options)
     assert of_a_and_b(db, "n, p_value") != before
     assert (board(db), set(query(db, VERDICTS))) == (board(fresh), set(query(fresh, VERDICTS)))

@@ -39,6 +39,7 @@ def plain_client(url, sql):
     return list(csv.reader(io.StringIO(subprocess.check_output(command, text=True))))
 
 
+@pytest.mark.real_file
 def test_effort_ranks_as_expected_in_the_cli_and_the_views(cli, db, url, shared):
     expected = (shared / "expected/rules-2/effort.csv").read_text()
     assert cli("ingest", shared / "data/effort/predictions.csv", "--db", url).stdout == ""

@@ -1,7 +1,5 @@
 """Selecting by exclusion, and a board for each group."""
 
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,8 +34,8 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def study(original, tmp_path):
-    return resultsdb.connect(shutil.copy(original, tmp_path))
+def study(original, new_file):
+    return resultsdb.connect(new_file(original=original))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """`--case-tag`, and `--by` a tag of instances. A slice equals a study of its instances alone."""
 
-import shutil
 from functools import partial
 
 import numpy as np
@@ -56,8 +55,8 @@ def original(tmp_path_factory):
 
 
 @pytest.fixture
-def study(original, tmp_path):
-    return resultsdb.connect(shutil.copy(original, tmp_path))
+def study(original, new_file):
+    return resultsdb.connect(new_file(original=original))
 
 
 @pytest.mark.parametrize("rows", [answers(), answers(3), predictions()], ids=["1", "3", "numbers"])

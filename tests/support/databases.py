@@ -10,7 +10,7 @@ from resultsdb.ingest.options import ReadOptions
 from resultsdb.runtime.progress import silent
 from resultsdb.store.location import locate
 from resultsdb.store.schema import view_definitions
-from support.studies import as_table, query, random_scores
+from support.studies import as_table, frames, plain_rows, random_scores
 
 
 def run_sql(url, *statements):
@@ -79,10 +79,9 @@ def every_view(db):
     def plain(value):
         return value.timestamp() if hasattr(value, "timestamp") else value
 
+    names = [name for name in view_definitions() if not name.startswith("_")]
+    views = frames(db, [f"select * from {name}" for name in names])
     return {
-        name: sorted(
-            (tuple(map(plain, row)) for row in query(db, f"select * from {name}")), key=repr
-        )
-        for name in view_definitions()
-        if not name.startswith("_")
+        name: sorted((tuple(map(plain, row)) for row in plain_rows(view)), key=repr)
+        for name, view in zip(names, views, strict=True)
     }

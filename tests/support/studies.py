@@ -7,6 +7,8 @@ import warnings
 import pandas as pd
 
 from resultsdb import ResultsError, ResultsWarning
+from resultsdb.api.frames import as_frame
+from resultsdb.store.schema import open_store
 from support.reference import Measure
 
 KEY = ["learner", "dataset", "fold", "measure"]
@@ -80,6 +82,12 @@ def board(db, *files, **options):
 
 def query(db, sql):
     return plain_rows(db.sql(sql))
+
+
+def frames(db, queries):
+    """What `db.sql` gives for each, from one connection."""
+    with open_store(db._target().location, "read") as store:
+        return [as_frame(store.query(sql)) for sql in queries]
 
 
 def notes(frame):
