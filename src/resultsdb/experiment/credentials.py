@@ -109,6 +109,13 @@ def masked(text: str, name: str = "") -> str:
     return text if _names_id(name) else _WORD.sub(_mask_if_random, text)
 
 
+def all_masked(texts: list[str], name: str) -> list[str]:
+    """The same for a column, which may have a million ids with nothing to mask."""
+    if _names_id(name) and not names_secret(name) and not _JOINS_A_VALUE.search("".join(texts)):
+        return texts
+    return [masked(text, name) for text in texts]
+
+
 @lru_cache(maxsize=4096)
 def names_secret(name: str) -> bool:
     words = _words(name)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from resultsdb.tabular.rows import Rows
 
     Columns = dict[str, NDArray[Any]]
+    Values = Sequence[Any] | NDArray[Any]
 
 Query = sa.Select[*tuple[Any, ...]]
 Access = Literal["read", "write", "create"]
@@ -108,8 +109,8 @@ class Store(ABC):
         return self.connection.execute(statement, values)
 
     @abstractmethod
-    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
-        """Add one or more rows, given by column as plain values."""
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Values]) -> None:
+        """Add one or more rows, given by column as plain values or arrays of them."""
 
     @abstractmethod
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
@@ -193,6 +194,10 @@ class Store(ABC):
     @abstractmethod
     def rollback(self) -> None:
         """Undo the work since the last commit, and keep the lock."""
+
+
+def plain(values: Values) -> Sequence[Any]:
+    return values if isinstance(values, Sequence) else list(values.tolist())
 
 
 def nan_for_null(query: Query) -> Query:

@@ -6,19 +6,30 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.experiment.credentials import masked
+from resultsdb.experiment.credentials import all_masked
 from resultsdb.ingest.batch import Batch, Info
 from resultsdb.ingest.labels import coded, constant, encode
 from resultsdb.ingest.load.intake import Changes, Intake
+from resultsdb.ingest.load.ledger import group_codes
+from resultsdb.ingest.load.merge import join
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-from resultsdb.tabular.grouping import Columns, Flags, Ints, Stretches, concatenate, distinct, take
+from resultsdb.tabular.grouping import (
+    Columns,
+    Flags,
+    Ints,
+    concatenate,
+    distinct,
+    pair_keys,
+    split,
+    take,
+)
 
-# Facts are columns of numbers. A whole run has the case 0, and texts go by their codes.
-_FACT = ("run_id", "case_id", "key", "value")
+# Facts are columns. A whole run has the case 0, and keys go by their codes.
+_FACT = ("run_id", "case_id", "key", "value", "ingest_id")
 _OWNERS = ("run_id", "case_id", "ingest_id")
-_Texts = dict[str, int]
+_Keys = dict[str, int]
 
 
 def load_info(
@@ -29,26 +40,23 @@ def load_info(
     A fact that is already stored shows again only beside a result of this call, which can then be
     joined to it by its ingest. A call that `is_logged` records its other facts as repeats.
     """
-    texts: _Texts = {}
-    parts = [_of_rows(intake, batch.info, texts)] if batch.info else []
-    parts += _of_runs(intake, batch, of_every_run, texts)
+    keys: _Keys = {}
+    parts = [_of_rows(intake, batch.info, keys)] if batch.info else []
+    parts += _of_runs(intake, batch, of_every_run, keys)
     if not any(len(part["run_id"]) for part in parts):
         return Changes()
     given = concatenate(parts)
-    facts, is_stored = _distinct(given, _stored(intake, given, texts))
+    facts, is_stored = _distinct(given, _stored(intake, given, keys))
     is_repeat = is_stored.copy()
     if is_stored.any():
         is_repeat[is_stored] = ~_have_results(intake.store, take(facts, is_stored))
     changes = Changes(new=int((~is_repeat).sum()), unchanged=int(is_repeat.sum()))
     if changes or is_logged:
-        spelled = np.array(list(texts), object)
-        rows = facts | {name: spelled[facts[name]] for name in ("key", "value")}
-        rows["case_id"] = np.where(rows["case_id"] > 0, rows["case_id"], np.array(None))
-        columns = {name: column.tolist() for name, column in rows.items()}
+        facts["key"] = np.array(list(keys), object)[facts["key"]]
+        if not facts["case_id"].all():
+            facts["case_id"] = np.where(facts["case_id"], facts["case_id"], np.array(None))
         ids = intake.store.new_ids("info", len(is_repeat))
-        intake.store.insert_lists(
-            tables.info, {"id": ids, "is_repeat": is_repeat.tolist(), **columns}
-        )
+        intake.store.insert_lists(tables.info, {"id": ids, "is_repeat": is_repeat, **facts})
     return changes
 
 
@@ -80,26 +88,23 @@ def stored_facts(store: Store, study: Study, key: str) -> Sequence[Any]:
     return store.rows(query.where(tables.learners.c.study_id == study.id, info.key == key))
 
 
-def _of_rows(intake: Intake, info: Info, texts: _Texts) -> Columns:
+def _of_rows(intake: Intake, info: Info, keys: _Keys) -> Columns:
     run_ids, run_codes = intake.runs(info.learner, info.dataset)
-    case_ids = intake.ids_unless_empty(tables.cases, info.case)
-    n_keys = len(info.key.names)
-    facts, fact_codes = distinct(info.value.codes.astype(np.int64) * n_keys + info.key.codes)
-    values = (
-        _storable(info.value.names[fact // n_keys], info.key.names[fact % n_keys])
-        for fact in facts.tolist()
-    )
+    texts, values = np.array(info.value.names, object), np.empty(len(run_codes), object)
+    for key, rows in zip(info.key.names, split(info.key.codes, len(info.key.names)), strict=True):
+        used, codes = distinct(info.value.codes[rows])
+        values[rows] = np.array(_storable(texts[used].tolist(), key), object)[codes]
     return {
         "run_id": run_ids[run_codes],
-        "case_id": case_ids[info.case.codes],
-        "key": coded(map(_storable, info.key.names), texts)[info.key.codes],
-        "value": coded(values, texts)[fact_codes],
+        "case_id": intake.ids_unless_empty(tables.cases, info.case)[info.case.codes],
+        "key": coded(_storable(info.key.names), keys)[info.key.codes],
+        "value": values,
         "ingest_id": intake.ingest_ids[info.source],
     }
 
 
 def _of_runs(
-    intake: Intake, batch: Batch, pairs: Mapping[str, str], texts: _Texts
+    intake: Intake, batch: Batch, pairs: Mapping[str, str], keys: _Keys
 ) -> Iterator[Columns]:
     for rows in (batch.scores, batch.predictions, batch.class_predictions, batch.info):
         if rows and pairs:
@@ -109,14 +114,15 @@ def _of_runs(
             )[0]
             runs, sources = np.divmod(pairs_of_codes, len(batch.sources))
             for name, text in pairs.items():
-                key, value = coded([_storable(name), _storable(text, name)], texts)
+                key = coded(_storable([name]), keys)
+                value = np.array(_storable([text], name), object)
                 columns = np.broadcast_arrays(
                     run_ids[runs], 0, key, value, intake.ingest_ids[sources]
                 )
-                yield dict(zip((*_FACT, "ingest_id"), columns, strict=True))
+                yield dict(zip(_FACT, columns, strict=True))
 
 
-def _stored(intake: Intake, given: Columns, texts: _Texts) -> Columns:
+def _stored(intake: Intake, given: Columns, keys: _Keys) -> Columns:
     """The facts that these runs and cases have, each with the ingest 0."""
     store, info = intake.store, tables.info.c
     case = sa.func.coalesce(info.case_id, 0)
@@ -126,22 +132,23 @@ def _stored(intake: Intake, given: Columns, texts: _Texts) -> Columns:
         info.is_repeat.is_not(True),
     )
     rows = store.rows(query)
-    runs, cases, keys, values = ([row[i] for row in rows] for i in range(len(_FACT)))
-    columns = np.array([runs, cases, coded(keys, texts), coded(values, texts)], np.int32)
-    return dict(zip(_FACT, columns, strict=True)) | {"ingest_id": np.zeros(len(rows), np.int32)}
+    runs, cases, names, values = ([row[i] for row in rows] for i in range(4))
+    ids = np.array([runs, cases, coded(names, keys), [0] * len(rows)], np.int32)
+    return dict(zip(_FACT, (*ids[:3], np.array(values, object), ids[3]), strict=True))
 
 
 def _distinct(given: Columns, stored: Columns) -> tuple[Columns, Flags]:
     """The given facts in their order, once for each ingest, and which of them are stored."""
-    both = concatenate([given, stored])
-    order = np.lexsort([both[name] for name in ("ingest_id", *reversed(_FACT))])
-    both = take(both, order)
-    alike = Stretches.of(*(both[name] for name in _FACT))
-    is_stored = np.repeat(both["ingest_id"][alike.starts] == 0, alike.lengths)
-    firsts = Stretches.of(*both.values()).starts
-    firsts = firsts[both["ingest_id"][firsts] > 0]
-    firsts = firsts[np.argsort(order[firsts])]
-    return take(both, firsts), is_stored[firsts]
+    both, n_stored = join(stored, given), len(stored["key"])
+    place = group_codes(both, ("run_id", "case_id", "key"))
+    # Texts are slow to compare, and most are alone in their place.
+    has_rival, text = np.bincount(place)[place] > 1, np.zeros(len(place), np.int32)
+    text[has_rival] = encode(both["value"][has_rival]).codes
+    fact = group_codes({"place": place, "text": text}, ("place", "text"))
+    is_first = np.zeros(len(fact), bool)
+    is_first[np.unique(pair_keys(fact, both["ingest_id"]), return_index=True)[1]] = True
+    is_first[:n_stored] = False
+    return take(both, is_first), np.isin(fact[is_first], fact[:n_stored])
 
 
 def _have_results(store: Store, facts: Columns) -> Flags:
@@ -163,8 +170,8 @@ def _have_results(store: Store, facts: Columns) -> Flags:
     return np.array([owner in written for owner in zip(*owners, strict=True)])
 
 
-def _storable(text: str, key: str = "") -> str:
+def _storable(texts: list[str], key: str = "") -> list[str]:
     """A failure's message may hold anything, such as a NUL or the URL of a database."""
-    if not text.isprintable():
-        text = text.encode(errors="replace").decode().replace("\0", "\ufffd")
-    return masked(text, key)
+    if not "".join(texts).isprintable():
+        texts = [text.encode(errors="replace").decode().replace("\0", "\ufffd") for text in texts]
+    return all_masked(texts, key)

@@ -17,12 +17,12 @@ from sqlalchemy.engine.default import DefaultDialect
 
 from resultsdb.errors import ResultsError
 from resultsdb.runtime.host_program import stop_if_interrupted, whole_call
-from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null
+from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null, plain
 from resultsdb.store.duckdb.tuning import threads_for_insert
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
-    from resultsdb.store.base import Columns
+    from resultsdb.store.base import Columns, Values
 
 CONFIG: dict[str, Any] = {
     # Analysts' older clients can open the file.
@@ -33,6 +33,13 @@ CONFIG: dict[str, Any] = {
 _ROWS_A_STATEMENT = 100_000
 
 
+def _literal(text: str) -> str:
+    """Any but the plainest text is spelled in hex, so nothing in it can be taken for syntax."""
+    if re.fullmatch(r"[\w .=-]*", text, re.ASCII):
+        return f"'{text}'"
+    return f"decode(from_hex('{text.encode(errors='replace').hex()}'))"
+
+
 class _Compiler(DuckDBCompiler):
     def visit_bindparam(self, bindparam: Any, **options: Any) -> Any:  # type: ignore[override]
         # Values go in as literals: the first bound parameter makes DuckDB import pandas. They go
@@ -41,9 +48,8 @@ class _Compiler(DuckDBCompiler):
         return super().visit_bindparam(bindparam, **options)  # type: ignore[no-untyped-call]
 
     def render_literal_value(self, value: Any, type_: Any) -> str:
-        # Any but the plainest text is spelled in hex, so nothing in it can be taken for syntax.
-        if isinstance(value, str) and not re.fullmatch(r"[\w .=%-]*", value, re.ASCII):
-            return f"decode(from_hex('{value.encode(errors='replace').hex()}'))"
+        if isinstance(value, str):
+            return _literal(value)
         return str(super().render_literal_value(value, type_))  # type: ignore[no-untyped-call]
 
 
@@ -67,17 +73,17 @@ class DuckDBStore(Store):
         super().__init__(location, connection)
         self._driver: Any = driver
 
-    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Values]) -> None:
+        query = "from new_rows"
         if len(next(iter(columns.values()))) > _ROWS_A_STATEMENT:
-            import pandas as pd  # a frame goes in twice as fast, which repays its import
+            import pandas as pd  # a frame goes in several times as fast, which repays its import
 
-            new_rows = pd.DataFrame(columns)  # noqa: F841 - DuckDB finds it by its name
-            self._driver.execute(f"{_insert_into(table, columns)} from new_rows")
-            return
-        # Labels are mostly their own keys, and such a list is parsed only once.
-        lists = {f"list{id(values)}": values for values in columns.values()}
-        selected = ", ".join(f"list{id(values)}" for values in columns.values())
-        query = f"select {selected} from ({_text_columns(lists)})"
+            # As pandas' own type of text, each would be copied there and back.
+            texts = {column.name: object for column in table.c if type(column.type) is sa.String}
+            series = {name: pd.Series(columns[name], dtype=texts.get(name)) for name in columns}
+            new_rows = pd.DataFrame(series, copy=False)  # noqa: F841 - DuckDB finds it by its name
+        else:
+            query = _as_text(list(map(plain, columns.values())))
         self._driver.execute(f"{_insert_into(table, columns)} {query}")
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
@@ -130,19 +136,22 @@ def _insert_into(table: sa.Table, columns: Iterable[str]) -> str:
     return f"insert into {table.name} ({quoted})"
 
 
-def _text_columns(columns: Mapping[str, Sequence[Any]]) -> str:
+def _as_text(columns: Sequence[Sequence[Any]]) -> str:
     """A query for these values as text, which the insert casts without loss."""
-    selected, texts = [], ["null"]
-    for name, values in columns.items():
-        if isinstance(values, range):
-            items = f"range({values.start}, {values.stop}, {values.step})"
+    n_rows, selected, lists = len(columns[0]), [], ["null"]
+    varies = [values.count(values[0]) < n_rows for values in columns]
+    for values, is_varied in zip(columns, varies, strict=True):
+        if not is_varied:
+            selected.append("null" if values[0] is None else _literal(str(values[0])))
+        elif isinstance(values, range):
+            selected.append(f"unnest(range({values.start}, {values.stop}, {values.step}))")
         else:
             # Given in place, the list would be built by the planner, which takes twice as long.
-            items = f"""from_json(col{len(texts)}, '["varchar"]')"""
+            selected.append(f"""unnest(from_json(col{len(lists)}, '["varchar"]'))""")
             escaped = json.dumps(values, default=str).replace("'", "''")
-            texts.append(f"'{escaped}'")
-        selected.append(f"unnest({items}) as {name}")
-    return f"select {', '.join(selected)} from (values ({', '.join(texts)}))"
+            lists.append(f"'{escaped}'")
+    rows = f"(values ({', '.join(lists)}))" if any(varies) else f"range({n_rows})"
+    return f"select {', '.join(selected)} from {rows}"
 
 
 class _LentConnection(ConnectionWrapper):

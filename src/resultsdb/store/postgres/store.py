@@ -14,12 +14,12 @@ import psycopg
 import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
-from resultsdb.store.base import ONLY_QUERIES, Location, Query, Store, nan_for_null
+from resultsdb.store.base import ONLY_QUERIES, Location, Query, Store, nan_for_null, plain
 from resultsdb.store.postgres import roles
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
-    from resultsdb.store.base import Columns
+    from resultsdb.store.base import Columns, Values
 
 # One advisory lock for every writer: they queue, and so cannot deadlock or duplicate.
 _WRITE_LOCK = int.from_bytes(b"resultdb")
@@ -99,9 +99,9 @@ class PostgresStore(Store):
                 yield copy
             self._rows_added[table.name] += cursor.rowcount
 
-    def insert_lists(self, table: sa.Table, columns: Mapping[str, Sequence[Any]]) -> None:
+    def insert_lists(self, table: sa.Table, columns: Mapping[str, Values]) -> None:
         with self._copy(table, list(columns)) as copy:
-            for row in zip(*columns.values(), strict=True):
+            for row in zip(*map(plain, columns.values()), strict=True):
                 copy.write_row(row)
 
     def insert_arrays(self, table: sa.Table, columns: Columns) -> None:
