@@ -1,7 +1,7 @@
 """From a study and settings to the cells in which learners meet, and who meets there."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from operator import itemgetter
@@ -105,7 +105,15 @@ class Plan:
 
     def places_of(self, measure: Measure) -> list[int]:
         """Those of its cells among the `counted`."""
-        return [i for i, cell in enumerate(self.counted) if cell.measure == measure]
+        return np.flatnonzero(self._measure_ids == measure.id).tolist()
+
+    @cached_property
+    def _measure_ids(self) -> Ints:
+        return np.array([cell.measure.id for cell in self.counted])
+
+    def datasets_at(self, places: Iterable[int]) -> list[str]:
+        """The names of the datasets at these places among the `counted`."""
+        return [self.selection.datasets[self.counted[i].key.dataset_id] for i in places]
 
     @cached_property
     def baseline_row(self) -> int | None:
