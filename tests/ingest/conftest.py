@@ -1,6 +1,6 @@
 import pytest
 
-from resultsdb.ingest.read import containers, delimited, parquet
+from resultsdb.ingest.read import containers, parquet
 
 
 @pytest.fixture
@@ -19,6 +19,4 @@ def either_size(request, monkeypatch):
     """Runs a test again with its files taken for large ones, which DuckDB reads."""
     if request.param == "large":
         monkeypatch.setattr(containers, "LARGE_BYTES", 0)
-        monkeypatch.setattr(delimited, "_HELD_CHARACTERS", 500)
-        monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 100)
         monkeypatch.setattr(parquet, "_FEW_CELLS", 0)

@@ -32,10 +32,6 @@ def unpacked_text(packed_bytes: int) -> int:
     return max(unpacked(packed_bytes), 2**30)
 
 
-MANY_ROWS = 10_000_000
-"""Beyond these the arrays take most of the memory, and the engines are given less."""
-
-
 def check_width(name: str, columns: int) -> None:
     if columns > COLUMNS:
         raise ResultsError(

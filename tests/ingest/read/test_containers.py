@@ -10,7 +10,8 @@ import pytest
 from ingest.helpers import FIXTURES, batch_of, scores_of, spelled
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.read import delimited
+from resultsdb.ingest.read.delimited import read_delimited, read_large
+from resultsdb.ingest.read.files import open_file
 from resultsdb.ingest.read.scratch import Scratch
 
 ROWS = [[name, f"d{n}", "0.912"] for n in range(40) for name in ("Naïve", "svm")]
@@ -239,15 +240,45 @@ def test_a_column_of_numbers_may_hold_something_else_far_down(
     assert scores == {("a", "d", str(n), "r2"): float(usual) for n in range(70)}
 
 
-def test_large_irregular_file_is_held_by_the_engine_with_its_lines(write, monkeypatch):
-    monkeypatch.setattr(delimited, "_HELD_CHARACTERS", 500)
-    monkeypatch.setattr(delimited, "_CELLS_AT_ONCE", 100)
+def read_as_large(path, scratch):
+    return read_large(open_file(path, scratch), path.read_bytes().decode(), scratch)
+
+
+def test_large_irregular_file_is_held_by_the_engine_with_its_lines(write):
     with Scratch() as scratch:
-        table = delimited.read_delimited("r.csv", f"Results\n\n{CLEAN}\nSource: us\n", scratch)
+        table = read_as_large(write(f"Results\n\n{CLEAN}\nSource: us\n"), scratch)
         assert table.held
-        assert table.rows(range(table.size)) == ROWS
-        assert table.place(79) == "r.csv, line 83"
+        assert list(map(list, table.rows(range(table.size)))) == ROWS
+        assert table.place(79).endswith("results.csv, line 83")
         assert table.notes == ["skipped 1 line above the header", "skipped the note at line 85"]
+
+
+@pytest.mark.parametrize(
+    ("late", "is_held"),
+    [
+        ("", True),
+        ("\n \xa0, ,\n# a comment\na,,\na,d,0.5,\n", True),
+        ('"a\n\nb",d,0.5\nc,d,0.5', True),
+        ("a,d\n", True),
+        ("a,d,0.5,x\n", True),
+        ('a,"d,0.5\n', True),
+        ("Source: us,,\n", False),
+        ('a, "d,e",0.5\nSource: us,,\n', False),
+    ],
+)
+def test_large_file_has_the_rows_lines_and_faults_of_a_small_one(write, late, is_held):
+    def outcome(read):
+        try:
+            table = read()
+        except ResultsError as error:
+            return str(error)
+        rows = table and list(map(list, table.rows(range(table.size))))
+        return table and (rows, list(table.cells.index), table.notes)
+
+    path = write(CLEAN + late)
+    with Scratch() as scratch:
+        small = outcome(lambda: read_delimited(str(path), CLEAN + late))
+        assert outcome(lambda: read_as_large(path, scratch)) == (small if is_held else None)
 
 
 def test_the_engine_starts_in_a_notebook_that_cannot_draw_its_progress_bar():

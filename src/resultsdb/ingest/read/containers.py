@@ -42,16 +42,14 @@ def read_file(
 
         return read_workbook(file, sheets)
     if file.content.stat().st_size >= LARGE_BYTES:
-        start = head[: head.rfind(b"\n") + 1].decode("utf-8-sig", "replace")
+        start = head.decode("utf-8-sig", "replace")
         is_other = is_markdown(start) or any(kind.recognises(start) for kind in formats)
         if table := None if is_other else read_large(file, start, scratch):
             return [table]
-    return _read_text(file, sheets, formats, scratch)
+    return _read_text(file, sheets, formats)
 
 
-def _read_text(
-    file: File, sheets: Sequence[str], formats: Sequence[TextFormat], scratch: Scratch
-) -> list[Table]:
+def _read_text(file: File, sheets: Sequence[str], formats: Sequence[TextFormat]) -> list[Table]:
     name, text = file.name, read_text(file)
     start = text[:HEAD_BYTES]
     for kind in formats:
@@ -67,4 +65,4 @@ def _read_text(
         raise ResultsError(f"{name} has no tabular with rows of several cells.")
     if name.lower().endswith((".json", ".jsonl")) and text.strip():
         return [read_json(name, text)]  # which says what is wrong with it
-    return [read_delimited(name, text, scratch)]
+    return [read_delimited(name, text)]

@@ -1,37 +1,36 @@
 """CSV and TSV.
 
-Python's `csv` defines what a file means. DuckDB holds the cells of a large one, and reads it too
-if it is so regular that both must read it alike. pandas' own reader takes five times as long.
+Python's `csv` defines what a file means, and reads it into memory. DuckDB reads a large one, if it
+finds the same rows. pandas' own reader takes five times as long.
 """
 
 import csv
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
-import pandas as pd
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.labels import Rows
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
-from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line, as_arrays
+from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line
 from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.ingest.read.table import Table, held_table
 from resultsdb.ingest.read.text import lines_of
 
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
-_HELD_CHARACTERS = 8 << 20
-_CELLS_AT_ONCE = 500_000
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
 _LONGEST_CELL = 1 << 24
+# UTF-16, a code fence, and a space before a quote.
+_BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
 
 
@@ -63,83 +62,65 @@ class Dialect:
             ) from None
 
 
-def read_delimited(name: str, text: str, scratch: Scratch) -> Table:
+def read_delimited(name: str, text: str) -> Table:
     grid = CellGrid(name, _dialect(text[:HEAD_BYTES]).lines(name, lines_of(text)))
-    is_held = len(text) >= _HELD_CHARACTERS and len(grid.header) <= _ENGINE_COLUMNS
-    return replace(_handed_over(grid, scratch) if is_held else grid.table(), guarded=True)
-
-
-def _handed_over(grid: CellGrid, scratch: Scratch) -> Table:
-    """The rows go to DuckDB a part at a time."""
-    width, rows, lines = len(grid.header), grid.rows(), array("q")
-    engine, source = scratch.engine(width), scratch.new_table_name()
-    engine.execute(f"create table {source} ({', '.join(f'c{at} varchar' for at in range(width))})")
-    while True:
-        numbers, part = as_arrays(islice(rows, _CELLS_AT_ONCE // width), width)
-        if not numbers:
-            break
-        lines.extend(numbers)
-        engine.append(source, pd.DataFrame(part, dtype=object))
-    cells = EngineCells(scratch, source, width)
-    table = held_table(grid.name, grid.header, cells, np.asarray(lines), "line")
-    return replace(table, notes=grid.notes)
+    return replace(grid.table(), guarded=True)
 
 
 def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
-    """None unless the file is UTF-8, and has only full rows below a header on its first line."""
+    """None if the file is not in UTF-8, or DuckDB cannot read it as Python does."""
     dialect = _dialect(head)
-    if dialect.is_weka or dialect.delimiter == " " or re.search('[\0\ufffd]|[,;\t|] +"', head):
+    if dialect.is_weka or dialect.delimiter == " " or _BEYOND_THE_ENGINE.search(head):
         return None
-    lines = list(islice(dialect.lines(file.name, lines_of(head), strict=False), 4 * SAMPLED_ROWS))
-    if len(lines) <= SAMPLED_ROWS:
-        return None
-    grid = CellGrid(file.name, lines[:-1])
-    is_plain_top = grid.header_line == 1 and lines[1][0] == 2
-    if not is_plain_top or len(grid.header) == 1 or grid.typed_width > _ENGINE_COLUMNS:
-        return None
-    first = [cells for _, cells in islice(grid.rows(), SAMPLED_ROWS)]
-    source = _source(file.content, dialect.delimiter, len(grid.header), grid.typed_width)
-    try:
-        cells = EngineCells(scratch, source, len(grid.header), first)
-    except (duckdb.Error, UnicodeError):
-        return None
-    row_lines = _row_lines(file.content, dialect, cells.size)
-    if len(row_lines) != cells.size:
-        return None
-    return replace(held_table(file.name, grid.header, cells, row_lines, "line"), guarded=True)
+    with (
+        suppress(duckdb.Error, UnicodeError),
+        file.content.open(encoding="utf-8-sig", newline="") as text,
+    ):
+        grid = CellGrid(file.name, dialect.lines(file.name, text))
+        rows, width = grid.rows(), len(grid.header)
+        first = list(islice(rows, SAMPLED_ROWS))
+        if not first or grid.typed_width > _ENGINE_COLUMNS:
+            return None
+        start = first[0][0]
+        source = _source(file.content, dialect.delimiter, start, width, grid.typed_width)
+        lines: Any = range(start, _last_line(file.content) + 1)
+        row_bytes = file.content.stat().st_size // max(len(lines), 1)
+        cells = EngineCells(scratch, source, width, row_bytes, [row for _, row in first])
+        if len(lines) != cells.size:  # Python tells which lines are rows, and refuses a bad one
+            lines = np.fromiter((number for number, _ in chain(first, rows)), np.int64)
+        # Only at the end could DuckDB have kept a row that is none: a footnote.
+        if len(lines) == cells.size and "".join(cells.rows([cells.size - 1])[0][1:]).strip():
+            table = held_table(file.name, grid.header, cells, lines, "line")
+            return replace(table, notes=grid.notes, guarded=True)
+    return None
 
 
-def _source(path: Path, delimiter: str, width: int, typed_width: int) -> str:
-    """A query that fails at a row which is too long, or may be a footnote or blank."""
+def _source(path: Path, delimiter: str, start: int, width: int, typed_width: int) -> str:
+    """The rows from that line on, without any that are blank, ragged or otherwise faulty."""
     fields = [f"c{number}" for number in range(typed_width)]
-    irregular = [f"{field} is not null" for field in fields[width:]]
-    irregular.append(f"coalesce({', '.join(fields[1:])}) is null")
     # The test of the first cell is the cheap one, and settles nearly every row.
-    is_blank = f"trim(concat({', '.join(fields)}), ' \t\xa0') = ''"
+    is_filled = f"regexp_matches(concat({', '.join(fields)}), '[^\\s\\pZ]')"
+    tests = [f"if(c0 between '!' and '~', true, {is_filled})"]
+    tests += [f"{field} is null" for field in fields[width:]]
     # A thread takes a buffer at a time, so a middling file needs smaller ones.
     buffer = min(max(path.stat().st_size // 4, 2 << 20), 8 << 20)
     return (
-        f"read_csv({path_literal(path)}, auto_detect = false, header = true, "
-        f"""delim = {literal(delimiter)}, quote = '"', escape = '"', strict_mode = true, """
+        f"read_csv({path_literal(path)}, auto_detect = false, header = false, skip = {start - 1}, "
+        f"""delim = {literal(delimiter)}, quote = '"', escape = '"', ignore_errors = true, """
         f"compression = 'none', hive_partitioning = false, buffer_size = {buffer}, "
         f"columns = {{{', '.join(f'{field}: varchar' for field in fields)}}}) "
-        f"where case when {' or '.join(irregular)} then error('irregular') "
-        f"when c0 >= '!' then true when {is_blank} then error('irregular') else true end"
+        f"where {' and '.join(tests)}"
     )
 
 
-def _row_lines(path: Path, dialect: Dialect, size: int) -> range | Rows:
-    """The line on which each row starts. Mostly, counting the lines shows that each has one."""
+def _last_line(path: Path) -> int:
+    """The number of the last one that is not empty."""
     breaks, last = 0, b""
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
             breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             last = block
-    if breaks - last.count(b"\n", len(last.rstrip())) == size:
-        return range(2, size + 2)
-    with path.open(encoding="utf-8-sig", newline="") as text:
-        starts = (line for line, cells in dialect.lines("", text, strict=False) if cells)
-        return np.fromiter(starts, np.int64)[1:]
+    return breaks - last.count(b"\n", len(last.rstrip(b"\r\n"))) + 1
 
 
 def _dialect(head: str) -> Dialect:

@@ -7,7 +7,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
-from resultsdb.ingest.read.engine import EngineCells, path_literal
+from resultsdb.ingest.read.engine import EngineCells, parquet_source, path_literal
 from resultsdb.ingest.read.files import File
 from resultsdb.ingest.read.scratch import Scratch
 from resultsdb.ingest.read.table import SAMPLE, Table, held_table, plain_table
@@ -29,11 +29,11 @@ def read_parquet(file: File, scratch: Scratch) -> Table:
 
 def _table(file: File, scratch: Scratch) -> Table:
     engine = scratch.engine()
-    source = f"read_parquet({path_literal(file.content)}, hive_partitioning = false)"
+    source = parquet_source(file.content)
     schema = engine.sql(f"from {source}")
     names, types = schema.columns, [str(kind) for kind in schema.types]
     limits.check_width(file.name, len(names))
-    _check_size(file, engine, source, types)
+    row_bytes = _measured(file, engine, source, types)
     # pandas writes an unnamed index last; in every other container it comes first.
     order = sorted(range(len(names)), key=lambda n: not _PANDAS_INDEX.fullmatch(names[n]))
     headers = [_header(names[n]) for n in order]
@@ -49,7 +49,7 @@ def _table(file: File, scratch: Scratch) -> Table:
     if len(first) < most:
         grid = np.array(first, object).reshape(-1, len(headers))
         return plain_table(file.name, headers, grid, range(1, len(first) + 1), "row")
-    cells = EngineCells(scratch, f"({query})", len(names), first, doubles)
+    cells = EngineCells(scratch, f"({query})", len(names), row_bytes, first, doubles)
     return held_table(file.name, headers, cells, range(1, cells.size + 1), "row")
 
 
@@ -60,20 +60,18 @@ def _header(name: str) -> str:
     return _PANDAS_INDEX.sub("", name).strip()
 
 
-def _check_size(
-    file: File, engine: duckdb.DuckDBPyConnection, source: str, types: list[str]
-) -> None:
-    """A run of equal values takes next to no room in the file, however long it is."""
+def _measured(file: File, engine: duckdb.DuckDBPyConnection, source: str, types: list[str]) -> int:
+    """The bytes in an average row. A run of equal values takes next to no room in the file."""
 
-    def refuse_over(most: int, count: int | None, unit: str) -> None:
-        if (count or 0) > most:
+    def refuse_over(most: int, count: int, unit: str) -> None:
+        if count > most:
             raise ResultsError(
                 f"{file.name} unpacks to {count:,} {unit}; the limit for a file of its size is "
                 f"{most:,}. If it does hold results, save it as CSV."
             )
 
     ((cells, size),) = engine.execute(
-        "select sum(num_values), sum(total_uncompressed_size)"
+        "select coalesce(sum(num_values), 0), coalesce(sum(total_uncompressed_size), 0)"
         f" from parquet_metadata({path_literal(file.content)})"
     ).fetchall()
     refuse_over(limits.unpacked_cells(file.given_bytes), cells, "cells")
@@ -84,6 +82,8 @@ def _check_size(
         if re.search("VARCHAR|BLOB|JSON", kind)
     ]
     # No text is longer than the file unpacked, which spares a small file the look.
-    if lengths and (cells or 0) * (size or 0) > limits.unpacked_text(file.given_bytes):
+    if lengths and cells * size > limits.unpacked_text(file.given_bytes):
         (by_column,) = engine.execute(f"select {', '.join(lengths)} from {source}").fetchall()
         refuse_over(limits.unpacked_text(file.given_bytes), sum(by_column), "bytes of text")
+        size = max(size, sum(by_column))
+    return int(size * len(types) // max(cells, 1))

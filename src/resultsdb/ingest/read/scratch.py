@@ -11,9 +11,7 @@ import duckdb
 
 # Past this the engine spills to the temporary folder, which leaves memory for the arrays.
 _ENGINE_MEGABYTES = 350
-_IDLE_MEGABYTES = 16
 _MEGABYTES_A_COLUMN = 4
-_MEGABYTES_A_THREAD = 80
 _THREADS = min(os.cpu_count() or 1, 4)  # each needs its own buffers within that memory
 
 
@@ -46,24 +44,17 @@ class Scratch(ExitStack):
                     "autoinstall_known_extensions": False,
                     "autoload_known_extensions": False,
                     "python_enable_replacements": False,
+                    "enable_external_file_cache": False,
                     "threads": _THREADS,
                     "temp_directory": str(self.new_file()),
                 }
             )
+            self._engine.execute("set parquet_metadata_cache = true")
             with suppress(duckdb.InvalidInputException):  # in a notebook that can draw no bar
                 self._engine.execute("set enable_progress_bar = false")
         self._columns = max(self._columns, columns)
-        self._limit(self._engine, _ENGINE_MEGABYTES)
-        return self._engine
-
-    def spare_memory(self) -> None:
-        """For a table that is far too large to stay in memory in any case."""
-        engine = self.engine()
-        self._limit(engine, _IDLE_MEGABYTES)  # which makes it give back what it holds
-        self._limit(engine, _MEGABYTES_A_THREAD * _THREADS)
-
-    def _limit(self, engine: duckdb.DuckDBPyConnection, megabytes: int) -> None:
-        engine.execute(f"set memory_limit = '{megabytes + _MEGABYTES_A_COLUMN * self._columns}MB'")
+        megabytes = _ENGINE_MEGABYTES + _MEGABYTES_A_COLUMN * self._columns
+        return self._engine.execute(f"set memory_limit = '{megabytes}MB'")
 
     def close_engine(self) -> None:
         if self._engine is not None:
