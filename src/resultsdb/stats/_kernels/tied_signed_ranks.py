@@ -10,7 +10,7 @@ from resultsdb.tabular.grouping import split
 
 _MOST_RELATIVE_ERROR = 5e-7  # six significant digits
 # Below this share of its mean, a sum is quicker to count.
-_SMALL_SUM = 0.2
+_SMALL_SUM = 0.15
 # Up to this many ranks, both ways give the same bits. So few additions are quicker than inverting.
 _MOST_RANKS_TO_THE_BIT, _FEW_ADDITIONS = 38, 8_000_000
 _TABLE_ENTRIES = 1 << 16
