@@ -185,3 +185,43 @@ def test_seeds_are_found_after_learners_with_numbers_or_joints(write, tmp_path, 
         for seed in 1, 2:
             write(f"dataset,acc\nd,0.{n}{seed}\n", f"{name}seed{seed}.csv")
     assert advice_for(tmp_path)[0] == {"path_pattern": pattern}
+
+
+@pytest.mark.parametrize(
+    ("text", "best"),
+    [
+        # By the names, by a header in another language, and by a header's plural
+        (
+            long("who,what,f1", ["lake,SMOTE", "lake,mine", "hill,SMOTE", "hill,mine"]),
+            {"learner_column": ["what"], "dataset_column": ["who"]},
+        ),
+        (
+            long("fonte,Algoritmo,f1", ["x,a", "x,b", "y,a", "y,b"]),
+            {"learner_column": ["Algoritmo"], "dataset_column": ["fonte"]},
+        ),
+        (
+            long("Problems,f1", ["x", "y"]),
+            {"as_learner": "results", "dataset_column": ["Problems"]},
+        ),
+        # Functions are no F-scores, and their numbers are no results
+        ("algo,f1,f2,f3,f4\na,.1,.2,.3,.4\nb,.5,.6,.7,.9\n", {"layout": "datasets"}),
+        (
+            "func_id,a,b\n1,.5,.6\n3,.7,.9\n",
+            {"layout": "learners", "dataset_column": ["func_id"]},
+        ),
+    ],
+)
+def test_first_command_gives_names_the_roles_that_they_look_like(write, text, best):
+    assert advice_for(write(text))[0] == best
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "best"),
+    [
+        ("Zeilen,a,b,limit", "9000,{0}.5,{0}0.5,600", {"ignore_column": ["Zeilen", "limit"]}),
+        ("a,b,c", "{0}.5,{0}00.5,{0}.25", {"trust_scales": True}),
+    ],
+)
+def test_only_columns_at_the_edge_are_first_taken_for_facts(write, header, row, best):
+    path = write("\n".join([f"dataset,{header}", *(f"d{n},{row.format(n)}" for n in (2, 3, 4))]))
+    assert best.items() <= advice_for(path)[0].items()

@@ -4,10 +4,12 @@ import heapq
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Protocol
 
 import pandas as pd
 
@@ -15,6 +17,9 @@ from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
+from resultsdb.ingest.infer.likeness import COMPOUND, SURE, Key
+from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
+from resultsdb.ingest.inputs import Inputs
 from resultsdb.ingest.labels import row_keys
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read.files import stem
@@ -23,28 +28,26 @@ from resultsdb.options.parameters import flags
 
 _MOST_OFFERS = 4
 _MOST_STEPS = 4
-_FURTHEST = 1  # how much more than the best of its branch an offer may cost
-_MOST_ATTEMPTS = 60
+_MOST_ATTEMPTS = 40
 # All attempts together go through the input this many times, or through this many cells.
 _PASSES, _CELLS = 3, 2_000_000
+_LATER = 0.1  # what speaks against a remedy for each that its doubt gave before it
+_POOR = SURE - COMPOUND  # one learner is likelier than many that are surely none
+_ROLE_OPTIONS = {*ROLE_OPTIONS.values(), "as_learner", "path_pattern", "layout"}
 _MOST_FILES_SHOWN = 20
-_NAMING = ("learner_column", "as_learner", "path_pattern", "layout")
 _NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 
 
-@dataclass(frozen=True)
-class Refused:
-    """The call that was refused."""
+class Reader(Protocol):
+    """What was refused, and can be read again with other options."""
 
-    command: Sequence[str]
-    inputs: Sequence[object]
-    paths: Sequence[Path]
-    read: Callable[[ReadOptions], Batch]
-    cells: Callable[[], int]
+    inputs: Inputs
+    cells: int
     """How many the last reading went through."""
+    keys: Sequence[Key]
+    """The columns that it took for the key."""
 
-    def spelled(self, options: ReadOptions) -> str:
-        return spelled_call(self.command, self.inputs, options.stated())
+    def read(self, options: ReadOptions) -> Batch: ...
 
 
 def spelled_call(command: Sequence[str], inputs: Sequence[object], options: Remedy) -> str:
@@ -59,8 +62,8 @@ def spelled_call(command: Sequence[str], inputs: Sequence[object], options: Reme
 
 @dataclass(frozen=True, order=True)
 class _Attempt:
-    cost: int
-    """How unlikely it is: the places of its remedies among the others, and one a step."""
+    cost: float
+    """What speaks against the way to it, as `likeness` counts evidence."""
     number: int
     branch: int
     """Which remedy of the first doubt it began with."""
@@ -68,39 +71,38 @@ class _Attempt:
     options: ReadOptions
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class _Offer:
+    cost: float
+    """That of its attempt, and its `regret`."""
     attempt: _Attempt
-    gives: str
-    fill: float
-    """The share of its grid that is filled."""
+    regret: float
+    """How unlike an experiment its result is."""
     is_poor: bool
-    """Whether it gives one learner, or names learners after a score or a learning rate."""
-
-    @property
-    def order(self) -> tuple[bool, bool, int, int, int]:
-        attempt = self.attempt
-        return self.is_poor, self.fill <= 0.5, attempt.cost, attempt.branch, attempt.number
+    """Whether it is hardly an experiment, and so is not shown after one that is."""
+    gives: str
 
 
-def advised(doubt: Doubt, given: ReadOptions, call: Refused) -> ResultsError:
+def advised(
+    doubt: Doubt, given: ReadOptions, reader: Reader, command: Sequence[str]
+) -> ResultsError:
     """The refusal, with the commands that settle it."""
-    search = _Search(given, call)
-    offers = sorted(search.run(doubt), key=lambda offer: offer.order)
+    search = _Search(given, reader)
+    offers = sorted(search.run(doubt))
     refusal = UnnamedLearnerError if {FROM_PATH: "learner"} in doubt.remedies else ResultsError
     if not offers:
         return refusal(f"{doubt}{search.obstacle}")
-    offers = [offer for offer in offers if offer.order[:2] == offers[0].order[:2]]
-    # Each answer to the first doubt is shown, before a second way to follow one up.
-    firsts = {offer.attempt.branch: offer for offer in reversed(offers)}.values()
-    shown = sorted(offers, key=lambda offer: offer not in firsts)[:_MOST_OFFERS]
+    best, shown = offers[0], dict[str, Remedy]()
+    for offer in offers:
+        is_answer = offer.attempt.steps == 1 and len(doubt.remedies) < _MOST_OFFERS
+        if offer.is_poor <= best.is_poor and (is_answer or offer.regret < best.regret + SURE):
+            shown.setdefault(offer.gives, offer.attempt.options.stated())
     lines = [
-        f"\n  {call.spelled(offer.attempt.options)}\n    {offer.gives}"
-        for offer in offers
-        if offer in shown
+        f"\n  {spelled_call(command, reader.inputs.given, options)}\n    {gives}"
+        for gives, options in shown.items()
     ]
     lead = "This reads it:" if len(lines) == 1 else "Each of these reads it, the likeliest first:"
-    return refusal(f"{doubt.cause}\n{lead}{''.join(lines)}")
+    return refusal(f"{doubt.cause}\n{lead}{''.join(lines[:_MOST_OFFERS])}")
 
 
 @dataclass
@@ -108,7 +110,7 @@ class _Search:
     """Tries the cheapest remedy first, and follows up the doubts that it leads to."""
 
     given: ReadOptions
-    call: Refused
+    reader: Reader
     obstacle: str = ""
     """What stops the likeliest reading, if it fails."""
     _queue: list[_Attempt] = field(default_factory=list)
@@ -116,63 +118,66 @@ class _Search:
 
     def run(self, doubt: Doubt) -> list[_Offer]:
         self._consider(doubt, _Attempt(0, 0, 0, 0, self.given))
-        tried, offers, best = {self.given}, dict[str, _Offer](), dict[int, int]()
-        spent, size = 0, self.call.cells()
-        while self._queue and len(tried) <= _MOST_ATTEMPTS and len(best) < _MOST_OFFERS:
+        tried, offers = {self.given}, list[_Offer]()
+        spent, size = 0, self.reader.cells
+        while self._queue and len(tried) <= _MOST_ATTEMPTS and spent < max(_PASSES * size, _CELLS):
             attempt = heapq.heappop(self._queue)
-            is_far = attempt.cost > best.get(attempt.branch, attempt.cost) + _FURTHEST
-            is_spare = attempt.branch in best and len(offers) >= _MOST_OFFERS
-            if attempt.options in tried or is_far or is_spare:
-                continue
-            tried.add(attempt.options)
-            if offer := self._try(attempt):
-                offers.setdefault(offer.gives, offer)
-                if not any(offer.order[:2]):
-                    best.setdefault(attempt.branch, attempt.cost)
-            spent, size = spent + self.call.cells(), max(size, self.call.cells())
-            if spent >= max(_PASSES * size, _CELLS):
+            # No later attempt can then come first.
+            if sum(offer.cost <= attempt.cost for offer in offers) >= _MOST_OFFERS:
                 break
-        return list(offers.values())
+            if attempt.options not in tried:
+                tried.add(attempt.options)
+                offers += filter(None, [self._try(attempt)])
+                spent, size = spent + self.reader.cells, max(size, self.reader.cells)
+        return offers
 
     def _try(self, attempt: _Attempt) -> _Offer | None:
         try:
-            batch = self.call.read(attempt.options)
+            batch = self.reader.read(attempt.options)
         except ResultsError as error:
             if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
                 self._consider(error, attempt)
-            elif not self.obstacle and attempt.cost <= attempt.steps:
+            elif not self.obstacle and not attempt.branch:
                 stated = shlex.join(flags(attempt.options.stated()))
                 self.obstacle = f"\nWith {stated}, it stops here: {error}"
             return None
         axes = _axes(batch)
         learners, fill = axes["learner"].names, _fill(axes)
-        added = attempt.options.stated().items() - self.given.stated().items()
-        # A file that has one learner in any case is no fault of the reading.
-        names_learners = any(option in _NAMING for option, _ in added)
-        is_poor = len(learners) == 1 or all(map(_NUMBERS.fullmatch, learners))
-        gives = _gives(batch, axes, attempt.options)
         if not (fill or attempt.options.unlike_tasks):  # there, keeping learners apart is the point
             return None
-        return _Offer(attempt, gives, fill, is_poor and names_learners)
+        added = dict(attempt.options.stated().items() - self.given.stated().items())
+        is_poor = len(learners) == 1 or all(map(_NUMBERS.fullmatch, learners)) or fill <= 0.5
+        is_poor &= _gives_roles(added)  # else it is no fault of the reading
+        gives = _gives(batch, axes, attempt.options)
+        regret = _POOR * is_poor + SURE * (1 - fill) + _regret(axes, self.reader.keys)
+        return _Offer(attempt.cost + regret, attempt, regret, is_poor, gives)
 
     def _consider(self, doubt: Doubt, before: _Attempt) -> None:
-        for place, remedy in enumerate(_remedies(doubt, before.options, self.call.paths)):
-            branch = before.branch if before.steps else place
-            step = 0 if before.steps and _is_only_natural(remedy) else 1
+        for place, remedy in enumerate(_remedies(doubt, before.options, self.reader.inputs.paths)):
             options = before.options.changed(remedy)
             is_named = options.as_learner != self.given.as_learner
             if options.learner_column and (
                 is_named or "{learner}" in remedy.get("path_pattern", "")
             ):
                 continue  # the column would outrank that name
-            cost, number = before.cost + place + step, next(self._numbers)
-            heapq.heappush(self._queue, _Attempt(cost, number, branch, before.steps + 1, options))
+            # Roles are judged by what they give. Of other answers, the doubt knows the best.
+            cost = before.cost + _LATER * (place + 1)
+            cost += SURE if place and not _gives_roles(remedy) else 0
+            branch = before.branch if before.steps else place
+            attempt = _Attempt(cost, next(self._numbers), branch, before.steps + 1, options)
+            heapq.heappush(self._queue, attempt)
 
 
-def _is_only_natural(remedy: Remedy) -> bool:
-    """Leaving something out, or taking `fold_1.csv` for a fold, speaks against no reading."""
-    names_split = re.search(r"\{(fold|seed|repeat)\}", remedy.get("path_pattern", ""))
-    return bool(names_split) or remedy.keys() <= {"ignore_column", "where"}
+def _gives_roles(options: Remedy) -> bool:
+    return not _ROLE_OPTIONS.isdisjoint(options)
+
+
+def _regret(axes: dict[str, Labels], keys: Sequence[Key]) -> float:
+    """How unlike their roles the names are: those in columns, and those in headers or paths."""
+    roles = Counter(key.role for key in keys)
+    elsewhere = [Key(role, "", axes[role].names) for role in NAME_ROLES if role in axes]
+    keys = [*keys, *(key for key in elsewhere if key.role not in roles and len(key.names) > 1)]
+    return sum(key.regret for key in keys) + COMPOUND * sum(roles[r] > 1 for r in NAME_ROLES)
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

@@ -9,11 +9,12 @@ import duckdb
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import tools
-from resultsdb.ingest.advice import Refused, advised
+from resultsdb.ingest.advice import advised
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.definitions import Defined, agreed
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.infer import explain, keys, steps
+from resultsdb.ingest.infer.likeness import Key, keys_of
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.inputs import Input, Inputs, Item
 from resultsdb.ingest.options import ReadOptions
@@ -51,11 +52,7 @@ def read(
                 return reader.read(options, progress)
             except Doubt as raised:
                 doubt = raised.with_traceback(None)  # which frees what was made
-            paths = reader.inputs.paths
-            refused = Refused(
-                command, reader.inputs.given, paths, reader.read, lambda: reader.cells
-            )
-            raise advised(doubt, options, refused)
+            raise advised(doubt, options, reader, command)
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         raise _out_of_room(str(error).partition("\n")[0]) from None
     except OSError as error:
@@ -85,7 +82,7 @@ class _Reader:
     inputs: Inputs
     in_full: bool
     cells: int = 0
-    """How many the last reading went through."""
+    keys: Sequence[Key] = ()
 
     def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
         call, self.cells = Call(options), 0
@@ -98,6 +95,7 @@ class _Reader:
                 raise ResultsError(f"--ignore-column {pattern!r} matches no column.")
         agreed(Defined(s.name, *item) for s in call.sources for item in s.definitions.items())
         batch, results = gathered(call)
+        self.keys = keys_of(call.plans[0])
         are_exports = call.are_exports
         if "score" not in results:  # then no doubt is left, and the cells make room for the batch
             del call, tidy, files

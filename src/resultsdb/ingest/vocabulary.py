@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from resultsdb.experiment.measures import MeasureSpec, describe, name_words, word_set
+from resultsdb.experiment.measures import (
+    MeasureSpec,
+    describe,
+    is_measure_name,
+    name_words,
+    word_set,
+)
 from resultsdb.experiment.names import name_key
 
 SETTING_PREFIX = re.compile(r"^(params?|tags?|config)[./]", re.I)
+_BRACKETED = re.compile(r"\(.*\)")
 _UNNAMED = re.compile(r"unnamed\d+(level\d+)?|")
 
 # For each role, groups of headers from the surest to the least sure.
@@ -129,14 +136,12 @@ _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|acc|accuracy|error|auc)?")
 _SUMMARIES = word_set("total grandtotal std meanrank avgrank averagerank wins wtl")
 # These also name learners and datasets, so their values decide.
 _SUMMARY_WORDS = word_set("""
-    min max minimum maximum best worst all sum totals count sd stdev stddev rank ranking win ties
-    losses delta diff difference p pvalue pval padj adjp pholm sig significance
+    min max minimum maximum best worst all sum totals count sd stdev stddev deviation rank ranks
+    ranking win ties losses delta diff difference gain p pvalue pval padj adjp pholm sig
+    significance
 """)
-_SUMMARY_PHRASES = re.compile(
-    r"(average|avg|gain|total|overall|wins?)\W.+|mean\Ws(td?|d)|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
-    r"|.+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*|(final|friedman)_rank"
-    r"|\W*((run)?time|params|parameters|δ|ranks?|totals|stdd?ev|p.?value|w\W*[ld]\W*[tl])\W*"
-)
+# These seldom stand in a name at all.
+_TELLING_WORDS = word_set("average avg ave overall total wins improvement improv δ pvalue")
 _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
     r"(results?|scores?|metrics|table)?|all(results|scores|datasets)"
@@ -145,6 +150,8 @@ _USUAL_LEARNERS = re.compile(
     r"(linear)?sv[mcr]|rf|\d*k?nn|mlp|cnn|lstm|j48|c45|nb|lda|qda|gbm|lgbm?|xgb|cart|ridge|lasso"
     r"|dummy|baseline|ours|logreg|(xgboost|lightgbm|catboost|adaboost|randomforest|naivebayes"
     r"|decisiontree|logistic|resnet).*|.+(classifier|regressor)"
+    r"|s?arima|prophet|kmeans|dbscan|smote|bm25|gcn|gat|gru|vit|unet|pso|cmaes|ppo|dqn|sac|a2c"
+    r"|(gpt|llama|qwen|mistral|gemma|gemini|claude|yolo|nsga|vgg|densenet|efficientnet).*|\w*berta?"
 )
 
 
@@ -232,10 +239,14 @@ def may_be_fact(header: str) -> bool:
 @lru_cache(maxsize=4096)
 def is_fact(header: str) -> bool:
     """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
-    words = _spaced_words(re.sub(r"\(.*\)", "", header))
+    words = _spaced_words(_BRACKETED.sub("", header))
     is_whole = all(word in _FACT_WORDS | _WEAK_FACT_WORDS or _is_cost(word) for word in words)
-    is_cost = _is_cost(header_key(header)) or (header.islower() and _is_cost(header))
-    return is_size(header) or is_cost or (may_be_fact(header) and is_whole)
+    return is_size(header) or is_cost(header) or (may_be_fact(header) and is_whole)
+
+
+def is_cost(name: str) -> bool:
+    """Whether all of it speaks of one: `Train time`, but not `TimeMixer` or `Prime Time`."""
+    return _is_cost(name) and (name.islower() or is_measure_name(name))
 
 
 def _spaced_words(header: str) -> list[str]:
@@ -254,6 +265,7 @@ def is_status_header(header: str) -> bool:
     return header_key(header) in _STATUS_HEADERS
 
 
+@lru_cache(maxsize=4096)
 def is_failure_flag(header: str) -> bool:
     return is_failure_word(header_key(header).removeprefix("is")) and not is_measure(header)
 
@@ -308,9 +320,10 @@ def is_summary_word(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_summary_phrase(name: str) -> bool:
-    """`Macro Avg`, `Top-1 count`, `Mean win rate`: enough for a doubt."""
-    is_phrase = _SUMMARY_PHRASES.fullmatch(re.sub(r"\(.*\)", "", name[:200]).casefold())
-    return bool(is_phrase) or (name.lower().startswith("mean ") and is_measure(name))
+    """`Macro Avg`, `No. of wins`, `Mean win rate`: enough for a doubt, unlike `avg_pool`."""
+    words = re.findall(r"\w+", _BRACKETED.sub("", name).casefold())
+    is_mean = words[:1] == ["mean"] and len(words) > 1 and is_measure(name)
+    return is_mean or not _TELLING_WORDS.isdisjoint([*words, _letters(name)])
 
 
 def is_baseline(name: str) -> bool:
@@ -327,7 +340,7 @@ def is_usual_learner(name: str) -> bool:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", name).casefold()
+    return "".join(_spaced_words(_BRACKETED.sub("", name)))
 
 
 # Headers of several named levels, as one text: `dataset=iris, learner=svm`

@@ -178,3 +178,8 @@ def test_learners_with_seeds_of_their_own_share_a_setting_but_no_cost_per_epoch(
     rows = [f"{model},{n},0.{n}5,4,{n}.25" for n, model in enumerate("abc")]
     path = write("\n".join(["model,seed,f1,width,sec_per_epoch", *rows]))
     assert measures_of(path) == ["f1", "sec_per_epoch"]
+
+
+def test_a_measure_whose_values_recur_by_chance_is_no_setting(write):
+    rows = [f"{model},0.{n % 2}9,0.{n}5" for n, model in enumerate("abcd")]
+    assert measures_of(write("\n".join(["model,quiz acc,f1", *rows]))) == ["quiz acc", "f1"]

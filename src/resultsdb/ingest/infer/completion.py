@@ -1,16 +1,16 @@
 """Which further columns would tell a table's rows apart, and what each is likely to be."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 
-from resultsdb.experiment.measures import SPREADS, describe, name_words, word_set
+from resultsdb.experiment.measures import SPREADS, describe
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer.explain import layout_option, role_options
+from resultsdb.ingest.infer.likeness import COMPOUND, SURE, hinted, is_worded_like_measure, regrets
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Plan, Role
 from resultsdb.ingest.infer.rows import step_numbers
 from resultsdb.ingest.read.categoricals import constant, n_distinct, where
@@ -18,7 +18,6 @@ from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     OTHER_STEPS,
-    ROLES,
     is_id,
     is_measure,
     is_size,
@@ -29,21 +28,8 @@ from resultsdb.ingest.vocabulary import (
 )
 
 _KEY: tuple[Role, ...] = (*NAME_ROLES, "case", "instance", "partition", "step")
-_ROLE_WORDS: dict[Role, frozenset[str]] = {
-    "dataset": word_set("dataset data env environment task problem benchmark game domain corpus"),
-    "measure": word_set("metric measure indicator criterion statistic"),
-    "case": word_set("fold split run rep repeat seed trial sample question query subject patient"),
-}
-# Whole headers, since `hidden_dim` and `class_weight` are a learner's.
-_ROLE_HEADERS: dict[Role, frozenset[str]] = {
-    "dataset": word_set("""
-        function horizon predlen predictionlength dim dimension noise noiselevel corruption
-        severity language lang class category series uniqueid
-    """),
-    "case": word_set("randomstate cv cvcycle"),
-}
-_NUMBERED_FILE = re.compile(r"\d(\.[a-z]{2,4})+$", re.I)
 _MOST_COLUMNS = 30
+_MOST_PARTS = 5
 _MOST_ASSIGNMENTS = 8
 
 
@@ -73,10 +59,9 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
         if column.is_numeric and is_size(column.name) and not is_id(column.name)
     ]
     if in_one_file and set(apart) <= set(sizes):
-        remedies += [_at_greatest(plan, column) for column in sizes if not _hinted(column)]
+        remedies += [_at_greatest(plan, column) for column in sizes if not hinted(column.name)]
     sets = completions(plan) if in_one_file else [[column] for column in apart]
-    ranked = [choice for columns in sets for choice in _assignments(plan, columns)]
-    remedies += [remedy for _, remedy in sorted(ranked, key=lambda choice: choice[0])]
+    remedies += key_remedies(plan, sets)
     if not in_one_file:
         remedies.append({FROM_PATH: "any"})
         how = "If the paths do, pass --path-pattern with {learner}, {dataset}, {measure} or {case}."
@@ -174,7 +159,7 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     if is_training_step(header) or step_key(header) in OTHER_STEPS:
         return True
     is_named_so = looks_like_setting(header) and not may_be_fact(header)
-    is_hinted = bool(_hinted(column)) and not column.has_fractions
+    is_hinted = bool(hinted(column.name)) and not column.has_fractions
     if len(plan.table.distinct(column)) < plan.table.size:
         return _is_factor(plan, column) or is_named_so or is_hinted
     is_lone = all(len(plan.table.distinct(learner)) == 1 for learner in plan.of("learner"))
@@ -196,73 +181,23 @@ def is_setting(plan: Plan, column: Column) -> bool:
     """Settings recur, and stand before the first known measure."""
     measures = (other.position for other in plan.of("score") if is_measure(other.name))
     recurs = plan.table.size >= 2 * len(plan.table.distinct(column))
-    return recurs and column.position < min(measures, default=0)
+    is_before = column.position < min(measures, default=0)
+    return recurs and is_before and not is_worded_like_measure(column.name)
 
 
-def _hinted(column: Column) -> list[Role]:
-    if names_instances(column):
-        return ["instance"]
-    words = name_words(column.name)
-    whole = [role for role, keys in _ROLE_HEADERS.items() if column.key in keys]
-    return whole or [role for role, hints in _ROLE_WORDS.items() if not hints.isdisjoint(words)]
-
-
-def names_instances(column: Column) -> bool:
-    """Whether its cells are numbered files, as images and recordings are."""
-    return bool(column.sample) and all(map(_NUMBERED_FILE.search, column.sample))
-
-
-def are_settings(columns: Sequence[Column]) -> bool:
-    """Whether nothing in their headers speaks of another role than the learner's."""
-    return not any(map(_hinted, columns))
-
-
-def _likely_roles(plan: Plan, column: Column) -> list[Role]:
-    """Best first. Names are never offered as cases where they could be the datasets."""
-    names, hinted = plan.table.distinct(column)[:50], _hinted(column)
-    if 2 * sum(bool(describe(name).direction) for name in names) > len(names):
-        return ["measure"]
-    for role in NAME_ROLES:
-        if column.key in ROLES[role][0]:
-            return [role]
-    if "measure" in hinted or "dataset" in hinted:
-        return [*hinted, "learner"]
-    if column.is_numeric:
-        return _roles_of_numbers(plan, column)
-    roles: list[Role] = [*hinted, "dataset", "learner"]
-    if plan.of("dataset"):
-        roles = [*hinted, "learner", "dataset"]
-    if column.name and is_id(column.name) and not hinted:
-        roles.insert(0, "instance")
-    if not any(describe(score.name).direction for score in plan.of("score")):
-        roles.append("measure")
-    return [*roles, "case"] if plan.of("dataset") else roles
-
-
-def _roles_of_numbers(plan: Plan, column: Column) -> list[Role]:
-    if column.has_fractions or (looks_like_setting(column.name) and not _hinted(column)):
-        is_label = is_id(column.name) and not is_size(column.name)
-        return ["case", "dataset", "learner"] if is_label else ["learner", "dataset"]
-    counts_up = {"0", "1"} & set(plan.table.distinct(column)) and _recurs_evenly(plan, column)
-    return (
-        ["case", "learner", "dataset"]
-        if counts_up or _hinted(column)
-        else ["learner", "dataset", "case"]
-    )
-
-
-def _assignments(plan: Plan, columns: list[Column]) -> Iterator[tuple[int, Remedy]]:
-    """Ways to give each column a role, each with how unlikely it is."""
-    choices = product(*(enumerate(_likely_roles(plan, column)) for column in columns[:5]))
-
-    def cost(choice: tuple[tuple[int, Role], ...]) -> int:
-        places, roles = zip(*choice, strict=True)
-        return int(max(places) if len(set(roles)) == 1 else sum(places))
-
-    for choice in sorted(choices, key=cost)[:_MOST_ASSIGNMENTS]:
-        roles = {column: role for column, (_, role) in zip(columns, choice, strict=False)}
-        if remedy := as_keys(plan, roles):
-            yield cost(choice), remedy
+def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = None) -> list[Remedy]:
+    """Ways to give each column of a set a role in the key, the likeliest first."""
+    ranked = []
+    for columns in (columns[:_MOST_PARTS] for columns in sets):
+        unlikely = [regrets(column.name, plan.table.distinct(column)) for column in columns]
+        for roles in product(*unlikely):
+            regret = sum(of_column[role] for of_column, role in zip(unlikely, roles, strict=True))
+            regret += COMPOUND * sum(roles.count(r) + len(plan.of(r)) > 1 for r in NAME_ROLES)
+            if not needed or needed in roles:
+                ranked.append((regret, dict(zip(columns, roles, strict=True))))
+    ranked.sort(key=lambda choice: choice[0])
+    remedies = (as_keys(plan, roles) for regret, roles in ranked if regret < ranked[0][0] + SURE)
+    return list(islice(filter(None, remedies), _MOST_ASSIGNMENTS))
 
 
 def as_keys(plan: Plan, roles: Mapping[Column, Role]) -> Remedy:
@@ -275,10 +210,12 @@ def as_keys(plan: Plan, roles: Mapping[Column, Role]) -> Remedy:
         if role == "measure":
             if len(scores) != 1 or plan.of("measure") or "measure_column" in options:
                 return {}
+            if describe(scores[0].name).direction:
+                return {}
             options["measure_column"] = plan.header(column)
             options["value_column"] = plan.header(scores[0])
             continue
-        if role == "case" and plan.of("predicted") and not _hinted(column):
+        if role == "case" and plan.of("predicted") and not hinted(column.name):
             role = "instance"
         if any(map(plan.table.is_derived, plan.of(role))):
             return {}

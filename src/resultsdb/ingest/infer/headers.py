@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from string import digits
 from typing import NamedTuple
 
 from resultsdb.experiment.measures import SPREADS, describe
@@ -65,6 +66,16 @@ def numbered(header: str) -> Numbered | None:
     if stem and not word and not is_measure(stem):
         return None
     return Numbered(stem, CASE_ROLES[word or "fold"], match["label"], bool(word))
+
+
+def running_stem(names: Sequence[str]) -> str | None:
+    """What stands before the number in `L1`, `L2`, `L3`. None unless the names count up so."""
+    stems = {name.rstrip(digits) for name in names}
+    if len(stems) != 1 or len(names) < 3 or stems & set(names):
+        return None
+    stem = stems.pop()
+    numbers = [int(name.removeprefix(stem)[:9]) for name in names]
+    return stem if numbers == list(range(numbers[0], numbers[0] + len(names))) else None
 
 
 def are_cases(headers: Sequence[str]) -> bool | None:

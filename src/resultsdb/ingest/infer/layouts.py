@@ -1,7 +1,7 @@
 """The layouts of scores: what the columns of numbers are. Each gives None for another's table."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,6 @@ from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     CASE_ROLES,
-    PARTITIONS,
     ROLES,
     is_fact,
     is_generic_measure,
@@ -340,6 +339,8 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
         is_named = name_key(column.name) == given or plan.is_declared(column.name)
         if is_named or is_generic_measure(column.name):
             return True
+    if headers.running_stem([column.name for column in columns]):
+        return all(is_measure(column.name) for column in columns)  # unlike the functions `f1`, `f2`
     # `Mean win rate` beside several unknown columns sums them up.
     specs = [
         describe(column.name)
@@ -368,9 +369,7 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
     if set("↑↓") <= set("".join(names)):
         layouts = ["measures"]  # no one direction holds for them all
     elif not is_named:
-        is_grid = len({measure for _, measure in pairs.values()}) > 1
-        is_first = not is_grid and _look_like_measures(columns, names)
-        layouts.insert(0 if is_first else len(layouts), "measures")
+        layouts.insert(0 if _differ_in_scale(columns) and not pairs else len(layouts), "measures")
     raise Doubt(
         f"{plan.table.name}: nothing says what the columns "
         f"{listed((column.title for column in columns), 4)} are.",
@@ -385,12 +384,10 @@ def _names_learners(corner: Column) -> bool:
     return first in ROLES["learner"][1] or any(map(is_usual_learner, corner.sample))
 
 
-def _look_like_measures(columns: list[Column], names: Sequence[str]) -> bool:
+def _differ_in_scale(columns: list[Column]) -> bool:
     firsts = np.abs(plain_floats([cell for column in columns for cell in column.sample[:1]]))
     sizes = firsts[firsts > 0].tolist() or [1]
-    hints = PARTITIONS | {"rate", "ratio", "coverage"}
-    worded = [any(is_measure(w) or w in hints for w in name_words(name)) for name in names]
-    return 2 * sum(worded) > len(names) or max(sizes) > _UNLIKE * min(sizes)
+    return bool(max(sizes) > _UNLIKE * min(sizes))
 
 
 def _corner(plan: Plan) -> Column | None:
@@ -456,7 +453,7 @@ def _number_columns(plan: Plan, across: str) -> list[Column]:
     def holds_scores(column: Column) -> bool:
         if column in keys or is_unnamed(column.name):
             return False
-        if column.key in CASE_ROLES:
+        if column.key in CASE_ROLES or name_words(column.name)[-1:] in (["id"], ["idx"]):
             return column.has_fractions
         return column.is_numeric or not (column.sample or may_be_fact(column.name))
 

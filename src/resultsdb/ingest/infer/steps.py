@@ -10,20 +10,13 @@ from resultsdb.experiment.names import matching, name_key
 from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer import keys, layouts, predictions, rows, units
-from resultsdb.ingest.infer.completion import (
-    are_settings,
-    as_keys,
-    completions,
-    last_step,
-    names_instances,
-)
-from resultsdb.ingest.infer.headers import names_and_measures
+from resultsdb.ingest.infer.completion import as_keys, completions, key_remedies, last_step
 from resultsdb.ingest.infer.plan import NAME_ROLES, UNWANTED, Names, Plan, Role, Use
 from resultsdb.ingest.info import ERROR, is_failure_key
 from resultsdb.ingest.read.categoricals import n_distinct, names_of, where
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.numerals import is_number
-from resultsdb.ingest.vocabulary import ROLES, is_id, is_size, is_usual_header, is_usual_learner
+from resultsdb.ingest.vocabulary import ROLES, is_ranked, is_usual_header
 from resultsdb.options.parameters import flag
 
 Recogniser = Callable[[Plan], Plan | None]
@@ -154,37 +147,16 @@ def _with_default_name(plan: Plan, role: Role) -> Plan:
 
 
 def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
-    """By a column of text, by all the settings together, or by the headers of the scores."""
-    with_cases = keys.usual_cases(plan)
-    text = [
-        column
-        for column in with_cases.free()
-        if column.sample and column.could_name and not column.is_numeric
+    """By what tells the rows apart, by any column of text, or by the headers of the scores."""
+    with_cases, scores = keys.usual_cases(plan), plan.of("score")
+    text = [c for c in with_cases.free() if c.sample and c.could_name and not c.is_numeric]
+    remedies: list[Remedy] = [
+        *({"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]),
+        *key_remedies(with_cases, completions(with_cases), role),
     ]
-    text = [column for column in text if not names_instances(column)] or text
-    text.sort(
-        key=lambda column: (not any(map(is_usual_learner, column.sample)), is_id(column.name))
-    )
-    sets = [[column] for column in text[:4]]
-    for columns in completions(with_cases):
-        if any(is_size(column.name) for column in columns):
-            continue
-        if not text or (len(columns) > 1 and are_settings(columns)):
-            sets.insert(0 if len(columns) >= _GRID_OF_SETTINGS else len(sets), columns)
-    remedies = [as_keys(plan, dict.fromkeys(columns, role)) for columns in sets]
-    scores = plan.of("score")
-    remedies[:0] = [
-        {"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]
-    ]
-    headers, across = [column.name for column in scores], {"layout": f"{role}s"}
-    if plan.layout.endswith("measure"):
-        is_known = any(describe(header).direction for header in headers)
-        has_measures = any(map(layouts.names_measures, keys.candidates(plan, "measure")))
-        if names_and_measures(headers) or (has_measures and not is_known):
-            remedies.insert(0, across)
-        elif len(headers) > 1 and not is_known:
-            remedies.append(across)
-    return remedies
+    if plan.layout.endswith("measure") and not all(map(is_ranked, (c.name for c in scores))):
+        remedies += [{"layout": "learners"}, {"layout": "datasets"}]
+    return remedies + [as_keys(plan, {column: role}) for column in text[:4]]
 
 
 def _with_cases(plan: Plan) -> Plan:

@@ -17,6 +17,7 @@ from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     is_average,
     is_baseline,
+    is_cost,
     is_fact,
     is_summary,
     is_summary_phrase,
@@ -83,8 +84,10 @@ def _doubtful(axis: Axis) -> list[str]:
         return []
     if names[-1].lower() == "all" and axis.role == "dataset" and not plan.is_wide:
         return names[-1:]
-    phrases = filter(is_summary_phrase, names if plan.is_wide else names[1:][-_EDGE:])
-    return [name for name in phrases if axis.column or not is_fact(name)]
+    typed = names if plan.is_wide else names[1:][-_EDGE:]
+    if axis.column:  # a row of costs, such as `Time (s)`, may well look like the others
+        return [n for n in typed if is_summary_phrase(n) or is_cost(n)]
+    return [name for name in typed if is_summary_phrase(name) and not is_fact(name)]
 
 
 def derived(melted: Melted) -> Plan:

@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from resultsdb.experiment.measures import describe, is_share
+from resultsdb.experiment.measures import describe, is_share, name_words
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import TRUST, Doubt
+from resultsdb.ingest.infer.headers import running_stem
 from resultsdb.ingest.infer.plan import FACT, Plan
 from resultsdb.ingest.read.categoricals import where
 from resultsdb.ingest.read.table import SAMPLE
@@ -30,7 +31,6 @@ _FEW_CELLS = 5
 _TYPED_ROWS = 200  # a longer table is a program's, with no sections or differences
 _RISE, _SIGN = re.compile(r"[ *$]*[+↑]"), re.compile(r"[ *$]*[-+−–↑↓]")
 _ABLATED = re.compile(r"(w/o|without|[-−–]) ?[a-z]", re.I)
-_RUNNING_NUMBER = re.compile(r"(\D{1,40})(\d{1,4})")
 
 
 def unlike(melted: Melted) -> Plan:
@@ -72,8 +72,9 @@ def _facts(axis: Axis) -> list[str]:
     """Sizes and costs, if their names and their values both say so. One alone is a doubt."""
     # In a long table, only the last dataset may have been added by hand.
     typed = axis.names if axis.plan.is_wide else axis.names[-1:] if axis.role == "dataset" else []
-    words = [name for name in typed if is_summary_word(name) and len(axis.names) > 2]
-    words = [name for name in words if axis.role != "learner" or not is_baseline(name)]
+    ends = {name: "".join(name_words(name)[-1:]) for name in typed if len(axis.names) > 2}
+    words = [name for name, end in ends.items() if is_summary_word(name) or is_summary_word(end)]
+    words = [name for name in words if axis.role != "learner" or not is_baseline(ends[name])]
     suspects = [*words, *(name for name in axis.headers.values() if may_be_fact(name))]
     if not suspects or set(suspects) == set(axis.names) or axis.values.empty:
         return []
@@ -134,13 +135,10 @@ def _ask_about_differences(melted: Melted, every: list[Axis]) -> None:
 
 def _ask_about_running_numbers(axis: Axis) -> None:
     """`L1` to `L6` are more often levels, tasks or folds than learners."""
-    plan, matches = axis.plan, list(filter(None, map(_RUNNING_NUMBER.fullmatch, axis.names)))
+    plan, stem = axis.plan, running_stem(axis.names)
     is_guessed = axis.role == "learner" and not (plan.options.layout or plan.options.dataset_column)
-    if not (is_guessed and plan.of("dataset")) or len(matches) < max(len(axis.names), 3):
-        return
-    stem, *other_stems = {match[1] for match in matches}
-    counts_up = set(np.diff([int(match[2]) for match in matches])) == {1}
-    if counts_up and not (other_stems or is_usual_learner(stem) or is_usual_header(stem)):
+    is_telling = not stem or is_usual_learner(stem) or is_usual_header(stem)
+    if is_guessed and plan.of("dataset") and not is_telling:
         turned = {
             "learner_column": list(map(plan.header, plan.of("dataset"))),
             "layout": "datasets",
@@ -163,11 +161,18 @@ def _ask_about_scales(axis: Axis, values: pd.DataFrame, measure: str) -> None:
         return
     possible.sort(key=lambda kind: (looks["is_whole"][kind[0]], -len(kind)))
     others = [[name for name in axis.names if name in looks.index.drop(kind)] for kind in possible]
+    remedies = list(map(axis.remedy, others[:3]))
+    if len(possible) == len(kinds):
+        # What is no result stands at a table's edge, and leaves some learners to compare.
+        places = [axis.names.index(name) for name in possible[0]]
+        is_block = 1 < len(places) == max(places) - min(places) + 1
+        may_be_fractions = looks["highest"].min() <= 1
+        remedies.insert(len(remedies) if is_block or may_be_fractions else 0, TRUST)
     sizes = listed(f"{kind[0]!r} is about {looks['size'][kind[0]]:g}" for kind in kinds)
     raise Doubt(
         f"{axis.plan.table.name}: the numbers in its columns do not look alike: {sizes}. Some may "
         "be facts about the rows, or be on another scale (91.2% is read as 0.912).",
-        [*map(axis.remedy, others[:3]), *([TRUST] if len(possible) == len(kinds) else [])],
+        remedies,
         "Leave out what is no result with --ignore-column.",
     )
 
@@ -185,8 +190,10 @@ def _kinds(values: pd.DataFrame, looks: pd.DataFrame, measure: str) -> list[list
         is_apart |= (sizes[:-1] <= 100) & (sizes[1:] > 100)
         is_apart |= (highest[:-1] <= 1) & (sizes[1:] > 1.5) & (spec.direction == "higher")
     starts = np.flatnonzero(is_apart & (highest[1:] > 1)) + 1
-    counts = list(looks.index[looks["is_whole"] & (looks["known"] >= _FEW_CELLS)])
-    if not len(starts) and 0 < len(counts) <= (~looks["is_whole"]).sum():
+    counts = list(
+        looks.index[looks["is_whole"] & (looks["known"] >= (0 if len(starts) else _FEW_CELLS))]
+    )
+    if 0 < len(counts) <= (~looks["is_whole"]).sum():
         return [[name for name in names if name not in counts], counts]
     return [names[start:end] for start, end in pairwise([0, *starts, len(names)])] if names else []
 
