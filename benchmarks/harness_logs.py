@@ -14,7 +14,7 @@ from benchmarks.timing import Run, in_turns, python, resultsdb
 from benchmarks.workspace import Workspace
 
 _MODELS = 30
-_FEWEST = 14  # documents; with fewer, SciPy tries every permutation and takes many minutes
+_FEWEST = 500  # documents in a dataset; with fewer, the script's approximate test is too far off
 _DATE = "2025-01-01T00-00-00.000000"
 _SUBJECTS = [f"mmlu_{number:02}" for number in range(57)]
 # Documents, metrics and filters: 20,000 questions in all, in the shapes of three usual tasks.
@@ -67,7 +67,8 @@ def write_logs(folder: Path, scale: float) -> None:
     for number in range(_MODELS):
         (folder / f"model{number:02}").mkdir(parents=True)
     for task, (size, metrics, filters) in _TASKS.items():
-        documents = [_document(n, random) for n in range(max(_FEWEST, round(size * scale)))]
+        fewest = _FEWEST / len(_SUBJECTS) if task in _SUBJECTS else _FEWEST
+        documents = [_document(n, random) for n in range(round(max(fewest, size * scale)))]
         ease = random.normal(size=len(documents))
         for number, (results, skill) in enumerate(zip(files, skills, strict=True)):
             totals = results["results"][task] = {}
