@@ -27,7 +27,7 @@ from resultsdb.tabular.grouping import (
     take,
 )
 
-_PREDICTIONS_A_PART = 2_000_000
+_PREDICTIONS_A_PART = 1_000_000
 # The engine groups this many instances in memory. Each further pass has to scan the rows again.
 _INSTANCES_A_PASS, _MOST_PASSES = 250_000, 8
 _VALUES = ("actual", "predicted")
