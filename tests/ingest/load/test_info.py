@@ -40,7 +40,7 @@ def test_each_score_of_a_learner_is_traced_to_its_own_commit(file_db):
 
 
 def test_many_facts_go_in_as_a_frame_with_their_text_and_gaps(file_db, monkeypatch):
-    monkeypatch.setattr(store, "_ROWS_A_STATEMENT", 1)
+    monkeypatch.setattr(store, "_ROWS_FOR_A_FRAME", 1)
     file_db.ingest(folds([0.5, 0.6]).assign(run_id=["007", "it's ε"]), info="commit=aaa")
     assert query(file_db, f"{INFO} order by value") == [
         ("svm", "iris", "0", "run_id", "007"),

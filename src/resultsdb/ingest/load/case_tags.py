@@ -1,5 +1,7 @@
 """Storing the tags of instances."""
 
+from itertools import chain
+
 import numpy as np
 import sqlalchemy as sa
 
@@ -45,7 +47,8 @@ def load_case_tags(intake: Intake, tags: CaseTags) -> Changes:
 
 def _givers(intake: Intake, dataset: str) -> list[int]:
     speakers = intake.speakers("dataset", dataset)
-    return [ingest_id for ingest_id, said in speakers.items() if said.case_tags] or list(speakers)
+    tagging = [ids for said, ids in speakers if said.case_tags] or [ids for _, ids in speakers]
+    return sorted(chain(*tagging))
 
 
 def _repeat(store: Store, dataset_id: int, first: int, others: list[int]) -> None:

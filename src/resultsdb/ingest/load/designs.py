@@ -1,7 +1,6 @@
 """Joining what a file says of its datasets' designs to what is stored."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -49,13 +48,9 @@ def load_designs(intake: Intake, batch: Batch, measures: Sequence[Measure], stat
     }
     ids = {intake.datasets[name]: name for name, design in given.items() if design.settings()}
     for dataset, name in ids.items():
-        # Many files mostly say the same.
-        ingests_by_design, key = defaultdict(list), name_key(name)
-        for ingest_id, said in intake.speakers("dataset", name).items():
-            ingests_by_design[said.designs.get(key)].append(ingest_id)
-        for design, ingest_ids in ingests_by_design.items():
-            design = merge_designs(design or Design(), stated, name)
-            intake.state(about_design(dataset, design), *ingest_ids)
+        for said, ingest_ids in intake.speakers("dataset", name):
+            design = merge_designs(said.designs.get(name_key(name), Design()), stated, name)
+            intake.state(about_design(dataset, design), ingest_ids)
     changed = {}
     for dataset, old in _stored(intake, ids).items():
         merged = merge_designs(old, given[ids[dataset]], ids[dataset])
@@ -85,9 +80,9 @@ def _load_bare_parts(intake: Intake, batch: Batch, measures: Sequence[Measure]) 
         dataset = intake.datasets[name]
         old = stored.get((dataset, measure.id))
         subject = Subject("bare label", dataset_id=dataset, measure_id=measure.id)
-        for ingest_id, said in intake.speakers("dataset", name).items():
+        for said, ingest_ids in intake.speakers("dataset", name):
             if new and _bare_part(said, name, measure) == new:
-                intake.state(Statement(subject, {"part": new}), ingest_id)
+                intake.state(Statement(subject, {"part": new}), ingest_ids)
         if new and not old:
             rows.append({"dataset_id": dataset, "measure_id": measure.id, "part": new})
         elif new and old and _CASES_ARE[old] != _CASES_ARE[new]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.credentials import masked
-from resultsdb.experiment.names import counted, listed, name_key
+from resultsdb.experiment.names import counted, listed, name_key, name_keys
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.load.ledger import Arrival
 from resultsdb.ingest.load.merge import Merge, Mode
@@ -79,16 +79,19 @@ class Intake:
         self._statements: list[Statement] = []
         self._givers = _givers(batch) if len(batch.sources) > 1 else {}
 
-    def speakers(self, kind: str, name: str) -> dict[int, Batch]:
-        """The ingests with results of this learner, dataset or measure, and what each one said."""
-        sources = self._givers.get((kind, name_key(name))) or range(len(self.sources))
-        said = self._batch.said or [self._batch] * len(self.sources)
-        return {int(self.ingest_ids[source]): said[source] for source in sources}
+    def speakers(self, kind: str, name: str) -> list[tuple[Batch, list[int]]]:
+        """What was said beside the results of this learner, dataset or measure, and by which
+        ingests. Files that were read together say the same."""
+        said, ids = self._batch.said or [self._batch] * len(self.sources), self.ingest_ids.tolist()
+        alike: dict[int, tuple[Batch, list[int]]] = {}
+        for source in self._givers.get((kind, name_key(name))) or range(len(ids)):
+            alike.setdefault(id(said[source]), (said[source], []))[1].append(ids[source])
+        return list(alike.values())
 
-    def state(self, statement: Statement, *ingest_ids: int) -> None:
+    def state(self, statement: Statement, ingest_ids: Sequence[int] = ()) -> None:
         """For these of the call's ingests, or else for them all."""
-        for ingest_id in ingest_ids or self.ingest_ids.tolist():
-            self._statements.append(statement._replace(ingest_id=ingest_id))
+        ingest_ids = ingest_ids or self.ingest_ids.tolist()
+        self._statements.append(statement._replace(ingest_ids=ingest_ids))
 
     def ids(self, table: sa.Table, labels: Labels) -> Ints:
         """The id of each of the labels' names."""
@@ -201,9 +204,10 @@ def _givers(batch: Batch) -> dict[tuple[str, str], list[int]]:
             labels = getattr(rows, kind, None)
             if rows and labels:
                 pairs, _ = distinct(labels.codes * np.int64(len(batch.sources)) + rows.source)
+                keys = name_keys(labels.names)
                 for pair in pairs.tolist():
                     code, source = divmod(pair, len(batch.sources))
-                    givers.setdefault((kind, name_key(labels.names[code])), set()).add(source)
+                    givers.setdefault((kind, keys[code]), set()).add(source)
     return {name: sorted(sources) for name, sources in givers.items()}
 
 

@@ -190,14 +190,12 @@ def _load_tags(
 
 def _state_tags(intake: Intake, kind: Tagged, name: str, statement: Statement) -> None:
     """Each file has said the keys that it gave, and those that the load itself has added."""
-    keys = {
-        ingest_id: (said.tags if kind == "learner" else said.dataset_tags).get(name, {}).keys()
-        for ingest_id, said in intake.speakers(kind, name).items()
-    }
-    added = statement.values.keys() - set().union(*keys.values())
-    for ingest_id, given in keys.items():
-        values = {key: value for key, value in statement.values.items() if key in given | added}
-        intake.state(statement._replace(values=values), ingest_id)
+    speakers = intake.speakers(kind, name)
+    tags = [(s.tags if kind == "learner" else s.dataset_tags).get(name, {}) for s, _ in speakers]
+    added = statement.values.keys() - set().union(*tags)
+    for (_, ingest_ids), given in zip(speakers, tags, strict=True):
+        values = {key: text for key, text in statement.values.items() if key in {*given, *added}}
+        intake.state(statement._replace(values=values), ingest_ids)
 
 
 def _set_directions(intake: Intake, options: ReadOptions) -> bool:

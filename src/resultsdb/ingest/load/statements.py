@@ -4,7 +4,7 @@ The tables of those things hold the outcome. The statements are kept too, so tha
 be worked out again without one ingest's. The first word on a thing stands until one overrides it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -27,8 +27,8 @@ class Statement(NamedTuple):
     values: Mapping[str, str]
     """The empty text says nothing, or else takes a tag away."""
     overrides: bool = False
-    ingest_id: int | None = None
-    """None for the user's."""
+    ingest_ids: Sequence[int | None] = (None,)
+    """Those that made it, or None for the user."""
 
 
 def about_tags(kind: str, owner_id: int, tags: Mapping[str, str], overrides: bool) -> Statement:
@@ -59,8 +59,9 @@ def record_tags(store: Store, kind: str, wanted: Mapping[int, Mapping[str, str]]
 def record(store: Store, statements: Iterable[Statement]) -> None:
     """Those of one turn are taken together, with the overriding ones last."""
     rows = [
-        (*said.subject, said.ingest_id, key, value, said.overrides)
+        (*said.subject, ingest_id, key, value, said.overrides)
         for said in statements
+        for ingest_id in said.ingest_ids
         for key, value in said.values.items()
     ]
     if rows:

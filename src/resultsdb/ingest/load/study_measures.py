@@ -39,9 +39,9 @@ def score_measures(
     undisputed, has_gained = set(map(name_key, directed)), False
     for name in names:
         key = name_key(name)
-        for ingest_id, said in intake.speakers("measure", name).items():
+        for said, ingest_ids in intake.speakers("measure", name):
             measure, spec = stored[key], said.measures.get(key) or describe(name)
-            intake.state(about_measure(measure.id, asdict(spec), False), ingest_id)
+            intake.state(about_measure(measure.id, asdict(spec), False), ingest_ids)
             if spec.direction and not measure.direction:
                 store.update(tables.measures, [measure.id], direction=spec.direction)
                 stored[key], has_gained = replace(measure, direction=spec.direction), True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -30,7 +31,8 @@ CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
 }
-_ROWS_A_STATEMENT = 100_000
+# A frame goes in several times as fast as text. It takes more rows to repay importing pandas.
+_ROWS_FOR_A_FRAME, _ROWS_FOR_PANDAS = 1_000, 100_000
 
 
 def _literal(text: str) -> str:
@@ -74,9 +76,9 @@ class DuckDBStore(Store):
         self._driver: Any = driver
 
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Values]) -> None:
-        query = "from new_rows"
-        if len(next(iter(columns.values()))) > _ROWS_A_STATEMENT:
-            import pandas as pd  # a frame goes in several times as fast, which repays its import
+        query, n_rows = "from new_rows", len(next(iter(columns.values())))
+        if n_rows > (_ROWS_FOR_A_FRAME if "pandas" in sys.modules else _ROWS_FOR_PANDAS):
+            import pandas as pd
 
             # As pandas' own type of text, each would be copied there and back.
             texts = {column.name: object for column in table.c if type(column.type) is sa.String}
