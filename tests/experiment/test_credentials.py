@@ -8,12 +8,18 @@ import uuid
 
 import pytest
 
-from resultsdb.experiment.credentials import masked
+from resultsdb.experiment.credentials import all_masked, masked
 from support.credentials import FORMS, SECRET
 
 
 def blanked(text, name=""):
     return re.sub(r"masked-[\da-f]+", "#", masked(text, name))
+
+
+@pytest.mark.parametrize("name", ["run_id", "session_id", "note"])
+def test_a_column_is_masked_as_its_cells_would_be(name):
+    for texts in (["run-1", "hf_" + "aB3" * 10], ["run-1", f"password={SECRET}"]):
+        assert all_masked(texts, name) == [masked(text, name) for text in texts]
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -132,6 +132,9 @@ class Store(ABC):
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         """Membership of a comma-separated list, without a node for each id in the parser."""
 
+    def has_relation(self, name: str) -> bool:
+        return name in self.relations()
+
     def grant_reader(self, role: str) -> None:
         raise ResultsError(
             "Only PostgreSQL has roles. To share a DuckDB file, make it or a copy read-only."
@@ -201,10 +204,10 @@ def plain(values: Values) -> Sequence[Any]:
 
 
 def nan_for_null(query: Query) -> Query:
-    """The same query, with NaN where a double is NULL."""
+    """The same query, with each column labelled, and NaN where a double is NULL."""
     nan = sa.cast(sa.literal("NaN"), sa.Double)
     columns = [
-        sa.func.coalesce(column, nan).label(name) if isinstance(column.type, sa.Double) else column
-        for name, column in query.selected_columns.items()
+        (sa.func.coalesce(each, nan) if isinstance(each.type, sa.Double) else each).label(name)
+        for name, each in query.selected_columns.items()
     ]
     return query.with_only_columns(*columns, maintain_column_froms=True)

@@ -68,12 +68,11 @@ def upgrade(location: Location, derive: Callable[[Store], None]) -> tuple[str | 
 
 def _revision(store: Store) -> str | None:
     """None for an empty database. One that we must not touch is refused."""
-    relations = store.relations()
-    if not relations:
-        return None
     versions: list[str] = []
-    if "alembic_version" in relations:
+    if store.has_relation("alembic_version"):
         versions = [str(row[0]) for row in store.rows(sa.text("select * from alembic_version"))]
+    elif not store.relations():
+        return None
     if len(versions) != 1 or not versions[0].startswith(_OUR_PREFIX):
         raise NotOursError(store.location)
     if versions[0] > HEAD:

@@ -18,7 +18,7 @@ from resultsdb.tabular.grouping import Ints, distinct, pair_keys, positions
 
 BARE = "case"
 NUMBER = r"\d{1,9}"
-_cases = tables.cases.c
+_cases, _runs, _scores = tables.cases.c, tables.runs.c, tables.scores.c
 _NUMBERS = {
     BARE: _cases.name,
     "fold": _cases.fold,
@@ -28,6 +28,14 @@ _FIRST_CASES = sa.select(_cases.id, *_NUMBERS.values()).where(
     _cases.study_id == catalogue.STUDY,
     sa.or_(*(number.in_(["0", "1"]) for number in _NUMBERS.values())),
 )
+_RUNS = (
+    sa.select(_runs.dataset_id, _scores.measure_id)
+    .join_from(tables.scores, tables.runs, _runs.id == _scores.run_id)
+    .group_by(_runs.dataset_id, _scores.measure_id, _scores.run_id)
+)
+_CELL = sa.column("dataset_id"), sa.column("measure_id")
+_UNEVEN = sa.select(*_CELL).group_by(*_CELL).order_by(*_CELL)
+_UNEVEN = _UNEVEN.having(sa.text("min(has_zero) < max(has_zero)"))
 
 
 @dataclass(frozen=True)
@@ -110,18 +118,12 @@ def _uneven_starts(
     """The datasets and measures where some runs have a case 0, and some have only a case 1."""
     if not zeros or not ones:
         return []
-    scores, runs, one_of = tables.scores, tables.runs, store.one_of
-    has_zero = sa.func.max(sa.case((one_of(scores.c.case_id, zeros), 1), else_=0))
-    starts = (
-        sa.select(runs.c.dataset_id, scores.c.measure_id, has_zero.label("has_zero"))
-        .join_from(scores, runs, runs.c.id == scores.c.run_id)
-        .where(one_of(runs.c.dataset_id, dataset_ids), one_of(scores.c.case_id, zeros + ones))
-        .group_by(runs.c.dataset_id, scores.c.measure_id, scores.c.run_id)
-        .subquery()
+    one_of, case = store.one_of, _scores.case_id
+    has_zero = sa.func.max(sa.case((one_of(case, zeros), 1), else_=0))
+    starts = _RUNS.add_columns(has_zero.label("has_zero")).where(
+        one_of(_runs.dataset_id, dataset_ids), one_of(case, zeros + ones)
     )
-    cell = starts.c["dataset_id", "measure_id"]
-    is_uneven = sa.func.min(starts.c.has_zero) < sa.func.max(starts.c.has_zero)
-    return store.rows(sa.select(*cell).group_by(*cell).having(is_uneven).order_by(*cell))
+    return store.rows(_UNEVEN.select_from(starts.subquery()))
 
 
 def _shift(

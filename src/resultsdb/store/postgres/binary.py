@@ -58,14 +58,13 @@ def _records(table: sa.Table, columns: Columns, null_bits: int) -> bytes:
 
 
 def packed(query: Query) -> Query:
-    """The query's result as one row, with each column's values end to end in one bytea."""
-    nothing = sa.literal_column("''::bytea", sa.LargeBinary)
-    return sa.select(
-        *(
-            sa.func.string_agg(getattr(sa.func, _WIRE[type(column.type)][1])(column), nothing)
-            for column in query.subquery().c
-        )
+    """The result as one row, with the values of each labelled column end to end in one bytea."""
+    # As text, since the columns of a subquery take longer to build than a small query to run.
+    fields = (
+        sa.literal_column(f"""string_agg({_WIRE[type(column.type)][1]}("{name}"), ''::bytea)""")
+        for name, column in query.selected_columns.items()
     )
+    return sa.select(*fields).select_from(query.subquery())
 
 
 def unpacked(query: Query, row: Sequence[bytes | None]) -> Columns:

@@ -148,6 +148,10 @@ class PostgresStore(Store):
         )
         return {name for (name,) in names}
 
+    def has_relation(self, name: str) -> bool:
+        found = f"select to_regclass(quote_ident(current_schema()) || '.{name}') is not null"
+        return bool(self._driver.execute(found).fetchone()[0])
+
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         return column == sa.any_(sa.literal_column(f"'{{{ids}}}'::integer[]"))
 
