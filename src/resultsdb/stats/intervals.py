@@ -276,7 +276,7 @@ def resampled_statistics(
     for number, rows in enumerate(groups.values()):
         cases = values[np.ix_(rows, has_case[rows[0]])].T
         n = len(cases)
-        of_counts = trimmed_means(cases, np.ones(n), 0 if statistic == "mean" else (n - 1) // 2)
+        of_counts = trimmed_means(cases, np.ones(n), 0) if statistic == "mean" else _medians(cases)
         resampled = bootstrap(of_counts, [n], resamples, [seed, number], len(rows))
         draws[:, rows] = widened(resampled, of_counts(np.ones((1, n))), n * test_train_ratio)
     return draws
@@ -310,6 +310,22 @@ def trimmed_means(values: Floats, weights: Floats, cut: float) -> Callable[[Floa
         return trimmed
 
     return means
+
+
+def _medians(values: Floats) -> Callable[[Floats], Floats]:
+    """Likewise. Counting up to the middle is over twice as quick as trimming all the rest."""
+    orders, middle = np.argsort(values, axis=0).T, ((len(values) - 1) // 2, len(values) // 2)
+    ordered = np.sort(values, axis=0)
+
+    def medians(counts: Floats) -> Floats:
+        by_unit = np.ascontiguousarray(counts.T, np.int32)
+        running = (by_unit[order].cumsum(axis=0, dtype=np.int32) for order in orders)
+        places = np.array([[(upto > m).argmax(axis=0) for m in middle] for upto in running]).T
+        low, high = ordered[places, np.arange(len(orders))].swapaxes(0, 1)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(low / 2 + high / 2)
+
+    return medians
 
 
 def _weighted_means(weights: Floats, values: Floats, total: float) -> Floats:
