@@ -220,3 +220,10 @@ def test_the_methods_follow_the_settings(example, options, said, not_said):
     paragraphs = words(example, **options)[1]
     assert [each for each in said if each not in paragraphs] == []
     assert not_said not in paragraphs
+
+
+def test_a_measure_called_win_rate_is_not_explained_as_the_aggregate(file_db):
+    table = by_dataset(a=[0.6, 0.7, 0.8], b=[0.5, 0.6, 0.6])
+    file_db.ingest(table.rename(columns={"accuracy": "win rate"}), higher_is_better="win rate")
+    assert "A win rate is" not in " ".join(words(file_db))
+    assert "A win rate is" in " ".join(words(file_db, across="datasets", aggregate="win-rate"))

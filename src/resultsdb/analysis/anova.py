@@ -43,23 +43,23 @@ class Factorial:
 
 def _factorial(question: Question, by: Sequence[str]) -> Factorial:
     """With nothing in `by`, the factors are whichever of learner and dataset vary."""
-    store, study, settings = question.store, question.study, question.settings
-    samples = samples_of(store, study, settings)
+    samples, settings = samples_of(question), question.settings
     varying = {"learner": len(samples.learners) > 1, "dataset": len(samples.datasets) > 1}
     names = [name_key(name) for name in by] or list(filter(varying.get, varying)) or ["learner"]
     if len(names) > 2 or len(set(names)) < len(names):
         raise ResultsError("Pass --by once, or twice with different factors.")
     labels: dict[str, Sequence[str | None]] = {"learner": samples.learners}
     for tag in set(names) - set(varying):
-        labels[tag] = list(map(tag_values(store, study, tag).get, samples.learners))
+        labels[tag] = list(map(tag_values(question, tag).get, samples.learners))
     is_tagged = np.array([None not in levels for levels in zip(*labels.values(), strict=True)])
     notes = []
     if untagged := [samples.learners[row] for row in np.flatnonzero(~is_tagged)]:
         notes.append(f"Left out, for want of a tag: {listed(untagged)}.")
 
-    cells = samples.cell_means()
-    runs = is_tagged & (cells.sizes > 0)  # [datasets, learners]
-    gaps, failures = is_tagged & ~runs, cells.failures * is_tagged
+    by_dataset = [grid.units.weighted(grid.values, grid.case_ids) for grid in samples.grids]
+    sizes = np.array([(~np.isnan(units)).sum(axis=1) for units in by_dataset])
+    runs = is_tagged & (sizes > 0)  # [datasets, learners]
+    gaps, failures = is_tagged & ~runs, samples.failures * is_tagged
     if settings.missing == "common":
         incomplete = (gaps | (failures > 0)).any(axis=1)
         runs[incomplete] = False
@@ -84,7 +84,7 @@ def _factorial(question: Question, by: Sequence[str]) -> Factorial:
                 f"{listed(f'only {level}' for level in codes) or 'none'}. "
                 "Select more, or pass another --by."
             )
-        by_value = np.repeat([codes[level] for level in of_run], cells.sizes[runs])
+        by_value = np.repeat([codes[level] for level in of_run], sizes[runs])
         factors.append(Factor(name, list(codes), by_value))
     if "dataset" not in names and len(set(layers)) > 1:
         notes.append(
@@ -92,7 +92,7 @@ def _factorial(question: Question, by: Sequence[str]) -> Factorial:
             "error. Select one with --dataset, or make them a factor with --by dataset."
         )
     values = np.concatenate(
-        [units[kept].ravel() for units, kept in zip(samples.units, runs, strict=True)]
+        [units[kept].ravel() for units, kept in zip(by_dataset, runs, strict=True)]
     )
     values = values[~np.isnan(values)]
     if np.isinf(values).any():

@@ -1,14 +1,15 @@
 """Learners whose results are identical."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from resultsdb.analysis.samples import selected_measures
+from resultsdb.analysis.samples import selected_measures, stored_grids
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.grids import Grid, Grids
+from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import check_sliced, select
+from resultsdb.ranking.selection import check_sliced, select_runs
 from resultsdb.stats.equality import equal
 from resultsdb.tabular.grouping import Flags, Ints
 from resultsdb.tabular.rows import Rows
@@ -19,16 +20,9 @@ _CASES_AT_A_GLANCE = 16
 def duplicates(question: Question) -> Rows:
     """Each learner with the cases, the failures and the values of an earlier one."""
     store, study, settings = question.store, question.study, question.settings
-    measures = selected_measures(store, study, settings)
-    selection = select(store, study, settings, only=measures[0])
-    names, measure_ids = list(selection.learners.values()), [m.tested_on_id for m in measures]
-    grids = Grids(
-        store,
-        list(selection.learners),
-        list(selection.datasets),
-        measure_ids,
-        instances=selection.instances,
-    )
+    measures = selected_measures(question)
+    selection = replace(select_runs(store, study, settings), measures=measures)
+    names, grids = list(selection.learners.values()), stored_grids(store, selection)
     groups: list[Ints] = [np.arange(len(names))]
     n_scores = np.zeros(len(names), np.int64)
     for grid in grids.read(list(grids.runs)):

@@ -8,19 +8,19 @@ from typing import Any, Literal
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.samples import one_measure
+from resultsdb.analysis.samples import selected_measures
 from resultsdb.analysis.wording import left_out, p_is
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan, make_plan
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
+from resultsdb.ranking.selection import sole_measure
 from resultsdb.stats.corrections import adjust
 from resultsdb.stats.many_datasets import Friedman, PostHoc
 from resultsdb.stats.pairs import least_p_value
 from resultsdb.stats.settings import Correction, PairTest
 from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Floats
 from resultsdb.tabular.rows import Rows
 
 
@@ -31,7 +31,6 @@ class FriedmanAnalysis:
     measure: Measure
     learners: list[str]
     datasets: list[str]
-    mean_ranks: Floats
     omnibus: Friedman
     post_hoc: PostHoc
     """The critical differences, the adjusted pairwise p-values, and the groups by each."""
@@ -47,7 +46,7 @@ def friedman_of(
     """Test the ranked learners' own statistics. A missing learner ranks last on its dataset."""
     settings, every = plan.settings, list(plan.selection.learners.values())
     cells = plan.places_of(measure)
-    datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]
+    datasets = plan.datasets_at(cells)
     if len(datasets) < 2:
         raise ResultsError(
             f"Friedman's test needs at least two datasets, and {measure.name} has "
@@ -70,9 +69,7 @@ def friedman_of(
         values, settings.alpha, higher_is_better=higher, correction=correction, test=test
     )
     learners = [every[row] for row in rows]
-    return FriedmanAnalysis(
-        measure, learners, datasets, omnibus.mean_ranks, omnibus, pairs, settings.alpha, correction
-    )
+    return FriedmanAnalysis(measure, learners, datasets, omnibus, pairs, settings.alpha, correction)
 
 
 Show = Literal["ranks", "test", "pairs", "groups"]
@@ -80,10 +77,9 @@ _MOST_GROUPS_IN_A_NOTE = 4
 
 
 def friedman(question: Question, show: Show, correction: Correction, tie_correction: bool) -> Rows:
-    store, study = question.store, question.study
-    measure = one_measure(store, study, question.settings)
+    measure = sole_measure(selected_measures(question))
     settings = replace(question.settings, measure=(measure.name,))
-    plan = make_plan(store, study, settings, question.progress)
+    plan = make_plan(question.store, question.study, settings, question.progress)
     result = friedman_of(plan, measure, tie_correction, correction)
     if plan.selection.baseline_id is not None and show != "groups":
         result = _against(result, plan.selection.learners[plan.selection.baseline_id])
@@ -116,7 +112,8 @@ def _against(result: FriedmanAnalysis, baseline: str) -> FriedmanAnalysis:
 
 
 def _pair(result: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:
-    post_hoc, gap = result.post_hoc, float(result.mean_ranks[i] - result.mean_ranks[j])
+    post_hoc, mean_ranks = result.post_hoc, result.omnibus.mean_ranks
+    gap = float(mean_ranks[i] - mean_ranks[j])
     return {
         "rank_gap": gap,
         "p_value": float(post_hoc.p_values[i, j]),
@@ -136,7 +133,7 @@ def _ranks(result: FriedmanAnalysis) -> Rows:
     rows = []
     for i, name in enumerate(result.learners):
         figures = {} if i == control else _pair(result, i, control)
-        rows.append((name, float(result.mean_ranks[i]), *map(figures.get, columns)))
+        rows.append((name, float(result.omnibus.mean_ranks[i]), *map(figures.get, columns)))
     note = (
         f"Each learner is compared with {result.learners[control]}: `differs` by signed ranks, and "
         f"`{critical}` by the critical difference."
@@ -197,7 +194,7 @@ def _summary(result: FriedmanAnalysis) -> Iterator[str]:
             "learners better than Friedman's."
         )
     elif test.p_value < result.alpha:
-        best = [names[i] for i in np.flatnonzero(result.mean_ranks == result.mean_ranks[0])]
+        best = [names[i] for i in np.flatnonzero(test.mean_ranks == test.mean_ranks[0])]
         yield (
             f"The {len(names):,} learners differ significantly {where}, "
             f"and {listed(best)} {'has' if len(best) == 1 else 'have'} the best mean rank."

@@ -1,19 +1,19 @@
 """What is left to run: the cases that failed or are absent, and the runs that are absent whole."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.analysis.samples import measures_asked_for
+from resultsdb.analysis.samples import measures_asked_for, stored_grids
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Part
 from resultsdb.experiment.names import counted
 from resultsdb.ingest.info import is_failure_key
 from resultsdb.ranking.cells import SurveyedCell, TestedGrids, has_repeated_splits
-from resultsdb.ranking.grids import Grid, Grids
+from resultsdb.ranking.grids import Grid
 from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import Selection, select_runs
 from resultsdb.ranking.settings import Settings
@@ -57,16 +57,12 @@ def missing(question: Question) -> Rows:
     """Which cases are usual is settled by all the learners, whichever of them are selected."""
     store, study, settings = question.store, question.study, question.settings
     chosen = select_runs(store, study, settings)
-    every = chosen.every_measure
-    measures = measures_asked_for(every, settings)
-    selection = replace(
-        chosen,
-        learners=catalogue.names(store, tables.learners, study),
-        measures=measures,
-    )
+    measures = measures_asked_for(chosen.every_measure, settings)
+    learners = catalogue.names(store, tables.learners, study)
+    selection = replace(chosen, learners=learners, measures=measures)
     designs, gaps = Designs(store, study), _Gaps()
     reasons = _logged_errors(store, chosen)
-    if every:
+    if measures:
         _survey(question, selection, chosen, designs, reasons, gaps)
     for job in _without_a_value(store, [job for job in reasons if job not in gaps]):
         gaps[job].has_failed = True
@@ -87,14 +83,6 @@ def _survey(
 ) -> None:
     store, study = question.store, question.study
     tested = TestedGrids(store, study, Settings(), selection)
-    tested_on = [measure.tested_on_id for measure in selection.measures]
-    stored = Grids(
-        store,
-        list(selection.learners),
-        list(selection.datasets),
-        tested_on,
-        instances=selection.instances,
-    )
     learner_ids = tested.learner_ids
     is_chosen = np.isin(learner_ids, list(chosen.learners))
     on_dataset: dict[int, set[int]] = {}
@@ -119,7 +107,7 @@ def _survey(
         if by_case.any():
             usual = grid.case_ids[cell.coverage.is_usual & (not cell.is_independent)]
             uneven.append((cell, np.flatnonzero(by_case), usual))
-    grids = stored.read([cell.key for cell, _, _ in uneven])
+    grids = stored_grids(store, selection).read([cell.key for cell, _, _ in uneven])
     for (cell, rows, usual), grid in zip(uneven, grids, strict=True):
         _add_cases(cell, grid.of_rows(rows), learner_ids[rows], usual, designs, gaps)
 
@@ -130,12 +118,14 @@ def _add_cases(
     """`grid` is as it was stored, and `usual` are cases as they are tested."""
     dataset, measure = cell.key.dataset_id, cell.measure
     rows, cases, values = grid.entries()
-    failed = np.isnan(values)
-    for learner, case in zip(
-        learner_ids[rows[failed]].tolist(), cases[failed].tolist(), strict=True
-    ):
-        gap = gaps[_Job(learner, dataset, case)]
-        gap.measure_ids.append(measure.id)
+
+    def add(keys: Ints) -> Iterator[_Gap]:
+        for row, case in (divmod(key, 1 << 32) for key in keys.tolist()):
+            gap = gaps[_Job(int(learner_ids[row]), dataset, case)]
+            gap.measure_ids.append(measure.id)
+            yield gap
+
+    for gap in add(pair_keys(rows, cases)[np.isnan(values)]):
         gap.has_failed = True
     are_instances = cell.choice.kind == "instances"
     if are_instances:
@@ -151,11 +141,7 @@ def _add_cases(
         repeats = designs.repeats_of(np.append(cases, absent & 0xFFFFFFFF), parts.design) + 1
         begun, asked = np.split(pair_keys(np.append(rows, absent >> 32), repeats), [len(rows)])
         absent = absent[np.isin(asked, begun) | ~np.isin(absent >> 32, rows)]
-    for learner, case in zip(
-        learner_ids[absent >> 32].tolist(), (absent & 0xFFFFFFFF).tolist(), strict=True
-    ):
-        gap = gaps[_Job(learner, dataset, case)]
-        gap.measure_ids.append(measure.id)
+    for gap in add(absent):
         gap.is_instance = are_instances
 
 

@@ -3,38 +3,37 @@
 Learners are the ranked ones, in the leaderboard's order, after any baseline.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from resultsdb.ranking.verdicts import Ranking
-from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Floats, Ints
 
 
-@dataclass(frozen=True)
 class VerdictCounts:
-    learners: list[str]
-    datasets: list[str]
-    """Empty across datasets, where the arrays have one layer for all of them."""
-    measures: list[str]
-    wins: Ints  # [datasets, measures, learners]
-    ties: Ints
-    losses: Ints
-    n_cases: Ints  # [datasets]
+    def __init__(self, ranking: Ranking) -> None:
+        plan, (_, rows) = ranking.plan, ranked_rows(ranking)
+        layers = {key: i for i, key in enumerate(dict.fromkeys(c.dataset_id for c in plan.cells))}
+        self.datasets = [plan.selection.datasets[key] for key in layers if key is not None]
+        """Empty across datasets, where the arrays have one layer for all of them."""
+        self.counts = np.zeros((3, len(layers), len(plan.measures), len(rows)), np.int64)
+        """[wins ties losses, datasets, measures, learners]"""
+        self.n_cases = np.zeros(len(layers), np.int64)
+        for verdicts in ranking.verdicts:
+            cell = verdicts.cell
+            layer = layers[cell.dataset_id]
+            self.counts[:, layer, plan.measures.index(cell.measure)] = verdicts.counts[:3, rows]
+            self.n_cases[layer] = max(self.n_cases[layer], cell.n_cases)
 
-    @property
-    def possible(self) -> Ints:
-        return self.wins + self.ties + self.losses
+    def datasets_by_losses(self) -> tuple[Ints, Floats]:
+        """The datasets' order, from fewest losses to most, and each one's percentage."""
+        counts = self.counts.sum(axis=(2, 3))
+        loss_pct = percent(counts[2], counts.sum(axis=0))
+        return np.lexsort((np.array(self.datasets), loss_pct)), loss_pct
 
 
-@dataclass(frozen=True)
-class StatisticMatrix:
-    measure: Measure
-    learners: list[str]
-    datasets: list[str]
-    values: Floats  # [datasets, learners]: own statistics, NaN where a learner is missing
-    ranks: Floats  # [datasets, learners]: those that `mean_rank` averages
+def percent(part: Ints, whole: Ints) -> Floats:
+    """NaN where there is no whole."""
+    return np.asarray(100 * part / np.where(whole > 0, whole, np.nan))
 
 
 def ranked_rows(ranking: Ranking) -> tuple[list[str], Ints]:
@@ -45,32 +44,3 @@ def ranked_rows(ranking: Ranking) -> tuple[list[str], Ints]:
     names = names if baseline is None else [every[baseline], *names]
     row_of = {name: row for row, name in enumerate(every)}
     return names, np.array([row_of[name] for name in names])
-
-
-def verdict_counts(ranking: Ranking) -> VerdictCounts:
-    plan, measures = ranking.plan, ranking.plan.measures
-    learners, rows = ranked_rows(ranking)
-    layers = {key: i for i, key in enumerate(dict.fromkeys(c.dataset_id for c in plan.cells))}
-    counts = np.zeros((3, len(layers), len(measures), len(rows)), np.int64)
-    n_cases = np.zeros(len(layers), np.int64)
-    for verdicts in ranking.verdicts:
-        cell = verdicts.cell
-        layer = layers[cell.dataset_id]
-        counts[:, layer, measures.index(cell.measure)] = verdicts.counts[:3, rows]
-        n_cases[layer] = max(n_cases[layer], cell.n_cases)
-    datasets = [plan.selection.datasets[dataset] for dataset in layers if dataset is not None]
-    wins, ties, losses = counts
-    return VerdictCounts(
-        learners, datasets, [m.name for m in measures], wins, ties, losses, n_cases
-    )
-
-
-def statistic_matrix(ranking: Ranking, measure: Measure) -> StatisticMatrix:
-    plan = ranking.plan
-    learners, rows = ranked_rows(ranking)
-    cells = plan.places_of(measure)
-    datasets = [plan.selection.datasets[plan.counted[i].key.dataset_id] for i in cells]
-    index = np.ix_(np.array(cells), rows)
-    return StatisticMatrix(
-        measure, learners, datasets, plan.own_statistics[index], plan.cell_ranks[index]
-    )

@@ -1,8 +1,7 @@
 """How good each learner is: one score over the datasets, with a 95% interval."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -12,12 +11,10 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import is_share
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan, is_bounded
-from resultsdb.ranking.settings import Settings
 from resultsdb.stats import aggregates, intervals
 from resultsdb.stats.aggregates import AGGREGATES, Aggregate, Contest
-from resultsdb.stats.arrays import Ints, defined
+from resultsdb.stats.arrays import defined
 from resultsdb.stats.intervals import FEWEST_CASES, FEWEST_TO_RESAMPLE, Estimates
-from resultsdb.stats.settings import AggregateName
 from resultsdb.stats.stability import shared_ranks
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Floats
@@ -26,131 +23,232 @@ from resultsdb.tabular.rows import Rows
 _MOST_DRAWS = 200_000_000
 
 
-@dataclass(frozen=True)
 class MeasureScores:
-    """The ranked learners, the best first. NaN bounds mean that there is no honest interval."""
+    """The ranked learners, the best first. NaN bounds mean that there is no honest interval.
 
-    measure: Measure
-    aggregate: AggregateName
-    title: str
-    """What the estimates are, such as `mean accuracy` or `win rate in rmse`."""
-    higher_is_better: bool
-    learners: list[str]
-    rank: Ints
-    estimate: Floats
-    low: Floats
-    high: Floats
-    method: str
-    """What the intervals are from."""
-    caveats: list[str]
-    """Why any interval is empty, and what else a reader must know. They name no option."""
-    notes: list[str]
-    """The method and the caveats, with the options that bear on them."""
+    Attributes:
+        title: What the estimates are, such as `mean accuracy` or `win rate in rmse`.
+        method: What the intervals are from.
+        caveats: Why any interval is empty, and what else a reader must know. They name no option.
+        notes: The method and the caveats, with the options that bear on them.
+    """
+
+    def __init__(self, plan: Plan, measure: Measure) -> None:
+        self._plan, self.measure, how = plan, measure, plan.settings
+        self._is_higher, self._rows = measure.direction == "higher", np.flatnonzero(plan.is_ranked)
+        cells = [i for i in plan.places_of(measure) if plan.present[i].any()]
+        if not cells:
+            raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
+        # In order of name, so that draws ignore the order of ingestion.
+        self._cells = sorted(cells, key=lambda i: plan.datasets_at([i]))
+        self._statistics = plan.own_statistics[self._cells][:, self._rows]
+        self._is_bounded = is_bounded(measure, self._statistics)
+        self.aggregate = how.aggregate or (
+            "mean" if how.normalize or self._is_bounded else "win-rate"
+        )
+        kind = self._kind = AGGREGATES[self.aggregate]
+        self.caveats = self._form_groups()
+        self._check()
+        estimates, self.method, needs = self._estimate()
+
+        is_in_units = kind.has_units and not how.normalize
+        self.higher_is_better = self._is_higher or not is_in_units
+        subject = f"normalized {measure.name}" if how.normalize and kind.has_units else measure.name
+        self.title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
+        names = list(compress(plan.selection.learners.values(), plan.is_ranked))
+        ranks = shared_ranks(-estimates.estimate if self.higher_is_better else estimates.estimate)
+        order = np.lexsort((np.array(names), ranks))
+        self.learners, self.rank = [names[i] for i in order], ranks[order]
+        self.estimate, self.low, self.high = (figures[order] for figures in estimates)
+
+        self.caveats += self._on_what_is_lacking(estimates, names, needs)
+        source = f"low and high are 95% intervals, from {self.method}."
+        self.notes = [source, *self.caveats] if self.has_intervals else [*self.caveats]
+        if is_in_units and not self._is_bounded:
+            self.caveats.append("Datasets with large values weigh the most.")
+            self.notes.append(f"{self.caveats[-1]} --normalize evens them out.")
+
+    @property
+    def has_intervals(self) -> bool:
+        return not np.isnan(self.low).all()
 
     def lines(self) -> list[tuple[int, str, float | None, float | None, float | None]]:
         """Each learner's rank, name, estimate and bounds, as plain values."""
         figures = (map(defined, column) for column in (self.estimate, self.low, self.high))
         return list(zip(self.rank.tolist(), self.learners, *figures, strict=True))
 
+    def _form_groups(self) -> list[str]:
+        """They weigh the same, and by default each has one dataset. Returns any caveat."""
+        selection, tag = self._plan.selection, self._plan.settings.weight_by
+        dataset_ids = [self._plan.counted[i].key.dataset_id for i in self._cells]
+        values = {} if tag is None else selection.dataset_groups(tag)
+        numbers: dict[str | int, int] = {}
+        groups = [numbers.setdefault(values.get(i, i), len(numbers)) for i in dataset_ids]
+        self._groups, self._group_sizes = np.array(groups), np.bincount(groups)[groups]
+        self._n_groups = len(numbers)
+        self._units = "datasets" if len(numbers) == len(groups) else "groups of datasets"
+        if not tag:
+            return []
+        sizes = f"{counted(len(groups), 'dataset')} in {counted(len(numbers), 'group')}"
+        caveat = f"Each {tag} weighs the same: {sizes}."
+        if untagged := listed(selection.datasets[i] for i in dataset_ids if i not in values):
+            caveat += f" Each dataset without that tag is a group of its own: {untagged}."
+        return [caveat]
 
-@dataclass(frozen=True)
-class _Field:
-    """The ranked learners on one measure."""
+    def _check(self) -> None:
+        plan, kind, how = self._plan, self._kind, self._plan.settings
+        if kind.needs_baseline and plan.baseline_row is None:
+            raise ResultsError(
+                f"The {kind.title} is relative to a learner. Name it with --baseline."
+            )
+        if kind.needs_baseline and how.normalize:
+            raise ResultsError(f"The {kind.title} has a scale of its own. Drop --normalize.")
+        if len(self._cells) < kind.fewest_datasets:
+            raise ResultsError(
+                f"The {kind.title} needs several datasets. Pass another --aggregate."
+            )
+        if kind.pools_runs and self.measure.statistic == "root_mean":
+            raise ResultsError(
+                f"A single prediction has no {self.measure.name}. Pass another --aggregate."
+            )
+        if how.missing == "skip" and np.isnan(self._statistics).any():
+            raise ResultsError(
+                "Some learners lack datasets, and scores over different datasets cannot be "
+                "compared. Pass --missing lose to count them as last there, or --missing common."
+            )
+        check_resamples(how.resamples, len(self._rows))
 
-    plan: Plan
-    measure: Measure
-    cells: list[int]
-    """Places in `plan.counted`, in order of name, so that draws ignore the order of ingestion."""
-    rows: Ints
-    statistics: Floats  # [datasets, learners]
-    groups: Ints
-    """For each dataset, numbered from 0. They weigh the same, and by default each has one."""
-
-    @property
-    def n_groups(self) -> int:
-        return int(self.groups.max()) + 1
-
-    @property
-    def group_sizes(self) -> Ints:
-        """For each dataset."""
-        return np.bincount(self.groups)[self.groups]
-
-    @property
-    def units(self) -> str:
-        return "datasets" if self.n_groups == len(self.cells) else "groups of datasets"
-
-    @property
-    def is_higher(self) -> bool:
-        return self.measure.direction == "higher"
-
-    def cases(self) -> Iterator[CaseValues]:
-        return case_values(self.plan, self.cells, self.rows)
-
-    def contest(self, statistics: Floats, kind: Aggregate, normalize: bool) -> Contest:
-        plain = Contest(statistics, self.is_higher, tolerance=self.plan.settings.tolerance)
-        if kind.needs_baseline:
-            baseline = self.rows.tolist().index(self.plan.baseline_row)
-            errors = _errors(self.measure, self.statistics, statistics)
-            return replace(plain, scores=errors, higher_is_better=False, baseline=baseline)
-        if normalize and kind.has_units:
-            scaled = aggregates.normalize(statistics, higher_is_better=self.is_higher)
-            return replace(plain, scores=scaled, higher_is_better=True)
-        return plain
-
-
-def scores_of(plan: Plan, measure: Measure) -> MeasureScores:
-    how, field = plan.settings, _field(plan, measure)
-    name = how.aggregate or (
-        "mean" if how.normalize or is_bounded(measure, field.statistics) else "win-rate"
-    )
-    kind = AGGREGATES[name]
-    _check(field, kind, how)
-    if kind.pools_runs:
-        estimates, method, needs = _of_pooled_runs(field, how)
-    elif field.n_groups < FEWEST_TO_RESAMPLE:
-        estimates, method, needs = _from_cases(field, kind, how)
-    else:
-        contest = field.contest(field.statistics, kind, how.normalize)
+    def _estimate(self) -> tuple[Estimates, str, str]:
+        """With the method, and what an interval needs if there are too few results for some."""
+        kind, how = self._kind, self._plan.settings
+        draws = f"{counted(how.resamples, 'resample')} (seed {how.seed})"
+        every = case_values(self._plan, self._cells, self._rows)
+        if kind.pools_runs:
+            return self._of_pooled_runs(every, draws)
+        if self._n_groups < FEWEST_TO_RESAMPLE:
+            return self._from_cases(list(every), draws)
+        contest = self._contest(self._statistics)
         estimates = aggregates.over_datasets(
-            kind, contest, how.resamples, how.seed, groups=field.groups
+            kind, contest, how.resamples, how.seed, groups=self._groups
         )
-        method, needs = f"{_draws(how)} of the {field.n_groups:,} {field.units}", ""
+        return estimates, f"{draws} of the {self._n_groups:,} {self._units}", ""
 
-    is_in_units = kind.has_units and not how.normalize
-    is_higher = field.is_higher or not is_in_units
-    every = list(plan.selection.learners.values())
-    names = [every[row] for row in field.rows]
-    ranks = shared_ranks(-estimates.estimate if is_higher else estimates.estimate)
-    order = np.lexsort((names, ranks))
-    subject = f"normalized {measure.name}" if how.normalize and kind.has_units else measure.name
-    title = f"{kind.title} {subject}" if kind.has_units else f"{kind.title} in {subject}"
-    said = list(_caveats(estimates, names, needs, field, kind, is_in_units))
-    if how.weight_by:
-        said.insert(0, (_weighting(field, how.weight_by), ""))
-    notes = [f"{caveat} {hint}".strip() for caveat, hint in said]
-    if not np.isnan(estimates.low).all():
-        notes.insert(0, f"low and high are 95% intervals, from {method}.")
-    caveats = [caveat for caveat, _ in said]
-    estimate, low, high = (figures[order] for figures in estimates)
-    learners, ranks = [names[i] for i in order], ranks[order]
-    return MeasureScores(
-        measure,
-        name,
-        title,
-        is_higher,
-        learners,
-        ranks,
-        estimate,
-        low,
-        high,
-        method,
-        caveats,
-        notes,
-    )
+    def _contest(self, statistics: Floats) -> Contest:
+        how = self._plan.settings
+        if self._kind.needs_baseline:
+            baseline = int(np.argmax(self._rows == self._plan.baseline_row))
+            errors = _errors(self.measure, self._statistics, statistics)
+            return Contest(errors, False, baseline, how.tolerance)
+        if how.normalize and self._kind.has_units:
+            scaled = aggregates.normalize(statistics, higher_is_better=self._is_higher)
+            return Contest(scaled, True, tolerance=how.tolerance)
+        return Contest(statistics, self._is_higher, tolerance=how.tolerance)
+
+    def _of_pooled_runs(
+        self, every: Iterator[CaseValues], draws: str
+    ) -> tuple[Estimates, str, str]:
+        runs, ratios, how = [], [], self._plan.settings
+        for statistics, cases in zip(self._statistics, every, strict=True):
+            worst = (np.nanargmin if self._is_higher else np.nanargmax)(statistics)
+            values = np.where(np.isnan(statistics)[:, None], cases.scores[worst], cases.scores)
+            if how.normalize:
+                values = aggregates.on_scale_of(values, statistics[None], self._is_higher)
+            runs.append(values)
+            ratios.append(cases.test_train_ratio)
+        estimates = aggregates.interquartile_mean(
+            runs,
+            test_train_ratio=ratios,
+            groups=self._groups,
+            resamples=how.resamples,
+            seed=how.seed,
+        )
+        sizes = np.array([(~np.isnan(values)).sum(axis=1).min() for values in runs])
+        has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
+        method = f"{draws} of the runs within each dataset, and so hold for these datasets only"
+        needs = f"2 runs on each dataset, and {FEWEST_TO_RESAMPLE - 1} besides each dataset's first"
+        return estimates, method, needs if has_few else ""
+
+    def _from_cases(self, every: list[CaseValues], drawn: str) -> tuple[Estimates, str, str]:
+        """Too few datasets to resample are taken as given."""
+        kind, how = self._kind, self._plan.settings
+        sizes = np.array([cases.sizes for cases in every])
+        terms = kind.terms(self._contest(self._statistics))
+        terms, weights = aggregates.group_means(terms, self._groups), 1 / self._group_sizes
+        finish = kind.finish(terms)
+        estimate = finish(terms.mean(axis=0, keepdims=True))[0]
+        df = (weights @ np.maximum(sizes - 1, 0)).round() * (sizes != 1).all(axis=0)
+        source = listed(dict.fromkeys(cases.description for cases in every))
+        if kind.has_units and not how.normalize and every[0].statistic == "mean":
+            estimates, name = self._of_means(every, estimate)
+            method, fewest = f"{name} over {source}", FEWEST_CASES
+        else:
+            draws = np.zeros((how.resamples, len(self._rows)))
+            for cases, group, weight in zip(every, self._groups.tolist(), weights, strict=True):
+                # One seed for a group, so that variants with the same cases get the same draws.
+                statistics = cases.resampled(how.resamples, how.seed + group)
+                draws += kind.terms(self._contest(statistics)) * weight / self._n_groups
+            n_cases = (weights @ sizes).round()
+            draws = finish(draws)
+            estimates = intervals.percentile_interval(estimate, draws, n_cases, df)
+            if not (kind.has_units or kind.needs_baseline):
+                estimates = _allowing_for_bias(estimates, draws, kind)
+            method, fewest = f"{drawn} of {source}", FEWEST_TO_RESAMPLE
+        needs = f"{fewest} cases"
+        if len(every) > 1:
+            method += ", and so hold for these datasets only"
+            needs = (
+                f"{FEWEST_TO_RESAMPLE} {self._units}, or 2 cases on each and {fewest - 1} besides"
+            )
+        has_few = (df[sizes.any(axis=0)] < fewest - 1).any()
+        return estimates, method, needs if has_few else ""
+
+    def _of_means(self, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
+        """With the method's name. No error is below 0, and no share above 1."""
+        measure, sizes = self.measure, self._group_sizes
+        # A group's datasets may well err together, so they are no surer than one of them.
+        means = [
+            mean._replace(error=mean.error * size**0.5, df=mean.df / size)
+            for mean, size in zip((cases.means() for cases in every), sizes, strict=True)
+        ]
+        weights = 1 / sizes / self._n_groups
+        mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]
+        _, low, high = mean.interval()
+        values = np.hstack([cases.scores for cases in every])
+        least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
+        is_fraction = (
+            measure.direction == "higher" and not measure.has_units and not (values > 1).any()
+        )
+        low, high = np.clip([low, high], least, 1 if is_fraction else np.inf)
+        name = "Wilson's method" if np.isinf(mean.df).all() else "Student's t"
+        return Estimates(estimate, low, high), name
+
+    def _on_what_is_lacking(
+        self, estimates: Estimates, names: list[str], needs: str
+    ) -> Iterator[str]:
+        is_empty = np.isnan(estimates.low)
+        if self._kind.needs_baseline and not is_empty.all():
+            is_empty &= self._rows != self._plan.baseline_row
+        without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
+        if without and needs:
+            whose = "" if is_empty.all() else f" for {without}"
+            yield f"There is no interval{whose}: an honest one needs {needs}."
+        elif without:
+            yield (
+                f"There is no interval for {without} in {self.measure.name}: the results do not "
+                "vary, or some are missing or not finite."
+            )
+        if gaps := int(np.isnan(self._statistics).sum()):
+            what = counted(gaps, "missing result")
+            fate = (
+                "level with the baseline"
+                if self._kind.needs_baseline
+                else "last, with the worst value,"
+            )
+            yield f"Counted as {fate} in {self.measure.name}: {what}."
 
 
 def every_measure(plan: Plan) -> list[MeasureScores]:
-    return [scores_of(plan, measure) for measure in plan.measures]
+    return [MeasureScores(plan, measure) for measure in plan.measures]
 
 
 def scores(plan: Plan, top: int | None) -> Rows:
@@ -165,56 +263,6 @@ def scores(plan: Plan, top: int | None) -> Rows:
     columns = ("rank", "learner", "measure", "estimate", "low", "high")
     details = ["measure"] if len(every) < 2 else []
     return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=details)
-
-
-def _field(plan: Plan, measure: Measure) -> _Field:
-    datasets, rows = plan.selection.datasets, np.flatnonzero(plan.is_ranked)
-    cells = [
-        i
-        for i, cell in enumerate(plan.counted)
-        if cell.measure == measure and plan.present[i].any()
-    ]
-    cells.sort(key=lambda i: datasets[plan.counted[i].key.dataset_id])
-    if not cells:
-        raise ResultsError(f"No ranked learner has {measure.name}. Pass another --measure.")
-    dataset_ids, tag = [plan.counted[i].key.dataset_id for i in cells], plan.settings.weight_by
-    values = {} if tag is None else plan.selection.dataset_groups(tag)
-    numbers: dict[str | int, int] = {}  # a dataset without the tag is a group of its own
-    groups = np.array([numbers.setdefault(values.get(i, i), len(numbers)) for i in dataset_ids])
-    return _Field(plan, measure, cells, rows, plan.own_statistics[cells][:, rows], groups)
-
-
-def _weighting(field: _Field, tag: str) -> str:
-    values, plan = field.plan.selection.dataset_groups(tag), field.plan
-    dataset_ids = (plan.counted[i].key.dataset_id for i in field.cells)
-    untagged = listed(plan.selection.datasets[i] for i in dataset_ids if i not in values)
-    alone = f" Each dataset without that tag is a group of its own: {untagged}." if untagged else ""
-    datasets, groups = counted(len(field.cells), "dataset"), counted(field.n_groups, "group")
-    return f"Each {tag} weighs the same: {datasets} in {groups}.{alone}"
-
-
-def _draws(how: Settings) -> str:
-    return f"{counted(how.resamples, 'resample')} (seed {how.seed})"
-
-
-def _check(field: _Field, kind: Aggregate, how: Settings) -> None:
-    plan = field.plan
-    if kind.needs_baseline and plan.baseline_row is None:
-        raise ResultsError(f"The {kind.title} is relative to a learner. Name it with --baseline.")
-    if kind.needs_baseline and how.normalize:
-        raise ResultsError(f"The {kind.title} has a scale of its own. Drop --normalize.")
-    if len(field.cells) < kind.fewest_datasets:
-        raise ResultsError(f"The {kind.title} needs several datasets. Pass another --aggregate.")
-    if kind.pools_runs and field.measure.statistic == "root_mean":
-        raise ResultsError(
-            f"A single prediction has no {field.measure.name}. Pass another --aggregate."
-        )
-    if plan.settings.missing == "skip" and np.isnan(field.statistics).any():
-        raise ResultsError(
-            "Some learners lack datasets, and scores over different datasets cannot be compared. "
-            "Pass --missing lose to count them as last there, or --missing common."
-        )
-    check_resamples(how.resamples, len(field.rows))
 
 
 def check_resamples(resamples: int, n_learners: int) -> None:
@@ -237,111 +285,9 @@ def _errors(measure: Measure, statistics: Floats, values: Floats) -> Floats:
     return np.maximum(sign * (values - perfect), 0)
 
 
-def _of_pooled_runs(field: _Field, how: Settings) -> tuple[Estimates, str, str]:
-    runs, ratios = [], []
-    for statistics, cases in zip(field.statistics, field.cases(), strict=True):
-        worst = (np.nanargmin if field.is_higher else np.nanargmax)(statistics)
-        values = np.where(np.isnan(statistics)[:, None], cases.scores[worst], cases.scores)
-        if how.normalize:
-            values = aggregates.on_scale_of(values, statistics[None], field.is_higher)
-        runs.append(values)
-        ratios.append(cases.test_train_ratio)
-    estimates = aggregates.interquartile_mean(
-        runs, test_train_ratio=ratios, groups=field.groups, resamples=how.resamples, seed=how.seed
-    )
-    sizes = np.array([(~np.isnan(values)).sum(axis=1).min() for values in runs])
-    has_few = sizes.min() < 2 or (sizes - 1).sum() < FEWEST_TO_RESAMPLE - 1
-    method = f"{_draws(how)} of the runs within each dataset, and so hold for these datasets only"
-    needs = f"2 runs on each dataset, and {FEWEST_TO_RESAMPLE - 1} besides each dataset's first"
-    return estimates, method, needs if has_few else ""
-
-
-def _from_cases(field: _Field, kind: Aggregate, how: Settings) -> tuple[Estimates, str, str]:
-    """Too few datasets to resample are taken as given."""
-    every = list(field.cases())
-    sizes = np.array([(~np.isnan(cases.values)).sum(axis=1) for cases in every])
-    terms = kind.terms(field.contest(field.statistics, kind, how.normalize))
-    terms, weights = aggregates.group_means(terms, field.groups), 1 / field.group_sizes
-    finish = kind.finish(terms)
-    estimate = finish(terms.mean(axis=0, keepdims=True))[0]
-    df = (weights @ np.maximum(sizes - 1, 0)).round() * (sizes != 1).all(axis=0)
-    source = listed(dict.fromkeys(cases.description for cases in every))
-    if kind.has_units and not how.normalize and every[0].statistic == "mean":
-        estimates, name = _of_means(field, every, estimate)
-        method, fewest = f"{name} over {source}", FEWEST_CASES
-    else:
-        draws = np.zeros((how.resamples, len(field.rows)))
-        for cases, group, weight in zip(every, field.groups.tolist(), weights, strict=True):
-            # One seed for a group, so that variants with the same cases get the same draws.
-            statistics = cases.resampled(how.resamples, how.seed + group)
-            contest = field.contest(statistics, kind, how.normalize)
-            draws += kind.terms(contest) * weight / field.n_groups
-        n_cases = (weights @ sizes).round()
-        draws = finish(draws)
-        estimates = intervals.percentile_interval(estimate, draws, n_cases, df)
-        if not (kind.has_units or kind.needs_baseline):
-            estimates = _allowing_for_bias(estimates, draws, kind)
-        method, fewest = f"{_draws(how)} of {source}", FEWEST_TO_RESAMPLE
-    needs = f"{fewest} cases"
-    if len(every) > 1:
-        method += ", and so hold for these datasets only"
-        needs = f"{FEWEST_TO_RESAMPLE} {field.units}, or 2 cases on each and {fewest - 1} besides"
-    has_few = (df[sizes.any(axis=0)] < fewest - 1).any()
-    return estimates, method, needs if has_few else ""
-
-
 def _allowing_for_bias(estimates: Estimates, draws: Floats, kind: Aggregate) -> Estimates:
     """Noise pulls ranks to the middle, once in the estimate and again in each resample."""
     estimate, low, high = estimates
     pull = 2 * (estimate - np.median(draws, axis=0))
     bounds = np.array([low + pull.clip(max=0), high + pull.clip(min=0)])
     return Estimates(estimate, *(bounds.clip(0, 1) if kind is AGGREGATES["win-rate"] else bounds))
-
-
-def _of_means(field: _Field, every: list[CaseValues], estimate: Floats) -> tuple[Estimates, str]:
-    """With the method's name. No error is below 0, and no share above 1."""
-    measure, sizes = field.measure, field.group_sizes
-    # A group's datasets may well err together, so they are no surer than one of them.
-    means = [
-        mean._replace(error=mean.error * size**0.5, df=mean.df / size)
-        for mean, size in zip((cases.means() for cases in every), sizes, strict=True)
-    ]
-    weights = 1 / sizes / field.n_groups
-    mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]
-    _, low, high = mean.interval()
-    values = np.hstack([cases.scores for cases in every])
-    least = 0 if measure.direction == "lower" and not (values < 0).any() else -np.inf
-    is_fraction = measure.direction == "higher" and not measure.has_units and not (values > 1).any()
-    low, high = np.clip([low, high], least, 1 if is_fraction else np.inf)
-    name = "Wilson's method" if np.isinf(mean.df).all() else "Student's t"
-    return Estimates(estimate, low, high), name
-
-
-def _caveats(
-    estimates: Estimates,
-    names: list[str],
-    needs: str,
-    field: _Field,
-    kind: Aggregate,
-    is_in_units: bool,
-) -> Iterator[tuple[str, str]]:
-    """Each with any option that helps."""
-    is_empty = np.isnan(estimates.low)
-    if kind.needs_baseline and not is_empty.all():
-        is_empty &= field.rows != field.plan.baseline_row
-    without = listed(name for name, empty in zip(names, is_empty, strict=True) if empty)
-    if without and needs:
-        whose = "" if is_empty.all() else f" for {without}"
-        yield f"There is no interval{whose}: an honest one needs {needs}.", ""
-    elif without:
-        yield (
-            f"There is no interval for {without} in {field.measure.name}: the results do not "
-            "vary, or some are missing or not finite.",
-            "",
-        )
-    if gaps := int(np.isnan(field.statistics).sum()):
-        what = counted(gaps, "missing result")
-        fate = "level with the baseline" if kind.needs_baseline else "last, with the worst value,"
-        yield f"Counted as {fate} in {field.measure.name}: {what}.", ""
-    if is_in_units and not is_bounded(field.measure, field.statistics):
-        yield "Datasets with large values weigh the most.", "--normalize evens them out."

@@ -1,18 +1,16 @@
 """`leaderboard --by`: ranking the parts that tags name, or the datasets by their losses."""
 
-import math
 from bisect import bisect_left
 from typing import NamedTuple
 
-from resultsdb.analysis.matrices import verdict_counts
+from resultsdb.analysis.matrices import VerdictCounts
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed, name_key
 from resultsdb.ranking.boards import DETAILS
 from resultsdb.ranking.leaderboard import LeaderboardRow
 from resultsdb.ranking.question import Question
+from resultsdb.stats.arrays import defined
 from resultsdb.store import catalogue, tables
-from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Study
 from resultsdb.store.tags import read_tags
 from resultsdb.tabular.rows import Rows
 
@@ -32,8 +30,9 @@ class Part(NamedTuple):
     mean_rank: float
 
 
-def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
+def tag_values(question: Question, tag: str) -> dict[str, str]:
     """The tag's value by learner name, with one spelling for each value."""
+    store, study = question.store, question.study
     tags, key = read_tags(store, study, "learner"), name_key(tag)
     spellings: dict[str, str] = {}
     values = {
@@ -51,7 +50,7 @@ def tag_values(store: Store, study: Study, tag: str) -> dict[str, str]:
 
 
 def parts_by_losses(question: Question, tag: str) -> Rows:
-    values = tag_values(question.store, question.study, tag)
+    values = tag_values(question, tag)
     board, missing = question.leaderboard(), question.settings.missing
     notes = [f"Each {tag} adds up its learners' verdicts, those among themselves included."]
     if untagged := [place.learner for place in board.rows if place.learner not in values]:
@@ -108,20 +107,13 @@ def datasets_by_losses(question: Question) -> Rows:
             "Learners are compared across datasets, so no loss belongs to one dataset. "
             "If the datasets have several cases each, pass --across cases."
         )
-    counts = verdict_counts(ranking)
-    totals = (verdicts.sum(axis=(1, 2)).tolist() for verdicts in (counts.losses, counts.possible))
-    lines = sorted(
-        (100 * losses / possible if possible else math.inf, dataset, n_cases, losses, possible)
-        for dataset, n_cases, losses, possible in zip(
-            counts.datasets, counts.n_cases.tolist(), *totals, strict=True
-        )
-    )
-    rows = [
-        (bisect_left(lines, (share,)) + 1, *line, round(share, 6))
-        if share < math.inf
-        else (None, *line, None)
-        for share, *line in lines
-    ]
+    verdicts = VerdictCounts(ranking)
+    (order, shares), counts = verdicts.datasets_by_losses(), verdicts.counts.sum(axis=(2, 3))
+    rows = []
+    for i in order:
+        sizes = map(int, (verdicts.n_cases[i], counts[2, i], counts[:, i].sum()))
+        rank = int((shares < shares[i]).sum()) + 1 if counts[:, i].any() else None
+        rows.append((rank, verdicts.datasets[i], *sizes, defined(round(float(shares[i]), 6))))
     meaning = (
         "More losses mean that a dataset tells more learners apart; 50% is the most there can be."
     )

@@ -10,9 +10,12 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.cells import SurveyedCell, own_values, tested_cells
 from resultsdb.ranking.choice import CaseKind
-from resultsdb.ranking.grids import Grid
+from resultsdb.ranking.grids import Grid, Grids
 from resultsdb.ranking.plan import Cell, Plan
+from resultsdb.ranking.question import Question
 from resultsdb.ranking.selection import (
+    Selection,
+    check_has_results,
     check_sliced,
     measures_named,
     measures_on_offer,
@@ -26,7 +29,7 @@ from resultsdb.stats.intervals import FEWEST_TO_RESAMPLE, Uncertain
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.stats.units import StandardError, combined
 from resultsdb.store.base import Store
-from resultsdb.store.catalogue import Measure, Study
+from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Floats, Ints
 
 _RESAMPLES_OF_A_GAP = 1000
@@ -37,20 +40,6 @@ _NOUNS: dict[CaseKind, str] = {
     "runs": "run",
     "unstated": "case",
 }
-
-
-@dataclass(frozen=True)
-class CellMeans:
-    """Each array is [datasets, learners].
-
-    A run with a failed score has no mean, since that of its other cases would reward crashing.
-    Under `--missing skip` no score counts as failed.
-    """
-
-    means: Floats
-    sizes: Ints
-    """Units with a value."""
-    failures: Ints
 
 
 @dataclass(frozen=True)
@@ -66,16 +55,14 @@ class Samples:
     """For each dataset, whether its cases overlap too far to be taken as independent."""
 
     @cached_property
-    def units(self) -> list[Floats]:
-        """[learners, units] for each dataset, with the means of the cases."""
-        return [grid.units.weighted(grid.values, grid.case_ids) for grid in self.grids]
+    def failures(self) -> Ints:
+        """[datasets, learners]. Under `--missing skip` no score counts as failed."""
+        return np.array([grid.failed.sum(axis=1) for grid in self.grids])
 
-    def cell_means(self) -> CellMeans:
-        failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
-        means = np.array([row_statistic(grid.values, "mean") for grid in self.grids])
-        means[failures > 0] = np.nan
-        sizes = np.array([(~np.isnan(units)).sum(axis=1) for units in self.units])
-        return CellMeans(means, sizes, failures)
+    @cached_property
+    def means(self) -> Floats:
+        """[datasets, learners], over the cases with a value."""
+        return np.array([row_statistic(grid.values, "mean") for grid in self.grids])
 
 
 @dataclass(frozen=True)
@@ -93,6 +80,11 @@ class CaseValues:
     """0 where the cases are independent."""
     noun: str
     """What one unit is."""
+
+    @property
+    def sizes(self) -> Ints:
+        """Each learner's units with a value."""
+        return np.asarray((~np.isnan(self.values)).sum(axis=1))
 
     @property
     def description(self) -> str:
@@ -130,8 +122,7 @@ class CaseValues:
 
     def _resampled_gaps(self, first: Ints, second: Ints) -> Uncertain:
         scores = row_statistic(self.values, self.statistic)
-        sizes = (~np.isnan(self.values)).sum(axis=1)
-        n = np.minimum(sizes[first], sizes[second])
+        n = np.minimum(self.sizes[first], self.sizes[second])
         error = intervals.spread_of_gaps(self.resampled(_RESAMPLES_OF_A_GAP, 0).T, first, second)
         error[n < FEWEST_TO_RESAMPLE] = np.nan
         with np.errstate(invalid="ignore"):
@@ -150,15 +141,11 @@ class CaseValues:
 def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseValues]:
     """For these places in `plan.counted`. A failed case counts as in own statistics."""
     for i, grid in zip(cells, plan.grids.read([plan.counted[i].key for i in cells]), strict=True):
-        filled = own_grid(plan.counted[i], grid, np.flatnonzero(plan.present[i]), plan.settings)
-        yield in_units(filled.take(rows), plan.counted[i], plan.settings)
-
-
-def own_grid(cell: SurveyedCell, grid: Grid, present: Ints, settings: Settings) -> Grid:
-    """With the values that own statistics sum up, and none for a learner that is not present."""
-    values = np.full(grid.values.shape, np.nan)
-    values[present] = own_values(cell, grid, present, settings)
-    return replace(grid, values=values, failed=np.zeros(values.shape, bool))
+        cell, present = plan.counted[i], np.flatnonzero(plan.present[i])
+        values = np.full(grid.values.shape, np.nan)
+        values[present] = own_values(cell, grid, present, plan.settings)
+        filled = replace(grid, values=values, failed=np.zeros(values.shape, bool))
+        yield in_units(filled.take(rows), cell, plan.settings)
 
 
 def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
@@ -179,11 +166,10 @@ def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> Cas
     )
 
 
-def samples_of(
-    store: Store, study: Study, settings: Settings, measure: Measure | None = None
-) -> Samples:
+def samples_of(question: Question, measure: Measure | None = None) -> Samples:
     """With no `measure`, the settings must select just one. It need not have a direction."""
-    measure = measure or one_measure(store, study, settings)
+    store, study, settings = question.store, question.study, question.settings
+    measure = measure or sole_measure(selected_measures(question))
     selection = select(store, study, settings, only=measure)
     cells = list(tested_cells(store, study, settings, measure))
     rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
@@ -208,11 +194,17 @@ def samples_of(
     )
 
 
-def selected_measures(store: Store, study: Study, settings: Settings) -> list[Measure]:
-    every = measures_on_offer(store, study, settings)
-    if not every:
-        raise ResultsError("The study has no results. Store some with `resultsdb ingest FILE`.")
-    return measures_asked_for(every, settings)
+def stored_grids(store: Store, selection: Selection) -> Grids:
+    """As they were ingested, with nothing averaged and no absent case counted as failed."""
+    learners, datasets = list(selection.learners), list(selection.datasets)
+    measure_ids = [measure.tested_on_id for measure in selection.measures]
+    return Grids(store, learners, datasets, measure_ids, instances=selection.instances)
+
+
+def selected_measures(question: Question) -> list[Measure]:
+    every = measures_on_offer(question.store, question.study, question.settings)
+    check_has_results(every)
+    return measures_asked_for(every, question.settings)
 
 
 def measures_asked_for(every: list[Measure], settings: Settings) -> list[Measure]:
@@ -220,7 +212,3 @@ def measures_asked_for(every: list[Measure], settings: Settings) -> list[Measure
     if settings.measure:
         return measures_named(every, settings.measure)
     return ranked_by_default(every) or every
-
-
-def one_measure(store: Store, study: Study, settings: Settings) -> Measure:
-    return sole_measure(selected_measures(store, study, settings))

@@ -3,13 +3,14 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from shlex import quote
 
 import numpy as np
 import sqlalchemy as sa
 
 from resultsdb.analysis.parts import tag_values
+from resultsdb.analysis.samples import stored_grids
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Part
 from resultsdb.experiment.measures import MeasureSpec, how_to_set_direction, name_words, word_set
@@ -17,7 +18,7 @@ from resultsdb.experiment.names import counted, listed, name_key
 from resultsdb.ingest.batch import Batch, CaseTags, Labels, Scores, Source
 from resultsdb.ranking.grids import Grid, GridKey, Grids
 from resultsdb.ranking.question import Question
-from resultsdb.ranking.selection import matching, named, select
+from resultsdb.ranking.selection import matching, measure_named, select
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
@@ -58,7 +59,7 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Provenance, Rows]
     guide, passed = _measures(question, on)
     provenance = Provenance(study, catalogue.revision(store, study), guide.name)
     selection = select(store, study, question.settings, guide)
-    family_of = tag_values(store, study, by)
+    family_of = tag_values(question, by)
     # In order of name, which settles ties whatever the order of ingestion.
     tagged = sorted(
         (name, learner_id) for learner_id, name in selection.learners.items() if name in family_of
@@ -67,14 +68,8 @@ def tune(question: Question, by: str, on: str) -> tuple[Batch, Provenance, Rows]
         raise ResultsError(f"None of the selected learners has a tag {by}. Select others.")
     families = sorted({family_of[name] for name, _ in tagged})
     members = [np.flatnonzero([family_of[name] == f for name, _ in tagged]) for f in families]
-    stored_under = [measure.tested_on_id for measure in (guide, *passed)]
-    grids = Grids(
-        store,
-        [learner_id for _, learner_id in tagged],
-        list(selection.datasets),
-        stored_under,
-        instances=selection.instances,
-    )
+    in_order = {learner_id: name for name, learner_id in tagged}
+    grids = stored_grids(store, replace(selection, learners=in_order, measures=[guide, *passed]))
     labels, designs = catalogue.names(store, tables.cases, study), Designs(store, study)
 
     guided = [key for key in grids.runs if key.measure_id == guide.tested_on_id]
@@ -168,9 +163,8 @@ def _case_tags(store: Store, study: Study, datasets: dict[int, str]) -> CaseTags
 
 def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
     """The measure that chooses, and those that are passed on."""
-    every = {measure.id: measure for measure in catalogue.measures(question.store, question.study)}
-    names = {measure.id: measure.name for measure in every.values()}
-    guide = every[named(names, on, "measure")]
+    every = catalogue.measures(question.store, question.study)
+    guide = measure_named(every, on)
     if guide.from_predictions or "test" in name_words(guide.name):
         raise ResultsError(
             f"{guide.name} is a test score, and choosing by it would flatter the families with "
@@ -182,8 +176,8 @@ def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:
             f"It is not known whether higher or lower is better for {guide.name}. "
             f"Say which with {how_to_set_direction(guide.name)}."
         )
-    asked = matching(names, question.settings.measure, "measure")
-    passed = [every[i] for i in asked if i != guide.id and not _is_held_apart(every[i])]
+    asked = matching({m.id: m.name for m in every}, question.settings.measure, "measure")
+    passed = [m for m in every if m.id in asked and m != guide and not _is_held_apart(m)]
     scores = [measure for measure in passed if measure.kind not in ("cost", "spread")]
     if not (passed if question.settings.measure else scores):
         raise ResultsError(

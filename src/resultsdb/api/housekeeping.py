@@ -28,7 +28,7 @@ from resultsdb.manage.tag import parse_pairs, set_tags
 from resultsdb.options.parameters import several
 from resultsdb.ranking import rank
 from resultsdb.ranking.cache.analyses import saved_analyses
-from resultsdb.ranking.selection import named
+from resultsdb.ranking.selection import measure_named
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.workers import dask_cluster
 from resultsdb.report.formats.escaping import printable
@@ -62,9 +62,7 @@ def measure(
         raise ResultsError("Pass one of --higher-is-better and --lower-is-better, not both.")
     has_direction = higher_is_better or lower_is_better
     with target.open("write" if has_direction or statistic else "read") as (store, study):
-        measures = {measure.id: measure for measure in catalogue.measures(store, study)}
-        names = {measure.id: measure.name for measure in measures.values()}
-        chosen = measures[named(names, name, "measure")]
+        chosen = measure_named(catalogue.measures(store, study), name)
         changed = False
         if has_direction:
             changed |= set_direction(store, chosen, "higher" if higher_is_better else "lower")

@@ -29,16 +29,16 @@ def plot(
     **options: Any,
 ) -> "tuple[Figure, Rows]":
     """The figure, saved if there is an `output`, and what to say about it."""
-    from resultsdb.report.figures import draw
+    from resultsdb.report.figures import draw, style
 
     drawing = {name: options.pop(name) for name in options.keys() - declared(QuestionOptions)}
     request = FigureRequest.checked(kind, learners, options.get("correction") == "none", **drawing)
     path = None if output is None else _checked_figure(Path(output).expanduser(), force)
+    format = path.suffix[1:].lower() if path else ""
     with ask(target, options) as question:
-        format = path.suffix[1:].lower() if path else None
-        figure, content, said = draw.plot(question, request, format)
+        figure, said = draw.plot(question, request, format)
     if path:
-        write_files({path: content}, force)
+        write_files({path: style.as_bytes(figure, format)}, force)
         said.notes.append(f"Wrote {path}.")
     return figure, said
 

@@ -22,7 +22,7 @@ from resultsdb.runtime.progress import Progress
 from resultsdb.store import tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-from resultsdb.tabular.grouping import Ints
+from resultsdb.tabular.grouping import Ints, pair_keys
 
 # Another machine's mathematics library may differ in the last bits.
 _CLOSE = 1e-9
@@ -62,26 +62,27 @@ def cache_faults(
     yield from _cell_faults(store, analysis, plan, verdicts)
     shown = {name: getattr(analysis.settings, name) for name in SHOWN_SETTINGS}
     shown |= {"across": plan.across, "baseline_id": plan.selection.baseline_id}
-    if _stored_rows(store, tables.rankings, analysis, [*shown]) != [shown]:
+    if not _holds(store, tables.rankings, analysis, [shown]):
         yield "The stored settings are wrong."
     if leaderboard_rows(plan, verdicts) != cached_leaderboard(store, analysis).rows:
         yield "The stored leaderboard is wrong."
-    if not _scores_hold(store, analysis, plan):
+    scores = []
+    if analysis.settings.keeps_scores:
+        with suppress(ResultsError):  # the refresh then kept none, and said why
+            scores = score_rows(plan, analysis.id)
+    if not _holds(store, tables.score_rows, analysis, scores):
         yield "The stored scores are wrong."
 
 
-def _scores_hold(store: Store, analysis: Analysis, plan: Plan) -> bool:
-    """Whether the rows of `learner_scores` are the fresh ones."""
-    fresh = []
-    if analysis.settings.keeps_scores:
-        with suppress(ResultsError):  # the refresh then kept none, and said why
-            fresh = score_rows(plan, analysis.id)
-    names = ["line", "measure_id", "learner_id", "rank", "aggregate", "estimate", "low", "high"]
-    stored = _stored_rows(store, tables.score_rows, analysis, names)
-    if len(stored) != len(fresh):
-        return False
-    pairs = zip(stored, fresh, strict=True)
-    return all(_is_close(old[name], new[name]) for old, new in pairs for name in names)
+def _holds(store: Store, table: sa.Table, analysis: Analysis, fresh: list[dict[str, Any]]) -> bool:
+    """Whether the table has just these rows for the analysis."""
+    query = sa.select(table).where(table.c.analysis_id == analysis.id)
+    stored = store.rows(query.order_by(*(c for c in table.c if c.name in ("cell", "line"))))
+    return len(stored) == len(fresh) and all(
+        _is_close(old._mapping[name], value)
+        for old, new in zip(stored, fresh, strict=True)
+        for name, value in new.items()
+    )
 
 
 def _is_close(stored: Any, fresh: Any) -> bool:
@@ -94,7 +95,7 @@ def _cell_faults(
     store: Store, analysis: Analysis, plan: Plan, verdicts: list[CellVerdicts]
 ) -> Iterator[str]:
     cells = [{"cell": position, **cell_row(cell)} for position, cell in enumerate(verdicts)]
-    if _stored_rows(store, tables.ranked_cells, analysis, [*cells[0]]) != cells:
+    if not _holds(store, tables.ranked_cells, analysis, cells):
         yield "The stored cells are wrong."
     for table, fresh in columns_by_cell(plan, verdicts).items():
         cell, key, *_ = fresh
@@ -108,13 +109,6 @@ def _cell_faults(
         for name, column in stored.items():
             if not _are_close({name: column}, {name: fresh[name][order]}):
                 yield f"The stored values of {name} by cell are wrong."
-
-
-def _stored_rows(
-    store: Store, table: sa.Table, analysis: Analysis, names: list[str]
-) -> list[dict[str, Any]]:
-    query = sa.select(*table.c[*names]).where(table.c.analysis_id == analysis.id).order_by(names[0])
-    return [dict(zip(names, row, strict=True)) for row in store.rows(query)]
 
 
 def _stored_schedules(store: Store, plan: Plan, analysis: Analysis) -> list[Schedule]:
@@ -160,7 +154,7 @@ def _tests_hold(
 
 
 def _pair_codes(pairs: TestedPairs) -> Ints:
-    return np.asarray(pairs["first"].astype(np.int64) << 32 | pairs["second"])
+    return pair_keys(pairs["first"], pairs["second"])
 
 
 def _in_order(statistics: TestedPairs) -> TestedPairs:

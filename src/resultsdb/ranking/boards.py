@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed, name_key
@@ -17,16 +16,8 @@ _MOST_BOARDS = 1_000
 _N_DATASETS = re.compile(r"\b(\d[\d,]*) datasets?\b")
 
 
-@dataclass(frozen=True)
-class Split:
-    questions: dict[str, Question]
-    """By the tag's value, in alphabetical order."""
-    notes: list[str]
-    """What is on no board."""
-
-
-def split(question: Question, tag: str) -> Split:
-    """The question, narrowed to each value that the tag has within its selection."""
+def split(question: Question, tag: str) -> tuple[dict[str, Question], list[str]]:
+    """The question for each of the tag's values in its selection, and notes on what has none."""
     store, study, settings, key = question.store, question.study, question.settings, name_key(tag)
     datasets = select_runs(store, study, settings).datasets
     option, tagged = _tagged_datasets(question, tag)
@@ -47,7 +38,7 @@ def split(question: Question, tag: str) -> Split:
         narrowed = settings.changed({option: [*others, f"{key}={value}"]})
         questions[value] = Question(store, study, narrowed, question.progress)
     untagged = listed(datasets[i] for i in sorted(datasets.keys() - dict(tagged).keys()))
-    return Split(questions, [f"On no board, having no tag {tag}: {untagged}."] if untagged else [])
+    return questions, [f"On no board, having no tag {tag}: {untagged}."] if untagged else []
 
 
 def _tagged_datasets(question: Question, tag: str) -> tuple[str, list[tuple[int, str]]]:
@@ -72,15 +63,15 @@ def boards(question: Question, tag: str | None, answer: Callable[[Question], Row
     """Each value's answer, in one table that starts with the value. No tag: the one answer."""
     if tag is None:
         return answer(question)
-    groups = split(question, tag)
+    questions, untagged = split(question, tag)
     answers: dict[str, Rows] = {}
     problems: dict[str, list[str]] = {}
-    for value, narrowed in groups.questions.items():
+    for value, narrowed in questions.items():
         try:
             answers[value] = answer(narrowed)
         except ResultsError as problem:
             problems[value] = [str(problem)]
-    n_boards = len(groups.questions)
+    n_boards = len(questions)
     if not answers:
         raise ResultsError("\n".join(_merged(problems, n_boards)))
     warnings = {value: rows.warnings for value, rows in answers.items()}
@@ -88,7 +79,7 @@ def boards(question: Question, tag: str | None, answer: Callable[[Question], Row
     notes = _merged({value: rows.notes for value, rows in answers.items()}, n_boards)
     table = _stacked(answers, name_key(tag))
     table.warnings = _merged(warnings, n_boards)
-    table.notes = [f"{counted(len(answers), 'board')}, by {tag}.", *groups.notes, *notes]
+    table.notes = [f"{counted(len(answers), 'board')}, by {tag}.", *untagged, *notes]
     return table
 
 

@@ -7,7 +7,6 @@ from statistics import median_low
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.cells import FAILURES_THAT_LOSE
 from resultsdb.ranking.choice import FEWEST_TO_RANK, TestChoice, reasons_of, title_of
@@ -102,7 +101,7 @@ def notes(
 
 def _method(plan: Plan) -> str:
     settings = plan.settings
-    measures = list(dict.fromkeys(cell.measure.name for cell in plan.counted))
+    measures = dict.fromkeys(cell.measure.name for cell in plan.counted)
     choices = {
         f"{CORRECTION_NAMES.get(settings.correction)} correction": settings.correction != "none",
         f"zeros: {settings.zeros}": settings.zeros != "drop",
@@ -267,13 +266,8 @@ def _left_out(plan: Plan, rows: Sequence[LeaderboardRow]) -> Iterator[str]:
     if settings.missing == "lose" and any(row.missing and row.rank for row in rows):
         yield "A learner loses where it is missing. --missing skip or common changes that."
     passed_over = selection.measures_passed_over
-    undirected = [m.name for m in passed_over if m.kind == "quality" and not m.direction]
-    if undirected:
-        yield (
-            f"Not ranked, as no direction is known: {listed(undirected, most=4)}. "
-            f"Set one with {how_to_set_direction(undirected[0])}."
-        )
-    if others := [m.name for m in passed_over if m.name not in undirected]:
+    yield from selection.note_on_directions("ranked")
+    if others := [m.name for m in passed_over if m.kind != "quality" or m.direction]:
         yield f"Ranked only with --measure: {listed(others, most=4)}."
 
 

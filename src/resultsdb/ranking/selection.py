@@ -38,6 +38,16 @@ class Selection:
     instances: "Slice | None" = None
     """None where all cases count."""
 
+    def note_on_directions(self, participle: str) -> list[str]:
+        """On the measures of quality that were passed over for want of one."""
+        passed_over = self.measures_passed_over
+        names = [m.name for m in passed_over if m.kind == "quality" and not m.direction]
+        return [
+            f"Not {participle}, as no direction is known: {listed(names, most=4)}. "
+            f"Set one with {how_to_set_direction(first)}."
+            for first in names[:1]
+        ]
+
     def dataset_groups(self, tag: str) -> dict[int, str]:
         """For each dataset of the study that has this tag, the key of its value."""
         tags, key = self.read_dataset_tags(), name_key(tag)
@@ -83,7 +93,8 @@ def select(
     runs = select_runs(store, study, settings)
     if only:
         return replace(runs, measures=[only])
-    measures, passed_over = _measures(runs.every_measure, settings.measure)
+    measures = _measures_to_rank(runs.every_measure, settings.measure)
+    passed_over = [] if settings.measure else [m for m in runs.every_measure if m not in measures]
     return replace(runs, measures=measures, measures_passed_over=passed_over)
 
 
@@ -158,6 +169,10 @@ def named(names: Mapping[int, str], name: str, noun: str) -> int:
     raise _unknown(names, name, noun)
 
 
+def measure_named(every: Sequence[Measure], name: str) -> Measure:
+    return every[named(dict(enumerate(measure.name for measure in every)), name, "measure")]
+
+
 def measures_named(every: Sequence[Measure], patterns: Sequence[str]) -> list[Measure]:
     """`mae` is the `mar` of predictions, unless it is a measure of its own."""
     names = {measure.id: measure.name for measure in every}
@@ -228,25 +243,21 @@ def _with_tags(
     return {name_id: name for name_id, name in names.items() if name_id in kept}
 
 
-def _measures(every: list[Measure], patterns: Sequence[str]) -> tuple[list[Measure], list[Measure]]:
-    if patterns:
-        chosen = measures_named(every, patterns)
-        for measure in chosen:
-            if measure.direction is None:
-                raise _no_direction([measure.name])
-        return chosen, []
-    chosen = ranked_by_default(every)
+def _measures_to_rank(every: list[Measure], patterns: Sequence[str]) -> list[Measure]:
+    chosen = measures_named(every, patterns) if patterns else ranked_by_default(every)
     if not chosen:
-        undirected = [measure.name for measure in every if measure.direction is None]
-        if undirected:
-            raise _no_direction(undirected)
+        check_has_results(every)
+    if undirected := [measure.name for measure in chosen or every if measure.direction is None]:
+        raise _no_direction(undirected[:1] if patterns else undirected)
+    if not chosen:
         names = listed(measure.name for measure in every)
-        raise ResultsError(
-            f"No measure is ranked by default. Pass --measure to rank by {names}."
-            if every
-            else "The study has no results. Store some with `resultsdb ingest FILE`."
-        )
-    return chosen, [measure for measure in every if measure not in chosen]
+        raise ResultsError(f"No measure is ranked by default. Pass --measure to rank by {names}.")
+    return chosen
+
+
+def check_has_results(every: Sequence[Measure]) -> None:
+    if not every:
+        raise ResultsError("The study has no results. Store some with `resultsdb ingest FILE`.")
 
 
 def _no_direction(names: list[str]) -> ResultsError:

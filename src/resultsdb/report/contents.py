@@ -27,9 +27,10 @@ class Report:
         self.study, self.said.account = question.study.name, question.account
         questions = {analysis or "Overall": question}
         if self.by is not None:
-            groups, prefix = split(question, self.by), f"{analysis}, " if analysis else ""
-            questions |= {f"{prefix}{self.by}: {x}": part for x, part in groups.questions.items()}
-            self.said.notes += groups.notes
+            groups, untagged = split(question, self.by)
+            prefix = f"{analysis}, " if analysis else ""
+            questions |= {f"{prefix}{self.by}: {x}": part for x, part in groups.items()}
+            self.said.notes += untagged
         n_boards = self.n_analyses * len(questions)
         for name, part in questions.items():
             about = f"{name}: " if n_boards > 1 else ""

@@ -12,7 +12,7 @@ from resultsdb.analysis.stability import Stability
 from resultsdb.analysis.two_learners.differences import Differences
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.leaderboard import LeaderboardRow
-from resultsdb.report.findings import Findings, has_intervals, number
+from resultsdb.report.findings import Findings, number
 from resultsdb.stats.registry import SIGNED_RANK
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags
@@ -161,7 +161,7 @@ class Facts:
     @property
     def measures_on_fewer_datasets(self) -> list[Measure]:
         measures, n_datasets = self.findings.measures, len(self.findings.datasets)
-        return [m for m in measures if len(self.findings.cells_of(m)) < n_datasets]
+        return [m for m in measures if len(self.findings.plan.places_of(m)) < n_datasets]
 
     @property
     def sizes(self) -> list[int]:
@@ -186,6 +186,7 @@ class Facts:
     def measures_by_interval(self) -> dict[str, list[str]]:
         """By the method that gave their intervals."""
         measures: dict[str, list[str]] = {}
-        for scores in filter(has_intervals, self.findings.all_scores):
-            measures.setdefault(scores.method, []).append(scores.measure.name)
+        for scores in self.findings.all_scores:
+            if scores.has_intervals:
+                measures.setdefault(scores.method, []).append(scores.measure.name)
         return measures

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
 from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
-from resultsdb.analysis.overall_scores import MeasureScores, scores_of
-from resultsdb.analysis.stability import Stability, stability
+from resultsdb.analysis.overall_scores import MeasureScores
+from resultsdb.analysis.stability import Stability
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
@@ -98,32 +98,26 @@ class Findings:
         return next(measure for measure in self.measures if measure.name == name)
 
     @cached_property
-    def _cells_by_dataset(self) -> dict[str, list[int]]:
+    def cells_by_dataset(self) -> dict[str, list[int]]:
         cells: dict[str, list[int]] = {}
-        for index, cell in enumerate(self.plan.counted):
-            cells.setdefault(self.plan.selection.datasets[cell.key.dataset_id], []).append(index)
+        for index, dataset in enumerate(self.plan.datasets_at(range(len(self.plan.counted)))):
+            cells.setdefault(dataset, []).append(index)
         return cells
 
     @cached_property
     def datasets(self) -> list[str]:
-        return list(self._cells_by_dataset)
+        return list(self.cells_by_dataset)
 
-    def cells_of(self, measure: Measure) -> list[int]:
-        """Its places among the plan's counted cells."""
-        return self._cells_by_measure[measure.id]
+    def statistics(self, measure: Measure) -> Floats:
+        """[datasets, learners]: own statistics, NaN where a learner is missing."""
+        return self.plan.own_statistics[self.plan.places_of(measure)][:, self.rows]
 
-    @cached_property
-    def _cells_by_measure(self) -> dict[int, list[int]]:
-        cells: dict[int, list[int]] = {}
-        for index, cell in enumerate(self.plan.counted):
-            cells.setdefault(cell.measure.id, []).append(index)
-        return cells
+    def ranks(self, measure: Measure) -> Floats:
+        """[datasets, learners]: those that `mean_rank` averages."""
+        return self.plan.cell_ranks[self.plan.places_of(measure)][:, self.rows]
 
-    def cells_on(self, dataset: str) -> list[int]:
-        return self._cells_by_dataset[dataset]
-
-    def statistics(self, measure: Measure) -> matrices.StatisticMatrix:
-        return matrices.statistic_matrix(self.ranking, measure)
+    def datasets_of(self, measure: Measure) -> list[str]:
+        return self.plan.datasets_at(self.plan.places_of(measure))
 
     @property
     def has_chosen_score(self) -> bool:
@@ -132,7 +126,7 @@ class Findings:
         return any((settings.aggregate, settings.normalize, settings.weight_by))
 
     def scores(self, measure: Measure) -> MeasureScores:
-        return self._once(scores_of, self.plan, measure=measure)
+        return self._once(MeasureScores, self.plan, measure=measure)
 
     @cached_property
     def all_scores(self) -> list[MeasureScores]:
@@ -146,7 +140,7 @@ class Findings:
         if not flags.any():
             return []
         places = []
-        for dataset, cells in self._cells_by_dataset.items():
+        for dataset, cells in self.cells_by_dataset.items():
             measures = [self.plan.counted[i].measure.name for i in cells if flags[i]]
             if len(measures) == len(cells):
                 places.append(dataset)
@@ -165,7 +159,7 @@ class Findings:
 
     def has_failures(self, measure: Measure) -> Flags:
         """[datasets, learners]."""
-        return self.failures[self.cells_of(measure)][:, self.rows] > 0
+        return self.failures[self.plan.places_of(measure)][:, self.rows] > 0
 
     @cached_property
     def failures(self) -> Ints:
@@ -177,23 +171,18 @@ class Findings:
     @cached_property
     def n_failed(self) -> dict[str, int]:
         """By learner. A case that fails under several measures is one."""
-        most = [self.failures[cells].max(axis=0) for cells in self._cells_by_dataset.values()]
+        most = [self.failures[cells].max(axis=0) for cells in self.cells_by_dataset.values()]
         names = self.plan.selection.learners.values()
         return dict(zip(names, np.sum(most, axis=0).tolist(), strict=True))
 
     @cached_property
     def verdicts(self) -> matrices.VerdictCounts:
-        return matrices.verdict_counts(self.ranking)
-
-    @cached_property
-    def counts(self) -> Ints:
-        """[wins ties losses, datasets, measures, learners]. Across datasets, one stands for all."""
-        return np.stack([self.verdicts.wins, self.verdicts.ties, self.verdicts.losses])
+        return matrices.VerdictCounts(self.ranking)
 
     @cached_property
     def totals(self) -> Ints:
         """[wins ties losses, learners]."""
-        return np.asarray(self.counts.sum(axis=(1, 2)))
+        return np.asarray(self.verdicts.counts.sum(axis=(1, 2)))
 
     def outcomes(self, verdicts: CellVerdicts) -> Outcomes:
         """[learners, learners]: the row's against the column."""
@@ -215,7 +204,7 @@ class Findings:
         takes_part = np.isin(self.rows, [*cell.present, *cell.missing])
         compared: Flags = takes_part[:, None] & takes_part
         if cell.key is None and plan.settings.missing == "skip":
-            present = plan.present[self.cells_of(cell.measure)][:, self.rows]
+            present = plan.present[self.plan.places_of(cell.measure)][:, self.rows]
             compared &= present.T.astype(np.float32) @ present > 0
         if self.baseline is not None:
             compared[1:, 1:] = False
@@ -232,7 +221,7 @@ class Findings:
         return np.stack([wins, met - wins - wins.T, wins.T])
 
     def stability(self, resamples: int | None = None, seed: int = 0) -> Stability:
-        return self._once(stability, self.ranking, resamples=resamples or 2000, seed=seed)
+        return self._once(Stability, self.ranking, resamples=resamples or 2000, seed=seed)
 
     def friedman(self, measure: Measure, uncorrected: bool = False) -> FriedmanAnalysis:
         """Holm's correction applies unless the ranking has another, or none was asked for."""
@@ -346,20 +335,11 @@ def spell_counts(counts: Ints) -> str:
     return f"{counted(wins, 'win')}, {counted(ties, 'tie')}, {counted(losses, 'loss', 'losses')}"
 
 
-def has_intervals(scores: MeasureScores) -> bool:
-    return not np.isnan(scores.low).all()
-
-
 def spell_estimate(scores: MeasureScores, place: int) -> str:
     estimate, low, high = scores.estimate[place], scores.low[place], scores.high[place]
     if np.isnan(low):
         return number(estimate)
     return f"{number(estimate)} (95% interval {number(low)} to {number(high)})"
-
-
-def percent(part: Ints, whole: Ints) -> Floats:
-    """NaN where there is no whole."""
-    return np.asarray(100 * part / np.where(whole > 0, whole, np.nan))
 
 
 def column_means(values: Floats) -> Floats:

@@ -88,7 +88,9 @@ class LookUps:
         if plan.across == "cases":
             on_each = differences(plan, *leading_pairs, verdicts)
         else:
-            cells = [plan.on_each_dataset.cells[index] for index in findings.cells_of(measure)]
+            cells = [
+                plan.on_each_dataset.cells[index] for index in findings.plan.places_of(measure)
+            ]
             on_each = differences(plan.on_each_dataset, *leading_pairs, cells)
         overall = findings.overall(measure, covered)
         holms = [] if holm is None else [_short_p(holm)]
@@ -140,7 +142,7 @@ def _n_leading(findings: Findings, covered: int, n_boards: int) -> list[int]:
     """How many learners have all their differences on single datasets: by the first measure,
     and by the others.
     """
-    n_first = len(findings.cells_of(findings.measures[0]))
+    n_first = len(findings.plan.places_of(findings.measures[0]))
     n_others = len(findings.plan.counted) - n_first
     n_pairs = n_boards * np.cumsum(range(covered)[::-1])
     fits = n_pairs * n_first <= _MOST_DIFFERENCES, n_pairs * n_others <= _MOST_MORE_DIFFERENCES

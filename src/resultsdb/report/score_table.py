@@ -35,24 +35,23 @@ class ScoreMatrix:
     """
 
     def __init__(self, findings: Findings, measure: Measure) -> None:
-        statistics = findings.statistics(measure)
-        self.measure, self.values = measure, statistics.values
-        self.learners, self.datasets = statistics.learners, statistics.datasets
+        self.measure, self.values = measure, findings.statistics(measure)
+        self.learners, self.datasets = findings.learners, findings.datasets_of(measure)
         self.has_baseline, self.shown = findings.baseline is not None, findings.first
         self.tests = findings.tests
         self.skips_gaps, self.fate_of_failures = findings.skips_gaps, findings.fate_of_failures
 
-        has_value = ~np.isnan(self.values)
+        has_value, ranks = ~np.isnan(self.values), findings.ranks(measure)
         spreads, self.is_standard_error = _spreads(findings, measure)
         self.spreads = np.where(has_value, spreads, np.nan)
-        self.ranks = np.where(has_value, statistics.ranks, len(self.learners) + 1)
+        self.ranks = np.where(has_value, ranks, len(self.learners) + 1)
         self.is_best = has_value & (self.ranks == self.ranks.min(axis=1, keepdims=True))
         self.has_failures = findings.has_failures(measure)
         self.means = _means(findings, measure, self.values)
-        self.mean_ranks = column_means(statistics.ranks)
+        self.mean_ranks = column_means(ranks)
 
         outcomes = findings.outcomes_against(measure, 0)
-        lead = statistics.ranks[:, :1] - statistics.ranks  # NaN where either takes no part
+        lead = ranks[:, :1] - ranks  # NaN where either takes no part
         self.overall: Outcomes | None = None  # [learners], from a test across the datasets
         self.marks: Outcomes | None = None  # the verdicts against a baseline on each dataset
         if findings.plan.across == "datasets":
@@ -66,11 +65,11 @@ class ScoreMatrix:
 
 def _spreads(findings: Findings, measure: Measure) -> tuple[Floats, Flags]:
     """Of the values behind each mean. The SD of instances says how hard they are, not how sure."""
-    cells = findings.cells_of(measure)
+    cells = findings.plan.places_of(measure)
     spreads = np.full((len(cells), len(findings.rows)), np.nan)
     of_instances = np.zeros(len(cells), bool)
     if measure.statistic in ("mean", "pred25"):
-        for i, cases in enumerate(case_values(findings.ranking.plan, cells, findings.rows)):
+        for i, cases in enumerate(case_values(findings.plan, cells, findings.rows)):
             of_instances[i] = findings.plan.counted[cells[i]].choice.kind == "instances"
             spreads[i] = cases.standard_errors() if of_instances[i] else row_std(cases.values)
     return spreads, of_instances

@@ -39,14 +39,8 @@ def score_rows(question: Question, top: int | None, decimals: int | None) -> Lai
     board = findings.ranking.leaderboard
     columns = ["measure", "dataset", "quantity", *findings.learners[matrices[0].shown(top)]]
     rows = [row for scores in matrices for row in exact_rows(scores, top)]
-    return LaidOutRows(
-        columns,
-        rows,
-        board.warnings,
-        board.notes,
-        account=question.account,
-        layout=partial(_lines, matrices, question.settings.selection_notes, top, decimals),
-    )
+    layout = partial(_lines, matrices, question.settings.selection_notes, top, decimals)
+    return LaidOutRows(columns, rows, board.warnings, board.notes, layout=layout)
 
 
 def _lines(

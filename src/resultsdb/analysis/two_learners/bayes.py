@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from resultsdb import stats
-from resultsdb.analysis.samples import one_measure
+from resultsdb.analysis.samples import selected_measures
 from resultsdb.analysis.two_learners.head_to_head import (
     HeadToHead,
     Pairing,
@@ -18,6 +18,7 @@ from resultsdb.analysis.wording import ahead, overlap_warnings, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
+from resultsdb.ranking.selection import sole_measure
 from resultsdb.stats.registry import CORRECTED_T
 from resultsdb.stats.summaries import row_std
 from resultsdb.tabular.rows import Rows
@@ -85,7 +86,7 @@ def bayes(
         raise ResultsError("--rope and --seed must be at least 0, and --samples at least 1.")
     settings = question.settings
     if rope:  # It is in one measure's units.
-        one_measure(question.store, question.study, settings)
+        sole_measure(selected_measures(question))
     if test == "correlated-t":
         pair = head_to_head(question, names, CORRECTED_T.name, "cases")
         if pair.across == "datasets":

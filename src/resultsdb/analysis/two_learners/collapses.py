@@ -81,7 +81,7 @@ def fallen_datasets(
 ) -> Iterator[tuple[str, float, float]]:
     """Each with its new and old score. Mere noise would show as like gains on other datasets."""
     cells = plan.places_of(measure)
-    scores = plan.own_statistics[cells][:, rows]
+    datasets, scores = plan.datasets_at(cells), plan.own_statistics[cells][:, rows]
     new, old = scores.T if measure.direction == "higher" else -scores.T
     with np.errstate(invalid="ignore"):
         falls = old - new
@@ -89,8 +89,7 @@ def fallen_datasets(
     best_gain = np.max(-scaled, where=np.isfinite(scaled), initial=0)
     stands_out = (scaled > 2 * best_gain) | np.isinf(falls)
     for i in np.flatnonzero(_has_fallen(new, old) & stands_out & (falls > margin)):
-        dataset_id = plan.counted[cells[i]].key.dataset_id
-        yield plan.selection.datasets[dataset_id], float(scores[i, 0]), float(scores[i, 1])
+        yield datasets[i], float(scores[i, 0]), float(scores[i, 1])
 
 
 def _has_fallen(new: Floats, old: Floats) -> Flags:

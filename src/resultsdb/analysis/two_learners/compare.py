@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
-from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, rows_of, two_of
-from resultsdb.errors import ResultsError
+from resultsdb.analysis.two_learners.head_to_head import OUTCOMES, meet_in, ranked_pair, rows_of
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.plan import Plan
 from resultsdb.ranking.question import Question
@@ -65,7 +65,8 @@ def compare(
     """`over_cells` is a correction for all the cells of this pair."""
     ranking = question.ranking()
     plan, (learner, opponent) = ranking.plan, names
-    rows = _ranked_rows(plan, names)
+    ranked = compress(plan.selection.learners.values(), plan.is_ranked)
+    rows = rows_of(plan, ranked_pair(plan, names, set(ranked), "compare what it has"))
     first, second = rows.reshape(2, 1)
     verdicts = [judged for judged in ranking.verdicts if meet_in(judged.cell, rows)]
     if over_cells:
@@ -117,19 +118,6 @@ def _corrected_over_cells(
     return [
         replace(judged, adjusted=(p_values, adjust(p_values, correction))) for judged in verdicts
     ]
-
-
-def _ranked_rows(plan: Plan, names: tuple[str, str]) -> Ints:
-    rows = rows_of(plan, two_of(plan.selection.learners, names))
-    for name, row in zip(names, rows, strict=True):
-        if not plan.is_ranked[row]:
-            raise ResultsError(
-                f"{name} is unranked, for want of results. "
-                "Pass --missing skip to compare what it has."
-            )
-    if plan.baseline_row not in (None, *rows):
-        raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
-    return rows
 
 
 def _evidence(pair: Differences) -> Evidence:

@@ -13,7 +13,6 @@ from resultsdb.analysis.two_learners.differences import Differences, differences
 from resultsdb.analysis.two_learners.head_to_head import only_these, rows_of, two_learners
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import Design
-from resultsdb.experiment.measures import how_to_set_direction
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.cells import tested_cells
 from resultsdb.ranking.plan import Cell, Plan, make_plan
@@ -79,14 +78,14 @@ def gate(question: Question, names: tuple[str, str], margin: float, prove: bool)
     if tested:
         answer.notes.append(_method(tested, settings, margin))
     if answer.exit_code == PASSED:
-        answer.warnings += _ungated(plan, _places(rows, "too_few_cases"))
+        if with_too_few := listed(_places(rows, "too_few_cases")):
+            answer.warnings.append(f"Too few cases to find a regression in {with_too_few}.")
+        answer.warnings += plan.selection.note_on_directions("gated")
         if not all(row.dataset for row in rows):
             answer.notes.append("A test across datasets can miss a regression on a few of them.")
         if len(rows) > _MOST_ROWS_OF_A_PASS:
             answer.notes.append(f"These are the {len(answer.rows)} cells nearest to a regression.")
-    answer.details = ["test", "n", ("new", "old"), "p_adjusted"]
-    if not lacking:
-        answer.details = ["lacking", *answer.details]
+    answer.details = [*([] if lacking else ["lacking"]), "test", "n", ("new", "old"), "p_adjusted"]
     return answer
 
 
@@ -267,17 +266,6 @@ def _untested_falls(
         for dataset, new, old in fallen_datasets(plan, measure, rows_of(plan, names), margin):
             if (dataset, measure.name) not in has_test:
                 yield GateRow(dataset, measure.name, "collapsed", new, old, new - old)
-
-
-def _ungated(plan: Plan, with_too_few: list[str]) -> Iterator[str]:
-    if with_too_few:
-        yield f"Too few cases to find a regression in {listed(with_too_few)}."
-    passed_over = plan.selection.measures_passed_over
-    if undirected := [m.name for m in passed_over if m.kind == "quality" and not m.direction]:
-        yield (
-            f"Not gated, as no direction is known: {listed(undirected, most=4)}. "
-            f"Set one with {how_to_set_direction(undirected[0])}."
-        )
 
 
 def _settings(question: Question, names: tuple[str, str], missing: str) -> Settings:

@@ -1,6 +1,6 @@
 """Two learners side by side in each cell of a plan, as the leaderboard tests them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -116,14 +116,29 @@ def meet_in(cell: Cell, rows: Ints) -> bool:
 
 def two_learners(question: Question, names: tuple[str, str]) -> tuple[str, str]:
     """As they are stored."""
-    return two_of(catalogue.names(question.store, tables.learners, question.study), names)
+    return _two_of(catalogue.names(question.store, tables.learners, question.study), names)
 
 
-def two_of(learners: dict[int, str], names: tuple[str, str]) -> tuple[str, str]:
+def _two_of(learners: dict[int, str], names: Sequence[str]) -> tuple[str, str]:
     a, b = (learners[named(learners, name, "learner")] for name in names)
     if a == b:
         raise ResultsError(f"Name two different learners, not {a} twice.")
     return a, b
+
+
+def ranked_pair(
+    plan: Plan, names: Sequence[str], ranked: Container[str], purpose: str
+) -> tuple[str, str]:
+    """As they are stored, if the leaderboard compares them."""
+    pair = _two_of(plan.selection.learners, names)
+    for name in pair:
+        if name not in ranked:
+            raise ResultsError(
+                f"{name} is unranked, for want of results. Pass --missing skip to {purpose}."
+            )
+    if plan.baseline_row not in (None, *rows_of(plan, pair)):
+        raise ResultsError(f"With --baseline, one of the two must be {plan.settings.baseline}.")
+    return pair
 
 
 def rows_of(plan: Plan, names: tuple[str, str]) -> Ints:
@@ -144,7 +159,7 @@ def head_to_head(
     """
     store, study, given = question.store, question.study, question.settings
     names = two_learners(question, names)
-    measures = {measure.id: measure for measure in selected_measures(store, study, given)}
+    measures = {measure.id: measure for measure in selected_measures(question)}
     directed = [replace(m, direction=m.direction or "higher") for m in measures.values()]
     alone = {"test": test, "correction": "none"}
 

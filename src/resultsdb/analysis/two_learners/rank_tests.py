@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -81,7 +81,7 @@ def signed_rank(
         )
     test = _Test(SIGNED_RANK, "rank_biserial", ("n_cases", "n", "w_plus", "w_minus"), run)
     rows = _tested(pair, test, settings, alternative)
-    return _with_notes(_differences(question, pair), rows) if explain else rows
+    return _differences(question, pair, rows) if explain else rows
 
 
 def rank_sum(
@@ -111,11 +111,7 @@ def rank_sum(
     rows = _tested(pair, test, settings, alternative)
     if pair.across == "datasets":
         rows.notes.append("Datasets pair the values, so `stats signed-rank` suits them better.")
-    return _with_notes(_pooled_ranks(question, pair), rows) if explain else rows
-
-
-def _with_notes(working: Rows, tested: Rows) -> Rows:
-    return replace(working, warnings=tested.warnings, notes=[*tested.notes, *working.notes])
+    return _pooled_ranks(question, pair, rows) if explain else rows
 
 
 def _tested(pair: HeadToHead, test: _Test, settings: Settings, alternative: Alternative) -> Rows:
@@ -238,7 +234,7 @@ def _tally(pair: HeadToHead, rows: list[dict[str, Any]], alternative: Alternativ
     )
 
 
-def _differences(question: Question, pair: HeadToHead) -> Rows:
+def _differences(question: Question, pair: HeadToHead, tested: Rows) -> Rows:
     pairing, settings = _only_pairing(pair), question.settings
     (a, b), (labels, shown) = pairing.values, _as_shown(question, pairing)
     table = stats.signed_rank_table(
@@ -248,11 +244,11 @@ def _differences(question: Question, pair: HeadToHead) -> Rows:
     order = np.argsort(np.abs(table.difference), kind="stable")
     rows = [(labels[i], *(column[i] for column in columns)) for i in order]
     first = "case" if pairing.dataset else "dataset"
-    notes = [f"a is {pair.a} and b is {pair.b}. The columns plus and minus add up to W+ and W−."]
-    return Rows((first, "a", "b", *table._fields), rows, notes=notes)
+    note = f"a is {pair.a} and b is {pair.b}. The columns plus and minus add up to W+ and W−."
+    return Rows((first, "a", "b", *table._fields), rows, tested.warnings, [*tested.notes, note])
 
 
-def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
+def _pooled_ranks(question: Question, pair: HeadToHead, tested: Rows) -> Rows:
     pairing = _only_pairing(pair)
     (a, b), (labels, shown) = pairing.values, _as_shown(question, pairing)
     table = stats.rank_sum_table(a, b, tolerance=question.settings.tolerance)
@@ -261,7 +257,8 @@ def _pooled_ranks(question: Question, pair: HeadToHead) -> Rows:
         ((pair.a, pair.b)[sample], labels[position], value, float(rank))
         for value, sample, position, rank in zip(values, *table[1:], strict=True)
     ]
-    return Rows(("learner", "case" if pairing.dataset else "dataset", "value", "rank"), rows)
+    second = "case" if pairing.dataset else "dataset"
+    return Rows(("learner", second, "value", "rank"), rows, tested.warnings, tested.notes)
 
 
 def _only_pairing(pair: HeadToHead) -> Pairing:
@@ -287,7 +284,6 @@ def _as_shown(question: Question, pairing: Pairing) -> tuple[list[str], Floats]:
 
 
 _TAILS: dict[int, Alternative] = {2: "two-sided", 1: "less"}
-_GAP = "A gap means that no result could be significant."
 
 
 def signed_rank_table(n: int, alpha: float | None) -> Rows:
@@ -296,13 +292,11 @@ def signed_rank_table(n: int, alpha: float | None) -> Rows:
         (n, tails, level, _signed_rank_critical_value(n, level, _TAILS[tails]), mean, sd)
         for tails, level in _levels(alpha)
     ]
-    notes = [
+    key = (
         f"With {n:,} non-zero differences and no ties, a result is significant when the smaller "
         "rank sum is at most the critical value."
-    ]
-    if any(None in row for row in rows):
-        notes.append(_GAP)
-    return Rows(("n", "tails", "alpha", "critical_value", "null_mean", "null_sd"), rows, [], notes)
+    )
+    return _table("n tails alpha critical_value", rows, key)
 
 
 def rank_sum_table(sizes: tuple[int, int], alpha: float | None) -> Rows:
@@ -313,14 +307,17 @@ def rank_sum_table(sizes: tuple[int, int], alpha: float | None) -> Rows:
         low = _rank_sum_critical_value(m, n, level, _TAILS[tails])
         upper = None if low is None else most - low
         rows.append((*sizes, tails, level, low, upper, most / 2, math.sqrt(most * n / 12)))
-    notes = [
+    key = (
         f"With no ties, a result is significant when the rank sum of the sample of {m:,} is at "
         "most the critical value, or at least the upper one."
-    ]
-    if any(None in row for row in rows):
-        notes.append(_GAP)
-    columns = ("n_a", "n_b", "tails", "alpha", "critical_value", "upper", "null_mean", "null_sd")
-    return Rows(columns, rows, [], notes)
+    )
+    return _table("n_a n_b tails alpha critical_value upper", rows, key)
+
+
+def _table(columns: str, rows: Sequence[tuple[Any, ...]], key: str) -> Rows:
+    has_gap = any(None in row for row in rows)
+    notes = [key, "A gap means that no result could be significant."] if has_gap else [key]
+    return Rows((*columns.split(), "null_mean", "null_sd"), rows, [], notes)
 
 
 def _levels(alpha: float | None) -> list[tuple[int, float]]:

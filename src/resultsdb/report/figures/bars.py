@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from resultsdb.analysis.matrices import percent
 from resultsdb.errors import ResultsError
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.sheet import (
@@ -28,8 +29,8 @@ from resultsdb.report.figures.style import (
     label,
     labels,
 )
-from resultsdb.report.findings import Findings, percent, spell_counts
-from resultsdb.tabular.grouping import Floats, Ints
+from resultsdb.report.findings import Findings, spell_counts
+from resultsdb.tabular.grouping import Floats
 
 LOSS_TITLE = "Losses (% of possible)"
 
@@ -78,7 +79,7 @@ def datasets(findings: Findings, request: FigureRequest) -> Plot:
             "Learners are compared across datasets, so no loss belongs to one dataset. "
             "`resultsdb plot heatmap` shows their ranks on each."
         )
-    order, loss_pct = datasets_by_losses(findings)
+    order, loss_pct = verdicts.datasets_by_losses()
     names = [
         f"{x} ({n:,})" for x, n in zip(labels(verdicts.datasets), verdicts.n_cases, strict=True)
     ]
@@ -88,13 +89,6 @@ def datasets(findings: Findings, request: FigureRequest) -> Plot:
     )
     notes = ["In brackets: the number of cases.", *verdict_notes(findings, None)]
     return Plot(_loss_bars([names[i] for i in order], loss_pct[order]), caption, notes)
-
-
-def datasets_by_losses(findings: Findings) -> tuple[Ints, Floats]:
-    """The datasets' order, from fewest losses to most, and each one's percentage."""
-    counts = findings.counts.sum(axis=(2, 3))
-    loss_pct = percent(counts[2], counts.sum(axis=0))
-    return np.lexsort((np.array(findings.verdicts.datasets), loss_pct)), loss_pct
 
 
 def stability(findings: Findings, request: FigureRequest) -> Plot:

@@ -41,7 +41,7 @@ from resultsdb.report.figures.style import (
     write,
 )
 from resultsdb.report.findings import Findings
-from resultsdb.stats.many_datasets import maximal_cliques
+from resultsdb.stats.many_datasets import covering_cliques
 from resultsdb.tabular.grouping import Flags, Floats
 
 Group = tuple[int, ...]
@@ -64,7 +64,7 @@ def cd(findings: Findings, request: FigureRequest) -> Plot:
     friedman = findings.friedman(measure, request.uncorrected)
     shown = findings.among_first(friedman.learners, top)
     names = labels([friedman.learners[place] for place in shown])
-    ranks, pairs = friedman.mean_ranks[shown], friedman.post_hoc
+    ranks, pairs = friedman.omnibus.mean_ranks[shown], friedman.post_hoc
     over = f"over {len(friedman.datasets):,} datasets, alpha {friedman.alpha:g}"
     remarks, critical = [], None
     if friedman.omnibus.p_value >= friedman.alpha:
@@ -98,29 +98,9 @@ def cd(findings: Findings, request: FigureRequest) -> Plot:
 
 def _groups(differ: Flags) -> list[Group] | None:
     """Groups that between them join every pair that does not differ. None if it takes too many."""
-    runs = _runs(differ)
-    joined = np.eye(len(differ), dtype=bool)
-    for run in runs:
-        joined[np.ix_(run, run)] = True
-    if (joined | differ).all():
-        return runs
-    if len(differ) <= _MOST_ON_ONE_AXIS:
-        cliques = maximal_cliques(~differ)
-        if sum(map(_is_broken, cliques)) <= _MOST_BROKEN_GROUPS:
-            return cliques
-    return None
-
-
-def _runs(differ: Flags) -> list[Group]:
-    """The longest runs of neighbours in which no two differ."""
-    runs, end = [], 0
-    for start in range(len(differ)):
-        reached = end = max(end, start + 1)
-        while end < len(differ) and not differ[end, start:end].any():
-            end += 1
-        if end > reached:
-            runs.append(tuple(range(start, end)))
-    return runs
+    groups, are_all = covering_cliques(~differ, len(differ) + _MOST_BROKEN_GROUPS)
+    most_broken = _MOST_BROKEN_GROUPS if len(differ) <= _MOST_ON_ONE_AXIS else 0
+    return groups if are_all and sum(map(_is_broken, groups)) <= most_broken else None
 
 
 def _is_broken(group: Group) -> bool:

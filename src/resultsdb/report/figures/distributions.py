@@ -12,10 +12,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
+from resultsdb.analysis.matrices import percent
 from resultsdb.analysis.samples import case_values, samples_of
+from resultsdb.analysis.two_learners.head_to_head import ranked_pair
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
-from resultsdb.ranking.selection import named
 from resultsdb.report.figures import FigureRequest, style
 from resultsdb.report.figures.bars import draw_shares
 from resultsdb.report.figures.sheet import (
@@ -48,7 +49,7 @@ from resultsdb.report.figures.style import (
     text_width,
     write,
 )
-from resultsdb.report.findings import Findings, Outcomes, number, percent, with_direction
+from resultsdb.report.findings import Findings, Outcomes, number, with_direction
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.catalogue import Measure
@@ -104,25 +105,26 @@ class Cases(NamedTuple):
             measure = findings.measure(name)
         except ResultsError:
             return cls._unranked(findings, top)
-        matrix, shown = findings.statistics(measure), findings.first(top)
-        every = case_values(findings.plan, findings.cells_of(measure), findings.rows)
+        datasets, shown = findings.datasets_of(measure), findings.first(top)
+        every = case_values(findings.plan, findings.plan.places_of(measure), findings.rows)
         values = [cases.scores[shown] for cases in every]
         statistic = f"mean {measure.name}" if measure.statistic == "mean" else measure.name
         label = measure.name if measure.statistic == "pred25" else _of_a_case(findings, measure)
         notes = _gaps(values, findings.has_failures(measure)[:, shown], findings.fate_of_failures)
         notes.append(findings.shortened(top))
-        learners, statistics = matrix.learners[shown], matrix.values[:, shown]
-        return cls(label, statistic, learners, matrix.datasets, values, statistics, notes)
+        learners, statistics = findings.learners[shown], findings.statistics(measure)[:, shown]
+        return cls(label, statistic, learners, datasets, values, statistics, notes)
 
     @classmethod
     def _unranked(cls, findings: Findings, top: int | None) -> "Cases":
         """One learner, or a measure with no direction, has no ranking but can still be shown."""
-        question = findings.question
-        stored = samples_of(question.store, question.study, question.settings)
+        stored = samples_of(findings.question)
         label = _of_a_case(findings, stored.measure)
-        cells, learners = stored.cell_means(), stored.learners[:top]
-        values, means = [grid.values[:top] for grid in stored.grids], cells.means[:, :top]
-        notes = _gaps(values, cells.failures[:, :top] > 0, "are left out")
+        learners, has_failures = stored.learners[:top], stored.failures[:, :top] > 0
+        values = [grid.values[:top] for grid in stored.grids]
+        # The mean of a run's other cases would reward crashing.
+        means = np.where(has_failures, np.nan, stored.means[:, :top])
+        notes = _gaps(values, has_failures, "are left out")
         if learners != stored.learners:
             notes.append(f"The first {top:,} of {len(stored.learners):,} learners.")
         return cls(label, f"mean {label}", learners, stored.datasets, values, means, notes)
@@ -157,7 +159,7 @@ def box(findings: Findings, request: FigureRequest) -> Plot:
     draw = _shares_right if is_right_or_wrong(np.concatenate(shown)) else _boxes
     plot = draw(names, shown, label(cases.label))
     caption = f"The spread of {cases.label}, by {by}."
-    return plot._replace(caption=caption, notes=[*plot.notes, *notes])
+    return plot.described(caption, *notes)
 
 
 def is_right_or_wrong(values: Floats) -> bool:
@@ -275,11 +277,12 @@ def draw_lines(axes: Axes, lines: Sequence[Floats], **look: Any) -> list[Line2D]
 
 
 def scatter(findings: Findings, request: FigureRequest) -> Plot:
-    measure, pair = findings.measure(request.measure), _pair(findings, request.learners)
-    matrix, names = findings.statistics(measure), [findings.learners[index] for index in pair]
-    first, second = labels(names)
-    is_drawn = drawable(matrix.values[:, pair]).all(axis=1)
-    points = matrix.values[is_drawn][:, pair]
+    measure = findings.measure(request.measure)
+    names = ranked_pair(findings.plan, request.learners, findings.learners, "plot it")
+    pair, (first, second) = list(map(findings.learners.index, names)), labels(names)
+    points, ranks = findings.statistics(measure)[:, pair], findings.ranks(measure)[:, pair]
+    is_drawn = drawable(points).all(axis=1)
+    points = points[is_drawn]
     scale, what = Scale.of(points), with_direction(replace(measure, name=label(measure.name)))
     outcomes = findings.outcomes_against(measure, pair[1])[:, pair[0]]
     notes = [
@@ -291,7 +294,7 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
         verdict = {1: kinds[0], 0: "they tie", -1: kinds[2]}[outcomes[0]]
         notes.append(f"Overall, {verdict}.")
         kinds = [f"{first} is better", "Equal", f"{second} is better"]
-        outcomes = np.sign(matrix.ranks[:, pair[1]] - matrix.ranks[:, pair[0]])
+        outcomes = np.sign(ranks[:, 1] - ranks[:, 0])
     if not is_drawn.all():
         left_out = counted(int((~is_drawn).sum()), "dataset")
         notes.append(f"Not drawn or counted: {left_out} with a missing or infinite value.")
@@ -300,7 +303,9 @@ def scatter(findings: Findings, request: FigureRequest) -> Plot:
         notes.append(f"On {where}, failed cases {findings.fate_of_failures}.")
     sheet, axes = _square(points, scale, (first, second), kinds, outcomes[is_drawn])
     if len(points) <= MOST_NAMED_POINTS:
-        name_points(axes, points, np.array(labels(matrix.datasets))[is_drawn].tolist())
+        name_points(
+            axes, points, np.array(labels(findings.datasets_of(measure)))[is_drawn].tolist()
+        )
     return Plot(sheet.figure, f"{names[0]} against {names[1]} on {measure.name}.", notes)
 
 
@@ -321,20 +326,6 @@ def _square(
     scale.apply(axes, "x")
     scale.apply(axes, "y")
     return sheet, axes
-
-
-def _pair(findings: Findings, names: Sequence[str]) -> list[int]:
-    selected = findings.ranking.plan.selection.learners
-    first, second = learners = [selected[named(selected, name, "learner")] for name in names]
-    for learner in set(learners) - set(findings.learners):
-        raise ResultsError(
-            f"{learner} is unranked, for want of results. Pass --missing skip to plot it."
-        )
-    if first == second:
-        raise ResultsError(f"Name two different learners, not {first} twice.")
-    if findings.baseline not in (None, first, second):
-        raise ResultsError(f"With --baseline, one of the two must be {findings.baseline}.")
-    return [findings.learners.index(name) for name in learners]
 
 
 def name_points(axes: Axes, points: Floats, names: list[str], lift: float = 0) -> None:

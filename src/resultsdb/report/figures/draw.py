@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -11,19 +10,12 @@ from resultsdb.experiment.names import listed
 from resultsdb.ranking.question import Question
 from resultsdb.report.figures import FIGURES, SCORING, FigureRequest
 from resultsdb.report.figures.sheet import Plot, add_footnote
-from resultsdb.report.figures.style import as_bytes, house_style, lacks_glyphs
+from resultsdb.report.figures.style import house_style, lacks_glyphs
 from resultsdb.report.findings import Findings
 from resultsdb.tabular.rows import Rows
 
 
-class Drawn(NamedTuple):
-    figure: Figure
-    content: bytes
-    """The file, if a format was asked for."""
-    said: Rows
-
-
-def plot(question: Question, request: FigureRequest, format: str | None = None) -> Drawn:
+def plot(question: Question, request: FigureRequest, format: str) -> tuple[Figure, Rows]:
     kind = FIGURES[request.kind]
     scoring = {name: getattr(request, name) for name in SCORING if getattr(request, name)}
     question = replace(question, settings=question.settings.changed(scoring))
@@ -33,8 +25,8 @@ def plot(question: Question, request: FigureRequest, format: str | None = None) 
     if kind.shows_verdicts:
         said.warnings += findings.ranking.leaderboard.warnings
         said.notes += findings.ranking.leaderboard.notes
-    said.warnings += [] if format in (None, "svg") else font_warnings([figure])
-    return Drawn(figure, as_bytes(figure, format) if format else b"", said)
+    said.warnings += font_warnings([figure]) if format in ("png", "pdf") else []
+    return figure, said
 
 
 def draw(findings: Findings, request: FigureRequest, more_notes: Sequence[str] = ()) -> Plot:

@@ -6,7 +6,7 @@ from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.samples import case_values, samples_of
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ranking.selection import named
+from resultsdb.ranking.selection import measure_named
 from resultsdb.report.figures import FigureRequest
 from resultsdb.report.figures.distributions import (
     MOST_LINES,
@@ -29,7 +29,6 @@ from resultsdb.report.figures.style import BLUE, GREY, INK, SKY, capitalised, la
 from resultsdb.report.findings import (
     Findings,
     column_means,
-    has_intervals,
     number,
     numbers,
     spell_estimate,
@@ -74,14 +73,14 @@ def _title(overall: MeasureScores) -> str:
 
 def _interval_notes(overall: MeasureScores) -> list[str]:
     return [
-        f"Lines are 95% intervals, from {overall.method}." if has_intervals(overall) else "",
+        f"Lines are 95% intervals, from {overall.method}." if overall.has_intervals else "",
         *overall.caveats,
     ]
 
 
 def profile(findings: Findings, request: FigureRequest) -> Plot:
     measure, top = findings.measure(request.measure), request.top or MOST_LINES
-    statistics, shown = findings.statistics(measure).values, findings.first(top)
+    statistics, shown = findings.statistics(measure), findings.first(top)
     results, noun = _results(findings, measure)
     results, title, is_higher = _on_one_scale(results, statistics, measure, request.normalize)
     scale, steps, shares = _shares_reaching([values[shown] for values in results], is_higher)
@@ -146,10 +145,10 @@ def _shares_reaching(results: list[Floats], is_higher: bool) -> tuple[Scale, Flo
 
 def _results(findings: Findings, measure: Measure) -> tuple[list[Floats], str]:
     """[learners, results] for each dataset: its independent runs, else its one statistic."""
-    every = list(case_values(findings.ranking.plan, findings.cells_of(measure), findings.rows))
+    every = list(case_values(findings.plan, findings.plan.places_of(measure), findings.rows))
     if len(every) == 1 or all(cases.noun == "run" for cases in every):
         return [cases.scores for cases in every], every[0].noun
-    return list(findings.statistics(measure).values[:, :, None]), "dataset"
+    return list(findings.statistics(measure)[:, :, None]), "dataset"
 
 
 def _weights(values: Floats) -> Floats:
@@ -202,11 +201,10 @@ def tradeoff(findings: Findings, request: FigureRequest) -> Plot:
 
 
 def _cost_measure(findings: Findings, name: str | None) -> Measure:
-    question = findings.question
-    every = {measure.id: measure for measure in catalogue.measures(question.store, question.study)}
+    every = catalogue.measures(findings.question.store, findings.question.study)
     if name is not None:
-        return every[named({key: measure.name for key, measure in every.items()}, name, "measure")]
-    costs = [measure for measure in every.values() if measure.kind == "cost"]
+        return measure_named(every, name)
+    costs = [measure for measure in every if measure.kind == "cost"]
     if len(costs) != 1:
         names = listed(measure.name for measure in costs)
         known = f"there are {names}" if costs else "none is known as one"
@@ -216,10 +214,8 @@ def _cost_measure(findings: Findings, name: str | None) -> Measure:
 
 def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple[Floats, list[str]]:
     """Over the datasets where all have one, or failing on a large dataset would look cheap."""
-    question = findings.question
-    samples = samples_of(question.store, question.study, question.settings, cost)
-    means = np.array([column_means(grid.values.T) for grid in samples.grids])
-    means = means[np.isin(samples.datasets, findings.datasets)]
+    samples = samples_of(findings.question, cost)
+    means = samples.means[np.isin(samples.datasets, findings.datasets)]
     by_name = dict(zip(samples.learners, means.T, strict=True))
     means = np.array([by_name.get(name, np.full(len(means), np.nan)) for name in learners]).T
     has_any = ~np.isnan(means).all(axis=0)

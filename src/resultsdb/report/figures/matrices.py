@@ -10,8 +10,9 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
+from resultsdb.analysis.matrices import percent
 from resultsdb.report.figures import FigureRequest
-from resultsdb.report.figures.bars import LOSS_TITLE, datasets_by_losses, verdict_notes
+from resultsdb.report.figures.bars import LOSS_TITLE, verdict_notes
 from resultsdb.report.figures.sheet import (
     AXIS,
     MOST_NAMES,
@@ -35,8 +36,8 @@ from resultsdb.report.figures.style import (
     text_width,
     write,
 )
-from resultsdb.report.findings import Findings, column_means, percent, spell_counts
-from resultsdb.tabular.grouping import Flags, Floats
+from resultsdb.report.findings import Findings, column_means, spell_counts
+from resultsdb.tabular.grouping import Floats
 
 _MOST_WRITTEN_ROWS, _MOST_WRITTEN_COLUMNS = 40, 12
 MOST_COLUMNS = 44
@@ -46,6 +47,7 @@ _NOT_COMPARED = "Grey: not compared."
 _KEY_THICKNESS = 0.11
 _CELL_FONT_SIZE = 7.0
 _WIDEST_COLUMN = 1.2
+_HEAT = colormaps["YlOrBr"]
 
 
 class Side(NamedTuple):
@@ -63,21 +65,19 @@ class Key(NamedTuple):
 def heatmap(findings: Findings, request: FigureRequest) -> Plot:
     if not findings.verdicts.datasets:
         return _rank_heatmap(findings, request)
-    shown, (order, _) = findings.on_board(request.top), datasets_by_losses(findings)
-    counts = findings.counts.sum(axis=2)[:, order, shown]
+    shown, (order, _) = findings.on_board(request.top), findings.verdicts.datasets_by_losses()
+    counts = findings.verdicts.counts.sum(axis=2)[:, order, shown]
     loss_pct = percent(counts[2], counts.sum(axis=0))
     # The first of many learners lose so seldom that the whole scale would show nothing.
     is_whole = counts.shape[2] == len(findings.learners[findings.on_board()])
     most = 100 if is_whole else max(float(np.ceil(np.nan_to_num(loss_pct).max())), 1)
-    plot = _datasets_by_learners(
-        loss_pct,
-        Side("Datasets", [findings.verdicts.datasets[i] for i in order]),
-        Side("Learners", findings.learners[shown]),
-        Key(LOSS_TITLE, colormaps["YlOrBr"], 0, most),
-        lambda dataset, learner: spell_counts(counts[:, dataset, learner]),
-        _is_missing(findings, [findings.verdicts.datasets[i] for i in order])[:, shown],
-        request.rows,
-    )
+    datasets = [findings.verdicts.datasets[i] for i in order]
+    key = Key(LOSS_TITLE, _HEAT, 0, most)
+
+    def describe(dataset: int, learner: int) -> str:
+        return spell_counts(counts[:, dataset, learner])
+
+    plot = _datasets_by_learners(findings, datasets, shown, loss_pct, key, describe, request.rows)
     caption = (
         "Each learner's losses on each dataset, as a percentage of its verdicts there. "
         "Learners and datasets both run from fewest losses to most."
@@ -88,26 +88,17 @@ def heatmap(findings: Findings, request: FigureRequest) -> Plot:
 def _rank_heatmap(findings: Findings, request: FigureRequest) -> Plot:
     """Across datasets there are no losses on any one of them, so ranks take their place."""
     shown, every = findings.first(request.top), findings.plan.cell_ranks
-    ranks = np.array([column_means(every[findings.cells_on(x)]) for x in findings.datasets])
-    ranks = ranks[:, findings.rows[shown]]
-    plot = _datasets_by_learners(
-        ranks,
-        Side("Datasets", findings.datasets),
-        Side("Learners", findings.learners[shown]),
-        Key("Rank on the dataset (1 is best)", colormaps["YlOrBr"], 1, len(findings.learners)),
-        lambda dataset, learner: f"rank {ranks[dataset, learner]:.3g}",
-        _is_missing(findings, findings.datasets)[:, shown],
-        request.rows,
-    )
+    ranks = np.array([column_means(every[cells]) for cells in findings.cells_by_dataset.values()])
+    ranks, datasets = ranks[:, findings.rows[shown]], findings.datasets
+    key = Key("Rank on the dataset (1 is best)", _HEAT, 1, len(findings.learners))
+
+    def describe(dataset: int, learner: int) -> str:
+        return f"rank {ranks[dataset, learner]:.3g}"
+
+    plot = _datasets_by_learners(findings, datasets, shown, ranks, key, describe, request.rows)
     caption = "Each learner's rank on each dataset"
     caption += ", averaged over the measures." if len(findings.measures) > 1 else "."
     return plot.described(caption, findings.shortened(request.top))
-
-
-def _is_missing(findings: Findings, datasets: Sequence[str]) -> Flags:
-    """[datasets, learners]: on any measure."""
-    every = findings.ranking.plan.is_missing[:, findings.rows]
-    return np.array([every[findings.cells_on(name)].any(axis=0) for name in datasets])
 
 
 def pairs(findings: Findings, request: FigureRequest) -> Plot:
@@ -143,14 +134,17 @@ def learners_are_rows(n_learners: int, n_datasets: int) -> bool:
 
 
 def _datasets_by_learners(
+    findings: Findings,
+    names: list[str],
+    among: slice,
     values: Floats,
-    datasets: Side,
-    learners: Side,
     key: Key,
     describe: Callable[[int, int], str],
-    is_missing: Flags,
     part: slice,
 ) -> Plot:
+    datasets, learners = Side("Datasets", names), Side("Learners", findings.learners[among])
+    by_cell = findings.plan.is_missing[:, findings.rows[among]]
+    is_missing = np.array([by_cell[findings.cells_by_dataset[name]].any(axis=0) for name in names])
     rows, columns, places = datasets, learners, np.indices(values.shape)
     if learners_are_rows(len(learners.names), len(datasets.names)):
         rows, columns, places = learners, datasets, places.transpose(0, 2, 1)
