@@ -20,6 +20,7 @@ from resultsdb.ranking.selection import Selection, select
 from resultsdb.ranking.settings import Settings
 from resultsdb.ranking.units import Units, between_seeds, over_samples, read_groups
 from resultsdb.runtime.progress import Progress, silent
+from resultsdb.stats.bits import as_bits, count_each
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.stats.units import NO_ERROR, StandardError
 from resultsdb.store.base import Store
@@ -387,10 +388,10 @@ def _count(grid: Grid, n_selected: int, is_due: Flags | None) -> tuple[Coverage,
     grid = grid.first_rows(n_selected)
     valued = ~np.isnan(grid.values)
     held = valued | grid.failed
-    n_values, n_rows = np.count_nonzero(valued, axis=1), np.count_nonzero(held, axis=1)
+    n_values, n_rows = count_each(as_bits(valued)), count_each(as_bits(held))
     has_value, is_common = n_values > 0, grid.case_ids >= 0
     n_learners = int(np.count_nonzero(has_value))
-    per_case = np.count_nonzero(valued, axis=0) * is_common
+    per_case = valued.sum(axis=0, dtype=np.int32) * is_common
     is_usual = 2 * per_case >= max(n_learners, 1)
     n_usual = int(np.count_nonzero(is_usual))
     n_usual_values, n_usual_rows = n_values, n_rows

@@ -7,13 +7,11 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from resultsdb.ranking import limits
 from resultsdb.ranking.units import EACH_CASE, Units
-from resultsdb.store import tables
 from resultsdb.store.base import Store
-from resultsdb.store.score_reader import ScoreReader, under_measures
+from resultsdb.store.score_reader import ScoreReader
 from resultsdb.tabular.grouping import (
     Flags,
     Floats,
@@ -21,6 +19,7 @@ from resultsdb.tabular.grouping import (
     Stretches,
     batches,
     distinct,
+    distinct_pairs,
     positions,
     split,
 )
@@ -259,26 +258,15 @@ class Grids:
         return grid
 
     def _find_runs(self, dataset_ids: Ints, measure_ids: Ints) -> dict[GridKey, GridRuns]:
-        runs, summaries, one_of = tables.runs, tables.summaries, self._store.one_of
-        stored = self._store.arrays(
-            sa.select(runs, summaries.c.measure_id, summaries.c.revision, summaries.c.n)
-            .join_from(runs, summaries, summaries.c.run_id == runs.c.id)
-            .where(
-                one_of(runs.c.learner_id, self.learner_ids),
-                one_of(runs.c.dataset_id, dataset_ids),
-                one_of(summaries.c.measure_id, abs(measure_ids)),
-            )
-        )
-        stored = under_measures(stored, measure_ids)
+        stored = self._scores.runs(self.learner_ids, dataset_ids)
         rows = positions(self.learner_ids, stored["learner_id"])
-        codes, key_codes = distinct(
-            positions(dataset_ids, stored["dataset_id"]) * len(measure_ids)
-            + positions(measure_ids, stored["measure_id"])
+        datasets, measures, key_codes = distinct_pairs(
+            positions(dataset_ids, stored["dataset_id"]),
+            positions(measure_ids, stored["measure_id"]),
         )
         facts = np.array([rows, stored["id"], stored["revision"], stored["n"]], np.int32)
-        datasets, measures = np.divmod(codes, len(measure_ids))
         keys = map(GridKey, dataset_ids[datasets].tolist(), measure_ids[measures].tolist())
-        indices = split(key_codes, len(codes))
+        indices = split(key_codes, len(datasets))
         return {key: GridRuns(*facts[:, index]) for key, index in zip(keys, indices, strict=True)}
 
     def _load(self, keys: list[GridKey]) -> dict[GridKey, Grid]:

@@ -15,14 +15,14 @@ from resultsdb.experiment.measures import Statistic
 from resultsdb.ranking.grids import Grid
 from resultsdb.stats._kernels.inner_products import common_means
 from resultsdb.stats.arrays import Ints
-from resultsdb.stats.bits import Bits, as_bits, count_both
+from resultsdb.stats.bits import Bits, as_bits, count_both, count_each
 from resultsdb.stats.equality import equal
 from resultsdb.stats.pairs import compare_rows
 from resultsdb.stats.registry import RANK_SUM, TESTS, PairsOfRows
 from resultsdb.stats.right_or_wrong import RightOrWrong
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest, TestName
 from resultsdb.stats.summaries import row_statistic
-from resultsdb.tabular.grouping import Flags, Floats, distinct, split
+from resultsdb.tabular.grouping import Flags, Floats, distinct, distinct_pairs, split
 
 _VALUES_A_BLOCK = 130_000
 
@@ -88,7 +88,7 @@ class CellValues:
     @cached_property
     def sizes(self) -> Ints:
         """Each row's units."""
-        return np.asarray(np.count_nonzero(~np.isnan(self.unit_means), axis=1).astype(np.int32))
+        return count_each(as_bits(~np.isnan(self.unit_means))).astype(np.int32)
 
     @cached_property
     def samples(self) -> Floats:
@@ -278,11 +278,10 @@ def _where_both_have(
     example = np.zeros(len(values), np.int64)
     example[case_sets] = np.arange(len(values))
     ours, theirs = np.concatenate([first, second]), np.concatenate([second, first])
-    kinds, places = distinct(case_sets[theirs].astype(np.int64) * len(values) + ours)
-    their_sets, rows = np.divmod(kinds, len(values))
+    their_sets, rows, places = distinct_pairs(case_sets[theirs], ours)
     summaries = []
     step = max(_VALUES_A_BLOCK // max(values.shape[1], 1), 1)
-    for start in range(0, max(len(kinds), 1), step):
+    for start in range(0, max(len(rows), 1), step):
         block = slice(start, start + step)
         common = values.take(example[their_sets[block]], axis=0)
         # Adding NaN hides a value and adding 0 keeps it, which is quicker than choosing.

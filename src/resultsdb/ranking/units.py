@@ -16,7 +16,7 @@ from resultsdb.experiment.design import NO_CLUSTER, Design
 from resultsdb.stats.summaries import row_statistic, row_std
 from resultsdb.stats.units import NO_ERROR, StandardError, unit_statistics, weighted_units
 from resultsdb.store.case_tags import InstanceTag
-from resultsdb.tabular.grouping import Floats, Ints, as_matrices, distinct
+from resultsdb.tabular.grouping import Floats, Ints, as_matrices, distinct, distinct_pairs
 
 BLOCKS_OF_TIME = 8
 """Few enough that neighbours are nearly independent, and enough for signed ranks."""
@@ -171,9 +171,8 @@ def between_seeds(n_rows: int, rows: Ints, seeds: Ints, values: Floats) -> Stand
 
 def _means_by(rows: Ints, keys: Ints, values: Floats) -> tuple[Ints, Ints, Floats, Ints]:
     ids, codes = distinct(keys)
-    groups, places = distinct(rows.astype(np.int64) * len(ids) + codes)
-    means = np.empty(len(groups))
-    for some, members in as_matrices(places, len(groups), values):
+    mean_rows, columns, places = distinct_pairs(rows, codes)
+    means = np.empty(len(mean_rows))
+    for some, members in as_matrices(places, len(means), values):
         means[some] = row_statistic(members, "mean")
-    mean_rows, columns = np.divmod(groups, max(len(ids), 1))
     return mean_rows, ids[columns], means, places

@@ -18,6 +18,11 @@ def as_bits(flags: Bools) -> Bits:
     return packed.view(np.uint64)
 
 
+def count_each(bits: Bits) -> Ints:
+    """The cases set in each row."""
+    return np.asarray(np.bitwise_count(bits).sum(axis=1, dtype=np.int64))
+
+
 def count_both(ours: Bits, theirs: Bits, first: Ints, second: Ints) -> Ints:
     """For each pair, the cases set both in row `first` of ours and in row `second` of theirs."""
     counts = np.zeros(len(first), np.int64)

@@ -7,7 +7,7 @@ import numpy as np
 
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import Floats, Ints
-from resultsdb.stats.bits import Bits, as_bits, count_both
+from resultsdb.stats.bits import Bits, as_bits, count_both, count_each
 from resultsdb.stats.settings import PairTest
 
 _CASES_AT_A_GLANCE = 64
@@ -51,7 +51,7 @@ class RightOrWrong:
         finite = self.high | self.low
         below = count_both(self.low, self.high, first, second)
         if self.is_whole:
-            n_high = np.bitwise_count(self.high).sum(axis=1, dtype=np.int64)
+            n_high = count_each(self.high)
             above = below + n_high[first] - n_high[second]
             sums.n[:] = np.bitwise_count(finite[0]).sum()
         else:

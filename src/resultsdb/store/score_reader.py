@@ -13,7 +13,7 @@ from resultsdb.experiment.measures import ERROR_MEASURES, ON_REQUEST
 from resultsdb.stats.prediction_errors import prediction_errors
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import tables
-from resultsdb.store.base import Store
+from resultsdb.store.base import Query, Store
 from resultsdb.tabular.grouping import (
     Columns,
     Floats,
@@ -22,6 +22,7 @@ from resultsdb.tabular.grouping import (
     as_matrices,
     concatenate,
     distinct,
+    distinct_pairs,
     look_up,
     pair_keys,
     take,
@@ -57,7 +58,8 @@ class KeptPredictions(dict[int, Columns]):
     def rows(self, run_ids: Ints) -> Columns:
         runs = [self[run] for run in run_ids.tolist()]
         sizes = [len(run["actual"]) for run in runs]
-        return concatenate(runs) | {"run_id": np.repeat(run_ids.astype(np.int32), sizes)}
+        rows = runs[0] if len(runs) == 1 else concatenate(runs)
+        return rows | {"run_id": np.repeat(run_ids.astype(np.int32), sizes)}
 
 
 class ScoreReader:
@@ -73,6 +75,16 @@ class ScoreReader:
         self._accuracies = {m.id for m in rows if m.key == ACCURACY}
         self._measure_ids = np.array(list(measure_ids), np.int32)
         self.kept = KeptPredictions()
+
+    def runs(self, learner_ids: Ints, dataset_ids: Ints) -> Columns:
+        """A row for each run and measure, with the `revision` and number `n` of its scores."""
+        runs, summaries, one_of = tables.runs, tables.summaries, self._store.one_of
+        query = (
+            sa.select(runs, *summaries.c["measure_id", "revision", "n"])
+            .join_from(runs, summaries, summaries.c.run_id == runs.c.id)
+            .where(one_of(runs.c.learner_id, learner_ids), one_of(runs.c.dataset_id, dataset_ids))
+        )
+        return self._of_measures(query, summaries)
 
     def as_tested(self, run_ids: Ints, measure_ids: Ints) -> Columns:
         """Like `read`, in one table, with accuracy by instance where its dataset pairs on those."""
@@ -163,14 +175,19 @@ class ScoreReader:
             scores["value"][rows[places >= 0]] = amended["value"][places[places >= 0]]
         return scores
 
+    def _of_measures(self, query: Query, table: sa.Table) -> Columns:
+        """Its rows for our measures. An unstored rmse takes those of mar."""
+        ids = self._measure_ids
+        rows = self._store.arrays(query.where(self._store.one_of(table.c.measure_id, abs(ids))))
+        if (ids > 0).all():
+            return rows
+        both = concatenate([rows, rows | {"measure_id": -rows["measure_id"]}])
+        return take(both, np.isin(both["measure_id"], ids))
+
     @cached_property
     def _amendments(self) -> Columns:
         table = tables.amended_scores
-        query = sa.select(table).where(
-            self._store.one_of(table.c.measure_id, abs(self._measure_ids))
-        )
-        rows = self._store.arrays(query.order_by(table.c.run_id, table.c.case_id))
-        return under_measures(rows, self._measure_ids)
+        return self._of_measures(sa.select(table).order_by(table.c.run_id, table.c.case_id), table)
 
     @cached_property
     def _split_instances(self) -> tuple[Ints, Ints]:
@@ -192,19 +209,9 @@ class ScoreReader:
         return {fact.name: rows["id"][rows[fact.name] == 1] for fact in facts}
 
 
-def under_measures(rows: Columns, measure_ids: Ints) -> Columns:
-    """From the rows stored under `abs(measure_ids)`. An unstored rmse takes those of mar."""
-    if (measure_ids > 0).all():
-        return rows
-    both = concatenate([rows, rows | {"measure_id": -rows["measure_id"]}])
-    return take(both, np.isin(both["measure_id"], measure_ids))
-
-
 def _over_splits(cases: Columns, errors: dict[str, Floats]) -> tuple[Ints, dict[str, Floats]]:
     """One row of each case, and its mean errors. A case that failed in any split has failed."""
-    case_ids, case_codes = distinct(cases["case_id"])
-    run_codes = distinct(cases["run_id"])[1].astype(np.int64)
-    groups, codes = distinct(run_codes * len(case_ids) + case_codes)
+    groups, _, codes = distinct_pairs(distinct(cases["run_id"])[1], distinct(cases["case_id"])[1])
     examples = np.empty(len(groups), np.int64)
     examples[codes] = np.arange(len(codes))
     means = {name: np.empty(len(groups)) for name in errors}

@@ -32,6 +32,13 @@ def distinct(codes: Ints) -> tuple[Ints, Ints]:
     return np.flatnonzero(present) + least, (np.cumsum(present, dtype=np.int32) - 1)[offsets]
 
 
+def distinct_pairs(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
+    """Both sides of each distinct pair in order, and each row's place among them. No negatives."""
+    width = int(second.max(initial=0)) + 1
+    keys, places = distinct(first.astype(np.int64) * width + second)
+    return keys // width, keys % width, places
+
+
 def positions(ids: Ints, wanted: Ints) -> Ints:
     """Where each of `wanted` stands in `ids`, or -1."""
     if not len(ids):
