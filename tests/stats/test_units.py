@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from resultsdb.stats._kernels.distributions import t_cdf
 from resultsdb.stats.pairs import compare_pairs
 from resultsdb.stats.settings import PairTest
 from resultsdb.stats.units import weighted_units
@@ -31,6 +32,14 @@ def test_the_product_agrees_with_scipy_however_much_cancels(noise, scale):
     differences[np.abs(differences) <= 1e-7 * np.maximum(values[first], values[second])] = 0
     expected = stats.ttest_1samp(differences, 0, axis=1).pvalue
     assert p_values(values * scale) == pytest.approx(expected, rel=1e-6)
+
+
+def test_tails_of_t_keep_ten_digits_however_small():
+    rng = np.random.default_rng(5)
+    t = np.append(-40 * rng.random(5_000) ** 2, [0, -1e-4, -1 / 256, -1e9, -np.inf, np.nan])
+    for df in (0, 1, 2, 7.3, 29, 1e3, 1e6, 5e8, rng.integers(1, 200, len(t))):
+        found = t_cdf(t, np.zeros(len(t)) + df)
+        np.testing.assert_allclose(found, stats.t.cdf(t, df), rtol=1e-10, atol=1e-300)
 
 
 def test_a_pair_is_tested_on_the_cases_that_both_have():

@@ -12,7 +12,7 @@ from resultsdb.stats._kernels.distributions import t_cdf
 from resultsdb.stats._kernels.inner_products import difference_moments
 from resultsdb.stats._kernels.signed_rank_sums import SignedRankSums
 from resultsdb.stats.arrays import ONE_PAIR, Bools, Floats, Ints, as_paired, defined
-from resultsdb.stats.bits import as_bits, count_both
+from resultsdb.stats.bits import as_bits, count_both, count_each
 from resultsdb.stats.equality import equal
 from resultsdb.stats.settings import DEFAULT_TOLERANCE, PairTest
 from resultsdb.stats.summaries import SortedRows, row_statistic
@@ -89,7 +89,7 @@ def paired_t(
 ) -> PairedT:
     """No finite difference is capped. The variance between each row's `seeds` is added."""
     held = as_bits(~np.isnan(values))
-    n, sizes = count_both(held, held, first, second), np.bitwise_count(held).sum(axis=1)
+    n, sizes = count_both(held, held, first, second), count_each(held)
     mean, sd = np.full((2, len(first)), np.nan)
     is_plain = (n == sizes[first]) & (n == sizes[second]) & (n > 1)
     with np.errstate(all="ignore"):
@@ -98,10 +98,12 @@ def paired_t(
             mean[is_plain], sd[is_plain] = difference_moments(values, *pairs, n[is_plain])
         rest, uncapped = np.flatnonzero(~np.isfinite(sd)), replace(test, caps_differences=False)
         mean[rest], sd[rest] = _moments(values, first[rest], second[rest], uncapped, n[rest])
-        of_units = StandardError(sd / np.sqrt(n), balance * (n.astype(np.float64) - 1))
-        error = combined(of_units, seeds.of_rows(first), seeds.of_rows(second))
+        error = StandardError(sd / np.sqrt(n), balance * (n - 1.0))
+        if seeds.size.any():
+            error = combined(error, seeds.of_rows(first), seeds.of_rows(second))
         differ = (mean != 0) | (sd > 0)
-        p_value = np.where(differ, 2 * t_cdf(-np.abs(mean / error.size), error.df), 1.0)
+        t = np.where(error.size > 0, mean / error.size, np.nan)
+        p_value = np.where(differ, 2 * t_cdf(-np.abs(t), error.df), 1.0)
         correlation = np.where(differ, mean / np.hypot(mean, sd * np.sqrt(1 - 1 / n)), 0.0)
     return PairedT(n, differ, correlation, p_value)
 
@@ -120,7 +122,7 @@ def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums
 
 def t_p_values(sums: SignedRankSums, t: Floats) -> Floats:
     """Two-sided p-values for the output of `t_statistics`."""
-    return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1))
+    return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1.0))
 
 
 def _moments(
