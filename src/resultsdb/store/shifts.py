@@ -33,7 +33,7 @@ _RUNS = (
     .join_from(tables.scores, tables.runs, _runs.id == _scores.run_id)
     .group_by(_runs.dataset_id, _scores.measure_id, _scores.run_id)
 )
-_CELL = sa.column("dataset_id"), sa.column("measure_id")
+_CELL = sa.column("dataset_id", sa.Integer), sa.column("measure_id", sa.Integer)
 _UNEVEN = sa.select(*_CELL).group_by(*_CELL).order_by(*_CELL)
 _UNEVEN = _UNEVEN.having(sa.text("min(has_zero) < max(has_zero)"))
 

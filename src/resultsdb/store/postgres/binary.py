@@ -61,10 +61,10 @@ def packed(query: Query) -> Query:
     """The result as one row, with the values of each labelled column end to end in one bytea."""
     # As text, since the columns of a subquery take longer to build than a small query to run.
     fields = (
-        sa.literal_column(f"""string_agg({_WIRE[type(column.type)][1]}("{name}"), ''::bytea)""")
+        f"""string_agg({_WIRE[type(column.type)][1]}("{name}"), ''::bytea)"""
         for name, column in query.selected_columns.items()
     )
-    return sa.select(*fields).select_from(query.subquery())
+    return sa.select(*map(sa.literal_column, fields)).select_from(query.subquery())
 
 
 def unpacked(query: Query, row: Sequence[bytes | None]) -> Columns:
