@@ -7,6 +7,8 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.product
 	@$(BIN)/resultsdb demo
 
+# The other workers have the other cores, where BLAS's threads would only spin.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 

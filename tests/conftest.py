@@ -119,7 +119,8 @@ def new_file(request, tmp_path, file_template):
         def make(name="results.duckdb", original=file_template):
             path = str(shutil.copy(original, tmp_path / name))
             if keep:
-                files.enter_context(kept_open(path))
+                host = files.enter_context(kept_open(path))
+                files.callback(host.execute, "pragma disable_checkpoint_on_shutdown")
             return path
 
         yield make

@@ -1,10 +1,13 @@
 import json
 import shlex
+import shutil
+from contextlib import nullcontext
 
 import pytest
 from typer.testing import CliRunner
 
 from resultsdb.cli.main import make_app
+from support.open_files import kept_open
 
 
 class Answer(list):
@@ -55,5 +58,14 @@ class Studies:
 
 
 @pytest.fixture(scope="package")
-def studies(tmp_path_factory):
-    return Studies(tmp_path_factory.mktemp("studies"))
+def studies(tmp_path_factory, file_template):
+    studies = Studies(tmp_path_factory.mktemp("studies"))
+    shutil.copy(file_template, studies.db)
+    return studies
+
+
+@pytest.fixture(autouse=True)
+def _studies_kept_open(request):
+    keep = "studies" in request.fixturenames and not request.node.get_closest_marker("real_file")
+    with kept_open(request.getfixturevalue("studies").db) if keep else nullcontext():
+        yield

@@ -110,6 +110,7 @@ def test_duplicates_allow_round_off_but_not_other_cases_or_failures(studies):
 
 
 @pytest.mark.parametrize("verb", ["friedman", "stability"])
+@pytest.mark.real_file
 def test_commands_with_a_speed_target_import_neither_pandas_nor_scipy_stats(studies, verb):
     where = [f"--db={studies.db}", f"--study={studies.add(steady()).study}"]
     command = [sys.executable, "-X", "importtime", "-m", "resultsdb", "stats", verb, *where]

@@ -57,5 +57,4 @@ def kept_open(path):
         patch.setattr(DuckDBFile, "_open", _open)
         patch.setattr(DuckDBFile, "connect", connect)
         patch.setattr(DuckDBStore, "query", query)
-        yield
-        host.execute("pragma disable_checkpoint_on_shutdown")
+        yield host

@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
-import scipy.stats
+import scipy  # which loads `stats` only if a t-test is reached
 
 TOLERANCE = 1e-7
 LARGEST_EXACT_TEST = 50
