@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ingest.helpers import advice_for, batch_of, scores_of
+from ingest.helpers import advice_for, batch_of, measures_of, scores_of
 
 from resultsdb.errors import ResultsError
 
@@ -89,3 +89,37 @@ def test_a_list_of_messages_beside_a_score_stays_one_row(write):
 def test_the_ends_of_an_interval_are_no_folds(write):
     record = {"model": "a", "f1": 0.5, "ci95": [0.4, 0.6]}
     assert list(scores_of(write(json.dumps([record]), "r.json")).values()) == [0.5]
+
+
+TABULAR = r"\begin{tabular}{lrr} model & d1 & d2 \\ oak & .5 & .6 \end{tabular}"
+
+
+@pytest.mark.parametrize(
+    ("text", "measure"),
+    [
+        (rf"\begin{{table}}\caption{{Accuracy. Best in bold.}}{TABULAR}\end{{table}}", "Accuracy"),
+        (rf"\begin{{table}}{{\small {TABULAR}}}\caption{{F1: by task}}\end{{table}}", "F1"),
+        (rf"\begin{{table}}\caption{{Accuracy, then F1.}}{TABULAR}\end{{table}}", "score"),
+        (rf"\begin{{table}}\caption{{F1}}\end{{table}}{TABULAR}", "score"),
+        ("## RMSE\n\n|model|d1|d2|\n|-|-|-|\n|oak|.5|.6|\n", "RMSE"),
+    ],
+)
+def test_a_title_that_starts_with_a_measure_names_the_scores(write, text, measure):
+    assert measures_of(write(text, "paper"), layout="datasets") == [measure]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\begin{tabular}{llr} & & f1 \\ dataset & model & \\ lake & oak & 0.5 \end{tabular}",
+        ",,f1\ndataset,model,\nlake,oak,0.5\n",
+        "model,oak\ndataset,\nlake,0.5\n",
+    ],
+)
+def test_the_index_may_be_named_on_a_row_of_its_own(write, text):
+    assert scores_of(write(text), as_measure="f1") == {("oak", "lake", "", "f1"): 0.5}
+
+
+def test_a_header_that_explains_a_bracket_names_the_number_before_it(write):
+    path = write('model,auc [95% CI],f1 (SD),mcc (SD)\noak,"0.8 [0.7, 0.9]",0.5 (0.1),0.2\n')
+    assert measures_of(path) == ["auc", "f1", "mcc (SD)"]

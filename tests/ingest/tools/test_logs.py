@@ -27,7 +27,8 @@ from ingest.log_helpers import (
 )
 
 from resultsdb.errors import ResultsError
-from resultsdb.ingest.tools import log_files
+from resultsdb.ingest.tools import LOG_FORMATS, log_files
+from resultsdb.ingest.tools.logs import format_of
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -631,3 +632,24 @@ def test_aslib_scenario_ranks_its_first_measure_and_a_crash_is_not_fast(write):
     assert specs == {"runtime": ("lower", "quality"), "clauses": ("higher", "secondary")}
     assert batch.scores.dataset.names == ["TOY-2020"]
     assert "not read" not in notes_of(folder)
+
+
+@pytest.mark.parametrize("title", ["Results:\n", "Run of bm25\n\n", "Exported\t2024\nby\tme\n"])
+def test_a_title_above_a_trec_file_is_skipped(write, title):
+    path = write(f"{title}map\t301\t0.5\nmap\t302\t0.25\n", "web/bm25.txt")
+    assert scores_of(path) == {
+        ("bm25", "web", "301", "map"): 0.5,
+        ("bm25", "web", "302", "map"): 0.25,
+    }
+
+
+@pytest.mark.parametrize("header", ["measure oak elm", "oak elm"])
+def test_a_header_above_trecs_measures_is_no_title(write, header):
+    path = write(f"{header}\nmap 0.4 0.5\nndcg 0.6 0.7\n")
+    assert not format_of(path, LOG_FORMATS)
+
+
+def test_inspects_keys_may_be_in_any_order(write):
+    (path,) = (LOGS / "inspect/json").iterdir()
+    log = json.loads(path.read_text(), object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+    assert scores_of(write(json.dumps(log), "log.json")) == scores_of(path)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from resultsdb.errors import ResultsError
 from resultsdb.ingest.read.arff import is_arff, read_arff
 from resultsdb.ingest.read.delimited import HEAD_BYTES, read_delimited, read_large
 from resultsdb.ingest.read.files import File
@@ -34,7 +33,7 @@ _FORMATS = (TextFormat(is_json, read_json), TextFormat(is_arff, read_arff))
 def read_file(
     file: File, sheets: Sequence[str], scratch: Scratch, of_tools: Sequence[TextFormat]
 ) -> list[Table]:
-    head, formats = file.head(HEAD_BYTES), (*_FORMATS, *of_tools)
+    head = file.head(HEAD_BYTES)
     if head.startswith(b"PAR1"):
         return [read_parquet(file, scratch)]
     if head.startswith(_WORKBOOK_STARTS):
@@ -43,26 +42,26 @@ def read_file(
         return read_workbook(file, sheets)
     if file.content.stat().st_size >= LARGE_BYTES:
         start = head.decode("utf-8-sig", "replace")
-        is_other = is_markdown(start) or any(kind.recognises(start) for kind in formats)
-        if table := None if is_other else read_large(file, start, scratch):
+        is_csv = not _other_reader(file.name, start, sheets, of_tools)
+        if is_csv and (table := read_large(file, start, scratch)):
             return [table]
-    return _read_text(file, sheets, formats)
+    text = read_text(file)
+    read = _other_reader(file.name, text[:HEAD_BYTES], sheets, of_tools)
+    return read(text) if read else [read_delimited(file.name, text)]
 
 
-def _read_text(file: File, sheets: Sequence[str], formats: Sequence[TextFormat]) -> list[Table]:
-    name, text = file.name, read_text(file)
-    start = text[:HEAD_BYTES]
-    for kind in formats:
-        if kind.recognises(start):
-            return [kind.read(name, text)]
+def _other_reader(
+    name: str, start: str, sheets: Sequence[str], of_tools: Sequence[TextFormat]
+) -> Callable[[str], list[Table]] | None:
+    """For a text that starts so, unless it is CSV."""
+    if kind := next((kind for kind in (*_FORMATS, *of_tools) if kind.recognises(start)), None):
+        return lambda text: [kind.read(name, text)]
     if is_markdown(start):
-        return tables_of_document(name, list(markdown_tables(text)), sheets)
+        return lambda text: tables_of_document(name, list(markdown_tables(text)), sheets)
     if "\\begin{" in start and _TABULAR.search(start):
         from resultsdb.ingest.read.latex import latex_tables
 
-        if tabulars := list(latex_tables(name, text)):
-            return tables_of_document(name, tabulars, sheets)
-        raise ResultsError(f"{name} has no tabular with rows of several cells.")
-    if name.lower().endswith((".json", ".jsonl")) and text.strip():
-        return [read_json(name, text)]  # which says what is wrong with it
-    return [read_delimited(name, text)]
+        return lambda text: tables_of_document(name, list(latex_tables(name, text)), sheets)
+    if name.lower().endswith((".json", ".jsonl")) and start.strip():
+        return lambda text: [read_json(name, text)]  # which says what is wrong with it
+    return None

@@ -124,9 +124,9 @@ def _last_line(path: Path) -> int:
 
 
 def _dialect(head: str) -> Dialect:
-    if hint := _EXCEL_HINT.match(head):
-        return Dialect(hint[1] if hint[1] in ",;\t|" else ",")
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
+    if hint := _EXCEL_HINT.match(head):
+        return Dialect(hint[1] if hint[1] in _DELIMITERS else ",", is_weka)
     present, top = [mark for mark in _DELIMITERS if mark in head], next(lines_of(head), "")
     if len(present) == 1 and present[0] in top and not re.search("[\"']", top):
         return Dialect(present[0], is_weka)

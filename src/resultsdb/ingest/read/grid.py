@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
+from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import counted
 from resultsdb.ingest.limits import check_width
 from resultsdb.ingest.read.numerals import is_failed, is_number
@@ -17,6 +18,7 @@ from resultsdb.ingest.read.table import Table, plain_table, stacked_tables
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     header_of_levels,
+    is_measure,
     is_usual_header,
     roles_of_levels,
 )
@@ -26,6 +28,7 @@ Line = tuple[int, Sequence[str]]
 
 SAMPLED_ROWS = 60
 _MOST_TITLE_ROWS = 20
+_BRACKETED = re.compile(r"(.*\S) *[(\[][^(\[]*[)\]]")
 _FOOTNOTE = re.compile(r"[#*†]|(notes?|sources?|generated|exported|end of)\b|\(?\d+ rows", re.I)
 
 
@@ -56,6 +59,7 @@ class CellGrid:
         self.typed_width = len(self.header)
         del self.header[_width(self.header, body, is_sheet=unit == "row") :]
         self.header[0] = self.header[0].removeprefix("# ")
+        self.header = [_of_means(cell, at, body) for at, cell in enumerate(self.header)]
         header_line = self.header_line
         self._rest = dropwhile(lambda line: line[0] <= header_line, lines)
 
@@ -142,6 +146,15 @@ def _width(header: list[str], body: list[Sequence[str]], is_sheet: bool) -> int:
     return width
 
 
+def _of_means(header: str, at: int, body: list[Sequence[str]]) -> str:
+    """Over cells such as `68.4 (7.1)`, `Accuracy (SD)` names no spread."""
+    parts = _BRACKETED.fullmatch(header)
+    if not parts or describe(header).kind != "spread":
+        return header
+    cells = (cell for row in body for cell in row[at : at + 1])
+    return parts[1] if any(is_number(c) and re.search(r"\d.*[(\[±]", c) for c in cells) else header
+
+
 def _is_header(cells: Sequence[str]) -> bool:
     return not any(map(is_number, cells)) and sum(map(is_usual_header, cells)) >= 2
 
@@ -204,6 +217,9 @@ def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, 
         first = start
     elif any(above[1:]) and (_repeats(header) or (not above[0] and _names_index(below, above))):
         first = start - 1
+    elif _names_index(below, header):
+        index = _extent(below)
+        return start, start + 1, below[:index] + header[index:]
     else:
         return None
     upper, lower, after = (_row(rows, first + step) for step in range(3))
@@ -247,7 +263,11 @@ def _level_names(upper: list[str], lower: list[str], after: list[str]) -> list[s
 
 
 def _names_index(cells: list[str], upper: list[str]) -> bool:
-    return _is_index_row(cells, upper) and all(map(is_usual_header, filter(None, cells)))
+    """Whether a row only has the headers of the first columns, which have no other but a role."""
+    index = _extent(cells)
+    names = filter(None, [*cells, *upper[:index]])
+    is_short = 0 < index < _extent(upper)
+    return is_short and all(is_usual_header(name) and not is_measure(name) for name in names)
 
 
 def _is_lower_level(upper: list[str], lower: list[str], body: Sequence[Sequence[str]]) -> bool:

@@ -11,6 +11,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.read.grid import Line
 from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.sheets import measure_in
 
 Node = Any
 
@@ -39,7 +40,10 @@ _RAISED_MARK = re.compile(r"\^[*\u2217†‡⋆§]+|_(?=\s*[±(])")
 
 
 def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
-    """Each table's rows. A section's title, which spans a whole row, is left out."""
+    """Each table's rows, with any measure that its caption names.
+
+    A section's title, which spans a whole row, is left out.
+    """
     grammar = latexwalker.get_default_latex_context_db()
     grammar.add_context_category(
         "tables",
@@ -51,7 +55,7 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
     walker = latexwalker.LatexWalker(source, grammar, tolerant_parsing=True)
     writer = _writer()
     try:
-        for tabular in _tabulars(walker.get_latex_nodes()[0]):
+        for caption, tabular in _tabulars(walker.get_latex_nodes()[0], []):
             lines: list[Line] = []
             for row in _split(tabular.nodelist, "macroname", "\\"):
                 cells = _split(row, "specials_chars", "&")
@@ -61,7 +65,7 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
                     # Rows are told apart by their lines, though several may be typed on one.
                     lines.append((max(line, lines[-1][0] + 1) if lines else line, texts))
             if lines:
-                yield "", lines
+                yield measure_in(" ".join(writer.nodelist_to_text(caption).split())), lines
     except (latexwalker.LatexWalkerError, RecursionError, LookupError, AttributeError, TypeError):
         raise ResultsError(
             f"{name} is not LaTeX that can be read. Check that its braces pair up."
@@ -79,13 +83,17 @@ def _writer() -> Any:
     return latex2text.LatexNodes2Text(words)
 
 
-def _tabulars(nodes: list[Node]) -> Iterator[Node]:
+def _tabulars(nodes: list[Node], caption: list[Node]) -> Iterator[tuple[list[Node], Node]]:
+    """Each with the caption beside it or around it, unless there are several."""
+    captions = [node for node in nodes if getattr(node, "macroname", None) == "caption"]
+    if captions:
+        caption = captions[0].nodeargd.argnlist[-1:] if len(captions) == 1 else []
     for node in filter(None, nodes):
         if getattr(node, "environmentname", None) in _TABULARS:
-            yield node
+            yield caption, node
         else:
             arguments = getattr(getattr(node, "nodeargd", None), "argnlist", None) or []
-            yield from _tabulars([*arguments, *(getattr(node, "nodelist", None) or [])])
+            yield from _tabulars([*arguments, *(getattr(node, "nodelist", None) or [])], caption)
 
 
 def _split(nodes: list[Node], attribute: str, mark: str) -> list[list[Node]]:

@@ -1,4 +1,4 @@
-"""Numbers as people write them: `91.2%`, `0,91`, `**0.91 ± 0.02**`, `68.4(7.1)`, `?`."""
+"""Numbers as people write them: `91.2%`, `0,91`, `**0.91 ± 0.02**`, `68.4(7.1)`, `3 [2, 4]`."""
 
 import math
 import re
@@ -25,9 +25,11 @@ _DIGITS = r"(?:\d[\d.,'’ ]*|[.,]\d+)(?:e[-+]?\d+)?"
 _MEAN = rf"[-+]?(?:{_DIGITS}|inf(?:inity)?|nan)"
 _SPREAD = rf"(?:{_DIGITS}|inf|nan) *%?"
 _PLUS_MINUS = r"(?:±|\+/?-|\\pm|&plusmn;|\+)"
+_INTERVAL = rf"[\[(] *{_MEAN} *%? *(?:[,;-]+|to) *{_MEAN} *%? *[\])]"
 _NUMBER = re.compile(
     rf"(?P<mean>{_MEAN}) *(?P<percent>%)? *"
-    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|\( *{_PLUS_MINUS}? *{_SPREAD} *\))?(?: +v)?",
+    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|\( *{_PLUS_MINUS}? *{_SPREAD} *\)|{_INTERVAL})?"
+    r"(?: +v)?",
     re.I,
 )
 _TO_ASCII = str.maketrans(

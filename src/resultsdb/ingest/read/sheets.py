@@ -1,5 +1,6 @@
 """Choosing among the tables of one file: a workbook's sheets, or the tables of a document."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -30,7 +31,7 @@ def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 def unchosen(file: str, noun: str, names: Sequence[str], are_alike: bool = False) -> ResultsError:
     remedies = [{"sheet": [as_pattern(name)]} for name in names]
-    are_parts = are_alike or all(describe(name).direction or split_in(name) for name in names)
+    are_parts = are_alike or all(measure_in(name) or split_in(name) for name in names)
     remedies.insert(0 if are_parts else len(remedies), {"sheet": ["*"]})
     return Doubt(
         f"{file} has the {noun} {listed(map(repr, names), 12)}. Choose with --sheet NAME or "
@@ -39,12 +40,18 @@ def unchosen(file: str, noun: str, names: Sequence[str], are_alike: bool = False
     )
 
 
+def measure_in(title: str) -> str:
+    """The first clause of a title, if that is a known measure."""
+    clause = re.split(r"[.:](?:\s|$)", title)[0]
+    return next((name for name in (title.rstrip(".:"), clause) if describe(name).direction), "")
+
+
 def named_by_sheet(tables: Mapping[str, Table], is_chosen: bool) -> list[Table]:
     """A sheet's name may be a measure or a fold, and otherwise stands in for its dataset's."""
 
     def says(name: str) -> dict[str, str]:
-        if describe(name).direction:
-            return {"measure": name}
+        if measure := measure_in(name):
+            return {"measure": measure}
         if len(tables) > 1 and name.lower().startswith(tuple(CASE_ROLES)) and split_in(name):
             return split_in(name)
         return {"sheet": name} if is_chosen else {}
@@ -56,13 +63,15 @@ def tables_of_document(
     file: str, parts: Sequence[tuple[str, list[Line]]], wanted: Sequence[str]
 ) -> list[Table]:
     """`parts` are each table's heading, if it has one, and its rows from the header on."""
+    if not parts:
+        raise ResultsError(f"{file} has no tabular with rows of several cells.")
     headings = [heading for heading, _ in parts]
     rows = {
         heading if heading and headings.count(heading) == 1 else f"table {number}": lines
         for number, (heading, lines) in enumerate(parts, 1)
     }
     if len(rows) == 1:
-        return [CellGrid(file, parts[0][1], starts_with_header=True).table()]
+        return named_by_sheet({headings[0]: _table(file, parts[0][1])}, is_chosen=False)
     if wanted:
         names = chosen(file, list(rows), wanted)
     else:
@@ -70,11 +79,12 @@ def tables_of_document(
         if len(names) != 1:
             are_alike = all(headings) and len({tuple(lines[0][1]) for lines in rows.values()}) == 1
             raise unchosen(file, "tables", list(rows), are_alike)
-    tables = {
-        name: CellGrid(f"{file} [{name}]", rows[name], starts_with_header=True).table()
-        for name in names
-    }
+    tables = {name: _table(f"{file} [{name}]", rows[name]) for name in names}
     return named_by_sheet(tables, is_chosen=len(names) > 1)
+
+
+def _table(name: str, lines: list[Line]) -> Table:
+    return CellGrid(name, lines, starts_with_header=True).table()
 
 
 def _holds_results(lines: list[Line]) -> bool:

@@ -18,7 +18,7 @@ from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_number, settings_of
 from resultsdb.ingest.tools.log_files import JsonStream, as_text, open_log, read_text
 
-_START = re.compile(r'^\s*\{[^{}]*"eval"\s*:\s*\{\s*"(\w+_id|task|created|config)"')
+_START = re.compile(r'\s*\{[^{}]*"(eval|plan|results|stats|samples|reductions)"\s*:\s*[\[{]')
 COMPANIONS = word_set("logs.json listing.json eval-set.json")
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _SCORERS = word_set(
@@ -41,7 +41,14 @@ _INPUT_LETTERS = 500  # a log's summaries keep only the start of an input
 def is_inspect(path: Path, head: str) -> bool:
     if head.startswith("PK"):
         return path.suffix == ".eval"
-    return bool(_START.match(head)) and '"created"' in head
+    if not _START.match(head):
+        return False
+    with suppress(ResultsError, RecursionError), as_text(open_log(path)) as text:
+        stream = JsonStream(text, path)
+        members = ((key, stream.value()) for key in stream.keys())  # noqa: SIM118
+        about = next((value for key, value in members if key == "eval"), None)
+        return isinstance(about, dict) and {"task", "model", "created"} <= about.keys()
+    return False
 
 
 def read_inspect(paths: Sequence[Path], notes: list[str]) -> list[Log]:

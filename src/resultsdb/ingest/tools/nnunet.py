@@ -43,7 +43,7 @@ def _log(path: Path) -> Log:
     log = Log(path, folders[-1], folders[-2], fold, size=len(images))
     ids = [re.split(r"[/\\]", image["reference_file"])[-1] for image in images]
     for measure in filter(lambda name: describe(name).direction, summary["foreground_mean"]):
-        log.totals[measure] = float(summary["foreground_mean"][measure])
+        log.totals[measure] = np.float64(summary["foreground_mean"][measure])  # null is NaN
         kind: Kind = "quality" if measure == "Dice" else "secondary"  # IoU restates Dice
         log.specs[measure] = replace(describe(measure), kind=kind)
         labels = images[0]["metrics"]

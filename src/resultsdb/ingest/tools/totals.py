@@ -74,11 +74,8 @@ def _reason(log: Log, measure: str) -> str | None:
     ids, values, _ = log.cases[measure]
     size = max(len(values), log.size)
     unscored = f"{counted(size - int(np.sum(~np.isnan(values))), 'case')} with no score"
-    ways = [
-        (
-            pd.Series(values).groupby(np.array(ids)).mean().mean(),
-            f"the tool leaves out {unscored}, and here a failure takes the worst score of any",
-        ),
-        (float(np.nansum(values)) / size, f"the tool counts {unscored} as 0"),
-    ]
-    return next((reason for figure, reason in ways if _is_stated(log, measure, figure)), None)
+    if _is_stated(log, measure, pd.Series(values).groupby(np.array(ids)).mean().mean()):
+        return f"the tool leaves out {unscored}, and here a failure takes the worst score of any"
+    if _is_stated(log, measure, float(np.nansum(values)) / size):
+        return f"the tool counts {unscored} as 0"
+    return None

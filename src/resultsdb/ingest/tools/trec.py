@@ -3,9 +3,10 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -40,22 +41,36 @@ _JSON_KEYS = ("query_id", "measure", "value")
 
 
 def is_trec(path: Path, head: str) -> bool:
-    lines = [line for line in head.splitlines()[:_SNIFFED_LINES] if line.strip()]
+    lines = head.splitlines()[:_SNIFFED_LINES]
     if len(head) > 2_000 and len(lines) < _SNIFFED_LINES:
         lines = lines[:-1]  # it may be cut
-    rows = list(filter(None, map(_cells, lines)))
+    every = list(map(_cells, lines))
+    start = _titles(every)
+    rows = list(filter(None, every[start:]))
     if set(map(len, rows)) != {3}:
         return False
     at = _measure_column(rows)
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
-    has_no_header = _is_measure(rows[0][at]) or "." in rows[0][2].strip("._")
-    has_no_header &= rows[0][0] == "runid" or is_number(rows[0][2]) or is_failed(rows[0][2])
-    return is_known and has_no_header
+    is_data = _is_measure(rows[0][at]) or "." in rows[0][2].strip("._")
+    # R gives the names of its rows no header, and then has a score where a query would be.
+    has_header = start and (len(every[start - 1]) == 3 or "." in rows[0][1 - at])
+    return is_known and is_data and not has_header
+
+
+def _titles(rows: Iterable[list[str]]) -> int:
+    """The number of lines above the first that has a value."""
+
+    def is_title(cells: list[str]) -> bool:
+        if len(cells) != 3:
+            return not "".join(cells).startswith("{")
+        return not (cells[0] == "runid" or is_number(cells[2]) or is_failed(cells[2]))
+
+    return len(list(takewhile(is_title, rows)))
 
 
 def read_trec(paths: Sequence[Path], notes: list[str]) -> list[Log]:
     """A file is a run, and its folder the collection of queries."""
-    logs = [_log(path) for path in paths]
+    logs = [_log(path, notes) for path in paths]
     # Some toolkits give every run the same id.
     ids = Counter((log.dataset, log.model) for log in logs)
     for log in logs:
@@ -65,8 +80,8 @@ def read_trec(paths: Sequence[Path], notes: list[str]) -> list[Log]:
     return logs
 
 
-def _log(path: Path) -> Log:
-    rows = list(_rows(path))
+def _log(path: Path, notes: list[str]) -> Log:
+    rows = list(_rows(path, notes))
     at = _measure_column([cells for _, cells in rows[:_SNIFFED_LINES]])
     log = Log(path, stem(path), path.absolute().parent.name, rounding=_ROUNDING)
     by_query: dict[str, list[tuple[str, float]]] = defaultdict(list)
@@ -98,8 +113,12 @@ def _log(path: Path) -> Log:
     return log
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in enumerate(map(_cells, lines_of(read_text(path))), 1):
+def _rows(path: Path, notes: list[str]) -> Iterator[tuple[int, list[str]]]:
+    rows = list(map(_cells, lines_of(read_text(path))))
+    start = _titles(rows)
+    if any(rows[:start]):
+        notes.append(f"skipped the title of {path.name}, above line {start + 1}")
+    for number, cells in enumerate(rows[start:], start + 1):
         if len(cells) == 3:
             yield number, cells
         elif cells:
