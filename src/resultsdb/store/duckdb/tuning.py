@@ -9,7 +9,7 @@ import duckdb
 
 _CORES = os.cpu_count() or 1
 # Left alone, DuckDB keeps in memory all that it writes. Each thread needs some to itself.
-_USUAL_MEGABYTES = 300 + 100 * _CORES
+_USUAL_MEGABYTES = 200 + 100 * _CORES
 # Beyond this many rows, the caller's arrays need the memory more than DuckDB does.
 _MANY_ROWS, _FEWEST_MEGABYTES = 10_000_000, 30 + 75 * _CORES
 # A few rows in a small file are stored sooner by one thread than shared out.
