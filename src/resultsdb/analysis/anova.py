@@ -135,7 +135,7 @@ def anova(question: Question, by: Sequence[str], show: Show) -> Rows:
 
 def _one_way(data: Factorial, alpha: float, show: Show) -> Rows:
     (factor,) = data.factors
-    groups = _groups(data, factor.codes, len(factor.levels))
+    groups = [data.values[index] for index in split(factor.codes, len(factor.levels))]
     table = stats.one_way_anova(*groups).table
     notes = [
         *_conclusion(data, [table[0]._replace(source=factor.name)], alpha),
@@ -183,17 +183,13 @@ def _two_way(data: Factorial, alpha: float, show: Show) -> Rows:
     return Rows(AnovaRow._fields, result.table, [], notes, ["mean_square"])
 
 
-def _groups(data: Factorial, codes: Ints, count: int) -> list[Floats]:
-    return [data.values[index] for index in split(codes, count)]
-
-
 def _means(data: Factorial, notes: list[str]) -> Rows:
     shape = [len(factor.levels) for factor in data.factors]
     codes = np.asarray(np.ravel_multi_index([factor.codes for factor in data.factors], shape))
     combinations = list(product(*(factor.levels for factor in data.factors)))
     rows = []
-    for levels, values in zip(combinations, _groups(data, codes, len(combinations)), strict=True):
-        if len(values):
+    for levels, index in zip(combinations, split(codes, len(combinations)), strict=True):
+        if len(values := data.values[index]):
             mean, std = row_statistic(values[None], "mean").item(), row_std(values[None]).item()
             rows.append((*levels, len(values), mean, defined(std)))
     return Rows([*(factor.name for factor in data.factors), "n", "mean", "std"], rows, [], notes)

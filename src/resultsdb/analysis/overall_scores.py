@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 
@@ -263,6 +264,21 @@ def scores(plan: Plan, top: int | None) -> Rows:
     columns = ("rank", "learner", "measure", "estimate", "low", "high")
     details = ["measure"] if len(every) < 2 else []
     return Rows(columns, rows, notes=[*notes, *left_out(plan)], details=details)
+
+
+def score_rows(plan: Plan, analysis_id: int) -> list[dict[str, Any]]:
+    """For the table behind the view `learner_scores`, by the plan's own settings."""
+    ids = {name: learner_id for learner_id, name in plan.selection.learners.items()}
+    columns = ("measure_id", "aggregate", "learner_id", "rank", "estimate", "low", "high")
+    rows = (
+        (scored.measure.id, scored.aggregate, ids[learner], rank, *figures)
+        for scored in every_measure(plan)
+        for rank, learner, *figures in scored.lines()
+    )
+    return [
+        dict(zip(columns, row, strict=True), analysis_id=analysis_id, line=line)
+        for line, row in enumerate(rows)
+    ]
 
 
 def check_resamples(resamples: int, n_learners: int) -> None:

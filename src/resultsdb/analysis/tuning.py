@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from shlex import quote
 
 import numpy as np
-import sqlalchemy as sa
 
 from resultsdb.analysis.parts import tag_values
 from resultsdb.analysis.samples import stored_grids
@@ -22,6 +21,7 @@ from resultsdb.ranking.selection import matching, measure_named, select
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
+from resultsdb.store.case_tags import every_case_tag
 from resultsdb.store.catalogue import Measure, Study
 from resultsdb.store.designs import CaseParts, Designs
 from resultsdb.store.origins import SELECTION, Provenance
@@ -147,18 +147,12 @@ def _described(
 
 
 def _case_tags(store: Store, study: Study, datasets: dict[int, str]) -> CaseTags | None:
-    stored = tables.tags_of_cases
-    rows = store.arrays(sa.select(stored).where(store.one_of(stored.c.dataset_id, datasets)))
-    named_by = {
-        "dataset_id": tables.datasets,
-        "instance_id": tables.cases,
-        "key_id": tables.case_tag_keys,
-        "value_id": tables.case_tag_values,
-    }
+    rows = every_case_tag(store, datasets)
     if not len(rows["key_id"]):
         return None
-    names = {column: catalogue.names(store, table, study) for column, table in named_by.items()}
-    return CaseTags(*(_labels(names[column], rows[column]) for column in named_by))
+    named_by = tables.datasets, tables.cases, tables.case_tag_keys, tables.case_tag_values
+    names = (catalogue.names(store, table, study) for table in named_by)
+    return CaseTags(*map(_labels, names, rows.values()))
 
 
 def _measures(question: Question, on: str) -> tuple[Measure, list[Measure]]:

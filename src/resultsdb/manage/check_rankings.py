@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from resultsdb.analysis.saved_scores import score_rows
+from resultsdb.analysis.overall_scores import score_rows
 from resultsdb.errors import ResultsError
 from resultsdb.ranking.all_pairs import shared_measures
 from resultsdb.ranking.cache.analyses import Analysis, cached_leaderboard

@@ -16,6 +16,7 @@ from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.runtime.progress import Progress
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
+from resultsdb.store.case_tags import every_case_tag
 from resultsdb.store.catalogue import Study
 from resultsdb.store.designs import Designs
 from resultsdb.store.tags import Tagged, tag_rows
@@ -56,8 +57,9 @@ class Export:
         for kind in _STORED:
             for part in _parts(store, runs, kind, progress):
                 self._add(kind, part)
-        for part in _case_tags(store, runs):
-            self._add("case_tag", part)
+        tags = every_case_tag(store, runs["dataset_id"])
+        if len(tags["key_id"]):
+            self._add("case_tag", dict(zip(COLUMNS["case_tag"], tags.values(), strict=True)))
         for table in dict.fromkeys(_NAMED_IN.values()):
             names = {0: "", **catalogue.names(store, table, study)}  # 0 stands for NULL
             columns = {"id": np.array(list(names)), "name": self._texts(list(names.values()))}
@@ -126,16 +128,6 @@ def _pool_shards(store: Store, scores: Columns) -> None:
         keys = scores | {"measure_id": scores["measure"], "case_id": scores["case_label"]}
         rows, amendments = same_keys(keys, amended, tables.SCORES.key)
         scores["value"][rows] = amended["value"][amendments]
-
-
-def _case_tags(store: Store, runs: Columns) -> Iterator[Columns]:
-    tags = tables.tags_of_cases.c
-    columns = tags["dataset_id", "instance_id", "key_id", "value_id"]
-    rows = store.arrays(
-        sa.select(*columns).where(store.one_of(tags.dataset_id, runs["dataset_id"]))
-    )
-    if len(rows["key_id"]):
-        yield dict(zip(COLUMNS["case_tag"], rows.values(), strict=True))
 
 
 def _properties(store: Store, study: Study) -> list[tuple[str, ...]]:

@@ -36,7 +36,7 @@ def refresh_study(
     notes = []
 
     def store_scores(analysis: Analysis, plan: Plan) -> None:
-        from resultsdb.analysis.saved_scores import score_rows
+        from resultsdb.analysis.overall_scores import score_rows
 
         try:
             store.insert(tables.score_rows, score_rows(plan, analysis.id))

@@ -135,9 +135,8 @@ def lay_out(scores: ScoreMatrix, top: int | None = None, decimals: int | None = 
     shown = scores.shown(top)
     marks = np.full(scores.values.shape, "", object)
     if scores.marks is not None:
-        is_tested = ~np.isnan(scores.values)
-        marks[is_tested & (scores.marks > 0)] = BETTER
-        marks[is_tested & (scores.marks < 0)] = WORSE
+        for outcome, mark in _MARKS.items():
+            marks[~np.isnan(scores.values) & (scores.marks == outcome)] = mark
     marks[scores.has_failures] += FAILED
     body = []
     for row, name in enumerate(single_lines(scores.datasets)):

@@ -1,6 +1,6 @@
 """Reading the tags of instances, of which a dataset can have millions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from resultsdb.experiment.names import name_key
 from resultsdb.store import catalogue, tables
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
-from resultsdb.tabular.grouping import Ints, distinct, look_up, pair_keys
+from resultsdb.tabular.grouping import Columns, Ints, distinct, look_up, pair_keys
 
 
 @dataclass(frozen=True)
@@ -81,3 +81,9 @@ def _has_key(study: Study, key: str) -> sa.ColumnElement[bool]:
     keys = tables.case_tag_keys
     key_ids = sa.select(keys.c.id).where(keys.c.study_id == study.id, keys.c.key == name_key(key))
     return tables.tags_of_cases.c.key_id.in_(key_ids)
+
+
+def every_case_tag(store: Store, dataset_ids: Iterable[int]) -> Columns:
+    tags = tables.tags_of_cases.c
+    query = sa.select(*tags["dataset_id", "instance_id", "key_id", "value_id"])
+    return store.arrays(query.where(store.one_of(tags.dataset_id, dataset_ids)))

@@ -65,20 +65,14 @@ def _effects(pairing: Pairing, settings: Settings) -> dict[str, EffectSize]:
     }
 
 
-def _leading_effect(pair: HeadToHead, by_cell: list[dict[str, EffectSize]]) -> tuple[str, str]:
-    """Across datasets, an unpaired effect would mostly reflect how much the datasets differ."""
-    name, title = "cohens_d", "Cohen's d"
-    if pair.across == "datasets":
-        name, title = "rank_biserial", "rank-biserial correlation"
-    if any(effects[name].value is None for effects in by_cell):
-        return "cliffs_delta", "Cliff's delta"
-    return name, title
-
-
 def _conclusion(
     pair: HeadToHead, tested: list[Pairing], by_cell: list[dict[str, EffectSize]]
 ) -> str:
-    name, title = _leading_effect(pair, by_cell)
+    name, title = "cohens_d", "Cohen's d"
+    if pair.across == "datasets":  # an unpaired effect would mostly show how the datasets differ
+        name, title = "rank_biserial", "rank-biserial correlation"
+    if any(effects[name].value is None for effects in by_cell):
+        name, title = "cliffs_delta", "Cliff's delta"
     first = by_cell[0][name]
     if len(by_cell) > 1:
         counts = Counter(
