@@ -9,7 +9,7 @@ import numpy as np
 
 from resultsdb import stats
 from resultsdb.analysis.parts import tag_values
-from resultsdb.analysis.samples import Samples, samples_of
+from resultsdb.analysis.samples import Samples
 from resultsdb.analysis.wording import overlap_warnings, p_is, per_case_notes
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed, name_key
@@ -18,8 +18,7 @@ from resultsdb.ranking.question import Question
 from resultsdb.stats.anova import AnovaRow
 from resultsdb.stats.arrays import defined
 from resultsdb.stats.summaries import row_statistic, row_std
-from resultsdb.store.catalogue import Measure
-from resultsdb.tabular.grouping import Flags, Floats, Ints, split
+from resultsdb.tabular.grouping import Flags, Ints, split
 from resultsdb.tabular.rows import Rows
 
 
@@ -30,78 +29,69 @@ class Factor:
     codes: Ints  # [values]
 
 
-@dataclass(frozen=True)
 class Factorial:
-    measure: Measure
-    values: Floats
-    factors: list[Factor]
-    notes: list[str]
-    """What was left out or pooled."""
-    overlapping: list[str]
-    """The datasets whose cases are overlapping resamples, for which F is too large."""
+    def __init__(self, question: Question, by: Sequence[str]) -> None:
+        """With nothing in `by`, the factors are whichever of learner and dataset vary."""
+        samples, settings = Samples(question), question.settings
+        varying = {"learner": len(samples.learners) > 1, "dataset": len(samples.datasets) > 1}
+        names = [name_key(name) for name in by] or list(filter(varying.get, varying)) or ["learner"]
+        if len(names) > 2 or len(set(names)) < len(names):
+            raise ResultsError("Pass --by once, or twice with different factors.")
+        labels: dict[str, Sequence[str | None]] = {"learner": samples.learners}
+        for tag in set(names) - set(varying):
+            labels[tag] = list(map(tag_values(question, tag).get, samples.learners))
+        is_tagged = np.array([None not in levels for levels in zip(*labels.values(), strict=True)])
+        self.notes: list[str] = []
+        """What was left out or pooled."""
+        if untagged := [samples.learners[row] for row in np.flatnonzero(~is_tagged)]:
+            self.notes.append(f"Left out, for want of a tag: {listed(untagged)}.")
 
+        by_dataset = [grid.units.weighted(grid.values, grid.case_ids) for grid in samples.grids]
+        sizes = np.array([(~np.isnan(units)).sum(axis=1) for units in by_dataset])
+        runs = is_tagged & (sizes > 0)  # [datasets, learners]
+        gaps, failures = is_tagged & ~runs, samples.failures * is_tagged
+        if settings.missing == "common":
+            incomplete = (gaps | (failures > 0)).any(axis=1)
+            runs[incomplete] = False
+            if incomplete.any():
+                left_out = listed(samples.datasets[i] for i in np.flatnonzero(incomplete))
+                self.notes.append(f"Left out, as a learner failed or is missing there: {left_out}.")
+        # Crossed with the datasets, a learner is measured against the others on its own datasets.
+        is_pooled = set(names) != set(varying)
+        _refuse_holes(samples, failures, gaps & is_pooled, settings.missing)
 
-def _factorial(question: Question, by: Sequence[str]) -> Factorial:
-    """With nothing in `by`, the factors are whichever of learner and dataset vary."""
-    samples, settings = samples_of(question), question.settings
-    varying = {"learner": len(samples.learners) > 1, "dataset": len(samples.datasets) > 1}
-    names = [name_key(name) for name in by] or list(filter(varying.get, varying)) or ["learner"]
-    if len(names) > 2 or len(set(names)) < len(names):
-        raise ResultsError("Pass --by once, or twice with different factors.")
-    labels: dict[str, Sequence[str | None]] = {"learner": samples.learners}
-    for tag in set(names) - set(varying):
-        labels[tag] = list(map(tag_values(question, tag).get, samples.learners))
-    is_tagged = np.array([None not in levels for levels in zip(*labels.values(), strict=True)])
-    notes = []
-    if untagged := [samples.learners[row] for row in np.flatnonzero(~is_tagged)]:
-        notes.append(f"Left out, for want of a tag: {listed(untagged)}.")
-
-    by_dataset = [grid.units.weighted(grid.values, grid.case_ids) for grid in samples.grids]
-    sizes = np.array([(~np.isnan(units)).sum(axis=1) for units in by_dataset])
-    runs = is_tagged & (sizes > 0)  # [datasets, learners]
-    gaps, failures = is_tagged & ~runs, samples.failures * is_tagged
-    if settings.missing == "common":
-        incomplete = (gaps | (failures > 0)).any(axis=1)
-        runs[incomplete] = False
-        if incomplete.any():
-            left_out = listed(samples.datasets[i] for i in np.flatnonzero(incomplete))
-            notes.append(f"Left out, as a learner failed or is missing there: {left_out}.")
-    # Crossed with the datasets, a learner is measured against the others on its own datasets.
-    is_pooled = set(names) != set(varying)
-    _refuse_holes(samples, failures, gaps & is_pooled, settings.missing)
-
-    layers, rows = np.nonzero(runs)
-    factors = []
-    for name in names:
-        if name == "dataset":
-            of_run = [samples.datasets[i] for i in layers]
-        else:
-            of_run = [str(labels[name][row]) for row in rows.tolist()]
-        codes = {level: code for code, level in enumerate(dict.fromkeys(of_run))}
-        if len(codes) < 2:
-            raise ResultsError(
-                f"ANOVA by {name} needs two of them with values, and the selection has "
-                f"{listed(f'only {level}' for level in codes) or 'none'}. "
-                "Select more, or pass another --by."
+        layers, rows = np.nonzero(runs)
+        self.factors: list[Factor] = []
+        for name in names:
+            if name == "dataset":
+                of_run = [samples.datasets[i] for i in layers]
+            else:
+                of_run = [str(labels[name][row]) for row in rows.tolist()]
+            codes = {level: code for code, level in enumerate(dict.fromkeys(of_run))}
+            if len(codes) < 2:
+                raise ResultsError(
+                    f"ANOVA by {name} needs two of them with values, and the selection has "
+                    f"{listed(f'only {level}' for level in codes) or 'none'}. "
+                    "Select more, or pass another --by."
+                )
+            by_value = np.repeat([codes[level] for level in of_run], sizes[runs])
+            self.factors.append(Factor(name, list(codes), by_value))
+        if "dataset" not in names and len(set(layers)) > 1:
+            self.notes.append(
+                f"{counted(len(set(layers)), 'dataset')} are pooled, so their differences count as "
+                "error. Select one with --dataset, or make them a factor with --by dataset."
             )
-        by_value = np.repeat([codes[level] for level in of_run], sizes[runs])
-        factors.append(Factor(name, list(codes), by_value))
-    if "dataset" not in names and len(set(layers)) > 1:
-        notes.append(
-            f"{counted(len(set(layers)), 'dataset')} are pooled, so their differences count as "
-            "error. Select one with --dataset, or make them a factor with --by dataset."
+        values = np.concatenate(
+            [units[kept].ravel() for units, kept in zip(by_dataset, runs, strict=True)]
         )
-    values = np.concatenate(
-        [units[kept].ravel() for units, kept in zip(by_dataset, runs, strict=True)]
-    )
-    values = values[~np.isnan(values)]
-    if np.isinf(values).any():
-        raise ResultsError(
-            f"{samples.measure.name} has infinite values, which have no variance. "
-            "Choose another --measure, or use `resultsdb stats friedman`."
-        )
-    overlapping = [samples.datasets[i] for i in np.unique(layers) if samples.overlaps[i]]
-    return Factorial(samples.measure, values, factors, notes, overlapping)
+        self.measure, self.values = samples.measure, values[~np.isnan(values)]
+        if np.isinf(values).any():
+            raise ResultsError(
+                f"{samples.measure.name} has infinite values, which have no variance. "
+                "Choose another --measure, or use `resultsdb stats friedman`."
+            )
+        self.overlapping = [samples.datasets[i] for i in np.unique(layers) if samples.overlaps[i]]
+        """The datasets whose cases are overlapping resamples, for which F is too large."""
 
 
 def _refuse_holes(samples: Samples, failures: Ints, gaps: Flags, missing: Missing) -> None:
@@ -124,7 +114,7 @@ Show = Literal["table", "tukey", "means"]
 
 
 def anova(question: Question, by: Sequence[str], show: Show) -> Rows:
-    data = _factorial(question, by)
+    data = Factorial(question, by)
     analyse = _one_way if len(data.factors) == 1 else _two_way
     rows = analyse(data, question.settings.alpha, show)
     instead = "`resultsdb leaderboard` uses a test that allows for the overlap."

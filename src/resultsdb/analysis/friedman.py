@@ -1,7 +1,7 @@
 """Friedman's test of all learners on one measure, and the tests that follow it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import Any, Literal
 
@@ -17,59 +17,65 @@ from resultsdb.ranking.question import Question
 from resultsdb.ranking.remarks import CORRECTION_NAMES
 from resultsdb.ranking.selection import sole_measure
 from resultsdb.stats.corrections import adjust
-from resultsdb.stats.many_datasets import Friedman, PostHoc
 from resultsdb.stats.pairs import least_p_value
 from resultsdb.stats.settings import Correction, PairTest
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.rows import Rows
 
 
-@dataclass(frozen=True)
 class FriedmanAnalysis:
     """Every array and group follows `learners`, which are in order of mean rank."""
 
-    measure: Measure
-    learners: list[str]
-    datasets: list[str]
-    omnibus: Friedman
-    post_hoc: PostHoc
-    """The critical differences, the adjusted pairwise p-values, and the groups by each."""
-    alpha: float
-    correction: Correction
     control: int | None = None
-    """If set, only the pairs with this learner are asked about, and corrected for."""
 
+    def __init__(
+        self,
+        plan: Plan,
+        measure: Measure,
+        tie_correction: bool = True,
+        correction: Correction = "holm",
+    ) -> None:
+        """Test the ranked learners' own statistics. A missing learner ranks last on its dataset."""
+        settings, every = plan.settings, list(plan.selection.learners.values())
+        self.measure, self.alpha, self.correction = measure, settings.alpha, correction
+        cells = plan.places_of(measure)
+        self.datasets = plan.datasets_at(cells)
+        if len(cells) < 2:
+            raise ResultsError(
+                f"Friedman's test needs at least two datasets, and {measure.name} has "
+                f"{len(cells)}. On one dataset, use `resultsdb leaderboard`."
+            )
+        totals = plan.cell_ranks[cells].sum(axis=0)
+        ranked = np.flatnonzero(plan.is_ranked).tolist()
+        if gaps := [every[row] for row in ranked if np.isnan(totals[row])]:
+            raise ResultsError(
+                f"Friedman's test ranks every learner on every dataset, and some lack "
+                f"{listed(gaps)}. Pass --missing lose to rank them last there, or --missing common."
+            )
+        rows = sorted(ranked, key=lambda row: (totals[row], every[row]))
+        values, higher = plan.own_statistics[np.ix_(cells, rows)], measure.direction == "higher"
+        test = PairTest(
+            tolerance=settings.tolerance, zeros=settings.zeros, relative=measure.has_units
+        )
+        self.omnibus = stats.friedman(
+            values, tie_correction, higher_is_better=higher, tolerance=test.tolerance
+        )
+        self.post_hoc = stats.post_hoc(
+            values, settings.alpha, higher_is_better=higher, correction=correction, test=test
+        )
+        self.learners = [every[row] for row in rows]
 
-def friedman_of(
-    plan: Plan, measure: Measure, tie_correction: bool = True, correction: Correction = "holm"
-) -> FriedmanAnalysis:
-    """Test the ranked learners' own statistics. A missing learner ranks last on its dataset."""
-    settings, every = plan.settings, list(plan.selection.learners.values())
-    cells = plan.places_of(measure)
-    datasets = plan.datasets_at(cells)
-    if len(datasets) < 2:
-        raise ResultsError(
-            f"Friedman's test needs at least two datasets, and {measure.name} has "
-            f"{len(datasets)}. On one dataset, use `resultsdb leaderboard`."
+    def hold_against(self, baseline: str) -> None:
+        """From now on, only the pairs with this learner are asked about, and corrected for."""
+        self.control, p_values = self.learners.index(baseline), self.post_hoc.p_values
+        others = np.delete(np.arange(len(p_values)), self.control)
+        adjusted = np.full(p_values.shape, np.nan)
+        adjusted[self.control, others] = adjust(p_values[self.control, others], self.correction)
+        least = np.full(len(others), least_p_value(PairTest(), len(self.datasets)))
+        self.post_hoc = self.post_hoc._replace(
+            p_adjusted=np.fmin(adjusted, adjusted.T),
+            least_p_adjusted=float(adjust(least, self.correction)[0]),
         )
-    totals = plan.cell_ranks[cells].sum(axis=0)
-    ranked = np.flatnonzero(plan.is_ranked).tolist()
-    if gaps := [every[row] for row in ranked if np.isnan(totals[row])]:
-        raise ResultsError(
-            f"Friedman's test ranks every learner on every dataset, and some lack {listed(gaps)}. "
-            "Pass --missing lose to rank them last there, or --missing common."
-        )
-    rows = sorted(ranked, key=lambda row: (totals[row], every[row]))
-    values, higher = plan.own_statistics[np.ix_(cells, rows)], measure.direction == "higher"
-    test = PairTest(tolerance=settings.tolerance, zeros=settings.zeros, relative=measure.has_units)
-    omnibus = stats.friedman(
-        values, tie_correction, higher_is_better=higher, tolerance=test.tolerance
-    )
-    pairs = stats.post_hoc(
-        values, settings.alpha, higher_is_better=higher, correction=correction, test=test
-    )
-    learners = [every[row] for row in rows]
-    return FriedmanAnalysis(measure, learners, datasets, omnibus, pairs, settings.alpha, correction)
 
 
 Show = Literal["ranks", "test", "pairs", "groups"]
@@ -80,9 +86,9 @@ def friedman(question: Question, show: Show, correction: Correction, tie_correct
     measure = sole_measure(selected_measures(question))
     settings = replace(question.settings, measure=(measure.name,))
     plan = make_plan(question.store, question.study, settings, question.progress)
-    result = friedman_of(plan, measure, tie_correction, correction)
+    result = FriedmanAnalysis(plan, measure, tie_correction, correction)
     if plan.selection.baseline_id is not None and show != "groups":
-        result = _against(result, plan.selection.learners[plan.selection.baseline_id])
+        result.hold_against(plan.selection.learners[plan.selection.baseline_id])
     rows = {"ranks": _ranks, "test": _test, "pairs": _pairs, "groups": _groups}[show](result)
     rows.notes = [*_summary(result), *rows.notes, *left_out(plan)]
     if gaps := int((plan.is_missing & plan.is_ranked).sum()):
@@ -96,19 +102,6 @@ def friedman(question: Question, show: Show, correction: Correction, tie_correct
             f"{result.post_hoc.least_p_adjusted:.3g}."
         )
     return rows
-
-
-def _against(result: FriedmanAnalysis, baseline: str) -> FriedmanAnalysis:
-    control, p_values = result.learners.index(baseline), result.post_hoc.p_values
-    others = np.delete(np.arange(len(p_values)), control)
-    adjusted = np.full(p_values.shape, np.nan)
-    adjusted[control, others] = adjust(p_values[control, others], result.correction)
-    least = np.full(len(others), least_p_value(PairTest(), len(result.datasets)))
-    post_hoc = result.post_hoc._replace(
-        p_adjusted=np.fmin(adjusted, adjusted.T),
-        least_p_adjusted=float(adjust(least, result.correction)[0]),
-    )
-    return replace(result, post_hoc=post_hoc, control=control)
 
 
 def _pair(result: FriedmanAnalysis, i: int, j: int) -> dict[str, Any]:

@@ -209,7 +209,9 @@ class MeasureScores:
         # A group's datasets may well err together, so they are no surer than one of them.
         means = [
             mean._replace(error=mean.error * size**0.5, df=mean.df / size)
-            for mean, size in zip((cases.means() for cases in every), sizes, strict=True)
+            for mean, size in zip(
+                (cases.means(cases.values) for cases in every), sizes, strict=True
+            )
         ]
         weights = 1 / sizes / self._n_groups
         mean = intervals.mean_of_datasets(means, weights) if len(means) > 1 else means[0]

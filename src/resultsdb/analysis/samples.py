@@ -1,9 +1,7 @@
 """Per-case values for one measure: as tests see them, and as own statistics sum them up."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,44 +40,57 @@ _NOUNS: dict[CaseKind, str] = {
 }
 
 
-@dataclass(frozen=True)
 class Samples:
     """The selected learners and datasets that have any score for the measure, oldest first."""
 
-    measure: Measure
-    learners: list[str]
-    datasets: list[str]
-    grids: list[Grid]
-    """One a dataset, with a row for each of `learners`."""
-    overlaps: list[bool]
-    """For each dataset, whether its cases overlap too far to be taken as independent."""
-
-    @cached_property
-    def failures(self) -> Ints:
+    def __init__(self, question: Question, measure: Measure | None = None) -> None:
+        """With no `measure`, the settings must select just one. It need not have a direction."""
+        store, study, settings = question.store, question.study, question.settings
+        self.measure = measure or sole_measure(selected_measures(question))
+        selection = select(store, study, settings, only=self.measure)
+        cells = list(tested_cells(store, study, settings, self.measure))
+        rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
+        if not len(rows):
+            check_sliced(settings)
+            raise ResultsError(
+                f"The selected learners have no {self.measure.name} on the selected datasets. "
+                "See what there is with `resultsdb list learners`."
+            )
+        names = list(selection.learners.values())
+        self.learners = [names[row] for row in rows]
+        self.datasets = [selection.datasets[cell.key.dataset_id] for cell, _ in cells]
+        # A learner with no run on a dataset is missing there, and has no failed cases.
+        self.grids = [
+            replace(grid, failed=grid.failed & (cell.coverage.n_rows > 0)[:, None]).take(rows)
+            for cell, grid in cells
+        ]
+        self.overlaps = [cell.choice.needs_correction for cell, _ in cells]
+        """For each dataset, whether its cases overlap too far to be taken as independent."""
+        self.failures = np.array([grid.failed.sum(axis=1) for grid in self.grids])
         """[datasets, learners]. Under `--missing skip` no score counts as failed."""
-        return np.array([grid.failed.sum(axis=1) for grid in self.grids])
 
-    @cached_property
     def means(self) -> Floats:
         """[datasets, learners], over the cases with a value."""
         return np.array([row_statistic(grid.values, "mean") for grid in self.grids])
 
 
-@dataclass(frozen=True)
 class CaseValues:
     """What is behind some learners' own statistics on one dataset, in the measure's units."""
 
-    values: Floats  # [learners, units], NaN for a learner that is missing
-    """Weighted, so that their plain statistic and its interval are those of all the cases."""
-    scores: Floats  # [learners, units]
-    """Each unit's own mean."""
-    seeds: StandardError
-    balance: float
-    statistic: Literal["mean", "median", "root_mean"]
-    test_train_ratio: float
-    """0 where the cases are independent."""
-    noun: str
-    """What one unit is."""
+    def __init__(self, filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> None:
+        statistic, values, units = cell.measure.statistic, filled.values, filled.units
+        if statistic == "pred25":  # the mean of whether each error is small enough
+            within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
+            values, statistic = within.reshape(values.shape), "mean"
+        self.statistic, self.seeds, self.balance = statistic, units.seeds, units.balance
+        self.values = units.weighted(values, filled.case_ids, statistic.removeprefix("root_"))
+        """[learners, units], so weighted that their statistic and its interval are the cases'."""
+        self.scores = units.means(values, filled.case_ids)
+        """Each unit's own mean. Both are NaN for a learner that is missing."""
+        self.test_train_ratio = cell.choice.test_train_ratio
+        """0 where the cases are independent."""
+        self.noun = units.groups.noun if units.groups else _NOUNS[cell.choice.kind]
+        """What one unit is."""
 
     @property
     def sizes(self) -> Ints:
@@ -96,8 +107,9 @@ class CaseValues:
         of_units = intervals.standard_errors(self.values, self.test_train_ratio)
         return np.hypot(of_units, self.seeds.size)
 
-    def means(self) -> Uncertain:
-        means = intervals.uncertain_means(self.values, self.test_train_ratio)
+    def means(self, values: Floats) -> Uncertain:
+        """Of `values`, which are its own or on another scale."""
+        means = intervals.uncertain_means(values, self.test_train_ratio)
         return self._with_seeds(means, np.arange(len(self.values)))
 
     def gaps(self, first: Ints, second: Ints, is_paired: bool) -> Uncertain:
@@ -145,53 +157,7 @@ def case_values(plan: Plan, cells: Sequence[int], rows: Ints) -> Iterator[CaseVa
         values = np.full(grid.values.shape, np.nan)
         values[present] = own_values(cell, grid, present, plan.settings)
         filled = replace(grid, values=values, failed=np.zeros(values.shape, bool))
-        yield in_units(filled.take(rows), cell, plan.settings)
-
-
-def in_units(filled: Grid, cell: Cell | SurveyedCell, settings: Settings) -> CaseValues:
-    """pred25 is the mean of whether each error is small enough."""
-    statistic, choice = cell.measure.statistic, cell.choice
-    values, units = filled.values, filled.units
-    if statistic == "pred25":
-        within = row_statistic(values.reshape(-1, 1), statistic, settings.tolerance)
-        values, statistic = within.reshape(values.shape), "mean"
-    return CaseValues(
-        values=units.weighted(values, filled.case_ids, statistic.removeprefix("root_")),
-        scores=units.means(values, filled.case_ids),
-        seeds=units.seeds,
-        balance=units.balance,
-        statistic=statistic,
-        test_train_ratio=choice.test_train_ratio,
-        noun=units.groups.noun if units.groups else _NOUNS[choice.kind],
-    )
-
-
-def samples_of(question: Question, measure: Measure | None = None) -> Samples:
-    """With no `measure`, the settings must select just one. It need not have a direction."""
-    store, study, settings = question.store, question.study, question.settings
-    measure = measure or sole_measure(selected_measures(question))
-    selection = select(store, study, settings, only=measure)
-    cells = list(tested_cells(store, study, settings, measure))
-    rows = np.flatnonzero(np.any([cell.coverage.n_rows for cell, _ in cells], axis=0))
-    if not len(rows):
-        check_sliced(settings)
-        raise ResultsError(
-            f"The selected learners have no {measure.name} on the selected datasets. "
-            "See what there is with `resultsdb list learners`."
-        )
-    # A learner with no run on a dataset is missing there, and has no failed cases.
-    grids = [
-        replace(grid, failed=grid.failed & (cell.coverage.n_rows > 0)[:, None]).take(rows)
-        for cell, grid in cells
-    ]
-    names = list(selection.learners.values())
-    return Samples(
-        measure,
-        [names[row] for row in rows],
-        [selection.datasets[cell.key.dataset_id] for cell, _ in cells],
-        grids,
-        [cell.choice.needs_correction for cell, _ in cells],
-    )
+        yield CaseValues(filled.take(rows), cell, plan.settings)
 
 
 def stored_grids(store: Store, selection: Selection) -> Grids:

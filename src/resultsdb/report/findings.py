@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from resultsdb.analysis import matrices
-from resultsdb.analysis.friedman import FriedmanAnalysis, friedman_of
+from resultsdb.analysis.friedman import FriedmanAnalysis
 from resultsdb.analysis.overall_scores import MeasureScores
 from resultsdb.analysis.stability import Stability
 from resultsdb.analysis.two_learners.differences import Differences, differences, overall
@@ -232,7 +232,7 @@ class Findings:
             )
         chosen = self.question.settings.correction
         correction = "holm" if chosen == "none" and not uncorrected else chosen
-        return self._once(friedman_of, self.plan, measure=measure, correction=correction)
+        return self._once(FriedmanAnalysis, self.plan, measure=measure, correction=correction)
 
     def _once(self, analyse: Callable[..., T], *given: Any, **options: Hashable) -> T:
         """A report's sentences and figures draw on the same analyses."""

@@ -1,13 +1,12 @@
 """Signs that a new version has collapsed, where a test of the mean cannot prove it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from resultsdb.analysis.samples import CaseValues
 from resultsdb.analysis.two_learners.differences import Differences
 from resultsdb.ranking.plan import Plan, is_bounded
+from resultsdb.stats.intervals import Uncertain
 from resultsdb.stats.summaries import row_statistic
 from resultsdb.store.catalogue import Measure
 from resultsdb.tabular.grouping import Flags, Floats, Ints
@@ -36,10 +35,10 @@ def p_collapse(pairs: Differences) -> Floats:
     has_fallen = _has_fallen(worst, pairs.sign * pairs.tests["second_statistic"])
     is_suspect = has_fallen & ~pairs.is_right_or_wrong
 
-    ratio, p_value = _f_test(pairs, replace(cases, values=scores))
+    ratio, p_value = _f_test(pairs, cases.means(scores))
     if not (scores > 0).any():
         scores = _by_logarithm(scores)
-        _, p_value = _f_test(pairs, replace(cases, values=scores))
+        _, p_value = _f_test(pairs, cases.means(scores))
     p_value = np.where(is_suspect & (ratio > _SWOLLEN), p_value, 1)
     wider = is_suspect & (ratio > (_WIDER_WITH_OVERLAP if cases.test_train_ratio else _WIDER))
     if wider.any():
@@ -48,11 +47,10 @@ def p_collapse(pairs: Differences) -> Floats:
     return np.where(is_infinite, 0, p_value)
 
 
-def _f_test(pairs: Differences, cases: CaseValues) -> tuple[Floats, Floats]:
+def _f_test(pairs: Differences, means: Uncertain) -> tuple[Floats, Floats]:
     """The new variance over the old, that between seeds included, and its one-sided p-value."""
     from scipy.special import fdtrc
 
-    means = cases.means()
     new, old = means.take(pairs.first), means.take(pairs.second)
     with np.errstate(all="ignore"):
         ratio = new.n / old.n * (new.error / old.error) ** 2

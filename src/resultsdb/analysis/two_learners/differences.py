@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from resultsdb.analysis.samples import CaseValues, in_units
+from resultsdb.analysis.samples import CaseValues
 from resultsdb.analysis.wording import p_is
 from resultsdb.experiment.names import counted
 from resultsdb.ranking.grids import Grid
@@ -180,7 +180,7 @@ class Differences:
 
     def cases(self) -> CaseValues:
         """Every learner's, on one dataset."""
-        return in_units(self._filled, self.cell, self.plan.settings)
+        return CaseValues(self._filled, self.cell, self.plan.settings)
 
     def _on_cases(self) -> Uncertain:
         gaps = np.array(Uncertain.unknown(len(self.first)))
@@ -192,7 +192,7 @@ class Differences:
             first, second = places.reshape(2, -1)
             grid = self._filled.of_rows(rows)
             shared = np.where(np.isnan(grid.values).any(axis=0), np.nan, grid.values)
-            cases = in_units(replace(grid, values=shared), self.cell, self.plan.settings)
+            cases = CaseValues(replace(grid, values=shared), self.cell, self.plan.settings)
             gaps[:, pairs] = cases.gaps(first, second, True)
         return Uncertain(*gaps)
 

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
 from resultsdb.analysis.matrices import percent
-from resultsdb.analysis.samples import case_values, samples_of
+from resultsdb.analysis.samples import Samples, case_values
 from resultsdb.analysis.two_learners.head_to_head import ranked_pair
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
@@ -118,12 +118,12 @@ class Cases(NamedTuple):
     @classmethod
     def _unranked(cls, findings: Findings, top: int | None) -> "Cases":
         """One learner, or a measure with no direction, has no ranking but can still be shown."""
-        stored = samples_of(findings.question)
+        stored = Samples(findings.question)
         label = _of_a_case(findings, stored.measure)
         learners, has_failures = stored.learners[:top], stored.failures[:, :top] > 0
         values = [grid.values[:top] for grid in stored.grids]
         # The mean of a run's other cases would reward crashing.
-        means = np.where(has_failures, np.nan, stored.means[:, :top])
+        means = np.where(has_failures, np.nan, stored.means()[:, :top])
         notes = _gaps(values, has_failures, "are left out")
         if learners != stored.learners:
             notes.append(f"The first {top:,} of {len(stored.learners):,} learners.")

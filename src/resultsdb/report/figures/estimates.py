@@ -3,7 +3,7 @@
 import numpy as np
 
 from resultsdb.analysis.overall_scores import MeasureScores
-from resultsdb.analysis.samples import case_values, samples_of
+from resultsdb.analysis.samples import Samples, case_values
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ranking.selection import measure_named
@@ -214,8 +214,8 @@ def _cost_measure(findings: Findings, name: str | None) -> Measure:
 
 def _mean_costs(findings: Findings, cost: Measure, learners: list[str]) -> tuple[Floats, list[str]]:
     """Over the datasets where all have one, or failing on a large dataset would look cheap."""
-    samples = samples_of(findings.question, cost)
-    means = samples.means[np.isin(samples.datasets, findings.datasets)]
+    samples = Samples(findings.question, cost)
+    means = samples.means()[np.isin(samples.datasets, findings.datasets)]
     by_name = dict(zip(samples.learners, means.T, strict=True))
     means = np.array([by_name.get(name, np.full(len(means), np.nan)) for name in learners]).T
     has_any = ~np.isnan(means).all(axis=0)
