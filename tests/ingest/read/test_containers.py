@@ -10,6 +10,7 @@ import pytest
 from ingest.helpers import FIXTURES, batch_of, scores_of, spelled
 
 from resultsdb.errors import ResultsError
+from resultsdb.ingest.read import containers
 from resultsdb.ingest.read.delimited import read_delimited, read_large
 from resultsdb.ingest.read.files import open_file
 from resultsdb.ingest.read.scratch import Scratch
@@ -282,6 +283,16 @@ def test_large_file_has_the_rows_lines_and_faults_of_a_small_one(write, late, is
     with Scratch() as scratch:
         small = outcome(lambda: read_delimited(str(path), CLEAN + late))
         assert outcome(lambda: read_as_large(path, scratch)) == (small if is_held else None)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_large_file_is_held_by_the_engine_in_any_encoding(write, monkeypatch, encoding):
+    monkeypatch.setattr(containers, "LARGE_BYTES", 0)
+    with Scratch() as scratch:
+        file = open_file(write(CLEAN.encode(encoding)), scratch)
+        (table,) = containers.read_file(file, (), scratch, ())
+        assert table.held
+        assert list(table.rows([78])[0]) == ROWS[78]
 
 
 def test_the_engine_starts_in_a_notebook_that_cannot_draw_its_progress_bar():

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from resultsdb.ingest.read.arff import is_arff, read_arff
@@ -46,8 +47,15 @@ def read_file(
         if is_csv and (table := read_large(file, start, scratch)):
             return [table]
     text = read_text(file)
-    read = _other_reader(file.name, text[:HEAD_BYTES], sheets, of_tools)
-    return read(text) if read else [read_delimited(file.name, text)]
+    start = text[:HEAD_BYTES]
+    if read := _other_reader(file.name, start, sheets, of_tools):
+        return read(text)
+    if len(text) >= LARGE_BYTES:  # it may only have been in another encoding
+        file = replace(file, content=scratch.new_file())
+        file.content.write_bytes(text.encode())
+        if table := read_large(file, start, scratch):
+            return [table]
+    return [read_delimited(file.name, text)]
 
 
 def _other_reader(

@@ -31,7 +31,6 @@ _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers an
 _LONGEST_CELL = 1 << 24
 # UTF-16, a code fence, and a space before a quote.
 _BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\W*?[\r\n]')
 
 
 @dataclass(frozen=True)
@@ -125,8 +124,6 @@ def _last_line(path: Path) -> int:
 
 def _dialect(head: str) -> Dialect:
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
-    if hint := _EXCEL_HINT.match(head):
-        return Dialect(hint[1] if hint[1] in _DELIMITERS else ",", is_weka)
     present, top = [mark for mark in _DELIMITERS if mark in head], next(lines_of(head), "")
     if len(present) == 1 and present[0] in top and not re.search("[\"']", top):
         return Dialect(present[0], is_weka)

@@ -98,9 +98,6 @@ class CellGrid:
         if len(cells) >= width >= _extent(cells):
             return number, cells[:width]
         self._refuse_header(line)
-        if len(cells) > width:
-            for later in islice(self._rest, 100_000):
-                self._refuse_header(later)
         count = len(cells) if len(cells) < width else _extent(cells)
         remedy = (
             "Give every column a header, and quote cells that contain the separator."
@@ -113,7 +110,7 @@ class CellGrid:
         )
 
     def _refuse_header(self, line: Line) -> None:
-        if _is_header(line[1]) or (_extent(line[1]) > 1 and list(line[1]) == self.header):
+        if _is_header(line[1]):
             raise stacked_tables(f"{self.name}, {self.unit} {line[0]}")
 
 

@@ -1,5 +1,6 @@
 """From bytes to text, and from text to lines."""
 
+import io
 import re
 from collections.abc import Iterator
 
@@ -8,7 +9,6 @@ from resultsdb.ingest.read.files import File
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]
 _FENCED = re.compile(r"```\w*(.*)```", re.S)
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def read_text(file: File) -> str:
@@ -38,4 +38,4 @@ def _decoded(file: File) -> str:
 
 def lines_of(text: str) -> Iterator[str]:
     """With their ends. Unlike `splitlines`, it breaks only where an editor does, and lazily."""
-    return (line[0] for line in _LINE.finditer(text))
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
