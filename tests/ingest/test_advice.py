@@ -225,3 +225,9 @@ def test_first_command_gives_names_the_roles_that_they_look_like(write, text, be
 def test_only_columns_at_the_edge_are_first_taken_for_facts(write, header, row, best):
     path = write("\n".join([f"dataset,{header}", *(f"d{n},{row.format(n)}" for n in (2, 3, 4))]))
     assert best.items() <= advice_for(path)[0].items()
+
+
+def test_a_reading_with_a_measure_to_rank_comes_first(write):
+    path = write("model,Random (a) AUC,Later (b) AUC,Mean Cross AUC\na,.8,.7,.6\nb,.9,.5,.55\n")
+    scores = batch_of(path, **advice_for(path)[0]).scores
+    assert (scores.dataset.names, scores.measure.names) == (["Random (a)", "Later (b)"], ["AUC"])

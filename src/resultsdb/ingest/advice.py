@@ -14,16 +14,18 @@ from typing import Protocol
 import pandas as pd
 
 from resultsdb.errors import ResultsError, UnnamedLearnerError
+from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
-from resultsdb.ingest.infer.likeness import COMPOUND, SURE, Key
+from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, Key
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
 from resultsdb.ingest.inputs import Inputs
 from resultsdb.ingest.labels import row_keys
 from resultsdb.ingest.options import ReadOptions
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.patterns import likely_patterns
+from resultsdb.ingest.vocabulary import is_ranked
 from resultsdb.options.parameters import flags
 
 _MOST_OFFERS = 4
@@ -177,7 +179,10 @@ def _regret(axes: dict[str, Labels], keys: Sequence[Key]) -> float:
     roles = Counter(key.role for key in keys)
     elsewhere = [Key(role, "", axes[role].names) for role in NAME_ROLES if role in axes]
     keys = [*keys, *(key for key in elsewhere if key.role not in roles and len(key.names) > 1)]
-    return sum(key.regret for key in keys) + COMPOUND * sum(roles[r] > 1 for r in NAME_ROLES)
+    compounds = sum(roles[role] > 1 for role in NAME_ROLES)
+    measures = axes["measure"].names if "measure" in axes else ERROR_MEASURES
+    has_nothing_to_rank = not any(map(is_ranked, measures))
+    return sum(key.regret for key in keys) + COMPOUND * compounds + FAINT * has_nothing_to_rank
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

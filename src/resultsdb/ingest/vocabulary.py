@@ -125,9 +125,11 @@ _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
     steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
     estimators threshold horizon rank param params config start end created updated cores jobs
-    support uploader random
+    support uploader samples
 """)
-_SETTINGS = word_set("c k learningrate eta tol maxiter temperature degree mtry ntree nrounds")
+_SETTINGS = word_set(
+    "c k learningrate eta tol maxiter temperature degree mtry ntree nrounds randomstate"
+)
 _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|overall)"
@@ -287,18 +289,15 @@ def looks_like_setting(header: str) -> bool:
     # In `Delay (steps)` and `sec_per_epoch`, steps and epochs are only the unit.
     stem = re.split(r"\(|[ _]per[ _]", header)[0]
     words = name_words(header if is_measure(stem) else stem)
-    if describe(header).kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
+    if SETTING_PREFIX.match(header) or header.startswith("_") or header_key(header) in _SETTINGS:
+        return True
+    # Whatever stands before it, the last word of `Random split AUC` says what that is.
+    spec = describe(header)
+    if any(map(is_ranked, words[-1:])) or (spec.direction and spec.kind != "cost"):
         return False
-    return (
-        header.startswith("_")
-        or bool(SETTING_PREFIX.match(header))
-        or is_size(header)
-        or header_key(header) in _SETTINGS
-        or (
-            (describe(header).direction is None or describe(header).kind == "cost")
-            and not _SETTING_WORDS.isdisjoint(words)
-        )
-    )
+    if spec.kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
+        return False
+    return is_size(header) or not _SETTING_WORDS.isdisjoint(words)
 
 
 @lru_cache(maxsize=4096)
@@ -319,10 +318,11 @@ def is_summary_word(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def is_summary_phrase(name: str) -> bool:
+def is_summary_phrase(name: str, of_learner: bool = True) -> bool:
     """`Macro Avg`, `No. of wins`, `Mean win rate`: enough for a doubt, unlike `avg_pool`."""
     words = re.findall(r"\w+", _BRACKETED.sub("", name).casefold())
-    is_mean = words[:1] == ["mean"] and len(words) > 1 and is_measure(name)
+    # `Mean Teacher` is a learner.
+    is_mean = words[:1] == ["mean"] and len(words) > 1 and (is_measure(name) or not of_learner)
     return is_mean or not _TELLING_WORDS.isdisjoint([*words, _letters(name)])
 
 

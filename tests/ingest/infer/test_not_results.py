@@ -3,6 +3,8 @@
 import pytest
 from ingest.helpers import advice_for, batch_of, predictions_of, scores_of
 
+from resultsdb.errors import ResultsError
+
 ACROSS = {"layout": "datasets", "as_measure": "accuracy"}
 
 
@@ -86,3 +88,20 @@ def test_classification_report_is_of_one_learner(write, turn):
         **{"macro_precision": 0.71, "macro_recall": 0.72, "macro_f1": 0.73},
         **{"weighted_precision": 0.74, "weighted_recall": 0.75, "weighted_f1": 0.76},
     }
+
+
+def test_learner_whose_cells_only_start_like_scores_is_never_passed_over(write):
+    with pytest.raises(ResultsError, match=r"column 'b': '0.8 at best' is not a number"):
+        batch_of(write("dataset,a,b\nx,0.7,0.8 at best\ny,0.5,0.6 or so\n"))
+
+
+def test_last_word_of_a_header_tells_a_measure_from_a_setting(write):
+    path = write("model,batch loss,batch_size,f1\na,.1,32,.5\nb,.2,64,.6\n")
+    assert batch_of(path).scores.measure.names == ["batch loss", "f1"]
+
+
+def test_headers_worded_like_measures_are_not_guessed_to_be_datasets(write):
+    assert (
+        advice_for(write(",hit ratio a,skip rate\nsvm,.1,.5\nrf,.2,.6\n"))[0]["layout"]
+        == "measures"
+    )

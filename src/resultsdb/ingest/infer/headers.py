@@ -12,7 +12,7 @@ from resultsdb.experiment.measures import SPREADS, describe
 from resultsdb.experiment.names import name_key
 from resultsdb.ingest.vocabulary import CASE_ROLES, is_measure
 
-_JOINT = re.compile(r"[\s_~/:.-]+")
+_JOINT = re.compile(r"[\s_~/:.-]++(?!\(.*\).)")  # a bracket in the middle goes with the name
 # The words by which a header may differ from the name that it is about, by their kind.
 _MARKS = {
     "mean": "mean|avg|average",

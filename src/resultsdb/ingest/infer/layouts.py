@@ -11,6 +11,7 @@ from resultsdb.experiment.names import clean_case_label, listed, matching, name_
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer import headers
 from resultsdb.ingest.infer.keys import candidates, has, usual, usual_cases
+from resultsdb.ingest.infer.likeness import is_worded_like_measure
 from resultsdb.ingest.infer.plan import Basis, Names, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.read.categoricals import encoded
@@ -40,6 +41,7 @@ _KNOWN, _GUESSED = Use("score", "header"), Use("score", "guess", "it holds numbe
 _UNLIKE = 8
 _LISTED = re.compile(r"[\[(](.*)[\])]", re.S)
 _ENTRY = re.compile(r"""['"]([^'"]+)['"]: *([^,}]+)""")
+_STARTS_LIKE_SCORE = re.compile(r"\d*\.\d+ ")
 _BITS = frozenset(["4", "8", "16", "32", "64", "bf16", "fp16", "fp32", "16-mixed", "bf16-mixed"])
 
 
@@ -363,7 +365,7 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
             return "datasets"
     elif plan.of("dataset") or (in_header and not in_rows) or (has_dataset and not corner):
         return "learners"
-    elif in_rows and not in_header:
+    elif in_rows and not in_header and (is_named or pairs or not _are_worded_like_measures(names)):
         return None if has_dataset else "datasets"
     layouts = ["datasets"] if has(plan, "learner") else ["learners", "datasets"]
     if set("↑↓") <= set("".join(names)):
@@ -376,6 +378,10 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
         [{"layout": layout} for layout in layouts],
         "Pass --layout learners or --layout datasets, with --as-measure; or --layout measures.",
     )
+
+
+def _are_worded_like_measures(names: list[str]) -> bool:
+    return 2 * sum(map(is_worded_like_measure, names)) > len(names)
 
 
 def _names_learners(corner: Column) -> bool:
@@ -455,6 +461,9 @@ def _number_columns(plan: Plan, across: str) -> list[Column]:
             return False
         if column.key in CASE_ROLES or name_words(column.name)[-1:] in (["id"], ["idx"]):
             return column.has_fractions
-        return column.is_numeric or not (column.sample or may_be_fact(column.name))
+        if not column.sample:
+            return not may_be_fact(column.name)
+        # A cell that starts like a score is refused if it is none, and never passed over.
+        return column.is_numeric or all(map(_STARTS_LIKE_SCORE.match, column.sample))
 
     return list(filter(holds_scores, _unfiltered(plan)))

@@ -30,9 +30,10 @@ COMPOUND = 0.5
 """What speaks against a name made of several columns."""
 # Beside the usual headers. A long one also stands for the words that start with it, as `Methode`.
 _HINTS: dict[Role, str] = {
-    "learner": "algorit metod optimi detector encoder codec network variant llm hidden weight loss",
+    "learner": "algorit metod optimi detector encoder codec network variant llm experiment setup "
+    "config hidden weight loss",
     "dataset": "daten game domain func function horizon predlen dim noise corruption severity lang "
-    "language class category series target site region",
+    "language class category series target site region cohort scenario attack",
     "measure": "indicator criterion statistic",
     "case": "randomstate cv",
     "instance": "sample question query subject patient image sentence",

@@ -85,9 +85,10 @@ def _doubtful(axis: Axis) -> list[str]:
     if names[-1].lower() == "all" and axis.role == "dataset" and not plan.is_wide:
         return names[-1:]
     typed = names if plan.is_wide else names[1:][-_EDGE:]
+    phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
     if axis.column:  # a row of costs, such as `Time (s)`, may well look like the others
-        return [n for n in typed if is_summary_phrase(n) or is_cost(n)]
-    return [name for name in typed if is_summary_phrase(name) and not is_fact(name)]
+        return [name for name in typed if name in phrases or is_cost(name)]
+    return [name for name in phrases if not is_fact(name)]
 
 
 def derived(melted: Melted) -> Plan:
