@@ -142,7 +142,7 @@ _SUMMARY_WORDS = word_set("""
     ranking win ties losses delta diff difference gain p pvalue pval padj adjp pholm sig
     significance
 """)
-# These seldom stand in a name at all.
+# These seldom stand in a name at all, unless it is joined as `avg_pool` is.
 _TELLING_WORDS = word_set("average avg ave overall total wins improvement improv δ pvalue")
 _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
@@ -319,11 +319,12 @@ def is_summary_word(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_summary_phrase(name: str, of_learner: bool = True) -> bool:
-    """`Macro Avg`, `No. of wins`, `Mean win rate`: enough for a doubt, unlike `avg_pool`."""
+    """`Macro Avg`, `No. of wins`, `Mean win rate`: enough for a doubt, but not for skipping."""
     words = re.findall(r"\w+", _BRACKETED.sub("", name).casefold())
     # `Mean Teacher` is a learner.
     is_mean = words[:1] == ["mean"] and len(words) > 1 and (is_measure(name) or not of_learner)
-    return is_mean or not _TELLING_WORDS.isdisjoint([*words, _letters(name)])
+    is_telling = not _TELLING_WORDS.isdisjoint([*words, _letters(name)])
+    return (is_mean or is_telling) and not is_summary(name)
 
 
 def is_baseline(name: str) -> bool:
