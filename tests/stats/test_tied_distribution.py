@@ -28,9 +28,9 @@ def counted_tails(seed, sizes):
     return np.array(rows).T, np.array(chances)
 
 
-@pytest.mark.parametrize("few_additions", [0, np.inf], ids=["inverted", "counted"])
-def test_up_to_38_ranks_give_the_counts_to_the_bit(few_additions, monkeypatch):
-    monkeypatch.setattr(tied_signed_ranks, "_FEW_ADDITIONS", few_additions)
+@pytest.mark.parametrize("small_sum", [-1, np.inf], ids=["inverted", "counted"])
+def test_up_to_38_ranks_give_the_counts_to_the_bit(small_sum, monkeypatch):
+    monkeypatch.setattr(tied_signed_ranks, "_SMALL_SUM", small_sum)
     entries, chances = counted_tails(0, range(1, 39))
     np.testing.assert_array_equal(tied_cdf(*entries), chances)
 

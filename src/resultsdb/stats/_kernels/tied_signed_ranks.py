@@ -5,14 +5,12 @@ import numpy as np
 from resultsdb.stats._kernels.flagged_ranks import MASK_BITS
 from resultsdb.stats._kernels.inversion import inverted_cdf
 from resultsdb.stats._kernels.tie_patterns import examples_of, ranks_of, tie_pattern, windows
-from resultsdb.stats.arrays import Bools, Floats, Ints
+from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.tabular.grouping import split
 
 _MOST_RELATIVE_ERROR = 5e-7  # six significant digits
 # Below this share of its mean, a sum is quicker to count.
 _SMALL_SUM = 0.15
-# Up to this many ranks, both ways give the same bits. So few additions are quicker than inverting.
-_MOST_RANKS_TO_THE_BIT, _FEW_ADDITIONS = 38, 8_000_000
 _TABLE_ENTRIES = 1 << 16
 
 
@@ -30,7 +28,7 @@ def tied_cdf(n: Ints, ties: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
 
 def _cdf(n: Ints, pattern: Ints, shift: Ints, doubled_sum: Ints) -> Floats:
     """By inversion where its error is sure to be small enough, and else by counting."""
-    near = np.flatnonzero(~_is_quicker_to_count(n, shift, doubled_sum))
+    near = np.flatnonzero(doubled_sum > _SMALL_SUM * n * ((n + 1) / 2 + shift))
     chances, error = inverted_cdf(pattern[near], shift[near], doubled_sum[near])
     subsets, is_settled = np.empty(len(n)), np.zeros(len(n), bool)
     # Rounding to whole subsets takes away an error below a half, and at most doubles another.
@@ -58,13 +56,6 @@ def _counted(pattern: Ints, shift: Ints, sums: Ints) -> Ints:
         at_most = _count_subsets(ranks_of(pattern[members], shift[members]), limit)
         counts[entries] = at_most[row[kind[entries]], sums[entries]]
     return counts
-
-
-def _is_quicker_to_count(n: Ints, shift: Ints, doubled_sum: Ints) -> Bools:
-    is_small = doubled_sum <= _SMALL_SUM * n * ((n + 1) / 2 + shift)
-    is_short = n <= _MOST_RANKS_TO_THE_BIT
-    are_few = np.sum(n * doubled_sum, where=is_short) < _FEW_ADDITIONS
-    return np.asarray(is_small | (is_short & are_few))
 
 
 def _count_subsets(ranks: Ints, limit: int) -> Ints:
