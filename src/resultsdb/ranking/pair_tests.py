@@ -288,4 +288,4 @@ def _where_both_have(
         common.clip(0, 0, out=common)
         common += values.take(rows[block], axis=0)
         summaries.append(sum_up(common))
-    return np.concatenate(summaries), rows, places.reshape(2, -1).astype(np.int64)
+    return np.concatenate(summaries), rows.astype(np.int64), places.reshape(2, -1).astype(np.int64)

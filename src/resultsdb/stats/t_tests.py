@@ -122,7 +122,7 @@ def t_statistics(values: Floats, first: Ints, second: Ints, sums: SignedRankSums
 
 def t_p_values(sums: SignedRankSums, t: Floats) -> Floats:
     """Two-sided p-values for the output of `t_statistics`."""
-    return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n - 1.0))
+    return np.where(sums.count == 0, 1.0, 2 * t_cdf(-np.abs(t), sums.n.astype(np.float64) - 1))
 
 
 def _moments(

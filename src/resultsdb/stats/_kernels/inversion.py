@@ -66,7 +66,7 @@ def _series(pattern: Ints, shift: Ints, excess: Ints, period: int) -> Floats:
     width = _TERMS_A_SUM * max(1, _TERMS_AT_ONCE // (_TERMS_A_SUM * max(len(n), MASK_BITS)))
     for first in range(1, period // 2 + 1, width):
         k = np.arange(first, min(first + width, period // 2 + 1))
-        waves = _at_multiples(sines, 2 * excesses + 1, k) / sines[k]
+        waves = _at_multiples(sines, 2 * excesses.astype(np.int64) + 1, k) / sines[k]
         for some, terms, scratch in _products(factors.table(cosines, k), factors.rows):
             waves.take(wave_rows[some], axis=0, out=scratch, mode="clip")
             sides = (side.reshape(len(side), -1, _TERMS_A_SUM) for side in (terms, scratch))
@@ -110,7 +110,7 @@ def _of_groups(edges: Ints, cosines: Floats, k: Ints) -> Floats:
     shift, edges = np.divmod(edges, _ALL_EDGES + 1)
     start, stop = _EDGE_BITS - size_of(edges), _EDGE_BITS - size_of(edges & -edges)
     ranks, rows = distinct(start + stop + 1 + 2 * shift)
-    squared, sizes = _at_multiples(cosines, ranks, k), stop - start
+    squared, sizes = _at_multiples(cosines, ranks.astype(np.int64), k), stop - start
     powers = np.ones((len(rows), len(k)))
     for bit in range(int(sizes.max()).bit_length()):
         has_bit = np.flatnonzero(sizes >> bit & 1)
