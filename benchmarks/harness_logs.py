@@ -36,7 +36,8 @@ def harness_logs(space: Workspace) -> Iterator[Finding]:
     """30 models × 20,000 questions of lm-evaluation-harness samples, about 2 GB."""
     folder = space.folder / "harness"
     write_logs(folder, space.scale)
-    size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
+    # By reading them, or the side that runs first might wait for the disk and the other not.
+    size = sum(len(path.read_bytes()) for path in folder.rglob("*.jsonl"))
     dbs = []
 
     def ingest() -> Run:

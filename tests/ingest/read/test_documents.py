@@ -81,6 +81,13 @@ def test_records_are_found_in_nested_lists(write):
     assert scores_of(write(json.dumps(document), "r.json")) == expected
 
 
+@pytest.mark.parametrize("beside", [{}, {"best_model": "elm"}])
+def test_records_may_be_keyed_by_their_learners(write, beside):
+    document = {**beside, "models": {"oak": {"f1": 0.5}, "elm": {"f1": 0.75}}}
+    scores = scores_of(write(json.dumps(document), "r.json"))
+    assert scores == {("oak", "r", "", "f1"): 0.5, ("elm", "r", "", "f1"): 0.75}
+
+
 def test_a_list_of_messages_beside_a_score_stays_one_row(write):
     record = {"model": "a", "f1": 0.5, "turns": [{"id": 1}, {"id": 2}]}
     assert list(scores_of(write(json.dumps([record]), "r.json")).values()) == [0.5]

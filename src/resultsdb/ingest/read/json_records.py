@@ -17,6 +17,7 @@ from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     OTHER_STEPS,
+    ROLES,
     STEPS,
     header_key,
     is_measure,
@@ -24,6 +25,7 @@ from resultsdb.ingest.vocabulary import (
     step_key,
 )
 
+_PLURALS = {k for group in (*ROLES["learner"], *ROLES["dataset"]) for k in group if k.endswith("s")}
 _SUMMARY_WORDS = SPREADS | {"mean", "avg", "average", "median"}
 
 Record = dict[str, Any]
@@ -71,6 +73,7 @@ def _records(document: Any) -> Iterable[Any]:
         rows = document if isinstance(document, list) else [document]
         is_grid = rows and all(isinstance(row, list) for row in rows)
         return _under_header(rows[0], rows[1:]) if is_grid else rows
+    document = {key: _listed(key, value) for key, value in document.items()}
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = _under_header(document["columns"], document["data"])
@@ -95,6 +98,15 @@ def _records(document: Any) -> Iterable[Any]:
         if not any(isinstance(cell, list | dict) for value in values for cell in value.values()):
             return _by_inner_key(document)
     return _by_levels(document, {})
+
+
+def _listed(key: str, value: Any) -> Any:
+    """`"models": {"svm": {...}, "forest": {...}}` is a list of records, each with its name."""
+    if not isinstance(value, dict) or header_key(key) not in _PLURALS:
+        return value
+    members = list(value.values())
+    is_table = _are_all(members, dict) and all(any(map(is_measure, one)) for one in members)
+    return [{key: name} | member for name, member in value.items()] if is_table else value
 
 
 def _unnested(record: Record) -> Iterator[Record]:

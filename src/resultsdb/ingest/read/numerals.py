@@ -25,11 +25,11 @@ _DIGITS = r"(?:\d[\d.,'’ ]*|[.,]\d+)(?:e[-+]?\d+)?"
 _MEAN = rf"[-+]?(?:{_DIGITS}|inf(?:inity)?|nan)"
 _SPREAD = rf"(?:{_DIGITS}|inf|nan) *%?"
 _PLUS_MINUS = r"(?:±|\+/?-|\\pm|&plusmn;|\+)"
+_ASIDE = rf"\( *(?:(?:{_PLUS_MINUS}|-)? *{_SPREAD}|none|n/?a|-) *\)"
 _INTERVAL = rf"[\[(] *{_MEAN} *%? *(?:[,;-]+|to) *{_MEAN} *%? *[\])]"
 _NUMBER = re.compile(
     rf"(?P<mean>{_MEAN}) *(?P<percent>%)? *"
-    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|\( *{_PLUS_MINUS}? *{_SPREAD} *\)|{_INTERVAL})?"
-    r"(?: +v)?",
+    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|{_ASIDE}|{_INTERVAL})?(?: +v)?",
     re.I,
 )
 _TO_ASCII = str.maketrans(
