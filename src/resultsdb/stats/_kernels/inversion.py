@@ -20,7 +20,7 @@ from resultsdb.stats.arrays import Floats, Ints
 from resultsdb.tabular.grouping import distinct
 
 # These fix the order of the arithmetic, so that no bit of a result depends on the other entries.
-_PLACES_A_FACTOR, _TERMS_A_SUM = (12, 4, 1), 64
+_PLACES_A_FACTOR, _TERMS_A_SUM = (10, 5, 1), 64
 _EDGE_BITS = MASK_BITS + 1
 _ALL_EDGES = 2**_EDGE_BITS - 1
 _TERMS_AT_ONCE = 1 << 16
