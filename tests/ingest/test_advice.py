@@ -231,3 +231,9 @@ def test_a_reading_with_a_measure_to_rank_comes_first(write):
     path = write("model,Random (a) AUC,Later (b) AUC,Mean Cross AUC\na,.8,.7,.6\nb,.9,.5,.55\n")
     scores = batch_of(path, **advice_for(path)[0]).scores
     assert (scores.dataset.names, scores.measure.names) == (["Random (a)", "Later (b)"], ["AUC"])
+
+
+def test_instances_keep_their_datasets_though_they_alone_tell_the_rows_apart(write):
+    rows = [f"{m},{d},{d}/{n}.png" for m in "ab" for d in ("lake", "hill") for n in (1, 2)]
+    best = advice_for(write(long("model,domain,file,dice", rows)))[0]
+    assert best == {"dataset_column": ["domain"], "instance_column": ["file"]}

@@ -143,7 +143,9 @@ _SUMMARY_WORDS = word_set("""
     significance
 """)
 # These seldom stand in a name at all, unless it is joined as `avg_pool` is.
-_TELLING_WORDS = word_set("average avg ave overall total wins improvement improv δ pvalue")
+_TELLING_WORDS = word_set(
+    "average avg ave overall aggregate total wins improvement improv δ pvalue"
+)
 _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
     r"(results?|scores?|metrics|table)?|all(results|scores|datasets)"
@@ -291,9 +293,9 @@ def looks_like_setting(header: str) -> bool:
     words = name_words(header if is_measure(stem) else stem)
     if SETTING_PREFIX.match(header) or header.startswith("_") or header_key(header) in _SETTINGS:
         return True
-    # Whatever stands before it, the last word of `Random split AUC` says what that is.
-    spec = describe(header)
-    if any(map(is_ranked, words[-1:])) or (spec.direction and spec.kind != "cost"):
+    # Whatever their other words, `batch_loss` and `mean_alpha` were measured.
+    spec, is_statistic = describe(header), len(words) > 1 and words[0] in ("mean", "avg", "std")
+    if is_statistic or any(map(is_ranked, words[-1:])) or (spec.direction and spec.kind != "cost"):
         return False
     if spec.kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
         return False

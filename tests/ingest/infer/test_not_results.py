@@ -95,9 +95,9 @@ def test_learner_whose_cells_only_start_like_scores_is_never_passed_over(write):
         batch_of(write("dataset,a,b\nx,0.7,0.8 at best\ny,0.5,0.6 or so\n"))
 
 
-def test_last_word_of_a_header_tells_a_measure_from_a_setting(write):
-    path = write("model,batch loss,batch_size,f1\na,.1,32,.5\nb,.2,64,.6\n")
-    assert batch_of(path).scores.measure.names == ["batch loss", "f1"]
+def test_measure_is_no_setting_for_one_word_of_its_header(write):
+    path = write("model,batch loss,batch_size,mean_alpha,f1\na,.1,32,.3,.5\nb,.2,64,.4,.6\n")
+    assert batch_of(path).scores.measure.names == ["batch loss", "mean_alpha", "f1"]
 
 
 def test_headers_worded_like_measures_are_not_guessed_to_be_datasets(write):

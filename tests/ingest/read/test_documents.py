@@ -130,3 +130,17 @@ def test_the_index_may_be_named_on_a_row_of_its_own(write, text):
 def test_a_header_that_explains_a_bracket_names_the_number_before_it(write):
     path = write('model,auc [95% CI],f1 (SD),mcc (SD)\noak,"0.8 [0.7, 0.9]",0.5 (0.1),0.2\n')
     assert measures_of(path) == ["auc", "f1", "mcc (SD)"]
+
+
+def test_printed_table_is_read_by_its_wide_gaps(write, either_size):
+    text = (
+        "Means of 5 folds; higher is better.\n\n"
+        "Model          accuracy    F1 macro\n-----------------------------------\n"
+        "Naive Bayes    0.7 +/- 0.1      0.6\n  Our model    N/A (too slow)   0.9\n"
+    )
+    assert scores_of(write(text, "d.txt")) == {
+        ("Naive Bayes", "d", "", "accuracy"): 0.7,
+        ("Naive Bayes", "d", "", "F1 macro"): 0.6,
+        ("Our model", "d", "", "accuracy"): None,
+        ("Our model", "d", "", "F1 macro"): 0.9,
+    }

@@ -183,3 +183,18 @@ def test_learners_with_seeds_of_their_own_share_a_setting_but_no_cost_per_epoch(
 def test_a_measure_whose_values_recur_by_chance_is_no_setting(write):
     rows = [f"{model},0.{n % 2}9,0.{n}5" for n, model in enumerate("abcd")]
     assert measures_of(write("\n".join(["model,quiz acc,f1", *rows]))) == ["quiz acc", "f1"]
+
+
+def test_no_measure_is_dropped_where_the_learners_tie_on_everything(write):
+    path = write("model,builds,accuracy\na,0.0,0.0\nb,0.0,0.0\nc,0.0,0.0\n")
+    assert measures_of(path) == ["builds", "accuracy"]
+
+
+def test_a_summary_may_be_the_first_dataset_of_a_long_table(write):
+    rows = [
+        f"{m},{name},{n}.{len(m)}"
+        for m in ("a", "bb")
+        for n, name in enumerate(["aggregate", *"vwxyz"], 1)
+    ]
+    path = write("\n".join(["model,dataset,mae", *rows]))
+    assert advice_for(path)[0] == {"where": ["dataset!=aggregate"]}

@@ -133,6 +133,11 @@ def completions(plan: Plan) -> list[list[Column]]:
         rest = [other for other in chosen if other is not column]
         if count(rest) == most:
             chosen = rest
+    # Instances tell rows apart without their datasets, which must not be lost for that.
+    instances = [c for c in chosen if "instance" in regrets(c.name, c.sample)]
+    datasets = [c for c in spare if hinted(c.name) == ["dataset"] and c not in instances]
+    if instances and not (plan.of("dataset") or set(datasets) & set(chosen)):
+        chosen += [column for column in datasets if count([column]) > count([])][:1]
     others = [column for column in spare if column not in chosen and not may_be_fact(column.name)]
     alone = [[column] for column in others if count([column]) == most]
     return [sorted(chosen, key=lambda column: column.position), *alone]

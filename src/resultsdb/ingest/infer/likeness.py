@@ -112,7 +112,7 @@ def _by_header(header: str) -> Evidence:
         yield "instance", LIKELY
     elif is_size(header):
         yield "dataset", SURE
-    elif looks_like_setting(header):
+    elif looks_like_setting(header) or (len(header) == 1 and header.isalpha()):
         yield "learner", SURE
 
 
@@ -134,13 +134,15 @@ def _by_names(names: list[str]) -> Evidence:
         yield "learner", -SURE
         yield "measure", -SURE
     elif share(str.isdecimal) == 1:
-        yield "case", SURE if {"0", "1"} & set(names) and _count_up(names) else FAINT
+        yield "case", SURE if _count_up(names) else FAINT
     elif share(is_number) == 1:
         yield "learner", FAINT  # as a setting
 
 
 def _count_up(numbers: list[str]) -> bool:
-    return max(map(int, numbers)) - min(map(int, numbers)) < len(numbers)
+    """From 0 or 1, and further than a setting's two levels."""
+    least, most = min(map(int, numbers)), max(map(int, numbers))
+    return least <= 1 < most - least < len(numbers)
 
 
 def _names_an_instance(name: str) -> bool:

@@ -28,6 +28,7 @@ from resultsdb.ingest.read.text import lines_of
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
+_ALIGNED = "  "  # or more spaces, between the columns of a printed table
 _LONGEST_CELL = 1 << 24
 # UTF-16, a code fence, and a space before a quote.
 _BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
@@ -40,6 +41,10 @@ class Dialect:
     """Weka quotes with ' and escapes with a backslash."""
 
     def lines(self, name: str, stream: Iterable[str], strict: bool = True) -> Iterator[Line]:
+        if self.delimiter == _ALIGNED:
+            rows = (re.split(f"{_ALIGNED}+", line.strip()) for line in stream)
+            yield from (row for row in enumerate(rows, 1) if "".join(row[1]).strip("-= "))
+            return
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         reader = csv.reader(
             stream,
@@ -69,7 +74,7 @@ def read_delimited(name: str, text: str) -> Table:
 def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
     """None if the file is not in UTF-8, or DuckDB cannot read it as Python does."""
     dialect = _dialect(head)
-    if dialect.is_weka or dialect.delimiter == " " or _BEYOND_THE_ENGINE.search(head):
+    if dialect.is_weka or " " in dialect.delimiter or _BEYOND_THE_ENGINE.search(head):
         return None
     with (
         suppress(duckdb.Error, UnicodeError),
@@ -142,6 +147,8 @@ def _dialect(head: str) -> Dialect:
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     counts = {delimiter: regular_rows(delimiter) for delimiter in _DELIMITERS}
+    if max(counts.values()) < 2 and not regular_rows(" "):
+        counts[_ALIGNED] = regular_rows(_ALIGNED)
     best = max(counts, key=counts.__getitem__)
     if counts[best]:
         return Dialect(best, is_weka)

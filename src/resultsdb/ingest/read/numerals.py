@@ -13,7 +13,8 @@ from resultsdb.ingest.labels import Floats
 _ORDINARY = re.compile(r"-?[0-9]{1,99}(?:\.[0-9]*)?")
 FAILED = re.compile(
     r"|[-–—−?.]+|[-+]?nan|#?n/?a|n\.a\.?|<na>|nat|none|null|nil|missing|\\n|fail(ed|ure)?|error"
-    r"|crash(ed)?|time[ -]?out|timed out|oom|oot|dnf|#(div/0!|value!|num!|null!)",
+    r"|crash(ed)?|time[ -]?out|timed out|oom|oot|dnf|#(div/0!|value!|num!|null!)"
+    r"|(n/a|failed|timeout|oom) \([^\d()]*\)",
     re.I,
 )
 _EMPHASIS = re.compile(

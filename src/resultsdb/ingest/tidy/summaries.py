@@ -84,7 +84,7 @@ def _doubtful(axis: Axis) -> list[str]:
         return []
     if names[-1].lower() == "all" and axis.role == "dataset" and not plan.is_wide:
         return names[-1:]
-    typed = names if plan.is_wide else names[1:][-_EDGE:]
+    typed = names if plan.is_wide else [names[0], *names[1:][-_EDGE:]]
     phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
     if axis.column:  # a row of costs, such as `Time (s)`, may well look like the others
         return [name for name in typed if name in phrases or is_cost(name)]

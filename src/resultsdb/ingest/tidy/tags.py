@@ -91,7 +91,9 @@ def _alike_for_all_learners(melted: Melted) -> list[Column]:
     for keys in [dataset, *melted.parts.values()], [dataset]:
         cells = n_distinct(keys)
         if n_distinct([*keys, *map(plan.table.text, learners)]) >= max(2 * cells, _FEW_RUNS):
-            return [c for c in spare if n_distinct([*keys, plan.table.text(c)]) == cells]
+            alike = [c for c in scores if n_distinct([*keys, plan.table.text(c)]) == cells]
+            # Where the learners tie on everything, a tie says nothing.
+            return [column for column in spare if column in alike and alike != scores]
     return []
 
 
