@@ -129,8 +129,9 @@ def _last_line(path: Path) -> int:
 
 def _dialect(head: str) -> Dialect:
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
-    present, top = [mark for mark in _DELIMITERS if mark in head], next(lines_of(head), "")
-    if len(present) == 1 and present[0] in top and not re.search("[\"']", top):
+    present, top = [mark for mark in _DELIMITERS if mark in head], list(islice(lines_of(head), 2))
+    is_plain = len(present) == 1 and all(present[0] in line for line in top)
+    if is_plain and not re.search("[\"']", top[0]):
         return Dialect(present[0], is_weka)
 
     def regular_rows(delimiter: str) -> int:
