@@ -237,3 +237,31 @@ def test_instances_keep_their_datasets_though_they_alone_tell_the_rows_apart(wri
     rows = [f"{m},{d},{d}/{n}.png" for m in "ab" for d in ("lake", "hill") for n in (1, 2)]
     best = advice_for(write(long("model,domain,file,dice", rows)))[0]
     assert best == {"dataset_column": ["domain"], "instance_column": ["file"]}
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("max_depth", [1, 2, 3]),
+        ("hidden_dim", [16, 32, 64]),
+        ("horizon", [1, 2, 3]),
+        ("image_size", [32, 64]),
+        ("image_type", ["ct", "mri"]),
+        ("criterion", ["gini", "entropy"]),
+    ],
+)
+def test_settings_are_not_first_pooled_as_cases(write, header, values):
+    rows = [f"{model},d,{value}" for model in "ab" for value in values]
+    best = advice_for(write(long(f"model,dataset,{header},acc", rows)))[0]
+    assert best.keys() <= {"learner_column", "dataset_column"}
+
+
+def test_a_sweep_is_named_by_its_settings_though_they_are_numbers(write):
+    path = write(long("lr,wd,acc", [f"{lr},{wd}" for lr in (0.1, 0.01) for wd in (0, 0.1)]))
+    assert advice_for(path)[0] == {"learner_column": ["lr", "wd"]}
+
+
+def test_counts_between_the_learners_are_first_left_out(write):
+    rows = [f"d{n},9{n}.5,1{n}00,8{n}.5,3{n}00" for n in range(3)]
+    path = write("\n".join(["dataset,a,nSV,b,leaves", *rows]))
+    assert advice_for(path)[0] == {"ignore_column": ["nSV", "leaves"]}

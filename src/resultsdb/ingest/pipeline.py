@@ -30,7 +30,7 @@ from resultsdb.ingest.tools.exports import is_export, read_export
 from resultsdb.ingest.tools.logs import Logs, read_logs
 from resultsdb.runtime.progress import Progress, silent
 
-_CELLS_A_FILE = 500  # planning a file costs about as much as tidying this many
+_CELLS_A_COLUMN = 200  # planning a column costs about as much as tidying this many
 
 
 def read(
@@ -114,7 +114,7 @@ class _Reader:
             from_path = pattern.names(item.path) if pattern and item.path else {}
             tables, checksum_of = self.inputs.tables(item, options)
             for table in tables:
-                self.cells += table.size * len(table.headers) + _CELLS_A_FILE
+                self.cells += (table.size + _CELLS_A_COLUMN) * len(table.headers)
                 plan = Plan(table, options, item.path)
                 if not is_export(table):
                     plan = steps.planned(steps.chosen_rows(plan), from_path, recognisers)

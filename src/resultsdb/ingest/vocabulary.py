@@ -8,7 +8,6 @@ from typing import Literal
 from resultsdb.experiment.measures import (
     MeasureSpec,
     describe,
-    is_measure_name,
     name_words,
     word_set,
 )
@@ -125,7 +124,7 @@ _SETTING_WORDS = word_set("""
     id idx index n num number count size seed version date timestamp utc year epoch epochs step
     steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
     estimators threshold horizon rank param params config start end created updated cores jobs
-    support uploader samples
+    support uploader
 """)
 _SETTINGS = word_set(
     "c k learningrate eta tol maxiter temperature degree mtry ntree nrounds randomstate"
@@ -138,13 +137,13 @@ _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|acc|accuracy|error|auc)?")
 _SUMMARIES = word_set("total grandtotal std meanrank avgrank averagerank wins wtl")
 # These also name learners and datasets, so their values decide.
 _SUMMARY_WORDS = word_set("""
-    min max minimum maximum best worst all sum totals count sd stdev stddev deviation rank ranks
-    ranking win ties losses delta diff difference gain p pvalue pval padj adjp pholm sig
-    significance
+    min max minimum maximum best worst all sum totals count sd stdev stddev rank ranking win ties
+    losses delta diff difference p pvalue pval padj adjp pholm sig significance
 """)
-# These seldom stand in a name at all, unless it is joined as `avg_pool` is.
-_TELLING_WORDS = word_set(
-    "average avg ave overall aggregate total wins improvement improv δ pvalue"
+_SUMMARY_PHRASES = re.compile(
+    r"(average|avg|gain|total|overall|wins?)\W.+|mean\Ws(td?|d)|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
+    r"|.+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*|(final|friedman)_rank"
+    r"|\W*((run)?time|params|parameters|δ|ranks?|totals|stdd?ev|p.?value|w\W*[ld]\W*[tl])\W*"
 )
 _SUMMARY_FILES = re.compile(
     rf"(final|results?|scores?|metrics)?(summary|aggregated?|leaderboard|{_AVERAGE})"
@@ -245,12 +244,8 @@ def is_fact(header: str) -> bool:
     """Whether all of it does: `#instances`, `Params (M)`, `Train time`."""
     words = _spaced_words(_BRACKETED.sub("", header))
     is_whole = all(word in _FACT_WORDS | _WEAK_FACT_WORDS or _is_cost(word) for word in words)
-    return is_size(header) or is_cost(header) or (may_be_fact(header) and is_whole)
-
-
-def is_cost(name: str) -> bool:
-    """Whether all of it speaks of one: `Train time`, but not `TimeMixer` or `Prime Time`."""
-    return _is_cost(name) and (name.islower() or is_measure_name(name))
+    is_cost = _is_cost(header_key(header)) or (header.islower() and _is_cost(header))
+    return is_size(header) or is_cost or (may_be_fact(header) and is_whole)
 
 
 def _spaced_words(header: str) -> list[str]:
@@ -321,12 +316,10 @@ def is_summary_word(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def is_summary_phrase(name: str, of_learner: bool = True) -> bool:
-    """`Macro Avg`, `No. of wins`, `Mean win rate`: enough for a doubt, but not for skipping."""
-    words = re.findall(r"\w+", _BRACKETED.sub("", name).casefold())
-    # `Mean Teacher` is a learner.
-    is_mean = words[:1] == ["mean"] and len(words) > 1 and (is_measure(name) or not of_learner)
-    is_telling = not _TELLING_WORDS.isdisjoint([*words, _letters(name)])
-    return (is_mean or is_telling) and not is_summary(name)
+    """`Macro Avg`, `Top-1 count`, `Mean win rate`: enough for a doubt, unlike `Mean Teacher`."""
+    is_phrase = _SUMMARY_PHRASES.fullmatch(_BRACKETED.sub("", name[:200]).casefold())
+    is_mean = name.lower().startswith("mean ") and (is_measure(name) or not of_learner)
+    return bool(is_phrase) or is_mean
 
 
 def is_baseline(name: str) -> bool:

@@ -31,6 +31,8 @@ def with_row(name, values):
         with_row("Mittelwert", TABLE.mean().round(3).tolist()),
         with_row("Top-1 count", [2, 2, 1]),
         with_row("Time (s)", [0.2, 0.7, 0.1]),
+        with_row("Params (M)", [1.2, 3.4, 0.7]),
+        with_row("Win rate", [0.2, 0.7, 0.1]),
     ],
 )
 def test_what_was_worked_out_from_a_table_is_a_doubt_under_any_name(write, table):

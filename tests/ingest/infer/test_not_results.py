@@ -105,3 +105,8 @@ def test_headers_worded_like_measures_are_not_guessed_to_be_datasets(write):
         advice_for(write(",hit ratio a,skip rate\nsvm,.1,.5\nrf,.2,.6\n"))[0]["layout"]
         == "measures"
     )
+
+
+def test_first_names_of_a_long_table_are_data_however_they_are_worded(write):
+    rows = [f"{m},{d},0.{len(m + d)}" for m in ("Moving Average", "b") for d in ("Total Text", "y")]
+    assert len(scores_of(write("\n".join(["model,dataset,mase", *rows])))) == 4

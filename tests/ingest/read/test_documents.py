@@ -105,7 +105,7 @@ TABULAR = r"\begin{tabular}{lrr} model & d1 & d2 \\ oak & .5 & .6 \end{tabular}"
     ("text", "measure"),
     [
         (rf"\begin{{table}}\caption{{Accuracy. Best in bold.}}{TABULAR}\end{{table}}", "Accuracy"),
-        (rf"\begin{{table}}{{\small {TABULAR}}}\caption{{F1: by task}}\end{{table}}", "F1"),
+        (rf"\begin{{table}}{{\small {TABULAR}}}\caption{{F1. By task}}\end{{table}}", "F1"),
         (rf"\begin{{table}}\caption{{Accuracy, then F1.}}{TABULAR}\end{{table}}", "score"),
         (rf"\begin{{table}}\caption{{F1}}\end{{table}}{TABULAR}", "score"),
         ("## RMSE\n\n|model|d1|d2|\n|-|-|-|\n|oak|.5|.6|\n", "RMSE"),
@@ -144,3 +144,35 @@ def test_printed_table_is_read_by_its_wide_gaps(write, either_size):
         ("Our model", "d", "", "accuracy"): None,
         ("Our model", "d", "", "F1 macro"): 0.9,
     }
+
+
+@pytest.mark.parametrize(
+    ("heading", "corner", "name", "measure"),
+    [
+        ("Accuracy", "RMSE", "t.md", "RMSE"),
+        ("Accuracy", "dataset", "rmse.md", "rmse"),
+        ("Loss: focal or hinge", "dataset", "t.md", "score"),
+    ],
+)
+def test_heading_names_the_measure_only_where_nothing_else_does(
+    write, heading, corner, name, measure
+):
+    path = write(f"## {heading}\n\n|{corner}|svm|rf|\n|-|-|-|\n|iris|.5|.6|\n", name)
+    assert {key[3] for key in scores_of(path)} == {measure}
+
+
+def test_record_beside_the_named_ones_is_not_lost(write):
+    text = '{"models": {"svm": {"acc": 0.9}, "rf": {"acc": 0.8}}, "ensemble": {"acc": 0.95}}'
+    assert len(scores_of(write(text, "r.json"), layout="learners")) == 3
+
+
+def test_printed_table_of_retrieval_scores_is_not_trec_evals(write):
+    path = write("model name  metric  value\nbm25  map  0.21\ndpr  map  0.31\n", "r.txt")
+    assert {key[0] for key in scores_of(path)} == {"bm25", "dpr"}
+
+
+def test_spaces_before_a_late_quote_make_no_new_name(write, either_size, monkeypatch):
+    monkeypatch.setattr("resultsdb.ingest.read.containers.HEAD_BYTES", 100)
+    rows = "".join(f"a,lake,{n},0.5\n" for n in range(70))
+    path = write(f'model,dataset,fold,acc\n{rows}b,  "lake",0,0.6\n')
+    assert {key[1] for key in scores_of(path)} == {"lake"}

@@ -201,8 +201,9 @@ def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = Non
             if not needed or needed in roles:
                 ranked.append((regret, dict(zip(columns, roles, strict=True))))
     ranked.sort(key=lambda choice: choice[0])
-    remedies = (as_keys(plan, roles) for regret, roles in ranked if regret < ranked[0][0] + SURE)
-    return list(islice(filter(None, remedies), _MOST_ASSIGNMENTS))
+    possible = ((regret, remedy) for regret, roles in ranked if (remedy := as_keys(plan, roles)))
+    best = list(islice(possible, _MOST_ASSIGNMENTS))
+    return [remedy for regret, remedy in best if regret < best[0][0] + SURE]
 
 
 def as_keys(plan: Plan, roles: Mapping[Column, Role]) -> Remedy:

@@ -31,7 +31,7 @@ COMPOUND = 0.5
 # Beside the usual headers. A long one also stands for the words that start with it, as `Methode`.
 _HINTS: dict[Role, str] = {
     "learner": "algorit metod optimi detector encoder codec network variant llm experiment setup "
-    "config hidden weight loss",
+    "config hidden weight loss criterion",
     "dataset": "daten game domain func function horizon predlen dim noise corruption severity lang "
     "language class category series target site region cohort scenario attack",
     "measure": "indicator criterion statistic",
@@ -75,7 +75,9 @@ class Key(NamedTuple):
 
 
 def keys_of(plan: Plan) -> list[Key]:
-    texts = {column: plan.table.text(column) for column in plan.of(*_HINTS)}
+    """But for the instances of predictions, which may have any names."""
+    columns = plan.of("learner", "dataset", "measure", "case")
+    texts = {column: plan.table.text(column) for column in columns}
     return [
         Key(plan.uses[column].role, column.name, text.categories[:_MOST_NAMES].tolist())
         for column, text in texts.items()
@@ -86,11 +88,15 @@ def regrets(header: str, names: Sequence[str]) -> dict[Role, float]:
     """How much less likely each role is than the likeliest. The last is `case` or `instance`."""
     names = [name for name in names[:_MOST_NAMES] if name.strip()]
     points = dict.fromkeys(_HINTS, 0.0)
-    for role, weight in chain(_by_header(header), _by_names(names)):
+    for role, weight in chain(by_header := list(_by_header(header)), _by_names(names)):
         points[role] += weight
     as_case, as_instance = points.pop("case"), points.pop("instance")
-    # Pooling names as cases gives a wrong test, where keeping them apart only gives more tests.
-    points["instance" if as_instance else "case"] = as_case + as_instance or -SURE
+    are_numbers = bool(names) and all(map(str.isdecimal, names))
+    if are_numbers and not by_header:
+        as_case += _counting_up(list(map(int, names)))
+    # Pooling as cases may give a wrong test, where keeping apart only gives more tests.
+    otherwise = -FAINT if are_numbers else -SURE
+    points["instance" if as_instance else "case"] = as_case + as_instance or otherwise
     return {role: max(points.values()) - points[role] for role in points}
 
 
@@ -104,10 +110,12 @@ def hinted(header: str) -> list[Role]:
 
 def _by_header(header: str) -> Evidence:
     roles, key = hinted(header), header_key(header)
-    if usual := [role for role in roles if {key, key.removesuffix("s")} & _HEADERS[role]]:
+    if "instance" in roles and not (is_id(header) or key.endswith(("name", "file"))):
+        roles.remove("instance")  # as in `image_size`
+    if usual := [role for role, keys in _HEADERS.items() if {key, key.removesuffix("s")} & keys]:
         yield from ((role, SURE) for role in usual)
-    elif len(roles) == 1:  # `Models / Metric` says what the rows of the header are
-        yield roles[0], LIKELY
+    elif roles:  # words of several roles say nothing, except that the numbers do not tell
+        yield roles[0], LIKELY if len(roles) == 1 else 0
     elif header and is_id(header):
         yield "instance", LIKELY
     elif is_size(header):
@@ -133,16 +141,15 @@ def _by_names(names: list[str]) -> Evidence:
     elif stem:
         yield "learner", -SURE
         yield "measure", -SURE
-    elif share(str.isdecimal) == 1:
-        yield "case", SURE if _count_up(names) else FAINT
-    elif share(is_number) == 1:
+    elif share(is_number) == 1 > share(str.isdecimal):
         yield "learner", FAINT  # as a setting
 
 
-def _count_up(numbers: list[str]) -> bool:
-    """From 0 or 1, and further than a setting's two levels."""
-    least, most = min(map(int, numbers)), max(map(int, numbers))
-    return least <= 1 < most - least < len(numbers)
+def _counting_up(numbers: list[int]) -> float:
+    """Folds and runs count from 0 or 1, though so do a setting's two levels."""
+    if min(numbers) > 1 or max(numbers) - min(numbers) >= len(set(numbers)):
+        return 0
+    return SURE if len(set(numbers)) > 2 else FAINT
 
 
 def _names_an_instance(name: str) -> bool:

@@ -154,7 +154,7 @@ def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
         *({"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]),
         *key_remedies(with_cases, completions(with_cases), role),
     ]
-    if plan.layout.endswith("measure") and not all(map(is_ranked, (c.name for c in scores))):
+    if plan.layout.endswith("measure") and not any(is_ranked(column.name) for column in scores):
         remedies += [{"layout": "learners"}, {"layout": "datasets"}]
     return remedies + [as_keys(plan, {column: role}) for column in text[:4]]
 

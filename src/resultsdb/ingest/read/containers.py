@@ -41,7 +41,7 @@ def read_file(
         from resultsdb.ingest.read.workbook import read_workbook
 
         return read_workbook(file, sheets)
-    if file.content.stat().st_size >= LARGE_BYTES:
+    if (size := file.content.stat().st_size) >= LARGE_BYTES:
         start = head.decode("utf-8-sig", "replace")
         is_csv = not _other_reader(file.name, start, sheets, of_tools)
         if is_csv and (table := read_large(file, start, scratch)):
@@ -50,9 +50,9 @@ def read_file(
     start = text[:HEAD_BYTES]
     if read := _other_reader(file.name, start, sheets, of_tools):
         return read(text)
-    if len(text) >= LARGE_BYTES:  # it may only have been in another encoding
+    if len(text) >= LARGE_BYTES and len(as_utf8 := text.encode()) != size:  # another encoding
         file = replace(file, content=scratch.new_file())
-        file.content.write_bytes(text.encode())
+        file.content.write_bytes(as_utf8)
         if table := read_large(file, start, scratch):
             return [table]
     return [read_delimited(file.name, text)]

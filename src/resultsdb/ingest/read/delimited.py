@@ -87,7 +87,9 @@ def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
             return None
         start = first[0][0]
         source = _source(file.content, dialect.delimiter, start, width, grid.typed_width)
-        lines: Any = range(start, _last_line(file.content) + 1)
+        if not (last_line := _last_line(file.content)):
+            return None
+        lines: Any = range(start, last_line + 1)
         row_bytes = file.content.stat().st_size // max(len(lines), 1)
         cells = EngineCells(scratch, source, width, row_bytes, [row for _, row in first])
         if len(lines) != cells.size:  # Python tells which lines are rows, and refuses a bad one
@@ -117,11 +119,13 @@ def _source(path: Path, delimiter: str, start: int, width: int, typed_width: int
     )
 
 
-def _last_line(path: Path) -> int:
-    """The number of the last one that is not empty."""
+def _last_line(path: Path) -> int | None:
+    """The number of the last one that is not empty. None if DuckDB might keep a cell's quotes."""
     breaks, last = 0, b""
     with path.open("rb") as stream:
         while block := stream.read(1 << 20):
+            if b'"' in block and b'  "' in last[-2:] + block:
+                return None
             breaks += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             last = block
     return breaks - last.count(b"\n", len(last.rstrip(b"\r\n"))) + 1

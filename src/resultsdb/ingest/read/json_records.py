@@ -73,7 +73,7 @@ def _records(document: Any) -> Iterable[Any]:
         rows = document if isinstance(document, list) else [document]
         is_grid = rows and all(isinstance(row, list) for row in rows)
         return _under_header(rows[0], rows[1:]) if is_grid else rows
-    document = {key: _listed(key, value) for key, value in document.items()}
+    document = _with_named_records(document)
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = _under_header(document["columns"], document["data"])
@@ -100,13 +100,19 @@ def _records(document: Any) -> Iterable[Any]:
     return _by_levels(document, {})
 
 
-def _listed(key: str, value: Any) -> Any:
-    """`"models": {"svm": {...}, "forest": {...}}` is a list of records, each with its name."""
-    if not isinstance(value, dict) or header_key(key) not in _PLURALS:
-        return value
-    members = list(value.values())
-    is_table = _are_all(members, dict) and all(any(map(is_measure, one)) for one in members)
-    return [{key: name} | member for name, member in value.items()] if is_table else value
+def _with_named_records(document: Record) -> Record:
+    """`"models": {"svm": {...}, "rf": {...}}` is a list of records, unless others have scores."""
+    scored = [key for key, value in document.items() if _has_scores(value)]
+    if len(scored) != 1 or header_key(key := scored[0]) not in _PLURALS:
+        return document
+    if not all(map(_has_scores, document[key].values())):
+        return document
+    return document | {key: [{key: name} | member for name, member in document[key].items()]}
+
+
+def _has_scores(value: Any) -> bool:
+    members = value.items() if isinstance(value, dict) else ()
+    return any(is_measure(key) or _has_scores(member) for key, member in members)
 
 
 def _unnested(record: Record) -> Iterator[Record]:

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import describe
+from resultsdb.experiment.measures import describe, is_measure_name
 from resultsdb.experiment.names import as_pattern, listed, matching
 from resultsdb.ingest.doubt import Doubt
+from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.grid import CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Table
@@ -41,8 +43,8 @@ def unchosen(file: str, noun: str, names: Sequence[str], are_alike: bool = False
 
 
 def measure_in(title: str) -> str:
-    """The first clause of a title, if that is a known measure."""
-    clause = re.split(r"[.:](?:\s|$)", title)[0]
+    """The first sentence of a title, if that is a known measure."""
+    clause = re.split(r"\.(?:\s|$)", title)[0]
     return next((name for name in (title.rstrip(".:"), clause) if describe(name).direction), "")
 
 
@@ -71,7 +73,9 @@ def tables_of_document(
         for number, (heading, lines) in enumerate(parts, 1)
     }
     if len(rows) == 1:
-        return named_by_sheet({headings[0]: _table(file, parts[0][1])}, is_chosen=False)
+        table = _table(file, parts[0][1])
+        is_named = any(map(is_measure_name, [table.headers[0], stem(Path(file))]))
+        return [table] if is_named else named_by_sheet({headings[0]: table}, is_chosen=False)
     if wanted:
         names = chosen(file, list(rows), wanted)
     else:

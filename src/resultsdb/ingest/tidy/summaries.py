@@ -17,7 +17,6 @@ from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     is_average,
     is_baseline,
-    is_cost,
     is_fact,
     is_summary,
     is_summary_phrase,
@@ -82,13 +81,12 @@ def _doubtful(axis: Axis) -> list[str]:
     is_part = len(plan.of(axis.role)) > 1 and axis.role != "dataset"
     if axis.role in ("instance", "measure") or plan.is_of_tool or is_part or len(names) < 2:
         return []
-    if names[-1].lower() == "all" and axis.role == "dataset" and not plan.is_wide:
-        return names[-1:]
-    typed = names if plan.is_wide else [names[0], *names[1:][-_EDGE:]]
+    typed = names if plan.is_wide else names[1:][-_EDGE:]
     phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
-    if axis.column:  # a row of costs, such as `Time (s)`, may well look like the others
-        return [name for name in typed if name in phrases or is_cost(name)]
-    return [name for name in phrases if not is_fact(name)]
+    if axis.role == "dataset" and not plan.is_wide:  # `ALL` is a dataset, and sorts first
+        phrases += [name for name in names if name.lower() == "aggregate"]
+        phrases += names[-1:] if names[-1].lower() == "all" else []
+    return [name for name in phrases if axis.column or not is_fact(name)]
 
 
 def derived(melted: Melted) -> Plan:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from resultsdb.experiment.measures import describe, is_share, name_words
+from resultsdb.experiment.measures import describe, is_share
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer.headers import running_stem
@@ -72,9 +72,8 @@ def _facts(axis: Axis) -> list[str]:
     """Sizes and costs, if their names and their values both say so. One alone is a doubt."""
     # In a long table, only the last dataset may have been added by hand.
     typed = axis.names if axis.plan.is_wide else axis.names[-1:] if axis.role == "dataset" else []
-    ends = {name: "".join(name_words(name)[-1:]) for name in typed if len(axis.names) > 2}
-    words = [name for name, end in ends.items() if is_summary_word(name) or is_summary_word(end)]
-    words = [name for name in words if axis.role != "learner" or not is_baseline(ends[name])]
+    words = [name for name in typed if is_summary_word(name) and len(axis.names) > 2]
+    words = [name for name in words if axis.role != "learner" or not is_baseline(name)]
     suspects = [*words, *(name for name in axis.headers.values() if may_be_fact(name))]
     if not suspects or set(suspects) == set(axis.names) or axis.values.empty:
         return []
@@ -166,8 +165,9 @@ def _ask_about_scales(axis: Axis, values: pd.DataFrame, measure: str) -> None:
         # What is no result stands at a table's edge, and leaves some learners to compare.
         places = [axis.names.index(name) for name in possible[0]]
         is_block = 1 < len(places) == max(places) - min(places) + 1
-        may_be_fractions = looks["highest"].min() <= 1
-        remedies.insert(len(remedies) if is_block or may_be_fractions else 0, TRUST)
+        # Fractions or counts beside other numbers are unlike in more than their size.
+        is_of_one_kind = looks["highest"].min() > 1 and looks["is_whole"].nunique() == 1
+        remedies.insert(0 if is_of_one_kind and not is_block else len(remedies), TRUST)
     sizes = listed(f"{kind[0]!r} is about {looks['size'][kind[0]]:g}" for kind in kinds)
     raise Doubt(
         f"{axis.plan.table.name}: the numbers in its columns do not look alike: {sizes}. Some may "

@@ -18,7 +18,7 @@ from resultsdb.ingest.read.numerals import is_failed, is_number, parse_number
 from resultsdb.ingest.read.text import lines_of
 from resultsdb.ingest.tools.log import CaseScores, Log
 from resultsdb.ingest.tools.log_files import read_text
-from resultsdb.ingest.vocabulary import is_summary_word
+from resultsdb.ingest.vocabulary import is_summary_word, is_usual_header
 
 _ALL = "all"
 _PARAMETERS = r"(_[\d.,=-]+|(\(.*\))?(@[\d.]+)?)"
@@ -53,7 +53,9 @@ def is_trec(path: Path, head: str) -> bool:
     is_known = 2 * sum(_is_measure(row[at]) for row in rows) > len(rows)
     is_data = _is_measure(rows[0][at]) or "." in rows[0][2].strip("._")
     # R gives the names of its rows no header, and then has a score where a query would be.
-    has_header = start and (len(every[start - 1]) == 3 or "." in rows[0][1 - at])
+    above = every[start - 1] if start else []
+    is_header = len(above) == 3 or sum(map(is_usual_header, above)) > 1
+    has_header = start and (is_header or "." in rows[0][1 - at])
     return is_known and is_data and not has_header
 
 
