@@ -265,3 +265,10 @@ def test_counts_between_the_learners_are_first_left_out(write):
     rows = [f"d{n},9{n}.5,1{n}00,8{n}.5,3{n}00" for n in range(3)]
     path = write("\n".join(["dataset,a,nSV,b,leaves", *rows]))
     assert advice_for(path)[0] == {"ignore_column": ["nSV", "leaves"]}
+
+
+def test_a_reading_that_fails_several_checks_comes_later(write):
+    path = write(
+        "who,Total Wait,Flow,Queue A,Queue B\nFixed-Time,8068,242,30,15\nown,5000,260,22,31\n"
+    )
+    assert advice_for(path)[0] == {"learner_column": ["who"], "layout": "measures"}

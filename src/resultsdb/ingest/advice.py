@@ -17,7 +17,7 @@ from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
-from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
+from resultsdb.ingest.doubt import FROM_PATH, TRUST, Doubt, Remedy
 from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, Key
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
 from resultsdb.ingest.inputs import Inputs
@@ -34,6 +34,7 @@ _MOST_ATTEMPTS = 40
 # All attempts together go through the input this many times, or through this many cells.
 _PASSES, _CELLS = 3, 2_000_000
 _LATER = 0.1  # what speaks against a remedy for each that its doubt gave before it
+_FAILED_CHECK = 0.15  # and against a reading for each check that it then fails
 _POOR = SURE - COMPOUND  # one learner is likelier than many that are surely none
 _ROLE_OPTIONS = {*ROLE_OPTIONS.values(), "as_learner", "path_pattern", "layout"}
 _MOST_FILES_SHOWN = 20
@@ -165,6 +166,7 @@ class _Search:
             # Roles are judged by what they give. Of other answers, the doubt knows the best.
             cost = before.cost + _LATER * (place + 1)
             cost += SURE if place and not _gives_roles(remedy) else 0
+            cost += _FAILED_CHECK if before.steps and TRUST in doubt.remedies else 0
             branch = before.branch if before.steps else place
             attempt = _Attempt(cost, next(self._numbers), branch, before.steps + 1, options)
             heapq.heappush(self._queue, attempt)

@@ -120,11 +120,11 @@ _BOOKKEEPING = re.compile(
 _RESIDUALS = word_set("error errors err residual residuals resid diff difference mre")
 _SPLIT_NAME = re.compile(r"(?<![a-z])(fold|split|seed|run|rep|repeat)[ _#=-]?(\d+)$", re.I)
 _INTERVAL_END = re.compile(r".+[ _.-](lo|hi|lower|upper)[ _.-]?\d\d(\.\d+)?", re.I)
+_OF_WHOLE_NUMBERS = word_set("idx index n num number count rank")
 _SETTING_WORDS = word_set("""
-    id idx index n num number count size seed version date timestamp utc year epoch epochs step
-    steps lr alpha beta gamma lambda depth dropout momentum decay batch layers units neighbors
-    estimators threshold horizon rank param params config start end created updated cores jobs
-    support uploader
+    id size seed version date timestamp utc year epoch epochs step steps lr alpha beta gamma lambda
+    depth dropout momentum decay batch layers units neighbors estimators threshold horizon param
+    params config start end created updated cores jobs support uploader
 """)
 _SETTINGS = word_set(
     "c k learningrate eta tol maxiter temperature degree mtry ntree nrounds randomstate"
@@ -281,8 +281,8 @@ def status_of(cell: str) -> Status | None:
 
 
 @lru_cache(maxsize=4096)
-def looks_like_setting(header: str) -> bool:
-    """An id, a size or a hyperparameter."""
+def looks_like_setting(header: str, has_fractions: bool = False) -> bool:
+    """An id, a size or a hyperparameter. With fractions, a `Davies-Bouldin index` is none."""
     # In `Delay (steps)` and `sec_per_epoch`, steps and epochs are only the unit.
     stem = re.split(r"\(|[ _]per[ _]", header)[0]
     words = name_words(header if is_measure(stem) else stem)
@@ -294,7 +294,8 @@ def looks_like_setting(header: str) -> bool:
         return False
     if spec.kind == "cost" and "".join(words).endswith(("size", "params", "meters")):
         return False
-    return is_size(header) or not _SETTING_WORDS.isdisjoint(words)
+    telling = _SETTING_WORDS if has_fractions else _SETTING_WORDS | _OF_WHOLE_NUMBERS
+    return is_size(header) or not telling.isdisjoint(words)
 
 
 @lru_cache(maxsize=4096)

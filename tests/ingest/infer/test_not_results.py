@@ -110,3 +110,13 @@ def test_headers_worded_like_measures_are_not_guessed_to_be_datasets(write):
 def test_first_names_of_a_long_table_are_data_however_they_are_worded(write):
     rows = [f"{m},{d},0.{len(m + d)}" for m in ("Moving Average", "b") for d in ("Total Text", "y")]
     assert len(scores_of(write("\n".join(["model,dataset,mase", *rows])))) == 4
+
+
+def test_an_index_with_fractions_is_a_measure(write):
+    path = write("model,run index,Xie-Beni Index,f1\na,7,.69,.5\nb,8,1.2,.6\n")
+    assert batch_of(path).scores.measure.names == ["Xie-Beni Index", "f1"]
+
+
+def test_columns_with_a_mean_are_no_measures_though_one_stands_beside_them(write):
+    path = write("model,lake,hill,moor,Mean,Kappa\na,71,82,63,72,.61\nb,75,88,62,75,.66\n")
+    assert batch_of(path, **advice_for(path)[0]).scores.dataset.names == ["lake", "hill", "moor"]

@@ -29,6 +29,7 @@ from resultsdb.ingest.vocabulary import (
 
 _KEY: tuple[Role, ...] = (*NAME_ROLES, "case", "instance", "partition", "step")
 _MOST_COLUMNS = 30
+_NO_DATASET = 0.01  # it only settles a tie
 _MOST_PARTS = 5
 _MOST_ASSIGNMENTS = 8
 
@@ -198,6 +199,8 @@ def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = Non
         for roles in product(*unlikely):
             regret = sum(of_column[role] for of_column, role in zip(unlikely, roles, strict=True))
             regret += COMPOUND * sum(roles.count(r) + len(plan.of(r)) > 1 for r in NAME_ROLES)
+            if plan.of("learner") and not (plan.of("dataset") or "dataset" in roles):
+                regret += _NO_DATASET
             if not needed or needed in roles:
                 ranked.append((regret, dict(zip(columns, roles, strict=True))))
     ranked.sort(key=lambda choice: choice[0])

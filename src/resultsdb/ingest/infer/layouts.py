@@ -22,6 +22,7 @@ from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     CASE_ROLES,
     ROLES,
+    is_average,
     is_fact,
     is_generic_measure,
     is_id,
@@ -103,7 +104,8 @@ def _is_measure_column(plan: Plan, column: Column) -> bool:
     header = plan.table.spelled(column.name)
     if plan.is_declared(header):
         return True
-    if is_unnamed(header) or looks_like_setting(header) or column.key in CASE_ROLES:
+    is_setting = looks_like_setting(header, column.has_fractions)
+    if is_unnamed(header) or is_setting or column.key in CASE_ROLES:
         return False
     if column.key == "precision" and column.sample and _BITS.issuperset(column.sample):
         return False
@@ -351,7 +353,9 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
     ]
     known = sum(bool(spec.direction) and spec.kind != "cost" for spec in specs)
     # A learner or a dataset may happen to share its name with a measure.
-    return not specs or (2 * known >= len(columns) if given else known > 0)
+    if given or any(is_average(column.name) for column in plan.free()):  # of the unknown ones
+        return not specs or 2 * known >= len(columns)
+    return not specs or known > 0
 
 
 def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> str | None:

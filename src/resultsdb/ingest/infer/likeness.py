@@ -17,6 +17,7 @@ from resultsdb.ingest.vocabulary import (
     PARTITIONS,
     ROLES,
     header_key,
+    is_average,
     is_id,
     is_measure,
     is_size,
@@ -30,12 +31,12 @@ COMPOUND = 0.5
 """What speaks against a name made of several columns."""
 # Beside the usual headers. A long one also stands for the words that start with it, as `Methode`.
 _HINTS: dict[Role, str] = {
-    "learner": "algorit metod optimi detector encoder codec network variant llm experiment setup "
+    "learner": "algorit metod optimi detector encoder codec variant llm experiment setup "
     "config hidden weight loss criterion",
     "dataset": "daten game domain func function horizon predlen dim noise corruption severity lang "
     "language class category series target site region cohort scenario attack",
     "measure": "indicator criterion statistic",
-    "case": "randomstate cv",
+    "case": "randomstate",
     "instance": "sample question query subject patient image sentence",
 }
 _USUAL = {
@@ -135,6 +136,7 @@ def _by_names(names: list[str]) -> Evidence:
     yield "learner", SURE * some(is_usual_learner)
     yield "dataset", SURE * some(_USUAL_DATASET.fullmatch)
     yield "measure", SURE * share(_is_known_measure) + LIKELY * share(is_worded_like_measure)
+    yield "measure", -SURE * any(map(is_average, names))  # measures have no mean
     yield "instance", 2 * SURE * share(_names_an_instance)
     if (stem := running_stem(names)) and hinted(stem):  # `run 1` and `task 1` say what they are
         yield from ((role, SURE) for role in hinted(stem))

@@ -18,6 +18,7 @@ from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
     is_baseline,
     is_fact,
+    is_ranked,
     is_summary_word,
     is_usual_header,
     is_usual_learner,
@@ -74,7 +75,8 @@ def _facts(axis: Axis) -> list[str]:
     typed = axis.names if axis.plan.is_wide else axis.names[-1:] if axis.role == "dataset" else []
     words = [name for name in typed if is_summary_word(name) and len(axis.names) > 2]
     words = [name for name in words if axis.role != "learner" or not is_baseline(name)]
-    suspects = [*words, *(name for name in axis.headers.values() if may_be_fact(name))]
+    headers = [] if running_stem(axis.names) else axis.headers.values()  # as `f1` to `f28`
+    suspects = [*words, *(name for name in headers if may_be_fact(name) or is_ranked(name))]
     if not suspects or set(suspects) == set(axis.names) or axis.values.empty:
         return []
     looks = _looks(axis.values)
