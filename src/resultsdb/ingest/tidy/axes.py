@@ -59,7 +59,9 @@ class Axis:
         """The name of each row of the frame."""
         frame = self.melted.frame
         if self.column:
-            return self.plan.table.text(self.column)[frame.index.to_numpy()]
+            text = self.plan.table.text(self.column)
+            is_row_for_row = frame.index.equals(pd.RangeIndex(len(text)))
+            return text if is_row_for_row else text[frame.index.to_numpy()]
         by_header = {column.name: name for column, name in self.headers.items()}
         headers = text_of(frame, "column")
         return renamed(headers, [by_header.get(header, "") for header in names_of(headers)])
@@ -77,8 +79,10 @@ class Axis:
         is_suspect = where(self.by_row, {self.names[-1], *self.summary_words}.__contains__)
         suspects = np.flatnonzero(is_suspect)[-3 * _COMPARED_CELLS :]
         scores = frame["value"].to_numpy()
-        rows = np.arange(len(frame))
-        for key in sorted(keys, key=lambda key: -len(key.categories)):
+        finest, *others = sorted(keys, key=lambda key: -len(key.categories))
+        is_theirs = np.bincount(finest.codes[suspects], minlength=len(finest.categories)) > 0
+        rows = np.flatnonzero(is_theirs.take(finest.codes))
+        for key in others:
             rows = rows[np.isin(key.codes[rows], key.codes[suspects], kind="table")]
         near = rows[np.isfinite(scores[rows])]
         cell, examples = groups([key[near] for key in keys])

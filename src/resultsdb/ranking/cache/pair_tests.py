@@ -27,8 +27,6 @@ from resultsdb.tabular.grouping import Ints, Stretches, batches, concatenate, po
 
 _PAIRS_A_READ = 2_000_000
 _PAIRS_A_WRITE = 120_000
-# Larger writes cost less for each pair, but nothing runs beside the last one.
-_PAIRS_FOR_LARGE_WRITES, _WRITES_IN_A_LARGE_ONE = 10_000_000, 4
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
 _FIGURES = ("n", "n_nonzero", "n_larger", "twice_w_plus", "p_value")
@@ -178,8 +176,6 @@ class PairWriter:
         self._waiting: defaultdict[sa.Table, list[TestedPairs]] = defaultdict(list)
         self._n_waiting = Counter[sa.Table]()
         self._n_uncommitted = 0
-        is_large = len(plan.cells) * math.comb(plan.grids.n_selected, 2) > _PAIRS_FOR_LARGE_WRITES
-        self._most_waiting = _PAIRS_A_WRITE * (_WRITES_IN_A_LARGE_ONE if is_large else 1)
 
     def add(self, schedule: Schedule, rows: Ints, tested: Sequence[TestedPairs]) -> None:
         """`tested` holds the tests of these rows against all before them."""
@@ -216,7 +212,7 @@ class PairWriter:
     def _write(self, table: sa.Table, columns: TestedPairs) -> None:
         self._waiting[table].append(columns)
         self._n_waiting[table] += len(next(iter(columns.values())))
-        if self._n_waiting[table] >= self._most_waiting:
+        if self._n_waiting[table] >= _PAIRS_A_WRITE:
             self._flush(table)
 
     def _flush(self, table: sa.Table) -> None:
