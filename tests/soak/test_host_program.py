@@ -9,7 +9,6 @@ from soak.processes import litter
 from soak.scores import assert_sound, fresh_ranking, made_up, stored
 
 import resultsdb
-from resultsdb.store.duckdb.tuning import threads_for_insert
 from resultsdb.store.location import locate
 from resultsdb.store.schema import open_store
 from support.studies import as_table, board, query
@@ -62,7 +61,7 @@ def test_notebook_gets_its_threads_back_after_a_statement_has_failed(folder):
         notebook.execute("set threads = 3")
 
         def fail_on_one_thread():
-            with open_store(locate(path), "write") as store, threads_for_insert(notebook, 50_000):
+            with open_store(locate(path), "write") as store, store.one_thread():
                 assert notebook.sql(threads).fetchall() == [(1,)]
                 store.execute(sa.text("select error('on purpose')"))
 

@@ -33,13 +33,13 @@ def announce_phases(progress_line):
     begin("importing")
     from resultsdb.api import ingesting
     from resultsdb.ingest import pipeline
-    from resultsdb.ranking import all_pairs
+    from resultsdb.ranking import all_pairs, rank
     from resultsdb.ranking.cache import pair_tests as pair_cache
-    from resultsdb.store.duckdb import tuning
+    from resultsdb.store.duckdb import store
 
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
-    tuning._ROWS_FOR_ONE_THREAD = range(20, 1_000_000)
+    store.ROWS_FOR_ONE_THREAD, rank._PAIRS_IN_MANY_INSERTS = range(20, 1_000_000), 20
     announce(pipeline, "read", "reading", "opening")
     announce(ingesting, "load", "loading", "committing")
     announce(ingesting, "refresh_study", "refreshing", "closing")

@@ -1,6 +1,7 @@
 """Ranking a study, for the moment or for the cache."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from resultsdb.errors import ResultsError
 from resultsdb.ranking import remarks
@@ -22,6 +23,8 @@ from resultsdb.ranking.workers import Workers
 from resultsdb.runtime.progress import Progress, silent
 from resultsdb.store.base import Store
 from resultsdb.store.catalogue import Study
+
+_PAIRS_IN_MANY_INSERTS = 300_000
 
 
 def rank(
@@ -94,8 +97,13 @@ def _rank_and_store(
 ) -> None:
     writer, earlier = PairWriter(store, plan), EarlierVerdicts(store, analysis)
     schedules = schedule_tests(store, plan, storing=True)
-    verdicts = judge_cells(store, plan, schedules, progress, writer, earlier.head_start, workers)
-    writer.flush()
+    # Changing the engine's threads for each insert would also make it give back its memory.
+    is_long = sum(schedule.n_new_pairs for schedule in schedules) > _PAIRS_IN_MANY_INSERTS
+    with store.one_thread() if is_long else nullcontext():
+        verdicts = judge_cells(
+            store, plan, schedules, progress, writer, earlier.head_start, workers
+        )
+        writer.flush()
     store_ranking(store, study, analysis, _finish(store, plan, verdicts))
 
 

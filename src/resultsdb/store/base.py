@@ -132,6 +132,10 @@ class Store(ABC):
     def _in_list(self, column: sa.ColumnElement[int], ids: str) -> sa.ColumnElement[bool]:
         """Membership of a comma-separated list, without a node for each id in the parser."""
 
+    def one_thread(self) -> AbstractContextManager[None]:
+        """For many inserts in a row, while other work needs this machine's cores."""
+        return nullcontext()
+
     def has_relation(self, name: str) -> bool:
         return name in self.relations()
 

@@ -26,7 +26,7 @@ from resultsdb.store.catalogue import Study
 from resultsdb.tabular.grouping import Ints, Stretches, batches, concatenate, positions, split
 
 _PAIRS_A_READ = 2_000_000
-_PAIRS_A_WRITE = 120_000
+_PAIRS_A_WRITE = 40_000
 _PAIRS_A_COMMIT = 4_000_000
 _SCORES_KEY = ("run_id", "measure_id", "revision")
 _FIGURES = ("n", "n_nonzero", "n_larger", "twice_w_plus", "p_value")

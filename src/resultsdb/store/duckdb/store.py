@@ -6,7 +6,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,7 @@ from sqlalchemy.engine.default import DefaultDialect
 from resultsdb.errors import ResultsError
 from resultsdb.runtime.host_program import stop_if_interrupted, whole_call
 from resultsdb.store.base import ONLY_QUERIES, Access, Location, Query, Store, nan_for_null, plain
-from resultsdb.store.duckdb.tuning import threads_for_insert
+from resultsdb.store.duckdb.tuning import ROWS_FOR_ONE_THREAD, one_thread
 from resultsdb.tabular.rows import Rows
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ class DuckDBStore(Store):
     ) -> None:
         super().__init__(location, connection)
         self._driver: Any = driver
+        self._has_one_thread = False
 
     def insert_lists(self, table: sa.Table, columns: Mapping[str, Values]) -> None:
         query, n_rows = "from new_rows", len(next(iter(columns.values())))
@@ -93,8 +94,17 @@ class DuckDBStore(Store):
         # DuckDB finds this variable by its name. Registered, it would be held until the commit.
         new_rows = {name: column.ravel() for name, column in columns.items()}
         if n_rows:
-            with threads_for_insert(self._driver, n_rows):
+            with self.one_thread() if n_rows in ROWS_FOR_ONE_THREAD else nullcontext():
                 self._driver.execute(f"{_insert_into(table, new_rows)} from new_rows")
+
+    @contextmanager
+    def one_thread(self) -> Iterator[None]:
+        had_one, self._has_one_thread = self._has_one_thread, True
+        try:
+            with nullcontext() if had_one else one_thread(self._driver):
+                yield
+        finally:
+            self._has_one_thread = had_one
 
     def arrays(self, query: Query) -> Columns:
         sql = nan_for_null(query).compile(self.connection, compile_kwargs={"literal_binds": True})

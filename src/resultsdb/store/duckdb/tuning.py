@@ -15,8 +15,8 @@ _MANY_ROWS, _FEWEST_MEGABYTES = 10_000_000, 30 + 75 * _CORES
 # A few rows in a small file are stored sooner by one thread than shared out.
 _FEW_ROWS, _SMALL_FILE_BYTES = 10_000, 20_000_000
 # Each thread leaves a part-filled row group to be compressed again, which only a large insert
-# repays. Tests are also written in inserts of this size, while further ones need the other cores.
-_ROWS_FOR_ONE_THREAD = range(40_000, 1_500_000)
+# repays. Smaller ones than these are not shared out in any case.
+ROWS_FOR_ONE_THREAD = range(40_000, 1_500_000)
 
 
 def writer_config(n_rows: int | None, file_bytes: int) -> dict[str, Any]:
@@ -29,10 +29,7 @@ def writer_config(n_rows: int | None, file_bytes: int) -> dict[str, Any]:
 
 
 @contextmanager
-def threads_for_insert(driver: Any, n_rows: int) -> Iterator[None]:
-    if n_rows not in _ROWS_FOR_ONE_THREAD:
-        yield
-        return
+def one_thread(driver: Any) -> Iterator[None]:
     # The setting may be the user's, where we have joined their connection. It is put back
     # through a second connection, since a failed transaction takes no statement.
     with driver.cursor() as settings:
