@@ -35,11 +35,11 @@ def announce_phases(progress_line):
     from resultsdb.ingest import pipeline
     from resultsdb.ranking import all_pairs, rank
     from resultsdb.ranking.cache import pair_tests as pair_cache
-    from resultsdb.store.duckdb import store
+    from resultsdb.store.duckdb import store as duckdb_store
 
     # A small refresh commits part of its work, as a large one does.
     pair_cache._PAIRS_A_WRITE = pair_cache._PAIRS_A_COMMIT = 20
-    store.ROWS_FOR_ONE_THREAD, rank._PAIRS_IN_MANY_INSERTS = range(20, 1_000_000), 20
+    duckdb_store.ROWS_FOR_ONE_THREAD, rank._PAIRS_IN_MANY_INSERTS = range(20, 1_000_000), 20
     announce(pipeline, "read", "reading", "opening")
     announce(ingesting, "load", "loading", "committing")
     announce(ingesting, "refresh_study", "refreshing", "closing")
