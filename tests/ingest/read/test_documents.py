@@ -176,3 +176,8 @@ def test_spaces_before_a_late_quote_make_no_new_name(write, either_size, monkeyp
     rows = "".join(f"a,lake,{n},0.5\n" for n in range(70))
     path = write(f'model,dataset,fold,acc\n{rows}b,  "lake",0,0.6\n')
     assert {key[1] for key in scores_of(path)} == {"lake"}
+
+
+def test_printed_names_of_two_words_are_no_row_names(write):
+    path = write("Model        acc   f1\nNaive Bayes  0.7  0.6\nOur model    0.8  0.9\n", "d.txt")
+    assert {key[0] for key in scores_of(path)} == {"Naive Bayes", "Our model"}

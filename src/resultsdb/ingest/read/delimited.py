@@ -146,6 +146,7 @@ def _dialect(head: str) -> Dialect:
         first = next(iter(widths), 1)
         if delimiter == " ":
             has_row_names = list(widths) == [first, first + 1] and widths[first] == 1
+            has_row_names &= regular_rows(_ALIGNED) < widths.total()  # else names have two words
             return first > 1 and (len(widths) == 1 or has_row_names)
         if widths[1] == 1 == first and delimiter == "," and _is_one_column(head):
             return 0
