@@ -102,6 +102,8 @@ def _records(document: Any) -> Iterable[Any]:
 
 def _with_named_records(document: Record) -> Record:
     """`"models": {"svm": {...}, "rf": {...}}` is a list of records, unless others have scores."""
+    if _PLURALS.isdisjoint(map(header_key, document)):  # which spares most files the search
+        return document
     scored = [key for key, value in document.items() if _has_scores(value)]
     if len(scored) != 1 or header_key(key := scored[0]) not in _PLURALS:
         return document

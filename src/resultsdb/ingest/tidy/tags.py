@@ -89,12 +89,18 @@ def _alike_for_all_learners(melted: Melted) -> list[Column]:
         return []
     # Learners that share no cases, as with seeds of their own, still share the dataset.
     for keys in [dataset, *melted.parts.values()], [dataset]:
-        cells = n_distinct(keys)
-        if n_distinct([*keys, *map(plan.table.text, learners)]) >= max(2 * cells, _FEW_RUNS):
-            alike = [c for c in scores if n_distinct([*keys, plan.table.text(c)]) == cells]
-            # Where the learners tie on everything, a tie says nothing.
-            return [column for column in spare if column in alike and alike != scores]
+        runs = n_distinct([*keys, *map(plan.table.text, learners)])
+        if runs >= max(2 * n_distinct(keys), _FEW_RUNS):
+            alike = [column for column in spare if _is_constant_within(plan, column, keys)]
+            # Where the learners tie on everything, a tie says nothing. Scores are dear as text.
+            others = (column for column in scores if column not in spare)
+            all_tie = alike == spare and all(_is_constant_within(plan, c, keys) for c in others)
+            return [] if all_tie else alike
     return []
+
+
+def _is_constant_within(plan: Plan, column: Column, keys: list[Text]) -> bool:
+    return n_distinct([*keys, plan.table.text(column)]) == n_distinct(keys)
 
 
 def _may_be_tag(plan: Plan, column: Column) -> bool:
