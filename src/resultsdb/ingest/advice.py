@@ -4,7 +4,6 @@ import heapq
 import os
 import re
 import shlex
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -18,7 +17,7 @@ from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.doubt import FROM_PATH, TRUST, Doubt, Remedy
-from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, Key
+from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, Key, compound_regret
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
 from resultsdb.ingest.inputs import Inputs
 from resultsdb.ingest.labels import row_keys
@@ -68,8 +67,8 @@ class _Attempt:
     cost: float
     """What speaks against the way to it, as `likeness` counts evidence."""
     number: int
-    branch: int
-    """Which remedy of the first doubt it began with."""
+    is_likeliest: bool
+    """Whether it began with the first remedy of the first doubt."""
     steps: int
     options: ReadOptions
 
@@ -120,7 +119,7 @@ class _Search:
     _numbers: Iterator[int] = field(default_factory=count)
 
     def run(self, doubt: Doubt) -> list[_Offer]:
-        self._consider(doubt, _Attempt(0, 0, 0, 0, self.given))
+        self._consider(doubt, _Attempt(0, 0, True, 0, self.given))
         tried, offers = {self.given}, list[_Offer]()
         spent, size = 0, self.reader.cells
         while self._queue and len(tried) <= _MOST_ATTEMPTS and spent < max(_PASSES * size, _CELLS):
@@ -140,7 +139,7 @@ class _Search:
         except ResultsError as error:
             if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
                 self._consider(error, attempt)
-            elif not self.obstacle and not attempt.branch:
+            elif not self.obstacle and attempt.is_likeliest:
                 stated = shlex.join(flags(attempt.options.stated()))
                 self.obstacle = f"\nWith {stated}, it stops here: {error}"
             return None
@@ -167,8 +166,8 @@ class _Search:
             cost = before.cost + _LATER * (place + 1)
             cost += SURE if place and not _gives_roles(remedy) else 0
             cost += _FAILED_CHECK if before.steps and TRUST in doubt.remedies else 0
-            branch = before.branch if before.steps else place
-            attempt = _Attempt(cost, next(self._numbers), branch, before.steps + 1, options)
+            is_likeliest = before.is_likeliest if before.steps else not place
+            attempt = _Attempt(cost, next(self._numbers), is_likeliest, before.steps + 1, options)
             heapq.heappush(self._queue, attempt)
 
 
@@ -178,13 +177,12 @@ def _gives_roles(options: Remedy) -> bool:
 
 def _regret(axes: dict[str, Labels], keys: Sequence[Key]) -> float:
     """How unlike their roles the names are: those in columns, and those in headers or paths."""
-    roles = Counter(key.role for key in keys)
+    roles = [key.role for key in keys]
     elsewhere = [Key(role, "", axes[role].names) for role in NAME_ROLES if role in axes]
     keys = [*keys, *(key for key in elsewhere if key.role not in roles and len(key.names) > 1)]
-    compounds = sum(roles[role] > 1 for role in NAME_ROLES)
     measures = axes["measure"].names if "measure" in axes else ERROR_MEASURES
     has_nothing_to_rank = not any(map(is_ranked, measures))
-    return sum(key.regret for key in keys) + COMPOUND * compounds + FAINT * has_nothing_to_rank
+    return sum(key.regret for key in keys) + compound_regret(roles) + FAINT * has_nothing_to_rank
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

@@ -129,6 +129,7 @@ _SETTING_WORDS = word_set("""
 _SETTINGS = word_set(
     "c k learningrate eta tol maxiter temperature degree mtry ntree nrounds randomstate"
 )
+_OF_MEASURES = PARTITIONS | word_set("rate ratio coverage pct percent mean avg std gap")
 _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "performance")
 
 _AVERAGE = r"(average|avg|mean|median|geomean|overall)"
@@ -179,6 +180,10 @@ def is_ranked(header: str) -> bool:
     """A known measure of quality, unlike a cost, a spread or a training score."""
     spec = describe(header)
     return bool(spec.direction) and spec.kind == "quality"
+
+
+def is_worded_like_measure(name: str) -> bool:
+    return any(is_measure(word) or word in _OF_MEASURES for word in name_words(name))
 
 
 def is_generic_measure(header: str) -> bool:

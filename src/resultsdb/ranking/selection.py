@@ -42,10 +42,11 @@ class Selection:
         """On the measures of quality that were passed over for want of one."""
         passed_over = self.measures_passed_over
         names = [m.name for m in passed_over if m.kind == "quality" and not m.direction]
+        if not names:
+            return []
         return [
             f"Not {participle}, as no direction is known: {listed(names, most=4)}. "
-            f"Set one with {how_to_set_direction(first)}."
-            for first in names[:1]
+            f"Set one with {how_to_set_direction(names[0])}."
         ]
 
     def dataset_groups(self, tag: str) -> dict[int, str]:

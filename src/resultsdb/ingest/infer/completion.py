@@ -10,7 +10,7 @@ from resultsdb.experiment.measures import SPREADS, describe
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer.explain import layout_option, role_options
-from resultsdb.ingest.infer.likeness import COMPOUND, SURE, hinted, is_worded_like_measure, regrets
+from resultsdb.ingest.infer.likeness import SURE, compound_regret, hinted, regrets
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Plan, Role
 from resultsdb.ingest.infer.rows import step_numbers
 from resultsdb.ingest.read.categoricals import constant, n_distinct, where
@@ -22,6 +22,7 @@ from resultsdb.ingest.vocabulary import (
     is_measure,
     is_size,
     is_training_step,
+    is_worded_like_measure,
     looks_like_setting,
     may_be_fact,
     step_key,
@@ -193,12 +194,12 @@ def is_setting(plan: Plan, column: Column) -> bool:
 
 def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = None) -> list[Remedy]:
     """Ways to give each column of a set a role in the key, the likeliest first."""
-    ranked = []
+    ranked, given = [], [use.role for use in plan.uses.values() if use.role in NAME_ROLES]
     for columns in (columns[:_MOST_PARTS] for columns in sets):
         unlikely = [regrets(column.name, plan.table.distinct(column)) for column in columns]
         for roles in product(*unlikely):
             regret = sum(of_column[role] for of_column, role in zip(unlikely, roles, strict=True))
-            regret += COMPOUND * sum(roles.count(r) + len(plan.of(r)) > 1 for r in NAME_ROLES)
+            regret += compound_regret([*given, *roles])
             if plan.of("learner") and not (plan.of("dataset") or "dataset" in roles):
                 regret += _NO_DATASET
             if not needed or needed in roles:

@@ -11,7 +11,6 @@ from resultsdb.experiment.names import clean_case_label, listed, matching, name_
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer import headers
 from resultsdb.ingest.infer.keys import candidates, has, usual, usual_cases
-from resultsdb.ingest.infer.likeness import is_worded_like_measure
 from resultsdb.ingest.infer.plan import Basis, Names, Plan, Role, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.read.categoricals import encoded
@@ -33,6 +32,7 @@ from resultsdb.ingest.vocabulary import (
     is_summary_word,
     is_unnamed,
     is_usual_learner,
+    is_worded_like_measure,
     looks_like_setting,
     may_be_fact,
     names_by_role,

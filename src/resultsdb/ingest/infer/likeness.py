@@ -10,18 +10,17 @@ from typing import NamedTuple
 
 from resultsdb.experiment.measures import describe, name_words, word_set
 from resultsdb.ingest.infer.headers import running_stem
-from resultsdb.ingest.infer.plan import Plan, Role
+from resultsdb.ingest.infer.plan import NAME_ROLES, Plan, Role
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
-    PARTITIONS,
     ROLES,
     header_key,
     is_average,
     is_id,
-    is_measure,
     is_size,
     is_usual_learner,
+    is_worded_like_measure,
     looks_like_setting,
 )
 
@@ -48,7 +47,6 @@ _USUAL = {
 }
 _HEADERS = {role: word_set(hints).union(*_USUAL[role]) for role, hints in _HINTS.items()}
 _LONG_HINT = 5
-_OF_MEASURES = PARTITIONS | word_set("rate ratio coverage pct percent mean avg std gap")
 _USUAL_DATASET = re.compile(
     r"iris|wine|adult|digits|diabetes|\w*mnist|cifar\d*|svhn|imagenet\w*|coco|cora|citeseer|pubmed"
     r"|imdb|ett[hm]\d|mmlu|gsm8k|hellaswag|squad|humaneval|sphere|ackley|rastrigin|cartpole|english"
@@ -99,6 +97,11 @@ def regrets(header: str, names: Sequence[str]) -> dict[Role, float]:
     otherwise = -FAINT if are_numbers else -SURE
     points["instance" if as_instance else "case"] = as_case + as_instance or otherwise
     return {role: max(points.values()) - points[role] for role in points}
+
+
+def compound_regret(roles: Sequence[Role]) -> float:
+    """For the names that would be made of several columns, given each key column's role."""
+    return COMPOUND * sum(roles.count(role) > 1 for role in NAME_ROLES)
 
 
 def hinted(header: str) -> list[Role]:
@@ -161,7 +164,3 @@ def _names_an_instance(name: str) -> bool:
 
 def _is_known_measure(name: str) -> bool:
     return bool(describe(name).direction)
-
-
-def is_worded_like_measure(name: str) -> bool:
-    return any(is_measure(word) or word in _OF_MEASURES for word in name_words(name))
