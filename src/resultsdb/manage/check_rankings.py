@@ -1,7 +1,8 @@
 """Recomputing what is cached, to compare."""
 
 import math
-from collections.abc import Iterable, Iterator
+import operator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -70,16 +71,22 @@ def cache_faults(
     if analysis.settings.keeps_scores:
         with suppress(ResultsError):  # the refresh then kept none, and said why
             scores = score_rows(plan, analysis.id)
-    if not _holds(store, tables.score_rows, analysis, scores):
+    if not _holds(store, tables.score_rows, analysis, scores, _is_close):
         yield "The stored scores are wrong."
 
 
-def _holds(store: Store, table: sa.Table, analysis: Analysis, fresh: list[dict[str, Any]]) -> bool:
+def _holds(
+    store: Store,
+    table: sa.Table,
+    analysis: Analysis,
+    fresh: list[dict[str, Any]],
+    is_same: Callable[[Any, Any], bool] = operator.eq,
+) -> bool:
     """Whether the table has just these rows for the analysis."""
     query = sa.select(table).where(table.c.analysis_id == analysis.id)
     stored = store.rows(query.order_by(*(c for c in table.c if c.name in ("cell", "line"))))
     return len(stored) == len(fresh) and all(
-        _is_close(old._mapping[name], value)
+        is_same(old._mapping[name], value)
         for old, new in zip(stored, fresh, strict=True)
         for name, value in new.items()
     )
