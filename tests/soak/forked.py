@@ -61,6 +61,7 @@ def _run(words, folder, temporary, output, errors):
     os.dup2(errors.fileno(), 2)
     os.chdir(folder)
     tempfile.tempdir = str(temporary)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even if the tests run under nohup
     sys.argv = ["resultsdb", *words]
     try:
         victim.run()

@@ -1,5 +1,6 @@
 """kill -9 and Ctrl-C, at random moments of an ingest."""
 
+import os
 import random
 import signal
 import subprocess
@@ -88,6 +89,20 @@ def test_stopped_ingest_is_whole_or_absent_and_a_second_run_finishes_it(
     if how == signal.SIGINT:
         assert not list(temporary.iterdir())
     print(f"{wanted} of {number} signals came in time: {dict(sorted(landed.items()))}")
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGHUP], ids=["kill", "hang_up"])
+def test_terminated_ingest_leaves_no_copy_of_its_input(how, folder, tmp_path):
+    pipe, temporary = tmp_path / "pipe", tmp_path / "temporary"
+    os.mkfifo(pipe)
+    temporary.mkdir()
+    victim = ForkedVictim(("ingest", pipe), folder, temporary)
+    with pipe.open("w"):  # which waits for the reader
+        assert list(temporary.iterdir())
+        victim.send_signal(how)
+    assert victim.communicate(timeout=PATIENCE)[1].startswith("Interrupted.")
+    assert victim.returncode == 128 + how
+    assert not list(temporary.iterdir())
 
 
 def test_ctrl_c_as_a_command_ends_gives_no_traceback():

@@ -12,7 +12,7 @@ import typer
 from resultsdb.api.database import Database
 from resultsdb.api.verbs import Verb
 from resultsdb.cli.help import VerbHelp
-from resultsdb.cli.interrupts import INTERRUPTED, stop_soon
+from resultsdb.cli.interrupts import exit_code, stop_soon
 from resultsdb.cli.terminal import ProgressLine, say, show
 from resultsdb.errors import ResultsError
 from resultsdb.options.declarations import FileOptions, StudyOption
@@ -88,15 +88,15 @@ class VerbCommand:
         warnings: list[str] = []
         database._warn = warnings.extend
         try:
-            with whole_call(on_ctrl_c=stop_soon), ProgressLine() as progress:
+            with whole_call(on_stop=stop_soon), ProgressLine() as progress:
                 database._progress, database._confirm = progress, _confirm
                 self._method(database)(*arguments, **given)
         except ResultsError as error:
             say(f"Error: {error}")
             raise typer.Exit(1) from None
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             say("Interrupted. Nothing was left half stored.")
-            raise typer.Exit(INTERRUPTED) from None
+            raise typer.Exit(exit_code(*interrupt.args)) from None
         show(replace(database.rows, warnings=[*warnings, *database.rows.warnings]), format)
         raise typer.Exit(database.rows.exit_code)
 

@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command soon, and without a traceback."""
+"""Ctrl-C, `kill` or a closed terminal ends a command soon, tidily and without a traceback."""
 
 import logging
 import os
@@ -6,7 +6,6 @@ import signal
 import sys
 import threading
 
-INTERRUPTED = 130
 _SECONDS_TO_TIDY_UP = 5.0
 
 
@@ -17,14 +16,19 @@ def end_at_once_on_ctrl_c() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-def stop_soon(*_: object) -> None:
+def stop_soon(number: int, _: object) -> None:
     """The handler during the work. What does not stop in time is cut off, which a database
     survives."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second one ends the program at once
+    # A second Ctrl-C ends the program at once. `timeout` and shells send the others twice.
+    signal.signal(number, signal.SIG_DFL if number == signal.SIGINT else signal.SIG_IGN)
     # Libraries would log the interrupt as an error of their own.
     logging.disable()
     sys.unraisablehook = lambda _: None
-    cut_off = threading.Timer(_SECONDS_TO_TIDY_UP, os._exit, [INTERRUPTED])
+    cut_off = threading.Timer(_SECONDS_TO_TIDY_UP, os._exit, [exit_code(number)])
     cut_off.daemon = True
     cut_off.start()
-    raise KeyboardInterrupt
+    raise KeyboardInterrupt(number)
+
+
+def exit_code(number: int = signal.SIGINT) -> int:
+    return 128 + number

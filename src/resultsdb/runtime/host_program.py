@@ -9,10 +9,11 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import FrameType
 
 _LONGEST_FORK_WAIT_SECONDS = 30.0
+_STOPS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 class _ForkGate:
@@ -62,16 +63,18 @@ _interrupts: list[BaseException] = []
 
 
 @contextmanager
-def whole_call(on_ctrl_c: Callable[..., None] | None = None) -> Iterator[None]:
+def whole_call(on_stop: Callable[..., None] | None = None) -> Iterator[None]:
     """Around a call of the API. One may be inside another.
 
-    `on_ctrl_c` handles the signal meanwhile, unless the program ignores it or has a handler.
+    `on_stop` handles each signal to stop meanwhile, unless the program ignores it or has a handler.
     """
     if not _gate.enter():
         yield
         return
     try:
-        with _ended_by_interrupt(on_ctrl_c):
+        with ExitStack() as handlers:
+            for stop in _STOPS if on_stop else [signal.SIGINT]:
+                handlers.enter_context(_ended_by(stop, on_stop))
             yield
     finally:
         _gate.leave()
@@ -91,12 +94,12 @@ def stop_if_interrupted() -> None:
 
 
 @contextmanager
-def _ended_by_interrupt(on_ctrl_c: Callable[..., None] | None) -> Iterator[None]:
+def _ended_by(stop: int, on_stop: Callable[..., None] | None) -> Iterator[None]:
     """Libraries swallow KeyboardInterrupt, or turn it into errors of their own. It is raised
     again before the next commit, and at the latest when the call ends."""
-    theirs = signal.getsignal(signal.SIGINT)
+    theirs = signal.getsignal(stop)
     is_default = theirs in (signal.SIG_DFL, signal.default_int_handler)
-    handler = on_ctrl_c if on_ctrl_c and is_default else theirs
+    handler = on_stop if on_stop and is_default else theirs
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -109,11 +112,11 @@ def _ended_by_interrupt(on_ctrl_c: Callable[..., None] | None) -> Iterator[None]
             raise
 
     try:
-        signal.signal(signal.SIGINT, remember)
+        signal.signal(stop, remember)
         yield
     finally:
-        if signal.getsignal(signal.SIGINT) is remember:
-            signal.signal(signal.SIGINT, theirs)
+        if signal.getsignal(stop) is remember:
+            signal.signal(stop, theirs)
         if _interrupts:
             interrupt = _interrupts[0]
             _interrupts.clear()
