@@ -217,6 +217,14 @@ def test_logs_in_a_code_fence_read_the_same(tool, tmp_path):
     assert scores_of(folder) == scores_of(LOGS / tool)
 
 
+@pytest.mark.parametrize("tool", ["lm_eval", "inspect/json", "mteb"])
+def test_figures_saved_as_text_read_the_same(tool, tmp_path):
+    folder = copy_of(tool, tmp_path)
+    for path in folder.rglob("*.json"):
+        path.write_text(json.dumps(json.loads(path.read_text(), parse_float=str)))
+    assert scores_of(folder) == scores_of(LOGS / tool)
+
+
 @pytest.mark.parametrize(
     "dump",
     [

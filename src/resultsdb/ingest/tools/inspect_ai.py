@@ -15,7 +15,7 @@ import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
-from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_number, settings_of
+from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_figure, settings_of
 from resultsdb.ingest.tools.log_files import JsonStream, as_text, open_log, read_text
 
 _START = re.compile(r'\s*\{[^{}]*"(eval|plan|results|stats|samples|reductions)"\s*:\s*[\[{]')
@@ -171,7 +171,7 @@ class _Contents:
             if "accuracy" in metrics:
                 accuracies.add(measure)
             total = (metrics.get("accuracy") or metrics.get("mean") or {}).get("value")
-            if is_number(total):
+            if is_figure(total):
                 reducer = score.get("reducer") or "mean"
                 log.totals[f"{measure},{reducer}".removesuffix(",mean")] = float(total)
         return accuracies
@@ -226,12 +226,12 @@ def _values(scorer: str, value: object) -> Iterator[tuple[str, object]]:
         yield scorer, value
 
 
-def _number(value: object) -> float:
+def _number(value: Any) -> float:
     """As Inspect's `value_to_float`. What it leaves unscored has failed."""
-    if not isinstance(value, str):
-        return float(value) if is_number(value) else math.nan
-    with suppress(ValueError):
+    if is_figure(value):
         return float(value)
+    if not isinstance(value, str):
+        return math.nan
     return _GRADES.get(value, float(value.lower() in ("yes", "true")))
 
 

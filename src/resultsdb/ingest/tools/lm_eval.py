@@ -25,6 +25,7 @@ from resultsdb.ingest.tools.log import (
     Log,
     grouped,
     is_credential,
+    is_figure,
     is_number,
     settings_of,
 )
@@ -213,7 +214,7 @@ class _Results:
         return {
             key.removesuffix(",none"): math.nan if value is None else float(value)
             for key, value in self._section("results").get(task, {}).items()
-            if is_number(value) or value is None  # as `jq` saves NaN
+            if is_figure(value) or value is None  # as `jq` saves NaN
             if key not in _NOT_METRICS and "_stderr" not in key
         }
 

@@ -85,6 +85,15 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float)
 
 
+def is_figure(value: Any) -> bool:
+    """Whether a tool's total is a number, though it may have been saved as text."""
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def is_credential(key: str) -> bool:
     return bool(_CREDENTIAL.fullmatch(key))
 

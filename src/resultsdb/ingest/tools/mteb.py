@@ -16,7 +16,7 @@ import numpy as np
 
 from resultsdb.experiment.measures import MeasureSpec, describe, word_set
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_number, settings_of
+from resultsdb.ingest.tools.log import CaseScores, Log, grouped, is_figure, settings_of
 from resultsdb.ingest.tools.log_files import load_json, read_text
 
 _META = "model_meta.json"
@@ -195,7 +195,7 @@ def _model(folder: Path) -> tuple[str, dict[str, str]]:
 def _add_scores(log: Log, subsets: dict[str, dict[str, Any]]) -> None:
     """The languages of a task are its cases, and MTEB's figure is their mean."""
     first = next(iter(subsets.values()))
-    known = [name for name, value in first.items() if is_number(value) and describe(name).direction]
+    known = [name for name, value in first.items() if is_figure(value) and describe(name).direction]
     for name in _MAIN, *known:
         given = [scores.get(name) for scores in subsets.values()]
         values = np.fromiter(given, float)  # null is NaN
