@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 from ingest.helpers import advice_for, batch_of, measures_of, scores_of
 
@@ -144,6 +145,46 @@ def test_printed_table_is_read_by_its_wide_gaps(write, either_size):
         ("Our model", "d", "", "accuracy"): None,
         ("Our model", "d", "", "F1 macro"): 0.9,
     }
+
+
+PRINTED = {
+    "csv": lambda frame: frame.to_csv(index=False),
+    "quoted": lambda frame: frame.to_csv(index=False, sep=" "),
+    "one space apart": lambda frame: frame.to_string(index=False),
+    "row numbers": lambda frame: frame.to_string(),
+    "index": lambda frame: frame.set_index(["dataset", "model"]).to_string(),
+}
+
+
+@pytest.mark.parametrize("form", PRINTED)
+@pytest.mark.parametrize(
+    ("title", "note"),
+    [
+        ("", ""),
+        ("SUMMARY\n\n=== All of the 3 models on one lake ===\n\n", "\nThe best model is oak.\n"),
+        ("Seed: 42\nTest samples: 200\nMeans of the runs\n", "-----\n\nBest accuracy: 0.9\n"),
+    ],
+)
+def test_table_is_found_between_its_title_and_note_whatever_parts_its_cells(
+    write, form, title, note
+):
+    scores = {"Old oak": 0.123456, "Big elm": 0.654321, "Red yew 2": 0.5}
+    frame = pd.DataFrame({"dataset": "lake", "model": list(scores), "F1 macro": scores.values()})
+    path = write(f"{title}{PRINTED[form](frame).rstrip()}\n{note}", "r.txt")
+    assert scores_of(path) == {(name, "lake", "", "F1 macro"): scores[name] for name in scores}
+
+
+@pytest.mark.parametrize(
+    ("more", "problem"),
+    [
+        ("yew 0.7\n", "line 5: a ragged row"),
+        ("\nOur own yew 0.7 0.8\n", "line 6: a ragged row"),
+        ("\nLarge\nmodel acc\noak 0.1\n", "line 7: a second header"),
+    ],
+)
+def test_printed_rows_that_do_not_fit_are_no_notes(write, more, problem):
+    with pytest.raises(ResultsError, match=problem):
+        batch_of(write(f"Small\nmodel acc f1\noak 0.5 0.6\nelm 0.6 0.7\n{more}", "r.txt"))
 
 
 @pytest.mark.parametrize(

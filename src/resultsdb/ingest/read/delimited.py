@@ -20,7 +20,9 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
-from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line
+from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line, is_data
+from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.printed import at_columns, at_wide_gaps, without_prose
 from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.ingest.read.table import Table, held_table
 from resultsdb.ingest.read.text import lines_of
@@ -28,7 +30,7 @@ from resultsdb.ingest.read.text import lines_of
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
-_ALIGNED = "  "  # or more spaces, between the columns of a printed table
+_GAPS = ("wide gaps", "columns", " ")  # of a printed table
 _LONGEST_CELL = 1 << 24
 # UTF-16, a code fence, and a space before a quote.
 _BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
@@ -41,10 +43,14 @@ class Dialect:
     """Weka quotes with ' and escapes with a backslash."""
 
     def lines(self, name: str, stream: Iterable[str], strict: bool = True) -> Iterator[Line]:
-        if self.delimiter == _ALIGNED:
-            rows = (re.split(f"{_ALIGNED}+", line.strip()) for line in stream)
-            yield from (row for row in enumerate(rows, 1) if "".join(row[1]).strip("-= "))
-            return
+        if self.delimiter == "wide gaps":
+            return without_prose(at_wide_gaps(stream))
+        if self.delimiter == "columns":
+            return without_prose(at_columns(stream))
+        lines = self._delimited(name, stream, strict)
+        return without_prose(lines) if self.delimiter == " " else lines
+
+    def _delimited(self, name: str, stream: Iterable[str], strict: bool) -> Iterator[Line]:
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
         reader = csv.reader(
             stream,
@@ -74,7 +80,7 @@ def read_delimited(name: str, text: str) -> Table:
 def read_large(file: File, head: str, scratch: Scratch) -> Table | None:
     """None if the file is not in UTF-8, or DuckDB cannot read it as Python does."""
     dialect = _dialect(head)
-    if dialect.is_weka or " " in dialect.delimiter or _BEYOND_THE_ENGINE.search(head):
+    if dialect.is_weka or dialect.delimiter in _GAPS or _BEYOND_THE_ENGINE.search(head):
         return None
     with (
         suppress(duckdb.Error, UnicodeError),
@@ -132,33 +138,40 @@ def _last_line(path: Path) -> int | None:
 
 
 def _dialect(head: str) -> Dialect:
+    """The one that gives the most rows of one width."""
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
-    present, top = [mark for mark in _DELIMITERS if mark in head], list(islice(lines_of(head), 2))
-    is_plain = len(present) == 1 and all(present[0] in line for line in top)
-    if is_plain and not re.search("[\"']", top[0]):
-        return Dialect(present[0], is_weka)
+    top = list(islice(filter(str.strip, lines_of(head)), SAMPLED_ROWS))
 
     def regular_rows(delimiter: str) -> int:
-        if delimiter not in head:
-            return 0
         lines = Dialect(delimiter, is_weka).lines("", lines_of(head), strict=False)
         widths = Counter(len(cells) for _, cells in islice(lines, SAMPLED_ROWS) if cells)
-        first = next(iter(widths), 1)
-        if delimiter == " ":
-            has_row_names = list(widths) == [first, first + 1] and widths[first] == 1
-            has_row_names &= regular_rows(_ALIGNED) < widths.total()  # else names have two words
-            return first > 1 and (len(widths) == 1 or has_row_names)
-        if widths[1] == 1 == first and delimiter == "," and _is_one_column(head):
+        if widths[1] == 1 == next(iter(widths), 1) and delimiter == "," and _is_one_column(head):
             return 0
         return max((count for width, count in widths.items() if width > 1), default=0)
 
-    counts = {delimiter: regular_rows(delimiter) for delimiter in _DELIMITERS}
-    if max(counts.values()) < 2 and not regular_rows(" "):
-        counts[_ALIGNED] = regular_rows(_ALIGNED)
+    counts = {mark: regular_rows(mark) if mark in head else 0 for mark in _DELIMITERS}
     best = max(counts, key=counts.__getitem__)
-    if counts[best]:
-        return Dialect(best, is_weka)
-    return Dialect(" " if regular_rows(" ") else "\t", is_weka)
+    if counts[best] < len(top) and " " in head:
+        fits = {gap: _fit(Dialect(gap), head, best) for gap in _GAPS}
+        gap = max(fits, key=fits.__getitem__)
+        best = gap if fits[gap][1] > counts[best] else best
+    return Dialect(best, is_weka)
+
+
+def _fit(dialect: Dialect, head: str, rival: str) -> tuple[int, int]:
+    """How many fractions and how many lines a printed table has, if it is read so."""
+    top = islice(lines_of(head), SAMPLED_ROWS)
+    lines = list(dialect.lines("", top, strict=False))
+    try:
+        grid = CellGrid("", lines)
+    except ResultsError:
+        return 0, 0
+    below = (cells for number, cells in lines if number > grid.header_line)
+    rows = [cells for cells in below if len(cells) == grid.typed_width > 1]
+    is_header = grid.header_line == lines[0][0] or not is_data(grid.header)
+    if not (rows and is_header) or rival in "".join(grid.header):
+        return 0, 0
+    return sum("." in cell and is_number(cell) for cell in chain(*rows)), len(rows) + 1
 
 
 def _is_one_column(head: str) -> bool:

@@ -74,6 +74,8 @@ class CellGrid:
             if not any(map(str.strip, cells)) and not (width == 1 == len(cells)):
                 continue
             is_lone = width > 1 and (len(cells) == 1 or not cells[1]) and _extent(cells) == 1
+            if len(cells) != width and is_blank("".join(cells)):
+                continue
             if is_lone and (lone or number > previous + 1 or _FOOTNOTE.match(cells[0])):
                 lone.append(line)
                 continue
@@ -152,6 +154,15 @@ def _of_means(header: str, at: int, body: list[Sequence[str]]) -> str:
     return parts[1] if any(is_number(c) and re.search(r"\d.*[(\[±]", c) for c in cells) else header
 
 
+def is_blank(line: str) -> bool:
+    """Or only a rule."""
+    return not line.strip(" \t-=_*#~+|─━═")
+
+
+def is_data(cells: Sequence[str]) -> bool:
+    return any(map(is_number, cells)) and not any(map(is_usual_header, cells))
+
+
 def _is_header(cells: Sequence[str]) -> bool:
     return not any(map(is_number, cells)) and sum(map(is_usual_header, cells)) >= 2
 
@@ -166,7 +177,8 @@ def _title_block(lines: list[Line]) -> int:
         if is_table or any(map(_is_header, block[:-1])):
             break
         if _is_header(lines[below][1]) and any(map(is_number, lines[below + 1][1])):
-            return below if _extent(lines[below][1]) not in widths else 0
+            width = _extent(lines[below][1])
+            return 0 if any(is_data(row) and _extent(row) == width for row in block) else below
     return 0
 
 
@@ -183,9 +195,8 @@ def _header_position(rows: list[Sequence[str]]) -> int:
         if extents[position] >= usual or (position + 1 < len(rows) and _is_header(cells)):
             if extents[position] < usual and any(map(_is_header, rows[position + 1 :][:3])):
                 continue
-            is_data = any(map(is_number, cells)) and not any(map(is_usual_header, cells))
             has_short_header = position and extents[position - 1] > 1
-            return position - 1 if is_data and has_short_header else position
+            return position - 1 if is_data(cells) and has_short_header else position
     return 0
 
 
@@ -209,10 +220,12 @@ def _has_row_names(header: list[str], body: list[Sequence[str]]) -> bool:
 def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, list[str]] | None:
     """The first and last row of such a header at `start`, and its names, as `accuracy_mean`."""
     above, header, below = (_row(rows, start + step) for step in (-1, 0, 1))
+    # With fewer cells and no gaps, nothing shows which columns each is over.
+    is_laid_over = any(above[1:]) and (len(above) >= len(header) or not all(above))
     is_named = _level_names(header, below, _row(rows, start + 2))
     if is_named or _is_lower_level(header, below, rows[start + 2 :]):
         first = start
-    elif any(above[1:]) and (_repeats(header) or (not above[0] and _names_index(below, above))):
+    elif is_laid_over and (_repeats(header) or (not above[0] and _names_index(below, above))):
         first = start - 1
     elif _names_index(below, header):
         index = _extent(below)
