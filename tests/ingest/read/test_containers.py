@@ -76,6 +76,11 @@ def values(write, *cells, **options):
         (r"$\mathbf{0.5} \pm 0.1$", 0.5),
         ("0.5 +/- 0.1", 0.5),
         ("87.70 v", 87.7),
+        ("0.87 ± 0.03 (n=3)", 0.87),
+        ("0 (ref.)", 0),
+        ("22/50 (44%)", 0.44),
+        ("44% (22/50)", 0.44),
+        ("tensor(0.5, grad_fn=<NllLossBackward0>)", 0.5),
         ("1e+3", 1000),
         ("5,20E-04", 0.00052),
         ("−1,234.5", -1234.5),
@@ -91,7 +96,9 @@ def test_number_as_people_type_it_gives_its_value(write, either_size, cell, valu
     assert values(write, cell) == [value]
 
 
-@pytest.mark.parametrize("cell", ["1.2.3", "0.5 0.6", "1,2,3", "12-15", "<0.01", "0x10", "1e"])
+@pytest.mark.parametrize(
+    "cell", ["1.2.3", "0.5 0.6", "1,2,3", "12-15", "<0.01", "0x10", "1e", "3/4 (2)"]
+)
 def test_cell_that_is_no_single_number_is_refused(write, either_size, cell):
     with pytest.raises(ResultsError, match="is not a number"):
         values(write, cell)

@@ -42,6 +42,22 @@ def test_rows_on_one_line_and_names_that_start_with_a_macro_stay_apart(write):
     assert {key[0]: value for key, value in scores.items()} == {"oak-XL": -0.5, "elm-XL": -0.75}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"\begin{tabular}{ll} model&f1 \\ \multicolumn{2}{c}{lake} \\ oak&.5 \\ elm&.6 \\"
+        r"\multicolumn{2}{c}{hill} \\ oak&.7 \\ elm&.8 \\ \multicolumn{2}{c}{Ours.} \end{tabular}",
+        "|model|f1|\n|-|-|\n|**lake**| |\n|oak|.5|\n|elm|.6|\n|**hill**| |\n|oak|.7|\n|elm|.8|\n",
+        r"\begin{tabular}{lll} model&section&f1 \\ oak&\multirow{2}{*}{lake}&.5 \\ elm&&.6 \\"
+        r"oak&\multirow[t]{2}{*}{hill}&.7 \\ elm&&.8 \end{tabular}",
+    ],
+)
+def test_a_name_over_or_beside_several_rows_belongs_to_each(write, text):
+    keys = [(model, place, "", "f1") for place in ("lake", "hill") for model in ("oak", "elm")]
+    scores = scores_of(write(text, "paper"), dataset_column="section")
+    assert scores == dict(zip(keys, [0.5, 0.6, 0.7, 0.8], strict=True))
+
+
 def test_a_bad_latex_cell_names_its_line(write):
     with pytest.raises(ResultsError, match=r"paper\.tex, line 12.*'about half' is not a number"):
         batch_of(write(PAPER.replace("0.51", "about half"), "paper.tex"), layout="datasets")
@@ -82,11 +98,25 @@ def test_records_are_found_in_nested_lists(write):
     assert scores_of(write(json.dumps(document), "r.json")) == expected
 
 
-@pytest.mark.parametrize("beside", [{}, {"best_model": "elm"}])
+@pytest.mark.parametrize("beside", [{}, {"best_model": "elm"}, {"gains": {"elm": {"score": 0.25}}}])
 def test_records_may_be_keyed_by_their_learners(write, beside):
     document = {**beside, "models": {"oak": {"f1": 0.5}, "elm": {"f1": 0.75}}}
     scores = scores_of(write(json.dumps(document), "r.json"))
     assert scores == {("oak", "r", "", "f1"): 0.5, ("elm", "r", "", "f1"): 0.75}
+
+
+def test_folds_are_read_in_place_of_their_mean(write):
+    record = {"model": "oak", "f1_mean": 0.5, "folds": [{"f1": 0.25}, {"f1": 0.75}]}
+    scores = scores_of(write(json.dumps([record]), "r.json"))
+    assert scores == {("oak", "r", "1", "f1"): 0.25, ("oak", "r", "2", "f1"): 0.75}
+
+
+@pytest.mark.parametrize("beside", [{"made": "today"}, {"_checks": [{"day": 1, "error": 0.1}]}])
+def test_what_stands_beside_named_records_is_none_of_them(write, beside):
+    document = {"oak": {"lake": {"f1": 0.5}}, "elm": {"lake": {"f1": 0.75}}, **beside}
+    path = write(json.dumps(document), "r.json")
+    scores = scores_of(path, learner_column="level 1", dataset_column="level 2")
+    assert scores == {("oak", "lake", "", "f1"): 0.5, ("elm", "lake", "", "f1"): 0.75}
 
 
 def test_a_list_of_messages_beside_a_score_stays_one_row(write):

@@ -73,7 +73,7 @@ def _records(document: Any) -> Iterable[Any]:
         rows = document if isinstance(document, list) else [document]
         is_grid = rows and all(isinstance(row, list) for row in rows)
         return _under_header(rows[0], rows[1:]) if is_grid else rows
-    document = _with_named_records(document)
+    document = _with_named_records(_without_private(document))
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = _under_header(document["columns"], document["data"])
@@ -100,35 +100,43 @@ def _records(document: Any) -> Iterable[Any]:
     return _by_levels(document, {})
 
 
+def _without_private(document: Record) -> Record:
+    """Such as `_notes`, beside objects that all hold scores."""
+    public = {key: value for key, value in document.items() if not key.startswith("_")}
+    is_clear = 0 < len(public) < len(document) and all(map(_measures, public.values()))
+    return public if is_clear else document
+
+
 def _with_named_records(document: Record) -> Record:
-    """`"models": {"svm": {...}, "rf": {...}}` is a list of records, unless others have scores."""
-    if _PLURALS.isdisjoint(map(header_key, document)):  # which spares most files the search
-        return document
-    scored = [key for key, value in document.items() if _has_scores(value)]
-    if len(scored) != 1 or header_key(key := scored[0]) not in _PLURALS:
-        return document
-    if not all(map(_has_scores, document[key].values())):
-        return document
-    return document | {key: [{key: name} | member for name, member in document[key].items()]}
+    """`"models": {"svm": {...}, ...}` is a list of records, unless others have their measures."""
+    for key, members in document.items():
+        if header_key(key) in _PLURALS and _measures(members):
+            others = {name for at in document if at != key for name in _measures(document[at])}
+            if all(_measures(one) and others.isdisjoint(one) for one in members.values()):
+                return document | {key: [{key: name} | members[name] for name in members]}
+    return document
 
 
-def _has_scores(value: Any) -> bool:
-    members = value.items() if isinstance(value, dict) else ()
-    return any(is_measure(key) or _has_scores(member) for key, member in members)
+def _measures(value: Any) -> set[str]:
+    """The keys that name one, at any depth of objects."""
+    members = value if isinstance(value, dict) else {}
+    return set(filter(is_measure, members)).union(*map(_measures, members.values()))
 
 
 def _unnested(record: Record) -> Iterator[Record]:
     """The records in its one list of them, at any depth, each with the names around it."""
-    (inner,) = filter(_are_records, record.values())
+    ((name, inner),) = (item for item in record.items() if _are_records(item[1]))
     # A number in an object beside the list, as in `summary.accuracy`, is about all of them.
     around = {
         key: value
         for key, value in _flattened(record)
         if not isinstance(value, list) and (key in record or _is_name(key, value))
+        if not (_is_of_cases(name) and _sums_up(key))
     }
-    for member in inner:
+    is_unnumbered = header_key(name) == "folds" and not any(map(_is_of_cases, inner[0]))
+    for number, member in enumerate(inner, 1):
         for row in _unnested(member) if _nests_results(member) else [member]:
-            yield around | row
+            yield around | ({"fold": number} if is_unnumbered else {}) | row
 
 
 def _is_name(key: str, value: Any) -> bool:
@@ -137,10 +145,23 @@ def _is_name(key: str, value: Any) -> bool:
 
 def _nests_results(record: Record) -> bool:
     """Whether its scores are in a list of records, unlike a score beside a list of messages."""
-    lists = list(filter(_are_records, record.values()))
-    if len(lists) != 1 or any(is_measure(key) for key, _ in _flattened(record)):
+    lists = [item for item in record.items() if _are_records(item[1])]
+    if len(lists) != 1:
         return False
-    return any(map(is_usual_header, lists[0][0])) or _nests_results(lists[0][0])
+    name, (first, *_) = lists[0]
+    own = [key for key, _ in _flattened(record) if is_measure(key)]
+    if own and not (_is_of_cases(name) and _measures(first) and all(map(_sums_up, own))):
+        return False
+    return any(map(is_usual_header, first)) or _nests_results(first)
+
+
+def _is_of_cases(key: str) -> bool:
+    """As `folds` or `per_seed`."""
+    return any(word.removesuffix("s") in CASE_ROLES for word in name_words(key))
+
+
+def _sums_up(key: str) -> bool:
+    return not _SUMMARY_WORDS.isdisjoint(name_words(key))
 
 
 def _are_all(values: list[Any], kind: type) -> bool:
@@ -182,8 +203,12 @@ def _by_levels(value: Any, keys: Record) -> Iterator[Record]:
     elif any(map(is_usual_header, value)):
         yield keys | value
     else:
-        for key, inner in value.items():
-            yield from _by_levels(inner, keys | {f"level {len(keys) + 1}": key})
+        # Beside objects with measures, a plain value is a fact about them.
+        plain = {key: cell for key, cell in value.items() if isinstance(cell, str | bool)}
+        facts = plain if plain and _measures(value) else {}
+        for key in (key for key in value if key not in facts):
+            inner = _by_levels(value[key], keys | {f"level {len(keys) + 1}": key})
+            yield from (facts | row for row in inner)
 
 
 def _table(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:

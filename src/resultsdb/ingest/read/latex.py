@@ -40,10 +40,7 @@ _RAISED_MARK = re.compile(r"\^[*\u2217†‡⋆§]+|_(?=\s*[±(])")
 
 
 def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
-    """Each table's rows, with any measure that its caption names.
-
-    A section's title, which spans a whole row, is left out.
-    """
+    """Each table's rows, with any measure that its caption names."""
     grammar = latexwalker.get_default_latex_context_db()
     grammar.add_context_category(
         "tables",
@@ -57,13 +54,12 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
     try:
         for caption, tabular in _tabulars(walker.get_latex_nodes()[0], []):
             lines: list[Line] = []
-            for row in _split(tabular.nodelist, "macroname", "\\"):
-                cells = _split(row, "specials_chars", "&")
-                texts = [text for cell in cells for text in _texts(name, cell, writer)]
-                if len(cells) > 1 and any(texts):
-                    line = walker.pos_to_lineno_colno(row[-1].pos)[0]
-                    # Rows are told apart by their lines, though several may be typed on one.
-                    lines.append((max(line, lines[-1][0] + 1) if lines else line, texts))
+            for end, texts in _rows(name, tabular, writer):
+                line = walker.pos_to_lineno_colno(end)[0]
+                # Rows are told apart by their lines, though several may be typed on one.
+                lines.append((max(line, lines[-1][0] + 1) if lines else line, texts))
+            while lines and len(lines[-1][1]) == 1:  # a note
+                lines.pop()
             if lines:
                 yield measure_in(" ".join(writer.nodelist_to_text(caption).split())), lines
     except (latexwalker.LatexWalkerError, RecursionError, LookupError, AttributeError, TypeError):
@@ -106,17 +102,36 @@ def _split(nodes: list[Node], attribute: str, mark: str) -> list[list[Node]]:
     return parts
 
 
-def _texts(name: str, cell: list[Node], writer: Any) -> list[str]:
-    """A cell's text, and an empty one for each further column that it spans."""
+def _rows(name: str, tabular: Node, writer: Any) -> Iterator[tuple[int, list[str]]]:
+    """Each with its place in the source. A name that spans rows of scores belongs to each."""
+    spanning: dict[tuple[int, int], str] = {}
+    rows = _split(tabular.nodelist, "macroname", "\\")
+    for number, row in enumerate(rows):
+        cells, texts = _split(row, "specials_chars", "&"), list[str]()
+        for cell in cells:
+            text, height = _text(cell, writer), min(_span(cell, "multirow", writer), len(rows))
+            if text and not is_number(text):
+                spanning |= {(number + down, len(texts)): text for down in range(1, height)}
+            width = _span(cell, "multicolumn", writer) if len(cells) > 1 else 1
+            limits.check_width(name, width)
+            texts += [text, *[""] * (width - 1)]
+        if any(map(is_number, texts)):
+            texts = [text or spanning.get((number, at), "") for at, text in enumerate(texts)]
+        if any(texts):
+            yield row[-1].pos, texts
+
+
+def _text(cell: list[Node], writer: Any) -> str:
     text = " ".join(_RAISED_MARK.sub("", writer.nodelist_to_text(cell)).split())
-    macros = {node.macroname: node for node in cell if hasattr(node, "macroname")}
     # An author's own macro is all of the name in \ours, and its start in \ours-large.
-    if not text or (re.match(r"-\w", text) and not is_number(text)):
+    if not text or (re.match(r"[-(]\w", text) and not is_number(text)):
+        macros = dict.fromkeys(node.macroname for node in cell if hasattr(node, "macroname"))
         unknown = (macro for macro in macros if not writer.latex_context.get_macro_spec(macro))
         text = "".join(unknown) + text
-    span = "1"
-    if spanning := macros.get("multicolumn"):
-        span = writer.nodelist_to_text(spanning.nodeargd.argnlist[:1]).strip()
-    width = int(span) if re.fullmatch("[0-9]{1,9}", span) else 1
-    limits.check_width(name, width)
-    return [text, *[""] * (width - 1)]
+    return text
+
+
+def _span(cell: list[Node], macro: str, writer: Any) -> int:
+    nodes = [node for node in cell if getattr(node, "macroname", None) == macro]
+    counts = (writer.nodelist_to_text([a]) for n in nodes for a in n.nodeargd.argnlist[:2] if a)
+    return next((int(count) for count in counts if re.fullmatch(" *[0-9]{1,9} *", count)), 1)

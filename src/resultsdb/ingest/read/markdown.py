@@ -28,9 +28,9 @@ def markdown_tables(text: str) -> Iterator[tuple[str, list[Line]]]:
         if _is_rule(lines[at]):
             end = _end_of_table(lines, at)
             body = [
-                (number, _cells(line))
+                (number, _cells(line)[: 1 if _SECTION.fullmatch(line) else None])
                 for number, line in enumerate(lines[at:end], at + 1)
-                if not _is_rule(line) and not _SECTION.fullmatch(line)
+                if not _is_rule(line)
             ]
             yield heading, [(at, _cells(lines[at - 1] if at else "")), *body]
             at = end

@@ -21,16 +21,16 @@ _EMPHASIS = re.compile(
     r"\\(?:text|math)(?:bf|it|rm)|\\(?:underline|emph|bf)|</?(?:b|i|u|em|strong|ins)>"
     r"|[*`{}$†‡•◦↑↓\u200b\ufeff]|^[_']+|_+$|\\(?=%)"
 )
-_PRINTED = re.compile(r"(?:tensor|np\.float\d+)\(([^,()]+)(?:, \w+=[^()]*)?\)")
+_WRAPPED = re.compile(r"(?:tensor|np\.float\d+|\d+ ?/ ?\d+ *(?=.*%))\(([^,()]+)(?:, \w+=[^()]*)?\)")
 _DIGITS = r"(?:\d[\d.,'’ ]*|[.,]\d+)(?:e[-+]?\d+)?"
 _MEAN = rf"[-+]?(?:{_DIGITS}|inf(?:inity)?|nan)"
 _SPREAD = rf"(?:{_DIGITS}|inf|nan) *%?"
 _PLUS_MINUS = r"(?:±|\+/?-|\\pm|&plusmn;|\+)"
-_ASIDE = rf"\( *(?:(?:{_PLUS_MINUS}|-)? *{_SPREAD}|none|n/?a|-) *\)"
+_ASIDE = rf"\( *(?:(?:{_PLUS_MINUS}|-)? *{_SPREAD}|\d+ ?/ ?\d+|none|n/?a|ref\.?|-) *\)"
 _INTERVAL = rf"[\[(] *{_MEAN} *%? *(?:[,;-]+|to) *{_MEAN} *%? *[\])]"
 _NUMBER = re.compile(
     rf"(?P<mean>{_MEAN}) *(?P<percent>%)? *"
-    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|{_ASIDE}|{_INTERVAL})?(?: +v)?",
+    rf"(?:{_PLUS_MINUS} *(?P<spread>{_SPREAD})|{_ASIDE}|{_INTERVAL})?(?: +v| *\(n ?= ?\d+\))?",
     re.I,
 )
 _TO_ASCII = str.maketrans(
@@ -148,6 +148,5 @@ def _plain(cell: str) -> str:
     text = cell.strip()
     if len(text) > 200:  # no number is this long, and the patterns are not linear
         return "text"
-    if printed := _PRINTED.fullmatch(text):
-        return printed[1]
-    return _EMPHASIS.sub("", text.translate(_TO_ASCII)).strip()
+    text = _EMPHASIS.sub("", text.translate(_TO_ASCII)).strip()
+    return wrapped[1] if (wrapped := _WRAPPED.fullmatch(text)) else text

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
+
+import numpy as np
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe, is_measure_name
@@ -12,7 +15,7 @@ from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.grid import CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
-from resultsdb.ingest.read.table import Table
+from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import CASE_ROLES, is_size, split_in
 
 
@@ -88,12 +91,22 @@ def tables_of_document(
 
 
 def _table(name: str, lines: list[Line]) -> Table:
-    return CellGrid(name, lines, starts_with_header=True).table()
+    """A row of one cell is a section's title. Where rows repeat, the titles become a column."""
+    last = max((number for number, cells in lines if len(cells) > 1), default=0)
+    titles = {number: cells[0] for number, cells in lines if len(cells) == 1 and number < last}
+    rows = [line for line in lines if line[0] not in titles]
+    table = CellGrid(name, rows, starts_with_header=True).table()
+    grid, numbers = table.cells.to_numpy(), table.cells.index
+    if not titles or len({(row[0], *filterfalse(is_number, row)) for row in grid}) == len(grid):
+        return table
+    sections = np.array(["", *titles.values()], object)[np.searchsorted(list(titles), numbers)]
+    grid = np.column_stack([grid, sections])
+    return plain_table(name, [*table.headers, "section"], grid, numbers, table.unit)
 
 
 def _holds_results(lines: list[Line]) -> bool:
     """Unlike a table of words, or of the datasets' sizes."""
-    header = lines[0][1]
+    header = next((cells for _, cells in lines if len(cells) > 1), ())
     return any(
         is_number(cell) and not is_size(title)
         for _, cells in lines[1:]
