@@ -249,6 +249,11 @@ def test_spaces_before_a_late_quote_make_no_new_name(write, either_size, monkeyp
     assert {key[1] for key in scores_of(path)} == {"lake"}
 
 
+def test_printed_row_below_a_rule_is_no_note(write):
+    path = write("model f1 device\noak 0.5 cpu\n------\nours 0.75 gpu\n", "r.txt")
+    assert list(scores_of(path).values()) == [0.5, 0.75]
+
+
 def test_printed_names_of_two_words_are_no_row_names(write):
     path = write("Model        acc   f1\nNaive Bayes  0.7  0.6\nOur model    0.8  0.9\n", "d.txt")
     assert {key[0] for key in scores_of(path)} == {"Naive Bayes", "Our model"}

@@ -7,7 +7,7 @@ finds the same rows. pandas' own reader takes five times as long.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -20,12 +20,13 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
-from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line, is_data
+from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.printed import at_columns, at_wide_gaps, without_prose
 from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.ingest.read.table import Table, held_table
 from resultsdb.ingest.read.text import lines_of
+from resultsdb.ingest.vocabulary import is_usual_header
 
 HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
@@ -160,18 +161,23 @@ def _dialect(head: str) -> Dialect:
 
 def _fit(dialect: Dialect, head: str, rival: str) -> tuple[int, int]:
     """How many fractions and how many lines a printed table has, if it is read so."""
-    top = islice(lines_of(head), SAMPLED_ROWS)
-    lines = list(dialect.lines("", top, strict=False))
+
+    def fractions(rows: Iterable[Sequence[str]]) -> int:
+        return sum("." in cell and is_number(cell) for cells in rows for cell in cells)
+
+    lines = dict(dialect.lines("", islice(lines_of(head), SAMPLED_ROWS), strict=False))
     try:
-        grid = CellGrid("", lines)
+        grid = CellGrid("", lines.items())
     except ResultsError:
         return 0, 0
-    below = (cells for number, cells in lines if number > grid.header_line)
-    rows = [cells for cells in below if len(cells) == grid.typed_width > 1]
-    is_header = grid.header_line == lines[0][0] or not is_data(grid.header)
-    if not (rows and is_header) or rival in "".join(grid.header):
+    above = [lines[at] for at in lines if at < grid.header_line]
+    rows = [lines[at] for at in lines if at > grid.header_line]
+    rows = [cells for cells in rows if len(cells) == grid.typed_width > 1]
+    is_row = any(map(is_number, grid.header)) and not is_usual_header(grid.header[0])
+    loses_rows = above and (is_row or fractions(above))
+    if not rows or loses_rows or rival in "".join(grid.header):
         return 0, 0
-    return sum("." in cell and is_number(cell) for cell in chain(*rows)), len(rows) + 1
+    return fractions(rows), len(rows) + 1
 
 
 def _is_one_column(head: str) -> bool:

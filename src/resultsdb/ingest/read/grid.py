@@ -159,7 +159,7 @@ def is_blank(line: str) -> bool:
     return not line.strip(" \t-=_*#~+|─━═")
 
 
-def is_data(cells: Sequence[str]) -> bool:
+def _is_data(cells: Sequence[str]) -> bool:
     return any(map(is_number, cells)) and not any(map(is_usual_header, cells))
 
 
@@ -178,7 +178,7 @@ def _title_block(lines: list[Line]) -> int:
             break
         if _is_header(lines[below][1]) and any(map(is_number, lines[below + 1][1])):
             width = _extent(lines[below][1])
-            return 0 if any(is_data(row) and _extent(row) == width for row in block) else below
+            return 0 if any(_is_data(row) and _extent(row) == width for row in block) else below
     return 0
 
 
@@ -196,7 +196,7 @@ def _header_position(rows: list[Sequence[str]]) -> int:
             if extents[position] < usual and any(map(_is_header, rows[position + 1 :][:3])):
                 continue
             has_short_header = position and extents[position - 1] > 1
-            return position - 1 if is_data(cells) and has_short_header else position
+            return position - 1 if _is_data(cells) and has_short_header else position
     return 0
 
 

@@ -58,9 +58,9 @@ def latex_tables(name: str, text: str) -> Iterator[tuple[str, list[Line]]]:
                 line = walker.pos_to_lineno_colno(end)[0]
                 # Rows are told apart by their lines, though several may be typed on one.
                 lines.append((max(line, lines[-1][0] + 1) if lines else line, texts))
-            while lines and len(lines[-1][1]) == 1:  # a note
-                lines.pop()
-            if lines:
+            # Without any title above the rows, or note below them.
+            if rows := [at for at, (_, texts) in enumerate(lines) if len(texts) > 1]:
+                lines = lines[rows[0] : rows[-1] + 1]
                 yield measure_in(" ".join(writer.nodelist_to_text(caption).split())), lines
     except (latexwalker.LatexWalkerError, RecursionError, LookupError, AttributeError, TypeError):
         raise ResultsError(

@@ -1,7 +1,7 @@
 """The cells of a printed table. Spaces also part words, so there are several ways to find them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from resultsdb.ingest.read.grid import Line, is_blank
@@ -49,9 +49,9 @@ def without_prose(lines: Iterable[Line]) -> Iterator[Line]:
     line, below = next(filled, above), next(filled, above)
     for after in chain(filled, [above] * 2 if line[0] else []):
         number, cells = line
-        if _are_alike(above, line) or _are_alike(line, below) or _is_row(line, below):
+        if _are_alike(above, line) or _are_alike(line, below) or _is_row(cells, above[1]):
             yield line
-        elif _is_row(below, after):
+        elif _is_row(below[1], after[1]):
             is_indexed = len(below[1]) == len(cells) + 1 and below[1][0].isdecimal()
             yield number, ["", *cells] if is_indexed else cells
         else:
@@ -60,14 +60,15 @@ def without_prose(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _are_alike(line: Line, below: Line) -> bool:
-    return line[0] + 1 == below[0] and len(line[1]) == len(below[1]) and not _is_labelled(line)
+    return line[0] + 1 == below[0] and len(line[1]) == len(below[1]) and not _is_labelled(line[1])
 
 
-def _is_row(line: Line, below: Line) -> bool:
-    cells = line[1] if _are_alike(line, below) else line[1][-1:]
-    return any(map(is_number, cells)) and not _is_labelled(line)
+def _is_row(cells: Sequence[str], neighbour: Sequence[str]) -> bool:
+    """It ends in a number, or has one and as many cells as its neighbour."""
+    is_alike = len(cells) == len(neighbour)
+    return any(map(is_number, cells if is_alike else cells[-1:])) and not _is_labelled(cells)
 
 
-def _is_labelled(line: Line) -> bool:
+def _is_labelled(cells: Sequence[str]) -> bool:
     """As `Best accuracy: 0.9`."""
-    return len(line[1]) > 1 and line[1][-2].endswith(":")
+    return len(cells) > 1 and cells[-2].endswith(":")

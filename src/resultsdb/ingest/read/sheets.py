@@ -93,7 +93,7 @@ def tables_of_document(
 def _table(name: str, lines: list[Line]) -> Table:
     """A row of one cell is a section's title. Where rows repeat, the titles become a column."""
     last = max((number for number, cells in lines if len(cells) > 1), default=0)
-    titles = {number: cells[0] for number, cells in lines if len(cells) == 1 and number < last}
+    titles = {number: cells[0] for number, cells in lines[1:] if len(cells) == 1 and number < last}
     rows = [line for line in lines if line[0] not in titles]
     table = CellGrid(name, rows, starts_with_header=True).table()
     grid, numbers = table.cells.to_numpy(), table.cells.index
@@ -106,7 +106,7 @@ def _table(name: str, lines: list[Line]) -> Table:
 
 def _holds_results(lines: list[Line]) -> bool:
     """Unlike a table of words, or of the datasets' sizes."""
-    header = next((cells for _, cells in lines if len(cells) > 1), ())
+    header = lines[0][1]
     return any(
         is_number(cell) and not is_size(title)
         for _, cells in lines[1:]
