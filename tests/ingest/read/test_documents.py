@@ -191,7 +191,10 @@ PRINTED = {
     ("title", "note"),
     [
         ("", ""),
-        ("SUMMARY\n\n=== All of the 3 models on one lake ===\n\n", "\nThe best model is oak.\n"),
+        (
+            "SUMMARY\n\n=== All of the 3 models on one lake ===\n\n",
+            "\nRan 3 times\n\nThe best is oak.\n",
+        ),
         ("Seed: 42\nTest samples: 200\nMeans of the runs\n", "-----\n\nBest accuracy: 0.9\n"),
     ],
 )

@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import dropwhile, islice, pairwise, takewhile, tee, zip_longest
 
 import numpy as np
-from numpy.typing import NDArray
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
@@ -48,7 +47,7 @@ class CellGrid:
         rows = [cells for _, cells in sample]
         start = 0 if starts_with_header else _header_position(rows)
         check_width(name, _extent(rows[start]))
-        start, end, cells = joined_header(rows, start) or (start, start, list(rows[start]))
+        start, end, cells = _joined_header(rows, start) or (start, start, list(rows[start]))
         self.header_line = sample[end][0]
         self.header = [cell.strip() for cell in cells]
         above = title + start
@@ -90,7 +89,12 @@ class CellGrid:
             self.notes.append(f"skipped the note at {self.unit} {lone[0][0]}")
 
     def table(self) -> Table:
-        numbers, grid = as_arrays(self.rows(), len(self.header))
+        # Kept flat: a list for each row would have the garbage collector revisit them all.
+        numbers, flat = [], list[str]()
+        for number, cells in self.rows():
+            numbers.append(number)
+            flat += cells
+        grid = np.array(flat, object).reshape(-1, len(self.header))
         table = plain_table(self.name, self.header, grid, numbers, self.unit)
         return replace(table, notes=self.notes)
 
@@ -114,16 +118,6 @@ class CellGrid:
     def _refuse_header(self, line: Line) -> None:
         if _is_header(line[1]):
             raise stacked_tables(f"{self.name}, {self.unit} {line[0]}")
-
-
-def as_arrays(lines: Iterable[Line], width: int) -> tuple[list[int], NDArray[np.object_]]:
-    """The numbers of the lines, and a grid of their cells."""
-    # Kept flat: a list for each row would have the garbage collector revisit them all.
-    numbers, flat = [], list[str]()
-    for number, cells in lines:
-        numbers.append(number)
-        flat += cells
-    return numbers, np.array(flat, object).reshape(-1, width)
 
 
 def _extent(cells: Sequence[str]) -> int:
@@ -217,7 +211,7 @@ def _has_row_names(header: list[str], body: list[Sequence[str]]) -> bool:
 # Headers of two rows, as pandas writes `agg` and `pivot_table`, and as papers group columns.
 
 
-def joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, list[str]] | None:
+def _joined_header(rows: Sequence[Sequence[str]], start: int) -> tuple[int, int, list[str]] | None:
     """The first and last row of such a header at `start`, and its names, as `accuracy_mean`."""
     above, header, below = (_row(rows, start + step) for step in (-1, 0, 1))
     # With fewer cells and no gaps, nothing shows which columns each is over.

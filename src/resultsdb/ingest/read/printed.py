@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from resultsdb.ingest.read.grid import Line, is_blank
-from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.numerals import is_failed, is_number
 
 
 def at_wide_gaps(lines: Iterable[str]) -> Iterator[Line]:
@@ -64,9 +64,9 @@ def _are_alike(line: Line, below: Line) -> bool:
 
 
 def _is_row(cells: Sequence[str], neighbour: Sequence[str]) -> bool:
-    """It ends in a number, or has one and as many cells as its neighbour."""
-    is_alike = len(cells) == len(neighbour)
-    return any(map(is_number, cells if is_alike else cells[-1:])) and not _is_labelled(cells)
+    """It ends in a number, or has its scores where its neighbour has."""
+    own, theirs = ([is_number(c) or is_failed(c) for c in row] for row in (cells, neighbour))
+    return any(own if own == theirs else map(is_number, cells[-1:])) and not _is_labelled(cells)
 
 
 def _is_labelled(cells: Sequence[str]) -> bool:

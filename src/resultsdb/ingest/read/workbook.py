@@ -38,7 +38,7 @@ _ODS_REPEAT = re.compile(rb'-repeated="(\d{1,18})"')
 def read_workbook(file: File, wanted: Sequence[str]) -> list[Table]:
     try:
         if zipfile.is_zipfile(file.content):
-            check_size(file)
+            _check_size(file)
         with file.content.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
             names = _sheet_names(file.name, book, wanted)
             sheets = {name: _opened(book, name) for name in names}
@@ -107,7 +107,7 @@ def _has_table(sheet: CalamineSheet) -> bool:
 # process if that does not fit in memory.
 
 
-def check_size(file: File) -> None:
+def _check_size(file: File) -> None:
     def refuse_over(most: int, size: int) -> None:
         if size > most:
             raise ResultsError(

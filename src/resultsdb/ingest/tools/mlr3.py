@@ -10,10 +10,7 @@ def mlr3(plan: Plan) -> Plan | None:
     if not (kinds and splits and plan.has_columns("learnerid")):
         return None
     plan = plan.tool("mlr3").marking("ignored", [plan.column("nr")], "tool", "row numbers")
-    if plan.table.distinct(kinds) == ["cv"]:
-        return plan.designing(bare="fold")
-    if plan.table.distinct(kinds) == ["repeated_cv"]:
-        return with_folds(plan, len(plan.table.distinct(splits)), are_repeated=True).designing(
-            bare="fold"
-        )
-    return plan
+    kind = plan.table.distinct(kinds)
+    if kind == ["repeated_cv"]:
+        plan = with_folds(plan, len(plan.table.distinct(splits)), are_repeated=True)
+    return plan.designing(bare="fold") if kind in (["cv"], ["repeated_cv"]) else plan

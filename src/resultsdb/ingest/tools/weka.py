@@ -7,11 +7,7 @@ from resultsdb.experiment.credentials import masked
 from resultsdb.experiment.measures import word_set
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.read.arff import unescape
-from resultsdb.ingest.read.categoricals import (
-    combined,
-    names_of,
-    renamed,
-)
+from resultsdb.ingest.read.categoricals import combined, names_of, renamed
 
 # Most other columns restate these, and would count twice in a ranking. --measure reads any.
 _MEASURES = word_set("""
