@@ -226,7 +226,7 @@ def _values(scorer: str, value: object) -> Iterator[tuple[str, object]]:
         yield scorer, value
 
 
-def _number(value: Any) -> float:
+def _number(value: object) -> float:
     """As Inspect's `value_to_float`. What it leaves unscored has failed."""
     if is_figure(value):
         return float(value)

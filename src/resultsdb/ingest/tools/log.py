@@ -85,7 +85,7 @@ def is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float)
 
 
-def is_figure(value: Any) -> bool:
+def is_figure(value: Any) -> TypeGuard[float | str]:
     """Whether a tool's total is a number, though it may have been saved as text."""
     try:
         float(value)
