@@ -4,11 +4,11 @@ import heapq
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.experiment.names import counted, listed
 from resultsdb.ingest.batch import Batch, Labels
 from resultsdb.ingest.doubt import FROM_PATH, TRUST, Doubt, Remedy
-from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, Key, compound_regret
+from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, regrets
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
 from resultsdb.ingest.inputs import Inputs
 from resultsdb.ingest.labels import row_keys
@@ -40,16 +40,22 @@ _MOST_FILES_SHOWN = 20
 _NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 
 
+class Trial(NamedTuple):
+    batch: Batch
+    regret: float
+    """What speaks against the roles of its key's columns."""
+    in_columns: Collection[str]
+    """The roles that columns have. Other names come from headers or paths."""
+
+
 class Reader(Protocol):
     """What was refused, and can be read again with other options."""
 
     inputs: Inputs
     cells: int
     """How many the last reading went through."""
-    keys: Sequence[Key]
-    """The columns that it took for the key."""
 
-    def read(self, options: ReadOptions) -> Batch: ...
+    def tried(self, options: ReadOptions) -> Trial: ...
 
 
 def spelled_call(command: Sequence[str], inputs: Sequence[object], options: Remedy) -> str:
@@ -135,7 +141,7 @@ class _Search:
 
     def _try(self, attempt: _Attempt) -> _Offer | None:
         try:
-            batch = self.reader.read(attempt.options)
+            trial = self.reader.tried(attempt.options)
         except ResultsError as error:
             if isinstance(error, Doubt) and error.remedies and attempt.steps < _MOST_STEPS:
                 self._consider(error, attempt)
@@ -143,15 +149,15 @@ class _Search:
                 stated = shlex.join(flags(attempt.options.stated()))
                 self.obstacle = f"\nWith {stated}, it stops here: {error}"
             return None
-        axes = _axes(batch)
+        axes = _axes(trial.batch)
         learners, fill = axes["learner"].names, _fill(axes)
         if not (fill or attempt.options.unlike_tasks):  # there, keeping learners apart is the point
             return None
         added = dict(attempt.options.stated().items() - self.given.stated().items())
         is_poor = len(learners) == 1 or all(map(_NUMBERS.fullmatch, learners)) or fill <= 0.5
         is_poor &= _gives_roles(added)  # else it is no fault of the reading
-        gives = _gives(batch, axes, attempt.options)
-        regret = _POOR * is_poor + SURE * (1 - fill) + _regret(axes, self.reader.keys)
+        gives = _gives(trial.batch, axes, attempt.options)
+        regret = _POOR * is_poor + SURE * (1 - fill) + _regret(axes, trial)
         return _Offer(attempt.cost + regret, attempt, regret, is_poor, gives)
 
     def _consider(self, doubt: Doubt, before: _Attempt) -> None:
@@ -175,14 +181,16 @@ def _gives_roles(options: Remedy) -> bool:
     return not _ROLE_OPTIONS.isdisjoint(options)
 
 
-def _regret(axes: dict[str, Labels], keys: Sequence[Key]) -> float:
-    """How unlike their roles the names are: those in columns, and those in headers or paths."""
-    roles = [key.role for key in keys]
-    elsewhere = [Key(role, "", axes[role].names) for role in NAME_ROLES if role in axes]
-    keys = [*keys, *(key for key in elsewhere if key.role not in roles and len(key.names) > 1)]
+def _regret(axes: dict[str, Labels], trial: Trial) -> float:
+    """How unlike their roles the names are."""
+    elsewhere = [
+        regrets("", axes[role].names)[role]
+        for role in NAME_ROLES
+        if role in axes and role not in trial.in_columns and len(axes[role].names) > 1
+    ]
     measures = axes["measure"].names if "measure" in axes else ERROR_MEASURES
     has_nothing_to_rank = not any(map(is_ranked, measures))
-    return sum(key.regret for key in keys) + compound_regret(roles) + FAINT * has_nothing_to_rank
+    return trial.regret + sum(elsewhere) + FAINT * has_nothing_to_rank
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

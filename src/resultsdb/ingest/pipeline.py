@@ -9,12 +9,12 @@ import duckdb
 
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import tools
-from resultsdb.ingest.advice import advised
+from resultsdb.ingest.advice import Trial, advised
 from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.definitions import Defined, agreed
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.infer import explain, keys, steps
-from resultsdb.ingest.infer.likeness import Key, keys_of
+from resultsdb.ingest.infer.likeness import key_regret
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.inputs import Input, Inputs, Item
 from resultsdb.ingest.options import ReadOptions
@@ -82,9 +82,22 @@ class _Reader:
     inputs: Inputs
     in_full: bool
     cells: int = 0
-    keys: Sequence[Key] = ()
 
-    def read(self, options: ReadOptions, progress: Progress = silent) -> Batch:
+    def read(self, options: ReadOptions, progress: Progress) -> Batch:
+        call = self._call(options, progress)
+        batch, results = gathered(call)
+        are_exports = call.are_exports
+        if "score" not in results:  # then no doubt is left, and the cells make room for the batch
+            del call
+            self.inputs.forget_large()
+        return completed(batch, results, options, are_exports)
+
+    def tried(self, options: ReadOptions) -> Trial:
+        call = self._call(options, silent)
+        batch, plan = completed(*gathered(call), options, call.are_exports), call.plans[0]
+        return Trial(batch, key_regret(plan), {use.role for use in plan.uses.values()})
+
+    def _call(self, options: ReadOptions, progress: Progress) -> Call:
         call, self.cells = Call(options), 0
         for _, alike in groupby(self._planned(options, progress), _likeness):
             files = list(alike)
@@ -94,13 +107,7 @@ class _Reader:
             if not any(keys.ignored(tidy.plan.table, [pattern]) for tidy in call.tables):
                 raise ResultsError(f"--ignore-column {pattern!r} matches no column.")
         agreed(Defined(s.name, *item) for s in call.sources for item in s.definitions.items())
-        batch, results = gathered(call)
-        self.keys = keys_of(call.plans[0])
-        are_exports = call.are_exports
-        if "score" not in results:  # then no doubt is left, and the cells make room for the batch
-            del call, tidy, files
-            self.inputs.forget_large()
-        return completed(batch, results, options, are_exports)
+        return call
 
     def _planned(self, options: ReadOptions, progress: Progress) -> Iterator[_Planned]:
         pattern = PathPattern(options.path_pattern) if options.path_pattern else None

@@ -10,7 +10,14 @@ from resultsdb.experiment.measures import SPREADS, describe
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer.explain import layout_option, role_options
-from resultsdb.ingest.infer.likeness import SURE, compound_regret, hinted, regrets
+from resultsdb.ingest.infer.likeness import (
+    SURE,
+    column_regrets,
+    compound_regret,
+    hinted,
+    regrets,
+    roles_in_key,
+)
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Plan, Role
 from resultsdb.ingest.infer.rows import step_numbers
 from resultsdb.ingest.read.categoricals import constant, n_distinct, where
@@ -30,7 +37,6 @@ from resultsdb.ingest.vocabulary import (
 
 _KEY: tuple[Role, ...] = (*NAME_ROLES, "case", "instance", "partition", "step")
 _MOST_COLUMNS = 30
-_NO_DATASET = 0.01  # it only settles a tie
 _MOST_PARTS = 5
 _MOST_ASSIGNMENTS = 8
 
@@ -46,11 +52,12 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
         if others.get(column.name, cell) != cell
     ]
     apart = [column for column in _spare(plan) if column in differing]
-    if doubt := _not_cases(cause, plan, apart):
-        return doubt
     in_one_file = plan is other and (
         table.files is None or table.files[row] == table.files[other_row]
     )
+    sets = completions(plan) if in_one_file else [[column] for column in apart]
+    if doubt := _not_cases(cause, plan, apart, sets[0] if in_one_file and sets else []):
+        return doubt
     counts = [column for column in apart if step_key(column.name) in OTHER_STEPS]
     remedies = last_step(plan, counts[0]) if counts else []
     unused = [column for column in differing if column not in plan.uses]
@@ -62,7 +69,6 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
     ]
     if in_one_file and set(apart) <= set(sizes):
         remedies += [_at_greatest(plan, column) for column in sizes if not hinted(column.name)]
-    sets = completions(plan) if in_one_file else [[column] for column in apart]
     remedies += key_remedies(plan, sets)
     if not in_one_file:
         remedies.append({FROM_PATH: "any"})
@@ -82,9 +88,15 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
     )
 
 
-def _not_cases(cause: str, plan: Plan, apart: list[Column]) -> Doubt | None:
-    """Where the rows are steps of training, or statistics of one result."""
-    if steps := [column for column in apart if is_training_step(column.name)]:
+def _not_cases(cause: str, plan: Plan, apart: list[Column], rest: list[Column]) -> Doubt | None:
+    """Where the rows are steps of training, or statistics of one result.
+
+    If plain factors make the `rest` of the key, an epoch only says where each run stopped.
+    """
+    is_complete = _count(plan, rest) == plan.table.size and not any(
+        column in plan.of("score") or _oddness(plan, column) for column in rest
+    )
+    if not is_complete and (steps := [c for c in apart if is_training_step(c.name)]):
         return Doubt(
             f"{cause} The rows differ in {steps[0].title}. The steps of training are not cases: "
             "--step picks one for each run.",
@@ -113,36 +125,31 @@ def _at_greatest(plan: Plan, column: Column) -> Remedy:
 
 def completions(plan: Plan) -> list[list[Column]]:
     """Least sets of columns that tell apart as many rows as all would. None, if the key does."""
-    table = plan.table
-    key = [constant("", table.size), *map(table.text, plan.of(*_KEY))]
-
-    def count(columns: Sequence[Column]) -> int:
-        return n_distinct([*key, *map(table.text, columns)])
-
     spare = [column for column in _spare(plan) if not is_training_step(column.name)]
-    spare.sort(
-        key=lambda column: (
-            column.is_numeric,
-            not _is_factor(plan, column),
-            may_be_fact(column.name),
-        )
-    )
-    most = count(spare)
-    if most == count([]):
+    most = _count(plan, spare)
+    if most == _count(plan, []):
         return []
+    odd = {column: _oddness(plan, column) for column in spare}
+    spare.sort(key=lambda column: (odd[column], not hinted(column.name)))
     chosen = list(spare)
     for column in reversed(spare):  # the least likely are the first to go
         rest = [other for other in chosen if other is not column]
-        if count(rest) == most:
+        if _count(plan, rest) == most:
             chosen = rest
     # Instances tell rows apart without their datasets, which must not be lost for that.
-    instances = [c for c in chosen if "instance" in regrets(c.name, c.sample)]
+    instances = [c for c in chosen if not regrets(c.name, c.sample)["instance"]]
     datasets = [c for c in spare if hinted(c.name) == ["dataset"] and c not in instances]
     if instances and not (plan.of("dataset") or set(datasets) & set(chosen)):
-        chosen += [column for column in datasets if count([column]) > count([])][:1]
-    others = [column for column in spare if column not in chosen and not may_be_fact(column.name)]
-    alone = [[column] for column in others if count([column]) == most]
+        chosen += [c for c in datasets if _count(plan, [c]) > _count(plan, [])][:1]
+    others = [c for c in spare if c not in chosen and odd[c] <= max(map(odd.__getitem__, chosen))]
+    alone = [[column] for column in others if _count(plan, [column]) == most]
     return [sorted(chosen, key=lambda column: column.position), *alone]
+
+
+def _count(plan: Plan, columns: Sequence[Column]) -> int:
+    """How many rows the key would tell apart with these columns."""
+    key = map(plan.table.text, [*plan.of(*_KEY), *columns])
+    return n_distinct([constant("", plan.table.size), *key])
 
 
 def _spare(plan: Plan) -> list[Column]:
@@ -173,6 +180,16 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     return ((is_named_so or not column.is_numeric) and not is_id(header)) or (is_hinted and is_lone)
 
 
+def _oddness(plan: Plan, column: Column) -> int:
+    """How many things speak against a column being a part of the key."""
+    scores = (other.position for other in plan.of("score") if other.has_fractions)
+    has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
+    is_late = column.position > min(scores, default=column.position)
+    is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
+    is_count = column.is_numeric and may_be_fact(column.name) and not is_id(column.name)
+    return is_late + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
+
+
 def _is_factor(plan: Plan, column: Column) -> bool:
     """Whether the study set its values, unlike those of an outcome."""
     return not column.is_numeric or _recurs_evenly(plan, column) or is_setting(plan, column)
@@ -194,16 +211,14 @@ def is_setting(plan: Plan, column: Column) -> bool:
 
 def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = None) -> list[Remedy]:
     """Ways to give each column of a set a role in the key, the likeliest first."""
-    ranked, given = [], [use.role for use in plan.uses.values() if use.role in NAME_ROLES]
+    ranked, given = [], roles_in_key(plan)
     for columns in (columns[:_MOST_PARTS] for columns in sets):
-        unlikely = [regrets(column.name, plan.table.distinct(column)) for column in columns]
+        unlikely = [column_regrets(plan, column) for column in columns]
         for roles in product(*unlikely):
+            assigned = dict(zip(columns, roles, strict=True))
             regret = sum(of_column[role] for of_column, role in zip(unlikely, roles, strict=True))
-            regret += compound_regret([*given, *roles])
-            if plan.of("learner") and not (plan.of("dataset") or "dataset" in roles):
-                regret += _NO_DATASET
             if not needed or needed in roles:
-                ranked.append((regret, dict(zip(columns, roles, strict=True))))
+                ranked.append((regret + compound_regret(given | assigned), assigned))
     ranked.sort(key=lambda choice: choice[0])
     possible = ((regret, remedy) for regret, roles in ranked if (remedy := as_keys(plan, roles)))
     best = list(islice(possible, _MOST_ASSIGNMENTS))

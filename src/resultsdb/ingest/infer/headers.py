@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from string import digits
@@ -68,14 +68,19 @@ def numbered(header: str) -> Numbered | None:
     return Numbered(stem, CASE_ROLES[word or "fold"], match["label"], bool(word))
 
 
+def count_up(numerals: Collection[str]) -> bool:
+    """Whether they are the numbers from 0 or 1 on, in any order."""
+    numbers = {int(numeral[:9]) for numeral in numerals}
+    return min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+
+
 def running_stem(names: Sequence[str]) -> str | None:
     """What stands before the number in `L1`, `L2`, `L3`. None unless the names count up so."""
     stems = {name.rstrip(digits) for name in names}
     if len(stems) != 1 or len(names) < 3 or stems & set(names):
         return None
     stem = stems.pop()
-    numbers = [int(name.removeprefix(stem)[:9]) for name in names]
-    return stem if numbers == list(range(numbers[0], numbers[0] + len(names))) else None
+    return stem if count_up([name.removeprefix(stem) for name in names]) else None
 
 
 def are_cases(headers: Sequence[str]) -> bool | None:
@@ -88,8 +93,8 @@ def are_cases(headers: Sequence[str]) -> bool | None:
     if are_spelled:
         return True
     # Bare numbers may be the ids of datasets, unless they count up from the start.
-    numbers = {int(case.label) for case in cases.values()}
-    if min(numbers) > 1 or max(numbers) - min(numbers) >= len(numbers):
+    numbers = {case.label for case in cases.values()}
+    if not count_up(numbers):
         return False
     if not any(stems):
         return True

@@ -369,13 +369,13 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
             return "datasets"
     elif plan.of("dataset") or (in_header and not in_rows) or (has_dataset and not corner):
         return "learners"
-    elif in_rows and not in_header and (is_named or pairs or not _are_worded_like_measures(names)):
+    elif in_rows and not in_header and (is_named or pairs or _may_be_one_measure(columns, names)):
         return None if has_dataset else "datasets"
     layouts = ["datasets"] if has(plan, "learner") else ["learners", "datasets"]
     if set("↑↓") <= set("".join(names)):
         layouts = ["measures"]  # no one direction holds for them all
     elif not is_named:
-        layouts.insert(0 if _differ_in_scale(columns) and not pairs else len(layouts), "measures")
+        layouts.append("measures")
     raise Doubt(
         f"{plan.table.name}: nothing says what the columns "
         f"{listed((column.title for column in columns), 4)} are.",
@@ -384,8 +384,9 @@ def _learners_or_datasets(plan: Plan, columns: list[Column], is_named: bool) -> 
     )
 
 
-def _are_worded_like_measures(names: list[str]) -> bool:
-    return 2 * sum(map(is_worded_like_measure, names)) > len(names)
+def _may_be_one_measure(columns: list[Column], names: list[str]) -> bool:
+    are_worded_so = 2 * sum(map(is_worded_like_measure, names)) > len(names)
+    return not (are_worded_so or differ_in_scale(columns))
 
 
 def _names_learners(corner: Column) -> bool:
@@ -394,7 +395,7 @@ def _names_learners(corner: Column) -> bool:
     return first in ROLES["learner"][1] or any(map(is_usual_learner, corner.sample))
 
 
-def _differ_in_scale(columns: list[Column]) -> bool:
+def differ_in_scale(columns: list[Column]) -> bool:
     firsts = np.abs(plain_floats([cell for column in columns for cell in column.sample[:1]]))
     sizes = firsts[firsts > 0].tolist() or [1]
     return bool(max(sizes) > _UNLIKE * min(sizes))

@@ -1,17 +1,18 @@
-"""What a set of names is likely to be, by their header and by the names themselves.
+"""What a column or a set of names is likely to be: by its header, its names and its place.
 
 This only orders advice. Nothing is stored on the strength of it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
 
 from resultsdb.experiment.measures import describe, name_words, word_set
-from resultsdb.ingest.infer.headers import running_stem
-from resultsdb.ingest.infer.plan import NAME_ROLES, Plan, Role
-from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.infer.headers import count_up, running_stem
+from resultsdb.ingest.infer.layouts import differ_in_scale
+from resultsdb.ingest.infer.plan import Plan, Role
+from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     ROLES,
@@ -30,14 +31,25 @@ COMPOUND = 0.5
 """What speaks against a name made of several columns."""
 # Beside the usual headers. A long one also stands for the words that start with it, as `Methode`.
 _HINTS: dict[Role, str] = {
-    "learner": "algorit metod optimi detector encoder codec variant llm experiment setup "
-    "config hidden weight loss criterion",
-    "dataset": "daten game domain func function horizon predlen dim noise corruption severity lang "
-    "language class category series target site region cohort scenario attack",
+    "learner": """algorit metod méthod verfahren модел метод алгоритм подход 模型 方法 算法 モデル
+        detector encoder codec llm planner controller backbone tool engine library implementation
+        heuristic forecaster predictor recommender retriever ranker backend submission arch arm
+        variant ablation experiment setup config""",
+    "dataset": """daten conjunto датасет 数据集 game domain func function lang language class
+        category series target site region cohort scenario attack graph species city country
+        station location store product stock ticker asset tissue protein gene assay suite
+        workload subset stratum group horizon predlen dim noise snr corruption severity
+        difficulty fraction budget shot""",
     "measure": "indicator criterion statistic",
-    "case": "randomstate",
-    "instance": "sample question query subject patient image sentence",
+    "case": "randomstate origin window episode realization",
+    "instance": "sample question query subject participant patient image sentence",
 }
+# What is set for a learner, and so is a part of its name.
+_SETTINGS = word_set("""
+    optimi hidden weight loss criterion kernel activation init schedul regulari feature descriptor
+    embed represent preprocess normali scaler scaling imput sampl augment tokeni prompt adapter
+    quantiz pooling fusion calibrat
+""")
 _USUAL = {
     "learner": ROLES["learner"],
     "dataset": ROLES["dataset"],
@@ -52,64 +64,81 @@ _USUAL_DATASET = re.compile(
     r"|imdb|ett[hm]\d|mmlu|gsm8k|hellaswag|squad|humaneval|sphere|ackley|rastrigin|cartpole|english"
 )
 _NUMBERED_FILE = re.compile(r"\d(\.[a-z]{2,4})+$", re.I)
+_DIGIT = re.compile(r"\d")
+_SWITCHES = word_set("true false none without")
 _MOST_NAMES = 50
 _SENTENCE = 7  # words
-
 
 Evidence = Iterator[tuple[Role, float]]
 
 
-class Key(NamedTuple):
-    """Some of the names in a column, and the role that a reading gives them."""
-
-    role: Role
-    header: str
-    names: Sequence[str]
-
-    @property
-    def regret(self) -> float:
-        by_role = regrets(self.header, self.names)
-        *_, of_cases = by_role.values()
-        return by_role.get(self.role, of_cases)
+# A key, and its columns
 
 
-def keys_of(plan: Plan) -> list[Key]:
+def roles_in_key(plan: Plan) -> dict[Column, Role]:
     """But for the instances of predictions, which may have any names."""
-    columns = plan.of("learner", "dataset", "measure", "case")
-    texts = {column: plan.table.text(column) for column in columns}
-    return [
-        Key(plan.uses[column].role, column.name, text.categories[:_MOST_NAMES].tolist())
-        for column, text in texts.items()
-    ]
+    return {
+        column: "instance" if plan.uses[column].called == "instance" else plan.uses[column].role
+        for column in plan.of("learner", "dataset", "measure", "case")
+    }
+
+
+def key_regret(plan: Plan) -> float:
+    """What speaks against the roles that a plan gives to its columns."""
+    roles = roles_in_key(plan)
+    apart = sum(column_regrets(plan, column)[role] for column, role in roles.items())
+    is_unnamed = plan.is_wide and plan.names.get("measure") == "score"
+    may_be_measures = is_unnamed and differ_in_scale(plan.of("score"))
+    return apart + compound_regret(roles) + FAINT * may_be_measures
+
+
+def compound_regret(roles: Mapping[Column, Role]) -> float:
+    """For the names that would be made of several columns.
+
+    Beside a column that plainly names the learners, others are sooner datasets: a condition in a
+    learner's name would rank easy conditions against hard ones. A grid of settings is one name.
+    """
+    learners = [column for column, role in roles.items() if role == "learner"]
+    more_datasets = max(list(roles.values()).count("dataset") - 1, 0)
+    if any("learner" in hinted(column.name) for column in learners):
+        return COMPOUND * (len(learners) - 1 + more_datasets / 2)
+    return COMPOUND * ((len(learners) > 1) + bool(more_datasets))
+
+
+def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:
+    return regrets(column.name, plan.table.text(column).categories[:_MOST_NAMES].tolist())
+
+
+# Names, and their header
 
 
 def regrets(header: str, names: Sequence[str]) -> dict[Role, float]:
-    """How much less likely each role is than the likeliest. The last is `case` or `instance`."""
+    """How much less likely each role is than the likeliest."""
     names = [name for name in names[:_MOST_NAMES] if name.strip()]
     points = dict.fromkeys(_HINTS, 0.0)
     for role, weight in chain(by_header := list(_by_header(header)), _by_names(names)):
         points[role] += weight
-    as_case, as_instance = points.pop("case"), points.pop("instance")
     are_numbers = bool(names) and all(map(str.isdecimal, names))
-    if are_numbers and not by_header:
-        as_case += _counting_up(list(map(int, names)))
+    if are_numbers and not by_header and count_up(names):  # as do a setting's two levels
+        points["case"] += SURE if len(names) > 2 else FAINT
+    elif not any(map(_DIGIT.search, names)):  # a `run` of words has a name, not a number
+        points["case"] = 0
     # Pooling as cases may give a wrong test, where keeping apart only gives more tests.
-    otherwise = -FAINT if are_numbers else -SURE
-    points["instance" if as_instance else "case"] = as_case + as_instance or otherwise
+    points["case"] = points["case"] or (-FAINT if are_numbers else -SURE)
+    points["instance"] = points["instance"] or -SURE
     return {role: max(points.values()) - points[role] for role in points}
-
-
-def compound_regret(roles: Sequence[Role]) -> float:
-    """For the names that would be made of several columns, given each key column's role."""
-    return COMPOUND * sum(roles.count(role) > 1 for role in NAME_ROLES)
 
 
 def hinted(header: str) -> list[Role]:
     """The roles that a word of this header speaks of."""
+    return [role for role, hints in _HEADERS.items() if _stems(header) & hints]
+
+
+@lru_cache(maxsize=4096)
+def _stems(header: str) -> set[str]:
     words = [header_key(header), *name_words(header)]
-    stems = {word[:end] for word in words for end in range(_LONG_HINT, len(word))}
-    stems.update(words, (word.removesuffix("s") for word in words))
-    return [role for role, hints in _HEADERS.items() if stems & hints]
+    starts = {word[:end] for word in words for end in range(_LONG_HINT, len(word))}
+    return starts.union(words, (word.removesuffix("s") for word in words))
 
 
 def _by_header(header: str) -> Evidence:
@@ -125,7 +154,9 @@ def _by_header(header: str) -> Evidence:
     elif is_size(header):
         yield "dataset", SURE
     elif looks_like_setting(header) or (len(header) == 1 and header.isalpha()):
-        yield "learner", SURE
+        yield "learner", LIKELY
+    if _stems(header) & _SETTINGS and not is_size(header):
+        yield "learner", LIKELY if roles else SURE
 
 
 def _by_names(names: list[str]) -> Evidence:
@@ -137,6 +168,7 @@ def _by_names(names: list[str]) -> Evidence:
         return min(1, 3 * share(lambda name: any(map(test, [name, *name_words(name)]))))
 
     yield "learner", SURE * some(is_usual_learner)
+    yield "learner", FAINT * some(lambda word: word.lower() in _SWITCHES)
     yield "dataset", SURE * some(_USUAL_DATASET.fullmatch)
     yield "measure", SURE * share(_is_known_measure) + LIKELY * share(is_worded_like_measure)
     yield "measure", -SURE * any(map(is_average, names))  # measures have no mean
@@ -146,15 +178,6 @@ def _by_names(names: list[str]) -> Evidence:
     elif stem:
         yield "learner", -SURE
         yield "measure", -SURE
-    elif share(is_number) == 1 > share(str.isdecimal):
-        yield "learner", FAINT  # as a setting
-
-
-def _counting_up(numbers: list[int]) -> float:
-    """Folds and runs count from 0 or 1, though so do a setting's two levels."""
-    if min(numbers) > 1 or max(numbers) - min(numbers) >= len(set(numbers)):
-        return 0
-    return SURE if len(set(numbers)) > 2 else FAINT
 
 
 def _names_an_instance(name: str) -> bool:

@@ -149,12 +149,13 @@ def _with_default_name(plan: Plan, role: Role) -> Plan:
 def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
     """By what tells the rows apart, by any column of text, or by the headers of the scores."""
     with_cases, scores = keys.usual_cases(plan), plan.of("score")
-    text = [c for c in with_cases.free() if c.sample and c.could_name and not c.is_numeric]
+    spare = [*with_cases.free(), *(c for c in plan.of("case") if plan.uses[c].basis == "header")]
+    text = [c for c in spare if c.sample and c.could_name and not c.is_numeric]
     remedies: list[Remedy] = [
         *({"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]),
         *key_remedies(with_cases, completions(with_cases), role),
     ]
-    if plan.layout.endswith("measure") and not any(is_ranked(column.name) for column in scores):
+    if plan.layout.endswith("measure") and not all(is_ranked(column.name) for column in scores):
         remedies += [{"layout": "learners"}, {"layout": "datasets"}]
     return remedies + [as_keys(plan, {column: role}) for column in text[:4]]
 
