@@ -43,7 +43,7 @@ _NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 class Trial(NamedTuple):
     batch: Batch
     regret: float
-    """What speaks against the roles of its key's columns."""
+    """What speaks against the roles of its columns."""
     in_columns: Collection[str]
     """The roles that columns have. Other names come from headers or paths."""
 

@@ -14,7 +14,7 @@ from resultsdb.ingest.batch import Batch, Source
 from resultsdb.ingest.definitions import Defined, agreed
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.infer import explain, keys, steps
-from resultsdb.ingest.infer.likeness import key_regret
+from resultsdb.ingest.infer.likeness import plan_regret
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.inputs import Input, Inputs, Item
 from resultsdb.ingest.options import ReadOptions
@@ -95,7 +95,7 @@ class _Reader:
     def tried(self, options: ReadOptions) -> Trial:
         call = self._call(options, silent)
         batch, plan = completed(*gathered(call), options, call.are_exports), call.plans[0]
-        return Trial(batch, key_regret(plan), {use.role for use in plan.uses.values()})
+        return Trial(batch, plan_regret(plan), {use.role for use in plan.uses.values()})
 
     def _call(self, options: ReadOptions, progress: Progress) -> Call:
         call, self.cells = Call(options), 0

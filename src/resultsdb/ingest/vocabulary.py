@@ -308,6 +308,11 @@ def is_average(name: str) -> bool:
     return name[:1].isalpha() and bool(_AVERAGES.fullmatch(_letters(name)))
 
 
+def is_bare_average(name: str) -> bool:
+    """Unlike `Mean acc.`, which may stand among other measures."""
+    return is_average(name) and not is_measure(name)
+
+
 @lru_cache(maxsize=4096)
 def is_summary(name: str) -> bool:
     """`Average`, `Mean rank`, `W/T/L`: what people put under or beside a table."""

@@ -56,9 +56,11 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
         table.files is None or table.files[row] == table.files[other_row]
     )
     sets = completions(plan) if in_one_file else [[column] for column in apart]
-    if doubt := _not_cases(cause, plan, apart, sets[0] if in_one_file and sets else []):
+    # Where plain factors make the rest of the key, an epoch only says where each run stopped.
+    steps = [] if in_one_file and sets and _is_plain_key(plan, sets[0]) else apart
+    if doubt := _about_steps(cause, plan, steps) or _about_statistics(cause, plan, apart):
         return doubt
-    counts = [column for column in apart if step_key(column.name) in OTHER_STEPS]
+    counts = [column for column in steps if step_key(column.name) in OTHER_STEPS]
     remedies = last_step(plan, counts[0]) if counts else []
     unused = [column for column in differing if column not in plan.uses]
     # Results at several sizes are points of a curve, of which one is compared.
@@ -88,20 +90,22 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
     )
 
 
-def _not_cases(cause: str, plan: Plan, apart: list[Column], rest: list[Column]) -> Doubt | None:
-    """Where the rows are steps of training, or statistics of one result.
+def _is_plain_key(plan: Plan, columns: list[Column]) -> bool:
+    is_odd = any(column in plan.of("score") or _oddness(plan, column) > 1 for column in columns)
+    return not is_odd and _count(plan, columns) == plan.table.size
 
-    If plain factors make the `rest` of the key, an epoch only says where each run stopped.
-    """
-    is_complete = _count(plan, rest) == plan.table.size and not any(
-        column in plan.of("score") or _oddness(plan, column) for column in rest
+
+def _about_steps(cause: str, plan: Plan, apart: list[Column]) -> Doubt | None:
+    if not (steps := [column for column in apart if is_training_step(column.name)]):
+        return None
+    return Doubt(
+        f"{cause} The rows differ in {steps[0].title}. The steps of training are not cases: "
+        "--step picks one for each run.",
+        last_step(plan, steps[0]),
     )
-    if not is_complete and (steps := [c for c in apart if is_training_step(c.name)]):
-        return Doubt(
-            f"{cause} The rows differ in {steps[0].title}. The steps of training are not cases: "
-            "--step picks one for each run.",
-            last_step(plan, steps[0]),
-        )
+
+
+def _about_statistics(cause: str, plan: Plan, apart: list[Column]) -> Doubt | None:
     for column in apart:
         names = [name.lower() for name in plan.table.distinct(column)[:20]]
         if AGGREGATES.issuperset(names) and not SPREADS.isdisjoint(names):
@@ -165,7 +169,7 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     use, header = plan.uses.get(column), column.name
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False
-    is_score = (is_measure(header) and column.is_numeric) or (
+    is_score = (is_measure(header) and column.is_numeric and "case" not in hinted(header)) or (
         column.has_fractions and (len(set(column.sample)) > 20 or bool(use and use.is_wide))
     )
     if is_score or (column.sample and not column.could_name):
@@ -186,8 +190,9 @@ def _oddness(plan: Plan, column: Column) -> int:
     has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
     is_late = column.position > min(scores, default=column.position)
     is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
-    is_count = column.is_numeric and may_be_fact(column.name) and not is_id(column.name)
-    return is_late + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
+    is_number = column.is_numeric and not (is_id(column.name) or "case" in hinted(column.name))
+    is_count = is_number and may_be_fact(column.name)
+    return is_late + is_number + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:

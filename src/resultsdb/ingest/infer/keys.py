@@ -8,6 +8,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Design
 from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.ingest.doubt import Doubt, Remedy
+from resultsdb.ingest.infer.headers import numbered
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Names, Plan, Role, Use
 from resultsdb.ingest.read.categoricals import n_distinct
 from resultsdb.ingest.read.table import Column, Table
@@ -132,11 +133,21 @@ def usual_cases(plan: Plan) -> Plan:
         if column.key in CASE_ROLES and not column.has_fractions and is_filled(plan, column)
     }
     columns = [column for column, part in parts.items() if part == "case"][:1] or list(parts)
+    if len(columns) > 1:
+        columns = [column for column in columns if not _only_names_runs(plan, column, columns)]
     sample = plan.column("sample", "sampleidx", "sampleindex")
     has_instances = plan.of("instance") or any(parts[column] == "instance" for column in columns)
     if sample and has_instances and not sample.has_fractions:
         plan = plan.using({sample: Use("case", "header", called="sample")})
     return plan.settling("case", columns, "header")
+
+
+def _only_names_runs(plan: Plan, column: Column, cases: Sequence[Column]) -> bool:
+    """A `run` such as `svm_seed3` adds nothing to the seed, and would keep it from pairing."""
+    if column.key != "run" or all(map(numbered, column.sample)):
+        return False
+    rest = [plan.table.text(other) for other in (*plan.of(*NAME_ROLES), *cases) if other != column]
+    return n_distinct([*rest, plan.table.text(column)]) == n_distinct(rest)
 
 
 def is_filled(plan: Plan, column: Column) -> bool:

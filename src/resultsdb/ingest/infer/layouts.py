@@ -21,7 +21,7 @@ from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     CASE_ROLES,
     ROLES,
-    is_average,
+    is_bare_average,
     is_fact,
     is_generic_measure,
     is_id,
@@ -353,7 +353,7 @@ def _are_measures(plan: Plan, columns: list[Column]) -> bool:
     ]
     known = sum(bool(spec.direction) and spec.kind != "cost" for spec in specs)
     # A learner or a dataset may happen to share its name with a measure.
-    if given or any(is_average(column.name) for column in plan.free()):  # of the unknown ones
+    if given or any(is_bare_average(column.name) for column in plan.free()):  # of the unknown ones
         return not specs or 2 * known >= len(columns)
     return not specs or known > 0
 

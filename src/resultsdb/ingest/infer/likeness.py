@@ -17,7 +17,7 @@ from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
     ROLES,
     header_key,
-    is_average,
+    is_bare_average,
     is_id,
     is_size,
     is_usual_learner,
@@ -83,26 +83,28 @@ def roles_in_key(plan: Plan) -> dict[Column, Role]:
     }
 
 
-def key_regret(plan: Plan) -> float:
+def plan_regret(plan: Plan) -> float:
     """What speaks against the roles that a plan gives to its columns."""
-    roles = roles_in_key(plan)
-    apart = sum(column_regrets(plan, column)[role] for column, role in roles.items())
-    is_unnamed = plan.is_wide and plan.names.get("measure") == "score"
-    may_be_measures = is_unnamed and differ_in_scale(plan.of("score"))
-    return apart + compound_regret(roles) + FAINT * may_be_measures
+    roles, scores = roles_in_key(plan), plan.of("score", "predicted")
+    regret = sum(column_regrets(plan, column)[role] for column, role in roles.items())
+    if plan.is_wide and plan.names.get("measure") == "score" and differ_in_scale(scores):
+        regret += FAINT  # they may be measures
+    dropped = sum(c.is_numeric and plan.uses[c].basis == "user" for c in plan.of("ignored"))
+    return regret + compound_regret(roles) + FAINT * dropped / max(dropped + len(scores), 1)
 
 
 def compound_regret(roles: Mapping[Column, Role]) -> float:
     """For the names that would be made of several columns.
 
     Beside a column that plainly names the learners, others are sooner datasets: a condition in a
-    learner's name would rank easy conditions against hard ones. A grid of settings is one name.
+    learner's name would rank easy conditions against hard ones. A grid of numbers is one name.
     """
     learners = [column for column, role in roles.items() if role == "learner"]
     more_datasets = max(list(roles.values()).count("dataset") - 1, 0)
     if any("learner" in hinted(column.name) for column in learners):
         return COMPOUND * (len(learners) - 1 + more_datasets / 2)
-    return COMPOUND * ((len(learners) > 1) + bool(more_datasets))
+    is_compound = len(learners) > 1 and not all(column.is_numeric for column in learners)
+    return COMPOUND * (is_compound + bool(more_datasets))
 
 
 def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:
@@ -171,7 +173,7 @@ def _by_names(names: list[str]) -> Evidence:
     yield "learner", FAINT * some(lambda word: word.lower() in _SWITCHES)
     yield "dataset", SURE * some(_USUAL_DATASET.fullmatch)
     yield "measure", SURE * share(_is_known_measure) + LIKELY * share(is_worded_like_measure)
-    yield "measure", -SURE * any(map(is_average, names))  # measures have no mean
+    yield "measure", -SURE * any(map(is_bare_average, names))  # measures have no mean
     yield "instance", 2 * SURE * share(_names_an_instance)
     if (stem := running_stem(names)) and hinted(stem):  # `run 1` and `task 1` say what they are
         yield from ((role, SURE) for role in hinted(stem))

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe, name_words
 from resultsdb.experiment.names import matching, name_key
-from resultsdb.ingest.cases import part_names
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer import keys, layouts, predictions, rows, units
-from resultsdb.ingest.infer.completion import as_keys, completions, key_remedies, last_step
+from resultsdb.ingest.infer.completion import as_keys, completions, key_remedies
 from resultsdb.ingest.infer.plan import NAME_ROLES, UNWANTED, Names, Plan, Role, Use
 from resultsdb.ingest.info import ERROR, is_failure_key
 from resultsdb.ingest.read.categoricals import n_distinct, names_of, where
@@ -64,7 +63,6 @@ def planned(plan: Plan, from_path: Names, tools: Sequence[Recogniser]) -> Plan:
         predictions.with_task,
         _with_info,
         _one_column_a_header,
-        _steps_are_no_cases,
         _datasets_are_shared,
         _one_direction,
     ]
@@ -149,7 +147,7 @@ def _with_default_name(plan: Plan, role: Role) -> Plan:
 def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
     """By what tells the rows apart, by any column of text, or by the headers of the scores."""
     with_cases, scores = keys.usual_cases(plan), plan.of("score")
-    spare = [*with_cases.free(), *(c for c in plan.of("case") if plan.uses[c].basis == "header")]
+    spare = [*with_cases.free(), *filter(None, [plan.column("run")])]  # which trackers name
     text = [c for c in spare if c.sample and c.could_name and not c.is_numeric]
     remedies: list[Remedy] = [
         *({"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]),
@@ -232,22 +230,6 @@ def _one_column_a_header(plan: Plan) -> Plan:
                 "Give each its own name, in a single header row; put tables that stand side by "
                 "side in separate files.",
             )
-    return plan
-
-
-def _steps_are_no_cases(plan: Plan) -> Plan:
-    """Beside a seed, an `iteration` is as likely a step of training as a repeat."""
-    columns = plan.of("case")
-    parts = dict(zip(part_names([column.name for column in columns]), columns, strict=True))
-    steps = parts.get("iteration")
-    if not steps or plan.uses[steps].basis != "header" or len(plan.table.distinct(steps)) < 2:
-        return plan
-    if "seed" in parts or "seed" in plan.names:
-        raise Doubt(
-            f"{plan.table.name} has {steps.title} beside a seed. If it counts steps of training, "
-            "only one step of each run is a result; if it counts repeats, all are.",
-            [*last_step(plan, steps), {"case_column": list(map(plan.header, columns))}],
-        )
     return plan
 
 

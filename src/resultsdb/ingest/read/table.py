@@ -55,6 +55,14 @@ class Column:
         return not self.is_time and not all(map(_NO_NAME.search, self.sample))
 
 
+class NoNumber(ResultsError):
+    """A cell that should hold a number and does not."""
+
+    def __init__(self, fault: ResultsError, column: Column, cell: str) -> None:
+        super().__init__(str(fault))
+        self.column, self.cell = column, cell
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
@@ -246,7 +254,8 @@ class Table:
                 parsed[cell] = numerals.parse_number(truths.get(cell.strip().lower(), cell), mark)
             except ValueError as error:
                 problem = _number_problem(cell, error)
-                raise self.fault(self.first_row(column, cell), column, problem) from None
+                fault = self.fault(self.first_row(column, cell), column, problem)
+                raise NoNumber(fault, column, cell) from None
         values[rows] = [parsed[cells[row]] for row in rows]
         return values
 

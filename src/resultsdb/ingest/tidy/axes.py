@@ -13,7 +13,7 @@ from resultsdb.ingest.infer.plan import Plan, Role, Use
 from resultsdb.ingest.read.categoricals import Text, groups, names_of, renamed, text_of, where
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tidy.melt import SCORE_KEY, Melted
-from resultsdb.ingest.vocabulary import CASE_ROLES, is_summary_word, is_unnamed
+from resultsdb.ingest.vocabulary import CASE_ROLES, OTHER_STEPS, is_summary_word, is_unnamed
 
 _SUMS_UP = Use("ignored", "header", "it sums up other columns")
 _ROLES_OF_HEADERS: dict[str, Role] = {"learner": "learner", "dataset": "dataset", "fold": "case"}
@@ -109,7 +109,7 @@ def axes(melted: Melted) -> Iterator[Axis]:
     for column in plan.table.columns:
         if of_rows := _role_of_rows(plan, column):
             names = plan.table.distinct(column)[-2 if of_rows == "instance" else -_MOST_NAMES :]
-            if of_rows != "case" or not are_numerals(names):
+            if of_rows != "case" or not are_numerals(names) or column.key in OTHER_STEPS:
                 yield Axis(melted, of_rows, names, column, {})
 
 

@@ -13,17 +13,20 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe, is_share, word_set
 from resultsdb.experiment.names import clean_case_label, counted, listed, name_key
 from resultsdb.ingest.doubt import TRUST, Doubt
+from resultsdb.ingest.infer.completion import as_keys
 from resultsdb.ingest.infer.plan import UNWANTED, Plan, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.info import is_failure_key, tells_of_failure
 from resultsdb.ingest.labels import Mask
 from resultsdb.ingest.read.categoricals import text_of, where
-from resultsdb.ingest.read.table import Column
+from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.table import Column, NoNumber
+from resultsdb.ingest.tidy.exchangeable import exchangeable
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.tidy.summaries import derived, named_like_a_summary
 from resultsdb.ingest.tidy.tags import constant_within
 from resultsdb.ingest.tidy.unlike import unlike
-from resultsdb.ingest.vocabulary import CASE_ROLES, TRUTHS, is_failure_word, status_of
+from resultsdb.ingest.vocabulary import CASE_ROLES, TRUTHS, is_failure_word, is_ranked, status_of
 
 _SUCCESS_FLAGS = word_set(
     "found solved success successful succeeded ok finished completed feasible"
@@ -53,12 +56,23 @@ def checked(melted: Melted) -> Melted:
                 doubts.append(doubt)
             continue
         except ResultsError as error:  # a bad cell may well be in what is doubted
-            raise (doubts[0] if doubts else error) from None
+            raise (doubts[0] if doubts else _with_remedies(plan, error)) from None
         if amended is not plan:
             return checked(melted.amended(amended))
     if doubts:
         raise doubts[0]
     return melted
+
+
+def _with_remedies(plan: Plan, error: ResultsError) -> ResultsError:
+    """A mistyped number must be corrected. A word may be a setting, or stand for no result."""
+    if not isinstance(error, NoNumber) or plan.is_wide or any(map(str.isdigit, error.cell)):
+        return error
+    column, ignoring = error.column, plan.ignoring([error.column])
+    if not any(map(is_number, column.sample)):
+        return Doubt(str(error), [as_keys(plan, {column: "learner"}), ignoring])
+    leaving_out = plan.leaving_out(column, [error.cell.strip()])
+    return Doubt(str(error), [leaving_out] if is_ranked(column.name) else [ignoring, leaving_out])
 
 
 def may_have_failed(melted: Melted) -> Plan:
@@ -217,6 +231,7 @@ CHECKS = (
     Check("may have failed", may_have_failed, may_be_trusted=False),
     Check("derived", derived, covers_tools=False),
     Check("unlike", unlike, covers_tools=False),
+    Check("unlike cases", exchangeable, covers_tools=False),
     Check("constant within", constant_within, may_be_trusted=False),
     Check("impossible", impossible, covers_tools=False),
 )

@@ -1,6 +1,5 @@
 """Learners, datasets and cases that only sum up their siblings: by their names, or their values."""
 
-import re
 import warnings
 from collections.abc import Callable
 from itertools import takewhile
@@ -14,7 +13,6 @@ from resultsdb.ingest.tidy.axes import Axis, axes
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
-    CASE_ROLES,
     is_average,
     is_baseline,
     is_fact,
@@ -23,6 +21,7 @@ from resultsdb.ingest.vocabulary import (
     is_summary_word,
 )
 
+_POOLED = ("all", "aggregate", "combined", "pooled")
 _EDGE = 3
 _BY_CHANCE = 1e-3
 _NEARLY = 0.02
@@ -62,7 +61,7 @@ def _unmistakable(axis: Axis) -> list[str]:
     if axis.role == "instance":
         return words if axis.column and axis.column.is_numeric else []
     if axis.role == "learner":
-        words = [name for name in words if not is_baseline(name)]
+        words = [name for name in words if not (is_baseline(name) or _is_no_average(axis, name))]
     sure = list(filter(is_summary, words))
     if not axis.plan.is_wide:  # there, one word such as `std` or `Average` may well be a name
         plain = [name for name in sure if name.isalpha() and "total" not in name.lower()]
@@ -72,20 +71,29 @@ def _unmistakable(axis: Axis) -> list[str]:
     return [name for name in words if name in sure or (name in foot and foot & set(sure))]
 
 
+def _is_no_average(axis: Axis, name: str) -> bool:
+    """However it is weighted, an average lies between the others."""
+    if not (is_average(name) and axis.melted.kind == "score" and name in axis.values.index):
+        return False
+    others = axis.values.drop(axis.summary_words, errors="ignore").to_numpy()
+    values, others = _compared(axis.values.loc[name].to_numpy(), others)
+    is_between = (others <= values).any(axis=0) & (others >= values).any(axis=0)
+    return bool(2 * is_between.sum() < len(values))
+
+
 def _doubtful(axis: Axis) -> list[str]:
     names, plan = axis.names, axis.plan
-    if axis.column and CASE_ROLES.get(axis.column.key) == "fold" and axis.column in plan.uses:
-        # What has no number among numbered folds, as `oof`, `test` or `-1`, is no fold.
-        odd = [name for name in names if re.search(r"^-1$|[^\d\s]\s*$", name)]
-        return odd if 2 * len(odd) < len(names) else []
     is_part = len(plan.of(axis.role)) > 1 and axis.role != "dataset"
     if axis.role in ("instance", "measure") or plan.is_of_tool or is_part or len(names) < 2:
         return []
     typed = names if plan.is_wide else names[1:][-_EDGE:]
     phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
-    if axis.role == "dataset" and not plan.is_wide:  # `ALL` is a dataset, and sorts first
-        phrases += [name for name in names if name.lower() == "aggregate"]
-        phrases += names[-1:] if names[-1].lower() == "all" else []
+    if axis.role == "learner" and plan.is_wide:
+        phrases += [name for name in names if is_average(name) and not is_baseline(name)]
+    elif axis.role == "dataset" and not plan.is_wide:
+        # The first may be the dataset `ALL`, or the whole beside its only part.
+        first = 1 if names[0].isupper() or len(names) == 2 else 0
+        phrases += [name for name in names[first:] if name.lower() in _POOLED]
     return [name for name in phrases if axis.column or not is_fact(name)]
 
 
