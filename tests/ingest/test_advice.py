@@ -272,3 +272,74 @@ def test_a_reading_that_fails_several_checks_comes_later(write):
         "who,Total Wait,Flow,Queue A,Queue B\nFixed-Time,8068,242,30,15\nown,5000,260,22,31\n"
     )
     assert advice_for(path)[0] == {"learner_column": ["who"], "layout": "measures"}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "best"),
+    [
+        ("model,reef,tide", "{0},{1},{2}", {"dataset_column": ["reef", "tide"]}),
+        (
+            "model,reef,scaler",
+            "{0},{1},{2}",
+            {"learner_column": ["model", "scaler"], "dataset_column": ["reef"]},
+        ),
+        (
+            "reef,tide,planner",
+            "{1},{2},{0}",
+            {"learner_column": ["planner"], "dataset_column": ["reef", "tide"]},
+        ),
+        (
+            "model,reef,train_seed",
+            "{0},{1},4{3}",
+            {"dataset_column": ["reef"], "case_column": ["train_seed"]},
+        ),
+        # Neither a count that follows from the conditions, nor the epoch at which a run stopped
+        ("model,reef,tide,n_dives", "{0},{1},{2},{4}00", {"dataset_column": ["reef", "tide"]}),
+        ("model,reef,tide,epoch", "{0},{1},{2},1{4}", {"dataset_column": ["reef", "tide"]}),
+    ],
+)
+def test_unknown_conditions_stay_out_of_the_learners_names(write, header, cells, best):
+    rows = [
+        cells.format(model, reef, tide, t, 2 * r + t + 1)
+        for model in "ab"
+        for r, reef in enumerate(["east", "west"])
+        for t, tide in enumerate(["ebb", "flow"])
+    ]
+    assert advice_for(write(long(f"{header},acc", rows)))[0] == best
+
+
+def test_of_two_unknown_columns_the_first_is_sooner_the_dataset(write):
+    path = write(long("lieu,qui,acc", [f"{d},{m}" for d in "xy" for m in "ab"]))
+    assert advice_for(path)[0] == {"learner_column": ["qui"], "dataset_column": ["lieu"]}
+
+
+def test_named_runs_are_first_offered_as_learners(write):
+    path = write(long("run,wer", ["plain", "cleaned", "mixed"]))
+    assert advice_for(path)[0] == {"learner_column": ["run"]}
+
+
+def test_each_runs_own_end_comes_first_where_the_last_step_would_fail_a_learner(write):
+    rows = [f"{model},{n}" for model, epochs in [("a", 10), ("b", 4)] for n in range(epochs)]
+    assert advice_for(write(long("model,epoch,acc", rows)))[0] == {"step": "final"}
+
+
+def test_numbers_that_head_the_rows_are_kept_as_their_names(write):
+    rows = [f"{size},.9{n},.8{n}" for n, size in enumerate([10, 20, 40, 80, 160])]
+    path = write("\n".join(["frames,svm,elm", *rows]))
+    assert advice_for(path)[0] == {"dataset_column": ["frames"], "layout": "learners"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "best"),
+    [
+        ("a,queue,.5,3\na,wait,.6,4\nb,wait,.7,5", {"learner_column": ["model", "reward"]}),
+        ("a,1.5,.5,3\nb,2.5,.6,4\nc,Pending,Pending,5", {"where": ["reward!=Pending"]}),
+        ("a,1.5,.5,3\nb,2.5,.6,4\nc,3.5,.7,not timed", {"ignore_column": ["seconds"]}),
+    ],
+)
+def test_a_word_in_place_of_a_number_has_a_way_on(write, rows, best):
+    assert advice_for(write(f"model,reward,acc,seconds\n{rows}\n"))[0] == best
+
+
+def test_a_mistyped_number_must_be_corrected(write):
+    assert advice_for(write("model,acc\na,0.5\nb,0.6\nc,0.7l\n")) == []

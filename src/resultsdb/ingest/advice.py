@@ -10,12 +10,13 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
 
 from resultsdb.errors import ResultsError, UnnamedLearnerError
 from resultsdb.experiment.measures import ERROR_MEASURES
 from resultsdb.experiment.names import counted, listed
-from resultsdb.ingest.batch import Batch, Labels
+from resultsdb.ingest.batch import Batch, Labels, Scores
 from resultsdb.ingest.doubt import FROM_PATH, TRUST, Doubt, Remedy
 from resultsdb.ingest.infer.likeness import COMPOUND, FAINT, SURE, regrets
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS
@@ -35,7 +36,7 @@ _PASSES, _CELLS = 3, 2_000_000
 _LATER = 0.1  # what speaks against a remedy for each that its doubt gave before it
 _FAILED_CHECK = 0.15  # and against a reading for each check that it then fails
 _POOR = SURE - COMPOUND  # one learner is likelier than many that are surely none
-_ROLE_OPTIONS = {*ROLE_OPTIONS.values(), "as_learner", "path_pattern", "layout"}
+_ROLE_OPTIONS = {*ROLE_OPTIONS.values(), "as_learner", "path_pattern", "layout", "step"}
 _MOST_FILES_SHOWN = 20
 _NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 
@@ -190,7 +191,14 @@ def _regret(axes: dict[str, Labels], trial: Trial) -> float:
     ]
     measures = axes["measure"].names if "measure" in axes else ERROR_MEASURES
     has_nothing_to_rank = not any(map(is_ranked, measures))
-    return trial.regret + sum(elsewhere) + FAINT * has_nothing_to_rank
+    is_lacking = has_nothing_to_rank or _has_learner_without_scores(trial.batch.scores)
+    return trial.regret + sum(elsewhere) + FAINT * is_lacking
+
+
+def _has_learner_without_scores(scores: Scores | None) -> bool:
+    if not scores:
+        return False
+    return len(pd.unique(scores.learner.codes[~np.isnan(scores.value)])) < len(scores.learner.names)
 
 
 def _remedies(doubt: Doubt, options: ReadOptions, paths: Sequence[Path]) -> Iterator[Remedy]:

@@ -138,3 +138,19 @@ def test_block_of_titles_is_not_part_of_the_header(write):
 def test_guessed_dataset_with_one_value_for_each_learner_is_asked_about(write):
     path = write("model,venue,fold 1,fold 2\na,x,.1,.2\nb,y,.3,.4\n")
     assert advice_for(path)[0] == {"ignore_column": ["venue"]}
+
+
+def test_a_learner_may_be_headed_like_the_names_of_measures(write):
+    scores = batch_of(write("seed,Metric,knn\n1,.91,.82\n2,.93,.85\n")).scores
+    assert (scores.learner.names, scores.measure.names) == (["Metric", "knn"], ["score"])
+
+
+def test_unnamed_columns_on_different_scales_are_not_guessed_to_be_datasets(write):
+    path = write("verfahren,Kosten,Dauer\npso,515.2,0.4\nsvm,341.6,0.9\n")
+    assert measures_of(path, **advice_for(path)[0]) == ["Kosten", "Dauer"]
+    assert batch_of(path, as_measure="rmse").scores.dataset.names == ["Kosten", "Dauer"]
+
+
+def test_a_measure_called_a_mean_does_not_make_its_neighbours_datasets(write):
+    path = write("model,Mean acc.,mIoU,jain,gain\na,.9,.8,.7,.6\nb,.8,.6,.9,.5\n")
+    assert measures_of(path) == ["Mean acc.", "mIoU", "jain", "gain"]

@@ -198,3 +198,18 @@ def test_a_summary_may_be_the_first_dataset_of_a_long_table(write):
     ]
     path = write("\n".join(["model,dataset,mae", *rows]))
     assert advice_for(path)[0] == {"where": ["dataset!=aggregate"]}
+
+
+@pytest.mark.parametrize("layout", ["learners", "datasets"])
+def test_an_average_that_lies_outside_the_other_learners_may_be_one(write, layout):
+    path = write(LAYOUTS[layout](WIDE.assign(average=WIDE.min(axis=1) * np.linspace(0.5, 0.9, 7))))
+    without, kept = advice_for(path, as_measure="acc")
+    assert scores_of(path, **without) == RIGHT
+    assert batch_of(path, **kept).scores.learner.names == [*WIDE, "average"]
+
+
+@pytest.mark.parametrize(("first", "is_doubted"), [("all", True), ("Pooled", True), ("ALL", False)])
+def test_the_whole_may_stand_before_its_parts(write, first, is_doubted):
+    path = write(LAYOUTS["long"](WIDE.rename(index={"lake": first})))
+    options = advice_for(path)[0] if is_doubted else {}
+    assert len(batch_of(path, **options).scores.dataset.names) == 7 - is_doubted

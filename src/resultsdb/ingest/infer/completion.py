@@ -13,8 +13,8 @@ from resultsdb.ingest.infer.explain import layout_option, role_options
 from resultsdb.ingest.infer.likeness import (
     SURE,
     column_regrets,
-    compound_regret,
     hinted,
+    joint_regret,
     regrets,
     roles_in_key,
 )
@@ -118,7 +118,8 @@ def _about_statistics(cause: str, plan: Plan, apart: list[Column]) -> Doubt | No
 
 def last_step(plan: Plan, steps: Column) -> list[Remedy]:
     if not (plan.of("predicted") or plan.options.step):
-        return [{"step": "last"}]
+        are_uneven = np.ptp(np.bincount(plan.table.text(steps).codes)) > 0
+        return [{"step": "last"}, {"step": "final"}] if are_uneven else [{"step": "last"}]
     return [{**_at_greatest(plan, steps), **plan.ignoring([steps])}]
 
 
@@ -186,9 +187,8 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
 
 def _oddness(plan: Plan, column: Column) -> int:
     """How many things speak against a column being a part of the key."""
-    scores = (other.position for other in plan.of("score") if other.has_fractions)
     has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
-    is_late = column.position > min(scores, default=column.position)
+    is_late = column.position > _first_measure(plan, column.position)
     is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
     is_number = column.is_numeric and not (is_id(column.name) or "case" in hinted(column.name))
     is_count = is_number and may_be_fact(column.name)
@@ -208,10 +208,13 @@ def _recurs_evenly(plan: Plan, column: Column) -> bool:
 
 def is_setting(plan: Plan, column: Column) -> bool:
     """Settings recur, and stand before the first known measure."""
-    measures = (other.position for other in plan.of("score") if is_measure(other.name))
     recurs = plan.table.size >= 2 * len(plan.table.distinct(column))
-    is_before = column.position < min(measures, default=0)
+    is_before = column.position < _first_measure(plan, 0)
     return recurs and is_before and not is_worded_like_measure(column.name)
+
+
+def _first_measure(plan: Plan, default: int) -> int:
+    return min((c.position for c in plan.of("score") if is_measure(c.name)), default=default)
 
 
 def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = None) -> list[Remedy]:
@@ -223,7 +226,7 @@ def key_remedies(plan: Plan, sets: list[list[Column]], needed: Role | None = Non
             assigned = dict(zip(columns, roles, strict=True))
             regret = sum(of_column[role] for of_column, role in zip(unlikely, roles, strict=True))
             if not needed or needed in roles:
-                ranked.append((regret + compound_regret(given | assigned), assigned))
+                ranked.append((regret + joint_regret(plan, given | assigned), assigned))
     ranked.sort(key=lambda choice: choice[0])
     possible = ((regret, remedy) for regret, roles in ranked if (remedy := as_keys(plan, roles)))
     best = list(islice(possible, _MOST_ASSIGNMENTS))

@@ -32,6 +32,7 @@ _MARKED = [
 ]
 # pandas and R number a header that comes again.
 _BARE_SPREAD = re.compile(r"(±|\+/?-|std|stdev|sd)(\.+\d+)?", re.I)
+_DIGITS, _WORD = re.compile(r"\d+"), re.compile(r"[^\W\d_]{2}")
 _LONGEST = 200
 _CASE = "|".join(sorted(CASE_ROLES, key=len, reverse=True))
 _NUMBERED = [
@@ -72,6 +73,11 @@ def count_up(numerals: Collection[str]) -> bool:
     """Whether they are the numbers from 0 or 1 on, in any order."""
     numbers = {int(numeral[:9]) for numeral in numerals}
     return min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
+
+
+def differ_in_words(labels: Iterable[str]) -> bool:
+    """As `random` and `scaffold` do, and not `Fold1.Rep2` and `Fold2.Rep1`."""
+    return len({_DIGITS.sub("", label) for label in labels if _WORD.search(label)}) > 1
 
 
 def running_stem(names: Sequence[str]) -> str | None:

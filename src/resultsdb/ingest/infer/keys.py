@@ -94,7 +94,7 @@ def candidates(plan: Plan, role: Role) -> list[Column]:
                 for column in columns
                 if _TASK_KINDS.isdisjoint(map(str.lower, column.sample))
             ]
-        if role in ("learner", "dataset") and keys is not ROLES[role][0]:
+        if role == "measure" or (role in NAME_ROLES and keys is not ROLES[role][0]):
             columns = [column for column in columns if not column.has_fractions]
         if keys is ROLES[role][-1] and getattr(plan.options, f"as_{role}", None):
             columns = [column for column in columns if len(plan.table.distinct(column)) > 1]

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 
-from resultsdb.experiment.measures import describe, name_words, word_set
-from resultsdb.ingest.infer.headers import count_up, running_stem
+from resultsdb.experiment.measures import name_words, word_set
+from resultsdb.ingest.infer.headers import count_up, differ_in_words, running_stem
 from resultsdb.ingest.infer.layouts import differ_in_scale
-from resultsdb.ingest.infer.plan import Plan, Role
+from resultsdb.ingest.infer.plan import NAME_ROLES, Plan, Role
+from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     CASE_ROLES,
@@ -19,6 +20,7 @@ from resultsdb.ingest.vocabulary import (
     header_key,
     is_bare_average,
     is_id,
+    is_ranked,
     is_size,
     is_usual_learner,
     is_worded_like_measure,
@@ -29,6 +31,7 @@ SURE, LIKELY, FAINT = 3.0, 1.5, 0.75
 """What a piece of evidence counts for."""
 COMPOUND = 0.5
 """What speaks against a name made of several columns."""
+_SLIGHT = 0.2
 # Beside the usual headers. A long one also stands for the words that start with it, as `Methode`.
 _HINTS: dict[Role, str] = {
     "learner": """algorit metod méthod verfahren модел метод алгоритм подход 模型 方法 算法 モデル
@@ -42,13 +45,14 @@ _HINTS: dict[Role, str] = {
         difficulty fraction budget shot""",
     "measure": "indicator criterion statistic",
     "case": "randomstate origin window episode realization",
-    "instance": "sample question query subject participant patient image sentence",
+    "instance": "sample question query subject participant patient image sentence tile patch scan "
+    "recording clip utterance document",
 }
 # What is set for a learner, and so is a part of its name.
 _SETTINGS = word_set("""
     optimi hidden weight loss criterion kernel activation init schedul regulari feature descriptor
-    embed represent preprocess normali scaler scaling imput sampl augment tokeni prompt adapter
-    quantiz pooling fusion calibrat
+    embed represent preprocess normali scaler scaling imput sampler sampling augment tokeni prompt
+    adapter quantiz pooling fusion calibrat
 """)
 _USUAL = {
     "learner": ROLES["learner"],
@@ -64,7 +68,6 @@ _USUAL_DATASET = re.compile(
     r"|imdb|ett[hm]\d|mmlu|gsm8k|hellaswag|squad|humaneval|sphere|ackley|rastrigin|cartpole|english"
 )
 _NUMBERED_FILE = re.compile(r"\d(\.[a-z]{2,4})+$", re.I)
-_DIGIT = re.compile(r"\d")
 _SWITCHES = word_set("true false none without")
 _MOST_NAMES = 50
 _SENTENCE = 7  # words
@@ -89,22 +92,34 @@ def plan_regret(plan: Plan) -> float:
     regret = sum(column_regrets(plan, column)[role] for column, role in roles.items())
     if plan.is_wide and plan.names.get("measure") == "score" and differ_in_scale(scores):
         regret += FAINT  # they may be measures
+    # Any table looks tidy once enough of it is left out.
     dropped = sum(c.is_numeric and plan.uses[c].basis == "user" for c in plan.of("ignored"))
-    return regret + compound_regret(roles) + FAINT * dropped / max(dropped + len(scores), 1)
+    dropped += sum("!=" in condition for condition in plan.options.where)
+    regret += FAINT * dropped / max(dropped + len(scores), 1)
+    return regret + joint_regret(plan, roles) + COMPOUND * plan.options.case_by_order
 
 
-def compound_regret(roles: Mapping[Column, Role]) -> float:
-    """For the names that would be made of several columns.
+def joint_regret(plan: Plan, roles: Mapping[Column, Role]) -> float:
+    """What speaks against these roles together.
 
-    Beside a column that plainly names the learners, others are sooner datasets: a condition in a
+    Beside learners that are plainly named, other columns are sooner datasets: a condition in a
     learner's name would rank easy conditions against hard ones. A grid of numbers is one name.
     """
-    learners = [column for column, role in roles.items() if role == "learner"]
-    more_datasets = max(list(roles.values()).count("dataset") - 1, 0)
-    if any("learner" in hinted(column.name) for column in learners):
-        return COMPOUND * (len(learners) - 1 + more_datasets / 2)
-    is_compound = len(learners) > 1 and not all(column.is_numeric for column in learners)
-    return COMPOUND * (is_compound + bool(more_datasets))
+    learners, datasets = ([c for c in roles if roles[c] == role] for role in NAME_ROLES[:2])
+    in_headers = any("learner" in plan.uses[column].names for column in plan.of("score")[:1])
+    more_learners = max(len(learners) + in_headers - 1, 0)
+    more_datasets = max(len(datasets) - 1, 0)
+    if in_headers or any(map(_names_learners, learners)):
+        return COMPOUND * (more_learners + more_datasets / 2)
+    is_compound = more_learners and not all(column.is_numeric for column in learners)
+    # Most tables give the dataset before the learner.
+    last = max((column.position for column in datasets if not hinted(column.name)), default=0)
+    is_reversed = any(column.position < last for column in learners)
+    return COMPOUND * (is_compound + bool(more_datasets)) + _SLIGHT * is_reversed
+
+
+def _names_learners(column: Column) -> bool:
+    return "learner" in hinted(column.name) or any(map(is_usual_learner, column.sample))
 
 
 def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:
@@ -123,7 +138,7 @@ def regrets(header: str, names: Sequence[str]) -> dict[Role, float]:
     are_numbers = bool(names) and all(map(str.isdecimal, names))
     if are_numbers and not by_header and count_up(names):  # as do a setting's two levels
         points["case"] += SURE if len(names) > 2 else FAINT
-    elif not any(map(_DIGIT.search, names)):  # a `run` of words has a name, not a number
+    elif differ_in_words(names):  # whatever their header
         points["case"] = 0
     # Pooling as cases may give a wrong test, where keeping apart only gives more tests.
     points["case"] = points["case"] or (-FAINT if are_numbers else -SURE)
@@ -155,8 +170,10 @@ def _by_header(header: str) -> Evidence:
         yield "instance", LIKELY
     elif is_size(header):
         yield "dataset", SURE
-    elif looks_like_setting(header) or (len(header) == 1 and header.isalpha()):
-        yield "learner", LIKELY
+    elif looks_like_setting(header):
+        yield "learner", SURE
+    elif len(header) == 1:  # a quantity in a formula
+        yield "dataset", 0
     if _stems(header) & _SETTINGS and not is_size(header):
         yield "learner", LIKELY if roles else SURE
 
@@ -172,8 +189,10 @@ def _by_names(names: list[str]) -> Evidence:
     yield "learner", SURE * some(is_usual_learner)
     yield "learner", FAINT * some(lambda word: word.lower() in _SWITCHES)
     yield "dataset", SURE * some(_USUAL_DATASET.fullmatch)
-    yield "measure", SURE * share(_is_known_measure) + LIKELY * share(is_worded_like_measure)
+    yield "measure", SURE * share(is_ranked) + LIKELY * share(is_worded_like_measure)
     yield "measure", -SURE * any(map(is_bare_average, names))  # measures have no mean
+    yield "measure", -SURE * share(is_number)
+    yield "learner", -_SLIGHT * share(is_number)
     yield "instance", 2 * SURE * share(_names_an_instance)
     if (stem := running_stem(names)) and hinted(stem):  # `run 1` and `task 1` say what they are
         yield from ((role, SURE) for role in hinted(stem))
@@ -185,7 +204,3 @@ def _by_names(names: list[str]) -> Evidence:
 def _names_an_instance(name: str) -> bool:
     """As a numbered file does, or a sentence."""
     return bool(_NUMBERED_FILE.search(name)) or len(name.split()) > _SENTENCE
-
-
-def _is_known_measure(name: str) -> bool:
-    return bool(describe(name).direction)

@@ -142,6 +142,9 @@ def _dialect(head: str) -> Dialect:
     """The one that gives the most rows of one width."""
     is_weka = "Key_Scheme" in head[:1000] and not re.search(r'(^|[,;\t])"', head, re.M)
     top = list(islice(filter(str.strip, lines_of(head)), SAMPLED_ROWS))
+    present = [mark for mark in _DELIMITERS if mark in head]
+    if len(present) == 1 and all(present[0] in line for line in top) and '"' not in top[0]:
+        return Dialect(present[0], is_weka)  # as most files are, without parsing them twice
 
     def regular_rows(delimiter: str) -> int:
         lines = Dialect(delimiter, is_weka).lines("", lines_of(head), strict=False)

@@ -13,7 +13,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe, is_share, word_set
 from resultsdb.experiment.names import clean_case_label, counted, listed, name_key
 from resultsdb.ingest.doubt import TRUST, Doubt
-from resultsdb.ingest.infer.completion import as_keys
+from resultsdb.ingest.infer.completion import as_keys, completions, key_remedies
 from resultsdb.ingest.infer.plan import UNWANTED, Plan, Use
 from resultsdb.ingest.infer.rows import held_by_where
 from resultsdb.ingest.info import is_failure_key, tells_of_failure
@@ -21,7 +21,6 @@ from resultsdb.ingest.labels import Mask
 from resultsdb.ingest.read.categoricals import text_of, where
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Column, NoNumber
-from resultsdb.ingest.tidy.exchangeable import exchangeable
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.tidy.summaries import derived, named_like_a_summary
 from resultsdb.ingest.tidy.tags import constant_within
@@ -60,8 +59,15 @@ def checked(melted: Melted) -> Melted:
         if amended is not plan:
             return checked(melted.amended(amended))
     if doubts:
-        raise doubts[0]
+        raise _with_key_remedies(plan, doubts[0])
     return melted
+
+
+def _with_key_remedies(plan: Plan, doubt: Doubt) -> Doubt:
+    """Numbers that are unlike the scores beside them may be what tells the rows apart."""
+    sets = completions(plan) if plan.is_wide and plan.table.files is None else []
+    doubt.remedies += key_remedies(plan, [s for s in sets if set(s) & set(plan.of("score"))])
+    return doubt
 
 
 def _with_remedies(plan: Plan, error: ResultsError) -> ResultsError:
@@ -231,7 +237,6 @@ CHECKS = (
     Check("may have failed", may_have_failed, may_be_trusted=False),
     Check("derived", derived, covers_tools=False),
     Check("unlike", unlike, covers_tools=False),
-    Check("unlike cases", exchangeable, covers_tools=False),
     Check("constant within", constant_within, may_be_trusted=False),
     Check("impossible", impossible, covers_tools=False),
 )

@@ -12,7 +12,7 @@ from resultsdb.experiment.names import are_numerals, listed
 from resultsdb.ingest.doubt import TRUST, Doubt
 from resultsdb.ingest.infer.completion import as_keys, last_step
 from resultsdb.ingest.infer.explain import role_options
-from resultsdb.ingest.infer.plan import Plan
+from resultsdb.ingest.infer.headers import differ_in_words
 from resultsdb.ingest.read.categoricals import n_distinct, text_of
 from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tidy.axes import Axis, axes
@@ -21,20 +21,17 @@ from resultsdb.ingest.vocabulary import CASE_ROLES
 
 _TREND = 3  # standard errors of a rank correlation
 _UNNUMBERED = re.compile(r"^-1$|[^\d\s]\s*$")
-_WORD = re.compile(r"[^\W\d_]{2}")
 
 
-def exchangeable(melted: Melted) -> Plan:
-    plan = melted.plan
-    for axis in axes(melted) if melted.kind == "score" else ():
+def ask_about_cases(melted: Melted) -> None:
+    for axis in axes(melted):
         if axis.role != "case" or len(axis.names) < 2:
             continue
         if not axis.column:
             _ask_about_numbered_headers(axis)
-        elif axis.column in plan.uses:
+        elif axis.column in melted.plan.uses:
             _ask_about_words(axis, axis.column)
             _ask_about_iterations(axis, axis.column)
-    return plan
 
 
 def _ask_about_words(axis: Axis, column: Column) -> None:
@@ -46,10 +43,9 @@ def _ask_about_words(axis: Axis, column: Column) -> None:
     # A `fold` may be called after the site that it leaves out, and a `case` anything.
     if plan.uses[column].basis != "header" or "fold" in column.key or part == "case":
         return
-    kinds = {re.sub(r"\d+", "", name) for name in axis.names if _WORD.search(name)}
     # Names that each learner has to itself are those of runs.
     is_shared = n_distinct([text_of(axis.melted.frame, "learner"), axis.by_row]) > len(axis.names)
-    if len(kinds) > 1 and is_shared:
+    if differ_in_words(axis.names) and is_shared:
         tests = [plan.keeping(column, name) for name in axis.names if name.lower() == "test"]
         raise Doubt(
             f"{plan.table.name}: {column.title} holds {listed(map(repr, axis.names), 4)}, which "

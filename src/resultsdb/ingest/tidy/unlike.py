@@ -14,6 +14,7 @@ from resultsdb.ingest.infer.plan import FACT, Plan
 from resultsdb.ingest.read.categoricals import where
 from resultsdb.ingest.read.table import SAMPLE
 from resultsdb.ingest.tidy.axes import Axis, axes
+from resultsdb.ingest.tidy.exchangeable import ask_about_cases
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
     is_baseline,
@@ -38,6 +39,7 @@ def unlike(melted: Melted) -> Plan:
     plan = melted.plan
     if melted.kind != "score":
         return _like_the_actuals(melted)
+    ask_about_cases(melted)
     every = [axis for axis in axes(melted) if axis.role in ("learner", "dataset") or axis.headers]
     for axis in every:
         if facts := _facts(axis):
