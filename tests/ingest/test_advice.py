@@ -168,6 +168,12 @@ def test_headed_tables_with_one_header_are_first_offered_together(write):
     assert advice_for(write(f"# Lake\n{table}\n# Hill\n{table}", "r.md"))[0] == {"sheet": ["*"]}
 
 
+def test_tables_of_test_and_validation_scores_are_not_first_offered_as_datasets(write):
+    table = "|model|acc|\n|-|-|\n|a|.5|\n|b|.6|\n"
+    path = write(f"# Test\n{table}\n# Validation\n{table}", "r.md")
+    assert advice_for(path)[0] == {"sheet": ["Test"]}
+
+
 def test_corner_that_names_both_sides_says_what_the_rows_are(write):
     scores = batch_of(write("Model\\Data,x,y\na,.5,.6\nb,.7,.8\n")).scores
     assert scores.learner.names == ["a", "b"]

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from resultsdb.errors import ResultsError
-from resultsdb.experiment.measures import describe, is_measure_name
+from resultsdb.experiment.measures import describe, is_measure_name, name_words
 from resultsdb.experiment.names import as_pattern, listed, matching
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.grid import CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Table, plain_table
-from resultsdb.ingest.vocabulary import CASE_ROLES, is_size, split_in
+from resultsdb.ingest.vocabulary import CASE_ROLES, PARTITIONS, is_size, split_in
 
 
 def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
@@ -36,7 +36,8 @@ def chosen(file: str, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 def unchosen(file: str, noun: str, names: Sequence[str], are_alike: bool = False) -> ResultsError:
     remedies = [{"sheet": [as_pattern(name)]} for name in names]
-    are_parts = are_alike or all(measure_in(name) or split_in(name) for name in names)
+    are_datasets = are_alike and PARTITIONS.isdisjoint(name_words(" ".join(names)))
+    are_parts = are_datasets or all(measure_in(name) or split_in(name) for name in names)
     remedies.insert(0 if are_parts else len(remedies), {"sheet": ["*"]})
     return Doubt(
         f"{file} has the {noun} {listed(map(repr, names), 12)}. Choose with --sheet NAME or "
