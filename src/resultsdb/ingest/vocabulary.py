@@ -47,7 +47,7 @@ _ROLE_HEADERS = {
     "actual": (
         "actual actuals actualvalue actualclass actuallabel",
         "ytrue truth groundtruth true truelabel trueclass truevalue ytest observed gold",
-        "target label labels y",
+        "target label y",
     ),
     "predicted": (
         "predicted prediction predictions predictedvalue predictedclass predictedlabel",

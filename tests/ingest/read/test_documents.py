@@ -98,25 +98,32 @@ def test_records_are_found_in_nested_lists(write):
     assert scores_of(write(json.dumps(document), "r.json")) == expected
 
 
-@pytest.mark.parametrize("beside", [{}, {"best_model": "elm"}, {"gains": {"elm": {"score": 0.25}}}])
+@pytest.mark.parametrize("beside", [{}, {"best_model": "elm"}])
 def test_records_may_be_keyed_by_their_learners(write, beside):
     document = {**beside, "models": {"oak": {"f1": 0.5}, "elm": {"f1": 0.75}}}
     scores = scores_of(write(json.dumps(document), "r.json"))
     assert scores == {("oak", "r", "", "f1"): 0.5, ("elm", "r", "", "f1"): 0.75}
 
 
-def test_folds_are_read_in_place_of_their_mean(write):
-    record = {"model": "oak", "f1_mean": 0.5, "folds": [{"f1": 0.25}, {"f1": 0.75}]}
+def test_folds_are_read_in_place_of_their_mean_unless_a_measure_would_be_lost(write):
+    folds = [{"fold": 1, "f1": 0.25}, {"fold": 2, "f1": 0.75}]
+    record = {"model": "oak", "f1_mean": 0.5, "folds": folds}
     scores = scores_of(write(json.dumps([record]), "r.json"))
     assert scores == {("oak", "r", "1", "f1"): 0.25, ("oak", "r", "2", "f1"): 0.75}
+    path = write(json.dumps([record | {"mean_absolute_error": 2}]), "r.json")
+    assert measures_of(path) == ["f1_mean", "mean_absolute_error"]
 
 
-@pytest.mark.parametrize("beside", [{"made": "today"}, {"_checks": [{"day": 1, "error": 0.1}]}])
-def test_what_stands_beside_named_records_is_none_of_them(write, beside):
-    document = {"oak": {"lake": {"f1": 0.5}}, "elm": {"lake": {"f1": 0.75}}, **beside}
+def test_a_number_beside_named_records_is_none_of_them_but_a_failure_is(write):
+    document = {"oak": {"size": 7, "lake": {"f1": 0.5}}, "elm": {"size": 9, "lake": "OOM"}}
+    document["elm"]["hill"] = {"f1": 0.75}
     path = write(json.dumps(document), "r.json")
-    scores = scores_of(path, learner_column="level 1", dataset_column="level 2")
-    assert scores == {("oak", "lake", "", "f1"): 0.5, ("elm", "lake", "", "f1"): 0.75}
+    scores = scores_of(path, learner_column="level 1", dataset_column="level 2", measure="f1")
+    assert {key[:2]: value for key, value in scores.items()} == {
+        ("oak", "lake"): 0.5,
+        ("elm", "hill"): 0.75,
+        ("elm", "lake"): None,
+    }
 
 
 def test_a_list_of_messages_beside_a_score_stays_one_row(write):
@@ -212,6 +219,8 @@ def test_table_is_found_between_its_title_and_note_whatever_parts_its_cells(
     [
         ("yew 0.7\n", "line 5: a ragged row"),
         ("\nOur own yew 0.7 0.8\n", "line 6: a ragged row"),
+        ("-----\nours 0.7 0.8 <- best\n", "line 6: a ragged row"),
+        ("\nours 0.7 0.8a\n", "line 6, column 'f1'"),
         ("\nLarge\nmodel acc\noak 0.1\n", "line 7: a second header"),
     ],
 )
@@ -250,6 +259,31 @@ def test_spaces_before_a_late_quote_make_no_new_name(write, either_size, monkeyp
     rows = "".join(f"a,lake,{n},0.5\n" for n in range(70))
     path = write(f'model,dataset,fold,acc\n{rows}b,  "lake",0,0.6\n')
     assert {key[1] for key in scores_of(path)} == {"lake"}
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("model acc\noak: 0.5\nelm: 0.75\n", [0.5, 0.75]),
+        ("model acc status\n\noak 0.5 ok\n\nelm NA failed\n", [0.5, None]),
+        ("dataset  SVM (C=1, rbf)  RF\nlake     0.5             0.75\n", [0.5, 0.75]),
+        ("|model|acc|\n|-|-|\n|oak|.5|\n|elm|.75|\n|*Higher is better*| |\n", [0.5, 0.75]),
+    ],
+)
+def test_rows_that_look_like_prose_are_read(write, text, values):
+    assert list(scores_of(write(text, "r.txt")).values()) == values
+
+
+def test_sections_are_kept_apart_though_their_rows_failed_in_different_places(write):
+    path = write("|model|acc|f1|\n|-|-|-|\n|**x**| | |\n|a|.5|OOM|\n|**y**| | |\n|a|OOM|OOM|\n")
+    assert len(scores_of(path, dataset_column="section")) == 4
+
+
+def test_a_name_that_spans_the_header_heads_no_row_of_scores(write):
+    text = r"""\begin{tabular}{lll} \multirow{2}{*}{Model} & \multicolumn{2}{c}{acc} \\
+        & 1\% & 10\% \\ oak & .5 & .6 \\ elm & .7 & .8 \end{tabular}"""
+    with pytest.raises(ResultsError):
+        batch_of(write(text, "paper.tex"))
 
 
 def test_printed_row_below_a_rule_is_no_note(write):

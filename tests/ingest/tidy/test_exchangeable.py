@@ -8,12 +8,12 @@ from ingest.helpers import advice_for, batch_of, scores_of
 NOISE = np.random.default_rng(1).uniform(5, 6, (3, 12))
 
 
-def by_number(values, first=1):
-    columns = range(first, first + values.shape[1])
+def by_number(values):
+    columns = range(1, values.shape[1] + 1)
     return pd.DataFrame(values, pd.Index(list("abc"), name="model"), columns).round(3)
 
 
-@pytest.mark.parametrize("size", [3, 4, 12])
+@pytest.mark.parametrize("size", [4, 12])
 def test_numbered_columns_along_which_errors_grow_are_first_offered_as_datasets(write, size):
     path = write(by_number(NOISE[:, :size] + np.arange(size)).to_csv())
     datasets, folds = (batch_of(path, **offer).scores for offer in advice_for(path))
@@ -25,7 +25,7 @@ def test_numbered_columns_along_which_errors_grow_are_first_offered_as_datasets(
     "table",
     [
         by_number(NOISE),
-        by_number(NOISE[:, :3] + np.arange(3), first=0),
+        by_number(NOISE[:, :3] + np.arange(3)),
         by_number(NOISE + np.arange(12)).add_prefix("fold "),
     ],
 )
@@ -52,6 +52,10 @@ def test_iterations_along_which_scores_improve_are_steps(write):
         ("case", ["north", "south"], None),
         ("split", ["Fold1.Rep1", "Fold2.Rep1"], None),
         ("run", ["A", "B"], None),
+        ("run", ["1st", "2nd", "3rd"], None),
+        ("run", ["I", "II", "III"], None),
+        ("run", ["2024-Jan-03", "2024-Feb-04"], None),
+        ("run", ["run 1", "run 2", "run 2 again"], None),
     ],
 )
 def test_cases_that_differ_in_words_may_be_conditions(write, header, labels, best):
@@ -59,7 +63,18 @@ def test_cases_that_differ_in_words_may_be_conditions(write, header, labels, bes
     path = write("\n".join([f"model,{header},acc", *rows]))
     if best:
         assert advice_for(path)[0] == best
-    assert len(batch_of(path, trust_scales=bool(best)).scores.case.names) == 2
+    assert len(batch_of(path, trust_scales=bool(best)).scores.case.names) == len(labels)
+
+
+def test_predictions_of_iterations_beside_a_seed_are_asked_about(write):
+    path = write("model,seed,iteration,id,actual,predicted\na,0,100,1,2.5,1.5\na,0,200,1,2.5,2\n")
+    assert advice_for(path)[0]["where"] == ["iteration=200"]
+
+
+def test_a_run_that_names_a_whole_file_tells_it_from_the_next(write, tmp_path):
+    for n, run in enumerate(["monday1", "monday2"]):
+        write(f"model,dataset,run,fold,acc\na,d,{run},1,.{n}1\na,d,{run},2,.{n}2\n", f"{run}.csv")
+    assert len(scores_of(tmp_path)) == 4
 
 
 def test_runs_with_names_of_their_own_are_repeats(write):
@@ -68,6 +83,6 @@ def test_runs_with_names_of_their_own_are_repeats(write):
 
 
 def test_the_name_of_a_run_does_not_keep_its_seed_from_pairing(write):
-    rows = [f"{m},{seed},0.{seed}{len(m)},{m}_try{seed}" for m in ("a", "bb") for seed in (1, 2)]
+    rows = [f"{m},{seed},0.{seed}{len(m)},{m}m_seed{seed}" for m in ("a", "bb") for seed in (1, 2)]
     path = write("\n".join(["model,seed,acc,run", *rows]))
     assert scores_of(path) == scores_of(path, ignore_column="run")

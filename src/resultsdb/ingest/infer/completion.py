@@ -148,7 +148,9 @@ def completions(plan: Plan) -> list[list[Column]]:
         chosen += [c for c in datasets if _count(plan, [c]) > _count(plan, [])][:1]
     others = [c for c in spare if c not in chosen and odd[c] <= max(map(odd.__getitem__, chosen))]
     alone = [[column] for column in others if _count(plan, [column]) == most]
-    return [sorted(chosen, key=lambda column: column.position), *alone]
+    chosen.sort(key=lambda column: column.position)
+    factors = [column for column in chosen if _is_factor(plan, column)]  # the rest may be outcomes
+    return [chosen, *([factors] if 0 < len(factors) < len(chosen) else []), *alone]
 
 
 def _count(plan: Plan, columns: Sequence[Column]) -> int:

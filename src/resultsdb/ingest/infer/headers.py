@@ -32,7 +32,7 @@ _MARKED = [
 ]
 # pandas and R number a header that comes again.
 _BARE_SPREAD = re.compile(r"(±|\+/?-|std|stdev|sd)(\.+\d+)?", re.I)
-_DIGITS, _WORD = re.compile(r"\d+"), re.compile(r"[^\W\d_]{2}")
+_DIGITS, _WORD = re.compile(r"\d+"), re.compile(r"^(\D.*[\W_])?[^\W\d_]{3,}(?![^\W_])")
 _LONGEST = 200
 _CASE = "|".join(sorted(CASE_ROLES, key=len, reverse=True))
 _NUMBERED = [
@@ -75,9 +75,11 @@ def count_up(numerals: Collection[str]) -> bool:
     return min(numbers) <= 1 and max(numbers) - min(numbers) < len(numbers)
 
 
-def differ_in_words(labels: Iterable[str]) -> bool:
-    """As `random` and `scaffold` do, and not `Fold1.Rep2` and `Fold2.Rep1`."""
-    return len({_DIGITS.sub("", label) for label in labels if _WORD.search(label)}) > 1
+def differ_in_words(labels: Sequence[str]) -> bool:
+    """As `random` and `scaffold` do, unlike `1st` and `2nd`, or `run1`, `run2` and `run2_again`."""
+    kinds = Counter(_DIGITS.sub("", label) for label in labels)
+    worded = sum(bool(_WORD.search(label)) for label in labels)
+    return 2 * worded >= len(labels) >= 2 * max(kinds.values(), default=1)
 
 
 def running_stem(names: Sequence[str]) -> str | None:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from itertools import takewhile
+from string import digits
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.design import PARTS, Design
+from resultsdb.experiment.measures import name_words
 from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.ingest.doubt import Doubt, Remedy
-from resultsdb.ingest.infer.headers import numbered
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Names, Plan, Role, Use
 from resultsdb.ingest.read.categoricals import n_distinct
 from resultsdb.ingest.read.table import Column, Table
@@ -144,10 +145,12 @@ def usual_cases(plan: Plan) -> Plan:
 
 def _only_names_runs(plan: Plan, column: Column, cases: Sequence[Column]) -> bool:
     """A `run` such as `svm_seed3` adds nothing to the seed, and would keep it from pairing."""
-    if column.key != "run" or all(map(numbered, column.sample)):
+    words = [word.rstrip(digits) for word in name_words(column.first)]
+    if column.key != "run" or all(len(word) < 2 or word in CASE_ROLES for word in words):
         return False
-    rest = [plan.table.text(other) for other in (*plan.of(*NAME_ROLES), *cases) if other != column]
-    return n_distinct([*rest, plan.table.text(column)]) == n_distinct(rest)
+    run = plan.table.text(column)
+    rest = [plan.table.text(c) for c in (*plan.of("learner", "dataset"), *cases) if c != column]
+    return 1 < n_distinct([run]) == n_distinct(rest) == n_distinct([*rest, run])
 
 
 def is_filled(plan: Plan, column: Column) -> bool:

@@ -52,7 +52,7 @@ _HINTS: dict[Role, str] = {
 _SETTINGS = word_set("""
     optimi hidden weight loss criterion kernel activation init schedul regulari feature descriptor
     embed represent preprocess normali scaler scaling imput sampler sampling augment tokeni prompt
-    adapter quantiz pooling fusion calibrat
+    adapter quantiz pooling fusion calibrat penalty tuning tuned vectori distance pca
 """)
 _USUAL = {
     "learner": ROLES["learner"],
@@ -123,7 +123,12 @@ def _names_learners(column: Column) -> bool:
 
 
 def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:
-    return regrets(column.name, plan.table.text(column).categories[:_MOST_NAMES].tolist())
+    names = plan.table.text(column).categories
+    # Numbers that follow the measures and seldom recur were found, not set, as a best epoch is.
+    is_late = any(c.position < column.position and is_ranked(c.name) for c in plan.of("score"))
+    is_outcome = is_late and column.is_numeric and 2 * len(names) > plan.table.size
+    by_role = regrets(column.name, names[:_MOST_NAMES].tolist())
+    return {role: regret + LIKELY * is_outcome for role, regret in by_role.items()}
 
 
 # Names, and their header

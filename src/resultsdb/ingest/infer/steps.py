@@ -102,7 +102,7 @@ def _refuse_malformed(plan: Plan) -> None:
     ):
         raise ResultsError(
             f"{table.name} reads as the single column {names[0][:60]!r}. Separate its cells with "
-            "commas, semicolons or tabs, or print them in columns."
+            "commas, semicolons or tabs."
         )
 
 

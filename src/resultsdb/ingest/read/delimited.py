@@ -7,12 +7,12 @@ finds the same rows. pandas' own reader takes five times as long.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -22,7 +22,7 @@ from resultsdb.ingest.read.engine import EngineCells, path_literal
 from resultsdb.ingest.read.files import File
 from resultsdb.ingest.read.grid import SAMPLED_ROWS, CellGrid, Line
 from resultsdb.ingest.read.numerals import is_number
-from resultsdb.ingest.read.printed import at_columns, at_wide_gaps, without_prose
+from resultsdb.ingest.read.printed import at_columns, at_wide_gaps, fractions, without_prose
 from resultsdb.ingest.read.scratch import Scratch, literal
 from resultsdb.ingest.read.table import Table, held_table
 from resultsdb.ingest.read.text import lines_of
@@ -40,6 +40,7 @@ _BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
+    """A character, or one of the `_GAPS`."""
     is_weka: bool = False
     """Weka quotes with ' and escapes with a backslash."""
 
@@ -156,31 +157,34 @@ def _dialect(head: str) -> Dialect:
     counts = {mark: regular_rows(mark) if mark in head else 0 for mark in _DELIMITERS}
     best = max(counts, key=counts.__getitem__)
     if counts[best] < len(top) and " " in head:
-        fits = {gap: _fit(Dialect(gap), head, best) for gap in _GAPS}
+        rival = best if counts[best] > 1 else "\n"  # which no header holds
+        fits = {gap: _fit(Dialect(gap), head, rival) for gap in _GAPS}
         gap = max(fits, key=fits.__getitem__)
-        best = gap if fits[gap][1] > counts[best] else best
+        best = gap if fits[gap].lines > counts[best] else best
     return Dialect(best, is_weka)
 
 
-def _fit(dialect: Dialect, head: str, rival: str) -> tuple[int, int]:
-    """How many fractions and how many lines a printed table has, if it is read so."""
+class _Fit(NamedTuple):
+    """What a printed table has, if it is read in one way. The best way frees the most numbers."""
 
-    def fractions(rows: Iterable[Sequence[str]]) -> int:
-        return sum("." in cell and is_number(cell) for cells in rows for cell in cells)
+    fractions: int = 0
+    lines: int = 0
 
+
+def _fit(dialect: Dialect, head: str, rival: str) -> _Fit:
     lines = dict(dialect.lines("", islice(lines_of(head), SAMPLED_ROWS), strict=False))
     try:
         grid = CellGrid("", lines.items())
     except ResultsError:
-        return 0, 0
+        return _Fit()
     above = [lines[at] for at in lines if at < grid.header_line]
     rows = [lines[at] for at in lines if at > grid.header_line]
     rows = [cells for cells in rows if len(cells) == grid.typed_width > 1]
     is_row = any(map(is_number, grid.header)) and not is_usual_header(grid.header[0])
     loses_rows = above and (is_row or fractions(above))
     if not rows or loses_rows or rival in "".join(grid.header):
-        return 0, 0
-    return fractions(rows), len(rows) + 1
+        return _Fit()
+    return _Fit(fractions(rows), len(rows) + 1)
 
 
 def _is_one_column(head: str) -> bool:

@@ -15,6 +15,7 @@ from resultsdb.ingest.limits import check_cells
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import (
+    AGGREGATES,
     CASE_ROLES,
     OTHER_STEPS,
     ROLES,
@@ -73,7 +74,7 @@ def _records(document: Any) -> Iterable[Any]:
         rows = document if isinstance(document, list) else [document]
         is_grid = rows and all(isinstance(row, list) for row in rows)
         return _under_header(rows[0], rows[1:]) if is_grid else rows
-    document = _with_named_records(_without_private(document))
+    document = _with_named_records(document)
     values = list(document.values())
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         rows = _under_header(document["columns"], document["data"])
@@ -100,43 +101,36 @@ def _records(document: Any) -> Iterable[Any]:
     return _by_levels(document, {})
 
 
-def _without_private(document: Record) -> Record:
-    """Such as `_notes`, beside objects that all hold scores."""
-    public = {key: value for key, value in document.items() if not key.startswith("_")}
-    is_clear = 0 < len(public) < len(document) and all(map(_measures, public.values()))
-    return public if is_clear else document
-
-
 def _with_named_records(document: Record) -> Record:
-    """`"models": {"svm": {...}, ...}` is a list of records, unless others have their measures."""
-    for key, members in document.items():
-        if header_key(key) in _PLURALS and _measures(members):
-            others = {name for at in document if at != key for name in _measures(document[at])}
-            if all(_measures(one) and others.isdisjoint(one) for one in members.values()):
-                return document | {key: [{key: name} | members[name] for name in members]}
-    return document
+    """`"models": {"svm": {...}, "rf": {...}}` is a list of records, unless others have scores."""
+    if _PLURALS.isdisjoint(map(header_key, document)):  # which spares most files the search
+        return document
+    scored = [key for key, value in document.items() if _has_scores(value)]
+    if len(scored) != 1 or header_key(key := scored[0]) not in _PLURALS:
+        return document
+    if not all(map(_has_scores, document[key].values())):
+        return document
+    return document | {key: [{key: name} | member for name, member in document[key].items()]}
 
 
-def _measures(value: Any) -> set[str]:
-    """The keys that name one, at any depth of objects."""
-    members = value if isinstance(value, dict) else {}
-    return set(filter(is_measure, members)).union(*map(_measures, members.values()))
+def _has_scores(value: Any) -> bool:
+    members = value.items() if isinstance(value, dict) else ()
+    return any(is_measure(key) or _has_scores(member) for key, member in members)
 
 
 def _unnested(record: Record) -> Iterator[Record]:
     """The records in its one list of them, at any depth, each with the names around it."""
-    ((name, inner),) = (item for item in record.items() if _are_records(item[1]))
+    (inner,) = filter(_are_records, record.values())
     # A number in an object beside the list, as in `summary.accuracy`, is about all of them.
     around = {
         key: value
         for key, value in _flattened(record)
         if not isinstance(value, list) and (key in record or _is_name(key, value))
-        if not (_is_of_cases(name) and _sums_up(key))
+        if not _sums_up(key, inner[0])
     }
-    is_unnumbered = header_key(name) == "folds" and not any(map(_is_of_cases, inner[0]))
-    for number, member in enumerate(inner, 1):
+    for member in inner:
         for row in _unnested(member) if _nests_results(member) else [member]:
-            yield around | ({"fold": number} if is_unnumbered else {}) | row
+            yield around | row
 
 
 def _is_name(key: str, value: Any) -> bool:
@@ -145,23 +139,19 @@ def _is_name(key: str, value: Any) -> bool:
 
 def _nests_results(record: Record) -> bool:
     """Whether its scores are in a list of records, unlike a score beside a list of messages."""
-    lists = [item for item in record.items() if _are_records(item[1])]
+    lists = list(filter(_are_records, record.values()))
     if len(lists) != 1:
         return False
-    name, (first, *_) = lists[0]
-    own = [key for key, _ in _flattened(record) if is_measure(key)]
-    if own and not (_is_of_cases(name) and _measures(first) and all(map(_sums_up, own))):
+    first = lists[0][0]
+    if any(is_measure(key) and not _sums_up(key, first) for key, _ in _flattened(record)):
         return False
     return any(map(is_usual_header, first)) or _nests_results(first)
 
 
-def _is_of_cases(key: str) -> bool:
-    """As `folds` or `per_seed`."""
-    return any(word.removesuffix("s") in CASE_ROLES for word in name_words(key))
-
-
-def _sums_up(key: str) -> bool:
-    return not _SUMMARY_WORDS.isdisjoint(name_words(key))
+def _sums_up(key: str, member: Record) -> bool:
+    """As `f1_mean` does, beside a list of folds that each have an `f1`."""
+    stem = "".join(word for word in name_words(key) if word not in AGGREGATES)
+    return stem != header_key(key) and stem in map(header_key, filter(is_measure, member))
 
 
 def _are_all(values: list[Any], kind: type) -> bool:
@@ -203,9 +193,11 @@ def _by_levels(value: Any, keys: Record) -> Iterator[Record]:
     elif any(map(is_usual_header, value)):
         yield keys | value
     else:
-        # Beside objects with measures, a plain value is a fact about them.
-        plain = {key: cell for key, cell in value.items() if isinstance(cell, str | bool)}
-        facts = plain if plain and _measures(value) else {}
+        # Beside objects with measures, a number is a fact about them.
+        numbers = {
+            k: cell for k, cell in value.items() if isinstance(cell, str) and is_number(cell)
+        }
+        facts = numbers if numbers and _has_scores(value) else {}
         for key in (key for key in value if key not in facts):
             inner = _by_levels(value[key], keys | {f"level {len(keys) + 1}": key})
             yield from (facts | row for row in inner)

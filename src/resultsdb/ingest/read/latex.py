@@ -107,16 +107,16 @@ def _rows(name: str, tabular: Node, writer: Any) -> Iterator[tuple[int, list[str
     spanning: dict[tuple[int, int], str] = {}
     rows = _split(tabular.nodelist, "macroname", "\\")
     for number, row in enumerate(rows):
-        cells, texts = _split(row, "specials_chars", "&"), list[str]()
+        cells, texts, heights = _split(row, "specials_chars", "&"), list[str](), {}
         for cell in cells:
-            text, height = _text(cell, writer), min(_span(cell, "multirow", writer), len(rows))
-            if text and not is_number(text):
-                spanning |= {(number + down, len(texts)): text for down in range(1, height)}
+            heights[len(texts)] = min(_span(cell, "multirow", writer), len(rows))
             width = _span(cell, "multicolumn", writer) if len(cells) > 1 else 1
             limits.check_width(name, width)
-            texts += [text, *[""] * (width - 1)]
-        if any(map(is_number, texts)):
-            texts = [text or spanning.get((number, at), "") for at, text in enumerate(texts)]
+            texts += [_text(cell, writer), *[""] * (width - 1)]
+        if any(map(is_number, texts)):  # else it is a header or a title
+            for at in (at for at in heights if texts[at] and not is_number(texts[at])):
+                spanning |= {(number + down, at): texts[at] for down in range(1, heights[at])}
+        texts = [text or spanning.get((number, at), "") for at, text in enumerate(texts)]
         if any(texts):
             yield row[-1].pos, texts
 

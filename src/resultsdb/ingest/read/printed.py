@@ -17,6 +17,7 @@ def at_columns(lines: Iterable[str]) -> Iterator[Line]:
     every = [line.rstrip("\r\n") for line in lines]
     filled = (line for line in enumerate(every, 1) if not (line[1] and is_blank(line[1])))
     runs = (dict(run) for length, run in groupby(filled, lambda line: len(line[1])) if length)
+    # Of two runs of one length, the table is the one with decimal points.
     table = max(runs, key=lambda run: (len(run), str(run).count(".")), default={})
     columns = list(_columns(list(table.values())))
     for number, cells in at_wide_gaps(every):
@@ -46,12 +47,15 @@ def without_prose(lines: Iterable[Line]) -> Iterator[Line]:
     """A line is one cell, as a title or note is in CSV, unless it is of a table or right above."""
     filled = (line for line in lines if not is_blank("".join(line[1])))
     above: Line = (0, ())
+    last_row: Sequence[str] = ()
     line, below = next(filled, above), next(filled, above)
     for after in chain(filled, [above] * 2 if line[0] else []):
         number, cells = line
-        if _are_alike(above, line) or _are_alike(line, below) or _is_row(cells, above[1]):
+        if _are_alike(above, line) or _are_alike(line, below) or _is_row(cells, last_row):
+            last_row = cells
             yield line
-        elif _is_row(below[1], after[1]):
+        elif below[1] and _is_row(below[1], after[1]):
+            last_row = cells
             is_indexed = len(below[1]) == len(cells) + 1 and below[1][0].isdecimal()
             yield number, ["", *cells] if is_indexed else cells
         else:
@@ -63,12 +67,21 @@ def _are_alike(line: Line, below: Line) -> bool:
     return line[0] + 1 == below[0] and len(line[1]) == len(below[1]) and not _is_labelled(line[1])
 
 
-def _is_row(cells: Sequence[str], neighbour: Sequence[str]) -> bool:
-    """It ends in a number, or has its scores where its neighbour has."""
-    own, theirs = ([is_number(c) or is_failed(c) for c in row] for row in (cells, neighbour))
-    return any(own if own == theirs else map(is_number, cells[-1:])) and not _is_labelled(cells)
+def _is_row(cells: Sequence[str], other: Sequence[str]) -> bool:
+    """It has scores where the other has, or may be a row that is damaged and must not be lost."""
+    if _is_labelled(cells):
+        return len(cells) == len(other) and _is_labelled(other)
+    scores = (cell for cell, theirs in zip(cells, other, strict=False) if is_number(theirs))
+    if len(cells) == len(other) and all(is_number(cell) or is_failed(cell) for cell in scores):
+        return True
+    is_near = abs(len(cells) - len(other)) <= 2
+    return any(map(is_number, cells[-1:])) or (is_near and bool(fractions([cells])))
 
 
 def _is_labelled(cells: Sequence[str]) -> bool:
     """As `Best accuracy: 0.9`."""
     return len(cells) > 1 and cells[-2].endswith(":")
+
+
+def fractions(rows: Iterable[Sequence[str]]) -> int:
+    return sum("." in cell and is_number(cell) for cells in rows for cell in cells)

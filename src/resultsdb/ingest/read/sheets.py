@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from resultsdb.experiment.names import as_pattern, listed, matching
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.grid import CellGrid, Line
-from resultsdb.ingest.read.numerals import is_number
+from resultsdb.ingest.read.numerals import is_failed, is_number
 from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import CASE_ROLES, PARTITIONS, is_size, split_in
 
@@ -93,12 +92,12 @@ def tables_of_document(
 
 def _table(name: str, lines: list[Line]) -> Table:
     """A row of one cell is a section's title. Where rows repeat, the titles become a column."""
-    last = max((number for number, cells in lines if len(cells) > 1), default=0)
-    titles = {number: cells[0] for number, cells in lines[1:] if len(cells) == 1 and number < last}
+    titles = {number: cells[0] for number, cells in lines[1:] if len(cells) == 1}
     rows = [line for line in lines if line[0] not in titles]
     table = CellGrid(name, rows, starts_with_header=True).table()
     grid, numbers = table.cells.to_numpy(), table.cells.index
-    if not titles or len({(row[0], *filterfalse(is_number, row)) for row in grid}) == len(grid):
+    names = ((row[0], *(c for c in row if not (is_number(c) or is_failed(c)))) for row in grid)
+    if not titles or len(set(names)) == len(grid):
         return table
     sections = np.array(["", *titles.values()], object)[np.searchsorted(list(titles), numbers)]
     grid = np.column_stack([grid, sections])

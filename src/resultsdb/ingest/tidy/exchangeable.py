@@ -19,6 +19,7 @@ from resultsdb.ingest.tidy.axes import Axis, axes
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import CASE_ROLES
 
+_FEWEST = 4  # three folds are in order every third time
 _TREND = 3  # standard errors of a rank correlation
 _UNNUMBERED = re.compile(r"^-1$|[^\d\s]\s*$")
 
@@ -30,8 +31,9 @@ def ask_about_cases(melted: Melted) -> None:
         if not axis.column:
             _ask_about_numbered_headers(axis)
         elif axis.column in melted.plan.uses:
-            _ask_about_words(axis, axis.column)
             _ask_about_iterations(axis, axis.column)
+            if melted.kind == "score":
+                _ask_about_words(axis, axis.column)
 
 
 def _ask_about_words(axis: Axis, column: Column) -> None:
@@ -39,7 +41,7 @@ def _ask_about_words(axis: Axis, column: Column) -> None:
     plan, part = axis.plan, CASE_ROLES.get(column.key)
     words = list(filter(_UNNUMBERED.search, axis.names))
     if part == "fold" and 0 < 2 * len(words) < len(axis.names):
-        raise axis.doubt(words, "may sum up the folds, as the others have numbers.")
+        raise axis.doubt(words, "may be no fold, as the others have numbers.")
     # A `fold` may be called after the site that it leaves out, and a `case` anything.
     if plan.uses[column].basis != "header" or "fold" in column.key or part == "case":
         return
@@ -78,10 +80,9 @@ def _ask_about_numbered_headers(axis: Axis) -> None:
 
 def _has_trend(axis: Axis) -> bool:
     """Whether, in most runs, scores follow the cases' numbers as they hardly would by chance."""
-    values = axis.values
-    # Three or four folds are often in order by chance, and what counts from 0 is seldom typed.
-    if len(values) < (5 if "0" in values.index else 3) or not are_numerals(list(values.index)):
+    if axis.melted.kind != "score" or len(axis.values) < _FEWEST or not are_numerals(axis.names):
         return False
+    values = axis.values
     order = pd.Series(values.index.map(float), values.index).rank()
     with np.errstate(all="ignore"):  # of scores that never change
         trends = values.rank().corrwith(order).fillna(0)

@@ -37,9 +37,9 @@ _ABLATED = re.compile(r"(w/o|without|[-−–]) ?[a-z]", re.I)
 
 def unlike(melted: Melted) -> Plan:
     plan = melted.plan
+    ask_about_cases(melted)
     if melted.kind != "score":
         return _like_the_actuals(melted)
-    ask_about_cases(melted)
     every = [axis for axis in axes(melted) if axis.role in ("learner", "dataset") or axis.headers]
     for axis in every:
         if facts := _facts(axis):
