@@ -314,6 +314,30 @@ def test_unknown_conditions_stay_out_of_the_learners_names(write, header, cells,
     assert advice_for(write(long(f"{header},acc", rows)))[0] == best
 
 
+@pytest.mark.parametrize(
+    ("header", "cases", "best"),
+    [
+        ("day,n", ["2024-05-01,70", "2024-05-02,90"], {"case_column": ["day"]}),
+        ("subject,n_windows", ["101,70", "104,90"], {"instance_column": ["subject"]}),
+    ],
+)
+def test_cases_are_not_named_by_their_sizes(write, header, cases, best):
+    path = write(long(f"model,{header},acc", [f"{m},{case}" for m in "ab" for case in cases]))
+    assert advice_for(path)[0] == best
+
+
+def test_folds_are_sooner_paired_by_order_than_named_by_their_outcomes(write):
+    rows = [f"{m},0.{n}{f}5,{n}{f}" for n, m in enumerate("ab", 1) for f in range(3)]
+    path = write("\n".join(["who,auc,best_epoch", *rows]))
+    assert advice_for(path)[0] == {"learner_column": ["who"], "case_by_order": True}
+
+
+def test_columns_that_are_unlike_as_learners_are_offered_as_measures(write):
+    rows = [f"{d},{m},9{n}.5,0.0{n},{n}00" for n, (d, m) in enumerate(["xa", "xb", "ya", "yb"], 1)]
+    path = write("\n".join(["dataset,who,of,dev,moves", *rows]))
+    assert advice_for(path)[0] == {"learner_column": ["who"], "layout": "measures"}
+
+
 def test_of_two_unknown_columns_the_first_is_sooner_the_dataset(write):
     path = write(long("lieu,qui,acc", [f"{d},{m}" for d in "xy" for m in "ab"]))
     assert advice_for(path)[0] == {"learner_column": ["qui"], "dataset_column": ["lieu"]}

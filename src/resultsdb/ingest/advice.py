@@ -36,7 +36,14 @@ _PASSES, _CELLS = 3, 2_000_000
 _LATER = 0.1  # what speaks against a remedy for each that its doubt gave before it
 _FAILED_CHECK = 0.15  # and against a reading for each check that it then fails
 _POOR = SURE - COMPOUND  # one learner is likelier than many that are surely none
-_ROLE_OPTIONS = {*ROLE_OPTIONS.values(), "as_learner", "path_pattern", "layout", "step"}
+_ROLE_OPTIONS = {
+    *ROLE_OPTIONS.values(),
+    "as_learner",
+    "path_pattern",
+    "layout",
+    "step",
+    "case_by_order",
+}
 _MOST_FILES_SHOWN = 20
 _NUMBERS = re.compile(r"[\d.e_+-]*\.[\d.e_+-]*")
 

@@ -16,8 +16,9 @@ def by_number(values):
 @pytest.mark.parametrize("size", [4, 12])
 def test_numbered_columns_along_which_errors_grow_are_first_offered_as_datasets(write, size):
     path = write(by_number(NOISE[:, :size] + np.arange(size)).to_csv())
-    datasets, folds = (batch_of(path, **offer).scores for offer in advice_for(path))
-    assert datasets.dataset.names == folds.case.names == [str(n + 1) for n in range(size)]
+    scores = batch_of(path, **advice_for(path)[0]).scores
+    assert scores.dataset.names == [str(n + 1) for n in range(size)]
+    assert scores_of(path, trust_scales=True) == scores_of(path, layout="cases")
     assert len(scores_of(path, layout="cases")) == 3 * size
 
 

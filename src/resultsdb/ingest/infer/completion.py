@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from resultsdb.experiment.measures import SPREADS, describe
+from resultsdb.experiment.measures import SPREADS, describe, name_words
 from resultsdb.experiment.names import listed
 from resultsdb.ingest.doubt import FROM_PATH, Doubt, Remedy
 from resultsdb.ingest.infer.explain import layout_option, role_options
@@ -27,8 +27,10 @@ from resultsdb.ingest.vocabulary import (
     OTHER_STEPS,
     is_id,
     is_measure,
+    is_ranked,
     is_size,
     is_training_step,
+    is_unnamed,
     is_worded_like_measure,
     looks_like_setting,
     may_be_fact,
@@ -143,7 +145,8 @@ def completions(plan: Plan) -> list[list[Column]]:
             chosen = rest
     # Instances tell rows apart without their datasets, which must not be lost for that.
     instances = [c for c in chosen if not regrets(c.name, c.sample)["instance"]]
-    datasets = [c for c in spare if hinted(c.name) == ["dataset"] and c not in instances]
+    datasets = [c for c in spare if hinted(c.name) == ["dataset"] and not odd[c]]
+    datasets = [column for column in datasets if column not in instances]
     if instances and not (plan.of("dataset") or set(datasets) & set(chosen)):
         chosen += [c for c in datasets if _count(plan, [c]) > _count(plan, [])][:1]
     others = [c for c in spare if c not in chosen and odd[c] <= max(map(odd.__getitem__, chosen))]
@@ -172,11 +175,14 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     use, header = plan.uses.get(column), column.name
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False
-    is_score = (is_measure(header) and column.is_numeric and "case" not in hinted(header)) or (
+    is_measured = is_measure(header) or (
+        column.has_fractions and any(map(is_ranked, name_words(header)))
+    )
+    is_score = (is_measured and column.is_numeric and "seed" not in column.key) or (
         column.has_fractions and (len(set(column.sample)) > 20 or bool(use and use.is_wide))
     )
     if is_score or (column.sample and not column.could_name):
-        return False
+        return column.is_time and _recurs_evenly(plan, column)  # as the days of a backtest do
     if is_training_step(header) or step_key(header) in OTHER_STEPS:
         return True
     is_named_so = looks_like_setting(header) and not may_be_fact(header)
@@ -192,9 +198,11 @@ def _oddness(plan: Plan, column: Column) -> int:
     has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
     is_late = column.position > _first_measure(plan, column.position)
     is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
-    is_number = column.is_numeric and not (is_id(column.name) or "case" in hinted(column.name))
-    is_count = is_number and may_be_fact(column.name)
-    return is_late + is_number + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
+    is_number = column.is_numeric and not (column.name and is_id(column.name))
+    is_unknown = is_number and not hinted(column.name)
+    is_count = is_number and (may_be_fact(column.name) or is_unnamed(column.name))
+    is_count &= "seed" not in column.key
+    return is_late + is_unknown + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:

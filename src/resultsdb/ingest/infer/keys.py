@@ -148,9 +148,10 @@ def _only_names_runs(plan: Plan, column: Column, cases: Sequence[Column]) -> boo
     words = [word.rstrip(digits) for word in name_words(column.first)]
     if column.key != "run" or all(len(word) < 2 or word in CASE_ROLES for word in words):
         return False
-    run = plan.table.text(column)
-    rest = [plan.table.text(c) for c in (*plan.of("learner", "dataset"), *cases) if c != column]
-    return 1 < n_distinct([run]) == n_distinct(rest) == n_distinct([*rest, run])
+    run, others = plan.table.text(column), [plan.table.text(c) for c in cases if c != column]
+    key = [*others, *map(plan.table.text, plan.of("learner", "dataset"))]
+    is_implied = n_distinct([*key, run]) == n_distinct(key)
+    return is_implied and n_distinct([run]) >= max(n_distinct(others), 2)
 
 
 def is_filled(plan: Plan, column: Column) -> bool:

@@ -68,6 +68,7 @@ _USUAL_DATASET = re.compile(
     r"|imdb|ett[hm]\d|mmlu|gsm8k|hellaswag|squad|humaneval|sphere|ackley|rastrigin|cartpole|english"
 )
 _NUMBERED_FILE = re.compile(r"\d(\.[a-z]{2,4})+$", re.I)
+_DAY = re.compile(r"\d{4}-\d\d\b")
 _SWITCHES = word_set("true false none without")
 _MOST_NAMES = 50
 _SENTENCE = 7  # words
@@ -96,7 +97,7 @@ def plan_regret(plan: Plan) -> float:
     dropped = sum(c.is_numeric and plan.uses[c].basis == "user" for c in plan.of("ignored"))
     dropped += sum("!=" in condition for condition in plan.options.where)
     regret += FAINT * dropped / max(dropped + len(scores), 1)
-    return regret + joint_regret(plan, roles) + COMPOUND * plan.options.case_by_order
+    return regret + joint_regret(plan, roles) + LIKELY * plan.options.case_by_order
 
 
 def joint_regret(plan: Plan, roles: Mapping[Column, Role]) -> float:
@@ -106,10 +107,10 @@ def joint_regret(plan: Plan, roles: Mapping[Column, Role]) -> float:
     learner's name would rank easy conditions against hard ones. A grid of numbers is one name.
     """
     learners, datasets = ([c for c in roles if roles[c] == role] for role in NAME_ROLES[:2])
-    in_headers = any("learner" in plan.uses[column].names for column in plan.of("score")[:1])
-    more_learners = max(len(learners) + in_headers - 1, 0)
-    more_datasets = max(len(datasets) - 1, 0)
-    if in_headers or any(map(_names_learners, learners)):
+    in_headers = {role for column in plan.of("score")[:1] for role in plan.uses[column].names}
+    more_learners = max(len(learners) + ("learner" in in_headers) - 1, 0)
+    more_datasets = max(len(datasets) + ("dataset" in in_headers) - 1, 0)
+    if "learner" in in_headers or any(map(_names_learners, learners)):
         return COMPOUND * (more_learners + more_datasets / 2)
     is_compound = more_learners and not all(column.is_numeric for column in learners)
     # Most tables give the dataset before the learner.
@@ -128,7 +129,7 @@ def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:
     is_late = any(c.position < column.position and is_ranked(c.name) for c in plan.of("score"))
     is_outcome = is_late and column.is_numeric and 2 * len(names) > plan.table.size
     by_role = regrets(column.name, names[:_MOST_NAMES].tolist())
-    return {role: regret + LIKELY * is_outcome for role, regret in by_role.items()}
+    return {role: regret + SURE * is_outcome for role, regret in by_role.items()}
 
 
 # Names, and their header
@@ -147,6 +148,7 @@ def regrets(header: str, names: Sequence[str]) -> dict[Role, float]:
         points["case"] = 0
     # Pooling as cases may give a wrong test, where keeping apart only gives more tests.
     points["case"] = points["case"] or (-FAINT if are_numbers else -SURE)
+    points["measure"] = points["measure"] or (-FAINT if header else 0)
     points["instance"] = points["instance"] or -SURE
     return {role: max(points.values()) - points[role] for role in points}
 
@@ -198,6 +200,7 @@ def _by_names(names: list[str]) -> Evidence:
     yield "measure", -SURE * any(map(is_bare_average, names))  # measures have no mean
     yield "measure", -SURE * share(is_number)
     yield "learner", -_SLIGHT * share(is_number)
+    yield "case", SURE * share(_DAY.match)
     yield "instance", 2 * SURE * share(_names_an_instance)
     if (stem := running_stem(names)) and hinted(stem):  # `run 1` and `task 1` say what they are
         yield from ((role, SURE) for role in hinted(stem))

@@ -153,7 +153,8 @@ def _ways_to_name(plan: Plan, role: Role) -> list[Remedy]:
         *({"actual_column": column.name} for column in scores if column.key in ROLES["actual"][0]),
         *key_remedies(with_cases, completions(with_cases), role),
     ]
-    if plan.layout.endswith("measure") and not all(is_ranked(column.name) for column in scores):
+    is_guessed = plan.layout.endswith("measure") and not plan.options.layout
+    if is_guessed and not all(is_ranked(column.name) for column in scores):
         remedies += [{"layout": "learners"}, {"layout": "datasets"}]
     return remedies + [as_keys(plan, {column: role}) for column in text[:4]]
 

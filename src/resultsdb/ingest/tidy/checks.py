@@ -59,26 +59,34 @@ def checked(melted: Melted) -> Melted:
         if amended is not plan:
             return checked(melted.amended(amended))
     if doubts:
-        raise _with_key_remedies(plan, doubts[0])
+        raise _with_other_roles(plan, doubts[0])
     return melted
 
 
-def _with_key_remedies(plan: Plan, doubt: Doubt) -> Doubt:
-    """Numbers that are unlike the scores beside them may be what tells the rows apart."""
-    sets = completions(plan) if plan.is_wide and plan.table.files is None else []
-    doubt.remedies += key_remedies(plan, [s for s in sets if set(s) & set(plan.of("score"))])
+def _with_other_roles(plan: Plan, doubt: Doubt) -> Doubt:
+    """Columns that are unlike may be what tells the rows apart, or a measure each."""
+    scores = plan.of("score")
+    if not plan.is_wide or plan.table.files is not None:
+        return doubt
+    sets = [columns for columns in completions(plan) if set(columns) & set(scores)]
+    doubt.remedies += key_remedies(plan, sets)
+    is_stated = plan.options.layout or plan.options.as_measure
+    if not (is_stated or any(is_ranked(column.name) for column in scores)):
+        doubt.remedies.append({"layout": "measures"})
     return doubt
 
 
 def _with_remedies(plan: Plan, error: ResultsError) -> ResultsError:
-    """A mistyped number must be corrected. A word may be a setting, or stand for no result."""
-    if not isinstance(error, NoNumber) or plan.is_wide or any(map(str.isdigit, error.cell)):
+    """A mistyped score must be corrected. A word may be a setting, or stand for no result."""
+    if not isinstance(error, NoNumber) or plan.is_wide:
         return error
-    column, ignoring = error.column, plan.ignoring([error.column])
-    if not any(map(is_number, column.sample)):
-        return Doubt(str(error), [as_keys(plan, {column: "learner"}), ignoring])
-    leaving_out = plan.leaving_out(column, [error.cell.strip()])
-    return Doubt(str(error), [leaving_out] if is_ranked(column.name) else [ignoring, leaving_out])
+    column, is_word = error.column, not any(map(str.isdigit, error.cell))
+    remedies = [] if is_ranked(column.name) else [plan.ignoring([column])]
+    if is_word and any(map(is_number, column.sample)):
+        remedies.append(plan.leaving_out(column, [error.cell.strip()]))
+    elif is_word:
+        remedies = [as_keys(plan, {column: "learner"}), plan.ignoring([column])]
+    return Doubt(str(error), remedies)
 
 
 def may_have_failed(melted: Melted) -> Plan:

@@ -121,7 +121,7 @@ def _ask_about_differences(melted: Melted, every: list[Axis]) -> None:
     ablated = np.any([where(axis.by_row, _ABLATED.match) for axis in every], axis=0) & is_known
     if not (rises.any() or (ablated.any() and signed[ablated].all())):
         return
-    measures = frame["measure"].isin(frame["measure"][rises | ablated]).to_numpy()
+    measures = frame["measure"].isin(frame["measure"][rises | (ablated & signed)]).to_numpy()
     signed, plain = (
         signed & measures,
         is_known & ~signed & measures & (frame["value"] != 0).to_numpy(),
