@@ -108,7 +108,7 @@ _STATUS_HEADERS = word_set("status state runstatus runstate jobstatus exitstatus
 Status = Literal["finished", "failed", "unfinished"]
 _STATUS_WORDS: dict[Status, str] = {
     "finished": "ok okay finished complete completed success successful succeeded done passed pass "
-    "terminated solved converged optimal",
+    "terminated solved converged optimal feasible",
     "failed": "failed failure fail error errored exception crash crashed killed timeout timedout "
     "oom memout outofmemory aborted diverged cancelled canceled notapplicable other",
     "unfinished": "running scheduled pending queued waiting pruned paused",

@@ -198,6 +198,7 @@ def _oddness(plan: Plan, column: Column) -> int:
     has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
     is_late = column.position > _first_measure(plan, column.position)
     is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
+    is_row_id &= hinted(column.name) != ["learner"] or len(name_words(column.name)) > 1  # `config`
     is_number = column.is_numeric and not (column.name and is_id(column.name))
     is_unknown = is_number and not hinted(column.name)
     is_count = is_number and (may_be_fact(column.name) or is_unnamed(column.name))

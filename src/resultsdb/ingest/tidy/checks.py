@@ -78,9 +78,15 @@ def _with_other_roles(plan: Plan, doubt: Doubt) -> Doubt:
 
 def _with_remedies(plan: Plan, error: ResultsError) -> ResultsError:
     """A mistyped score must be corrected. A word may be a setting, or stand for no result."""
-    if not isinstance(error, NoNumber) or plan.is_wide:
+    if not isinstance(error, NoNumber):
         return error
     column, is_word = error.column, not any(map(str.isdigit, error.cell))
+    if plan.is_wide:  # only a row with no score at all can go
+        (row,) = plan.table.rows([plan.table.first_row(column, error.cell)])
+        has_scores = any(
+            is_number(cell) for c in plan.of("score") for cell in row[c.position :][:1]
+        )
+        return error if has_scores else Doubt(str(error), [plan.leaving_out(column, [error.cell])])
     remedies = [] if is_ranked(column.name) else [plan.ignoring([column])]
     if is_word and any(map(is_number, column.sample)):
         remedies.append(plan.leaving_out(column, [error.cell.strip()]))
