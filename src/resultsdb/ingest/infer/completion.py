@@ -175,13 +175,9 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     use, header = plan.uses.get(column), column.name
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False
-    is_measured = is_measure(header) or (
-        column.has_fractions and any(map(is_ranked, name_words(header)))
-    )
-    is_score = (is_measured and column.is_numeric and "seed" not in column.key) or (
-        column.has_fractions and (len(set(column.sample)) > 20 or bool(use and use.is_wide))
-    )
-    if is_score or (column.sample and not column.could_name):
+    if _holds_scores(column, bool(use and use.is_wide)):
+        return False
+    if column.sample and not column.could_name:
         return column.is_time and _recurs_evenly(plan, column)  # as the days of a backtest do
     if is_training_step(header) or step_key(header) in OTHER_STEPS:
         return True
@@ -193,17 +189,35 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
     return ((is_named_so or not column.is_numeric) and not is_id(header)) or (is_hinted and is_lone)
 
 
+def _holds_scores(column: Column, is_among_scores: bool) -> bool:
+    if not column.has_fractions:
+        return column.is_numeric and is_measure(column.name) and not _is_seed(column)
+    is_named_so = is_measure(column.name) or any(map(is_ranked, name_words(column.name)))
+    return is_named_so or is_among_scores or len(set(column.sample)) > 20
+
+
+def _is_seed(column: Column) -> bool:
+    """Whatever its other words, as in `training_seed`."""
+    return "seed" in name_words(column.name)
+
+
 def _oddness(plan: Plan, column: Column) -> int:
     """How many things speak against a column being a part of the key."""
-    has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
+    header = column.name
     is_late = column.position > _first_measure(plan, column.position)
-    is_row_id = has_learners and len(plan.table.distinct(column)) == plan.table.size
-    is_row_id &= hinted(column.name) != ["learner"] or len(name_words(column.name)) > 1  # `config`
-    is_number = column.is_numeric and not (column.name and is_id(column.name))
-    is_unknown = is_number and not hinted(column.name)
-    is_count = is_number and (may_be_fact(column.name) or is_unnamed(column.name))
-    is_count &= "seed" not in column.key
-    return is_late + is_unknown + is_count + 2 * is_row_id + 2 * (not _is_factor(plan, column))
+    is_number = column.is_numeric and not (_is_seed(column) or (header and is_id(header)))
+    is_unknown = is_number and not hinted(header)
+    is_count = is_number and (may_be_fact(header) or is_unnamed(header))
+    is_outcome = not _is_factor(plan, column)
+    return is_late + is_unknown + is_count + 2 * is_outcome + 2 * _is_row_id(plan, column)
+
+
+def _is_row_id(plan: Plan, column: Column) -> bool:
+    """It differs in every row, beside the learners' names. So may a `config`, and be no id."""
+    if len(name_words(column.name)) == 1 and hinted(column.name) == ["learner"]:
+        return False
+    has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
+    return has_learners and len(plan.table.distinct(column)) == plan.table.size
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:
