@@ -375,17 +375,12 @@ def test_a_row_of_words_in_a_wide_table_is_left_out_but_not_a_row_with_a_score(w
     text = "dataset,a,b\nx,.5,.6\ny,.7,.8\nepochs,6 or 7,{}\n"
     assert advice_for(write(text.format("6 or 7"))) == [{"where": ["a!=6 or 7"]}]
     assert advice_for(write(text.format(".9"))) == []
+    assert advice_for(write(text.format("6 or 7") + "z,6 or 7,.9\n")) == []
 
 
 def test_a_column_that_names_each_configuration_is_no_row_id(write):
     rows = ["plain,A,bm25", "small,B,dense", "large,C,dense", "mixed,C,bm25"]
     assert "config" in advice_for(write(long("config,lot,method,mrr", rows)))[0]["learner_column"]
-
-
-def test_settings_that_never_change_are_no_datasets(write):
-    rows = [f"0.{n}5,{name},10,0.1" for n, name in enumerate("vwxyz", 1)]
-    path = write("\n".join(["Mean,who,top,eps", *rows]))
-    assert advice_for(path)[0] == {"learner_column": ["who"]}
 
 
 def test_a_mistyped_number_must_be_corrected(write):

@@ -135,7 +135,7 @@ _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "perform
 _AVERAGE = r"(average|avg|mean|median|geomean|overall)"
 _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|acc|accuracy|error|auc)?")
 # With the averages, the names that are summaries whatever their values are.
-_SUMMARIES = word_set("total grandtotal std meanrank avgrank averagerank wins wtl")
+_SUMMARIES = word_set("total grandtotal std meanrank rankmean avgrank rankavg averagerank wins wtl")
 # These also name learners and datasets, so their values decide.
 _SUMMARY_WORDS = word_set("""
     min max minimum maximum best worst all sum totals count sd stdev stddev rank ranking win ties
@@ -143,7 +143,8 @@ _SUMMARY_WORDS = word_set("""
 """)
 _SUMMARY_PHRASES = re.compile(
     r"(average|avg|gain|total|overall|wins?)\W.+|mean\Ws(td?|d)|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
-    r"|.+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*|(final|friedman)_rank"
+    r"|(?!moving|historical).+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*"
+    r"|(final|friedman)_rank"
     r"|\W*((run)?time|params|parameters|δ|ranks?|totals|stdd?ev|p.?value|w\W*[ld]\W*[tl])\W*"
 )
 _SUMMARY_FILES = re.compile(

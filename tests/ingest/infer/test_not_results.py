@@ -122,7 +122,7 @@ def test_columns_with_a_mean_are_no_measures_though_one_stands_beside_them(write
     assert batch_of(path, **advice_for(path)[0]).scores.dataset.names == ["lake", "hill", "moor"]
 
 
-def test_a_moving_average_that_lies_outside_the_other_learners_is_one(write):
+def test_a_moving_average_is_a_learner(write):
     path = write("model,mae,rmse\nlstm,2.5,4.1\narima,2.7,4.4\nMoving average,5.4,8.0\n")
     assert batch_of(path).scores.learner.names == ["lstm", "arima", "Moving average"]
 
@@ -130,8 +130,3 @@ def test_a_moving_average_that_lies_outside_the_other_learners_is_one(write):
 def test_a_column_of_differences_does_not_make_the_ablated_rows_differences(write):
     path = write("model,auc,delta\nfull,.9,\nw/o mixup,.8,-.1\nother,.95,+.05\n")
     assert scores_of(path)["w/o mixup", "results", "", "auc"] == 0.8
-
-
-def test_test_and_validation_are_sets_under_any_header(write):
-    path = write("model,Teil,acc\na,test,.7\na,dev,.8\n")
-    assert batch_of(path).scores.measure.names == ["acc", "dev_acc"]

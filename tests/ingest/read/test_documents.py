@@ -105,25 +105,9 @@ def test_records_may_be_keyed_by_their_learners(write, beside):
     assert scores == {("oak", "r", "", "f1"): 0.5, ("elm", "r", "", "f1"): 0.75}
 
 
-def test_folds_are_read_in_place_of_their_mean_unless_a_measure_would_be_lost(write):
-    folds = [{"fold": 1, "f1": 0.25}, {"fold": 2, "f1": 0.75}]
-    record = {"model": "oak", "f1_mean": 0.5, "folds": folds}
-    scores = scores_of(write(json.dumps([record]), "r.json"))
-    assert scores == {("oak", "r", "1", "f1"): 0.25, ("oak", "r", "2", "f1"): 0.75}
-    path = write(json.dumps([record | {"mean_absolute_error": 2}]), "r.json")
-    assert measures_of(path) == ["f1_mean", "mean_absolute_error"]
-
-
-def test_a_number_beside_named_records_is_none_of_them_but_a_failure_is(write):
-    document = {"oak": {"size": 7, "lake": {"f1": 0.5}}, "elm": {"size": 9, "lake": "OOM"}}
-    document["elm"]["hill"] = {"f1": 0.75}
-    path = write(json.dumps(document), "r.json")
-    scores = scores_of(path, learner_column="level 1", dataset_column="level 2", measure="f1")
-    assert {key[:2]: value for key, value in scores.items()} == {
-        ("oak", "lake"): 0.5,
-        ("elm", "hill"): 0.75,
-        ("elm", "lake"): None,
-    }
+def test_no_measure_is_lost_for_the_folds_beside_it(write):
+    record = {"model": "oak", "mean_absolute_error": 2, "folds": [{"fold": 1, "r2": 0.25}]}
+    assert measures_of(write(json.dumps([record]), "r.json")) == ["mean_absolute_error"]
 
 
 def test_a_list_of_messages_beside_a_score_stays_one_row(write):
@@ -220,6 +204,9 @@ def test_table_is_found_between_its_title_and_note_whatever_parts_its_cells(
         ("yew 0.7\n", "line 5: a ragged row"),
         ("\nOur own yew 0.7 0.8\n", "line 6: a ragged row"),
         ("-----\nours 0.7 0.8 <- best\n", "line 6: a ragged row"),
+        ("\nyew OOM\n", "line 6: a ragged row"),
+        ("\nours 0.7 0.8 is what we propose here\n", "line 6: a ragged row"),
+        ("... ... ...\nyew 0.7 0.8\n\n[90 rows x 3 columns]\n", "only a part"),
         ("\nours 0.7 0.8a\n", "line 6, column 'f1'"),
         ("\nLarge\nmodel acc\noak 0.1\n", "line 7: a second header"),
     ],
@@ -265,6 +252,7 @@ def test_spaces_before_a_late_quote_make_no_new_name(write, either_size, monkeyp
     ("text", "values"),
     [
         ("model acc\noak: 0.5\nelm: 0.75\n", [0.5, 0.75]),
+        ("model acc\noak 0.5\n\nours: 0.75\n", [0.5, 0.75]),
         ("model acc status\n\noak 0.5 ok\n\nelm NA failed\n", [0.5, None]),
         ("dataset  SVM (C=1, rbf)  RF\nlake     0.5             0.75\n", [0.5, 0.75]),
         ("|model|acc|\n|-|-|\n|oak|.5|\n|elm|.75|\n|*Higher is better*| |\n", [0.5, 0.75]),
@@ -277,6 +265,18 @@ def test_rows_that_look_like_prose_are_read(write, text, values):
 def test_sections_are_kept_apart_though_their_rows_failed_in_different_places(write):
     path = write("|model|acc|f1|\n|-|-|-|\n|**x**| | |\n|a|.5|OOM|\n|**y**| | |\n|a|OOM|OOM|\n")
     assert len(scores_of(path, dataset_column="section")) == 4
+
+
+def test_sections_that_are_measures_name_the_scores(write):
+    rows = "|**Accuracy**| | |\n|a|.5|.6|\n|**RMSE**| | |\n|a|2.5|3.5|\n"
+    scores = scores_of(write(f"|model|x|y|\n|-|-|-|\n{rows}"), layout="datasets")
+    assert (scores["a", "x", "", "Accuracy"], scores["a", "y", "", "RMSE"]) == (0.5, 3.5)
+
+
+def test_a_name_spans_its_rows_though_the_first_has_failed(write):
+    text = r"""\begin{tabular}{lll} dataset & model & acc \\
+        \multirow{2}{*}{lake} & oak & OOM \\ & elm & .7 \end{tabular}"""
+    assert scores_of(write(text, "paper.tex"))["elm", "lake", "", "acc"] == 0.7
 
 
 def test_a_name_that_spans_the_header_heads_no_row_of_scores(write):

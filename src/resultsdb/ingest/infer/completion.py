@@ -149,8 +149,9 @@ def completions(plan: Plan) -> list[list[Column]]:
     datasets = [column for column in datasets if column not in instances]
     if instances and not (plan.of("dataset") or set(datasets) & set(chosen)):
         chosen += [c for c in datasets if _count(plan, [c]) > _count(plan, [])][:1]
-    others = [c for c in spare if c not in chosen and odd[c] <= max(map(odd.__getitem__, chosen))]
-    alone = [[column] for column in others if _count(plan, [column]) == most]
+    oddest = max(map(odd.__getitem__, chosen))
+    others = [c for c in spare if odd[c] <= oddest or _is_learners_header(c.name)]
+    alone = [[c] for c in others if c not in chosen and _count(plan, [c]) == most]
     chosen.sort(key=lambda column: column.position)
     factors = [column for column in chosen if _is_factor(plan, column)]  # the rest may be outcomes
     return [chosen, *([factors] if 0 < len(factors) < len(chosen) else []), *alone]
@@ -213,11 +214,15 @@ def _oddness(plan: Plan, column: Column) -> int:
 
 
 def _is_row_id(plan: Plan, column: Column) -> bool:
-    """It differs in every row, beside the learners' names. So may a `config`, and be no id."""
-    if len(name_words(column.name)) == 1 and hinted(column.name) == ["learner"]:
-        return False
+    """It differs in every row, beside the learners' names."""
     has_learners = any(len(plan.table.distinct(other)) > 1 for other in plan.of("learner"))
-    return has_learners and len(plan.table.distinct(column)) == plan.table.size
+    is_unique = len(plan.table.distinct(column)) == plan.table.size
+    return has_learners and is_unique and not _is_learners_header(column.name)
+
+
+def _is_learners_header(header: str) -> bool:
+    """As `config` or `experiment`, unlike `model_path`."""
+    return len(name_words(header)) == 1 and hinted(header) == ["learner"]
 
 
 def _is_factor(plan: Plan, column: Column) -> bool:

@@ -40,7 +40,6 @@ from resultsdb.ingest.vocabulary import (
 
 _KNOWN, _GUESSED = Use("score", "header"), Use("score", "guess", "it holds numbers")
 _UNLIKE = 8
-_FEW_ROWS = 5  # in fewer, scores may tie by chance
 _LISTED = re.compile(r"[\[(](.*)[\])]", re.S)
 _ENTRY = re.compile(r"""['"]([^'"]+)['"]: *([^,}]+)""")
 _STARTS_LIKE_SCORE = re.compile(r"\d*\.\d+ ")
@@ -309,8 +308,7 @@ def _layout(plan: Plan) -> str | None:
         for column in columns
         if describe(column.name).kind != "cost" or not may_be_fact(column.name)
     ]
-    are_settings = all(len(set(c.sample)) == 1 and len(c.sample) >= _FEW_ROWS for c in columns)
-    if are_settings or _are_measures(plan, columns):
+    if not columns or _are_measures(plan, columns):
         return None
     has_learner = has(plan, "learner")
     is_named = bool("measure" in plan.names or plan.options.directed)

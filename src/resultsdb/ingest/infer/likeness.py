@@ -197,7 +197,7 @@ def _by_names(names: list[str]) -> Evidence:
     yield "learner", FAINT * some(lambda word: word.lower() in _SWITCHES)
     yield "dataset", SURE * some(_USUAL_DATASET.fullmatch)
     yield "measure", SURE * share(is_ranked) + LIKELY * share(is_worded_like_measure)
-    yield "measure", -SURE * any(map(is_bare_average, names[1:]))  # no mean follows measures
+    yield "measure", -SURE * any(map(is_bare_average, names))  # measures have no mean
     yield "measure", -SURE * share(is_number)
     yield "learner", -_SLIGHT * share(is_number)
     yield "case", SURE * share(_DAY.match)

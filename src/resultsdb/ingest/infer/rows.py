@@ -24,7 +24,6 @@ from resultsdb.ingest.vocabulary import (
     is_ranked,
     is_status_header,
     is_summary,
-    is_usual_header,
     status_of,
     step_key,
 )
@@ -153,9 +152,8 @@ def _names_sets(plan: Plan, column: Column) -> bool:
     if column.key in PARTITION_HEADERS and PARTITIONS.issuperset(map(name_key, column.sample)):
         return True
     names = set(map(name_key, plan.table.distinct(column)))
-    if TRAINING.isdisjoint(names):  # a `dataset` may be called `test`
-        return len(names) > 1 and names <= PARTITIONS and not is_usual_header(column.name)
-    return len(names) > 1 and (column.key == "split" or names <= PARTITIONS)
+    has_training = not TRAINING.isdisjoint(names) and len(names) > 1
+    return has_training and (column.key == "split" or names <= PARTITIONS)
 
 
 def with_steps(plan: Plan) -> Plan:

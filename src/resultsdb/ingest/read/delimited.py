@@ -32,6 +32,7 @@ HEAD_BYTES = 1 << 18
 _ENGINE_COLUMNS = 500  # it pays for every column, so very wide files are quicker in Python
 _DELIMITERS = "\t;,|"  # on a tie the comma loses: it also appears in numbers and names
 _GAPS = ("wide gaps", "columns", " ")  # of a printed table
+_SHORTENED = re.compile(r"^\[\d+ rows x \d+ columns\]", re.M)
 _LONGEST_CELL = 1 << 24
 # UTF-16, a code fence, and a space before a quote.
 _BEYOND_THE_ENGINE = re.compile(r'\0|^```|[,;\t|] +"')
@@ -75,6 +76,11 @@ class Dialect:
 
 
 def read_delimited(name: str, text: str) -> Table:
+    if "..." in text[:HEAD_BYTES] and _SHORTENED.search(text[-1000:]):
+        raise ResultsError(
+            f"{name} shows only a part of its table, as pandas prints a large one. Save it with "
+            "`to_csv` or `to_string`."
+        )
     grid = CellGrid(name, _dialect(text[:HEAD_BYTES]).lines(name, lines_of(text)))
     return replace(grid.table(), guarded=True)
 

@@ -15,7 +15,6 @@ from resultsdb.ingest.limits import check_cells
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import (
-    AGGREGATES,
     CASE_ROLES,
     OTHER_STEPS,
     ROLES,
@@ -126,7 +125,6 @@ def _unnested(record: Record) -> Iterator[Record]:
         key: value
         for key, value in _flattened(record)
         if not isinstance(value, list) and (key in record or _is_name(key, value))
-        if not _sums_up(key, inner[0])
     }
     for member in inner:
         for row in _unnested(member) if _nests_results(member) else [member]:
@@ -140,18 +138,9 @@ def _is_name(key: str, value: Any) -> bool:
 def _nests_results(record: Record) -> bool:
     """Whether its scores are in a list of records, unlike a score beside a list of messages."""
     lists = list(filter(_are_records, record.values()))
-    if len(lists) != 1:
+    if len(lists) != 1 or any(is_measure(key) for key, _ in _flattened(record)):
         return False
-    first = lists[0][0]
-    if any(is_measure(key) and not _sums_up(key, first) for key, _ in _flattened(record)):
-        return False
-    return any(map(is_usual_header, first)) or _nests_results(first)
-
-
-def _sums_up(key: str, member: Record) -> bool:
-    """As `f1_mean` does, beside a list of folds that each have an `f1`."""
-    stem = "".join(word for word in name_words(key) if word not in AGGREGATES)
-    return stem != header_key(key) and stem in map(header_key, filter(is_measure, member))
+    return any(map(is_usual_header, lists[0][0])) or _nests_results(lists[0][0])
 
 
 def _are_all(values: list[Any], kind: type) -> bool:
@@ -193,14 +182,8 @@ def _by_levels(value: Any, keys: Record) -> Iterator[Record]:
     elif any(map(is_usual_header, value)):
         yield keys | value
     else:
-        # Beside objects with measures, a number is a fact about them.
-        numbers = {
-            k: cell for k, cell in value.items() if isinstance(cell, str) and is_number(cell)
-        }
-        facts = numbers if numbers and _has_scores(value) else {}
-        for key in (key for key in value if key not in facts):
-            inner = _by_levels(value[key], keys | {f"level {len(keys) + 1}": key})
-            yield from (facts | row for row in inner)
+        for key, inner in value.items():
+            yield from _by_levels(inner, keys | {f"level {len(keys) + 1}": key})
 
 
 def _table(name: str, unit: str, records: Iterable[tuple[int, Any]]) -> Table:

@@ -70,12 +70,12 @@ def _are_alike(line: Line, below: Line) -> bool:
 def _is_row(cells: Sequence[str], other: Sequence[str]) -> bool:
     """It has scores where the other has, or may be a row that is damaged and must not be lost."""
     if _is_labelled(cells):
-        return len(cells) == len(other) and _is_labelled(other)
+        return len(cells) == len(other) and (_is_labelled(other) or len(cells) == 2)
     scores = (cell for cell, theirs in zip(cells, other, strict=False) if is_number(theirs))
     if len(cells) == len(other) and all(is_number(cell) or is_failed(cell) for cell in scores):
         return True
-    is_near = abs(len(cells) - len(other)) <= 2
-    return any(map(is_number, cells[-1:])) or (is_near and bool(fractions([cells])))
+    has_scores = fractions([cells]) or any(map(is_failed, cells[1:]))
+    return any(map(is_number, cells[-1:])) or bool(has_scores and any(map(is_number, other)))
 
 
 def _is_labelled(cells: Sequence[str]) -> bool:

@@ -101,7 +101,8 @@ def _table(name: str, lines: list[Line]) -> Table:
         return table
     sections = np.array(["", *titles.values()], object)[np.searchsorted(list(titles), numbers)]
     grid = np.column_stack([grid, sections])
-    return plain_table(name, [*table.headers, "section"], grid, numbers, table.unit)
+    header = "measure" if all(map(measure_in, titles.values())) else "section"
+    return plain_table(name, [*table.headers, header], grid, numbers, table.unit)
 
 
 def _holds_results(lines: list[Line]) -> bool:

@@ -81,18 +81,22 @@ def _with_remedies(plan: Plan, error: ResultsError) -> ResultsError:
     if not isinstance(error, NoNumber):
         return error
     column, is_word = error.column, not any(map(str.isdigit, error.cell))
-    if plan.is_wide:  # only a row with no score at all can go
-        (row,) = plan.table.rows([plan.table.first_row(column, error.cell)])
-        has_scores = any(
-            is_number(cell) for c in plan.of("score") for cell in row[c.position :][:1]
-        )
-        return error if has_scores else Doubt(str(error), [plan.leaving_out(column, [error.cell])])
+    if plan.is_wide:
+        leaving_out = plan.leaving_out(column, [error.cell])
+        return Doubt(str(error), [leaving_out]) if _is_row_of_words(plan, error) else error
     remedies = [] if is_ranked(column.name) else [plan.ignoring([column])]
     if is_word and any(map(is_number, column.sample)):
         remedies.append(plan.leaving_out(column, [error.cell.strip()]))
     elif is_word:
         remedies = [as_keys(plan, {column: "learner"}), plan.ignoring([column])]
     return Doubt(str(error), remedies)
+
+
+def _is_row_of_words(plan: Plan, error: NoNumber) -> bool:
+    """Whether the rows with that cell have several scores, and none is a number."""
+    rows = where(plan.table.text(error.column), error.cell.__eq__)
+    cells = [plan.table.text(column)[rows] for column in plan.of("score")]
+    return len(cells) > 1 and not any(is_number(cell) for text in cells for cell in text)
 
 
 def may_have_failed(melted: Melted) -> Plan:

@@ -72,11 +72,10 @@ def _unmistakable(axis: Axis) -> list[str]:
 
 
 def _is_no_average(axis: Axis, name: str) -> bool:
-    """However it is weighted, an average lies between the others. A `Moving average` need not."""
-    is_called_so = any(map(is_average, [name, *name.split()[-1:]]))
-    if not (is_called_so and axis.melted.kind == "score" and name in axis.values.index):
+    """However it is weighted, an average lies between the others."""
+    if not (is_average(name) and axis.melted.kind == "score" and name in axis.values.index):
         return False
-    others = axis.values.drop([name, *axis.summary_words], errors="ignore").to_numpy()
+    others = axis.values.drop(axis.summary_words, errors="ignore").to_numpy()
     values, others = _compared(axis.values.loc[name].to_numpy(), others)
     is_between = (others <= values).any(axis=0) & (others >= values).any(axis=0)
     return bool(3 * np.count_nonzero(~is_between) > len(values))
@@ -89,10 +88,8 @@ def _doubtful(axis: Axis) -> list[str]:
         return []
     typed = names if plan.is_wide else names[1:][-_EDGE:]
     phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
-    if axis.role == "learner":
-        phrases = [name for name in phrases if not _is_no_average(axis, name)]
-        averages = [name for name in names if is_average(name) and not is_baseline(name)]
-        phrases += averages if plan.is_wide else []  # which were not skipped, as they lie outside
+    if axis.role == "learner" and plan.is_wide:  # any that is left lies outside the others
+        phrases += [name for name in names if is_average(name) and not is_baseline(name)]
     elif axis.role == "dataset" and not plan.is_wide:
         # The first may be the dataset `ALL`, or the whole beside its only part.
         first = 1 if names[0].isupper() or len(names) == 2 else 0
