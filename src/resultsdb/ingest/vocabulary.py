@@ -135,16 +135,16 @@ _GENERIC_MEASURES = ("score", "scores", "value", "result", "testscore", "perform
 _AVERAGE = r"(average|avg|mean|median|geomean|overall)"
 _AVERAGES = re.compile(rf"{_AVERAGE}(score|value|acc|accuracy|error|auc)?")
 # With the averages, the names that are summaries whatever their values are.
-_SUMMARIES = word_set("total grandtotal std meanrank rankmean avgrank rankavg averagerank wins wtl")
+_SUMMARIES = word_set("total grandtotal std meanrank avgrank averagerank wins wtl")
 # These also name learners and datasets, so their values decide.
 _SUMMARY_WORDS = word_set("""
     min max minimum maximum best worst all sum totals count sd stdev stddev rank ranking win ties
     losses delta diff difference p pvalue pval padj adjp pholm sig significance
 """)
+_OF_MEANS = word_set("arithmetic geometric harmonic grand final friedman of")
 _SUMMARY_PHRASES = re.compile(
-    r"(average|avg|gain|total|overall|wins?)\W.+|mean\Ws(td?|d)|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
+    r"(average|avg|gain|total|overall|wins?)\W.+|ave\.|(rel\w*\W*)?improv(\W.*|ements?\b.*)?"
     r"|(?!moving|historical).+\W(average|avg|count|ranks?|wins|of best|time|deviation)\W*"
-    r"|(final|friedman)_rank"
     r"|\W*((run)?time|params|parameters|δ|ranks?|totals|stdd?ev|p.?value|w\W*[ld]\W*[tl])\W*"
 )
 _SUMMARY_FILES = re.compile(
@@ -332,6 +332,16 @@ def is_summary_phrase(name: str, of_learner: bool = True) -> bool:
     is_phrase = _SUMMARY_PHRASES.fullmatch(_BRACKETED.sub("", name[:200]).casefold())
     is_mean = name.lower().startswith("mean ") and (is_measure(name) or not of_learner)
     return bool(is_phrase) or is_mean
+
+
+@lru_cache(maxsize=4096)
+def is_said_of_scores(name: str) -> bool:
+    """Every word of it is, as in `ranks_mean` and `Sum of ranks`. `Max-min` may be a learner."""
+    words = _spaced_words(name[:200])
+    others = [word for word in words if not is_summary_word(word.removesuffix("s"))]
+    if len(words) < 2 or len(others) == len(words) or all(map(is_baseline, words)):
+        return False
+    return all(is_summary_word(word) or is_measure(word) or word in _OF_MEANS for word in others)
 
 
 def is_baseline(name: str) -> bool:

@@ -33,6 +33,9 @@ def with_row(name, values):
         with_row("Time (s)", [0.2, 0.7, 0.1]),
         with_row("Params (M)", [1.2, 3.4, 0.7]),
         with_row("Win rate", [0.2, 0.7, 0.1]),
+        with_row("avg_ranks", [1.8, 2.3, 1.9]),
+        with_row("Geometric mean", [0.2, 0.7, 0.1]),
+        TABLE.assign(**{"Rank mean": [0.2, 0.7, 0.1, 0.9, 0.8]}),
     ],
 )
 def test_what_was_worked_out_from_a_table_is_a_doubt_under_any_name(write, table):

@@ -16,6 +16,7 @@ from resultsdb.ingest.vocabulary import (
     is_average,
     is_baseline,
     is_fact,
+    is_said_of_scores,
     is_summary,
     is_summary_phrase,
     is_summary_word,
@@ -87,8 +88,9 @@ def _doubtful(axis: Axis) -> list[str]:
     if axis.role in ("instance", "measure") or plan.is_of_tool or is_part or len(names) < 2:
         return []
     typed = names if plan.is_wide else names[1:][-_EDGE:]
-    phrases = [name for name in typed if is_summary_phrase(name, axis.role == "learner")]
-    if axis.role == "learner" and plan.is_wide:  # any that is left lies outside the others
+    of_learner = axis.role == "learner"
+    phrases = [n for n in typed if is_summary_phrase(n, of_learner) or is_said_of_scores(n)]
+    if of_learner and plan.is_wide:  # any that is left lies outside the others
         phrases += [name for name in names if is_average(name) and not is_baseline(name)]
     elif axis.role == "dataset" and not plan.is_wide:
         # The first may be the dataset `ALL`, or the whole beside its only part.
