@@ -383,5 +383,17 @@ def test_a_column_that_names_each_configuration_is_no_row_id(write):
     assert "config" in advice_for(write(long("config,lot,method,mrr", rows)))[0]["learner_column"]
 
 
+def test_rows_that_tie_are_two_results_if_a_factor_tells_them_apart(write):
+    path = write("model,scaler,acc\na,minmax,.5\na,robust,.5\nb,minmax,.6\nb,robust,\n")
+    first, *_, merged = advice_for(path)
+    assert first == {"learner_column": ["model", "scaler"]}
+    assert list(scores_of(path, **merged).values()) == [0.5, 0.6]
+
+
+@pytest.mark.parametrize("rows", ["host,acc\na,x,\na,y,.5", "commit,acc\na,abc,.5\na,def,.5"])
+def test_a_run_that_was_tried_again_is_one_result(write, rows):
+    assert list(scores_of(write(f"model,{rows}\n")).values()) == [0.5]
+
+
 def test_a_mistyped_number_must_be_corrected(write):
     assert advice_for(write("model,acc\na,0.5\nb,0.6\nc,0.7l\n")) == []

@@ -92,6 +92,17 @@ def duplicate_key(cause: str, plan: Plan, row: int, other: Plan, other_row: int)
     )
 
 
+def ask_about_ties(plan: Plan) -> None:
+    """Rows with one key and the same scores are still two, if a factor of the study differs."""
+    sets = completions(plan)
+    if sets and _is_plain_key(plan, sets[0]) and set(sets[0]).isdisjoint(plan.of("info")):
+        raise Doubt(
+            f"{plan.table.name} has rows that agree in their scores but differ in "
+            f"{listed(column.title for column in sets[0])}, so they may not be one result.",
+            [*key_remedies(plan, sets), plan.ignoring(sets[0])],
+        )
+
+
 def _is_plain_key(plan: Plan, columns: list[Column]) -> bool:
     is_odd = any(column in plan.of("score") or _oddness(plan, column) > 1 for column in columns)
     return not is_odd and _count(plan, columns) == plan.table.size

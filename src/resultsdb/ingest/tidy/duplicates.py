@@ -7,7 +7,7 @@ import pandas as pd
 
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.names import counted
-from resultsdb.ingest.infer.completion import duplicate_key
+from resultsdb.ingest.infer.completion import ask_about_ties, duplicate_key
 from resultsdb.ingest.infer.plan import Plan
 from resultsdb.ingest.labels import Floats
 from resultsdb.ingest.read.categoricals import groups, row_keys, text_of, where
@@ -44,6 +44,10 @@ def without_repeats(
     differs = np.logical_or.reduce([(v != v[kept[group]]) & ~np.isnan(v) for v in values])
     if not differs.any():
         files = frame["file"].to_numpy()
+        is_tie = (kept[group] != np.arange(len(frame))) & ~np.isnan(values[0])
+        is_tie &= files[kept[group]] == files
+        if is_tie.any():
+            ask_about_ties(plans[files[np.argmax(is_tie)]])
         repeated.update(np.unique(files[kept[group]][files[kept[group]] != files]).tolist())
         return frame.iloc[np.sort(kept)]
     other = int(np.argmax(differs))
