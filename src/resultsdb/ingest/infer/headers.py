@@ -83,12 +83,13 @@ def differ_in_words(labels: Sequence[str]) -> bool:
 
 
 def running_stem(names: Sequence[str]) -> str | None:
-    """What stands before the number in `L1`, `L2`, `L3`. None unless the names count up so."""
+    """What stands before the number in `L1`, `L2`, `L3`. None unless each is one above the last."""
     stems = {name.rstrip(digits) for name in names}
     if len(stems) != 1 or len(names) < 3 or stems & set(names):
         return None
     stem = stems.pop()
-    return stem if count_up([name.removeprefix(stem) for name in names]) else None
+    numbers = [int(name.removeprefix(stem)[:9]) for name in names]
+    return stem if numbers == list(range(numbers[0], numbers[0] + len(names))) else None
 
 
 def are_cases(headers: Sequence[str]) -> bool | None:
