@@ -183,6 +183,10 @@ def is_ranked(header: str) -> bool:
     return bool(spec.direction) and spec.kind == "quality"
 
 
+def has_ranked_word(name: str) -> bool:
+    return any(map(is_ranked, name_words(name)))
+
+
 def is_worded_like_measure(name: str) -> bool:
     return any(is_measure(word) or word in _OF_MEASURES for word in name_words(name))
 
@@ -289,6 +293,7 @@ def status_of(cell: str) -> Status | None:
 @lru_cache(maxsize=4096)
 def looks_like_setting(header: str, has_fractions: bool = False) -> bool:
     """An id, a size or a hyperparameter. With fractions, a `Davies-Bouldin index` is none."""
+    header = header.partition("@")[0]  # `f1@threshold`
     # In `Delay (steps)` and `sec_per_epoch`, steps and epochs are only the unit.
     stem = re.split(r"\(|[ _]per[ _]", header)[0]
     words = name_words(header if is_measure(stem) else stem)

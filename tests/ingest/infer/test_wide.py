@@ -154,3 +154,11 @@ def test_unnamed_columns_on_different_scales_are_not_guessed_to_be_datasets(writ
 def test_a_measure_called_a_mean_does_not_make_its_neighbours_datasets(write):
     path = write("model,Mean acc.,mIoU,jain,gain\na,.9,.8,.7,.6\nb,.8,.6,.9,.5\n")
     assert measures_of(path) == ["Mean acc.", "mIoU", "jain", "gain"]
+
+
+def test_columns_of_dictionaries_are_not_guessed_to_be_learners(write):
+    cell = "\"{{'f1': 0.{}}}\"".format
+    path = write(f"kernel,low,high\nlinear,{cell(1)},{cell(2)}\nrbf,{cell(3)},{cell(4)}\n")
+    with pytest.raises(ResultsError, match="whether the learners are in 'kernel'"):
+        batch_of(path)
+    assert scores_of(path, dataset_column="kernel")["high", "rbf", "", "f1"] == 0.4

@@ -213,3 +213,9 @@ def test_the_whole_may_stand_before_its_parts(write, first, is_doubted):
     path = write(LAYOUTS["long"](WIDE.rename(index={"lake": first})))
     options = advice_for(path)[0] if is_doubted else {}
     assert len(batch_of(path, **options).scores.dataset.names) == 7 - is_doubted
+
+
+def test_a_measure_that_no_seed_changes_is_no_tag_nor_a_setting_for_its_cutoff(write):
+    rows = [f"{m},{seed},.{len(m)}{seed},.{len(m)}5" for m in ("a", "bb") for seed in (1, 2)]
+    path = write("\n".join(["model,seed,auc,f1@best_threshold", *rows]))
+    assert measures_of(path) == ["auc", "f1@best_threshold"]

@@ -25,9 +25,9 @@ from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
     OTHER_STEPS,
+    has_ranked_word,
     is_id,
     is_measure,
-    is_ranked,
     is_size,
     is_training_step,
     is_unnamed,
@@ -204,7 +204,7 @@ def _may_be_key(plan: Plan, column: Column) -> bool:
 def _holds_scores(column: Column, is_among_scores: bool) -> bool:
     if not column.has_fractions:
         return column.is_numeric and is_measure(column.name) and not _is_seed(column)
-    is_named_so = is_measure(column.name) or any(map(is_ranked, name_words(column.name)))
+    is_named_so = is_measure(column.name) or has_ranked_word(column.name)
     return is_named_so or is_among_scores or len(set(column.sample)) > 20
 
 

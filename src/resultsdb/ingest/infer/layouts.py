@@ -190,7 +190,15 @@ def packed(plan: Plan) -> Plan | None:
     plan = plan.having(layout=plan.layout or "several scores in each cell")
     if has(plan, "learner") or all(is_measure(column.name) for column in columns):
         return unpack(plan, {column: {"measure": column.name} for column in columns})
-    plan = _name_rows(plan.marking("input", columns, "tool"), "learner")
+    plan = plan.marking("input", columns, "tool")
+    corner, has_learners = _corner(plan), any(is_usual_learner(c.name) for c in columns)
+    if corner and not (has_learners or has(plan, "dataset")):
+        raise Doubt(
+            f"{plan.table.name}: nothing says whether the learners are in {corner.title} or are "
+            f"the columns {listed((column.title for column in columns), 4)}.",
+            [{"learner_column": [plan.header(corner)]}, {"dataset_column": [plan.header(corner)]}],
+        )
+    plan = _name_rows(plan, "learner")
     return unpack(plan, {column: {"learner": column.name} for column in columns})
 
 

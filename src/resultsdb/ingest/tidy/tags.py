@@ -29,6 +29,7 @@ from resultsdb.ingest.read.table import Column
 from resultsdb.ingest.tidy.melt import Melted
 from resultsdb.ingest.vocabulary import (
     SETTING_PREFIX,
+    has_ranked_word,
     is_id,
     is_measure,
     is_ranked,
@@ -130,6 +131,8 @@ def _could_head_tags(column: Column) -> bool:
         or is_summary_word(header)
         or (is_measure(header) and not is_size(header))
     ):
+        return False
+    if column.has_fractions and has_ranked_word(header) and not looks_like_setting(header):
         return False
     return not (names_secret(header) or _FREE_TEXT.fullmatch(column.key))
 
