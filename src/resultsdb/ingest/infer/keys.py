@@ -11,7 +11,7 @@ from resultsdb.experiment.measures import name_words
 from resultsdb.experiment.names import listed, matching, name_key
 from resultsdb.ingest.doubt import Doubt, Remedy
 from resultsdb.ingest.infer.plan import NAME_ROLES, ROLE_OPTIONS, Names, Plan, Role, Use
-from resultsdb.ingest.read.categoricals import n_distinct
+from resultsdb.ingest.read.categoricals import is_constant_within, n_distinct
 from resultsdb.ingest.read.table import Column, Table
 from resultsdb.ingest.vocabulary import CASE_ROLES, ROLES, header_key
 from resultsdb.options.parameters import flag
@@ -150,8 +150,7 @@ def _only_names_runs(plan: Plan, column: Column, cases: Sequence[Column]) -> boo
         return False
     run, others = plan.table.text(column), [plan.table.text(c) for c in cases if c != column]
     key = [*others, *map(plan.table.text, plan.of("learner", "dataset"))]
-    is_implied = n_distinct([*key, run]) == n_distinct(key)
-    return is_implied and n_distinct([run]) >= max(n_distinct(others), 2)
+    return is_constant_within(run, key) and n_distinct([run]) >= max(n_distinct(others), 2)
 
 
 def is_filled(plan: Plan, column: Column) -> bool:

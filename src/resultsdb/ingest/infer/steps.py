@@ -12,7 +12,7 @@ from resultsdb.ingest.infer import keys, layouts, predictions, rows, units
 from resultsdb.ingest.infer.completion import as_keys, completions, key_remedies
 from resultsdb.ingest.infer.plan import NAME_ROLES, UNWANTED, Names, Plan, Role, Use
 from resultsdb.ingest.info import ERROR, is_failure_key
-from resultsdb.ingest.read.categoricals import n_distinct, names_of, where
+from resultsdb.ingest.read.categoricals import is_constant_within, names_of, where
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.numerals import is_number
 from resultsdb.ingest.vocabulary import ROLES, is_ranked, is_usual_header
@@ -239,7 +239,7 @@ def _datasets_are_shared(plan: Plan) -> Plan:
     if not (guessed and plan.of("learner")):
         return plan
     learners, dataset = list(map(plan.table.text, plan.of("learner"))), plan.table.text(guessed[0])
-    if len(dataset.categories) > 1 and n_distinct([*learners, dataset]) == n_distinct(learners):
+    if len(dataset.categories) > 1 and is_constant_within(dataset, learners):
         raise Doubt(
             f"{plan.table.name}: each learner has one value in the column {guessed[0].title}, so "
             "that may not be the dataset.",

@@ -123,6 +123,10 @@ def n_distinct(parts: Sequence[Text]) -> int:
     return len(pd.unique(row_keys(parts)))
 
 
+def is_constant_within(text: Text, keys: Sequence[Text]) -> bool:
+    return n_distinct([*keys, text]) == n_distinct(keys)
+
+
 def combined(parts: Sequence[Text], spell: Callable[[Sequence[str]], str]) -> Text:
     """One name for each combination of the parts that occurs."""
     group, examples = groups(parts)

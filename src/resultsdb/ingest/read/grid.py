@@ -12,7 +12,7 @@ from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import describe
 from resultsdb.experiment.names import counted
 from resultsdb.ingest.limits import check_width
-from resultsdb.ingest.read.numerals import is_failed, is_number
+from resultsdb.ingest.read.numerals import is_failed, is_number, is_result
 from resultsdb.ingest.read.table import Table, plain_table, stacked_tables
 from resultsdb.ingest.vocabulary import (
     AGGREGATES,
@@ -203,7 +203,7 @@ def _has_row_names(header: list[str], body: list[Sequence[str]]) -> bool:
     scores = [cell for cells in body for cell in cells[1:]]
     return (
         not any(map(is_usual_header, header))
-        and all(is_number(cell) or is_failed(cell) for cell in scores)
+        and all(map(is_result, scores))
         and any("." in cell for cell in scores)
     )
 

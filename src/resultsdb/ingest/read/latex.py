@@ -10,7 +10,7 @@ from pylatexenc.macrospec import EnvironmentSpec, MacroSpec
 from resultsdb.errors import ResultsError
 from resultsdb.ingest import limits
 from resultsdb.ingest.read.grid import Line
-from resultsdb.ingest.read.numerals import is_failed, is_number
+from resultsdb.ingest.read.numerals import is_number, is_result
 from resultsdb.ingest.read.sheets import measure_in
 
 Node = Any
@@ -113,9 +113,7 @@ def _rows(name: str, tabular: Node, writer: Any) -> Iterator[tuple[int, list[str
             width = _span(cell, "multicolumn", writer) if len(cells) > 1 else 1
             limits.check_width(name, width)
             texts += [_text(cell, writer), *[""] * (width - 1)]
-        if any(
-            is_number(text) or is_failed(text) for text in texts if text
-        ):  # else it is a header or a title
+        if any(map(is_result, filter(None, texts))):  # else it is a header or a title
             for at in (at for at in heights if texts[at] and not is_number(texts[at])):
                 spanning |= {(number + down, at): texts[at] for down in range(1, heights[at])}
         texts = [text or spanning.get((number, at), "") for at, text in enumerate(texts)]

@@ -55,6 +55,11 @@ def is_number(cell: str) -> bool:
     return bool(_ORDINARY.fullmatch(cell)) or _kind(cell) == "number"
 
 
+def is_result(cell: str) -> bool:
+    """A number, or what stands for a failed one."""
+    return is_number(cell) or is_failed(cell)
+
+
 @lru_cache(maxsize=4096)  # names come again and again
 def _kind(cell: str) -> str:
     if FAILED.fullmatch(_plain(cell)):

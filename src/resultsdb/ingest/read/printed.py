@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 
 from resultsdb.ingest.read.grid import Line, is_blank
-from resultsdb.ingest.read.numerals import is_failed, is_number
+from resultsdb.ingest.read.numerals import is_failed, is_number, is_result
 
 
 def at_wide_gaps(lines: Iterable[str]) -> Iterator[Line]:
@@ -72,7 +72,7 @@ def _is_row(cells: Sequence[str], other: Sequence[str]) -> bool:
     if _is_labelled(cells):
         return len(cells) == len(other) and (_is_labelled(other) or len(cells) == 2)
     scores = (cell for cell, theirs in zip(cells, other, strict=False) if is_number(theirs))
-    if len(cells) == len(other) and all(is_number(cell) or is_failed(cell) for cell in scores):
+    if len(cells) == len(other) and all(map(is_result, scores)):
         return True
     has_scores = fractions([cells]) or any(map(is_failed, cells[1:]))
     return any(map(is_number, cells[-1:])) or bool(has_scores and any(map(is_number, other)))

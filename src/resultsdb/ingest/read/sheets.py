@@ -13,7 +13,7 @@ from resultsdb.experiment.names import as_pattern, listed, matching
 from resultsdb.ingest.doubt import Doubt
 from resultsdb.ingest.read.files import stem
 from resultsdb.ingest.read.grid import CellGrid, Line
-from resultsdb.ingest.read.numerals import is_failed, is_number
+from resultsdb.ingest.read.numerals import is_number, is_result
 from resultsdb.ingest.read.table import Table, plain_table
 from resultsdb.ingest.vocabulary import CASE_ROLES, PARTITIONS, is_size, split_in
 
@@ -96,7 +96,7 @@ def _table(name: str, lines: list[Line]) -> Table:
     rows = [line for line in lines if line[0] not in titles]
     table = CellGrid(name, rows, starts_with_header=True).table()
     grid, numbers = table.cells.to_numpy(), table.cells.index
-    names = ((row[0], *(c for c in row if not (is_number(c) or is_failed(c)))) for row in grid)
+    names = ((row[0], *(cell for cell in row if not is_result(cell))) for row in grid)
     if not titles or len(set(names)) == len(grid):
         return table
     sections = np.array(["", *titles.values()], object)[np.searchsorted(list(titles), numbers)]

@@ -20,6 +20,7 @@ from resultsdb.ingest.read.categoricals import (
     Text,
     constant,
     groups,
+    is_constant_within,
     n_distinct,
     names_of,
     renamed,
@@ -92,16 +93,12 @@ def _alike_for_all_learners(melted: Melted) -> list[Column]:
     for keys in [dataset, *melted.parts.values()], [dataset]:
         runs = n_distinct([*keys, *map(plan.table.text, learners)])
         if runs >= max(2 * n_distinct(keys), _FEW_RUNS):
-            alike = [column for column in spare if _is_constant_within(plan, column, keys)]
+            alike = [c for c in spare if is_constant_within(plan.table.text(c), keys)]
             # Where the learners tie on everything, a tie says nothing. Scores are dear as text.
-            others = (column for column in scores if column not in spare)
-            all_tie = alike == spare and all(_is_constant_within(plan, c, keys) for c in others)
+            others = (plan.table.text(column) for column in scores if column not in spare)
+            all_tie = alike == spare and all(is_constant_within(text, keys) for text in others)
             return [] if all_tie else alike
     return []
-
-
-def _is_constant_within(plan: Plan, column: Column, keys: list[Text]) -> bool:
-    return n_distinct([*keys, plan.table.text(column)]) == n_distinct(keys)
 
 
 def _may_be_tag(plan: Plan, column: Column) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from resultsdb.errors import ResultsError
 from resultsdb.experiment.measures import MeasureSpec
 from resultsdb.ingest.read.files import stem
-from resultsdb.ingest.read.numerals import is_failed, is_number, parse_number
+from resultsdb.ingest.read.numerals import is_result, parse_number
 from resultsdb.ingest.read.text import lines_of
 from resultsdb.ingest.tools.log import CaseScores, Log
 from resultsdb.ingest.tools.log_files import read_text
@@ -65,7 +65,7 @@ def _titles(rows: Iterable[list[str]]) -> int:
     def is_title(cells: list[str]) -> bool:
         if len(cells) != 3:
             return not "".join(cells).startswith("{")
-        return not (cells[0] == "runid" or is_number(cells[2]) or is_failed(cells[2]))
+        return not (cells[0] == "runid" or is_result(cells[2]))
 
     return len(list(takewhile(is_title, rows)))
 
