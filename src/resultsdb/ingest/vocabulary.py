@@ -358,6 +358,7 @@ def is_summary_file(stem: str) -> bool:
     return bool(_SUMMARY_FILES.fullmatch(_letters(stem)))
 
 
+@lru_cache(maxsize=4096)
 def is_usual_learner(name: str) -> bool:
     return bool(_USUAL_LEARNERS.fullmatch(_letters(name)))
 

@@ -144,8 +144,8 @@ def _at_greatest(plan: Plan, column: Column) -> Remedy:
 def completions(plan: Plan) -> list[list[Column]]:
     """Least sets of columns that tell apart as many rows as all would. None, if the key does."""
     spare = [column for column in _spare(plan) if not is_training_step(column.name)]
-    most = _count(plan, spare)
-    if most == _count(plan, []):
+    least, most = _count(plan, []), _count(plan, spare)
+    if most == least:
         return []
     odd = {column: _oddness(plan, column) for column in spare}
     spare.sort(key=lambda column: (odd[column], not hinted(column.name)))
@@ -159,7 +159,7 @@ def completions(plan: Plan) -> list[list[Column]]:
     datasets = [c for c in spare if hinted(c.name) == ["dataset"] and not odd[c]]
     datasets = [column for column in datasets if column not in instances]
     if instances and not (plan.of("dataset") or set(datasets) & set(chosen)):
-        chosen += [c for c in datasets if _count(plan, [c]) > _count(plan, [])][:1]
+        chosen += [c for c in datasets if _count(plan, [c]) > least][:1]
     oddest = max(map(odd.__getitem__, chosen))
     others = [c for c in spare if odd[c] <= oddest or _is_learners_header(c.name)]
     alone = [[c] for c in others if c not in chosen and _count(plan, [c]) == most]
@@ -183,7 +183,7 @@ def _spare(plan: Plan) -> list[Column]:
 
 
 def _may_be_key(plan: Plan, column: Column) -> bool:
-    """Not a row id, a time or a score."""
+    """Not a row id, a score, or a time that each row has to itself."""
     use, header = plan.uses.get(column), column.name
     if use and (use.basis, use.role) not in (("guess", "score"), ("header", "info")):
         return False

@@ -110,7 +110,7 @@ def joint_regret(plan: Plan, roles: Mapping[Column, Role]) -> float:
     in_headers = {role for column in plan.of("score")[:1] for role in plan.uses[column].names}
     more_learners = max(len(learners) + ("learner" in in_headers) - 1, 0)
     more_datasets = max(len(datasets) + ("dataset" in in_headers) - 1, 0)
-    if "learner" in in_headers or any(map(_names_learners, learners)):
+    if "learner" in in_headers or any(map(_plainly_names_learners, learners)):
         return COMPOUND * (more_learners + more_datasets / 2)
     is_compound = more_learners and not all(column.is_numeric for column in learners)
     # Most tables give the dataset before the learner.
@@ -119,8 +119,8 @@ def joint_regret(plan: Plan, roles: Mapping[Column, Role]) -> float:
     return COMPOUND * (is_compound + bool(more_datasets)) + _SLIGHT * is_reversed
 
 
-def _names_learners(column: Column) -> bool:
-    return "learner" in hinted(column.name) or any(map(is_usual_learner, column.sample))
+def _plainly_names_learners(column: Column) -> bool:
+    return "learner" in hinted(column.name) or any(map(is_usual_learner, set(column.sample)))
 
 
 def column_regrets(plan: Plan, column: Column) -> dict[Role, float]:

@@ -44,11 +44,12 @@ def without_repeats(
     differs = np.logical_or.reduce([(v != v[kept[group]]) & ~np.isnan(v) for v in values])
     if not differs.any():
         files = frame["file"].to_numpy()
-        is_tie = (kept[group] != np.arange(len(frame))) & ~np.isnan(values[0])
-        is_tie &= files[kept[group]] == files
+        kept_files = files[kept[group]]
+        is_dropped = kept[group] != np.arange(len(frame))
+        is_tie = is_dropped & (kept_files == files) & ~np.isnan(values[0])
         if is_tie.any():
             ask_about_ties(plans[files[np.argmax(is_tie)]])
-        repeated.update(np.unique(files[kept[group]][files[kept[group]] != files]).tolist())
+        repeated.update(np.unique(kept_files[kept_files != files]).tolist())
         return frame.iloc[np.sort(kept)]
     other = int(np.argmax(differs))
     one = int(kept[group[other]])

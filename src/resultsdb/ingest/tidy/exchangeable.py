@@ -4,6 +4,7 @@ The tests take cases for draws of one kind. Protocols, horizons and steps are no
 """
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,7 @@ from resultsdb.ingest.infer.explain import role_options
 from resultsdb.ingest.infer.headers import differ_in_words
 from resultsdb.ingest.read.categoricals import n_distinct, text_of
 from resultsdb.ingest.read.table import Column
-from resultsdb.ingest.tidy.axes import Axis, axes
-from resultsdb.ingest.tidy.melt import Melted
+from resultsdb.ingest.tidy.axes import Axis
 from resultsdb.ingest.vocabulary import CASE_ROLES
 
 _FEWEST = 4  # three folds are in order every third time
@@ -24,15 +24,15 @@ _TREND = 3  # standard errors of a rank correlation
 _UNNUMBERED = re.compile(r"^-1$|[^\d\s]\s*$")
 
 
-def ask_about_cases(melted: Melted) -> None:
-    for axis in axes(melted):
+def ask_about_cases(every: Iterable[Axis]) -> None:
+    for axis in every:
         if axis.role != "case" or len(axis.names) < 2:
             continue
         if not axis.column:
             _ask_about_numbered_headers(axis)
-        elif axis.column in melted.plan.uses:
+        elif axis.column in axis.plan.uses:
             _ask_about_iterations(axis, axis.column)
-            if melted.kind == "score":
+            if axis.melted.kind == "score":
                 _ask_about_words(axis, axis.column)
 
 
@@ -45,15 +45,18 @@ def _ask_about_words(axis: Axis, column: Column) -> None:
     # A `fold` may be called after the site that it leaves out, and a `case` anything.
     if plan.uses[column].basis != "header" or "fold" in column.key or part == "case":
         return
-    # Names that each learner has to itself are those of runs.
-    is_shared = n_distinct([text_of(axis.melted.frame, "learner"), axis.by_row]) > len(axis.names)
-    if differ_in_words(axis.names) and is_shared:
+    if differ_in_words(axis.names) and _are_shared(axis):
         tests = [plan.keeping(column, name) for name in axis.names if name.lower() == "test"]
         raise Doubt(
             f"{plan.table.name}: {column.title} holds {listed(map(repr, axis.names), 4)}, which "
             "may be different conditions, and no repeats of one.",
             [*tests, *(as_keys(plan, {column: role}) for role in ("dataset", "learner")), TRUST],
         )
+
+
+def _are_shared(axis: Axis) -> bool:
+    """Names that each learner has to itself are those of runs."""
+    return n_distinct([text_of(axis.melted.frame, "learner"), axis.by_row]) > len(axis.names)
 
 
 def _ask_about_iterations(axis: Axis, column: Column) -> None:

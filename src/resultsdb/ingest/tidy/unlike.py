@@ -36,11 +36,11 @@ _ABLATED = re.compile(r"(w/o|without|[-−–]) ?[a-z]", re.I)
 
 
 def unlike(melted: Melted) -> Plan:
-    plan = melted.plan
-    ask_about_cases(melted)
+    plan, every = melted.plan, list(axes(melted))
+    ask_about_cases(every)
     if melted.kind != "score":
         return _like_the_actuals(melted)
-    every = [axis for axis in axes(melted) if axis.role in ("learner", "dataset") or axis.headers]
+    every = [axis for axis in every if axis.role in ("learner", "dataset") or axis.headers]
     for axis in every:
         if facts := _facts(axis):
             return axis.without(facts, FACT)
